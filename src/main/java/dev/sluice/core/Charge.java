@@ -1,0 +1,71 @@
+package dev.sluice.core;
+
+import java.util.List;
+
+/**
+ * One counter's part in a decision: what is asked of it and, once a store has decided, what it read there.
+ *
+ * <p>The store writes its readings here so that deciding allocates nothing. A charge belongs to one decision at a time.
+ */
+public final class Charge {
+    private static final int FIELDS = 3;
+
+    private final Family family;
+    private final String key;
+    private final long cost;
+    private final long[] readings;
+    private List<Limit> limits;
+
+    public Charge(Family family, String key, List<Limit> limits, long cost) {
+        this.family = family;
+        this.key = key;
+        this.limits = limits;
+        this.cost = cost;
+        this.readings = new long[limits.size() * FIELDS];
+    }
+
+    public Family family() {
+        return family;
+    }
+
+    /** Tells this counter from the others of its family. */
+    public String key() {
+        return key;
+    }
+
+    public long cost() {
+        return cost;
+    }
+
+    public List<Limit> limits() {
+        return limits;
+    }
+
+    /** Records what one limit has left, how long until it has more, and how long until the cost fits (0 if it does). */
+    public void read(int limit, long remaining, long resetMicros, long waitMicros) {
+        readings[limit * FIELDS] = Math.max(0, remaining);
+        readings[limit * FIELDS + 1] = resetMicros;
+        readings[limit * FIELDS + 2] = waitMicros;
+    }
+
+    public long remaining(int limit) {
+        return readings[limit * FIELDS];
+    }
+
+    public long resetMicros(int limit) {
+        return readings[limit * FIELDS + 1];
+    }
+
+    public long waitMicros(int limit) {
+        return readings[limit * FIELDS + 2];
+    }
+
+    /** How long until the cost fits every limit: 0 if it does, {@link Micros#NEVER} if it cannot. */
+    public long waitMicros() {
+        long wait = 0;
+        for (int i = 0; i < limits.size(); i++) {
+            wait = Math.max(wait, waitMicros(i));
+        }
+        return wait;
+    }
+}

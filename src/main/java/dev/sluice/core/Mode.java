@@ -1,0 +1,18 @@
+package dev.sluice.core;
+
+/** What a decision does to its counters. */
+public enum Mode {
+    /** Charges all the counters if the cost fits them all, else none. */
+    CONSUME,
+    /** Says whether the cost would fit, and charges nothing. */
+    PEEK,
+    /** Charges the cost even past the limit. */
+    FORCE,
+    /** Takes back the newest charges, up to the cost. */
+    REFUND;
+
+    /** Whether this mode asks if the cost fits, and so can be refused. */
+    public boolean canRefuse() {
+        return this == CONSUME || this == PEEK;
+    }
+}

@@ -1,0 +1,24 @@
+package dev.sluice.core;
+
+/**
+ * How the nodes share one rule's counters.
+ *
+ * @param overdraft how far below zero a node may go while its lease is being refilled
+ * @param regional whether each counter is used by the nodes of one region only
+ */
+public record Sharing(Sync sync, long overdraft, OnFailure onFailure, boolean regional) {
+    public static final Sharing DEFAULT = new Sharing(Sync.EXACT, 0, OnFailure.LOCAL, false);
+
+    /** Whether Redis decides each admission, or lends tokens in batches. */
+    public enum Sync {
+        EXACT,
+        LEASE
+    }
+
+    /** What a node does while Redis is away. */
+    public enum OnFailure {
+        LOCAL,
+        ALLOW,
+        DENY
+    }
+}

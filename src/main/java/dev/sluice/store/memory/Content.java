@@ -1,0 +1,9 @@
+package dev.sluice.store.memory;
+
+/** What a counter can hold: a state, a commit under way, or the mark of its retirement. */
+sealed interface Content permits State, Commit, Content.Retired {
+    /** The end of a counter's life. */
+    enum Retired implements Content {
+        RETIRED
+    }
+}

@@ -1,0 +1,47 @@
+package dev.sluice.store.memory;
+
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import org.jspecify.annotations.Nullable;
+
+/** One atomic reference to a counter's content. */
+final class Counter {
+    private static final VarHandle CONTENT = contentHandle();
+
+    private volatile Content content;
+
+    Counter(State state) {
+        content = state;
+    }
+
+    /** The current state, after finishing any commit that is under way; null once retired. */
+    @Nullable
+    State state() {
+        while (true) {
+            Content seen = content;
+            if (seen instanceof State state) {
+                return state;
+            } else if (seen instanceof Commit commit) {
+                commit.finish();
+            } else {
+                return null;
+            }
+        }
+    }
+
+    Content content() {
+        return content;
+    }
+
+    boolean replace(Content expected, Content next) {
+        return CONTENT.compareAndSet(this, expected, next);
+    }
+
+    private static VarHandle contentHandle() {
+        try {
+            return MethodHandles.lookup().findVarHandle(Counter.class, "content", Content.class);
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("Counter.content", e);
+        }
+    }
+}

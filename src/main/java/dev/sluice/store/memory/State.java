@@ -1,0 +1,75 @@
+package dev.sluice.store.memory;
+
+import dev.sluice.core.Algorithm;
+import dev.sluice.core.Charge;
+import dev.sluice.core.Family;
+import dev.sluice.core.Limit;
+import dev.sluice.core.Micros;
+import java.util.List;
+
+/**
+ * One counter's history, immutable. Each algorithm is a pure function of this and the time.
+ *
+ * <p>{@link #charge} and {@link #refund} never return an older state, which is what keeps {@link Commit} free of ABA.
+ */
+abstract sealed class State implements Content permits Log, Buckets, Periods {
+    static State empty(Algorithm algorithm) {
+        return switch (algorithm) {
+            case SLIDING_WINDOW -> Log.EMPTY;
+            case TOKEN_BUCKET -> Buckets.EMPTY;
+            case FIXED_WINDOW -> Periods.EMPTY;
+        };
+    }
+
+    /** The cost that the limit could admit now; below zero when in debt. */
+    abstract long available(Family family, Limit limit, long nowMicros);
+
+    /** How long until the cost fits, given that it does not now but is within the limit's burst. */
+    abstract long waitMicros(Family family, Limit limit, long cost, long nowMicros);
+
+    abstract State charge(Charge charge, long nowMicros);
+
+    abstract State refund(Charge charge, long nowMicros);
+
+    /** Whether an empty state would give the same answers from now on. */
+    abstract boolean idle(Family family, long nowMicros);
+
+    /** The heap that this state holds. */
+    abstract long bytes();
+
+    final boolean fits(Charge charge, long nowMicros) {
+        List<Limit> limits = charge.limits();
+        for (int i = 0; i < limits.size(); i++) {
+            if (available(charge.family(), limits.get(i), nowMicros) < charge.cost()) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** Leaves this state's readings in the charge; {@code refused} adds the waits for its cost. */
+    final void read(Charge charge, boolean refused, long nowMicros) {
+        Family family = charge.family();
+        List<Limit> limits = charge.limits();
+        long cost = charge.cost();
+        for (int i = 0; i < limits.size(); i++) {
+            Limit limit = limits.get(i);
+            long available = available(family, limit, nowMicros);
+            long more = Math.min(Math.max(available, 0) + 1, limit.burst());
+            long reset = available >= more ? 0 : waitMicros(family, limit, more, nowMicros);
+            long wait;
+            if (!refused || available >= cost) {
+                wait = 0;
+            } else if (cost > limit.burst()) {
+                wait = Micros.NEVER;
+            } else {
+                wait = cost == more ? reset : waitMicros(family, limit, cost, nowMicros);
+            }
+            charge.read(i, available, reset, wait);
+        }
+    }
+
+    static long bytesOf(long[] array) {
+        return 16 + 8L * array.length;
+    }
+}

@@ -1,0 +1,65 @@
+package dev.sluice.store.memory;
+
+import dev.sluice.core.Clock;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Retires idle counters a few at a time, carrying on from where it last stopped. For one thread at a time. */
+final class Sweeper {
+    private final Tables tables;
+    private final Clock clock;
+    private Iterator<Table> pending = Collections.emptyIterator();
+    private Iterator<Map.Entry<String, Counter>> entries = Collections.emptyIterator();
+    private @Nullable Table table;
+
+    Sweeper(Tables tables, Clock clock) {
+        this.tables = tables;
+        this.clock = clock;
+    }
+
+    /** Visits at most this many counters, and stops early at the end of a pass over all of them. */
+    void sweep(long visits) {
+        dropShadows();
+        if (table == null) {
+            pending = tables.all().iterator();
+        }
+        // An earlier time can only keep a counter that might have gone, so one reading serves the whole step.
+        long nowMicros = clock.nowMicros();
+        while (visits > 0) {
+            if (table != null && entries.hasNext()) {
+                visits--;
+                Map.Entry<String, Counter> entry = entries.next();
+                State state = entry.getValue().state();
+                if (state != null && state.idle(table.family(), nowMicros)) {
+                    table.retire(entry.getKey(), entry.getValue(), state);
+                }
+            } else if (!nextTable()) {
+                return;
+            }
+        }
+    }
+
+    private boolean nextTable() {
+        if (table != null) {
+            tables.dropIfUnused(table);
+        }
+        table = pending.hasNext() ? pending.next() : null;
+        entries = table == null ? Collections.emptyIterator() : table.iterator();
+        return table != null;
+    }
+
+    private void dropShadows() {
+        for (Table shadow : tables.all()) {
+            var counters = shadow.iterator();
+            while (tables.budget().exceeded() && shadow.family().shadow() && counters.hasNext()) {
+                Map.Entry<String, Counter> entry = counters.next();
+                State state = entry.getValue().state();
+                if (state != null) {
+                    shadow.retire(entry.getKey(), entry.getValue(), state);
+                }
+            }
+        }
+    }
+}

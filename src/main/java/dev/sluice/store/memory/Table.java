@@ -1,0 +1,123 @@
+package dev.sluice.store.memory;
+
+import dev.sluice.core.Family;
+import java.util.Iterator;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** The counters of one family, and the memory that they hold. */
+final class Table {
+    /** The map's node and its share of the bins, the counter, and the key's two object headers. */
+    private static final long ENTRY_BYTES = 32 + 12 + 16 + 24 + 20;
+
+    private static final long CLOSED = -1;
+
+    private final ConcurrentHashMap<String, Counter> counters = new ConcurrentHashMap<>();
+    private final AtomicLong size = new AtomicLong();
+    private final AtomicLong bytes = new AtomicLong();
+    private final Budget budget;
+    private volatile Family family;
+
+    Table(Family family, Budget budget) {
+        this.family = family;
+        this.budget = budget;
+    }
+
+    Family family() {
+        return family;
+    }
+
+    void follow(Family edited) {
+        family = edited;
+    }
+
+    @Nullable
+    Counter find(String key) {
+        return counters.get(key);
+    }
+
+    /** Sees to it that the key has a counter, unless there is no room for one. */
+    boolean create(String key) {
+        State empty = State.empty(family.algorithm());
+        long needed = entryBytes(key) + empty.bytes();
+        long count;
+        do {
+            count = size.get();
+            if (count == CLOSED || count >= family.maxCounters()) {
+                return counters.containsKey(key);
+            }
+        } while (!size.compareAndSet(count, count + 1));
+        if (!reserve(needed)) {
+            size.decrementAndGet();
+            return counters.containsKey(key);
+        }
+        if (counters.putIfAbsent(key, new Counter(empty)) != null) {
+            size.decrementAndGet();
+            account(-needed);
+        }
+        return true;
+    }
+
+    /** Ends a counter's life, unless its state has moved on. */
+    boolean retire(String key, Counter counter, State state) {
+        if (!counter.replace(state, Content.Retired.RETIRED)) {
+            return false;
+        }
+        unlink(key, counter);
+        size.decrementAndGet();
+        account(-entryBytes(key) - state.bytes());
+        return true;
+    }
+
+    /** Removes a retired counter: that very object, since the key may already have a new one. */
+    void unlink(String key, Counter counter) {
+        counters.remove(key, counter);
+    }
+
+    /** Closes the table for good if it is empty. */
+    boolean close() {
+        return size.compareAndSet(0, CLOSED);
+    }
+
+    boolean closed() {
+        return size.get() == CLOSED;
+    }
+
+    boolean reserve(long more) {
+        if (!budget.reserve(more, family.shadow())) {
+            return false;
+        }
+        bytes.addAndGet(more);
+        return true;
+    }
+
+    void account(long change) {
+        if (change != 0) {
+            budget.add(change);
+            bytes.addAndGet(change);
+        }
+    }
+
+    Iterator<Map.Entry<String, Counter>> iterator() {
+        return counters.entrySet().iterator();
+    }
+
+    long size() {
+        return Math.max(0, size.get());
+    }
+
+    long bytes() {
+        return bytes.get();
+    }
+
+    private static long entryBytes(String key) {
+        for (int i = 0; i < key.length(); i++) {
+            if (key.charAt(i) > 0xff) {
+                return ENTRY_BYTES + 2L * key.length();
+            }
+        }
+        return ENTRY_BYTES + key.length();
+    }
+}

@@ -1,0 +1,35 @@
+package dev.sluice.core;
+
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Short ways to build charges in tests. */
+public final class Charges {
+    public static final long START = 1_800_000_000L * Micros.SECOND;
+
+    private Charges() {}
+
+    public static Limit limit(long count, long seconds) {
+        return new Limit(count, seconds * Micros.SECOND);
+    }
+
+    /** A family whose rule has these limits, overrides included. */
+    public static Family family(String id, Algorithm algorithm, Limit... limits) {
+        return family(id, algorithm, Sharing.DEFAULT, limits);
+    }
+
+    public static Family family(String id, Algorithm algorithm, Sharing sharing, Limit... limits) {
+        List<Long> windows =
+                Stream.of(limits).map(Limit::windowMicros).distinct().sorted().toList();
+        return new Family(id + "\n" + algorithm, algorithm, windows, Long.MAX_VALUE, false, sharing);
+    }
+
+    /** A charge of 1 under a sliding window with one limit. */
+    public static Charge sliding(String rule, String key, Limit limit) {
+        return new Charge(family(rule, Algorithm.SLIDING_WINDOW, limit), key, List.of(limit), 1);
+    }
+
+    public static boolean admits(Store store, Charge... charges) {
+        return store.decide(List.of(charges), Mode.CONSUME).join() == Verdict.ADMITTED;
+    }
+}

@@ -1,0 +1,183 @@
+package dev.sluice.core;
+
+import static dev.sluice.core.Charges.admits;
+import static dev.sluice.core.Charges.family;
+import static dev.sluice.core.Charges.limit;
+import static dev.sluice.core.Charges.sliding;
+import static dev.sluice.core.Micros.SECOND;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Instant;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** What every store must do. A store joins by supplying a factory. */
+public abstract class StoreContract {
+    private static final Limit THREE_IN_TEN = limit(3, 10);
+
+    private final ManualClock clock = new ManualClock(Charges.START);
+    private Store store;
+
+    /** An empty store on this clock. */
+    protected abstract Store newStore(ManualClock clock);
+
+    @BeforeEach
+    void open() {
+        store = newStore(clock);
+    }
+
+    private Charge ask(Mode mode, Family family, long cost, Limit... limits) {
+        Charge charge = new Charge(family, "ana", List.of(limits), cost);
+        Verdict verdict = store.decide(List.of(charge), mode).join();
+        assertThat(verdict).isEqualTo(charge.waitMicros() == 0 ? Verdict.ADMITTED : Verdict.REFUSED);
+        return charge;
+    }
+
+    private long waitAt(long millis, Family family, Limit limit) {
+        clock.advanceTo(Charges.START + millis * Micros.MILLI);
+        return ask(Mode.CONSUME, family, 1, limit).waitMicros() / Micros.MILLI;
+    }
+
+    @Test
+    void slidingWindowFreesEachRequestOneWindowLater() {
+        Family log = family("r", Algorithm.SLIDING_WINDOW, THREE_IN_TEN);
+        assertThat(LongStream.of(0, 5_000, 9_000, 9_000, 10_000, 12_500, 15_000)
+                        .map(at -> waitAt(at, log, THREE_IN_TEN))
+                        .toArray())
+                .containsExactly(0, 0, 0, 1_000, 0, 2_500, 0);
+    }
+
+    @Test
+    void tokenBucketBurstsThenRefillsContinuously() {
+        Limit limit = new Limit(2, SECOND, 3);
+        Family bucket = family("r", Algorithm.TOKEN_BUCKET, limit);
+        assertThat(LongStream.of(0, 0, 0, 0, 400, 500, 500)
+                        .map(at -> waitAt(at, bucket, limit))
+                        .toArray())
+                .containsExactly(0, 0, 0, 500, 100, 0, 500);
+    }
+
+    @Test
+    void fixedWindowStartsOverAtTheBoundary() {
+        Limit limit = limit(2, 10);
+        Family fixed = family("r", Algorithm.FIXED_WINDOW, limit);
+        assertThat(LongStream.of(9_000, 9_000, 9_500, 10_000, 10_000, 10_000)
+                        .map(at -> waitAt(at, fixed, limit))
+                        .toArray())
+                .containsExactly(0, 0, 500, 0, 0, 10_000);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"2028-02-01T00:00:00Z,29", "2027-02-28T00:00:00Z,1", "2027-12-31T00:00:00Z,1", "2100-02-01T00:00:00Z,28"
+    })
+    void aMonthIsTheCalendarMonth(Instant now, long daysLeft) {
+        Limit monthly = new Limit(1, Limit.MONTH);
+        Family fixed = family("r", Algorithm.FIXED_WINDOW, monthly);
+        clock.advanceTo(Micros.of(now));
+        ask(Mode.CONSUME, fixed, 1, monthly);
+        assertThat(ask(Mode.CONSUME, fixed, 1, monthly).waitMicros()).isEqualTo(daysLeft * Micros.DAY);
+    }
+
+    @Test
+    void aClientRefusedAThousandTimesTakesNothingFromASharedLimit() {
+        Limit shared = limit(5, 10);
+        long admitted = IntStream.range(0, 1_003)
+                .filter(i -> admits(store, sliding("all", "", shared), sliding("own", "ana", THREE_IN_TEN)))
+                .count();
+        assertThat(admitted).isEqualTo(3);
+        Charge next = sliding("all", "", shared);
+        assertThat(admits(store, next, sliding("own", "ben", THREE_IN_TEN))).isTrue();
+        assertThat(next.remaining(0)).isEqualTo(1);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void modesPeekForceAndRefund(Algorithm algorithm) {
+        Family family = family("r", algorithm, THREE_IN_TEN);
+        assertThat(ask(Mode.PEEK, family, 3, THREE_IN_TEN).remaining(0)).isEqualTo(3);
+        assertThat(ask(Mode.CONSUME, family, 4, THREE_IN_TEN).waitMicros()).isEqualTo(Micros.NEVER);
+        assertThat(ask(Mode.FORCE, family, 7, THREE_IN_TEN).remaining(0)).isZero();
+        assertThat(ask(Mode.CONSUME, family, 0, THREE_IN_TEN).waitMicros()).isPositive();
+        assertThat(ask(Mode.REFUND, family, 5, THREE_IN_TEN).remaining(0)).isEqualTo(1);
+        assertThat(ask(Mode.REFUND, family, 100, THREE_IN_TEN).remaining(0)).isEqualTo(3);
+        assertThat(ask(Mode.CONSUME, family, 3, THREE_IN_TEN).remaining(0)).isZero();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aClientThatChangesTierKeepsItsHistory(Algorithm algorithm) {
+        Limit gold = limit(100, 60);
+        Family family = family("r", algorithm, THREE_IN_TEN, gold);
+        ask(Mode.CONSUME, family, 3, THREE_IN_TEN);
+        assertThat(ask(Mode.CONSUME, family, 1, gold).remaining(0)).isEqualTo(96);
+        clock.advance(SECOND);
+        assertThat(ask(Mode.CONSUME, family, 1, THREE_IN_TEN).waitMicros()).isPositive();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void anEditedWindowKeepsTheHistory(Algorithm algorithm) {
+        ask(Mode.CONSUME, family("r", algorithm, THREE_IN_TEN), 3, THREE_IN_TEN);
+        Limit longer = limit(3, 100);
+        Family edited = family("r", algorithm, longer);
+        store.configure(List.of(edited));
+        clock.advance(20 * SECOND);
+        assertThat(ask(Mode.CONSUME, edited, 1, longer).waitMicros()).isPositive();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void resetForgetsOneCounter(Algorithm algorithm) {
+        Family family = family("r", algorithm, THREE_IN_TEN);
+        Charge ben = new Charge(family, "ben", List.of(THREE_IN_TEN), 3);
+        assertThat(admits(store, ben)).isTrue();
+        ask(Mode.CONSUME, family, 3, THREE_IN_TEN);
+        store.reset(family, "ana").join();
+        assertThat(ask(Mode.CONSUME, family, 1, THREE_IN_TEN).remaining(0)).isEqualTo(2);
+        assertThat(admits(store, ben)).isFalse();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void racingRequestsGetExactlyTheLimitAndEachCountOnce(Algorithm algorithm) {
+        Limit limit = limit(500, 10);
+        Family family = family("r", algorithm, limit);
+        List<Long> remaining = IntStream.range(0, 2_000)
+                .parallel()
+                .mapToObj(i -> new Charge(family, "ana", List.of(limit), 1))
+                .map(charge -> store.decide(List.of(charge), Mode.CONSUME)
+                        .thenApply(verdict -> verdict == Verdict.ADMITTED ? charge.remaining(0) : -1))
+                .toList()
+                .stream()
+                .map(CompletableFuture::join)
+                .filter(left -> left >= 0)
+                .sorted()
+                .toList();
+        assertThat(remaining).isEqualTo(LongStream.range(0, 500).boxed().toList());
+    }
+
+    @Test
+    void aLongLogStaysExactAsItTurnsOver() {
+        Limit limit = limit(300, 10);
+        Store model = new NaiveStore(clock);
+        SplittableRandom random = new SplittableRandom(1);
+        for (int i = 0; i < 2_500; i++) {
+            clock.advance(random.nextLong(i % 1_000 < 800 ? 50_000 : 500_000));
+            long cost = i > 1_500 && i % 50 == 0 ? 7 : 1;
+            Mode mode = i % 97 == 0 ? Mode.REFUND : Mode.CONSUME;
+            Charge actual = ask(mode, family("r", Algorithm.SLIDING_WINDOW, limit), cost, limit);
+            Charge expected = new Charge(actual.family(), "ana", List.of(limit), cost);
+            model.decide(List.of(expected), mode).join();
+            assertThat(List.of(actual.remaining(0), actual.resetMicros(0), actual.waitMicros()))
+                    .isEqualTo(List.of(expected.remaining(0), expected.resetMicros(0), expected.waitMicros()));
+        }
+    }
+}

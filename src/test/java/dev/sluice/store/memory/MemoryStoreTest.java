@@ -1,0 +1,126 @@
+package dev.sluice.store.memory;
+
+import static dev.sluice.core.Charges.admits;
+import static dev.sluice.core.Charges.limit;
+import static dev.sluice.core.Charges.sliding;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.core.Algorithm;
+import dev.sluice.core.Charge;
+import dev.sluice.core.Charges;
+import dev.sluice.core.Family;
+import dev.sluice.core.Limit;
+import dev.sluice.core.ManualClock;
+import dev.sluice.core.Micros;
+import dev.sluice.core.Mode;
+import dev.sluice.core.Sharing;
+import dev.sluice.core.Store;
+import dev.sluice.core.StoreContract;
+import dev.sluice.core.Verdict;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+class MemoryStoreTest extends StoreContract {
+    private static final Limit LIMIT = limit(3, 10);
+    private static final long BUDGET = 20_000;
+
+    private final ManualClock clock = new ManualClock(Charges.START);
+    private final MemoryStore small = new MemoryStore(clock, BUDGET);
+
+    @Override
+    protected Store newStore(ManualClock clock) {
+        return new MemoryStore(clock, Long.MAX_VALUE);
+    }
+
+    private static Family family(String id, long maxCounters, boolean shadow) {
+        return new Family(
+                id, Algorithm.SLIDING_WINDOW, List.of(LIMIT.windowMicros()), maxCounters, shadow, Sharing.DEFAULT);
+    }
+
+    /** How many new clients get in before the store has no room. */
+    private int flood(Family family) {
+        int clients = 0;
+        Verdict verdict;
+        while ((verdict = small.decide(
+                                List.of(new Charge(family, "c" + (1000 + clients), List.of(LIMIT), 1)), Mode.CONSUME)
+                        .join())
+                == Verdict.ADMITTED) {
+            clients++;
+        }
+        assertThat(verdict).isEqualTo(Verdict.FULL);
+        return clients;
+    }
+
+    @Test
+    void aFullStoreForgetsNobodyAndRegainsItsRoom() {
+        IntStream.range(0, 3).forEach(i -> admits(small, sliding("r", "ana", LIMIT)));
+        assertThat(flood(family("flood", Long.MAX_VALUE, false))).isGreaterThan(100);
+        small.sweep();
+        assertThat(small.usedBytes()).isBetween(BUDGET - 200, BUDGET);
+        assertThat(small.decide(List.of(sliding("r", "ana", LIMIT)), Mode.CONSUME)
+                        .join())
+                .isEqualTo(Verdict.REFUSED);
+
+        clock.advance(LIMIT.windowMicros());
+        small.sweep();
+        assertThat(small.usedBytes()).isZero();
+        assertThat(admits(small, sliding("r", "newcomer", LIMIT))).isTrue();
+    }
+
+    @Test
+    void noRoomForOneCounterChargesNone() {
+        admits(small, sliding("all", "", LIMIT));
+        flood(family("flood", Long.MAX_VALUE, false));
+        Charge shared = sliding("all", "", LIMIT);
+        assertThat(small.decide(List.of(shared, sliding("own", "a newcomer", LIMIT)), Mode.CONSUME)
+                        .join())
+                .isEqualTo(Verdict.FULL);
+        small.decide(List.of(shared), Mode.PEEK).join();
+        assertThat(shared.remaining(0)).isEqualTo(2);
+    }
+
+    @Test
+    void aFloodOnACappedRuleStopsOnlyThere() {
+        assertThat(flood(family("capped", 5, false))).isEqualTo(5);
+        assertThat(admits(small, sliding("other", "ana", LIMIT))).isTrue();
+    }
+
+    @Test
+    void shadowCountersGiveUpTheirMemoryFirst() {
+        int room = flood(family("shadow", Long.MAX_VALUE, true));
+        assertThat(flood(family("enforced", Long.MAX_VALUE, false))).isEqualTo(room);
+        small.sweep();
+        assertThat(small.counters()).isEqualTo(room);
+        assertThat(small.usedBytes()).isLessThanOrEqualTo(BUDGET);
+    }
+
+    @Test
+    void onlyAChargeCreatesACounter() {
+        admits(small, sliding("block", "ana", limit(0, 1)), sliding("r", "ana", LIMIT));
+        small.decide(List.of(sliding("r", "ana", LIMIT)), Mode.PEEK).join();
+        small.decide(List.of(sliding("r", "ana", LIMIT), sliding("s", "ana", LIMIT)), Mode.REFUND)
+                .join();
+        assertThat(small.counters()).isZero();
+    }
+
+    @Test
+    void theSweeperFollowsALengthenedWindow() {
+        admits(small, sliding("r", "ana", LIMIT));
+        small.configure(List.of(sliding("r", "ana", limit(3, 100)).family()));
+        clock.advance(50 * Micros.SECOND);
+        small.sweep();
+        assertThat(small.counters()).isEqualTo(1);
+    }
+
+    @Test
+    void aLogThatHasDwindledGivesItsMemoryBack() {
+        Limit large = limit(1_000, 10);
+        IntStream.range(0, 900).forEach(i -> admits(small, sliding("r", "ana", large)));
+        for (int i = 0; i < 2; i++) {
+            clock.advance(6 * Micros.SECOND);
+            admits(small, sliding("r", "ana", large));
+        }
+        assertThat(small.usedBytes()).isLessThan(250);
+    }
+}
