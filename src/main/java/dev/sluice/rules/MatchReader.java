@@ -1,0 +1,70 @@
+package dev.sluice.rules;
+
+import dev.sluice.core.BadInput;
+import dev.sluice.core.Words;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import org.yaml.snakeyaml.nodes.Node;
+
+/** Reads a {@code match} or an {@code except}. */
+final class MatchReader {
+    private static final Set<String> BUILT_IN = Set.of(
+            Request.CLIENT,
+            Request.IP,
+            Request.METHOD,
+            Request.PATH,
+            Request.HOST,
+            Request.API,
+            Request.TIER,
+            Request.REGION);
+
+    private final Document document;
+    private final Predicate<String> knownTier;
+
+    MatchReader(Document document, Predicate<String> knownTier) {
+        this.document = document;
+        this.knownTier = knownTier;
+    }
+
+    Match read(@Nullable Node node) {
+        if (node == null) {
+            return Match.ALL;
+        }
+        List<Condition> conditions = new ArrayList<>();
+        document.map(node, "a match").forEach((attribute, values) -> {
+            try {
+                attribute(attribute);
+            } catch (BadInput e) {
+                document.mistake(values, e.getMessage());
+            }
+            conditions.add(
+                    Condition.of(attribute, document.values(values, attribute, value -> checked(attribute, value))));
+        });
+        return new Match(conditions);
+    }
+
+    /** Any name can be an attribute, but a built-in one in other letters would silently never be set. */
+    static String attribute(String name) {
+        String lower = name.toLowerCase(Locale.ROOT);
+        if (!lower.equals(name) && (BUILT_IN.contains(lower) || lower.equals("global"))) {
+            throw new BadInput("write " + Words.quote(name) + " in lower case");
+        } else if (name.contains(",")) {
+            throw new BadInput("write several attributes as a list, such as [client, api]");
+        }
+        return name;
+    }
+
+    /** Checks values one by one, so that a mistake is reported on its own line. */
+    private String checked(String attribute, String value) {
+        if (attribute.equals(Request.TIER) && !value.equals("*") && !knownTier.test(value)) {
+            throw new BadInput("nothing sets the tier " + Words.quote(value) + "; add it to tiers (if only callers"
+                    + " give it, with a match on that same tier), or name a header for tier");
+        }
+        Condition.of(attribute, List.of(value));
+        return value;
+    }
+}

@@ -1,0 +1,33 @@
+package dev.sluice.rules;
+
+import java.util.List;
+import java.util.stream.Stream;
+
+/** A rule's {@code limits} or {@code cost}: the value of the first override that matches, else the rule's own. */
+final class Overridable<T> {
+    record Case<T>(Match match, T value) {}
+
+    private final T base;
+    private final List<Case<T>> cases;
+    private final MatchIndex<Case<T>> index;
+
+    Overridable(T base, List<Case<T>> cases) {
+        this.base = base;
+        this.cases = List.copyOf(cases);
+        this.index = new MatchIndex<>(cases, Case::match);
+    }
+
+    T valueFor(Request request) {
+        Case<T> first = cases.isEmpty() ? null : index.first(request);
+        return first == null ? base : first.value();
+    }
+
+    T base() {
+        return base;
+    }
+
+    /** The rule's own value, then each override's. */
+    Stream<T> values() {
+        return Stream.concat(Stream.of(base), cases.stream().map(Case::value));
+    }
+}

@@ -1,0 +1,87 @@
+package dev.sluice.rules;
+
+import dev.sluice.core.Charge;
+import dev.sluice.core.Family;
+import dev.sluice.core.Limit;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One rule, compiled. */
+public final class Rule {
+    /** The cost of a rule that sets none. */
+    static final long CALLERS_COST = -1;
+
+    /** How a refusal is answered. */
+    public record Refusal(int status, String message) {
+        static final Refusal DEFAULT = new Refusal(429, "Too many requests");
+    }
+
+    /** Which requests a rule covers. */
+    record Scope(Match match, @Nullable Match except) {}
+
+    private final String name;
+    private final Scope scope;
+    private final Per per;
+    private final Overridable<List<Limit>> limits;
+    private final Overridable<Long> cost;
+    private final Family family;
+    private final Refusal refusal;
+
+    Rule(
+            String name,
+            Scope scope,
+            Per per,
+            Overridable<List<Limit>> limits,
+            Overridable<Long> cost,
+            Family family,
+            Refusal refusal) {
+        this.name = name;
+        this.scope = scope;
+        this.per = per;
+        this.limits = limits;
+        this.cost = cost;
+        this.family = family;
+        this.refusal = refusal;
+    }
+
+    public String name() {
+        return name;
+    }
+
+    public Per per() {
+        return per;
+    }
+
+    public Family family() {
+        return family;
+    }
+
+    public Refusal refusal() {
+        return refusal;
+    }
+
+    /** The limits of a request that no override matches; none if it is unlimited. */
+    public List<Limit> limits() {
+        return limits.base();
+    }
+
+    Match match() {
+        return scope.match();
+    }
+
+    boolean excepts(Request request) {
+        return scope.except() != null && scope.except().test(request);
+    }
+
+    Claim claim(Request request) {
+        long own = cost.valueFor(request);
+        return new Claim(
+                this,
+                request,
+                new Charge(
+                        family,
+                        per.key(request),
+                        limits.valueFor(request),
+                        own == CALLERS_COST ? request.cost() : own));
+    }
+}

@@ -1,0 +1,73 @@
+package dev.sluice.limiter;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.core.Charges;
+import dev.sluice.core.ManualClock;
+import dev.sluice.core.Micros;
+import dev.sluice.rules.Request;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.store.memory.MemoryStore;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class LimiterTest {
+    private final ManualClock clock = new ManualClock(Charges.START);
+
+    private Limiter limiter(String rules) {
+        return new Limiter(RuleSet.parse(rules), new MemoryStore(clock, 1 << 20), "asia", 4);
+    }
+
+    private static Decision ask(Limiter limiter, String client) {
+        return limiter.decide(new Request().with("client", client)).join();
+    }
+
+    private static List<Long> counts(Limiter limiter, String rule) {
+        return Stream.of(Outcome.values())
+                .map(limiter.tallies().get(rule)::count)
+                .toList();
+    }
+
+    @Test
+    void aShadowRuleReportsButNeverRefusesOrFails() {
+        Limiter limiter = limiter(
+                "rules: [{name: real, limits: 3/m}, {name: trial, limits: 1/m, shadow: true, max-counters: 1}]");
+        assertThat(Stream.of("ana", "ana", "ana", "ana", "ben")
+                        .map(client -> ask(limiter, client).allowed()))
+                .containsExactly(true, true, true, false, true);
+        assertThat(counts(limiter, "real")).containsExactly(4L, 1L, 0L);
+        assertThat(counts(limiter, "trial")).containsExactly(1L, 0L, 2L);
+        assertThat(ask(limiter, "ben").claims()).hasSize(1);
+    }
+
+    @Test
+    void theRuleWithTheLongestWaitIsTheOneThatRefuses() {
+        Limiter limiter =
+                limiter("rules: [{name: short, limits: 1/s}, {name: long, limits: 1/m}, {name: roomy, limits: 9/h}]");
+        ask(limiter, "ana");
+        Decision refusal = ask(limiter, "ana");
+        assertThat(refusal.refusing().claim().rule().name()).isEqualTo("long");
+        assertThat(refusal.waitMicros()).isEqualTo(Micros.MINUTE);
+        assertThat(counts(limiter, "roomy")).containsExactly(1L, 0L, 0L);
+    }
+
+    @Test
+    void theRegionIsThisNodes() {
+        Limiter limiter = limiter("rules: [{name: r, limits: 0/s, match: {region: asia}}]");
+        assertThat(limiter.decide(new Request().with("region", "europe")).join().allowed())
+                .isFalse();
+    }
+
+    @Test
+    void theMostRefusedClientStandsOutOfAFlood() {
+        Limiter limiter = limiter("rules: [{name: r, limits: 0/s}]");
+        for (int i = 0; i < 10_000; i++) {
+            ask(limiter, i % 3 == 0 ? "mallory" : "c" + i);
+        }
+        List<MostRefused.Entry> top = limiter.tallies().get("r").mostRefused().top(100);
+        assertThat(top).hasSizeLessThanOrEqualTo(4);
+        assertThat(top.get(0).identity()).isEqualTo(Map.of("client", "mallory"));
+    }
+}

@@ -1,0 +1,189 @@
+package dev.sluice.rules;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.core.Charge;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.Chars;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class MatchingTest {
+    /** A request from {@code attribute=value} pairs. */
+    static Request request(String attributes) {
+        Request request = new Request();
+        for (String pair : attributes.split(" ", -1)) {
+            if (!pair.isEmpty()) {
+                request.with(pair.split("=", 2)[0], pair.split("=", 2)[1]);
+            }
+        }
+        return request;
+    }
+
+    private static List<String> matching(RuleSet rules, Request request) {
+        return rules.claims(request).stream().map(claim -> claim.rule().name()).toList();
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            path: /search/**          | path=/search                       | true
+            path: /search/**          | path=/search/a/b?q=1               | true
+            path: /search/**          | path=/searches                     | false
+            path: /search/**          | path=/x/..;a/%73earch//;b/         | true
+            path: /search/**          | path=http://example.com/search/%zz | true
+            path: /a/*/c              | path=/a/b/c                        | true
+            path: /a/*/c              | path=/a/c                          | false
+            path: /a/*                | path=/a/                           | false
+            path: /**/edit/**/x       | path=/p/edit/edit/q/x              | true
+            path: /**/edit            | path=/p/edit/q                     | false
+            path: /                   | path=/a/../?x                      | true
+            path: /café               | path=/caf%C3%A9                    | true
+            path: /**                 | client=ana                         | false
+            method: get               | method=head                        | true
+            method: HEAD              | method=GET                         | false
+            host: Example.com         | host=EXAMPLE.com.:8443             | true
+            ip: 10.0.0.0/8            | ip=::ffff:10.1.2.3                 | true
+            ip: 10.0.0.0/8            | ip=11.0.0.0                        | false
+            ip: 0.0.0.0/0             | ip=2001:db8::1                     | false
+            ip: "2001:db8::/100"      | ip=2001:db8::1                     | true
+            ip: "2001:db8::1"         | ip=2001:db8::2                     | false
+            tenant: "*"               | tenant=acme                        | true
+            client: "*"               | ip=192.0.2.1                       | false
+            client: ana               | client=Ana                         | false
+            client: [a, b], api: x    | client=b api=x                     | true
+            client: [a, b], api: x    | client=b api=y                     | false
+            """)
+    void matchesTheSameWithAndWithoutTheIndex(String match, String attributes, boolean expected) {
+        String rule = "rules:\n- {name: r, limits: 1/s, match: {" + match + "}}\n";
+        String others = IntStream.range(0, 5)
+                .mapToObj(i -> "- {name: o" + i + ", limits: 1/s, match: {path: /o/" + i + "}}\n")
+                .collect(Collectors.joining());
+        assertThat(matching(RuleSet.parse(rule), request(attributes)).contains("r"))
+                .isEqualTo(expected);
+        assertThat(matching(RuleSet.parse(rule + others), request(attributes)).contains("r"))
+                .isEqualTo(expected);
+    }
+
+    @Test
+    void everyMatchingRuleAppliesOnceInFileOrder() {
+        RuleSet rules = RuleSet.parse("""
+                rules:
+                  - {name: paths, limits: 1/s, match: {path: [/a/**, /a/b]}}
+                  - {name: all, limits: 1/s, except: {client: ben}}
+                  - {name: ana, limits: 1/s, match: {client: ana}}
+                  - {name: ranges, limits: 1/s, match: {ip: [10.0.0.0/8, 10.0.0.0/16]}}
+                """);
+        assertThat(matching(rules, request("client=ana path=/a/b ip=10.0.0.1")))
+                .containsExactly("paths", "all", "ana", "ranges");
+        assertThat(matching(rules, request("client=ben"))).isEmpty();
+        assertThat(matching(rules, request("client=ana").onlyRules(Set.of("ana", "paths"))))
+                .containsExactly("ana");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "client=ben, [60/1m], 2",
+        "client=ana, [600/1m], 2",
+        "client=ana tier=free, [60/1m], 2",
+        "client=ana path=/export, [600/1m], 10",
+        "client=ana ip=10.0.0.1, [], 2",
+        "region=asia, [5/1s], 2"
+    })
+    void theFirstOverrideThatSetsAValueWins(String attributes, String limits, long cost) {
+        RuleSet rules = RuleSet.parse("""
+                tiers: [{name: vip, match: {client: [ana]}}, {name: free}]
+                rules:
+                  - name: r
+                    limits: 60/minute
+                    overrides:
+                      - {match: {ip: 10.0.0.0/8}, limits: unlimited}
+                      - {match: {tier: vip}, limits: 600/minute}
+                      - {match: {path: /export}, cost: 10, limits: 1/s}
+                      - {match: {region: asia}, limits: 5/s}
+                """);
+        Charge charge = rules.claim("r", request(attributes).costing(2)).charge();
+        assertThat(charge.limits()).hasToString(limits);
+        assertThat(charge.cost()).isEqualTo(cost);
+    }
+
+    @Test
+    void differentValuesNeverShareACounter() {
+        List<String> values = Arrays.asList(null, "-", "a", "1=a", "a1=a", "192.0.2.1", "\u00009@192.0.2.1", "\u0000-");
+        List<String> pairs = new ArrayList<>();
+        List<String> singles = new ArrayList<>(List.of(new Per(List.of("client")).key(request("ip=192.0.2.1"))));
+        for (String client : values) {
+            singles.add(new Per(List.of("client")).key(new Request().with("client", client)));
+            for (String api : values) {
+                pairs.add(new Per(List.of("api", "client"))
+                        .key(new Request().with("client", client).with("api", api)));
+            }
+        }
+        assertThat(singles).doesNotHaveDuplicates();
+        assertThat(pairs).doesNotHaveDuplicates();
+    }
+
+    @Test
+    void onlyNamePerAndAlgorithmNameTheCounters() {
+        Function<String, String> id = keys ->
+                RuleSet.parse("rules: [{" + keys + "}]").rules().get(0).family().id();
+        String original = id.apply("name: a, per: [client, api], limits: 1/s");
+        assertThat(id.apply("name: a, per: [api, client], limits: 9/h, shadow: true, match: {path: /x}"))
+                .isEqualTo(original);
+        assertThat(Stream.of(
+                                "name: b, per: [client, api]",
+                                "name: a",
+                                "name: a, per: [client, api], algorithm: fixed-window")
+                        .map(keys -> id.apply(keys + ", limits: 1/s")))
+                .doesNotContain(original);
+    }
+
+    @Property(tries = 2_000, seed = "20260104")
+    void equivalentSpellingsOfAPathMatchTheSameRules(@ForAll long seed) {
+        SplittableRandom random = new SplittableRandom(seed);
+        List<String> words = List.of("a", "b", "é", "a b", ".x", "100%");
+        List<String> segments = random.ints(random.nextInt(4), 0, words.size())
+                .mapToObj(words::get)
+                .toList();
+        String plain = "/" + String.join("/", segments);
+        StringBuilder spelled = new StringBuilder(random.nextInt(5) == 0 ? "https://example.com:8443" : "");
+        for (String segment : segments) {
+            spelled.append(List.of("/", "//", "/./", "/x/../", "/%2e/", "/y;p/%2E%2e;q/", "/;z/")
+                    .get(random.nextInt(7)));
+            segment.chars()
+                    .forEach(c -> spelled.append(
+                            c == '%' || random.nextBoolean()
+                                    ? HexFormat.of()
+                                            .withPrefix("%")
+                                            .formatHex(Character.toString(c).getBytes(UTF_8))
+                                    : Character.toString(c)));
+            spelled.append(random.nextInt(4) == 0 ? ";jsessionid=1" : "");
+        }
+        spelled.append(List.of("/", "//", "/.", "/?q=/../b", "/#/../a").get(random.nextInt(5)));
+        RuleSet rules = RuleSet.parse(Stream.of("/", "/a", "/a/**", "/*/b", "/**/é", "/a b/*", "/.x/**", "/100%25")
+                .map(pattern -> "- {name: '" + pattern + "', limits: 1/s, match: {path: '" + pattern + "'}}\n")
+                .collect(Collectors.joining("", "rules:\n", "")));
+
+        assertThat(Paths.normalize(spelled.toString())).isEqualTo(plain);
+        assertThat(matching(rules, new Request().with("path", spelled.toString())))
+                .isEqualTo(matching(rules, new Request().with("path", plain)));
+    }
+
+    @Property(tries = 2_000, seed = "20260105")
+    void anyTextAtAllHasANormalPath(
+            @ForAll @Chars({'/', '.', '%', '2', 'e', 'f', ';', '?', '\\', '$', '\0'}) String text) {
+        assertThat(Paths.normalize(text)).startsWith("/").doesNotContain("//", "/../", "/./");
+    }
+}
