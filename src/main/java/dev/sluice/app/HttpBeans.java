@@ -1,0 +1,57 @@
+package dev.sluice.app;
+
+import dev.sluice.core.Clock;
+import dev.sluice.core.Words;
+import dev.sluice.http.Callers;
+import dev.sluice.http.LimitHeaders;
+import dev.sluice.http.LimitHeaders.Dialect;
+import dev.sluice.http.RequestReader;
+import dev.sluice.rules.AddressRanges;
+import jakarta.enterprise.inject.Produces;
+import jakarta.inject.Singleton;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** Builds the HTTP layer's parts from the settings. */
+@Singleton
+class HttpBeans {
+    private final RequestReader reader;
+    private final Callers callers;
+    private final LimitHeaders headers;
+
+    HttpBeans(Settings settings, Clock clock) {
+        reader = new RequestReader(
+                ranges("sluice.trusted-proxies", settings.trustedProxies().orElse(List.of())));
+        callers = new Callers(ranges("sluice.callers", settings.callers()));
+        headers = new LimitHeaders(Setting.checked("sluice.headers", () -> dialects(settings.headers())), clock);
+    }
+
+    private static AddressRanges ranges(String setting, List<String> entries) {
+        return Setting.checked(setting, () -> new AddressRanges(entries));
+    }
+
+    private static Set<Dialect> dialects(List<String> names) {
+        return names.stream()
+                .map(name -> Words.parse("each", name.strip(), Dialect.values()))
+                .collect(Collectors.toSet());
+    }
+
+    @Produces
+    @Singleton
+    RequestReader reader() {
+        return reader;
+    }
+
+    @Produces
+    @Singleton
+    Callers callers() {
+        return callers;
+    }
+
+    @Produces
+    @Singleton
+    LimitHeaders headers() {
+        return headers;
+    }
+}

@@ -1,0 +1,21 @@
+package dev.sluice.app;
+
+import dev.sluice.cli.Commands;
+import io.quarkus.runtime.Quarkus;
+import io.quarkus.runtime.annotations.QuarkusMain;
+
+/** Serves, or runs a command. */
+@QuarkusMain
+public final class Main {
+    private Main() {}
+
+    public static void main(String[] args) {
+        // Commands branch off before Quarkus starts, so that they open no port.
+        if (args.length > 0) {
+            System.exit(Commands.run(args));
+        }
+        // Quarkus's own check of the URI answers without JSON, and refuses queries that browsers send, such as ?a|b.
+        System.setProperty("vertx.disableURIValidation", "true");
+        Quarkus.run();
+    }
+}

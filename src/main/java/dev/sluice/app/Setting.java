@@ -1,0 +1,27 @@
+package dev.sluice.app;
+
+import dev.sluice.core.BadInput;
+import dev.sluice.rules.InvalidRules;
+import io.quarkus.runtime.configuration.ConfigurationException;
+import java.util.function.Supplier;
+
+/** Turns a mistake in a setting into the one kind of failure that Quarkus prints without a stack trace. */
+final class Setting {
+    private Setting() {}
+
+    static <T> T checked(String name, Supplier<T> value) {
+        try {
+            return value.get();
+        } catch (BadInput e) {
+            throw new ConfigurationException(name + ": " + e.getMessage());
+        } catch (InvalidRules e) {
+            throw new ConfigurationException("The rules cannot be used:\n" + String.join("\n", e.mistakes()));
+        }
+    }
+
+    static void require(boolean holds, String name, String must) {
+        if (!holds) {
+            throw new ConfigurationException(name + " must be " + must);
+        }
+    }
+}

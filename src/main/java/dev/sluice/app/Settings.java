@@ -1,0 +1,26 @@
+package dev.sluice.app;
+
+import io.quarkus.runtime.configuration.MemorySize;
+import io.smallrye.config.ConfigMapping;
+import io.smallrye.config.WithDefault;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+
+/** The {@code sluice.*} settings, all read at run time. docs/settings.md describes them. */
+@ConfigMapping(prefix = "sluice")
+interface Settings {
+    Optional<Path> rules();
+
+    @WithDefault("draft-12")
+    List<String> headers();
+
+    Optional<List<String>> trustedProxies();
+
+    @WithDefault("127.0.0.1,::1")
+    List<String> callers();
+
+    Optional<MemorySize> maxMemory();
+
+    Optional<String> region();
+}

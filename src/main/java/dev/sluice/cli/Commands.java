@@ -1,0 +1,60 @@
+package dev.sluice.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.core.BadInput;
+import dev.sluice.rules.InvalidRules;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.PrintWriter;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ScopeType;
+
+/** The command line. */
+@RegisterForReflection
+@Command(
+        name = "sluice",
+        synopsisSubcommandLabel = "[COMMAND]",
+        description = "An exact rate limiter. With no command it serves HTTP; settings come from the environment, such"
+                + " as SLUICE_RULES=rules.yaml and QUARKUS_HTTP_PORT=8080.",
+        subcommands = {Validate.class, Replay.class})
+public final class Commands {
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            scope = ScopeType.INHERIT,
+            description = "Show this help.")
+    boolean help;
+
+    /** Runs a command on the process's own streams, and returns its exit code. */
+    public static int run(String... args) {
+        return run(writer(FileDescriptor.out), writer(FileDescriptor.err), args);
+    }
+
+    static int run(PrintWriter out, PrintWriter err, String... args) {
+        try {
+            return new CommandLine(new Commands())
+                    .setOut(out)
+                    .setErr(err)
+                    .setExpandAtFiles(false)
+                    .setExecutionExceptionHandler((failure, command, parsed) -> {
+                        if (!(failure instanceof BadInput || failure instanceof InvalidRules)) {
+                            throw failure;
+                        }
+                        err.println(failure.getMessage());
+                        return 1;
+                    })
+                    .execute(args);
+        } finally {
+            out.flush();
+            err.flush();
+        }
+    }
+
+    private static PrintWriter writer(FileDescriptor stream) {
+        return new PrintWriter(new FileOutputStream(stream), false, UTF_8);
+    }
+}

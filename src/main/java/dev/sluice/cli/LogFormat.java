@@ -1,0 +1,126 @@
+package dev.sluice.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.core.BadInput;
+import dev.sluice.core.Words;
+import dev.sluice.rules.Address;
+import dev.sluice.rules.Request;
+import dev.sluice.rules.RequestJson;
+import java.math.BigDecimal;
+import java.time.DateTimeException;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeFormatterBuilder;
+import java.time.format.ResolverStyle;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Reads a line in Common or Combined Log Format, or of JSON. Throws {@link BadInput} for any other. */
+final class LogFormat {
+    /** Address, user, time and request line. What follows them is not needed, so it need not be whole. */
+    private static final Pattern COMMON =
+            Pattern.compile("(\\S++) \\S++ ([^\"]*?) \\[([^\\[\\]]++)] \"((?:[^\"\\\\]++|\\\\.)*+)\"");
+
+    private static final Pattern BYTE_ESCAPES = Pattern.compile("(?:\\\\x\\p{XDigit}{2})++");
+    private static final Pattern EPOCH_SECONDS = Pattern.compile("[0-9.]{1,30}([eE][+]?[0-9]{1,2})?");
+    private static final DateTimeFormatter COMMON_TIME = new DateTimeFormatterBuilder()
+            .parseCaseInsensitive()
+            .appendPattern("d/MMM/uuuu:HH:mm:ss Z")
+            .toFormatter(Locale.ENGLISH)
+            .withResolverStyle(ResolverStyle.STRICT);
+    private static final DateTimeFormatter ISO_TIME = DateTimeFormatter.ofPattern("[XXX][XX][X]", Locale.ROOT);
+    private static final DateTimeFormatter JSON_TIME = new DateTimeFormatterBuilder()
+            .parseCaseInsensitive()
+            .append(DateTimeFormatter.ISO_LOCAL_DATE_TIME)
+            .append(ISO_TIME)
+            .toFormatter(Locale.ROOT)
+            .withZone(ZoneOffset.UTC);
+    private static final long YEAR_2200 = 7_258_118_400L;
+
+    // Neighbouring lines mostly share a time, and parsing one costs more than all the rest of a line.
+    private String lastTime = "";
+    private long lastMicros;
+
+    long timeMicros(String line) {
+        String time = line.startsWith("{") ? jsonTime(line) : common(line).group(3);
+        if (!time.equals(lastTime)) {
+            lastMicros = parseTime(time, line.startsWith("{"));
+            lastTime = time;
+        }
+        return lastMicros;
+    }
+
+    static Request request(String line) {
+        if (line.startsWith("{")) {
+            return RequestJson.read(line.getBytes(UTF_8), (field, value) -> field.equals("time"));
+        }
+        Matcher common = common(line);
+        Address address = Address.parseWithPort(common.group(1));
+        Request request = new Request().from(address);
+        if (!common.group(2).equals("-") && !common.group(2).equals("\"\"")) {
+            request.with(Request.CLIENT, unescape(common.group(2)));
+        } else if (address == null) {
+            // A server that looks up names logs one in place of the address.
+            request.with(Request.CLIENT, common.group(1));
+        }
+        String[] words = common.group(4).split(" ", 3);
+        return words.length < 2
+                ? request
+                : request.with(Request.METHOD, words[0]).with(Request.PATH, unescape(words[1]));
+    }
+
+    private static Matcher common(String line) {
+        Matcher common = COMMON.matcher(line);
+        if (!common.lookingAt()) {
+            throw new BadInput("not Common or Combined Log Format or JSON, in UTF-8");
+        }
+        return common;
+    }
+
+    /** nginx and Apache log each byte outside ASCII as {@code \xNN}. */
+    private static String unescape(String field) {
+        return field.indexOf('\\') < 0
+                ? field
+                : BYTE_ESCAPES
+                        .matcher(field)
+                        .replaceAll(escapes -> Matcher.quoteReplacement(
+                                new String(HexFormat.of().withPrefix("\\x").parseHex(escapes.group()), UTF_8)));
+    }
+
+    private static String jsonTime(String line) {
+        List<String> times = new ArrayList<>(1);
+        RequestJson.read(line.getBytes(UTF_8), (field, value) -> field.equals("time") && times.add(value));
+        if (times.isEmpty() || times.get(0).isEmpty()) {
+            throw new BadInput("the line has no \"time\"");
+        }
+        return times.get(0);
+    }
+
+    private static long parseTime(String text, boolean json) {
+        BigDecimal seconds;
+        try {
+            if (json && EPOCH_SECONDS.matcher(text).matches()) {
+                seconds = new BigDecimal(text);
+            } else {
+                Instant time = json
+                        ? JSON_TIME.parse(text.replace(' ', 'T'), Instant::from)
+                        : COMMON_TIME.parse(text, Instant::from);
+                seconds = BigDecimal.valueOf(time.getEpochSecond()).add(BigDecimal.valueOf(time.getNano(), 9));
+            }
+        } catch (DateTimeException | NumberFormatException e) {
+            throw new BadInput("the time " + Words.quote(text) + " is not "
+                    + (json ? "ISO 8601 or epoch seconds" : "like 17/May/2015:10:05:03 +0000"));
+        }
+        if (seconds.signum() < 0 || seconds.compareTo(BigDecimal.valueOf(YEAR_2200)) > 0) {
+            throw new BadInput(
+                    "the time " + Words.quote(text) + " is not between 1970 and 2200; epoch times are in seconds");
+        }
+        return seconds.movePointRight(6).longValue();
+    }
+}

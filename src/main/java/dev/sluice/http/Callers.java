@@ -1,0 +1,19 @@
+package dev.sluice.http;
+
+import dev.sluice.rules.AddressRanges;
+import io.vertx.core.http.HttpServerRequest;
+
+/** The peers that may ask for decisions, and so may speak for any client. */
+public final class Callers {
+    public static final Problem DENIED = new Problem(403, "This address is not in sluice.callers");
+
+    private final AddressRanges allowed;
+
+    public Callers(AddressRanges allowed) {
+        this.allowed = allowed;
+    }
+
+    public boolean allow(HttpServerRequest http) {
+        return allowed.contains(RequestReader.peer(http));
+    }
+}

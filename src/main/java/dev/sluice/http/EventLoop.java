@@ -1,0 +1,29 @@
+package dev.sluice.http;
+
+import io.vertx.core.Context;
+import io.vertx.core.Vertx;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.function.Consumer;
+
+/** Brings a result back to the event loop of the request that waits for it. */
+public final class EventLoop {
+    private EventLoop() {}
+
+    /** Call on the request's event loop. A result that is ready is handed over at once, with no hop. */
+    public static <T> void whenDone(CompletableFuture<T> future, Consumer<Throwable> failure, Consumer<T> success) {
+        if (future.isDone() && !future.isCompletedExceptionally()) {
+            success.accept(future.join());
+            return;
+        }
+        Context loop = Vertx.currentContext();
+        var unused = future.whenComplete((result, error) -> loop.runOnContext(ignored -> {
+            if (error == null) {
+                success.accept(result);
+            } else {
+                failure.accept(
+                        error instanceof CompletionException && error.getCause() != null ? error.getCause() : error);
+            }
+        }));
+    }
+}

@@ -1,0 +1,64 @@
+package dev.sluice.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.io.JsonStringEncoder;
+import dev.sluice.core.BadInput;
+import dev.sluice.limiter.Decision;
+import dev.sluice.rules.Rule;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.vertx.core.http.HttpServerResponse;
+import jakarta.ws.rs.core.MediaType;
+import jakarta.ws.rs.core.Response;
+import java.util.Locale;
+import org.jboss.logging.Logger;
+
+/** An answer other than success: a status, and the cause as JSON. */
+public record Problem(int status, String cause) {
+    private static final Logger LOG = Logger.getLogger(Problem.class);
+
+    /** Why a request was not admitted. */
+    public static Problem of(Decision decision) {
+        return switch (decision.verdict()) {
+            case FULL -> new Problem(503, "The rate limiter has no room for more counters");
+            case UNAVAILABLE -> new Problem(503, "The rate limiter's store is unavailable");
+            case ADMITTED, REFUSED -> {
+                Rule.Refusal refusal = decision.refusing().claim().rule().refusal();
+                yield new Problem(refusal.status(), refusal.message());
+            }
+        };
+    }
+
+    static Problem of(int status) {
+        String phrase = HttpResponseStatus.valueOf(status).reasonPhrase();
+        return new Problem(status, phrase.charAt(0) + phrase.substring(1).toLowerCase(Locale.ROOT));
+    }
+
+    /** The caller's mistake, or else Sluice's own, which is logged. */
+    public static Problem of(Throwable failure) {
+        if (failure instanceof BadInput mistake) {
+            return new Problem(400, mistake.getMessage());
+        }
+        LOG.error("A request failed", failure);
+        return new Problem(503, "The rate limiter failed");
+    }
+
+    public String json() {
+        StringBuilder json = new StringBuilder("{\"error\":\"");
+        JsonStringEncoder.getInstance().quoteAsString(cause, json);
+        return json.append("\"}").toString();
+    }
+
+    public void send(HttpServerResponse response) {
+        var unused = response.setStatusCode(status)
+                .putHeader("Content-Type", MediaType.APPLICATION_JSON)
+                .end(json());
+    }
+
+    Response toResponse() {
+        return Response.status(status)
+                .type(MediaType.APPLICATION_JSON_TYPE)
+                .entity(json().getBytes(UTF_8))
+                .build();
+    }
+}

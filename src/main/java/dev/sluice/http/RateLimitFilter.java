@@ -1,0 +1,62 @@
+package dev.sluice.http;
+
+import dev.sluice.limiter.Decision;
+import dev.sluice.limiter.Limiter;
+import dev.sluice.rules.Request;
+import io.vertx.ext.web.RoutingContext;
+import jakarta.enterprise.context.ApplicationScoped;
+import jakarta.ws.rs.container.ContainerRequestContext;
+import jakarta.ws.rs.container.ContainerRequestFilter;
+import jakarta.ws.rs.ext.Provider;
+import java.util.concurrent.CompletableFuture;
+import org.jboss.resteasy.reactive.server.core.ResteasyReactiveRequestContext;
+import org.jboss.resteasy.reactive.server.spi.ResteasyReactiveContainerRequestContext;
+
+/** Asks the limiter about each request to a {@link RateLimited} resource, and translates the answer. */
+@Provider
+@ApplicationScoped // Built at the first request: a singleton filter would be built before the settings are read.
+@RateLimited
+class RateLimitFilter implements ContainerRequestFilter {
+    /** The key under which the resource finds the caller's name or address. */
+    static final String CALLER = "sluice.caller";
+
+    private final Limiter limiter;
+    private final RequestReader reader;
+    private final LimitHeaders headers;
+
+    RateLimitFilter(Limiter limiter, RequestReader reader, LimitHeaders headers) {
+        this.limiter = limiter;
+        this.reader = reader;
+        this.headers = headers;
+    }
+
+    @Override
+    public void filter(ContainerRequestContext context) {
+        var suspendable = (ResteasyReactiveContainerRequestContext) context;
+        RoutingContext http = ((ResteasyReactiveRequestContext) suspendable.getServerRequestContext())
+                .serverRequest()
+                .unwrap(RoutingContext.class);
+        Request request = reader.direct(http.request(), limiter.rules());
+        http.put(CALLER, request.caller());
+        CompletableFuture<Decision> decision = limiter.decide(request);
+        if (decision.isDone()) {
+            admit(decision.join(), http, context);
+            return;
+        }
+        suspendable.suspend();
+        EventLoop.whenDone(decision, suspendable::resume, later -> {
+            // Aborting resumes by itself.
+            if (admit(later, http, context)) {
+                suspendable.resume();
+            }
+        });
+    }
+
+    private boolean admit(Decision decision, RoutingContext http, ContainerRequestContext context) {
+        headers.write(decision, http.response().headers()::set);
+        if (!decision.allowed()) {
+            context.abortWith(Problem.of(decision).toResponse());
+        }
+        return decision.allowed();
+    }
+}

@@ -1,0 +1,108 @@
+package dev.sluice.http;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.core.BadInput;
+import dev.sluice.rules.Address;
+import dev.sluice.rules.AddressRanges;
+import dev.sluice.rules.Request;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.RuleSet.HeaderSource;
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.core.net.HostAndPort;
+import io.vertx.core.net.SocketAddress;
+import java.nio.charset.CharacterCodingException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Draws a request's attributes from HTTP. Throws {@link BadInput} where they are unclear. */
+public final class RequestReader {
+    private final AddressRanges trustedProxies;
+
+    public RequestReader(AddressRanges trustedProxies) {
+        this.trustedProxies = trustedProxies;
+    }
+
+    /** A request that came to this service itself. */
+    Request direct(HttpServerRequest http, RuleSet rules) {
+        Address peer = peer(http);
+        HostAndPort authority = http.authority();
+        Request request = new Request()
+                .from(trustedProxies.contains(peer) ? origin(http, peer) : peer)
+                .with(Request.METHOD, http.method().name())
+                .with(Request.PATH, lenient(http.uri()))
+                .with(Request.HOST, authority == null ? null : authority.host());
+        return withHeaders(request, http, rules);
+    }
+
+    static @Nullable Address peer(HttpServerRequest http) {
+        SocketAddress socket = http.connection().remoteAddress();
+        return socket == null || socket.hostAddress() == null ? null : Address.parse(socket.hostAddress());
+    }
+
+    /** Walks {@code X-Forwarded-For} from the right, where trusted proxies write, to the first hop that is not one. */
+    private @Nullable Address origin(HttpServerRequest http, @Nullable Address proxy) {
+        List<String> lines = http.headers().getAll("X-Forwarded-For");
+        Address origin = proxy;
+        for (int i = lines.size() - 1; i >= 0; i--) {
+            String line = lines.get(i);
+            for (int end = line.length(); end >= 0; ) {
+                int comma = line.lastIndexOf(',', end - 1);
+                Address hop =
+                        Address.parseWithPort(line.substring(comma + 1, end).strip());
+                if (hop == null) {
+                    return origin;
+                } else if (!trustedProxies.contains(hop)) {
+                    return hop;
+                }
+                origin = hop;
+                end = comma;
+            }
+        }
+        return origin;
+    }
+
+    private static Request withHeaders(Request request, HttpServerRequest http, RuleSet rules) {
+        for (HeaderSource source : rules.headers()) {
+            String value = single(http, source.header());
+            request.with(source.attribute(), value == null ? null : strict(source.header(), value));
+        }
+        return request;
+    }
+
+    private static @Nullable String single(HttpServerRequest http, String header) {
+        String value = null;
+        for (String other : http.headers().getAll(header)) {
+            if (value != null && !value.equals(other)) {
+                throw new BadInput(header + " is sent twice with different values");
+            }
+            value = other;
+        }
+        return value;
+    }
+
+    /** The server hands over each byte as one character. */
+    private static String strict(String header, String bytes) {
+        try {
+            return isAscii(bytes)
+                    ? bytes
+                    : UTF_8.newDecoder().decode(ISO_8859_1.encode(bytes)).toString();
+        } catch (CharacterCodingException e) {
+            throw new BadInput(header + " is not UTF-8");
+        }
+    }
+
+    private static String lenient(String bytes) {
+        return isAscii(bytes) ? bytes : new String(bytes.getBytes(ISO_8859_1), UTF_8);
+    }
+
+    private static boolean isAscii(String text) {
+        for (int i = 0; i < text.length(); i++) {
+            if (text.charAt(i) > 0x7f) {
+                return false;
+            }
+        }
+        return true;
+    }
+}

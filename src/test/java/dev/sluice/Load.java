@@ -1,0 +1,81 @@
+package dev.sluice;
+
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.function.IntFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** Requests on several connections at once, until it is stopped or has sent its bound, and a count of each status. */
+public final class Load implements AutoCloseable {
+    /** The status that stands for a broken connection. */
+    public static final int BROKEN = -1;
+
+    private final ExecutorService threads = Executors.newCachedThreadPool();
+    private final Map<Integer, Long> statuses = new ConcurrentHashMap<>();
+    private final List<CompletableFuture<Void>> connections = new ArrayList<>();
+    private volatile boolean stopped;
+
+    /** Adds a connection that sends this many requests, {@code depth} at a time. */
+    public Load on(int port, int requests, int depth, IntFunction<String> client) {
+        connections.add(CompletableFuture.runAsync(() -> send(port, requests, depth, client), threads));
+        return this;
+    }
+
+    private void send(int port, int requests, int depth, IntFunction<String> client) {
+        try {
+            int sent = 0;
+            while (sent < requests && !stopped) {
+                sent = converse(port, sent, requests, depth, client);
+            }
+        } catch (UncheckedIOException e) {
+            statuses.merge(BROKEN, 1L, Long::sum);
+        }
+    }
+
+    /** Uses one connection until the server says to close it, and returns how far it got. */
+    private int converse(int port, int from, int requests, int depth, IntFunction<String> client) {
+        int sent = from;
+        try (Wire wire = new Wire(port)) {
+            for (boolean open = true; open && sent < requests && !stopped; ) {
+                int end = Math.min(sent + depth, requests);
+                wire.send(IntStream.range(sent, end)
+                        .mapToObj(i -> Wire.request("GET", "/data", "X-Client-Id: " + client.apply(i)))
+                        .collect(Collectors.joining()));
+                for (; sent < end; sent++) {
+                    Wire.Answer answer = wire.read();
+                    statuses.merge(answer.status(), 1L, Long::sum);
+                    open = !answer.headers().containsKey("connection");
+                }
+            }
+        }
+        return sent;
+    }
+
+    public long count(int status) {
+        return statuses.getOrDefault(status, 0L);
+    }
+
+    /** Waits for every request to be answered. */
+    public Map<Integer, Long> finish() {
+        connections.forEach(CompletableFuture::join);
+        threads.shutdown();
+        return statuses;
+    }
+
+    public Map<Integer, Long> stop() {
+        stopped = true;
+        return finish();
+    }
+
+    @Override
+    public void close() {
+        stop();
+    }
+}

@@ -1,0 +1,92 @@
+package dev.sluice;
+
+import static io.restassured.RestAssured.given;
+
+import io.restassured.specification.RequestSpecification;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** The packaged program, running: the native executable if the build made one, else the jar. */
+public final class Node implements AutoCloseable {
+    private final int port = Child.freePort();
+    private final Child child;
+
+    /** Each setting is {@code name=value}, or an option such as {@code -Xmx256m}. */
+    public Node(String... settings) {
+        this(Map.of(), settings);
+    }
+
+    public Node(Map<String, String> environment, String... settings) {
+        Stream<String> options = Stream.concat(
+                        Stream.of("quarkus.http.host=127.0.0.1", "quarkus.http.port=" + port), Stream.of(settings))
+                .map(setting -> setting.startsWith("-") ? setting : "-D" + setting);
+        ProcessBuilder builder = new ProcessBuilder(program(options.toList()));
+        builder.environment().putAll(environment);
+        child = new Child(builder);
+    }
+
+    /** The command line that runs the program with these options. Arguments may follow. */
+    public static List<String> program(List<String> options) {
+        String executable = System.getProperty("native.image.path");
+        List<String> command = new ArrayList<>(
+                executable != null
+                        ? List.of(executable)
+                        : List.of(
+                                Path.of(System.getProperty("java.home"), "bin", "java")
+                                        .toString(),
+                                "-XX:TieredStopAtLevel=1"));
+        command.addAll(options);
+        if (executable == null) {
+            command.addAll(List.of("-jar", "target/quarkus-app/quarkus-run.jar"));
+        }
+        return command;
+    }
+
+    /** The setting for a new rules file with this text. */
+    public static String rules(String yaml) {
+        try {
+            Path file = Files.writeString(Files.createTempFile("sluice-rules", ".yaml"), yaml);
+            file.toFile().deleteOnExit();
+            return "sluice.rules=" + file;
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    public Node ready() {
+        child.awaitPort(port);
+        Child.eventually(() -> get("/q/health/ready").status() == 200);
+        return this;
+    }
+
+    public RequestSpecification http() {
+        return given().baseUri("http://127.0.0.1").port(port);
+    }
+
+    public Wire.Answer get(String target, String... headers) {
+        return Wire.get(port, target, headers);
+    }
+
+    public int data(String client) {
+        return get("/data", "X-Client-Id: " + client).status();
+    }
+
+    public int port() {
+        return port;
+    }
+
+    public Child child() {
+        return child;
+    }
+
+    @Override
+    public void close() {
+        child.close();
+    }
+}

@@ -1,0 +1,49 @@
+package dev.sluice;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.File;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Assumptions;
+
+/** What tests need of the machine. Where it is missing they skip, or fail if {@code CI=true}. */
+public final class Programs {
+    private Programs() {}
+
+    /** The path of a program, which the Debian package installs. */
+    public static String require(String program, String debianPackage) {
+        Optional<Path> found = Stream.of((System.getenv("PATH") + ":/usr/sbin").split(File.pathSeparator, -1))
+                .map(folder -> Path.of(folder, program))
+                .filter(Files::isExecutable)
+                .findFirst();
+        need(
+                found.isPresent(),
+                "Install " + program + " to run this test (Debian: apt-get install " + debianPackage + ")");
+        return found.orElseThrow().toString();
+    }
+
+    /** A loopback address other than 127.0.0.1, to play another peer. */
+    public static String otherLoopback(int host) {
+        String address = "127.0.0." + host;
+        try (Socket socket = new Socket()) {
+            socket.bind(new InetSocketAddress(address, 0));
+        } catch (IOException e) {
+            need(false, "Add " + address + " to the loopback interface to run this test");
+        }
+        return address;
+    }
+
+    private static void need(boolean present, String advice) {
+        if (!present) {
+            assertThat(System.getenv("CI")).withFailMessage(advice).isNotEqualTo("true");
+            System.err.println("Skipped: " + advice);
+            Assumptions.abort(advice);
+        }
+    }
+}

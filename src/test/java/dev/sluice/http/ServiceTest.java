@@ -1,0 +1,52 @@
+package dev.sluice.http;
+
+import static io.restassured.RestAssured.given;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.Wire;
+import dev.sluice.core.Limit;
+import dev.sluice.core.Micros;
+import dev.sluice.limiter.Limiter;
+import dev.sluice.rules.RuleSet;
+import io.restassured.RestAssured;
+import io.restassured.response.ValidatableResponse;
+import jakarta.inject.Inject;
+import org.junit.jupiter.api.BeforeEach;
+
+/** A test of the running service on the replaced clock, which starts each test at a fresh day with the built-in rule. */
+public abstract class ServiceTest {
+    @Inject
+    protected TestClock clock;
+
+    @Inject
+    protected Limiter limiter;
+
+    protected long epoch;
+
+    @BeforeEach
+    void startAfresh() {
+        epoch = Limit.periodEnd(Micros.DAY, clock.nowMicros()) + Micros.DAY;
+        clock.advanceTo(epoch);
+        limiter.reload(RuleSet.builtIn());
+    }
+
+    protected void rules(String yaml) {
+        limiter.reload(RuleSet.parse(yaml));
+    }
+
+    protected void at(double seconds) {
+        clock.advanceTo(epoch + Math.round(seconds * Micros.SECOND));
+    }
+
+    protected static ValidatableResponse data(String client) {
+        return given().header("X-Client-Id", client).get("/data").then();
+    }
+
+    protected static ValidatableResponse check(String json) {
+        return given().body(json.getBytes(UTF_8)).post("/v1/check").then();
+    }
+
+    protected static Wire.Answer raw(String target, String... headers) {
+        return Wire.get(RestAssured.port, target, headers);
+    }
+}
