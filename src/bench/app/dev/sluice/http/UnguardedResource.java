@@ -1,0 +1,18 @@
+package dev.sluice.http;
+
+import io.smallrye.mutiny.Uni;
+import jakarta.ws.rs.GET;
+import jakarta.ws.rs.HeaderParam;
+import jakarta.ws.rs.Path;
+import jakarta.ws.rs.Produces;
+import jakarta.ws.rs.core.MediaType;
+
+/** {@code /data} without its filter, as a baseline. Only benchmark builds have it. */
+@Path("/unguarded")
+public class UnguardedResource {
+    @GET
+    @Produces(MediaType.APPLICATION_JSON)
+    public Uni<DataResource.Data> data(@HeaderParam("X-Client-Id") String client) {
+        return Uni.createFrom().item(new DataResource.Data(client, true));
+    }
+}

@@ -1,0 +1,62 @@
+package dev.sluice.bench;
+
+import dev.sluice.core.Charges;
+import dev.sluice.core.Limit;
+import dev.sluice.core.ManualClock;
+import dev.sluice.core.Store;
+import dev.sluice.store.memory.MemoryStore;
+import java.lang.ref.Reference;
+import java.time.Duration;
+import java.util.function.Predicate;
+
+/** The heap that each limiter holds, keys and map included. */
+public final class Footprint {
+    private Footprint() {}
+
+    public static void main(String[] args) {
+        for (Contender contender : Contender.values()) {
+            System.out.printf(
+                    "%-13s %4.0f bytes a client at a limit of 3%n", contender, bytesPerClient(contender, 1_000_000, 3));
+        }
+        System.out.printf(
+                "%-13s %4.1f bytes a request in full logs of 1,000%n",
+                Contender.SLUICE, bytesPerClient(Contender.SLUICE, 10_000, 1_000) / 1_000);
+
+        // A log's array is largest once it has been copied while full, which takes a window's turnover.
+        ManualClock clock = new ManualClock(0);
+        for (int limit : new int[] {3, 1_000}) {
+            int clients = 3_000_000 / limit;
+            long before = heap();
+            Store store = new MemoryStore(clock, Long.MAX_VALUE);
+            for (int i = 0; i < 3 * limit; i++) {
+                clock.advance(1);
+                for (int client = 0; client < clients; client++) {
+                    Charges.admits(store, Charges.sliding("r", "client-" + client, new Limit(limit, limit)));
+                }
+            }
+            System.out.printf(
+                    "%-13s %4d bytes a client in busy logs of %d%n",
+                    Contender.SLUICE, (heap() - before) / clients, limit);
+            Reference.reachabilityFence(store);
+        }
+    }
+
+    private static double bytesPerClient(Contender contender, int clients, int limit) {
+        long before = heap();
+        Predicate<String> limiter = contender.limiter(limit, Duration.ofHours(1));
+        for (int client = 0; client < clients; client++) {
+            String name = "client-" + client;
+            for (int i = 0; i < limit; i++) {
+                var unused = limiter.test(name);
+            }
+        }
+        long bytes = heap() - before;
+        Reference.reachabilityFence(limiter);
+        return (double) bytes / clients;
+    }
+
+    private static long heap() {
+        System.gc();
+        return Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
+    }
+}

@@ -1,0 +1,52 @@
+package dev.sluice.bench;
+
+import dev.sluice.app.SystemClock;
+import dev.sluice.limiter.Decision;
+import dev.sluice.limiter.Limiter;
+import dev.sluice.rules.Request;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.store.memory.MemoryStore;
+import java.util.concurrent.ThreadLocalRandom;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.Param;
+import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.Setup;
+import org.openjdk.jmh.annotations.State;
+
+/** A whole decision over 100,000 clients: under one rule, and under 100 rules with a tier that names every client. */
+@State(Scope.Benchmark)
+public class RulesBenchmark {
+    @Param({"1", "100"})
+    public int rules;
+
+    private final String[] clients = Contender.clients(100_000);
+    private Limiter limiter;
+
+    @Setup
+    public void compile() {
+        StringBuilder yaml = new StringBuilder();
+        String overrides = "";
+        if (rules > 1) {
+            yaml.append("tiers: [{name: vip, match: {client: [")
+                    .append(String.join(", ", clients))
+                    .append("]}}]\n");
+            overrides = ", overrides: [{match: {tier: vip}, limits: 2000/s}]";
+        }
+        yaml.append("rules:\n");
+        for (int i = rules - 1; i >= 0; i--) {
+            yaml.append("- {name: r%d, match: {path: /api/r%d/**}, limits: 1000/s%s}\n".formatted(i, i, overrides));
+        }
+        limiter = new Limiter(
+                RuleSet.parse(yaml.toString()), new MemoryStore(new SystemClock(), Long.MAX_VALUE), null, 1);
+    }
+
+    @Benchmark
+    public void decide() {
+        String client = clients[ThreadLocalRandom.current().nextInt(clients.length)];
+        Decision decision = limiter.decide(new Request().with("client", client).with("path", "/api/r0/items/7"))
+                .join();
+        if (!decision.allowed() || decision.claims().size() != 1) {
+            throw new IllegalStateException("One rule should have admitted the request");
+        }
+    }
+}

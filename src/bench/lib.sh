@@ -1,0 +1,77 @@
+# Shared by the benchmarks. Servers run on core 0 and listen on loopback; load comes from core 1.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+PATH=$PATH:/usr/sbin
+work=$(mktemp -d)
+started=()
+trap 'stop_all; rm -rf "$work"' EXIT
+
+need() {
+  for program in "$@"; do
+    command -v "$program" >/dev/null || { echo "This benchmark needs $program" >&2; exit 1; }
+  done
+}
+
+# Builds target/bench, unless BUILD=no says that it is up to date.
+build() { [ "${BUILD:-}" = no ] || ./mvnw -q -B -Pbench -DskipTests package "$@" >&2; }
+
+bench_java() { java -cp "target/bench/test-classes:target/bench/classes:$(cat target/bench/classpath)" "$@"; }
+
+jmh() { bench_java org.openjdk.jmh.Main -t 2 -f 2 -wi 3 -w 1s -i 4 -r 1s -tu us -foe -jvmArgs '-Xms4g -Xmx4g -XX:+UseParallelGC' "$@"; }
+
+# start PORT COMMAND...: runs a server until stop_all, and waits for its port.
+start() {
+  local port=$1
+  shift
+  "$@" >"$work/$port.log" 2>&1 &
+  started+=($!)
+  for _ in $(seq 600); do
+    (exec 3<>"/dev/tcp/127.0.0.1/$port") 2>/dev/null && return
+    sleep 0.05
+  done
+  cat "$work/$port.log" >&2
+  return 1
+}
+
+stop_all() {
+  if [ ${#started[@]} -gt 0 ]; then
+    kill "${started[@]}" 2>/dev/null || true
+    wait "${started[@]}" 2>/dev/null || true
+  fi
+  started=()
+}
+
+# sluice PORT RULES [-Dsetting=value...]: the jar, or the executable that NATIVE names.
+sluice() {
+  local port=$1
+  echo "$2" >"$work/$port.yaml"
+  shift 2
+  local options=(-Xmx1g -Dquarkus.http.host=127.0.0.1 "-Dquarkus.http.port=$port" "-Dsluice.rules=$work/$port.yaml" -Dquarkus.shutdown.delay=0 "$@")
+  if [ -n "${NATIVE:-}" ]; then
+    start "$port" taskset -c 0 "$NATIVE" "${options[@]}"
+  else
+    start "$port" taskset -c 0 java "${options[@]}" -jar target/bench/quarkus-app/quarkus-run.jar
+  fi
+}
+
+# load SECONDS PORT/PATH: prints requests a second, median and 99th percentile in ms, and the share refused.
+load() { taskset -c 1 wrk -t1 -c"${CONNECTIONS:-32}" -d"$1" -s src/bench/clients.lua "http://127.0.0.1:$2" | tail -1; }
+
+# The JVM compiles on the core that serves, so it needs a long run before it is measured.
+warm() { for target in "$@"; do load "$([ -n "${NATIVE:-}" ] && echo 2 || echo "${WARM:-20}")" "$target" >/dev/null; done; }
+
+# compare NAME=PORT/PATH...: takes turns for several rounds, and prints each one's median round beside the first's.
+compare() {
+  local entry base=
+  for _ in $(seq "${ROUNDS:-3}"); do
+    for entry in "$@"; do load "${SECONDS_EACH:-3}" "${entry#*=}" >>"$work/result ${entry%%=*}"; done
+  done
+  printf '%-34s %10s %7s %8s %8s %8s\n' '' 'requests/s' ratio 'p50 ms' 'p99 ms' refused
+  for entry in "$@"; do
+    read -r rate p50 p99 refused < <(sort -n "$work/result ${entry%%=*}" | awk '{row[NR] = $0} END {print row[int((NR + 1) / 2)]}')
+    rm "$work/result ${entry%%=*}"
+    base=${base:-$rate}
+    printf '%-34s %10d %7.2f %8s %8s %8s\n' "${entry%%=*}" "$rate" "$(awk "BEGIN {print $rate / $base}")" "$p50" "$p99" "$refused"
+  done
+  echo
+}
