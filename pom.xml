@@ -11,6 +11,7 @@
 
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
+    <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <quarkus.version>3.33.2</quarkus.version>
     <surefire.version>3.5.4</surefire.version>
@@ -40,6 +41,10 @@
     <dependency>
       <groupId>io.quarkus</groupId>
       <artifactId>quarkus-smallrye-health</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.quarkus</groupId>
+      <artifactId>quarkus-redis-client</artifactId>
     </dependency>
     <dependency>
       <groupId>org.yaml</groupId>
@@ -125,7 +130,6 @@
         <configuration>
           <parameters>true</parameters>
           <showWarnings>true</showWarnings>
-          <failOnWarning>true</failOnWarning>
           <annotationProcessorPaths>
             <path>
               <groupId>com.google.errorprone</groupId>

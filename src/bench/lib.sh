@@ -15,7 +15,8 @@ need() {
 # Builds target/bench, unless BUILD=no says that it is up to date.
 build() { [ "${BUILD:-}" = no ] || ./mvnw -q -B -Pbench -DskipTests package "$@" >&2; }
 
-bench_java() { java -cp "target/bench/test-classes:target/bench/classes:$(cat target/bench/classpath)" "$@"; }
+bench_classpath() { echo "target/bench/test-classes:target/bench/classes:$(cat target/bench/classpath)"; }
+bench_java() { java -cp "$(bench_classpath)" "$@"; }
 
 jmh() { bench_java org.openjdk.jmh.Main -t 2 -f 2 -wi 3 -w 1s -i 4 -r 1s -tu us -foe -jvmArgs '-Xms4g -Xmx4g -XX:+UseParallelGC' "$@"; }
 

@@ -22,6 +22,7 @@ class ArchitectureTest {
         "core, ''",
         "rules, core",
         "store.memory, core",
+        "store.redis, core store.memory",
         "limiter, core rules",
         "http, core rules limiter",
         "cli, core rules limiter store.memory"

@@ -8,6 +8,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -21,6 +22,20 @@ public final class Load implements AutoCloseable {
     private final Map<Integer, Long> statuses = new ConcurrentHashMap<>();
     private final List<CompletableFuture<Void>> connections = new ArrayList<>();
     private volatile boolean stopped;
+
+    private final Admissions admissions = new Admissions();
+
+    private long pauseNanos;
+
+    /** Makes each connection keep to this many sends a second, and the load note each admission. */
+    public Load paced(int perSecond) {
+        pauseNanos = 1_000_000_000L / perSecond;
+        return this;
+    }
+
+    public Admissions admissions() {
+        return admissions;
+    }
 
     /** Adds a connection that sends this many requests, {@code depth} at a time. */
     public Load on(int port, int requests, int depth, IntFunction<String> client) {
@@ -42,8 +57,12 @@ public final class Load implements AutoCloseable {
     /** Uses one connection until the server says to close it, and returns how far it got. */
     private int converse(int port, int from, int requests, int depth, IntFunction<String> client) {
         int sent = from;
+        long due = System.nanoTime();
         try (Wire wire = new Wire(port)) {
             for (boolean open = true; open && sent < requests && !stopped; ) {
+                due += pauseNanos;
+                LockSupport.parkNanos(due - System.nanoTime());
+                long askedMicros = System.nanoTime() / 1_000;
                 int end = Math.min(sent + depth, requests);
                 wire.send(IntStream.range(sent, end)
                         .mapToObj(i -> Wire.request("GET", "/data", "X-Client-Id: " + client.apply(i)))
@@ -51,6 +70,9 @@ public final class Load implements AutoCloseable {
                 for (; sent < end; sent++) {
                     Wire.Answer answer = wire.read();
                     statuses.merge(answer.status(), 1L, Long::sum);
+                    if (pauseNanos > 0 && answer.status() == 200) {
+                        admissions.add(askedMicros, System.nanoTime() / 1_000);
+                    }
                     open = !answer.headers().containsKey("connection");
                 }
             }

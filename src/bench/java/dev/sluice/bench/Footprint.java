@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.function.Predicate;
 
 /** The heap that each limiter holds, keys and map included. */
+@SuppressWarnings("ReachabilityFenceUsage") // After a failure nothing is measured.
 public final class Footprint {
     private Footprint() {}
 

@@ -4,6 +4,7 @@ import io.quarkus.runtime.configuration.MemorySize;
 import io.smallrye.config.ConfigMapping;
 import io.smallrye.config.WithDefault;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
@@ -23,4 +24,12 @@ interface Settings {
     Optional<MemorySize> maxMemory();
 
     Optional<String> region();
+
+    @WithDefault("250ms")
+    Duration storeTimeout();
+
+    @WithDefault("1")
+    double weight();
+
+    Optional<Double> share();
 }

@@ -1,6 +1,7 @@
 package dev.sluice.core;
 
 import java.util.List;
+import java.util.Objects;
 
 /**
  * One counter's part in a decision: what is asked of it and, once a store has decided, what it read there.
@@ -39,6 +40,46 @@ public final class Charge {
 
     public List<Limit> limits() {
         return limits;
+    }
+
+    /** Puts other limits in force for this decision, at most as many: a node's share of them, or none. */
+    public void holdTo(List<Limit> others) {
+        limits = others;
+    }
+
+    /** The same question and readings, for another decision. */
+    public Charge copy() {
+        Charge copy = new Charge(family, key, limits, cost);
+        copy.readAs(this, 0);
+        return copy;
+    }
+
+    /** Whether both lists ask the same of the same counters. */
+    public static boolean askTheSame(List<Charge> some, List<Charge> others) {
+        boolean same = some.size() == others.size();
+        for (int i = 0; same && i < some.size(); i++) {
+            Charge one = some.get(i);
+            Charge other = others.get(i);
+            same = one.cost == other.cost && one.key.equals(other.key) && one.hasRuleOf(other);
+        }
+        return same;
+    }
+
+    /** Whether both are judged by the same limits of the same version of a rule. */
+    public boolean hasRuleOf(Charge other) {
+        return Objects.equals(family, other.family) && Objects.equals(limits, other.limits);
+    }
+
+    /** Takes over the readings that a like charge got some time ago. */
+    public void readAs(Charge earlier, long ageMicros) {
+        for (int i = 0; i < limits.size(); i++) {
+            long wait = earlier.waitMicros(i);
+            read(
+                    i,
+                    earlier.remaining(i),
+                    Math.max(0, earlier.resetMicros(i) - ageMicros),
+                    wait == Micros.NEVER ? wait : Math.max(0, wait - ageMicros));
+        }
     }
 
     /** Records what one limit has left, how long until it has more, and how long until the cost fits (0 if it does). */

@@ -1,5 +1,7 @@
 package dev.sluice.rules;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.core.Algorithm;
 import dev.sluice.core.BadInput;
 import dev.sluice.core.Family;
@@ -33,7 +35,10 @@ final class RuleReader {
         "status",
         "message",
         "max-counters",
-        "shadow"
+        "shadow",
+        "sync",
+        "overdraft",
+        "on-store-failure"
     };
 
     private final Document document;
@@ -70,6 +75,7 @@ final class RuleReader {
         }
         Overridable<List<Limit>> limits = new Overridable<>(limits(keys.get("limits"), algorithm), limitCases);
 
+        Rule.Scope scope = scope(keys);
         Family family = new Family(
                 String.join("\n", name, Words.of(algorithm), String.join(",", per.attributes())),
                 algorithm,
@@ -81,15 +87,9 @@ final class RuleReader {
                         .toList(),
                 document.number(keys.get("max-counters"), "max-counters", Long.MAX_VALUE, 1, Limit.MAX_COUNT),
                 document.flag(keys.get("shadow"), "shadow"),
-                Sharing.DEFAULT);
+                sharing(keys, algorithm, per, scope));
         return new Rule(
-                name,
-                scope(keys),
-                per,
-                limits,
-                new Overridable<>(cost(keys.get("cost")), costCases),
-                family,
-                refusal(keys));
+                name, scope, per, limits, new Overridable<>(cost(keys.get("cost")), costCases), family, refusal(keys));
     }
 
     private String name(String text) {
@@ -107,6 +107,29 @@ final class RuleReader {
             document.mistake(except, "an empty except would take out every request");
         }
         return new Rule.Scope(matches.read(keys.get("match")), except == null ? null : matches.read(except));
+    }
+
+    private Sharing sharing(Map<String, Node> keys, Algorithm algorithm, Per per, Rule.Scope scope) {
+        Sharing.Sync sync = document.choice(keys.get("sync"), "sync", Sharing.Sync.EXACT, Sharing.Sync.values());
+        Node overdraft = keys.get("overdraft");
+        if (sync == Sharing.Sync.LEASE && algorithm != Algorithm.SLIDING_WINDOW) {
+            document.mistake(requireNonNull(keys.get("sync")), "sync: lease needs algorithm: sliding-window");
+        } else if (overdraft != null && sync != Sharing.Sync.LEASE) {
+            document.mistake(overdraft, "overdraft needs sync: lease");
+        }
+        boolean oneRegion = scope.match().conditions().stream()
+                .anyMatch(condition -> condition instanceof Condition.OneOf oneOf
+                        && oneOf.attribute().equals(Request.REGION)
+                        && oneOf.values().size() == 1);
+        return new Sharing(
+                sync,
+                document.number(overdraft, "overdraft", 0, 0, Limit.MAX_COUNT),
+                document.choice(
+                        keys.get("on-store-failure"),
+                        "on-store-failure",
+                        Sharing.OnFailure.LOCAL,
+                        Sharing.OnFailure.values()),
+                oneRegion || per.attributes().contains(Request.REGION));
     }
 
     private Per per(@Nullable Node node) {

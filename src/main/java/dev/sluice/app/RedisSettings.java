@@ -1,0 +1,46 @@
+package dev.sluice.app;
+
+import io.quarkus.arc.Unremovable;
+import io.quarkus.redis.client.RedisOptionsCustomizer;
+import io.vertx.redis.client.Redis;
+import io.vertx.redis.client.RedisClientType;
+import io.vertx.redis.client.RedisOptions;
+import jakarta.enterprise.inject.Instance;
+import jakarta.inject.Singleton;
+import java.net.URI;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Catches the options that Quarkus builds from {@code quarkus.redis.*}: hosts, password, TLS and the rest. */
+@Singleton
+@Unremovable
+class RedisSettings implements RedisOptionsCustomizer {
+    private volatile @Nullable RedisOptions options;
+
+    /** Quarkus builds the options only for an application that asks for its client. */
+    RedisSettings(Instance<Redis> client) {}
+
+    @Override
+    public void customize(String clientName, RedisOptions configured) {
+        options = configured;
+    }
+
+    /** Empty if no Redis is configured. */
+    Optional<RedisOptions> options() {
+        RedisOptions configured = options;
+        if (configured != null) {
+            Setting.require(
+                    configured.getType() != RedisClientType.REPLICATION,
+                    "quarkus.redis.client-type",
+                    "standalone, sentinel or cluster");
+            Setting.require(
+                    configured.getEndpoints().stream()
+                            .allMatch(uri -> uri.startsWith("unix://")
+                                    || (uri.matches("rediss?://.*")
+                                            && URI.create(uri).getHost() != null)),
+                    "quarkus.redis.hosts",
+                    "URIs such as redis://localhost:6379, with no underscore in a host name");
+        }
+        return Optional.ofNullable(configured);
+    }
+}

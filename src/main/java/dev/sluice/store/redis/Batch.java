@@ -1,0 +1,111 @@
+package dev.sluice.store.redis;
+
+import dev.sluice.core.Charge;
+import dev.sluice.core.Family;
+import dev.sluice.core.Limit;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.redis.client.Command;
+import io.vertx.redis.client.Request;
+import io.vertx.redis.client.Response;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.PrimitiveIterator;
+
+/** Operations that go to Redis as one call of the script. decide.lua is the other end of the format. */
+final class Batch {
+    private record Rule(Family family, List<Limit> limits) {}
+
+    private final List<List<Operation<?>>> steps = new ArrayList<>();
+    private final Map<String, List<Operation<?>>> latestByKey = new HashMap<>();
+
+    private int size;
+
+    /** Like requests become one step, which is what makes a hot counter cheap. */
+    void add(Operation<?> operation) {
+        List<Operation<?>> step = latestByKey.get(operation.keys.get(0));
+        if (step == null || !step.get(0).isLike(operation)) {
+            step = new ArrayList<>(1);
+            steps.add(step);
+            latestByKey.put(operation.keys.get(0), step);
+        }
+        step.add(operation);
+        size++;
+    }
+
+    int size() {
+        return size;
+    }
+
+    /** {@code script} is the source for EVAL, and its hash for EVALSHA. */
+    Request request(Command command, String script) {
+        List<String> keys = new ArrayList<>(steps.size());
+        List<Rule> rules = new ArrayList<>();
+        Buffer packed = Buffer.buffer(17 * steps.size());
+        for (List<Operation<?>> step : steps) {
+            Operation<?> operation = step.get(0);
+            keys.addAll(operation.keys);
+            packed.appendByte((byte) operation.code())
+                    .appendIntLE(operation.charges.size())
+                    .appendIntLE(step.size());
+            for (Charge charge : operation.charges) {
+                packed.appendIntLE(number(rules, charge)).appendIntLE((int) charge.cost());
+            }
+            operation.writeArguments(packed);
+        }
+        Request request = Request.cmd(command).arg(script).arg(keys.size());
+        keys.forEach(request::arg);
+        request.arg(packed);
+        rules.forEach(rule -> request.arg(pack(rule)));
+        return request;
+    }
+
+    /** Requests of one rule share its objects, so identity is enough to send it only once. */
+    @SuppressWarnings("ReferenceEquality")
+    private static int number(List<Rule> rules, Charge charge) {
+        for (int i = 0; i < rules.size(); i++) {
+            if (rules.get(i).family() == charge.family() && rules.get(i).limits() == charge.limits()) {
+                return i + 1;
+            }
+        }
+        rules.add(new Rule(charge.family(), charge.limits()));
+        return rules.size();
+    }
+
+    private static Buffer pack(Rule rule) {
+        int algorithm =
+                switch (rule.family().algorithm()) {
+                    case SLIDING_WINDOW -> 1;
+                    case TOKEN_BUCKET -> 2;
+                    case FIXED_WINDOW -> 3;
+                };
+        Buffer packed = Buffer.buffer()
+                .appendByte((byte) algorithm)
+                .appendIntLE(rule.limits().size())
+                .appendIntLE(rule.family().windows().size());
+        rule.limits()
+                .forEach(limit -> packed.appendLongLE(limit.count())
+                        .appendLongLE(limit.windowMicros())
+                        .appendLongLE(limit.burst()));
+        rule.family().windows().forEach(packed::appendLongLE);
+        return packed;
+    }
+
+    void complete(Response response) {
+        long[] numbers = new long[response.size()];
+        Arrays.setAll(numbers, i -> response.get(i).toLong());
+        PrimitiveIterator.OfLong reply = Arrays.stream(numbers).iterator();
+        long redisMicros = reply.nextLong();
+        steps.forEach(step -> step.get(0).complete(step, redisMicros, reply));
+    }
+
+    List<Operation<?>> operations() {
+        return steps.stream().flatMap(List::stream).toList();
+    }
+
+    Operation<?> first() {
+        return steps.get(0).get(0);
+    }
+}

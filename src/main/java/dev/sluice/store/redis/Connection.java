@@ -1,0 +1,55 @@
+package dev.sluice.store.redis;
+
+import io.vertx.core.Future;
+import io.vertx.core.Vertx;
+import io.vertx.redis.client.Redis;
+import io.vertx.redis.client.RedisClientType;
+import io.vertx.redis.client.RedisConnection;
+import io.vertx.redis.client.RedisOptions;
+import io.vertx.redis.client.Request;
+import io.vertx.redis.client.Response;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One pipelined connection to one server, opened on demand, with a deadline on every call. Confined to one event loop.
+ *
+ * <p>The client's own pool, Sentinel and Cluster modes are left out on purpose: they have no deadline, need every node
+ * of a Cluster, and repeat calls.
+ */
+final class Connection {
+    static final int MAX_PENDING = 32_768;
+
+    private final Vertx vertx;
+    private final RedisOptions options;
+    private @Nullable Redis client;
+    private @Nullable Future<RedisConnection> opened;
+
+    Connection(Vertx vertx, RedisOptions configured, Endpoint endpoint) {
+        this.vertx = vertx;
+        this.options = new RedisOptions(configured)
+                .setType(RedisClientType.STANDALONE)
+                .setEndpoints(new ArrayList<>(List.of(endpoint.uri().toString())))
+                .setMaxWaitingHandlers(2 * MAX_PENDING);
+    }
+
+    Future<Response> send(Request request, long timeoutMillis) {
+        if (opened == null) {
+            client = Redis.createClient(vertx, options);
+            // The calls that a broken connection fails report it; the default handler would add a stack trace.
+            opened = client.connect().map(connection -> connection.exceptionHandler(reported -> {}));
+        }
+        return opened.compose(connection -> connection.send(request)).timeout(timeoutMillis, TimeUnit.MILLISECONDS);
+    }
+
+    /** The next call opens a new connection. */
+    void close() {
+        if (client != null) {
+            client.close();
+        }
+        client = null;
+        opened = null;
+    }
+}

@@ -1,0 +1,59 @@
+package dev.sluice.store.redis;
+
+import dev.sluice.core.Family;
+import java.nio.ByteBuffer;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * Names Redis keys: {@code sluice:1:{identity}:rule}, where 1 is the version of the format and the other two are hashes.
+ * The braces put all the counters of one identity in one Cluster slot.
+ */
+final class Keys {
+    private static final String PREFIX = "sluice:1:";
+    static final String NODES = PREFIX + "nodes";
+
+    private static final int IDENTITY_BYTES = 15;
+    private static final int FAMILY_BYTES = 9;
+    private static final ThreadLocal<MessageDigest> SHA_256 = ThreadLocal.withInitial(() -> digest("SHA-256"));
+
+    private final Map<String, String> families = new ConcurrentHashMap<>();
+
+    String of(Family family, String key) {
+        return PREFIX + "{" + hash(key, IDENTITY_BYTES) + "}:" + of(family);
+    }
+
+    /** A pattern for SCAN that finds every counter of the family. */
+    String allOf(Family family) {
+        return PREFIX + "{*}:" + of(family);
+    }
+
+    /** Drops the hashes of rules that may be gone. */
+    void forget() {
+        families.clear();
+    }
+
+    private String of(Family family) {
+        String known = families.get(family.id());
+        return known != null ? known : families.computeIfAbsent(family.id(), id -> hash(id, FAMILY_BYTES));
+    }
+
+    /** Hashes UTF-16 code units, since UTF-8 would give all broken surrogates the same bytes. */
+    private static String hash(String text, int bytes) {
+        ByteBuffer units = ByteBuffer.allocate(2 * text.length());
+        units.asCharBuffer().put(text);
+        return Base64.getUrlEncoder().encodeToString(Arrays.copyOf(SHA_256.get().digest(units.array()), bytes));
+    }
+
+    static MessageDigest digest(String algorithm) {
+        try {
+            return MessageDigest.getInstance(algorithm);
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+}

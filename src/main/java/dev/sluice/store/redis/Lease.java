@@ -1,0 +1,329 @@
+package dev.sluice.store.redis;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.sluice.core.Charge;
+import dev.sluice.core.Clock;
+import dev.sluice.core.Micros;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.Iterator;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.LongAdder;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * This node's tokens of one shared counter, under one list of limits.
+ *
+ * <p>Tokens are reserved before they are spent, so the limit holds. Redis counts a token in every window while it is
+ * held, and logs it no earlier than it was spent: when this node reports it, or else at the lease's end, which comes
+ * after this node's own deadline. One call at a time reports, returns what is not needed, and asks for more.
+ *
+ * <p>Spending takes no lock. The lock covers refills and the requests that wait for them, and is never held across a
+ * call or while a request is answered.
+ */
+final class Lease {
+    /** What became of a request for tokens. */
+    sealed interface Hold {}
+
+    /** Tokens were set aside. */
+    record Taken(Tokens tokens) implements Hold {}
+
+    enum Other implements Hold {
+        /** Admitted on the overdraft. */
+        PROMISED,
+        /** Redis has no more for now. */
+        REFUSED,
+        /** The lease cannot say: ask Redis. */
+        UNDECIDED
+    }
+
+    private record Waiter(long cost, long sinceCall, CompletableFuture<Hold> hold) {}
+
+    /**
+     * Redis's latest answer, and what follows from it.
+     *
+     * @param renewMicros from then on a request starts a refill, however many tokens are left
+     * @param dryMicros until then Redis is not asked again, as it had too few
+     * @param retryMicros when a request that is refused meanwhile may expect to get in
+     */
+    private record Standing(
+            Charge readings, long heardMicros, long reserve, long renewMicros, long dryMicros, long retryMicros) {}
+
+    private static final int MAX_WAITERS = 10_000;
+    private static final int MAX_REFILLS_AWAITED = 3;
+
+    private final long holder = ThreadLocalRandom.current().nextLong(1L << 48);
+    private final Charge template;
+    private final Leases owner;
+    private final Clock clock;
+    private final Pace pace;
+    private final Fairness fairness;
+    private final Deque<Waiter> waiters = new ArrayDeque<>();
+    private final LongAdder unspentDemand = new LongAdder();
+    private volatile Tokens tokens = new Tokens(0);
+    private volatile Standing standing;
+    private volatile @Nullable CompletableFuture<Void> call;
+    private long calls;
+    private long spentSeen;
+    private long promised;
+    private long owed;
+    private long busyMicros;
+    private boolean closed;
+
+    Lease(Charge template, Leases owner, Clock clock, double weight) {
+        this.template = new Charge(template.family(), template.key(), template.limits(), 1);
+        this.owner = owner;
+        this.clock = clock;
+        this.busyMicros = clock.nowMicros();
+        this.pace = new Pace(template.limits(), busyMicros);
+        this.fairness = new Fairness(template.limits(), weight);
+        this.standing = new Standing(this.template, busyMicros, 0, 0, 0, 0);
+    }
+
+    /** Fails if a refill is needed and Redis is away. */
+    CompletableFuture<Hold> take(long cost, long overdraft) {
+        Tokens current = tokens;
+        Standing known = standing;
+        long nowMicros = clock.nowMicros();
+        boolean dry = nowMicros < known.dryMicros();
+        if (current.take(cost, nowMicros)) {
+            if (!dry && call == null && (current.left() < known.reserve() || nowMicros >= known.renewMicros())) {
+                refill();
+            }
+            return completedFuture(new Taken(current));
+        }
+        if (dry) {
+            unspentDemand.add(cost);
+            return completedFuture(Other.REFUSED);
+        }
+        CompletableFuture<Hold> hold = await(cost, overdraft);
+        refill();
+        return hold;
+    }
+
+    private synchronized CompletableFuture<Hold> await(long cost, long overdraft) {
+        if (closed || waiters.size() >= MAX_WAITERS) {
+            return completedFuture(Other.UNDECIDED);
+        }
+        if (tokens.take(cost, clock.nowMicros())) {
+            return completedFuture(new Taken(tokens));
+        }
+        // Only a node that has just heard from Redis may run ahead of it: in an outage on-store-failure decides.
+        if (owed + promised + cost <= overdraft && standing.renewMicros() > 0) {
+            promised += cost;
+            return completedFuture(Other.PROMISED);
+        }
+        Waiter waiter = new Waiter(cost, calls, new CompletableFuture<>());
+        waiters.add(waiter);
+        return waiter.hold();
+    }
+
+    Hold peek(long cost) {
+        long nowMicros = clock.nowMicros();
+        if (tokens.usable(nowMicros) >= cost) {
+            return new Taken(tokens);
+        }
+        return nowMicros < standing.dryMicros() ? Other.REFUSED : Other.UNDECIDED;
+    }
+
+    /** Ends a promise: it becomes a debt, or nothing. */
+    synchronized void settle(long cost, boolean kept) {
+        promised -= cost;
+        owed += kept ? cost : 0;
+    }
+
+    /** What Redis last said, with this node's own tokens added. */
+    void read(Charge charge, boolean refused) {
+        Standing known = standing;
+        long nowMicros = clock.nowMicros();
+        long usable = tokens.usable(nowMicros);
+        int tightest = 0;
+        for (int i = 0; i < charge.limits().size(); i++) {
+            long reset = Math.max(1, known.readings().resetMicros(i) - (nowMicros - known.heardMicros()));
+            charge.read(i, known.readings().remaining(i) + usable, reset, 0);
+            tightest = charge.remaining(i) < charge.remaining(tightest) ? i : tightest;
+        }
+        if (refused) {
+            long wait = Math.max(1, known.retryMicros() - nowMicros);
+            charge.read(tightest, usable, wait, wait);
+        }
+    }
+
+    private void refill() {
+        var unused = renew(true);
+    }
+
+    /** Calls Redis, unless a call is under way. Without {@code more}, it only reports and gives back. Never fails. */
+    private CompletableFuture<Void> renew(boolean more) {
+        CompletableFuture<Void> done = new CompletableFuture<>();
+        long sentMicros = clock.nowMicros();
+        long deadlineMicros;
+        long wanted;
+        Renew.Report report;
+        Charge readings;
+        synchronized (this) {
+            CompletableFuture<Void> underWay = call;
+            if (underWay != null) {
+                return underWay;
+            }
+            call = done;
+            long spent = tokens.spent();
+            long waiting = waiters.stream().mapToLong(Waiter::cost).sum();
+            long demand = spent - spentSeen + unspentDemand.sumThenReset();
+            pace.observe(demand, sentMicros);
+            fairness.observe(spent - spentSeen, demand, sentMicros);
+            owner.noteSpent(spent - spentSeen);
+            spentSeen = spent;
+            more &= !closed;
+            busyMicros = more ? sentMicros : busyMicros;
+            long stock = more ? pace.stock() + waiting + owed + promised : 0;
+            tokens.trimTo(more ? 2 * stock : 0);
+            long keep = tokens.granted() - spent;
+            wanted = more ? Math.max(0, stock - tokens.left()) : 0;
+            long least = waiters.isEmpty() ? 1 : Math.max(1, waiters.getFirst().cost() - tokens.left());
+            long want = Math.min(wanted, Math.max(0, fairness.allowance(keep)));
+            long life = pace.lifeMicros();
+            deadlineMicros = sentMicros + life;
+            // Redis waits half as long again, so that a last report arrives before it counts everything as spent.
+            report = new Renew.Report(
+                    holder,
+                    tokens.lease(),
+                    ++calls,
+                    spent,
+                    keep,
+                    want,
+                    least,
+                    life * 3 / 2,
+                    Math.min(fairness.windowMicros(), Micros.SECOND),
+                    closed ? new Renew.Peer(1, 0, 0) : fairness.self(pace.demandPerMicro()));
+            readings = new Charge(
+                    template.family(),
+                    template.key(),
+                    template.limits(),
+                    waiters.isEmpty() ? 1 : waiters.getFirst().cost());
+        }
+        var unused = owner.renew(readings, report).whenComplete((grant, away) -> {
+            List<Runnable> answers =
+                    away == null ? granted(grant, readings, wanted, sentMicros, deadlineMicros) : failed(away);
+            answers.forEach(Runnable::run);
+            done.complete(null);
+        });
+        return done;
+    }
+
+    private synchronized List<Runnable> granted(
+            Renew.Grant grant, Charge readings, long wanted, long sentMicros, long deadlineMicros) {
+        long nowMicros = clock.nowMicros();
+        pace.observeRoundTrip(nowMicros - sentMicros);
+        fairness.meet(grant.others(), readings, nowMicros);
+        Tokens current = grant.lease() == tokens.lease() ? tokens : new Tokens(grant.lease());
+        spentSeen = current == tokens ? spentSeen : 0;
+        long repaid = Math.min(owed, grant.tokens());
+        owed -= repaid;
+        current.add(grant.tokens(), repaid, deadlineMicros);
+
+        boolean dry = grant.tokens() < wanted;
+        List<Runnable> answers = new ArrayList<>();
+        for (Iterator<Waiter> queue = waiters.iterator(); queue.hasNext(); ) {
+            Waiter waiter = queue.next();
+            Hold hold = current.take(waiter.cost(), nowMicros)
+                    ? new Taken(current)
+                    : dry && nowMicros < deadlineMicros
+                            ? Other.REFUSED
+                            : closed || calls - waiter.sinceCall() >= MAX_REFILLS_AWAITED ? Other.UNDECIDED : null;
+            if (hold != null) {
+                queue.remove();
+                unspentDemand.add(hold instanceof Taken ? 0 : waiter.cost());
+                answers.add(() -> waiter.hold().complete(hold));
+            }
+        }
+        long wait = Math.max(
+                pace.pauseMicros(), Math.max(readings.waitMicros(), fairness.waitMicros(readings.cost(), nowMicros)));
+        // A refund, a reset or a lease that comes back can free tokens sooner, so Redis is asked again within a second.
+        long pause = grant.tokens() > 0 || readings.waitMicros() > fairness.windowMicros()
+                ? pace.pauseMicros()
+                : Math.min(wait, Micros.SECOND / 2);
+        dry &= nowMicros < deadlineMicros;
+        tokens = current;
+        standing = new Standing(
+                readings,
+                nowMicros,
+                pace.reserve(),
+                sentMicros + pace.horizonMicros() * 3 / 2,
+                dry ? nowMicros + pause : 0,
+                nowMicros + wait);
+        call = null;
+        if (!waiters.isEmpty()) {
+            answers.add(this::refill);
+        }
+        return answers;
+    }
+
+    private synchronized List<Runnable> failed(Throwable away) {
+        List<Runnable> answers = waiters.stream()
+                .<Runnable>map(waiter -> () -> waiter.hold().completeExceptionally(away))
+                .toList();
+        waiters.clear();
+        standing = new Standing(standing.readings(), standing.heardMicros(), 0, 0, 0, 0);
+        call = null;
+        return answers;
+    }
+
+    /** Returns the tokens of a lease that has run out, and says whether it has been quiet for long enough to go. */
+    boolean tend() {
+        long nowMicros = clock.nowMicros();
+        synchronized (this) {
+            if (call != null || nowMicros < tokens.deadlineMicros()) {
+                return false;
+            }
+            boolean settled = tokens.granted() == spentSeen;
+            // A debt is remembered for as long as the requests behind it count.
+            if (nowMicros - busyMicros > (owed > 0 ? template.family().retentionMicros() : 0) + Micros.SECOND
+                    && promised == 0) {
+                closed = true;
+                return true;
+            } else if (settled) {
+                return false;
+            }
+        }
+        var unused = renew(false);
+        return false;
+    }
+
+    /** Tells Redis what has been spent up to now. */
+    CompletableFuture<Void> report() {
+        return requireNonNullElse(call, CompletableFuture.<Void>completedFuture(null))
+                .thenCompose(earlier -> renew(false));
+    }
+
+    /** Redis's count has changed, so a refusal may no longer hold. */
+    synchronized void reconsider() {
+
+        standing = new Standing(standing.readings(), standing.heardMicros(), 0, standing.renewMicros(), 0, 0);
+    }
+
+    CompletableFuture<Void> close() {
+        synchronized (this) {
+            closed = true;
+        }
+        return report();
+    }
+
+    long held() {
+        return tokens.usable(clock.nowMicros());
+    }
+
+    boolean serves(Charge charge) {
+        return template.hasRuleOf(charge);
+    }
+
+    synchronized long microsUntilTending() {
+        long left = tokens.deadlineMicros() - clock.nowMicros();
+        return left > 0 ? left : pace.horizonMicros() + Micros.MILLI;
+    }
+}

@@ -1,0 +1,165 @@
+package dev.sluice.store.redis;
+
+import dev.sluice.core.Charge;
+import dev.sluice.core.Clock;
+import dev.sluice.core.Family;
+import dev.sluice.core.Sharing;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** This node's leases. Only a counter that is busy and whose limits are large gets one; the rest ask Redis each time. */
+public final class Leases {
+    private static final int MAX_COUNTERS = 10_000;
+    private static final int MAX_KEY_LENGTH = 512;
+    private static final int SIGHTINGS = 1 << 12;
+    private static final int BUSY = 3;
+
+    private record Name(String family, String key) {}
+
+    /** How often a counter without a lease has been asked for in one period. */
+    private record Sighting(int hash, long untilMicros, int count) {}
+
+    private final Map<Name, List<Lease>> leases = new ConcurrentHashMap<>();
+    private final AtomicReferenceArray<@Nullable Sighting> sightings = new AtomicReferenceArray<>(SIGHTINGS);
+    private final LongAdder renewals = new LongAdder();
+    private final LongAdder spent = new LongAdder();
+    private final Counters counters;
+    private final Clock clock;
+    private final double weight;
+    private volatile boolean closed;
+
+    Leases(Counters counters, Clock clock, double weight) {
+        this.counters = counters;
+        this.clock = clock;
+        this.weight = weight;
+    }
+
+    /** The part that decides this charge from a lease, or null if Redis is to decide it. */
+    @Nullable
+    Part part(Charge charge) {
+        if (charge.family().sharing().sync() != Sharing.Sync.LEASE
+                || charge.cost() == 0
+                || Pace.smallestCount(charge.limits()) < 2L * Pace.PERIODS_PER_WINDOW * charge.cost()) {
+            return null;
+        }
+        Name name = new Name(charge.family().id(), charge.key());
+        Lease lease = find(leases.getOrDefault(name, List.of()), charge);
+        if (lease == null
+                && !closed
+                && name.key().length() <= MAX_KEY_LENGTH
+                && isBusy(name, charge)
+                && leases.size() < MAX_COUNTERS) {
+            lease = open(name, charge);
+        }
+        return lease == null ? null : new LeasedPart(lease, charge, counters);
+    }
+
+    /** Tokens lent under one list of limits, or before an edit changed the rule's memory, are no good under another. */
+    private static @Nullable Lease find(List<Lease> ofCounter, Charge charge) {
+        for (Lease lease : ofCounter) {
+            if (lease.serves(charge)) {
+                return lease;
+            }
+        }
+        return null;
+    }
+
+    private boolean isBusy(Name name, Charge charge) {
+        int hash = name.hashCode();
+        long nowMicros = clock.nowMicros();
+        Sighting last = sightings.get(hash & (SIGHTINGS - 1));
+        Sighting now = last != null && last.hash() == hash && nowMicros < last.untilMicros()
+                ? new Sighting(hash, last.untilMicros(), last.count() + 1)
+                : new Sighting(hash, nowMicros + Pace.periodMicros(charge.limits()), 1);
+        sightings.set(hash & (SIGHTINGS - 1), now);
+        return now.count() >= BUSY;
+    }
+
+    private @Nullable Lease open(Name name, Charge charge) {
+        Lease fresh = new Lease(charge, this, clock, weight);
+        Lease lease = find(
+                leases.merge(
+                        name,
+                        List.of(fresh),
+                        (old, added) -> find(old, charge) != null
+                                ? old
+                                : Stream.concat(old.stream(), added.stream()).toList()),
+                charge);
+        if (lease == fresh) {
+            tend(name, fresh);
+        }
+        return lease;
+    }
+
+    private void tend(Name name, Lease lease) {
+        clock.schedule(lease.microsUntilTending(), () -> {
+            if (!lease.tend()) {
+                tend(name, lease);
+                return;
+            }
+            leases.computeIfPresent(
+                    name,
+                    (same, old) -> old.size() == 1
+                            ? null
+                            : old.stream().filter(other -> other != lease).toList());
+        });
+    }
+
+    CompletableFuture<Renew.Grant> renew(Charge readings, Renew.Report report) {
+        renewals.increment();
+        return counters.renew(readings, report);
+    }
+
+    void noteSpent(long tokens) {
+        spent.add(tokens);
+    }
+
+    /** Completes once Redis has been told what was spent from these counters' leases, and has the rest back. */
+    CompletableFuture<Void> report(List<Charge> charges) {
+        return all(charges.stream().flatMap(charge -> of(charge.family(), charge.key())), Lease::report);
+    }
+
+    void reconsider(Family family, String key) {
+        of(family, key).forEach(Lease::reconsider);
+    }
+
+    CompletableFuture<Void> close() {
+        closed = true;
+        return all(leases.values().stream().flatMap(List::stream), Lease::close);
+    }
+
+    private Stream<Lease> of(Family family, String key) {
+        return leases.getOrDefault(new Name(family.id(), key), List.of()).stream();
+    }
+
+    private static CompletableFuture<Void> all(Stream<Lease> some, Function<Lease, CompletableFuture<Void>> action) {
+        return CompletableFuture.allOf(some.map(action).toArray(CompletableFuture<?>[]::new));
+    }
+
+    /** The counters that have a lease. */
+    public int count() {
+        return leases.size();
+    }
+
+    public long heldTokens() {
+        return leases.values().stream()
+                .flatMap(List::stream)
+                .mapToLong(Lease::held)
+                .sum();
+    }
+
+    public long spentTokens() {
+        return spent.sum();
+    }
+
+    public long renewals() {
+        return renewals.sum();
+    }
+}

@@ -1,0 +1,82 @@
+package dev.sluice.store.redis;
+
+import dev.sluice.core.Limit;
+import dev.sluice.core.Micros;
+import java.util.List;
+
+/** Sizes a lease from the node's demand and its distance from Redis. Not thread-safe. */
+final class Pace {
+    /** A token counts against the limit from when it is lent, so each period of holding costs 1/25 of the limit. */
+    static final int PERIODS_PER_WINDOW = 25;
+
+    private static final long MAX_PERIOD = 250 * Micros.MILLI;
+
+    private final long periodMicros;
+    private final long maxStock;
+    private long roundTripMicros;
+    private long lastMicros;
+    private double batch;
+
+    Pace(List<Limit> limits, long nowMicros) {
+        periodMicros = periodMicros(limits);
+        maxStock = smallestCount(limits) / 3;
+        lastMicros = nowMicros - periodMicros;
+    }
+
+    static long periodMicros(List<Limit> limits) {
+        long period = MAX_PERIOD;
+        for (Limit limit : limits) {
+            period = Math.min(period, limit.windowMicros() / PERIODS_PER_WINDOW);
+        }
+        return period;
+    }
+
+    static long smallestCount(List<Limit> limits) {
+        long count = Long.MAX_VALUE;
+        for (Limit limit : limits) {
+            count = Math.min(count, limit.count());
+        }
+        return count;
+    }
+
+    /** Notes the cost asked since the last time. One burst can at most double the batch, and one lull halve it. */
+    void observe(long demand, long nowMicros) {
+        double seen = (double) demand * horizonMicros() / Math.max(nowMicros - lastMicros, horizonMicros() / 2 + 1);
+        batch = nowMicros - lastMicros > lifeMicros() ? seen : Math.max(seen, (batch + seen) / 2);
+        lastMicros = nowMicros;
+    }
+
+    /** Rises at once and falls slowly, since running dry costs more than holding a little too much. */
+    void observeRoundTrip(long micros) {
+        roundTripMicros = Math.max(micros, (3 * roundTripMicros + micros) / 4);
+    }
+
+    double demandPerMicro() {
+        return batch / horizonMicros();
+    }
+
+    /** How many tokens the node should have after a refill. */
+    long stock() {
+        return Math.min(maxStock, (long) batch + reserve());
+    }
+
+    /** A refill starts when only this many are left: enough to last until it arrives. */
+    long reserve() {
+        return Math.min(maxStock / 2, (long) (batch * (0.25 + 1.5 * roundTripMicros / horizonMicros())));
+    }
+
+    /** How long a batch is meant to last. */
+    long horizonMicros() {
+        return Math.max(periodMicros, roundTripMicros * 5 / 4);
+    }
+
+    /** How long tokens may be spent, from when they were asked for. */
+    long lifeMicros() {
+        return 2 * horizonMicros() + 2 * roundTripMicros + 10 * Micros.MILLI;
+    }
+
+    /** How long to leave Redis alone after it had too few. */
+    long pauseMicros() {
+        return Math.max(1, periodMicros - roundTripMicros);
+    }
+}

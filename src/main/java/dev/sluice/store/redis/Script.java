@@ -1,0 +1,33 @@
+package dev.sluice.store.redis;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.HexFormat;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** A Lua script, and the name by which Redis knows it. */
+record Script(String source, String sha1) {
+    static Script of(String source) {
+        return new Script(source, HexFormat.of().formatHex(Keys.digest("SHA-1").digest(source.getBytes(UTF_8))));
+    }
+
+    /** The one script that reads and writes counters. */
+    static Script decide() {
+        return of(Stream.of("prelude", "log", "leases", "buckets", "periods", "decide")
+                .map(Script::text)
+                .collect(Collectors.joining()));
+    }
+
+    static String text(String name) {
+        try (InputStream in = requireNonNull(Script.class.getResourceAsStream("/redis/" + name + ".lua"))) {
+            return new String(in.readAllBytes(), UTF_8);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

@@ -1,0 +1,86 @@
+package dev.sluice.store.redis;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.sluice.core.Charge;
+import dev.sluice.core.Family;
+import dev.sluice.core.Mode;
+import dev.sluice.core.Store;
+import dev.sluice.core.Verdict;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** The store of a node among many: a repeated refusal, else leases and Redis, else the fallback. It never fails. */
+final class SharedStore implements Store {
+    private final Counters counters;
+    private final Leases leases;
+    private final Refusals refusals;
+    private final Fallback fallback;
+
+    SharedStore(Counters counters, Leases leases, Refusals refusals, Fallback fallback) {
+        this.counters = counters;
+        this.leases = leases;
+        this.refusals = refusals;
+        this.fallback = fallback;
+    }
+
+    @Override
+    public CompletableFuture<Verdict> decide(List<Charge> charges, Mode mode) {
+        if (!mode.canRefuse()) {
+            return adjust(charges, mode);
+        }
+        if (refusals.repeat(charges)) {
+            return completedFuture(Verdict.REFUSED);
+        }
+        List<Part> parts = new ArrayList<>(2);
+        List<Charge> exact = new ArrayList<>(charges.size());
+        for (Charge charge : charges) {
+            Part leased = leases.part(charge);
+            if (leased == null) {
+                exact.add(charge);
+            } else {
+                parts.add(leased);
+            }
+        }
+        if (exact.isEmpty()) {
+            return new Transaction(parts, mode, fallback).run();
+        }
+        parts.addAll(counters.parts(exact));
+        Runnable remember = refusals.prepare(charges);
+        Transaction transaction = new Transaction(parts, mode, fallback);
+        return transaction.run().thenApply(verdict -> {
+            if (verdict == Verdict.REFUSED && !transaction.fellBack()) {
+                remember.run();
+            }
+            return verdict;
+        });
+    }
+
+    /** A forced charge or a refund goes to Redis, after this node's leases have reported what they spent. */
+    private CompletableFuture<Verdict> adjust(List<Charge> charges, Mode mode) {
+        return leases.report(charges)
+                .thenCompose(reported -> new Transaction(counters.parts(charges), mode, fallback).run())
+                .whenComplete(
+                        (verdict, failure) -> charges.forEach(charge -> reconsider(charge.family(), charge.key())));
+    }
+
+    @Override
+    public CompletableFuture<Void> reset(Family family, String key) {
+        return fallback.local()
+                .reset(family, key)
+                .thenCompose(local -> counters.reset(family, key))
+                .whenComplete((done, failure) -> reconsider(family, key));
+    }
+
+    private void reconsider(Family family, String key) {
+        refusals.forget(family, key);
+        leases.reconsider(family, key);
+    }
+
+    @Override
+    public void configure(List<Family> families) {
+        fallback.local().configure(families);
+        counters.configure(families);
+    }
+}

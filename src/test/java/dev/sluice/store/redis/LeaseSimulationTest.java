@@ -1,0 +1,293 @@
+package dev.sluice.store.redis;
+
+import static dev.sluice.core.Charges.limit;
+import static dev.sluice.core.Charges.sliding;
+import static dev.sluice.core.Micros.SECOND;
+import static dev.sluice.store.redis.Simulation.leased;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.core.Charge;
+import dev.sluice.core.Limit;
+import dev.sluice.core.Micros;
+import dev.sluice.core.Mode;
+import dev.sluice.core.Sharing;
+import dev.sluice.core.Verdict;
+import dev.sluice.store.redis.Simulation.SimulatedNode;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class LeaseSimulationTest {
+    private static final int COUNT = 5_000;
+    private static final Limit LIMIT = limit(COUNT, 1);
+    private static RedisRig rig;
+
+    enum Spread {
+        EVEN,
+        /** A tenth of the nodes, at least one, get nine tenths of the load. */
+        SKEWED,
+        /** The same, but the busy nodes change every 1.3 s. */
+        SHIFTING
+    }
+
+    @BeforeAll
+    static void start() {
+        rig = new RedisRig();
+    }
+
+    @AfterAll
+    static void stop() {
+        if (rig != null) {
+            rig.close();
+        }
+    }
+
+    private static Simulation fleet(long seed, int nodes) {
+        Simulation simulation = new Simulation(rig, seed);
+        IntStream.range(0, nodes).forEach(i -> simulation.add(1));
+        return simulation;
+    }
+
+    private static Supplier<SimulatedNode> balancer(Simulation simulation, Spread spread) {
+        List<SimulatedNode> nodes = simulation.nodes;
+        int busy = Math.max(1, nodes.size() / 10);
+        return () -> {
+            if (spread == Spread.EVEN) {
+                return simulation.any(nodes);
+            }
+            long shift = spread == Spread.SHIFTING ? simulation.clock.nowMicros() / 1_300_000 * busy : 0;
+            int rank = simulation.random.nextInt(10) > 0
+                    ? simulation.random.nextInt(busy)
+                    : simulation.random.nextInt(busy, nodes.size());
+            return nodes.get((int) ((shift + rank) % nodes.size()));
+        };
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "1, 2, EVEN, 0, 300", "2, 2, SHIFTING, 0, 40000", "3, 5, SKEWED, 0, 300", "4, 5, SHIFTING, 50, 40000",
+                "5, 12, EVEN, 0, 10000",
+        "6, 12, SKEWED, 20, 300", "7, 50, SHIFTING, 0, 300", "8, 50, EVEN, 10, 5000", "9, 3, EVEN, 200, 300",
+                "10, 3, SHIFTING, 0, 100000"
+    })
+    void noWindowGoesOverWhateverTheNetworkAndTheNodesDo(
+            long seed, int nodes, Spread spread, long overdraft, long oneWayMicros) {
+        Simulation simulation = fleet(seed, nodes);
+        Supplier<Charge> requests = () -> leased(LIMIT, overdraft, seed % 3 == 0 ? simulation.random.nextInt(1, 4) : 1);
+        int crashes = 0;
+        for (int stretch = 0; stretch < 16; stretch++) {
+            for (SimulatedNode node : simulation.nodes) {
+                node.network.oneWayMicros = oneWayMicros;
+                node.network.faultRate = stretch % 4 == 3 ? 0 : 0.02;
+            }
+            if (stretch % 5 == 4) {
+                SimulatedNode victim = simulation.any(simulation.nodes);
+                victim.crashed = true;
+                victim.network.cut = true;
+                simulation.nodes.remove(victim);
+                simulation.add(1).network.oneWayMicros = oneWayMicros;
+                crashes++;
+            }
+            // Lulls leave tokens unspent, and the surges after them are what would overshoot.
+            double load = List.of(0.05, 0.6, 3.0, 4.0).get(simulation.random.nextInt(4));
+            simulation.offer(load * COUNT, SECOND / 2, balancer(simulation, spread), requests);
+        }
+        assertThat(simulation.admissions.busiestWindow(SECOND))
+                .isBetween(COUNT * 7 / 10, (int) (COUNT + (nodes + crashes) * overdraft));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"2, EVEN", "2, SKEWED", "10, EVEN", "10, SKEWED", "10, SHIFTING", "50, EVEN", "50, SKEWED"})
+    void atTwiceTheLoadNineTenthsOfTheLimitAreUsed(int nodes, Spread spread) {
+        Simulation simulation = fleet(nodes, nodes);
+        simulation.offer(2 * COUNT, 11 * SECOND, balancer(simulation, spread), () -> leased(LIMIT, 0, 1));
+        long used = simulation.admissions.between(SECOND, 11 * SECOND);
+        System.out.printf(
+                "%d nodes, %s: %.1f%% used, %d admissions a call%n",
+                nodes, spread, used * 10.0 / COUNT, simulation.admissions.count() / simulation.calls());
+        assertThat(used).isGreaterThanOrEqualTo(9L * COUNT);
+        assertThat(simulation.admissions.busiestWindow(SECOND)).isLessThanOrEqualTo(COUNT);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "2, EVEN, 300",
+        "2, SHIFTING, 40000",
+        "10, SKEWED, 300",
+        "10, EVEN, 40000",
+        "50, EVEN, 300",
+        "50, SHIFTING, 300"
+    })
+    void atHalfTheLoadHardlyAnyRequestIsRefused(int nodes, Spread spread, long oneWayMicros) {
+        Simulation simulation = fleet(nodes, nodes);
+        simulation.nodes.forEach(node -> node.network.oneWayMicros = oneWayMicros);
+        simulation.offer(COUNT / 2.0, 6 * SECOND, balancer(simulation, spread), () -> leased(LIMIT, 0, 1));
+        assertThat(simulation.refused).isLessThan(simulation.offered / 1_000);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {2, 6})
+    void scarceTokensDivideByWeight(int load) {
+        Simulation simulation = new Simulation(rig, load);
+        SimulatedNode big = simulation.add(3);
+        SimulatedNode small = simulation.add(1);
+        // Tokens are not scarce until the first window has filled.
+        simulation.offer(load * COUNT, SECOND, balancer(simulation, Spread.EVEN), () -> leased(LIMIT, 0, 1));
+        simulation.nodes.forEach(node -> node.admitted = 0);
+        simulation.offer(load * COUNT, 10 * SECOND, balancer(simulation, Spread.EVEN), () -> leased(LIMIT, 0, 1));
+        System.out.printf(
+                "Weights 3 and 1 at %d times the load: %.2f to 1%n", load, (double) big.admitted / small.admitted);
+        assertThat((double) big.admitted / small.admitted).isBetween(2.7, 3.3);
+        assertThat(simulation.admissions.between(SECOND, 11 * SECOND)).isGreaterThanOrEqualTo(9L * COUNT);
+    }
+
+    @Test
+    void aSmallLimitOrAQuietCounterTakesOneTokenACall() {
+        Simulation simulation = fleet(1, 3);
+        assertThat(IntStream.range(0, 6)
+                        .mapToObj(i -> simulation.nodes.get(i % 3).decide(Mode.CONSUME, leased(limit(3, 10), 0, 1))))
+                .containsExactly(
+                        Verdict.ADMITTED,
+                        Verdict.ADMITTED,
+                        Verdict.ADMITTED,
+                        Verdict.REFUSED,
+                        Verdict.REFUSED,
+                        Verdict.REFUSED);
+        for (int i = 0; i < 20; i++) {
+            simulation.clock.advance(SECOND / 4);
+            assertThat(simulation.nodes.get(0).decide(Mode.CONSUME, leased(LIMIT, 0, 1)))
+                    .isEqualTo(Verdict.ADMITTED);
+        }
+        assertThat(simulation.nodes).allMatch(node -> node.leases.renewals() == 0);
+    }
+
+    /** Two nodes, of which the first has just admitted 300 of 1,000 an hour from a lease that still holds tokens. */
+    private static Simulation busy(Supplier<Charge> charge) {
+        Simulation simulation = fleet(1, 2);
+        IntStream.range(0, 300).forEach(i -> simulation.nodes.get(0).decide(Mode.CONSUME, charge.get()));
+        assertThat(simulation.nodes.get(0).leases.heldTokens()).isPositive();
+        return simulation;
+    }
+
+    private static Charge hourly(long cost) {
+        return leased(limit(1_000, 3_600), 0, cost);
+    }
+
+    private static long remainingInRedis(Simulation simulation) {
+        Charge peek = hourly(0);
+        simulation.nodes.get(1).decide(Mode.PEEK, peek);
+        return peek.remaining(0);
+    }
+
+    @Test
+    void unspentTokensGoBackWhenIdleAndAtShutdown() {
+        Simulation idle = busy(() -> hourly(1));
+        assertThat(remainingInRedis(idle)).isLessThan(700);
+        idle.clock.advance(3 * SECOND);
+        assertThat(remainingInRedis(idle)).isEqualTo(700);
+        assertThat(idle.nodes.get(0).leases.count()).isZero();
+
+        Simulation stopping = busy(() -> hourly(1));
+        stopping.settle(stopping.nodes.get(0).leases.close());
+        assertThat(remainingInRedis(stopping)).isEqualTo(700);
+    }
+
+    @Test
+    void aRefusalByAnExactRuleSpendsNoLeasedToken() {
+        Simulation simulation = busy(() -> hourly(1));
+        long admitted = IntStream.range(0, 500)
+                .filter(i -> simulation
+                                .nodes
+                                .get(0)
+                                .decide(Mode.CONSUME, hourly(1), sliding("own", "c" + i % 100, limit(1, 3_600)))
+                        == Verdict.ADMITTED)
+                .count();
+        simulation.clock.advance(3 * SECOND);
+        assertThat(admitted).isEqualTo(100);
+        assertThat(remainingInRedis(simulation)).isEqualTo(600);
+    }
+
+    @Test
+    void aRefusalByALeaseChargesNoExactRuleAndItsWaitIsTrue() {
+        Simulation simulation = busy(() -> hourly(1));
+        SimulatedNode node = simulation.nodes.get(0);
+        assertThat(IntStream.range(0, 1_000)
+                        .filter(i -> node.decide(Mode.CONSUME, hourly(1)) == Verdict.ADMITTED)
+                        .count())
+                .isEqualTo(700);
+        Charge own = sliding("own", "ana", limit(1, 3_600));
+        Charge shared = hourly(1);
+        assertThat(node.decide(Mode.CONSUME, shared, own)).isEqualTo(Verdict.REFUSED);
+        assertThat(own.remaining(0)).isEqualTo(1);
+        assertThat(shared.waitMicros()).isBetween(3_590 * SECOND, 3_602 * SECOND);
+        simulation.clock.advance(shared.waitMicros());
+        assertThat(node.decide(Mode.CONSUME, hourly(1), own)).isEqualTo(Verdict.ADMITTED);
+    }
+
+    @Test
+    void leasesFollowAllFourModesAndAReset() {
+        Simulation simulation = busy(() -> hourly(1));
+        SimulatedNode node = simulation.nodes.get(0);
+        assertThat(node.decide(Mode.PEEK, hourly(1))).isEqualTo(Verdict.ADMITTED);
+        node.decide(Mode.REFUND, hourly(250));
+        assertThat(remainingInRedis(simulation)).isEqualTo(950);
+        node.decide(Mode.FORCE, hourly(2_000));
+        assertThat(node.decide(Mode.CONSUME, hourly(1))).isEqualTo(Verdict.REFUSED);
+        assertThat(node.decide(Mode.PEEK, hourly(1))).isEqualTo(Verdict.REFUSED);
+
+        simulation.settle(simulation.nodes.get(1).store.reset(hourly(1).family(), ""));
+        simulation.clock.advance(SECOND);
+        assertThat(node.decide(Mode.CONSUME, hourly(1))).isEqualTo(Verdict.ADMITTED);
+    }
+
+    @Test
+    void aLoweredLimitAppliesAtOnce() {
+        Simulation simulation = busy(() -> hourly(1));
+        assertThat(simulation.nodes.get(0).decide(Mode.CONSUME, leased(limit(200, 3_600), 0, 1)))
+                .isEqualTo(Verdict.REFUSED);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"LOCAL, ADMITTED, 500", "ALLOW, ADMITTED, 800", "DENY, UNAVAILABLE, 0"})
+    void onceItsLeaseEndsANodeCutOffFollowsOnStoreFailure(Sharing.OnFailure policy, Verdict first, long admitted) {
+        Supplier<Charge> charge =
+                () -> leased(limit(1_000, 3_600), new Sharing(Sharing.Sync.LEASE, 0, policy, false), 1);
+        Simulation simulation = busy(charge);
+        SimulatedNode node = simulation.nodes.get(0);
+        node.network.cut = true;
+        simulation.clock.advance(600 * Micros.MILLI);
+        List<CompletableFuture<Verdict>> answers = Stream.generate(
+                        () -> node.store.decide(List.of(charge.get()), Mode.CONSUME))
+                .limit(800)
+                .toList();
+        assertThat(simulation.settle(answers.get(0))).isEqualTo(first);
+        assertThat(answers.stream()
+                        .map(simulation::settle)
+                        .filter(Verdict.ADMITTED::equals)
+                        .count())
+                .isEqualTo(admitted);
+    }
+
+    @Test
+    void anOverdraftAdmitsDuringARefillAndIsRepaid() {
+        Supplier<Charge> charge = () -> leased(limit(1_000, 3_600), 20, 1);
+        Simulation simulation = busy(charge);
+        SimulatedNode node = simulation.nodes.get(0);
+        long held = node.leases.heldTokens();
+        List<CompletableFuture<Verdict>> answers = Stream.generate(
+                        () -> node.store.decide(List.of(charge.get()), Mode.CONSUME))
+                .limit(held + 25)
+                .toList();
+        assertThat(answers.stream().filter(CompletableFuture::isDone).count()).isEqualTo(held + 20);
+        simulation.clock.advance(3 * SECOND);
+        assertThat(remainingInRedis(simulation)).isEqualTo(700 - held - 25);
+    }
+}

@@ -1,0 +1,87 @@
+package dev.sluice.store.redis;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.sluice.Child;
+import dev.sluice.Load;
+import dev.sluice.Node;
+import dev.sluice.RedisServer;
+import dev.sluice.Wire;
+import io.vertx.core.json.JsonObject;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+
+/** Service processes on one Redis deployment, under a global limit that no window ends during a test. */
+final class Nodes implements AutoCloseable {
+    static final int LIMIT = 40;
+
+    /** The probe rule gives 503 exactly when its counter's Redis is not in use. */
+    private static final String RULES = """
+            rules:
+              - {name: all, match: {path: /data}, per: global, limits: %d/hour}
+              - {name: own, match: {api: own}, limits: 2/hour}
+              - {name: probe, match: {api: probe}, limits: 1000000/s, on-store-failure: deny}
+            """.formatted(LIMIT);
+
+    final List<Node> all;
+    private final Map<Integer, Long> statuses = new HashMap<>();
+
+    Nodes(String... settings) {
+        String[] shared = Stream.concat(Stream.of(Node.rules(RULES), "sluice.store-timeout=1s"), Stream.of(settings))
+                .toArray(String[]::new);
+        all = Stream.generate(() -> new Node(shared)).limit(2).toList();
+        all.forEach(Node::ready);
+    }
+
+    /** Waits until each node has had a heartbeat since the last one joined, and so knows its share. */
+    static void awaitAcquaintance(RedisServer redis, int nodes) {
+        Supplier<LongStream> beats = () -> redis.call("HVALS", Keys.NODES).stream()
+                .mapToLong(node -> Long.parseLong(node.substring(0, node.indexOf(' '))));
+        Child.eventually(() -> beats.get().count() == nodes);
+        long joined = beats.get().max().orElseThrow();
+        Child.eventually(() -> beats.get().allMatch(beat -> beat > joined + 1));
+    }
+
+    static Wire.Answer check(Node node, String api, String client) {
+        String body = new JsonObject().put("api", api).put("client", client).encode();
+        try (Wire wire = new Wire(node.port())) {
+            return wire.send(Wire.request("POST", "/v1/check", "Content-Length: " + body.length()) + body)
+                    .read();
+        }
+    }
+
+    /** Sends each node this many requests, and returns how many were admitted. Nothing else but 429 may come back. */
+    long offer(int each) {
+        Load load = new Load();
+        all.forEach(node -> load.on(node.port(), each - each / 2, 1, i -> "a").on(node.port(), each / 2, 1, i -> "b"));
+        load.finish().forEach((status, count) -> statuses.merge(status, count, Long::sum));
+        assertThat(statuses.keySet()).isSubsetOf(200, 429);
+        all.forEach(node -> assertThat(node.get("/q/health/ready").status()).isEqualTo(200));
+        return load.count(200);
+    }
+
+    long admitted() {
+        return statuses.getOrDefault(200, 0L);
+    }
+
+    /** Five seconds is the promise, and many times what it takes. */
+    void awaitRedis() {
+        await().pollInterval(Duration.ofMillis(50))
+                .atMost(Duration.ofSeconds(5))
+                .until(() -> all.stream()
+                        .allMatch(node -> IntStream.range(0, 12)
+                                .allMatch(i -> check(node, "probe", "c" + i).status() == 200)));
+    }
+
+    @Override
+    public void close() {
+        all.forEach(Node::close);
+    }
+}

@@ -1,0 +1,88 @@
+package dev.sluice.store.redis;
+
+import dev.sluice.RedisServer;
+import dev.sluice.core.Charge;
+import dev.sluice.core.Charges;
+import dev.sluice.core.Clock;
+import dev.sluice.core.Family;
+import dev.sluice.core.Micros;
+import dev.sluice.core.Mode;
+import dev.sluice.core.Store;
+import dev.sluice.core.Verdict;
+import io.vertx.core.Vertx;
+import io.vertx.redis.client.RedisOptions;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** The real script on a real Redis, with Redis's clock replaced by one that the test sets. */
+final class RedisRig implements AutoCloseable {
+    /** Keys expire in real time, so they get an hour more than they ask for. */
+    private static final String ON_TEST_CLOCK = """
+            #!lua
+            local real = redis
+            local redis = {call = function(command, ...)
+              local words = {...}
+              if command == 'TIME' then return real.call('HMGET', 'clock', 'seconds', 'micros') end
+              if command == 'PEXPIRE' or command == 'SET' then words[#words] = words[#words] + 3600000 end
+              return real.call(command, unpack(words))
+            end}
+            """;
+
+    static final long EXTRA_MILLIS = 3_600_000;
+
+    final RedisServer redis = new RedisServer().start();
+    final RedisStore counters;
+    private final Vertx vertx = Vertx.vertx();
+    private long toldMicros = -1;
+
+    RedisRig() {
+        setTime(Charges.START);
+        Script script = Script.of(Script.decide().source().replaceFirst("#!lua\n", ON_TEST_CLOCK));
+        Site site = new Site(
+                vertx.getOrCreateContext(),
+                new RedisOptions().setConnectionString(redis.uri()),
+                30_000,
+                script,
+                new Health());
+        Servers servers = new Servers(site);
+        servers.start().join();
+        counters = new RedisStore(site, servers);
+    }
+
+    synchronized void setTime(long micros) {
+        if (micros != toldMicros) {
+            redis.call("HSET", "clock", "seconds", micros / Micros.SECOND, "micros", micros % Micros.SECOND);
+            toldMicros = micros;
+        }
+    }
+
+    /** Empties Redis, and returns it as a store with no repeated refusals and no fallback. */
+    Store emptyStore(Clock clock) {
+        redis.call("FLUSHALL");
+        toldMicros = -1;
+        counters.configure(List.of());
+        return new Store() {
+            @Override
+            public CompletableFuture<Verdict> decide(List<Charge> charges, Mode mode) {
+                setTime(clock.nowMicros());
+                return counters.parts(charges).get(0).decide(mode);
+            }
+
+            @Override
+            public CompletableFuture<Void> reset(Family family, String key) {
+                return counters.reset(family, key);
+            }
+
+            @Override
+            public void configure(List<Family> families) {
+                counters.configure(families);
+            }
+        };
+    }
+
+    @Override
+    public void close() {
+        vertx.close().toCompletionStage().toCompletableFuture().join();
+        redis.close();
+    }
+}

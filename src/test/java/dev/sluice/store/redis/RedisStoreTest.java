@@ -1,0 +1,214 @@
+package dev.sluice.store.redis;
+
+import static dev.sluice.core.Charges.admits;
+import static dev.sluice.core.Charges.family;
+import static dev.sluice.core.Charges.limit;
+import static dev.sluice.core.Charges.sliding;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.Child;
+import dev.sluice.core.Algorithm;
+import dev.sluice.core.Charge;
+import dev.sluice.core.Charges;
+import dev.sluice.core.Family;
+import dev.sluice.core.Limit;
+import dev.sluice.core.ManualClock;
+import dev.sluice.core.Micros;
+import dev.sluice.core.Mode;
+import dev.sluice.core.Store;
+import dev.sluice.core.StoreContract;
+import dev.sluice.core.Timeline;
+import dev.sluice.core.Verdict;
+import dev.sluice.core.Words;
+import dev.sluice.rules.Request;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.store.memory.MemoryStore;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class RedisStoreTest extends StoreContract {
+    private static final Limit LIMIT = limit(3, 10);
+    private static RedisRig rig;
+
+    private ManualClock clock;
+    private Store store;
+
+    @BeforeAll
+    static void start() {
+        rig = new RedisRig();
+    }
+
+    @AfterAll
+    static void stop() {
+        if (rig != null) {
+            rig.close();
+        }
+    }
+
+    @Override
+    protected Store newStore(ManualClock testClock) {
+        clock = testClock;
+        store = rig.emptyStore(testClock);
+        return store;
+    }
+
+    @AfterEach
+    void everyKeyExpires() {
+        assertThat(rig.redis.counterKeys())
+                .allSatisfy(key -> assertThat(rig.redis.number("PTTL", key)).isPositive());
+    }
+
+    private static long millisToLive() {
+        return rig.redis.number("PTTL", rig.redis.counterKeys().get(0)) - RedisRig.EXTRA_MILLIS;
+    }
+
+    @Test
+    void seededTimelinesGiveTheSameDecisionsAsMemory() {
+        for (long seed = 0; seed < 300; seed++) {
+            ManualClock shared = new ManualClock(Charges.START);
+            new Timeline(seed, true)
+                    .play(shared, rig.emptyStore(shared), new MemoryStore(shared, Long.MAX_VALUE), () -> {});
+            everyKeyExpires();
+        }
+    }
+
+    /** Users have these keys in their Redis. A change here needs a new version in the prefix, and a migration. */
+    @Test
+    void theStoredFormatIsVersion1() {
+        Map<String, String> stored = new TreeMap<>();
+        for (Algorithm algorithm : Algorithm.values()) {
+            RuleSet rules =
+                    RuleSet.parse("rules: [{name: search, limits: 3/10s, algorithm: " + Words.of(algorithm) + "}]");
+            for (long cost = 1; cost <= 2; cost++) {
+                admits(
+                        store,
+                        rules.claim(
+                                        "search",
+                                        new Request().with("client", "ana").costing(cost))
+                                .charge());
+            }
+        }
+        rig.redis
+                .counterKeys()
+                .forEach(key -> stored.put(
+                        key, HexFormat.of().formatHex(rig.redis.text("GET", key).getBytes(ISO_8859_1))));
+        assertThat(stored.entrySet().stream()
+                        .map(entry -> entry.getKey() + " " + entry.getValue())
+                        .toList())
+                .containsExactlyElementsOf(formatOne());
+    }
+
+    private static List<String> formatOne() {
+        try {
+            return Files.readAllLines(Path.of("src/test/resources/redis-format-1.txt"));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aLengthenedWindowExtendsEvenAnIdleKey(Algorithm algorithm) {
+        Family before = family("r", algorithm, LIMIT);
+        store.configure(List.of(before));
+        admits(store, new Charge(before, "ana", List.of(LIMIT), 1));
+        assertThat(millisToLive()).isLessThan(11_000);
+
+        store.configure(List.of(family("r", algorithm, limit(3, 1_000))));
+        Child.eventually(() -> millisToLive() > 900_000);
+    }
+
+    @Test
+    void aRefusalUnderALengthenedWindowExtendsTheKey() {
+        admits(store, sliding("r", "ana", limit(1, 10)));
+        assertThat(admits(store, sliding("r", "ana", limit(1, 1_000)))).isFalse();
+        assertThat(millisToLive()).isGreaterThan(900_000);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aClockThatStepsBackFreesNobodyAndTheWaitStaysTrue(Algorithm algorithm) {
+        Limit one = limit(1, 10);
+        Charge charge = new Charge(family("r", algorithm, one), "ana", List.of(one), 1);
+        admits(store, charge);
+        rig.setTime(clock.nowMicros() - Micros.MINUTE);
+        assertThat(rig.counters
+                        .parts(List.of(charge))
+                        .get(0)
+                        .decide(Mode.CONSUME)
+                        .join())
+                .isEqualTo(Verdict.REFUSED);
+        assertThat(charge.waitMicros()).isEqualTo(70 * Micros.SECOND);
+    }
+
+    @Test
+    void anUndoTakesBackItsOwnChargeNotALaterOne() {
+        Part undone = rig.counters.parts(List.of(sliding("r", "ana", LIMIT))).get(0);
+        rig.setTime(clock.nowMicros());
+        undone.decide(Mode.CONSUME).join();
+        clock.advance(4 * Micros.SECOND);
+        Charge later = sliding("r", "ana", LIMIT);
+        admits(store, later);
+        undone.undo().join();
+
+        store.decide(List.of(later), Mode.PEEK).join();
+        assertThat(List.of(later.remaining(0), later.resetMicros(0))).containsExactly(2L, 10 * Micros.SECOND);
+    }
+
+    private SharedStore shared() {
+        Fallback none = new Fallback(new MemoryStore(clock, 0));
+        return new SharedStore(rig.counters, new Leases(rig.counters, clock, 1), new Refusals(clock), none);
+    }
+
+    @Test
+    void aRefusalIsRepeatedLocallyForAtMostASecond() {
+        rig.setTime(clock.nowMicros());
+        Store node = shared();
+        IntStream.range(0, 3).forEach(i -> admits(node, sliding("r", "ana", LIMIT)));
+        long calls = rig.redis.scriptCalls();
+        for (int i = 0; i < 10_000; i++) {
+            Charge charge = sliding("r", "ana", LIMIT);
+            assertThat(admits(node, charge)).isFalse();
+            assertThat(charge.waitMicros()).isEqualTo(Charges.START + LIMIT.windowMicros() - clock.nowMicros());
+            clock.advance(100);
+        }
+        assertThat(rig.redis.scriptCalls() - calls).isEqualTo(1);
+
+        // Another node resets the counter.
+        store.reset(sliding("r", "ana", LIMIT).family(), "ana").join();
+        assertThat(admits(node, sliding("r", "ana", LIMIT))).isTrue();
+    }
+
+    @Test
+    void aRefundAResetOrARaisedLimitVoidsARepeatedRefusalAtOnce() {
+        rig.setTime(clock.nowMicros());
+        Store node = shared();
+        Supplier<Charge> charge = () -> sliding("r", "ana", limit(1, 10));
+        List<Runnable> reliefs = List.of(
+                () -> node.decide(List.of(charge.get()), Mode.REFUND).join(),
+                () -> node.reset(charge.get().family(), "ana").join());
+        admits(node, charge.get());
+        for (Runnable relief : reliefs) {
+            assertThat(admits(node, charge.get())).isFalse();
+            relief.run();
+            assertThat(admits(node, charge.get())).isTrue();
+        }
+        assertThat(admits(node, charge.get())).isFalse();
+        assertThat(admits(node, sliding("r", "ana", limit(2, 10)))).isTrue();
+    }
+}
