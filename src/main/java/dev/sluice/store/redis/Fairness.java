@@ -1,8 +1,8 @@
 package dev.sluice.store.redis;
 
-import dev.sluice.core.Micros;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Limit;
+import dev.sluice.core.Micros;
 import dev.sluice.store.redis.Renew.Peer;
 import java.util.ArrayDeque;
 import java.util.Collections;
@@ -63,8 +63,7 @@ final class Fairness {
 
     /** Works out the parts from what Redis said of the other holders and of the counter. */
     void meet(List<Peer> others, Charge readings, long nowMicros) {
-        // Tokens count while they are held, so a little less than the limit is there to divide.
-        double rest = limit.count() * (1 - 1.0 / Pace.PERIODS_PER_WINDOW);
+        double rest = (double) limit.count();
         double weights = weight + others.stream().mapToDouble(Peer::weight).sum();
         for (Peer peer : others.stream()
                 .sorted(Comparator.comparingDouble(peer -> peer.demand() / peer.weight()))
@@ -81,10 +80,14 @@ final class Fairness {
                         Math.max(0, Math.min((double) peer.demand(), perWeight * peer.weight()) - peer.use()))
                 .sum();
         part = (long) Math.ceil(perWeight * weight);
-        unclaimed = others.isEmpty() ? Limit.MAX_COUNT : readings.remaining(readings.limits().indexOf(limit)) - (long) owed;
-        // The others' figures are a little old, so tokens count as unclaimed only once they have lain there for a while.
+        unclaimed = others.isEmpty()
+                ? Limit.MAX_COUNT
+                : readings.remaining(readings.limits().indexOf(limit)) - (long) owed;
+        // The others' figures are a little old, so tokens count as unclaimed only once they have lain there for a
+        // while.
         claimedMicros = unclaimed > 0 ? claimedMicros : nowMicros;
-        mayExceed = others.isEmpty() || nowMicros - claimedMicros >= Math.min(limit.windowMicros() / 2, PATIENCE_MICROS);
+        mayExceed =
+                others.isEmpty() || nowMicros - claimedMicros >= Math.min(limit.windowMicros() / 2, PATIENCE_MICROS);
     }
 
     /** A holder whose load has moved away stops claiming its part at once, not a window later. */

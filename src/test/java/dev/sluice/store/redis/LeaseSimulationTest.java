@@ -134,7 +134,7 @@ class LeaseSimulationTest {
     }
 
     @ParameterizedTest
-    @ValueSource(ints = {2, 6})
+    @ValueSource(ints = {2, 3, 6, 10})
     void scarceTokensDivideByWeight(int load) {
         Simulation simulation = new Simulation(rig, load);
         SimulatedNode big = simulation.add(3);
