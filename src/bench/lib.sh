@@ -18,7 +18,7 @@ build() { [ "${BUILD:-}" = no ] || ./mvnw -q -B -Pbench -DskipTests package "$@"
 bench_classpath() { echo "target/bench/test-classes:target/bench/classes:$(cat target/bench/classpath)"; }
 bench_java() { java -cp "$(bench_classpath)" "$@"; }
 
-jmh() { bench_java org.openjdk.jmh.Main -t 2 -f 2 -wi 3 -w 1s -i 4 -r 1s -tu us -foe -jvmArgs '-Xms4g -Xmx4g -XX:+UseParallelGC' "$@"; }
+jmh() { bench_java org.openjdk.jmh.Main -t 2 -f 2 -wi 3 -w 1s -i 4 -r 1s -tu us -foe true -jvmArgs=-Xmx6g "$@"; }
 
 # start PORT COMMAND...: runs a server until stop_all, and waits for its port.
 start() {
@@ -65,12 +65,12 @@ warm() { for target in "$@"; do load "$([ -n "${NATIVE:-}" ] && echo 2 || echo "
 compare() {
   local entry base=
   for _ in $(seq "${ROUNDS:-3}"); do
-    for entry in "$@"; do load "${SECONDS_EACH:-3}" "${entry#*=}" >>"$work/result ${entry%%=*}"; done
+    for entry in "$@"; do load "${SECONDS_EACH:-3}" "${entry#*=}" >>"$work/result ${entry//\//}"; done
   done
   printf '%-34s %10s %7s %8s %8s %8s\n' '' 'requests/s' ratio 'p50 ms' 'p99 ms' refused
   for entry in "$@"; do
-    read -r rate p50 p99 refused < <(sort -n "$work/result ${entry%%=*}" | awk '{row[NR] = $0} END {print row[int((NR + 1) / 2)]}')
-    rm "$work/result ${entry%%=*}"
+    read -r rate p50 p99 refused < <(sort -n "$work/result ${entry//\//}" | awk '{row[NR] = $0} END {print row[int((NR + 1) / 2)]}')
+    rm "$work/result ${entry//\//}"
     base=${base:-$rate}
     printf '%-34s %10d %7.2f %8s %8s %8s\n' "${entry%%=*}" "$rate" "$(awk "BEGIN {print $rate / $base}")" "$p50" "$p99" "$refused"
   done

@@ -25,6 +25,8 @@ class ArchitectureTest {
         "store.redis, core store.memory",
         "limiter, core rules",
         "http, core rules limiter",
+        "grpc, core rules limiter http",
+        "admin, core rules limiter http store.memory store.redis",
         "cli, core rules limiter store.memory"
     })
     void aPackageUsesOnlyThoseBelowIt(String name, String below) {

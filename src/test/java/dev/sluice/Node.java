@@ -77,6 +77,17 @@ public final class Node implements AutoCloseable {
         return get("/data", "X-Client-Id: " + client).status();
     }
 
+    /** The value of the first series that starts so. */
+    public double metric(String series) {
+        String line = get("/q/metrics")
+                .body()
+                .lines()
+                .filter(each -> each.startsWith(series))
+                .findFirst()
+                .orElseThrow();
+        return Double.parseDouble(line.substring(line.lastIndexOf(' ')));
+    }
+
     public int port() {
         return port;
     }

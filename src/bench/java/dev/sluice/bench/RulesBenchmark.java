@@ -1,6 +1,7 @@
 package dev.sluice.bench;
 
 import dev.sluice.app.SystemClock;
+import dev.sluice.core.Clock;
 import dev.sluice.limiter.Decision;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.rules.Request;
@@ -36,8 +37,12 @@ public class RulesBenchmark {
         for (int i = rules - 1; i >= 0; i--) {
             yaml.append("- {name: r%d, match: {path: /api/r%d/**}, limits: 1000/s%s}\n".formatted(i, i, overrides));
         }
+        Clock clock = new SystemClock();
         limiter = new Limiter(
-                RuleSet.parse(yaml.toString()), new MemoryStore(new SystemClock(), Long.MAX_VALUE), null, 1);
+                RuleSet.parse(yaml.toString()),
+                new MemoryStore(clock, Long.MAX_VALUE),
+                clock,
+                new Limiter.Options(null, 0, 0));
     }
 
     @Benchmark

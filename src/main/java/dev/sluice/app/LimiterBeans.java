@@ -1,11 +1,13 @@
 package dev.sluice.app;
 
+import dev.sluice.core.Clock;
 import dev.sluice.core.Store;
 import dev.sluice.http.RequestReader;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.rules.InvalidRules;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.RulesFile;
+import io.quarkus.runtime.ShutdownDelayInitiatedEvent;
 import io.quarkus.runtime.StartupEvent;
 import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.inject.Produces;
@@ -37,16 +39,26 @@ class LimiterBeans {
 
     @Produces
     @Singleton
-    Limiter limiter(Optional<RulesFile> file, Store store) {
+    Limiter limiter(Optional<RulesFile> file, Store store, Clock clock) {
+        Setting.require(settings.maxWaiters() >= 0, "sluice.max-waiters", "at least 0");
+        // Only the dashboard shows who is refused, so without it no name is kept.
+        var options = new Limiter.Options(
+                settings.region().orElse(null),
+                settings.adminToken().isPresent() ? TRACKED_CLIENTS : 0,
+                settings.maxWaiters());
         RuleSet rules =
                 Setting.checked("sluice.rules", () -> file.map(RulesFile::load).orElseGet(RuleSet::builtIn));
-        Limiter limiter = new Limiter(rules, store, settings.region().orElse(null), TRACKED_CLIENTS);
+        Limiter limiter = new Limiter(rules, store, clock, options);
         file.ifPresent(watched -> chores.every(RulesFile.POLL_MICROS, "sluice-rules", () -> reload(watched, limiter)));
         return limiter;
     }
 
     /** Builds everything before the port opens, so that a mistake in a setting stops start-up. */
     void start(@Observes StartupEvent event, Limiter limiter, RequestReader reader) {}
+
+    void drain(@Observes ShutdownDelayInitiatedEvent event, Limiter limiter) {
+        limiter.drain();
+    }
 
     private static void reload(RulesFile file, Limiter limiter) {
         try {

@@ -32,4 +32,9 @@ interface Settings {
     double weight();
 
     Optional<Double> share();
+
+    @WithDefault("10000")
+    int maxWaiters();
+
+    Optional<String> adminToken();
 }

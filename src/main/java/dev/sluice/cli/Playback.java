@@ -8,11 +8,13 @@ import dev.sluice.limiter.Limiter;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.store.memory.MemoryStore;
 import java.io.PrintWriter;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Puts logged requests to the limiter, on the log's clock. */
 final class Playback {
     private static final int TRACKED_CLIENTS = 50_000;
+    private static final int MAX_WAITERS = 10_000;
     private static final int SWEEP_EVERY = 4_096;
 
     private final ManualClock clock = new ManualClock(0);
@@ -27,20 +29,20 @@ final class Playback {
 
     /** With {@code decisions} given, each one is printed there. */
     Playback(RuleSet rules, @Nullable String region, @Nullable PrintWriter decisions) {
-        this.limiter = new Limiter(rules, store, region, TRACKED_CLIENTS);
+        this.limiter = new Limiter(rules, store, clock, new Limiter.Options(region, TRACKED_CLIENTS, MAX_WAITERS));
         this.decisions = decisions;
     }
 
     void play(LogLine line) {
         clock.advanceTo(line.timeMicros());
-        Decision decision = limiter.decide(LogFormat.request(line.text())).join();
-        if (decision.verdict() == Verdict.FULL && clock.nowMicros() >= nextFullSweepMicros) {
-            nextFullSweepMicros = clock.nowMicros() + Micros.SECOND;
+        CompletableFuture<Decision> answer = limiter.decideOrWait(LogFormat.request(line.text()));
+        if (answer.isDone() && answer.join().verdict() == Verdict.FULL && clock.nowMicros() >= nextFullSweepMicros) {
             // The service would have swept many times since the line before.
+            nextFullSweepMicros = clock.nowMicros() + Micros.SECOND;
             store.sweepAll();
-            decision = limiter.decide(LogFormat.request(line.text())).join();
+            answer = limiter.decideOrWait(LogFormat.request(line.text()));
         }
-        record(line, decision);
+        var unused = answer.thenAccept(decision -> record(line, decision));
     }
 
     private void record(LogLine line, Decision decision) {
@@ -57,6 +59,8 @@ final class Playback {
     }
 
     Report finish(long skipped) {
+        // Longer than any queue's wait.
+        clock.advance(Micros.DAY);
         return new Report(requests, allowed, full, skipped, limiter.rules().rules(), limiter.tallies());
     }
 }

@@ -1,6 +1,6 @@
 package dev.sluice.core;
 
-/** A store's answer. */
+/** What became of a request. */
 public enum Verdict {
     ADMITTED,
     /** Over a limit. */
@@ -8,5 +8,7 @@ public enum Verdict {
     /** The request needs more memory than is left. */
     FULL,
     /** The store is away, and a rule says not to go on without it. */
-    UNAVAILABLE
+    UNAVAILABLE,
+    /** The request would wait, but the node is shutting down. */
+    DRAINING
 }

@@ -1,7 +1,8 @@
 package dev.sluice.http;
 
+import dev.sluice.rules.Address;
 import dev.sluice.rules.AddressRanges;
-import io.vertx.core.http.HttpServerRequest;
+import org.jspecify.annotations.Nullable;
 
 /** The peers that may ask for decisions, and so may speak for any client. */
 public final class Callers {
@@ -13,7 +14,7 @@ public final class Callers {
         this.allowed = allowed;
     }
 
-    public boolean allow(HttpServerRequest http) {
-        return allowed.contains(RequestReader.peer(http));
+    public boolean allow(@Nullable Address peer) {
+        return allowed.contains(peer);
     }
 }

@@ -57,7 +57,7 @@ class CheckRoute {
 
     private void decide(RoutingContext http, Buffer body) {
         try {
-            EventLoop.whenDone(limiter.decide(RequestJson.read(body.getBytes())), http::fail, decision -> {
+            EventLoop.whenDone(http, limiter.decide(RequestJson.read(body.getBytes())), http::fail, decision -> {
                 headers.write(decision, http.response().headers()::set);
                 if (decision.failed()) {
                     Problem.of(decision).send(http.response());

@@ -14,7 +14,10 @@ class DecisionRoutes {
     private final Callers callers;
     private final CheckRoute check;
 
-    DecisionRoutes(Callers callers, CheckRoute check) {
+    private final GatewayRoutes gateways;
+
+    DecisionRoutes(Callers callers, CheckRoute check, GatewayRoutes gateways) {
+        this.gateways = gateways;
         this.callers = callers;
         this.check = check;
     }
@@ -24,12 +27,16 @@ class DecisionRoutes {
     }
 
     private void handle(RoutingContext http) {
-        if (!callers.allow(http.request())) {
+        if (!callers.allow(RequestReader.peer(http.request()))) {
+            // To a client behind nginx, this is a fault of the limiter.
+            GatewayRoutes.inHeaders(new Problem(503, Callers.DENIED.cause()), http.response());
             Callers.DENIED.send(http.response());
             return;
         }
         switch (http.normalizedPath()) {
             case "/v1/check", "/v1/check/" -> check.handle(http);
+            case "/v1/forward-auth", "/v1/forward-auth/" -> gateways.forwardAuth(http);
+            case "/v1/auth-request", "/v1/auth-request/" -> gateways.authRequest(http);
             default -> Problem.of(404).send(http.response());
         }
     }

@@ -2,6 +2,7 @@ package dev.sluice.http;
 
 import io.vertx.core.Context;
 import io.vertx.core.Vertx;
+import io.vertx.ext.web.RoutingContext;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.Consumer;
@@ -10,12 +11,17 @@ import java.util.function.Consumer;
 public final class EventLoop {
     private EventLoop() {}
 
-    /** Call on the request's event loop. A result that is ready is handed over at once, with no hop. */
-    public static <T> void whenDone(CompletableFuture<T> future, Consumer<Throwable> failure, Consumer<T> success) {
+    /**
+     * Call on the request's event loop. A result that is ready is handed over at once, with no hop. If the client hangs
+     * up first, the future is cancelled.
+     */
+    public static <T> void whenDone(
+            RoutingContext http, CompletableFuture<T> future, Consumer<Throwable> failure, Consumer<T> success) {
         if (future.isDone() && !future.isCompletedExceptionally()) {
             success.accept(future.join());
             return;
         }
+        http.addEndHandler(ended -> future.cancel(false));
         Context loop = Vertx.currentContext();
         var unused = future.whenComplete((result, error) -> loop.runOnContext(ignored -> {
             if (error == null) {

@@ -39,8 +39,13 @@ public final class LimitHeaders {
         header.accept("Cache-Control", "no-store");
         if (decision.failed()) {
             header.accept("Retry-After", "1");
-            return;
+        } else {
+            writeLimits(decision, header);
         }
+    }
+
+    /** The same without {@code Cache-Control}, for a decision that did not fail. */
+    public void writeLimits(Decision decision, BiConsumer<String, String> header) {
         Reading tightest = decision.tightest();
         if (tightest == null) {
             return;

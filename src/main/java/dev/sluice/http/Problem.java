@@ -10,7 +10,9 @@ import io.netty.handler.codec.http.HttpResponseStatus;
 import io.vertx.core.http.HttpServerResponse;
 import jakarta.ws.rs.core.MediaType;
 import jakarta.ws.rs.core.Response;
+import java.util.HexFormat;
 import java.util.Locale;
+import java.util.concurrent.CancellationException;
 import org.jboss.logging.Logger;
 
 /** An answer other than success: a status, and the cause as JSON. */
@@ -22,6 +24,7 @@ public record Problem(int status, String cause) {
         return switch (decision.verdict()) {
             case FULL -> new Problem(503, "The rate limiter has no room for more counters");
             case UNAVAILABLE -> new Problem(503, "The rate limiter's store is unavailable");
+            case DRAINING -> new Problem(503, "The rate limiter is shutting down");
             case ADMITTED, REFUSED -> {
                 Rule.Refusal refusal = decision.refusing().claim().rule().refusal();
                 yield new Problem(refusal.status(), refusal.message());
@@ -29,7 +32,7 @@ public record Problem(int status, String cause) {
         };
     }
 
-    static Problem of(int status) {
+    public static Problem of(int status) {
         String phrase = HttpResponseStatus.valueOf(status).reasonPhrase();
         return new Problem(status, phrase.charAt(0) + phrase.substring(1).toLowerCase(Locale.ROOT));
     }
@@ -39,7 +42,10 @@ public record Problem(int status, String cause) {
         if (failure instanceof BadInput mistake) {
             return new Problem(400, mistake.getMessage());
         }
-        LOG.error("A request failed", failure);
+        // A cancelled request is one whose client has hung up.
+        if (!(failure instanceof CancellationException)) {
+            LOG.error("A request failed", failure);
+        }
         return new Problem(503, "The rate limiter failed");
     }
 
@@ -47,6 +53,15 @@ public record Problem(int status, String cause) {
         StringBuilder json = new StringBuilder("{\"error\":\"");
         JsonStringEncoder.getInstance().quoteAsString(cause, json);
         return json.append("\"}").toString();
+    }
+
+    /** The same JSON, fit for a header. */
+    String asciiJson() {
+        StringBuilder ascii = new StringBuilder();
+        json().chars()
+                .forEach(c ->
+                        ascii.append(c > '~' ? "\\u" + HexFormat.of().toHexDigits((char) c) : Character.toString(c)));
+        return ascii.toString();
     }
 
     public void send(HttpServerResponse response) {

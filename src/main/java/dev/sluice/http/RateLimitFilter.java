@@ -38,13 +38,13 @@ class RateLimitFilter implements ContainerRequestFilter {
                 .unwrap(RoutingContext.class);
         Request request = reader.direct(http.request(), limiter.rules());
         http.put(CALLER, request.caller());
-        CompletableFuture<Decision> decision = limiter.decide(request);
+        CompletableFuture<Decision> decision = limiter.decideOrWait(request);
         if (decision.isDone()) {
             admit(decision.join(), http, context);
             return;
         }
         suspendable.suspend();
-        EventLoop.whenDone(decision, suspendable::resume, later -> {
+        EventLoop.whenDone(http, decision, suspendable::resume, later -> {
             // Aborting resumes by itself.
             if (admit(later, http, context)) {
                 suspendable.resume();

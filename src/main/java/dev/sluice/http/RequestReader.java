@@ -36,6 +36,20 @@ public final class RequestReader {
         return withHeaders(request, http, rules);
     }
 
+    /** The request that a load balancer describes. The balancer counts as a trusted proxy. */
+    Request forwarded(HttpServerRequest http, RuleSet rules) {
+        String uri = single(http, "X-Forwarded-Uri");
+        if (uri == null || uri.isBlank()) {
+            throw new BadInput("X-Forwarded-Uri is missing");
+        }
+        Request request = new Request()
+                .from(origin(http, peer(http)))
+                .with(Request.METHOD, single(http, "X-Forwarded-Method"))
+                .with(Request.PATH, lenient(uri))
+                .with(Request.HOST, single(http, "X-Forwarded-Host"));
+        return withHeaders(request, http, rules);
+    }
+
     static @Nullable Address peer(HttpServerRequest http) {
         SocketAddress socket = http.connection().remoteAddress();
         return socket == null || socket.hostAddress() == null ? null : Address.parse(socket.hostAddress());

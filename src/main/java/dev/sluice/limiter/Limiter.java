@@ -1,145 +1,126 @@
 package dev.sluice.limiter;
 
-import static java.util.concurrent.CompletableFuture.completedFuture;
-
-import dev.sluice.core.Charge;
+import dev.sluice.core.Clock;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Store;
-import dev.sluice.core.Verdict;
 import dev.sluice.rules.Claim;
 import dev.sluice.rules.Request;
-import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 
-/** Decides requests. Every entry point, replay included, comes through here. */
+/**
+ * Decides requests. Every entry point, replay included, comes through here.
+ *
+ * <p>No method blocks. A future is already complete unless the store needs the network or the request waits. Methods
+ * throw {@link BadInput} for a request that names a rule which does not exist.
+ */
 public final class Limiter {
-    /** The rules in force, and a tally for each. */
-    private record Generation(RuleSet rules, Map<String, Tally> tallies) {}
+    /**
+     * What does not come from the rules file.
+     *
+     * @param region this node's
+     * @param trackedClients the size of each rule's table of most refused clients
+     * @param maxWaiters how many requests may wait in all queues together
+     */
+    public record Options(@Nullable String region, int trackedClients, int maxWaiters) {}
 
     private final Store store;
-    private final @Nullable String region;
-    private final int trackedClients;
-    private volatile Generation current;
+    private final Options options;
+    private final Judge judge;
+    private final Queues queues;
+    private final List<Runnable> reloadListeners = new CopyOnWriteArrayList<>();
 
-    /** {@code trackedClients} bounds each rule's table of its most refused clients. */
-    public Limiter(RuleSet rules, Store store, @Nullable String region, int trackedClients) {
+    public Limiter(RuleSet rules, Store store, Clock clock, Options options) {
         this.store = store;
-        this.region = region;
-        this.trackedClients = trackedClients;
-        this.current = generation(rules, Map.of());
+        this.options = options;
+        this.judge = new Judge(rules, store, options);
+        this.queues = new Queues(judge, clock, options.maxWaiters());
     }
 
-    /** Puts other rules in force. Counters and tallies carry over. */
-    public void reload(RuleSet rules) {
-        current = generation(rules, current.tallies());
-    }
-
-    private Generation generation(RuleSet rules, Map<String, Tally> earlier) {
-        store.configure(rules.rules().stream().map(Rule::family).toList());
-        Map<String, Tally> tallies = new HashMap<>();
-        for (Rule rule : rules.rules()) {
-            tallies.put(
-                    rule.name(),
-                    Objects.requireNonNullElseGet(earlier.get(rule.name()), () -> new Tally(trackedClients)));
-        }
-        return new Generation(rules, tallies);
-    }
-
-    public RuleSet rules() {
-        return current.rules();
-    }
-
-    /** The tally of each rule in force, by name. */
-    public Map<String, Tally> tallies() {
-        return Collections.unmodifiableMap(current.tallies());
-    }
-
-    /**
-     * Decides a request. The future is already complete unless the store needs the network. Throws {@link BadInput} if
-     * the request names a rule that does not exist.
-     */
+    /** Decides a request at once, even where a rule has a queue. */
     public CompletableFuture<Decision> decide(Request request) {
-        return decide(claims(request), request.mode());
+        return decide(judge.claims(request), request.mode());
     }
 
-    private List<Claim> claims(Request request) {
-        return current.rules().claims(request.with(Request.REGION, region));
+    /** Decides a request, which waits if a rule's queue lets it. Cancel the future if the client hangs up. */
+    public CompletableFuture<Decision> decideOrWait(Request request) {
+        List<Claim> claims = judge.claims(request);
+        for (int i = 0; i < claims.size() && request.mode() == Mode.CONSUME; i++) {
+            if (Judge.mayQueue(claims.get(i))) {
+                return queues.admit(request, claims, rules().priority(request));
+            }
+        }
+        return decide(claims, request.mode());
     }
 
     private CompletableFuture<Decision> decide(List<Claim> claims, Mode mode) {
-        List<Claim> enforced = enforced(claims);
-        CompletableFuture<Verdict> verdict = ask(enforced, mode);
-        return verdict.isDone()
-                ? completedFuture(conclude(new Decision(verdict.join(), enforced), claims, mode))
-                : verdict.thenApply(later -> conclude(new Decision(later, enforced), claims, mode));
+        CompletableFuture<Decision> decision = judge.decide(claims, mode);
+        return mode == Mode.REFUND ? decision.whenComplete((done, failure) -> claims.forEach(queues::wake)) : decision;
     }
 
-    private static List<Claim> enforced(List<Claim> claims) {
-        for (int i = 0; i < claims.size(); i++) {
-            if (!isEnforced(claims.get(i))) {
-                return claims.stream().filter(Limiter::isEnforced).toList();
-            }
-        }
-        return claims;
+    /** Decides several requests all or nothing, charging each counter once. */
+    public CompletableFuture<Joint> decideTogether(List<Request> requests) {
+        return Joint.decide(judge, requests);
     }
 
-    private static boolean isEnforced(Claim claim) {
-        return !claim.rule().family().shadow() && !claim.charge().limits().isEmpty();
+    /** Reads the counter that one rule keeps for such a request, whether or not the rule matches it. */
+    public CompletableFuture<Decision> inspect(String rule, Request request) {
+        Claim claim = claim(rule, request);
+        return judge.askAbout(claim.charge().limits().isEmpty() ? List.of() : List.of(claim), Mode.PEEK);
     }
 
-    private CompletableFuture<Verdict> ask(List<Claim> claims, Mode mode) {
-        if (claims.size() <= 1) {
-            return claims.isEmpty()
-                    ? completedFuture(Verdict.ADMITTED)
-                    : store.decide(List.of(claims.get(0).charge()), mode);
-        }
-        List<Charge> charges = new ArrayList<>(claims.size());
-        claims.forEach(claim -> charges.add(claim.charge()));
-        return store.decide(charges, mode);
+    /** Forgets that counter. The future fails if the store is away. */
+    public CompletableFuture<Void> reset(String rule, Request request) {
+        Claim claim = claim(rule, request);
+        return store.reset(claim.charge().family(), claim.charge().key()).thenRun(() -> queues.wake(claim));
     }
 
-    /** Tallies a decision, and shows the shadow rules what was admitted. */
-    private Decision conclude(Decision decision, List<Claim> claims, Mode mode) {
-        if (mode == Mode.PEEK || decision.failed()) {
-            return decision;
-        }
-        for (int i = 0; i < claims.size(); i++) {
-            Claim claim = claims.get(i);
-            if (!decision.allowed()) {
-                if (claim.charge().waitMicros() > 0) {
-                    tally(claim, mode, Outcome.REFUSED);
-                }
-            } else if (claim.rule().family().shadow()
-                    && !claim.charge().limits().isEmpty()) {
-                shadow(claim, mode);
-            } else {
-                tally(claim, mode, Outcome.ALLOWED);
-            }
-        }
-        return decision;
+    /** An operator may name another region than this node's. */
+    private Claim claim(String rule, Request request) {
+        return rules().claim(
+                        rule,
+                        request.get(Request.REGION) == null ? request.with(Request.REGION, options.region()) : request);
     }
 
-    /** Each shadow rule is decided alone, and nobody waits for it. */
-    private void shadow(Claim claim, Mode mode) {
-        var unused = store.decide(List.of(claim.charge()), mode).thenAccept(verdict -> {
-            if (verdict == Verdict.ADMITTED || verdict == Verdict.REFUSED) {
-                tally(claim, mode, verdict == Verdict.ADMITTED ? Outcome.ALLOWED : Outcome.SHADOW_REFUSED);
-            }
-        });
+    /** Puts other rules in force. Counters, tallies and waiters carry over. */
+    public void reload(RuleSet rules) {
+        judge.reload(rules);
+        queues.wakeAll();
+        reloadListeners.forEach(Runnable::run);
     }
 
-    private void tally(Claim claim, Mode mode, Outcome outcome) {
-        Tally tally = current.tallies().get(claim.rule().name());
-        if (tally != null && mode != Mode.REFUND) {
-            tally.add(outcome, claim);
-        }
+    public void onReload(Runnable listener) {
+        reloadListeners.add(listener);
+    }
+
+    /** Ends all waiting, for good. */
+    public void drain() {
+        queues.drain();
+    }
+
+    public RuleSet rules() {
+        return judge.current().rules();
+    }
+
+    /** The tally of each rule in force, by name, in the file's order. */
+    public Map<String, Tally> tallies() {
+        return judge.current().tallies();
+    }
+
+    /** How many requests the store could not decide. */
+    public long failures() {
+        return judge.failures();
+    }
+
+    public int waiting() {
+        return queues.waiting();
+    }
+
+    public Options options() {
+        return options;
     }
 }

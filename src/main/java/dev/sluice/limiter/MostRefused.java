@@ -7,6 +7,8 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * The counters that refuse most often, in bounded memory (Misra and Gries's summary).
@@ -29,8 +31,11 @@ public final class MostRefused {
         }
     }
 
+    private static final int MAX_KEY_LENGTH = 1_024;
+
     private final int capacity;
-    private final Map<String, Tracked> tracked = new ConcurrentHashMap<>();
+    private volatile Map<String, Tracked> current = new ConcurrentHashMap<>();
+    private volatile Map<String, Tracked> previous = Map.of();
 
     /** Held to change the table. Nobody waits for it: a newcomer that finds it taken goes uncounted. */
     private final AtomicBoolean changing = new AtomicBoolean();
@@ -40,6 +45,10 @@ public final class MostRefused {
     }
 
     void add(Claim claim) {
+        if (capacity == 0 || claim.charge().key().length() > MAX_KEY_LENGTH) {
+            return;
+        }
+        Map<String, Tracked> tracked = current;
         Tracked known = tracked.get(claim.charge().key());
         if (known != null) {
             known.refusals.incrementAndGet();
@@ -58,8 +67,10 @@ public final class MostRefused {
     }
 
     public List<Entry> top(int count) {
-        return tracked.values().stream()
-                .map(entry -> new Entry(entry.identity, entry.refusals.get()))
+        Map<Map<String, String>, Long> refusals = Stream.concat(previous.values().stream(), current.values().stream())
+                .collect(Collectors.toMap(entry -> entry.identity, entry -> entry.refusals.get(), Long::sum));
+        return refusals.entrySet().stream()
+                .map(entry -> new Entry(entry.getKey(), entry.getValue()))
                 .sorted(Comparator.comparingLong(Entry::refusals)
                         .reversed()
                         .thenComparing(entry -> entry.identity().toString()))
@@ -67,7 +78,9 @@ public final class MostRefused {
                 .toList();
     }
 
-    public void clear() {
-        tracked.clear();
+    /** Forgets the refusals from before the previous call. */
+    public void age() {
+        previous = current;
+        current = new ConcurrentHashMap<>();
     }
 }

@@ -2,9 +2,26 @@ package dev.sluice.rules;
 
 import java.util.List;
 
-/** Conditions that must all hold. */
-record Match(List<Condition> conditions) {
-    static final Match ALL = new Match(List.of());
+/** Conditions that must all hold, and the same in words. */
+public final class Match {
+    static final Match ALL = new Match(List.of(), "");
+
+    private final List<Condition> conditions;
+    private final String text;
+
+    Match(List<Condition> conditions, String text) {
+        this.conditions = List.copyOf(conditions);
+        this.text = text;
+    }
+
+    /** For people. Long lists of values are cut short. */
+    public String text() {
+        return text;
+    }
+
+    List<Condition> conditions() {
+        return conditions;
+    }
 
     boolean test(Request request) {
         for (int i = 0; i < conditions.size(); i++) {
@@ -16,6 +33,6 @@ record Match(List<Condition> conditions) {
     }
 
     Match without(Condition condition) {
-        return new Match(conditions.stream().filter(other -> other != condition).toList());
+        return new Match(conditions.stream().filter(other -> other != condition).toList(), text);
     }
 }

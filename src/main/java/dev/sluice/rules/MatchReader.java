@@ -6,7 +6,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.StringJoiner;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.yaml.snakeyaml.nodes.Node;
 
@@ -22,6 +24,8 @@ final class MatchReader {
             Request.TIER,
             Request.REGION);
 
+    private static final int SHOWN_VALUES = 10;
+
     private final Document document;
     private final Predicate<String> knownTier;
 
@@ -35,16 +39,19 @@ final class MatchReader {
             return Match.ALL;
         }
         List<Condition> conditions = new ArrayList<>();
+        StringJoiner text = new StringJoiner(" and ");
         document.map(node, "a match").forEach((attribute, values) -> {
             try {
                 attribute(attribute);
             } catch (BadInput e) {
                 document.mistake(values, e.getMessage());
             }
-            conditions.add(
-                    Condition.of(attribute, document.values(values, attribute, value -> checked(attribute, value))));
+            List<String> listed = document.values(values, attribute, value -> checked(attribute, value));
+            conditions.add(Condition.of(attribute, listed));
+            text.add(attribute + " " + listed.stream().limit(SHOWN_VALUES).collect(Collectors.joining(", "))
+                    + (listed.size() > SHOWN_VALUES ? " or " + (listed.size() - SHOWN_VALUES) + " more" : ""));
         });
-        return new Match(conditions);
+        return new Match(conditions, text.toString());
     }
 
     /** Any name can be an attribute, but a built-in one in other letters would silently never be set. */

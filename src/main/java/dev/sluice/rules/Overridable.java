@@ -1,6 +1,7 @@
 package dev.sluice.rules;
 
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** A rule's {@code limits} or {@code cost}: the value of the first override that matches, else the rule's own. */
@@ -20,6 +21,10 @@ final class Overridable<T> {
     T valueFor(Request request) {
         Case<T> first = cases.isEmpty() ? null : index.first(request);
         return first == null ? base : first.value();
+    }
+
+    Stream<String> describe(Function<T, String> words) {
+        return cases.stream().map(override -> override.match().text() + ": " + words.apply(override.value()));
     }
 
     T base() {

@@ -4,6 +4,8 @@ import dev.sluice.core.Charge;
 import dev.sluice.core.Family;
 import dev.sluice.core.Limit;
 import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One rule, compiled. */
@@ -11,13 +13,17 @@ public final class Rule {
     /** The cost of a rule that sets none. */
     static final long CALLERS_COST = -1;
 
-    /** How a refusal is answered. */
-    public record Refusal(int status, String message) {
-        static final Refusal DEFAULT = new Refusal(429, "Too many requests");
+    /** What becomes of a request that does not fit: it may wait in a queue, and is otherwise answered so. */
+    public record Refusal(
+            int status, String message, @Nullable Queue queue) {
+        static final Refusal DEFAULT = new Refusal(429, "Too many requests", null);
     }
 
+    /** How long a request may wait, and how many may wait for one counter. */
+    public record Queue(long waitMicros, int size) {}
+
     /** Which requests a rule covers. */
-    record Scope(Match match, @Nullable Match except) {}
+    public record Scope(Match match, @Nullable Match except) {}
 
     private final String name;
     private final Scope scope;
@@ -63,6 +69,19 @@ public final class Rule {
     /** The limits of a request that no override matches; none if it is unlimited. */
     public List<Limit> limits() {
         return limits.base();
+    }
+
+    public Scope scope() {
+        return scope;
+    }
+
+    /** The overrides, in words. */
+    public Stream<String> overrides() {
+        return Stream.concat(
+                limits.describe(list -> list.isEmpty()
+                        ? "unlimited"
+                        : list.stream().map(Limit::toString).collect(Collectors.joining(", "))),
+                cost.describe(amount -> "cost " + amount));
     }
 
     Match match() {

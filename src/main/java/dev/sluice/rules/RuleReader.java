@@ -6,6 +6,7 @@ import dev.sluice.core.Algorithm;
 import dev.sluice.core.BadInput;
 import dev.sluice.core.Family;
 import dev.sluice.core.Limit;
+import dev.sluice.core.Micros;
 import dev.sluice.core.Sharing;
 import dev.sluice.core.Words;
 import dev.sluice.rules.Overridable.Case;
@@ -23,6 +24,7 @@ import org.yaml.snakeyaml.nodes.Node;
 final class RuleReader {
     private static final int MAX_NAME_LENGTH = 100;
     private static final int MAX_LIMITS = 16;
+    private static final int DEFAULT_QUEUE_SIZE = 100;
     private static final String[] KEYS = {
         "name",
         "match",
@@ -38,7 +40,8 @@ final class RuleReader {
         "shadow",
         "sync",
         "overdraft",
-        "on-store-failure"
+        "on-store-failure",
+        "queue"
     };
 
     private final Document document;
@@ -172,7 +175,20 @@ final class RuleReader {
     private Rule.Refusal refusal(Map<String, Node> keys) {
         return new Rule.Refusal(
                 (int) document.number(keys.get("status"), "status", Rule.Refusal.DEFAULT.status(), 400, 599),
-                document.value(keys.get("message"), "message", Rule.Refusal.DEFAULT.message(), RuleReader::message));
+                document.value(keys.get("message"), "message", Rule.Refusal.DEFAULT.message(), RuleReader::message),
+                queue(keys.get("queue")));
+    }
+
+    private Rule.@Nullable Queue queue(@Nullable Node node) {
+        if (node == null) {
+            return null;
+        }
+        Map<String, Node> keys = document.map(node, "a queue", "wait", "size");
+        document.require(node, keys, "a queue", "wait");
+        return new Rule.Queue(
+                document.value(
+                        keys.get("wait"), "wait", 0L, text -> Quantities.durationMicros("wait", text, Micros.HOUR)),
+                (int) document.number(keys.get("size"), "size", DEFAULT_QUEUE_SIZE, 1, 1_000_000));
     }
 
     /** nginx gets the message in a header, and has 4 KiB for them all. */

@@ -89,7 +89,8 @@ public final class RuleSet {
         }
     }
 
-    private Rule rule(String name) {
+    /** Throws {@link BadInput} if there is none of that name. */
+    public Rule rule(String name) {
         Rule rule = rulesByName.get(name);
         if (rule == null) {
             throw new BadInput("No rule is named " + Words.quote(name));

@@ -20,6 +20,7 @@ class FloodIT {
         try (Node node = new Node("-Xmx256m", "sluice.max-memory=64M", "sluice.rules=" + rules).ready()) {
             assertThat(IntStream.range(0, 4).map(i -> node.data("ana"))).containsExactly(200, 200, 200, 429);
 
+            long series = node.get("/q/metrics").body().lines().count();
             Map<Integer, Long> statuses = new Load()
                     .on(node.port(), 2_500_000, 64, i -> "invented-a-" + i)
                     .on(node.port(), 2_500_000, 64, i -> "invented-b-" + i)
@@ -27,6 +28,7 @@ class FloodIT {
 
             assertThat(statuses).containsOnlyKeys(200, 503);
             assertThat(statuses.get(200)).isBetween(300_000L, 500_000L);
+            assertThat(node.get("/q/metrics").body()).hasLineCount((int) series).doesNotContain("invented");
             assertThat(node.data("ana")).isEqualTo(429);
             node.http()
                     .header("X-Client-Id", "a-newcomer-with-a-name")

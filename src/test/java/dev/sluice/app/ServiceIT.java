@@ -20,6 +20,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ServiceIT {
     @Test
@@ -41,6 +42,7 @@ class ServiceIT {
                     .body("error", equalTo("Too many requests"));
             node.http().body("{\"client\": \"ana\"}").post("/v1/check").then().body("refusedBy", equalTo("default"));
             assertThat(node.get("/data?a|b=%zz").status()).isEqualTo(200);
+
             assertThat(node.get("/%zz").body()).isEqualTo("{\"error\":\"Bad request\"}");
             node.http().get("/nowhere").then().statusCode(404).body("error", equalTo("Not found"));
             Stream.of("live", "ready", "started")
@@ -76,6 +78,21 @@ class ServiceIT {
                             .map(address -> node.get("/data", "X-Forwarded-For: " + address)
                                     .status()))
                     .containsExactly(429, 429, 200);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"/v1/forward-auth?a=%zz|b", "/v1/auth-request?%"})
+    void aBalancersRoutesIgnoreTheQueryAndUpgradeThatItPassesOn(String target) {
+        try (Node node = new Node().ready()) {
+            assertThat(
+                            List.of(
+                                    "Connection: Upgrade\r\nUpgrade: websocket",
+                                    "Connection: Upgrade\r\nUpgrade: h2c",
+                                    "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAMAAABkAAQCAAAAAAIAAAAA"))
+                    .allSatisfy(upgrade -> assertThat(node.get(target, "X-Forwarded-Uri: /", upgrade)
+                                    .status())
+                            .isEqualTo(200));
         }
     }
 

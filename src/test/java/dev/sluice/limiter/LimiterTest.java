@@ -17,7 +17,8 @@ class LimiterTest {
     private final ManualClock clock = new ManualClock(Charges.START);
 
     private Limiter limiter(String rules) {
-        return new Limiter(RuleSet.parse(rules), new MemoryStore(clock, 1 << 20), "asia", 4);
+        return new Limiter(
+                RuleSet.parse(rules), new MemoryStore(clock, 1 << 20), clock, new Limiter.Options("asia", 4, 0));
     }
 
     private static Decision ask(Limiter limiter, String client) {

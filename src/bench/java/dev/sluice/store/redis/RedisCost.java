@@ -91,6 +91,7 @@ public final class RedisCost {
             System.out.printf(
                     "10,000 refusals in %.1f s: %d calls%n",
                     (System.nanoTime() - began) / 1e9, redis.scriptCalls() - calls - 3);
+            fleet.stop().join();
         } finally {
             vertx.close();
         }

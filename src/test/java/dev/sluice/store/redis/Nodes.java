@@ -6,16 +6,13 @@ import static org.awaitility.Awaitility.await;
 import dev.sluice.Child;
 import dev.sluice.Load;
 import dev.sluice.Node;
-import dev.sluice.RedisServer;
 import dev.sluice.Wire;
 import io.vertx.core.json.JsonObject;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /** Service processes on one Redis deployment, under a global limit that no window ends during a test. */
@@ -40,13 +37,9 @@ final class Nodes implements AutoCloseable {
         all.forEach(Node::ready);
     }
 
-    /** Waits until each node has had a heartbeat since the last one joined, and so knows its share. */
-    static void awaitAcquaintance(RedisServer redis, int nodes) {
-        Supplier<LongStream> beats = () -> redis.call("HVALS", Keys.NODES).stream()
-                .mapToLong(node -> Long.parseLong(node.substring(0, node.indexOf(' '))));
-        Child.eventually(() -> beats.get().count() == nodes);
-        long joined = beats.get().max().orElseThrow();
-        Child.eventually(() -> beats.get().allMatch(beat -> beat > joined + 1));
+    /** Waits until each node has seen all the others, and so knows its share. */
+    static void awaitAcquaintance(List<Node> nodes) {
+        Child.eventually(() -> nodes.stream().allMatch(node -> node.metric("sluice_nodes") == nodes.size()));
     }
 
     static Wire.Answer check(Node node, String api, String client) {

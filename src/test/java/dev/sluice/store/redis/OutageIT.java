@@ -35,7 +35,7 @@ class OutageIT {
     private Nodes nodesOn(RedisServer redis) {
         Nodes nodes = run(new Nodes(RedisServer.hosts(redis)));
         nodes.awaitRedis();
-        Nodes.awaitAcquaintance(redis, 2);
+        Nodes.awaitAcquaintance(nodes.all);
         assertThat(nodes.offer(5)).isEqualTo(10);
         return nodes;
     }
@@ -130,7 +130,7 @@ class OutageIT {
                 "quarkus.redis.client-type=sentinel",
                 "quarkus.redis.master-name=limits"));
         nodes.awaitRedis();
-        Nodes.awaitAcquaintance(primary, 2);
+        Nodes.awaitAcquaintance(nodes.all);
         assertThat(nodes.offer(5)).isEqualTo(10);
         Child.eventually(() -> Stream.of(sentinels)
                 .allMatch(sentinel ->

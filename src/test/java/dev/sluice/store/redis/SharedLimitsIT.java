@@ -26,18 +26,16 @@ class SharedLimitsIT {
 
     /** The environment in which a process's wall clock is a minute fast. */
     private static Map<String, String> aMinuteOff() {
-        try (Child faketime =
-                new Child(Programs.require("faketime", "faketime"), "-m", "-f", "+60s", "printenv", "LD_PRELOAD")) {
-            assertThat(faketime.exitCode()).isZero();
-            return Map.of(
-                    "LD_PRELOAD",
-                    faketime.output().strip(),
-                    "FAKETIME",
-                    "+60s",
-                    "FAKETIME_DONT_FAKE_MONOTONIC",
-                    "1",
-                    "FAKETIME_FORCE_MONOTONIC_FIX",
-                    "0");
+        try (Child datefudge = new Child(
+                Programs.require("datefudge", "datefudge"),
+                "+1 minute",
+                "printenv",
+                "LD_PRELOAD",
+                "DATEFUDGE",
+                "LD_LIBRARY_PATH")) {
+            assertThat(datefudge.exitCode()).isZero();
+            List<String> values = datefudge.output().lines().toList();
+            return Map.of("LD_PRELOAD", values.get(0), "DATEFUDGE", values.get(1), "LD_LIBRARY_PATH", values.get(2));
         }
     }
 
@@ -126,7 +124,7 @@ class SharedLimitsIT {
                 Node small = new Node(rules, RedisServer.hosts(redis), "sluice.region=asia");
                 Node far = new Node(rules, RedisServer.hosts(redis), "sluice.weight=4", "sluice.region=europe")) {
             List<Node> nodes = List.of(big.ready(), small.ready(), far.ready());
-            Nodes.awaitAcquaintance(redis, 3);
+            Nodes.awaitAcquaintance(nodes);
             redis.signal("KILL");
             assertThat(nodes.stream().map(node -> admitted(node, "all"))).containsExactly(30L, 10L, 40L);
             assertThat(nodes.stream().map(node -> admitted(node, "here"))).containsExactly(60L, 20L, 80L);

@@ -1,0 +1,27 @@
+# Sluice in front of a backend, for Traefik's file provider. Set the two addresses.
+# Traefik shows RateLimit headers on refusals only, and answers 500 when Sluice is down.
+http:
+  routers:
+    api:
+      rule: PathPrefix(`/`)
+      middlewares: [drop-identity, sluice]
+      service: backend
+
+  middlewares:
+    # IDENTITY: to limit by user, put your authentication between these two middlewares and have it set X-Client-Id
+    # (headerField of basicAuth, or authResponseHeaders of forwardAuth).
+    drop-identity:
+      headers:
+        customRequestHeaders:
+          X-Client-Id: ""
+    sluice:
+      forwardAuth:
+        address: http://127.0.0.1:8080/v1/forward-auth
+        trustForwardHeader: false
+        authRequestHeaders: [X-Client-Id]
+
+  services:
+    backend:
+      loadBalancer:
+        servers:
+          - url: http://127.0.0.1:9000

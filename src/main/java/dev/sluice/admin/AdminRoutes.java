@@ -1,0 +1,132 @@
+package dev.sluice.admin;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.core.BadInput;
+import dev.sluice.http.EventLoop;
+import dev.sluice.http.Problem;
+import dev.sluice.limiter.Limiter;
+import dev.sluice.rules.Request;
+import io.vertx.core.MultiMap;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpMethod;
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.core.http.HttpServerResponse;
+import io.vertx.core.json.JsonObject;
+import io.vertx.ext.web.RoutingContext;
+import java.security.MessageDigest;
+import java.util.function.Supplier;
+
+/** Everything under {@code /admin}. One handler sees every spelling of every path, and all but the page needs the token. */
+public final class AdminRoutes {
+    private static final Problem NO_TOKEN = new Problem(401, "Send sluice.admin-token as a bearer token");
+    private static final Problem NOT_RESET =
+            new Problem(503, "The store is unavailable, so the counter was not reset there");
+
+    private final byte[] token;
+    private final Limiter limiter;
+    private final Views views;
+    private final Dashboard dashboard = new Dashboard();
+
+    public AdminRoutes(String token, Parts parts, History history) {
+        this.token = token.getBytes(UTF_8);
+        this.limiter = parts.limiter();
+        this.views = new Views(parts, history);
+    }
+
+    public void handle(RoutingContext http) {
+        String path = http.normalizedPath().replaceFirst("/$", "");
+        HttpServerResponse response =
+                http.response().putHeader("Cache-Control", "no-store").putHeader("X-Content-Type-Options", "nosniff");
+        boolean get = http.request().method().equals(HttpMethod.GET);
+        if (get && dashboard.serve(path, response)) {
+            return;
+        }
+        if (!authorized(http.request())) {
+            NO_TOKEN.send(response.putHeader("WWW-Authenticate", "Bearer"));
+            return;
+        }
+        switch (http.request().method() + " " + path) {
+            case "GET /admin/api/rules" -> offTheLoop(http, views::rules);
+            case "GET /admin/api/status" -> offTheLoop(http, views::status);
+            case "GET /admin/api/counters" -> inspect(http);
+            case "DELETE /admin/api/counters" -> reset(http);
+            default ->
+                Problem.of(path.matches("/admin/api/(rules|status|counters)") ? 405 : 404)
+                        .send(response);
+        }
+    }
+
+    /** The comparison takes a time that depends only on the length of what was sent. */
+    private boolean authorized(HttpServerRequest request) {
+        String header = requireNonNullElse(request.getHeader("Authorization"), "");
+        return header.regionMatches(true, 0, "Bearer ", 0, 7)
+                && MessageDigest.isEqual(header.substring(7).strip().getBytes(ISO_8859_1), token);
+    }
+
+    /** These grow with the number of rules. */
+    private static void offTheLoop(RoutingContext http, Supplier<JsonObject> view) {
+        http.vertx()
+                .executeBlocking(() -> view.get().toBuffer(), false)
+                .onFailure(http::fail)
+                .onSuccess(json -> send(http, json));
+    }
+
+    private void inspect(RoutingContext http) {
+        String rule = rule(http);
+        EventLoop.whenDone(http, limiter.inspect(rule, attributes(rule, http)), http::fail, peek -> {
+            if (peek.failed()) {
+                Problem.of(peek).send(http.response());
+            } else {
+                send(http, views.counter(rule, peek).toBuffer());
+            }
+        });
+    }
+
+    private void reset(RoutingContext http) {
+        String rule = rule(http);
+        EventLoop.whenDone(
+                http, limiter.reset(rule, attributes(rule, http)), away -> NOT_RESET.send(http.response()), done -> {
+                    var unused = http.response().setStatusCode(204).end();
+                });
+    }
+
+    private static String rule(RoutingContext http) {
+        String rule = query(http).get("rule");
+        if (rule == null) {
+            throw new BadInput("Name the rule, as in ?rule=search&client=ana");
+        }
+        return rule;
+    }
+
+    /** A missing attribute is refused: a typing mistake would otherwise quietly pick another counter. */
+    private Request attributes(String rule, RoutingContext http) {
+        MultiMap query = query(http);
+        for (String attribute : limiter.rules().rule(rule).per().attributes()) {
+            boolean implied = attribute.equals(Request.REGION)
+                    || (attribute.equals(Request.CLIENT) && query.contains(Request.IP));
+            if (!query.contains(attribute) && !implied) {
+                throw new BadInput("The rule counts per " + attribute + ": add &" + attribute
+                        + "=, with no value for requests that lack it");
+            }
+        }
+        Request request = new Request();
+        query.forEach(parameter -> request.with(parameter.getKey(), parameter.getValue()));
+        return request;
+    }
+
+    private static MultiMap query(RoutingContext http) {
+        try {
+            return http.request().params(true);
+        } catch (IllegalArgumentException e) {
+            throw new BadInput("The query is not percent-encoded properly");
+        }
+    }
+
+    private static void send(RoutingContext http, Buffer json) {
+        var unused =
+                http.response().putHeader("Content-Type", "application/json").end(json);
+    }
+}

@@ -1,0 +1,138 @@
+package dev.sluice.admin;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.limiter.Limiter;
+import dev.sluice.limiter.Outcome;
+import dev.sluice.limiter.Tally;
+import dev.sluice.rules.RulesFile;
+import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.store.redis.Fleet;
+import dev.sluice.store.redis.Health;
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.Meter;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
+import io.quarkus.arc.properties.UnlessBuildProperty;
+import io.quarkus.runtime.StartupEvent;
+import io.vertx.ext.web.Router;
+import jakarta.enterprise.event.Observes;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+
+/** Shows Prometheus the figures that the parts keep anyway, so a request pays nothing more. No label is a caller's text. */
+@Singleton
+@UnlessBuildProperty(name = "quarkus.micrometer.enabled", stringValue = "false", enableIfMissing = true)
+class Metrics {
+    private final MeterRegistry registry;
+    private final Parts parts;
+    private final Map<String, List<Meter>> metersByRule = new HashMap<>();
+
+    Metrics(MeterRegistry registry, Parts parts) {
+        this.registry = registry;
+        this.parts = parts;
+    }
+
+    void register(@Observes StartupEvent event) {
+        Limiter limiter = parts.limiter();
+        MemoryStore memory = parts.memory();
+        RulesFile file = parts.rulesFile();
+        Runtime runtime = Runtime.getRuntime();
+        limiter.onReload(this::followRules);
+        followRules();
+        counter("failures", "Requests that got 503 because memory was full or the store away", limiter::failures);
+        gauge("counters", "Counters in this node's memory", memory::counters);
+        gauge("memory.used.bytes", "What those counters hold", memory::usedBytes);
+        gauge("memory.budget.bytes", "What they may hold: sluice.max-memory", memory::maxBytes);
+        gauge(
+                "heap.used.bytes",
+                "The heap in use, garbage included",
+                () -> runtime.totalMemory() - runtime.freeMemory());
+        gauge("queue.waiters", "Requests that wait in a queue", limiter::waiting);
+        gauge("queue.capacity", "How many may wait: sluice.max-waiters", limiter.options()::maxWaiters);
+        counter(
+                "reload.failures",
+                "Edits of the rules file that were not applied",
+                () -> file == null ? 0 : file.failures());
+        gauge(
+                "rules.stale",
+                "1 while the rules file has an edit that was not applied",
+                () -> file != null && file.failure() != null ? 1 : 0);
+        if (parts.fleet() != null) {
+            register(parts.fleet());
+        }
+    }
+
+    private void register(Fleet fleet) {
+        Health health = fleet.health();
+        gauge("store.fallback", "1 while Redis, or a primary of it, is away", () -> health.allUp() ? 0 : 1);
+        gauge(
+                "store.evicts",
+                "1 if Redis has a maxmemory-policy other than noeviction",
+                () -> health.servers().stream().anyMatch(Health.Server::evicts) ? 1 : 0);
+        counter("store.fallback.decisions", "Decisions made by on-store-failure", fleet::fallbackDecisions);
+        counter("store.repeated.refusals", "Refusals repeated without asking Redis", fleet::repeatedRefusals);
+        gauge("nodes", "Nodes last seen in Redis", fleet::nodes);
+        gauge("share.ratio", "This node's share of a limit while Redis is away", fleet::share);
+        gauge("leases", "Counters of which this node has a lease", fleet.leases()::count);
+        gauge("lease.held.tokens", "Leased tokens that are not yet spent", fleet.leases()::heldTokens);
+        counter("lease.spent.tokens", "Leased tokens that were spent", fleet.leases()::spentTokens);
+        counter("lease.renewals", "Calls to Redis for leases", fleet.leases()::renewals);
+        Timer latency = Timer.builder("sluice.store.latency")
+                .description("The round trip of an answered call to Redis, which carries a batch of decisions")
+                .serviceLevelObjectives(
+                        LongStream.of(250, 500, 1_000, 2_500, 5_000, 10_000, 25_000, 50_000, 100_000, 250_000)
+                                .mapToObj(micros -> Duration.ofNanos(1_000 * micros))
+                                .toArray(Duration[]::new))
+                .register(registry);
+        health.onLatency(nanos -> latency.record(nanos, TimeUnit.NANOSECONDS));
+    }
+
+    private synchronized void followRules() {
+        Map<String, Tally> tallies = parts.limiter().tallies();
+        for (String rule : List.copyOf(metersByRule.keySet())) {
+            if (!tallies.containsKey(rule)) {
+                requireNonNull(metersByRule.remove(rule)).forEach(registry::remove);
+            }
+        }
+        tallies.forEach((rule, tally) -> metersByRule.computeIfAbsent(
+                rule,
+                name -> Stream.of(Outcome.values())
+                        .<Meter>map(outcome -> FunctionCounter.builder(
+                                        "sluice.decisions", tally, counts -> (double) counts.count(outcome))
+                                .description("Requests, by what each rule made of them")
+                                .tags("rule", name, "outcome", outcome.name().toLowerCase(Locale.ROOT))
+                                .register(registry))
+                        .toList()));
+    }
+
+    private void gauge(String name, String description, Supplier<Number> value) {
+        Gauge.builder("sluice." + name, value).description(description).register(registry);
+    }
+
+    private void counter(String name, String description, LongSupplier value) {
+        FunctionCounter.builder("sluice." + name, this, self -> (double) value.getAsLong())
+                .description(description)
+                .register(registry);
+    }
+
+    /** Quarkus answers curl in OpenMetrics, which promtool cannot check. Prometheus asks for what it wants by name. */
+    void preferText(@Observes Router router) {
+        router.route("/q/metrics").order(-1).handler(http -> {
+            if (!String.valueOf(http.request().getHeader("Accept")).contains("openmetrics")) {
+                http.request().headers().set("Accept", "text/plain");
+            }
+            http.next();
+        });
+    }
+}

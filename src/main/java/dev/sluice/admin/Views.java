@@ -1,0 +1,138 @@
+package dev.sluice.admin;
+
+import dev.sluice.core.Limit;
+import dev.sluice.core.Micros;
+import dev.sluice.core.Words;
+import dev.sluice.limiter.Decision;
+import dev.sluice.limiter.Limiter;
+import dev.sluice.limiter.Tally;
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.RulesFile;
+import dev.sluice.store.redis.Fleet;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The admin API's JSON. */
+final class Views {
+    private static final int TOP_CLIENTS = 10;
+    private static final int LISTED = 50;
+
+    private final Parts parts;
+    private final History history;
+
+    Views(Parts parts, History history) {
+        this.parts = parts;
+        this.history = history;
+    }
+
+    JsonObject rules() {
+        RulesFile file = parts.rulesFile();
+        RulesFile.Failure failure = file == null ? null : file.failure();
+        return new JsonObject()
+                .put("file", file == null ? null : file.path().toString())
+                .put("rules", array(parts.limiter().rules().rules().stream().map(Views::rule)))
+                .put(
+                        "failedReload",
+                        failure == null
+                                ? null
+                                : new JsonObject()
+                                        .put("at", failure.at().toString())
+                                        .put(
+                                                "mistakes",
+                                                array(failure.mistakes().stream()
+                                                        .limit(LISTED))));
+    }
+
+    private static JsonObject rule(Rule rule) {
+        Rule.Queue queue = rule.refusal().queue();
+        return new JsonObject()
+                .put("name", rule.name())
+                .put("match", rule.scope().match().text())
+                .put(
+                        "except",
+                        rule.scope().except() == null
+                                ? null
+                                : rule.scope().except().text())
+                .put("per", array(rule.per().attributes().stream()))
+                .put("algorithm", Words.of(rule.family().algorithm()))
+                .put("limits", array(rule.limits().stream().map(Limit::toString)))
+                .put("overrides", array(rule.overrides().limit(LISTED)))
+                .put("shadow", rule.family().shadow())
+                .put("sync", Words.of(rule.family().sharing().sync()))
+                .put("onStoreFailure", Words.of(rule.family().sharing().onFailure()))
+                .put(
+                        "queue",
+                        queue == null
+                                ? null
+                                : new JsonObject()
+                                        .put("waitMs", queue.waitMicros() / Micros.MILLI)
+                                        .put("size", queue.size()));
+    }
+
+    JsonObject counter(String rule, Decision peek) {
+        return new JsonObject()
+                .put("rule", rule)
+                .put("allowed", peek.allowed())
+                .put(
+                        "limits",
+                        array(peek.readings().stream()
+                                .map(reading -> new JsonObject()
+                                        .put("limit", reading.limit().count())
+                                        .put("windowMs", reading.limit().lengthMicros(parts.clock()) / Micros.MILLI)
+                                        .put("remaining", reading.remaining())
+                                        .put("resetMs", Micros.ceilMillis(reading.resetMicros())))));
+    }
+
+    JsonObject status() {
+        List<History.Sample> samples = history.samples();
+        Limiter limiter = parts.limiter();
+        return new JsonObject()
+                .put("region", limiter.options().region())
+                .put("counters", parts.memory().counters())
+                .put("usedBytes", parts.memory().usedBytes())
+                .put("budgetBytes", parts.memory().maxBytes())
+                .put("waiting", limiter.waiting())
+                .put("failures", limiter.failures())
+                .put("redis", parts.fleet() == null ? null : redis(parts.fleet()))
+                .put("times", array(samples.stream().skip(1).map(sample -> sample.micros() / 1e6)))
+                .put(
+                        "rules",
+                        array(limiter.tallies().entrySet().stream()
+                                .limit(History.MAX_RULES)
+                                .map(rule -> traffic(rule.getKey(), rule.getValue(), samples))));
+    }
+
+    private static JsonObject traffic(String rule, Tally tally, List<History.Sample> samples) {
+        return new JsonObject()
+                .put("name", rule)
+                .put("allowed", new JsonArray(History.series(samples, rule, 0)))
+                .put("refused", new JsonArray(History.series(samples, rule, 1)))
+                .put("shadowRefused", new JsonArray(History.series(samples, rule, 2)))
+                .put(
+                        "mostRefused",
+                        array(tally.mostRefused().top(TOP_CLIENTS).stream()
+                                .map(entry -> new JsonObject()
+                                        .put("counter", new JsonObject(new LinkedHashMap<>(entry.identity())))
+                                        .put("refused", entry.refusals()))));
+    }
+
+    private static JsonObject redis(Fleet fleet) {
+        return new JsonObject()
+                .put("nodes", fleet.nodes())
+                .put("share", fleet.share())
+                .put(
+                        "servers",
+                        array(fleet.health().servers().stream()
+                                .map(server -> new JsonObject()
+                                        .put("address", server.address())
+                                        .put("fault", server.fault())
+                                        .put("evictionPolicy", server.evictionPolicy()))));
+    }
+
+    private static JsonArray array(Stream<?> items) {
+        return new JsonArray(items.toList());
+    }
+}

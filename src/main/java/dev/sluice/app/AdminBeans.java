@@ -1,0 +1,70 @@
+package dev.sluice.app;
+
+import dev.sluice.admin.AdminRoutes;
+import dev.sluice.admin.History;
+import dev.sluice.admin.Parts;
+import dev.sluice.core.Clock;
+import dev.sluice.core.Micros;
+import dev.sluice.core.Words;
+import dev.sluice.limiter.Limiter;
+import dev.sluice.rules.RulesFile;
+import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.store.redis.Fleet;
+import io.quarkus.vertx.http.HttpServerStart;
+import io.vertx.ext.web.Router;
+import jakarta.enterprise.event.Observes;
+import jakarta.enterprise.event.ObservesAsync;
+import jakarta.enterprise.inject.Produces;
+import jakarta.inject.Singleton;
+import java.util.Optional;
+import org.jboss.logging.Logger;
+
+/** Builds what an operator sees. */
+@Singleton
+class AdminBeans {
+    private static final Logger LOG = Logger.getLogger("dev.sluice");
+
+    private final Parts parts;
+
+    AdminBeans(Limiter limiter, MemoryStore memory, Optional<Fleet> fleet, Optional<RulesFile> file, Clock clock) {
+        parts = new Parts(limiter, memory, fleet.orElse(null), file.orElse(null), clock);
+    }
+
+    @Produces
+    @Singleton
+    Parts parts() {
+        return parts;
+    }
+
+    /** Without a token nothing is mounted, so all of {@code /admin} is 404. */
+    void mount(@Observes Router router, Settings settings, Chores chores) {
+        // A secret that comes from a file usually ends in a newline.
+        settings.adminToken()
+                .map(String::strip)
+                .filter(token -> !token.isEmpty())
+                .ifPresent(token -> {
+                    History history = new History(parts);
+                    history.tick();
+                    chores.every(Micros.SECOND, "sluice-history", history::tick);
+                    router.route("/admin/*").handler(new AdminRoutes(token, parts, history)::handle);
+                });
+    }
+
+    void announce(@ObservesAsync HttpServerStart server, Settings settings) {
+        int rules = parts.limiter().rules().rules().size();
+        RulesFile file = parts.rulesFile();
+        Fleet fleet = parts.fleet();
+        LOG.infof(
+                "Sluice is limiting on port %d with %s; counters are in %s%s",
+                server.options().getPort(),
+                file == null
+                        ? "the built-in rule (3/10s a client)"
+                        : rules
+                                + (rules == 1 ? " rule from " : " rules from ")
+                                + Words.printable(file.path().toString()),
+                fleet == null
+                        ? "memory (up to " + (parts.memory().maxBytes() >> 20) + "M)"
+                        : "Redis at " + fleet.addresses(),
+                settings.adminToken().isPresent() ? "; the dashboard is at /admin" : "");
+    }
+}

@@ -1,0 +1,139 @@
+package dev.sluice.grpc;
+
+import com.google.protobuf.ByteString;
+import dev.sluice.core.BadInput;
+import dev.sluice.core.Limit;
+import dev.sluice.core.Micros;
+import dev.sluice.core.Mode;
+import dev.sluice.grpc.wire.Answer;
+import dev.sluice.grpc.wire.Code;
+import dev.sluice.grpc.wire.Descriptor;
+import dev.sluice.grpc.wire.DescriptorStatus;
+import dev.sluice.grpc.wire.Pair;
+import dev.sluice.grpc.wire.Question;
+import dev.sluice.grpc.wire.Quota;
+import dev.sluice.grpc.wire.RateLimitService;
+import dev.sluice.grpc.wire.Span;
+import dev.sluice.grpc.wire.Unit;
+import dev.sluice.http.LimitHeaders;
+import dev.sluice.http.Problem;
+import dev.sluice.limiter.Decision;
+import dev.sluice.limiter.Joint;
+import dev.sluice.limiter.Limiter;
+import dev.sluice.rules.Request;
+import io.grpc.Status;
+import io.quarkus.grpc.GrpcService;
+import io.smallrye.mutiny.Uni;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import java.util.stream.Collectors;
+
+/** Envoy's rate limit service. */
+@GrpcService
+public class EnvoyService implements RateLimitService {
+    private static final int MAX_DESCRIPTORS = 100;
+    private static final Map<Long, Unit> UNITS = Map.of(
+            Micros.SECOND,
+            Unit.SECOND,
+            Micros.MINUTE,
+            Unit.MINUTE,
+            Micros.HOUR,
+            Unit.HOUR,
+            Micros.DAY,
+            Unit.DAY,
+            7 * Micros.DAY,
+            Unit.WEEK,
+            Limit.MONTH,
+            Unit.MONTH);
+
+    private final Limiter limiter;
+    private final LimitHeaders headers;
+
+    EnvoyService(Limiter limiter, LimitHeaders headers) {
+        this.limiter = limiter;
+        this.headers = headers;
+    }
+
+    @Override
+    public Uni<Answer> shouldRateLimit(Question question) {
+        try {
+            if (question.getDescriptorsCount() > MAX_DESCRIPTORS) {
+                throw new BadInput("A call has at most " + MAX_DESCRIPTORS + " descriptors");
+            }
+            List<Request> requests = question.getDescriptorsList().stream()
+                    .map(descriptor -> request(question, descriptor))
+                    .toList();
+            return Uni.createFrom()
+                    .completionStage(limiter.decideTogether(requests))
+                    .map(this::answer);
+        } catch (BadInput e) {
+            return Uni.createFrom()
+                    .failure(Status.INVALID_ARGUMENT
+                            .withDescription(e.getMessage())
+                            .asRuntimeException());
+        }
+    }
+
+    private static Request request(Question question, Descriptor descriptor) {
+        Request request = new Request().with("domain", question.getDomain());
+        descriptor.getEntriesList().stream()
+                .collect(Collectors.toMap(
+                        Pair::getKey,
+                        Pair::getValue,
+                        (first, second) -> first.equals(second) ? first : first + "," + second))
+                .forEach((key, value) -> request.with(key.equals("remote_address") ? Request.IP : key, value));
+        long hits = descriptor.hasHitsAddend()
+                ? descriptor.getHitsAddend().getValue()
+                : Math.max(1, Integer.toUnsignedLong(question.getHitsAddend()));
+        if (hits < 0 || hits > Limit.MAX_COUNT) {
+            throw new BadInput("hits_addend must be at most " + Limit.MAX_COUNT);
+        }
+        return hits == 0
+                ? request.in(Mode.PEEK)
+                : request.costing(hits).in(descriptor.getIsNegativeHits() ? Mode.REFUND : Mode.CONSUME);
+    }
+
+    private Answer answer(Joint joint) {
+        Decision overall = joint.overall();
+        if (overall.failed()) {
+            throw Status.UNAVAILABLE
+                    .withDescription(Problem.of(overall).cause())
+                    .asRuntimeException();
+        }
+        Answer.Builder answer = Answer.newBuilder().setOverallCode(code(overall));
+        joint.each().forEach(decision -> answer.addStatuses(status(decision)));
+        BiConsumer<String, String> header = (name, value) ->
+                answer.addResponseHeadersToAdd(Pair.newBuilder().setKey(name).setValue(value));
+        if (overall.allowed()) {
+            // These go onto the backend's answer, whose caching is the backend's business.
+            headers.writeLimits(overall, header);
+        } else {
+            headers.write(overall, header);
+            header.accept("Content-Type", "application/json");
+            answer.setRawBody(ByteString.copyFromUtf8(Problem.of(overall).json()));
+        }
+        return answer.build();
+    }
+
+    private static DescriptorStatus.Builder status(Decision decision) {
+        DescriptorStatus.Builder status = DescriptorStatus.newBuilder().setCode(code(decision));
+        Decision.Reading tightest = decision.tightest();
+        if (tightest == null) {
+            return status;
+        }
+        long micros = decision.allowed() || tightest.waitMicros() == Micros.NEVER
+                ? tightest.resetMicros()
+                : tightest.waitMicros();
+        return status.setLimitRemaining((int) tightest.remaining())
+                .setDurationUntilReset(Span.newBuilder().setSeconds(Micros.ceilSeconds(micros)))
+                .setCurrentLimit(Quota.newBuilder()
+                        .setName(tightest.claim().rule().name())
+                        .setRequestsPerUnit((int) tightest.limit().count())
+                        .setUnit(UNITS.getOrDefault(tightest.limit().windowMicros(), Unit.NO_UNIT)));
+    }
+
+    private static Code code(Decision decision) {
+        return decision.allowed() ? Code.OK : Code.OVER_LIMIT;
+    }
+}

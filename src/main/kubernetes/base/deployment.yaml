@@ -1,0 +1,71 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: sluice
+spec:
+  # Without Redis each pod counts for itself, so more replicas would multiply the limits. See ../redis.
+  replicas: 1
+  selector:
+    matchLabels: {app: sluice}
+  template:
+    metadata:
+      labels: {app: sluice}
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/path: /q/metrics
+        prometheus.io/port: "8080"
+    spec:
+      # The shutdown delay, plus 10 s for requests under way, plus time to return leases.
+      terminationGracePeriodSeconds: 30
+      automountServiceAccountToken: false
+      # Kubernetes would set variables such as SLUICE_PORT, which Sluice takes for settings.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: sluice
+          image: sluice:0.1.0
+          # Counters get half of this heap. The rest of the container's limit is for code, stacks and sockets.
+          args: [-Xmx320m]
+          resources:
+            requests: {cpu: 500m, memory: 512Mi}
+            limits: {memory: 512Mi}
+          ports:
+            - {name: http, containerPort: 8080}
+          env:
+            - {name: SLUICE_RULES, value: /etc/sluice/rules.yaml}
+            # Set this to your pod network. The NetworkPolicy narrows it to the pods that you label.
+            - {name: SLUICE_CALLERS, value: "10.0.0.0/8,127.0.0.1"}
+            # Long enough for the readiness probe to fail and for balancers to hear of it.
+            - {name: QUARKUS_SHUTDOWN_DELAY, value: 10s}
+            - name: SLUICE_ADMIN_TOKEN
+              valueFrom:
+                secretKeyRef: {name: sluice, key: admin-token, optional: true}
+          startupProbe:
+            httpGet: {path: /q/health/started, port: http}
+            periodSeconds: 1
+            failureThreshold: 60
+          readinessProbe:
+            httpGet: {path: /q/health/ready, port: http}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 2
+          livenessProbe:
+            httpGet: {path: /q/health/live, port: http}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 3
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            # A whole folder: a subPath mount would never see an edit.
+            - {name: rules, mountPath: /etc/sluice, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: rules
+          configMap: {name: sluice-rules}
+        - name: tmp
+          emptyDir: {}

@@ -1,0 +1,251 @@
+openapi: 3.1.0
+info:
+  title: Sluice
+  version: 0.1.0
+  description: An exact rate limiter. 429 means over a limit; trouble in Sluice or its store is 503.
+
+paths:
+  /data:
+    get:
+      summary: A resource behind the limiter
+      parameters:
+        - $ref: "#/components/parameters/ClientId"
+      responses:
+        "200":
+          description: Admitted.
+          headers:
+            RateLimit: {$ref: "#/components/headers/RateLimit"}
+            RateLimit-Policy: {$ref: "#/components/headers/RateLimitPolicy"}
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  client: {type: string}
+                  ok: {type: boolean}
+              example: {client: ana, ok: true}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "429": {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/check:
+    post:
+      summary: Ask for a decision
+      description: The caller's own address and headers are not attributes. The call never waits in a queue.
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Check"}
+            example: {client: ana, api: search, cost: 1, mode: consume, attributes: {tenant: acme}}
+      responses:
+        "200":
+          description: The decision, whether or not the request is allowed.
+          headers:
+            RateLimit: {$ref: "#/components/headers/RateLimit"}
+            RateLimit-Policy: {$ref: "#/components/headers/RateLimitPolicy"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Decision"}
+              example:
+                allowed: false
+                refusedBy: search
+                retryAfterMs: 1200
+                limits: [{rule: search, limit: 60, windowMs: 60000, remaining: 0, resetMs: 1200}]
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/NotACaller"}
+        "413":
+          description: The body is larger than 64 KiB.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Error"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/forward-auth:
+    get:
+      summary: Decide a request for Caddy or Traefik
+      parameters:
+        - $ref: "#/components/parameters/ForwardedUri"
+        - $ref: "#/components/parameters/ForwardedMethod"
+        - $ref: "#/components/parameters/ForwardedHost"
+        - $ref: "#/components/parameters/ForwardedFor"
+        - $ref: "#/components/parameters/ClientId"
+      responses:
+        "200": {$ref: "#/components/responses/Admitted"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/NotACaller"}
+        "429": {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/auth-request:
+    get:
+      summary: Decide a request for nginx
+      parameters:
+        - $ref: "#/components/parameters/ForwardedUri"
+        - $ref: "#/components/parameters/ForwardedMethod"
+        - $ref: "#/components/parameters/ForwardedHost"
+        - $ref: "#/components/parameters/ForwardedFor"
+        - $ref: "#/components/parameters/ClientId"
+      responses:
+        "200": {$ref: "#/components/responses/Admitted"}
+        "403":
+          description: Not admitted. The answer for the client is in the headers.
+          headers:
+            X-Sluice-Status: {schema: {type: integer}, example: 429}
+            X-Sluice-Body: {schema: {type: string}, example: '{"error":"Too many requests"}'}
+            Retry-After: {$ref: "#/components/headers/RetryAfter"}
+
+  /admin/api/rules:
+    get:
+      summary: The rules in force, and the latest edit if it failed
+      security: [{adminToken: []}]
+      responses:
+        "200":
+          description: Long lists of values, overrides and mistakes are cut short.
+          content:
+            application/json:
+              example:
+                file: rules.yaml
+                rules:
+                  - {name: search, match: "path /search/**", per: [client], algorithm: sliding-window, limits: [60/1m],
+                     overrides: ["tier vip: 600/1m"], shadow: false, sync: exact, onStoreFailure: local}
+                failedReload: {at: "2026-05-01T12:00:00Z", mistakes: ['rules.yaml:7: two rules are named "search"']}
+        "401": {$ref: "#/components/responses/NoToken"}
+
+  /admin/api/status:
+    get:
+      summary: What the dashboard shows of this node
+      security: [{adminToken: []}]
+      responses:
+        "200":
+          description: Its shape follows the dashboard, and may change in any release.
+        "401": {$ref: "#/components/responses/NoToken"}
+
+  /admin/api/counters:
+    parameters:
+      - {name: rule, in: query, required: true, schema: {type: string}, example: search}
+      - name: attributes
+        in: query
+        description: One parameter for each attribute in the rule's `per`. Any others choose the override.
+        schema: {type: object, additionalProperties: {type: string}}
+        example: {client: ana}
+    get:
+      summary: Read one counter
+      security: [{adminToken: []}]
+      responses:
+        "200":
+          description: "`allowed` says whether one more request would fit."
+          content:
+            application/json:
+              example: {rule: search, allowed: false, limits: [{limit: 60, windowMs: 60000, remaining: 0, resetMs: 1200}]}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NoToken"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      summary: Reset one counter
+      security: [{adminToken: []}]
+      responses:
+        "204": {description: The counter is empty.}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NoToken"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+components:
+  securitySchemes:
+    adminToken: {type: http, scheme: bearer, description: "`sluice.admin-token`. Without that setting, /admin is 404."}
+
+  parameters:
+    ClientId:
+      {name: X-Client-Id, in: header, description: UTF-8, schema: {type: string, maxLength: 256}, example: ana}
+    ForwardedUri: {name: X-Forwarded-Uri, in: header, required: true, schema: {type: string}, example: "/search?q=a"}
+    ForwardedMethod: {name: X-Forwarded-Method, in: header, schema: {type: string}, example: GET}
+    ForwardedHost: {name: X-Forwarded-Host, in: header, schema: {type: string}, example: example.com}
+    ForwardedFor: {name: X-Forwarded-For, in: header, schema: {type: string}, example: 203.0.113.7}
+
+  headers:
+    RateLimit:
+      {description: The limit closest to refusing., schema: {type: string}, example: '"default";a=2;w=10'}
+    RateLimitPolicy:
+      {description: Every enforced limit that applied., schema: {type: string}, example: '"default";q=3;w=10'}
+    RetryAfter:
+      {description: Seconds until the request fits. Absent if it never can., schema: {type: integer}, example: 3}
+
+  responses:
+    Admitted:
+      description: Admitted. There is no body.
+      headers:
+        RateLimit: {$ref: "#/components/headers/RateLimit"}
+        RateLimit-Policy: {$ref: "#/components/headers/RateLimitPolicy"}
+    Refused:
+      description: Over a limit. A rule may set another status and message.
+      headers:
+        Retry-After: {$ref: "#/components/headers/RetryAfter"}
+        RateLimit: {$ref: "#/components/headers/RateLimit"}
+        RateLimit-Policy: {$ref: "#/components/headers/RateLimitPolicy"}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+          example: {error: Too many requests}
+    BadRequest:
+      description: The call is malformed. Nothing was charged.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+          example: {error: X-Client-Id is not UTF-8}
+    NotACaller:
+      description: The peer is not in `sluice.callers`.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    NoToken:
+      description: The admin token is missing or wrong.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+    Unavailable:
+      description: Memory is full, Redis is away and a rule says deny, or the node is draining.
+      headers:
+        Retry-After: {$ref: "#/components/headers/RetryAfter"}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Error"}
+
+  schemas:
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error: {type: string}
+    Text:
+      type: [string, integer]
+    Check:
+      type: object
+      additionalProperties: false
+      properties:
+        client: {$ref: "#/components/schemas/Text"}
+        ip: {type: string}
+        method: {type: string}
+        path: {type: string}
+        host: {type: string}
+        api: {$ref: "#/components/schemas/Text"}
+        tier: {$ref: "#/components/schemas/Text"}
+        attributes: {type: object, additionalProperties: {$ref: "#/components/schemas/Text"}}
+        cost: {type: integer, minimum: 0, maximum: 1000000000, default: 1}
+        mode: {type: string, enum: [consume, peek, force, refund], default: consume}
+        rules: {type: array, minItems: 1, items: {type: string}, description: Limits the call to these rules.}
+    Decision:
+      type: object
+      required: [allowed, limits]
+      properties:
+        allowed: {type: boolean}
+        refusedBy: {type: string}
+        retryAfterMs: {type: integer, description: 0 when allowed; absent if the cost can never fit.}
+        limits:
+          type: array
+          items:
+            type: object
+            properties:
+              rule: {type: string}
+              limit: {type: integer}
+              windowMs: {type: integer}
+              remaining: {type: integer}
+              resetMs: {type: integer, description: How long until more is left.}

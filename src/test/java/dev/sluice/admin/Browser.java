@@ -1,0 +1,105 @@
+package dev.sluice.admin;
+
+import static io.restassured.RestAssured.given;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.Child;
+import dev.sluice.Programs;
+import io.restassured.path.json.JsonPath;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Headless Chromium, driven over the WebDriver protocol. */
+final class Browser implements AutoCloseable {
+    static final String ENTER = "\uE007";
+    static final String TAB = "\uE004";
+
+    private final int port = Child.freePort();
+    private final Child driver;
+    private String session = "/session";
+
+    Browser(Path profile) {
+        String chromium = Programs.require("chromium", "chromium");
+        driver = new Child(Programs.require("chromedriver", "chromium-driver"), "--port=" + port).awaitPort(port);
+        List<String> arguments = new ArrayList<>(List.of(
+                "--headless",
+                "--disable-gpu",
+                "--disable-quic",
+                "--no-first-run",
+                "--disable-background-networking",
+                "--disable-component-update",
+                "--disable-sync",
+                "--window-size=1440,1080",
+                "--user-data-dir=" + profile,
+                "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1"));
+        if (System.getProperty("user.name").equals("root")) {
+            arguments.add("--no-sandbox");
+        }
+        Map<String, Object> options = Map.of("goog:chromeOptions", Map.of("binary", chromium, "args", arguments));
+        session += "/"
+                + post("", Map.of("capabilities", Map.of("alwaysMatch", options)))
+                        .getString("value.sessionId");
+    }
+
+    private JsonPath post(String command, Map<String, Object> body) {
+        JsonPath answer = given().baseUri("http://127.0.0.1")
+                .port(port)
+                .contentType("application/json; charset=utf-8")
+                .body(body)
+                .post(session + command)
+                .jsonPath();
+        assertThat(answer.prettify()).doesNotContain("\"stacktrace\"");
+        return answer;
+    }
+
+    void open(String url) {
+        post("/url", Map.of("url", url));
+    }
+
+    /** Presses keys, wherever the focus is. */
+    void type(String keys) {
+        List<Map<String, String>> presses = keys.chars()
+                .mapToObj(Character::toString)
+                .flatMap(key -> Stream.of("keyDown", "keyUp").map(type -> Map.of("type", type, "value", key)))
+                .toList();
+        post("/actions", Map.of("actions", List.of(Map.of("type", "key", "id", "keyboard", "actions", presses))));
+    }
+
+    String evaluate(String expression) {
+        return post("/execute/sync", Map.of("script", "return String(" + expression + ")", "args", List.of()))
+                .getString("value");
+    }
+
+    void awaitText(String id, String text) {
+        Child.eventually(() ->
+                evaluate("document.getElementById('" + id + "').innerText").contains(text));
+    }
+
+    void screenshot(String colourScheme, Path file) throws IOException {
+        post(
+                "/goog/cdp/execute",
+                Map.of(
+                        "cmd",
+                        "Emulation.setEmulatedMedia",
+                        "params",
+                        Map.of("features", List.of(Map.of("name", "prefers-color-scheme", "value", colourScheme)))));
+        String updated = evaluate("document.getElementById('node').innerText");
+        Child.eventually(
+                () -> !evaluate("document.getElementById('node').innerText").equals(updated));
+        String png = post("/goog/cdp/execute", Map.of("cmd", "Page.captureScreenshot", "params", Map.of()))
+                .getString("value.data");
+        Files.write(file, Base64.getDecoder().decode(png));
+    }
+
+    @Override
+    public void close() {
+        given().baseUri("http://127.0.0.1").port(port).delete(session);
+        driver.close();
+    }
+}
