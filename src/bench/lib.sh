@@ -18,7 +18,7 @@ build() { [ "${BUILD:-}" = no ] || ./mvnw -q -B -Pbench -DskipTests package "$@"
 bench_classpath() { echo "target/bench/test-classes:target/bench/classes:$(cat target/bench/classpath)"; }
 bench_java() { java -cp "$(bench_classpath)" "$@"; }
 
-jmh() { bench_java org.openjdk.jmh.Main -t 2 -f 2 -wi 3 -w 1s -i 4 -r 1s -tu us -foe true -jvmArgs=-Xmx6g "$@"; }
+jmh() { bench_java org.openjdk.jmh.Main -t 2 -f 2 -wi 3 -w 1s -i 4 -r 1s -tu us -foe true -jvmArgsAppend=-Xmx6g "$@"; }
 
 # start PORT COMMAND...: runs a server until stop_all, and waits for its port.
 start() {

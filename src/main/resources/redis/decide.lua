@@ -1,13 +1,13 @@
 -- Runs a batch of operations. ARGV[1] packs them, the other ARGV are the rules that they refer to, and KEYS has one
 -- key for each of their charges. The reply is a flat list of integers. Batch.java is the other end of both formats.
 local CONSUME, PEEK, FORCE, REFUND, UNDO, RENEW = 0, 1, 2, 3, 4, 5
-local ALGORITHMS = {Log, Buckets, Periods}
 local NEVER = -1
+local ALGORITHMS = {slidingWindow, tokenBucket, fixedWindow}
 
-local rules = {}
+local algorithms, rules = {}, {}
 for r = 2, #ARGV do
   local algorithm, limits, windows, at = unpack('<BI4I4', ARGV[r])
-  local rule = {algorithm = ALGORITHMS[algorithm], limits = {}, windows = {}}
+  local rule = {kind = algorithm, limits = {}, windows = {}}
   for i = 1, limits do
     local count, window, burst
     count, window, burst, at = unpack('<I8I8I8', ARGV[r], at)
@@ -15,6 +15,7 @@ for r = 2, #ARGV do
   end
   for i = 1, windows do rule.windows[i], at = unpack('<I8', ARGV[r], at) end
   rule.retention = rule.windows[windows]
+  rule.simple = algorithm == 1 and limits == 1 and rule.limits[1].window == rule.retention
   rules[r - 1] = rule
 end
 
@@ -28,8 +29,8 @@ local function save(c)
     if c.changed then call('DEL', c.key) end
   elseif idleAt > c.expires or c.expires > idleAt + 1e6 and c.changed then
     -- A little more than is needed spares a busy key most of its PEXPIRE calls.
-    c.expires = idleAt + min(floor(c.rule.retention / 8), 9e5)
-    algorithm.save(c, ceil((c.expires - now) / 1000))
+    c.expires = idleAt + 9e5
+    algorithm.save(c, true)
   elseif c.changed then
     algorithm.save(c)
   end
@@ -52,54 +53,77 @@ end
 
 local operations, at, keys = ARGV[1], 1, 0
 local counters, costs = {}, {}
-while at <= #operations do
-  -- `asked` requests are alike, and the first `admitted` of them fit.
-  local mode, charges, asked
-  mode, charges, asked, at = unpack('<BI4I4', operations, at)
-  local admitted = asked
+
+-- Loads a step's counters, and returns how many of its `asked` requests, which are alike, fit them all.
+local function loadAll(mode, charges, asked, head)
   for i = 1, charges do
     local rule, cost
     rule, cost, at = unpack('<I4I4', operations, at)
     rule = rules[rule]
-    local c = rule.algorithm.load(KEYS[keys + i], rule)
-    counters[i], costs[i] = c, cost
+    if not rule.algorithm then
+      algorithms[rule.kind] = algorithms[rule.kind] or ALGORITHMS[rule.kind]()
+      rule.algorithm = algorithms[rule.kind]
+    end
+    -- One step's tables serve the next, since making and collecting them would cost more than the decision.
+    local c = counters[i] or {}
+    counters[i], costs[i], c.key, c.rule, c.changed = c, cost, KEYS[keys + i], rule, false
+    rule.algorithm.load(c, head)
     for l = 1, mode <= PEEK and #rule.limits or 0 do
       local available = rule.algorithm.available(c, rule.limits[l])
-      if available < cost * admitted then
-        admitted = available < cost and 0 or floor(available / cost)
+      if available < cost * asked then
+        asked = available < cost and 0 or floor(available / cost)
       end
     end
+  end
+  return asked
+end
+
+local function renew(c)
+  local id, granted = c.rule.algorithm.leases().renew(c, unpack('<I8I8I8I8I8I8I8I8I8dI8I8', operations, at))
+  at = at + 96
+  reply[length + 1], reply[length + 2], reply[length + 3], length = id, granted, #c.leases, length + 3
+  for _, lease in ipairs(c.leases) do
+    reply[length + 1], reply[length + 2] = lease.holder, floor(lease.weight * 1e6 + 0.5)
+    reply[length + 3], reply[length + 4], length = lease.demand, lease.use + lease.held, length + 4
+  end
+  read(c, costs[1], true)
+  save(c)
+end
+
+local function decide(mode, charges, asked, admitted)
+  local notAfter = math.huge
+  if mode == UNDO then notAfter, at = unpack('<I8', operations, at) end
+  reply[length + 1], length = admitted, length + 1
+  for i = 1, charges do
+    local c, cost = counters[i], costs[i]
+    local algorithm = c.rule.algorithm
+    if cost > 0 and admitted > 0 and (mode == CONSUME or mode == FORCE) then
+      algorithm.charge(c, cost, admitted)
+      c.changed = true
+    elseif cost > 0 and mode >= REFUND and algorithm.idleAt(c) > c.now then
+      algorithm.refund(c, cost, notAfter)
+      c.changed = true
+    end
+    read(c, cost, admitted < asked)
+    save(c)
+  end
+end
+
+while at <= #operations do
+  local mode, charges, asked, rule, cost, after = unpack('<BI4I4I4I4', operations, at)
+  local head, available, reset
+  if mode == CONSUME and charges == 1 and cost == 1 and rules[rule].simple then
+    head = readHead(KEYS[keys + 1])
+    available, reset = admitSteadily(KEYS[keys + 1], head, rules[rule].limits[1], asked)
+  end
+  if available then
+    reply[length + 1], reply[length + 2], reply[length + 3], reply[length + 4] = asked, available, reset, 0
+    at, length = after, length + 4
+  else
+    at = at + 9
+    local admitted = loadAll(mode, charges, asked, head)
+    if mode == RENEW then renew(counters[1]) else decide(mode, charges, asked, admitted) end
   end
   keys = keys + charges
-
-  if mode == RENEW then
-    local c = counters[1]
-    local id, granted = renew(c, unpack('<I8I8I8I8I8I8I8I8I8dI8I8', operations, at))
-    at = at + 96
-    reply[length + 1], reply[length + 2], reply[length + 3], length = id, granted, #c.leases, length + 3
-    for _, lease in ipairs(c.leases) do
-      reply[length + 1], reply[length + 2] = lease.holder, floor(lease.weight * 1e6 + 0.5)
-      reply[length + 3], reply[length + 4], length = lease.demand, lease.use + lease.held, length + 4
-    end
-    read(c, costs[1], true)
-    save(c)
-  else
-    local notAfter = math.huge
-    if mode == UNDO then notAfter, at = unpack('<I8', operations, at) end
-    reply[length + 1], length = admitted, length + 1
-    for i = 1, charges do
-      local c, cost = counters[i], costs[i]
-      local algorithm = c.rule.algorithm
-      if cost > 0 and admitted > 0 and (mode == CONSUME or mode == FORCE) then
-        algorithm.charge(c, cost, admitted)
-        c.changed = true
-      elseif cost > 0 and mode >= REFUND and algorithm.idleAt(c) > c.now then
-        algorithm.refund(c, cost, notAfter)
-        c.changed = true
-      end
-      read(c, cost, admitted < asked)
-      save(c)
-    end
-  end
 end
 return reply

@@ -1,159 +1,203 @@
--- The sliding window: one string, a header and then the entries, oldest first, with room to append in place.
--- The first `plain` entries cost 1 and are just a time. Later ones also hold the running sum of the costs before them.
--- Leases follow the room.
-local Log = {}
-local HEADER, HEADER_SIZE = '<I7I7I7I7I4I4I4I4I4', 48
-local HEAD_SIZE, BLOCK_SIZE = 160, 112
+-- The sliding window: one string that holds the entries, oldest first. The first `plain` of them cost 1 and are just a
+-- time. Later ones also hold the running sum of the costs before them.
+--
+--   a short log:  header | all entries
+--   a long log:   header | copy of the oldest entries | newest entries | the others, then room for more | leases
+--
+-- Both ends of a long log lie in its head, so most decisions read and write nothing else.
+local HEADER, HEADER_SIZE = '<I7I7I7I7I4I4I4I4I4BB', 50
+local END_SIZE = 56
+local HEAD_SIZE = HEADER_SIZE + 2 * END_SIZE
 local SUM_MODULUS = 2 ^ 52
+local FILLER = '........................................................'
 
-local function offset(c, i)
-  return i <= c.plain and 7 * i or 14 * i - 7 * c.plain
+-- string.rep would copy byte by byte.
+local function repeated(bytes, times)
+  local all = bytes
+  while #all < #bytes * times do all = all .. all end
+  return times == 1 and bytes or sub(all, 1, #bytes * times)
 end
 
--- An entry's time, and the running sum before it.
-local function entry(c, i)
-  local at, bytes = offset(c, i), c.head
-  if at >= c.stored then
-    bytes, at = c.tail, at - c.stored
-  elseif #bytes < HEAD_SIZE or HEADER_SIZE + at + 14 <= HEAD_SIZE then
-    at = HEADER_SIZE + at
-  else
-    if at < c.blockAt or at > c.blockAt + BLOCK_SIZE - 14 then
-      c.blockAt = max(0, at - 14)
-      c.block = call('GETRANGE', c.key, HEADER_SIZE + c.blockAt, HEADER_SIZE + c.blockAt + BLOCK_SIZE - 1)
+local function readHead(key)
+  return call('GETRANGE', key, '0', '161')
+end
+
+local function slidingWindow()
+  local Log = {}
+
+  local function offset(c, i)
+    return i <= c.plain and 7 * i or 14 * i - 7 * c.plain
+  end
+
+  -- An entry's time, and the running sum before it. Offsets below c.stored are in the body, of which c.block has a
+  -- piece, and the rest are in c.tail.
+  local function entry(c, i)
+    local plain = c.plain
+    local at, bytes = i <= plain and 7 * i or 14 * i - 7 * plain, c.block
+    if at >= c.stored then
+      bytes, at = c.tail, at - c.stored
+    elseif at >= c.blockAt and at - c.blockAt + (i < plain and 7 or 14) <= #bytes then
+      at = at - c.blockAt
+    else
+      -- Lua hashes every byte of every string, so only a search that goes on reads more than a few entries.
+      local from, size = at, END_SIZE + 14
+      if #bytes > END_SIZE then from, size = max(0, at - 252), 756 end
+      bytes = call('GETRANGE', c.key, format('%d', HEAD_SIZE + from), format('%d', HEAD_SIZE + from + size - 1))
+      c.block, c.blockAt, at = bytes, from, at - from
     end
-    bytes, at = c.block, at - c.blockAt
+    if i < plain then
+      return unpack('<I7', bytes, at + 1), c.base + i
+    end
+    return unpack('<I7I7', bytes, at + 1)
   end
-  if i < c.plain then
-    return unpack('<I7', bytes, at + 1), c.base + i
+
+  local function costFrom(c, i)
+    if i >= c.size then return 0 end
+    if i < c.plain then return (c.total - c.base - i) % SUM_MODULUS end
+    local _, before = entry(c, i)
+    return (c.total - before) % SUM_MODULUS
   end
-  return unpack('<I7I7', bytes, at + 1)
-end
 
-local function costFrom(c, i)
-  if i >= c.size then return 0 end
-  if i < c.plain then return (c.total - c.base - i) % SUM_MODULUS end
-  local _, before = entry(c, i)
-  return (c.total - before) % SUM_MODULUS
-end
+  local function isLater(c, i, time) return entry(c, i) > time end
+  local function holdsAtMost(c, i, cost) return costFrom(c, i) <= cost end
 
-local function isLater(c, i, time) return entry(c, i) > time end
-local function holdsAtMost(c, i, cost) return costFrom(c, i) <= cost end
-
--- The oldest entry that passes a test, galloping from the old end, where a busy log's answer lies.
-local function search(c, test, bound)
-  local low, high, step = c.first, c.first, 1
-  while high < c.size and not test(c, high, bound) do
-    low, high, step = high + 1, high + step, step * 2
+  -- The oldest entry that passes a test, galloping from the old end, where a busy log's answer lies.
+  local function search(c, test, bound)
+    local low, high, step = c.first, c.first, 1
+    while high < c.size and not test(c, high, bound) do
+      low, high, step = high + 1, high + step, step * 2
+    end
+    if high > c.size then high = c.size end
+    while low < high do
+      local middle = floor((low + high) / 2)
+      if test(c, middle, bound) then high = middle else low = middle + 1 end
+    end
+    return low
   end
-  if high > c.size then high = c.size end
-  while low < high do
-    local middle = floor((low + high) / 2)
-    if test(c, middle, bound) then high = middle else low = middle + 1 end
-  end
-  return low
-end
 
-local function append(c, time, cost, times)
-  if time > c.newest then c.newest = time end
-  if cost == 1 and c.plain == c.size then
-    local bytes = pack('<I7', c.newest)
-    c.tail, c.size, c.plain = c.tail .. (times == 1 and bytes or bytes:rep(times)), c.size + times, c.plain + times
-  else
-    c.tail, c.size = c.tail .. pack('<I7I7', c.newest, c.total), c.size + 1
+  local function append(c, time, cost, times)
+    if time > c.newest then c.newest = time end
+    if cost == 1 and c.plain == c.size then
+      c.tail, c.size, c.plain = c.tail .. repeated(pack('<I7', c.newest), times), c.size + times, c.plain + times
+    else
+      c.tail, c.size = c.tail .. pack('<I7I7', c.newest, c.total), c.size + 1
+    end
+    c.total, c.changed = (c.total + cost * times) % SUM_MODULUS, true
   end
-  c.total, c.changed = (c.total + cost * times) % SUM_MODULUS, true
-end
 
--- Drops the entries from i on.
-local function truncate(c, i)
-  local at = offset(c, i)
-  c.total = (c.total - costFrom(c, i)) % SUM_MODULUS
-  c.tail, c.stored = c.tail:sub(1, max(0, at - c.stored)), min(c.stored, at)
-  c.size, c.plain = i, min(c.plain, i)
-  c.newest = i > c.first and entry(c, i - 1) or 0
-end
-
-local loadLeases, packLeases
-
-function Log.load(key, rule)
-  local head = call('GETRANGE', key, '0', '159')
-  local expires, newest, base, total, first, size, plain, room, leaseBytes = 0, 0, 0, 0, 0, 0, 0, 0, 0
-  if #head > 0 then
-    expires, newest, base, total, first, size, plain, room, leaseBytes = unpack(HEADER, head)
+  -- Drops the entries from i on.
+  local function truncate(c, i)
+    local at = offset(c, i)
+    c.total = (c.total - costFrom(c, i)) % SUM_MODULUS
+    c.tail, c.stored = sub(c.tail, 1, max(0, at - c.stored)), min(c.stored, at)
+    c.size, c.plain = i, min(c.plain, i)
+    c.newest = i > c.first and entry(c, i - 1) or 0
   end
-  local c = {
-    key = key, rule = rule, head = head, tail = '', blockAt = -BLOCK_SIZE, held = 0, changed = false,
-    now = newest > now and newest or now, expires = expires, newest = newest, base = base, total = total,
-    first = first, size = size, plain = plain, room = room, stored = size <= plain and 7 * size or 14 * size - 7 * plain
-  }
-  if leaseBytes > 0 then
-    loadLeases(c, call('GETRANGE', key, HEADER_SIZE + room, HEADER_SIZE + room + leaseBytes - 1))
-  end
-  local horizon = c.now - rule.retention
-  c.first = c.newest <= horizon and c.size or search(c, isLater, horizon)
-  return c
-end
 
-function Log.available(c, limit)
-  local from = limit.window == c.rule.retention and c.first or search(c, isLater, c.now - limit.window)
-  return limit.count - c.held - costFrom(c, from)
-end
+  local leases
+  function Log.leases()
+    leases = leases or defineLeases(Log, append)
+    return leases
+  end
 
-function Log.wait(c, limit, cost)
-  local mayStay = limit.count - c.held - cost
-  if mayStay < 0 then
-    return max(c.heldUntil, c.now) + limit.window - c.now
+  function Log.load(c, head)
+    head = head or readHead(c.key)
+    local expires, newest, base, total, first, size, plain, room, leaseSize, blockSize, tailSize =
+      unpack(HEADER, #head > 0 and head or ('\0'):rep(HEADER_SIZE))
+    local tailAt = room > 0 and HEADER_SIZE + END_SIZE or HEADER_SIZE
+    c.expires, c.newest, c.base, c.total, c.size, c.plain, c.room = expires, newest, base, total, size, plain, room
+    c.block, c.tail = sub(head, HEADER_SIZE + 1, HEADER_SIZE + blockSize), sub(head, tailAt + 1, tailAt + tailSize)
+    c.blockAt, c.stored = first <= plain and 7 * first or 14 * first - 7 * plain, 14 * size - 7 * plain - tailSize
+    c.first, c.now, c.held, c.leases = first, newest > now and newest or now, 0, false
+    if leaseSize > 0 then
+      Log.leases().load(c, call('GETRANGE', c.key, HEAD_SIZE + room, HEAD_SIZE + room + leaseSize - 1))
+    end
+    local horizon = c.now - c.rule.retention
+    c.first = c.newest <= horizon and c.size or search(c, isLater, horizon)
   end
-  local stays = c.plain == c.size and c.size - mayStay or search(c, holdsAtMost, mayStay)
-  return entry(c, stays - 1) + limit.window - c.now
-end
 
-function Log.charge(c, cost, times)
-  append(c, c.now, cost, times)
-end
+  function Log.available(c, limit)
+    local from = limit.window == c.rule.retention and c.first or search(c, isLater, c.now - limit.window)
+    return limit.count - c.held - (c.plain == c.size and c.size - from or costFrom(c, from))
+  end
 
-function Log.refund(c, cost, notAfter)
-  local later, split = {}, notAfter >= c.newest and c.size or search(c, isLater, notAfter)
-  for i = split, c.size - 1 do
-    later[#later + 1] = {time = entry(c, i), cost = costFrom(c, i) - costFrom(c, i + 1)}
+  function Log.wait(c, limit, cost)
+    local mayStay = limit.count - c.held - cost
+    if mayStay < 0 then
+      return max(c.heldUntil, c.now) + limit.window - c.now
+    end
+    local leaves = (c.plain == c.size and c.size - mayStay or search(c, holdsAtMost, mayStay)) - 1
+    return entry(c, leaves) + limit.window - c.now
   end
-  truncate(c, split)
-  local gone = search(c, holdsAtMost, cost)
-  local rest = cost - costFrom(c, gone)
-  truncate(c, gone)
-  if gone > c.first then
-    c.total = (c.total - rest) % SUM_MODULUS
-  end
-  for _, kept in ipairs(later) do
-    append(c, kept.time, kept.cost, 1)
-  end
-end
 
-function Log.idleAt(c)
-  local idleAt = c.first < c.size and c.newest + c.rule.retention or 0
-  return c.leases and max(idleAt, c.heldUntil + c.rule.retention, c.leasesUntil) or idleAt
-end
+  function Log.charge(c, cost, times)
+    append(c, c.now, cost, times)
+  end
 
-function Log.save(c, ttl)
-  local leases = c.leases and packLeases(c) or ''
-  local from, to = offset(c, c.first), c.stored + #c.tail
-  if #c.head == HEAD_SIZE and to <= c.room and c.room <= 4 * (to - from) + HEAD_SIZE then
-    if #c.tail > 0 then call('SETRANGE', c.key, HEADER_SIZE + c.stored, c.tail) end
-    if #leases > 0 then call('SETRANGE', c.key, HEADER_SIZE + c.room, leases) end
-    call('SETRANGE', c.key, '0', pack(HEADER, c.expires, c.newest, c.base, c.total, c.first, c.size, c.plain, c.room, #leases))
-    if ttl then call('PEXPIRE', c.key, ttl) end
-    return
+  function Log.refund(c, cost, notAfter)
+    local later, split = {}, notAfter >= c.newest and c.size or search(c, isLater, notAfter)
+    for i = split, c.size - 1 do
+      later[#later + 1] = {time = entry(c, i), cost = costFrom(c, i) - costFrom(c, i + 1)}
+    end
+    truncate(c, split)
+    local gone = search(c, holdsAtMost, cost)
+    local rest = cost - costFrom(c, gone)
+    truncate(c, gone)
+    if gone > c.first then
+      c.total = (c.total - rest) % SUM_MODULUS
+    end
+    for _, kept in ipairs(later) do
+      append(c, kept.time, kept.cost, 1)
+    end
   end
-  -- Short logs are always rewritten, long ones when they run out of room or have dwindled.
-  local live = c.tail:sub(max(0, from - c.stored) + 1)
-  if from < c.stored then
-    local first, last = HEADER_SIZE + from, HEADER_SIZE + c.stored - 1
-    live = (last < #c.head and c.head:sub(first + 1, last + 1) or call('GETRANGE', c.key, first, last)) .. live
+
+  function Log.idleAt(c)
+    local idleAt = c.first < c.size and c.newest + c.rule.retention or 0
+    return c.leases and max(idleAt, c.heldUntil + c.rule.retention, c.leasesUntil) or idleAt
   end
-  local spare = HEADER_SIZE + #live < HEAD_SIZE and 0 or floor(#live / 4) + 14
-  local plain = max(0, c.plain - c.first)
-  local base = (#live == 0 and c.total or c.base + c.first) % SUM_MODULUS
-  local header = pack(HEADER, c.expires, c.newest, base, c.total, 0, c.size - c.first, plain, #live + spare, #leases)
-  call('SET', c.key, header .. live .. ('\0'):rep(spare) .. leases, 'PX', ttl or ceil((c.expires - now) / 1000))
+
+  -- Short logs are always written anew, long ones when they run out of room or have dwindled.
+  local function rewrite(c, from, records)
+    local live = sub(c.tail, max(0, from - c.stored) + 1)
+    if from < c.stored then
+      live = call('GETRANGE', c.key, format('%d', HEAD_SIZE + from), format('%d', HEAD_SIZE + c.stored - 1)) .. live
+    end
+    local size, plain = c.size - c.first, max(0, c.plain - c.first)
+    local base = (size == 0 and c.total or c.base + c.first) % SUM_MODULUS
+    local bytes
+    if #live <= 2 * END_SIZE then
+      bytes = pack(HEADER, c.expires, c.newest, base, c.total, 0, size, plain, 0, #records, 0, #live) .. live
+      if #records > 0 then bytes = bytes .. sub(FILLER .. FILLER, #live + 1) .. records end
+    else
+      -- Unused places are filled with any bytes at hand, which is much faster than making zeros.
+      -- A log that turns over in large batches gets more room, or it would be rewritten every few calls.
+      local spare = floor(#live / (c.first > 0 and #c.tail > 2 * END_SIZE and 1 or 4))
+      bytes = pack(HEADER, c.expires, c.newest, base, c.total, 0, size, plain, #live + spare, #records, END_SIZE, 0)
+        .. sub(live, 1, 2 * END_SIZE) .. live .. sub(live, 1, spare) .. records
+    end
+    call('SET', c.key, bytes, 'PX', millisToLive(c))
+  end
+
+  function Log.save(c, extend)
+    local records = c.leases and leases.pack(c) or ''
+    local first, stored, tail, room = c.first, c.stored, c.tail, c.room
+    local from = offset(c, first)
+    local spills = #tail > END_SIZE
+    if from >= stored or spills and stored + #tail > room or room > 4 * (stored + #tail - from) then
+      return rewrite(c, from, records)
+    end
+    if spills then
+      call('SETRANGE', c.key, format('%d', HEAD_SIZE + stored), tail)
+      tail = ''
+    end
+    local skip = from - c.blockAt
+    local block = skip < 0 and '' or sub(c.block, skip + 1, skip + min(END_SIZE, stored - from))
+    local header =
+      pack(HEADER, c.expires, c.newest, c.base, c.total, first, c.size, c.plain, room, #records, #block, #tail)
+    call('SETRANGE', c.key, '0', header .. block .. sub(FILLER, #block + 1) .. tail)
+    if #records > 0 then call('SETRANGE', c.key, HEAD_SIZE + room, records) end
+    if extend then call('PEXPIRE', c.key, millisToLive(c)) end
+  end
+
+  return Log
 end

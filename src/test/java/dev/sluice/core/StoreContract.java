@@ -7,12 +7,14 @@ import static dev.sluice.core.Charges.sliding;
 import static dev.sluice.core.Micros.SECOND;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.store.memory.MemoryStore;
 import java.time.Instant;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -178,6 +180,31 @@ public abstract class StoreContract {
             model.decide(List.of(expected), mode).join();
             assertThat(List.of(actual.remaining(0), actual.resetMicros(0), actual.waitMicros()))
                     .isEqualTo(List.of(expected.remaining(0), expected.resetMicros(0), expected.waitMicros()));
+        }
+    }
+
+    @Test
+    void aLongLogStaysExactUnderBurstsOfLikeRequests() {
+        Limit limit = limit(1_000, 10);
+        Store model = new MemoryStore(clock, Long.MAX_VALUE);
+        SplittableRandom random = new SplittableRandom(2);
+        List<Limit> limits = List.of(limit);
+        Family family = family("r", Algorithm.SLIDING_WINDOW, limit);
+        for (int burst = 0; burst < 600; burst++) {
+            clock.advance(random.nextLong(burst % 100 == 99 ? 9 * SECOND : SECOND / 2));
+            List<Charge> charges = Stream.generate(() -> new Charge(family, "ana", limits, 1))
+                    .limit(random.nextInt(1, 50))
+                    .toList();
+            charges.stream()
+                    .map(charge -> store.decide(List.of(charge), Mode.CONSUME))
+                    .toList()
+                    .forEach(CompletableFuture::join);
+            for (Charge actual : charges) {
+                Charge expected = new Charge(family, "ana", limits, 1);
+                admits(model, expected);
+                assertThat(List.of(actual.remaining(0), actual.resetMicros(0), actual.waitMicros()))
+                        .isEqualTo(List.of(expected.remaining(0), expected.resetMicros(0), expected.waitMicros()));
+            }
         }
     }
 }

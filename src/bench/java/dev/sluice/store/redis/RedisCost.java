@@ -22,19 +22,21 @@ import io.vertx.redis.client.RedisConnection;
 import io.vertx.redis.client.RedisOptions;
 import io.vertx.redis.client.Request;
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Redis's CPU and memory for Sluice's script and for the usual sorted-set script. Both get the same load: 64 requests at
- * a time, 32,000 a second, all admitted, in logs that hold 1,000 entries and turn over.
+ * a time, 64,000 a second, all admitted, in logs that hold 1,000 entries and turn over. Of three rounds, the one with the median ratio is shown.
  */
 public final class RedisCost {
     private static final int AT_ONCE = 64;
-    private static final int PER_SECOND = 32_000;
+    private static final int PER_SECOND = 64_000;
     private static final int LOG_LENGTH = 1_000;
     private static final int LIMIT = 1_000_000;
     private static final String SORTED_SET = """
@@ -71,8 +73,14 @@ public final class RedisCost {
             Contender sortedSet = sortedSet(vertx, options, redis);
             Contender sluice = sluice(fleet.store(), loop);
             for (int keys : new int[] {1, 128}) {
-                Cost usual = measure(sortedSet, keys, redis);
-                Cost ours = measure(sluice, keys, redis);
+                List<List<Cost>> rounds = Stream.generate(
+                                () -> List.of(measure(sortedSet, keys, redis), measure(sluice, keys, redis)))
+                        .limit(3)
+                        .sorted(Comparator.comparingDouble(
+                                round -> round.get(0).micros() / round.get(1).micros()))
+                        .toList();
+                Cost usual = rounds.get(1).get(0);
+                Cost ours = rounds.get(1).get(1);
                 System.out.printf(
                         "%3d counters: %.2f µs an admission against %.2f, %.1f times less%n",
                         keys, ours.micros(), usual.micros(), usual.micros() / ours.micros());
@@ -100,8 +108,8 @@ public final class RedisCost {
     private static Cost measure(Contender contender, int keys, RedisServer redis) {
         redis.call("FLUSHALL");
         long windowMillis = 1_000L * LOG_LENGTH * keys / PER_SECOND;
-        int warmUp = 6 * PER_SECOND;
-        int measured = 5 * PER_SECOND;
+        int warmUp = keys == 1 ? PER_SECOND : 3 * PER_SECOND;
+        int measured = 2 * PER_SECOND;
         double cpu = 0;
         long began = System.nanoTime();
         for (int request = 0; request < warmUp + measured; request += AT_ONCE) {

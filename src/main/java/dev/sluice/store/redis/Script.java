@@ -18,7 +18,7 @@ record Script(String source, String sha1) {
 
     /** The one script that reads and writes counters. */
     static Script decide() {
-        return of(Stream.of("prelude", "log", "leases", "buckets", "periods", "decide")
+        return of(Stream.of("prelude", "leases", "log", "steady", "buckets", "periods", "decide")
                 .map(Script::text)
                 .collect(Collectors.joining()));
     }

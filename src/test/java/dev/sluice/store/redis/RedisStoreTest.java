@@ -103,6 +103,7 @@ class RedisStoreTest extends StoreContract {
                                 .charge());
             }
         }
+        IntStream.range(0, 20).forEach(i -> admits(store, sliding("long", "ana", limit(100, 10))));
         rig.redis
                 .counterKeys()
                 .forEach(key -> stored.put(
