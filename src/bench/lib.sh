@@ -47,7 +47,7 @@ sluice() {
   local port=$1
   echo "$2" >"$work/$port.yaml"
   shift 2
-  local options=(-Xmx1g -Dquarkus.http.host=127.0.0.1 "-Dquarkus.http.port=$port" "-Dsluice.rules=$work/$port.yaml" -Dquarkus.shutdown.delay=0 "$@")
+  local options=(-Xms1g -Xmx1g -Dquarkus.http.host=127.0.0.1 "-Dquarkus.http.port=$port" "-Dsluice.rules=$work/$port.yaml" -Dquarkus.shutdown.delay=0 "$@")
   if [ -n "${NATIVE:-}" ]; then
     start "$port" taskset -c 0 "$NATIVE" "${options[@]}"
   else
@@ -59,7 +59,7 @@ sluice() {
 load() { taskset -c 1 wrk -t1 -c"${CONNECTIONS:-32}" -d"$1" -s src/bench/clients.lua "http://127.0.0.1:$2" | tail -1; }
 
 # The JVM compiles on the core that serves, so it needs a long run before it is measured.
-warm() { for target in "$@"; do load "$([ -n "${NATIVE:-}" ] && echo 2 || echo "${WARM:-20}")" "$target" >/dev/null; done; }
+warm() { for target in "$@"; do load "$([ -n "${NATIVE:-}" ] && echo 2 || echo "${WARM:-15}")" "$target" >/dev/null; done; }
 
 # compare NAME=PORT/PATH...: takes turns for several rounds, and prints each one's median round beside the first's.
 compare() {

@@ -12,7 +12,7 @@ import jakarta.ws.rs.core.MediaType;
 public class UnguardedResource {
     @GET
     @Produces(MediaType.APPLICATION_JSON)
-    public Uni<DataResource.Data> data(@HeaderParam("X-Client-Id") String client) {
-        return Uni.createFrom().item(new DataResource.Data(client, true));
+    public Uni<byte[]> data(@HeaderParam("X-Client-Id") String client) {
+        return Uni.createFrom().item(DataResource.json(client));
     }
 }

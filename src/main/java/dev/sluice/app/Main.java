@@ -16,7 +16,8 @@ public final class Main {
         }
         // Quarkus's own check of the URI answers without JSON, and refuses queries that browsers send, such as ?a|b.
         System.setProperty("vertx.disableURIValidation", "true");
-        // Netty then looks for NoUpgrade.
+        System.setProperty("cpu.count", Integer.toString(Runtime.getRuntime().availableProcessors()));
+        // Netty then looks for dev.sluice.http.Pipeline.
         System.setProperty("io.netty.bootstrap.extensions", "serviceload");
         Quarkus.run();
     }

@@ -103,8 +103,8 @@ public class EnvoyService implements RateLimitService {
         }
         Answer.Builder answer = Answer.newBuilder().setOverallCode(code(overall));
         joint.each().forEach(decision -> answer.addStatuses(status(decision)));
-        BiConsumer<String, String> header = (name, value) ->
-                answer.addResponseHeadersToAdd(Pair.newBuilder().setKey(name).setValue(value));
+        BiConsumer<CharSequence, CharSequence> header = (name, value) -> answer.addResponseHeadersToAdd(
+                Pair.newBuilder().setKey(name.toString()).setValue(value.toString()));
         if (overall.allowed()) {
             // These go onto the backend's answer, whose caching is the backend's business.
             headers.writeLimits(overall, header);

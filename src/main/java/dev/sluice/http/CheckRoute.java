@@ -63,7 +63,7 @@ class CheckRoute {
                     Problem.of(decision).send(http.response());
                 } else {
                     var unused = http.response()
-                            .putHeader("Content-Type", "application/json")
+                            .putHeader(JsonText.CONTENT_TYPE, JsonText.MEDIA_TYPE)
                             .end(json(decision));
                 }
             });

@@ -1,5 +1,7 @@
 package dev.sluice.http;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.smallrye.mutiny.Uni;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.ws.rs.GET;
@@ -11,11 +13,15 @@ import jakarta.ws.rs.core.MediaType;
 @Path("/data")
 @RateLimited
 public class DataResource {
-    public record Data(String client, boolean ok) {}
 
     @GET
     @Produces(MediaType.APPLICATION_JSON)
-    public Uni<Data> data(RoutingContext http) {
-        return Uni.createFrom().item(new Data(http.get(RateLimitFilter.CALLER), true));
+    public Uni<byte[]> data(RoutingContext http) {
+        return Uni.createFrom().item(json(http.get(RateLimitFilter.CALLER)));
+    }
+
+    /** Bytes go out in one write. An object would go through a generator and a stream, at a fifth of a request's cost. */
+    static byte[] json(String client) {
+        return ("{\"client\":\"" + JsonText.escape(client) + "\",\"ok\":true}").getBytes(UTF_8);
     }
 }

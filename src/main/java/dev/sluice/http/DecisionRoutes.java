@@ -16,7 +16,10 @@ class DecisionRoutes {
 
     private final GatewayRoutes gateways;
 
-    DecisionRoutes(Callers callers, CheckRoute check, GatewayRoutes gateways) {
+    private final RequestReader reader;
+
+    DecisionRoutes(Callers callers, CheckRoute check, GatewayRoutes gateways, RequestReader reader) {
+        this.reader = reader;
         this.gateways = gateways;
         this.callers = callers;
         this.check = check;
@@ -27,7 +30,7 @@ class DecisionRoutes {
     }
 
     private void handle(RoutingContext http) {
-        if (!callers.allow(RequestReader.peer(http.request()))) {
+        if (!callers.allow(reader.peer(http.request()))) {
             // To a client behind nginx, this is a fault of the limiter.
             GatewayRoutes.inHeaders(new Problem(503, Callers.DENIED.cause()), http.response());
             Callers.DENIED.send(http.response());

@@ -7,9 +7,11 @@ import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.limiter.Decision;
 import dev.sluice.limiter.Decision.Reading;
+import io.vertx.core.http.HttpHeaders;
 import java.util.HexFormat;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.stream.Collectors;
 
 /** Writes the headers that tell a client where it stands. */
 public final class LimitHeaders {
@@ -21,6 +23,12 @@ public final class LimitHeaders {
         NONE
     }
 
+    // Constant names and values are hashed and encoded once.
+    private static final CharSequence CACHE_CONTROL = HttpHeaders.createOptimized("Cache-Control");
+    private static final CharSequence NO_STORE = HttpHeaders.createOptimized("no-store");
+    private static final CharSequence RETRY_AFTER = HttpHeaders.createOptimized("Retry-After");
+    private static final CharSequence POLICY = HttpHeaders.createOptimized("RateLimit-Policy");
+    private static final CharSequence STANDING = HttpHeaders.createOptimized("RateLimit");
     private static final HexFormat PERCENT = HexFormat.of().withPrefix("%").withUpperCase();
 
     private final boolean draft12;
@@ -35,28 +43,28 @@ public final class LimitHeaders {
         this.clock = clock;
     }
 
-    public void write(Decision decision, BiConsumer<String, String> header) {
-        header.accept("Cache-Control", "no-store");
+    public void write(Decision decision, BiConsumer<CharSequence, CharSequence> header) {
+        header.accept(CACHE_CONTROL, NO_STORE);
         if (decision.failed()) {
-            header.accept("Retry-After", "1");
+            header.accept(RETRY_AFTER, "1");
         } else {
             writeLimits(decision, header);
         }
     }
 
     /** The same without {@code Cache-Control}, for a decision that did not fail. */
-    public void writeLimits(Decision decision, BiConsumer<String, String> header) {
+    public void writeLimits(Decision decision, BiConsumer<CharSequence, CharSequence> header) {
         Reading tightest = decision.tightest();
         if (tightest == null) {
             return;
         }
         long micros = decision.allowed() ? tightest.resetMicros() : tightest.waitMicros();
         if (!decision.allowed() && micros != Micros.NEVER) {
-            header.accept("Retry-After", Long.toString(Micros.ceilSeconds(micros)));
+            header.accept(RETRY_AFTER, Long.toString(Micros.ceilSeconds(micros)));
         }
         if (draft12 || draft11) {
-            header.accept("RateLimit-Policy", policies(decision));
-            header.accept("RateLimit", standing(tightest, micros));
+            header.accept(POLICY, policies(decision));
+            header.accept(STANDING, standing(tightest, micros));
         }
         if (legacy) {
             header.accept("X-RateLimit-Limit", Long.toString(tightest.limit().count()));
@@ -99,22 +107,26 @@ public final class LimitHeaders {
         }
     }
 
-    /** An RFC 9651 string, which holds printable ASCII only: the rest is percent-encoded. */
     private static StringBuilder name(Reading reading, StringBuilder out) {
-        String name = reading.claim().rule().name();
-        out.append('"');
-        for (int i = 0; i < name.length(); ) {
-            int c = name.codePointAt(i);
-            if (c > '~') {
-                PERCENT.formatHex(out, Character.toString(c).getBytes(UTF_8));
-            } else {
-                out.append(c == '"' || c == '\\' ? "\\" : "").append((char) c);
-            }
-            i += Character.charCount(c);
-        }
+        out.append('"').append(escape(reading.claim().rule().name()));
         if (reading.claim().charge().limits().size() > 1) {
             out.append('-').append(Limit.windowName(reading.limit().windowMicros()));
         }
         return out.append('"');
+    }
+
+    /** An RFC 9651 string holds printable ASCII only, so the rest is percent-encoded. */
+    private static String escape(String name) {
+        for (int i = 0; i < name.length(); i++) {
+            if (name.charAt(i) > '~' || name.charAt(i) == '"' || name.charAt(i) == '\\') {
+                return name.codePoints().mapToObj(LimitHeaders::escape).collect(Collectors.joining());
+            }
+        }
+        return name;
+    }
+
+    private static String escape(int c) {
+        String text = Character.toString(c);
+        return c > '~' ? PERCENT.formatHex(text.getBytes(UTF_8)) : c == '"' || c == '\\' ? "\\" + text : text;
     }
 }

@@ -2,7 +2,6 @@ package dev.sluice.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import dev.sluice.core.BadInput;
 import dev.sluice.limiter.Decision;
 import dev.sluice.rules.Rule;
@@ -50,9 +49,7 @@ public record Problem(int status, String cause) {
     }
 
     public String json() {
-        StringBuilder json = new StringBuilder("{\"error\":\"");
-        JsonStringEncoder.getInstance().quoteAsString(cause, json);
-        return json.append("\"}").toString();
+        return "{\"error\":\"" + JsonText.escape(cause) + "\"}";
     }
 
     /** The same JSON, fit for a header. */
@@ -66,7 +63,7 @@ public record Problem(int status, String cause) {
 
     public void send(HttpServerResponse response) {
         var unused = response.setStatusCode(status)
-                .putHeader("Content-Type", MediaType.APPLICATION_JSON)
+                .putHeader(JsonText.CONTENT_TYPE, JsonText.MEDIA_TYPE)
                 .end(json());
     }
 

@@ -9,15 +9,27 @@ import dev.sluice.rules.AddressRanges;
 import dev.sluice.rules.Request;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.RuleSet.HeaderSource;
+import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.net.HostAndPort;
 import io.vertx.core.net.SocketAddress;
+import java.net.URI;
 import java.nio.charset.CharacterCodingException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Draws a request's attributes from HTTP. Throws {@link BadInput} where they are unclear. */
 public final class RequestReader {
+    private static final CharSequence FOR = HttpHeaders.createOptimized("X-Forwarded-For");
+    private static final CharSequence URI = HttpHeaders.createOptimized("X-Forwarded-Uri");
+    private static final CharSequence METHOD = HttpHeaders.createOptimized("X-Forwarded-Method");
+    private static final CharSequence HOST = HttpHeaders.createOptimized("X-Forwarded-Host");
+
+    private record Peer(String text, @Nullable Address address) {}
+
+    /** Recent peers, parsed: behind a balancer they are always the same few. Races are harmless, as a peer is immutable. */
+    private final @Nullable Peer[] peers = new Peer[64];
+
     private final AddressRanges trustedProxies;
 
     public RequestReader(AddressRanges trustedProxies) {
@@ -27,37 +39,55 @@ public final class RequestReader {
     /** A request that came to this service itself. */
     Request direct(HttpServerRequest http, RuleSet rules) {
         Address peer = peer(http);
-        HostAndPort authority = http.authority();
+
         Request request = new Request()
                 .from(trustedProxies.contains(peer) ? origin(http, peer) : peer)
                 .with(Request.METHOD, http.method().name())
                 .with(Request.PATH, lenient(http.uri()))
-                .with(Request.HOST, authority == null ? null : authority.host());
+                .with(Request.HOST, host(http));
         return withHeaders(request, http, rules);
     }
 
     /** The request that a load balancer describes. The balancer counts as a trusted proxy. */
     Request forwarded(HttpServerRequest http, RuleSet rules) {
-        String uri = single(http, "X-Forwarded-Uri");
+        String uri = single(http, URI);
         if (uri == null || uri.isBlank()) {
             throw new BadInput("X-Forwarded-Uri is missing");
         }
         Request request = new Request()
                 .from(origin(http, peer(http)))
-                .with(Request.METHOD, single(http, "X-Forwarded-Method"))
+                .with(Request.METHOD, single(http, METHOD))
                 .with(Request.PATH, lenient(uri))
-                .with(Request.HOST, single(http, "X-Forwarded-Host"));
+                .with(Request.HOST, single(http, HOST));
         return withHeaders(request, http, rules);
     }
 
-    static @Nullable Address peer(HttpServerRequest http) {
+    /** HTTP/2 has no such header, but reading it spares HTTP/1 a parse that few rules need. */
+    private static @Nullable String host(HttpServerRequest http) {
+        String header = http.headers().get(HttpHeaders.HOST);
+        HostAndPort authority = header == null ? http.authority() : null;
+        return authority == null ? header : authority.host();
+    }
+
+    @Nullable
+    Address peer(HttpServerRequest http) {
         SocketAddress socket = http.connection().remoteAddress();
-        return socket == null || socket.hostAddress() == null ? null : Address.parse(socket.hostAddress());
+        String text = socket == null ? null : socket.hostAddress();
+        if (text == null) {
+            return null;
+        }
+        int place = text.hashCode() & (peers.length - 1);
+        Peer known = peers[place];
+        if (known == null || !known.text().equals(text)) {
+            known = new Peer(text, Address.parse(text));
+            peers[place] = known;
+        }
+        return known.address();
     }
 
     /** Walks {@code X-Forwarded-For} from the right, where trusted proxies write, to the first hop that is not one. */
     private @Nullable Address origin(HttpServerRequest http, @Nullable Address proxy) {
-        List<String> lines = http.headers().getAll("X-Forwarded-For");
+        List<String> lines = http.headers().getAll(FOR);
         Address origin = proxy;
         for (int i = lines.size() - 1; i >= 0; i--) {
             String line = lines.get(i);
@@ -85,7 +115,7 @@ public final class RequestReader {
         return request;
     }
 
-    private static @Nullable String single(HttpServerRequest http, String header) {
+    private static @Nullable String single(HttpServerRequest http, CharSequence header) {
         String value = null;
         for (String other : http.headers().getAll(header)) {
             if (value != null && !value.equals(other)) {

@@ -1,0 +1,16 @@
+package dev.sluice.http;
+
+import com.fasterxml.jackson.core.io.JsonStringEncoder;
+import io.vertx.core.http.HttpHeaders;
+
+/** For the small JSON bodies that are put together by hand. */
+final class JsonText {
+    static final CharSequence CONTENT_TYPE = HttpHeaders.createOptimized("Content-Type");
+    static final CharSequence MEDIA_TYPE = HttpHeaders.createOptimized("application/json");
+
+    private JsonText() {}
+
+    static String escape(String text) {
+        return new String(JsonStringEncoder.getInstance().quoteAsString(text));
+    }
+}
