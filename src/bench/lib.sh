@@ -51,7 +51,7 @@ sluice() {
   if [ -n "${NATIVE:-}" ]; then
     start "$port" taskset -c 0 "$NATIVE" "${options[@]}"
   else
-    start "$port" taskset -c 0 java "${options[@]}" -jar target/bench/quarkus-app/quarkus-run.jar
+    start "$port" taskset -c 0 java "${options[@]}" -jar "${JAR:-target/bench/quarkus-app/quarkus-run.jar}"
   fi
 }
 

@@ -9,6 +9,10 @@ local HEADER, HEADER_SIZE = '<I7I7I7I7I4I4I4I4I4BB', 50
 local END_SIZE = 56
 local HEAD_SIZE = HEADER_SIZE + 2 * END_SIZE
 local SUM_MODULUS = 2 ^ 52
+
+-- Copying a longer log would hold Redis up for longer than nodes wait. Past this length, the charges of each small
+-- slice of the window share one entry, at the latest of their times: they count a little longer, and never for less.
+local MAX_ENTRIES, SLICES = 2 ^ 20, 2 ^ 18
 local FILLER = '........................................................'
 
 -- string.rep would copy byte by byte.
@@ -131,6 +135,11 @@ local function slidingWindow()
   end
 
   function Log.charge(c, cost, times)
+    local slice = c.rule.retention / SLICES
+    if c.size - c.first >= MAX_ENTRIES and floor(c.now / slice) == floor(c.newest / slice) then
+      cost, times = cost * times + costFrom(c, c.size - 1), 1
+      truncate(c, c.size - 1)
+    end
     append(c, c.now, cost, times)
   end
 
@@ -171,7 +180,7 @@ local function slidingWindow()
     else
       -- Unused places are filled with any bytes at hand, which is much faster than making zeros.
       -- A log that turns over in large batches gets more room, or it would be rewritten every few calls.
-      local spare = floor(#live / (c.first > 0 and #c.tail > 2 * END_SIZE and 1 or 4))
+      local spare = floor(#live / (c.first > 0 and #c.tail > 2 * END_SIZE and #live < 1e6 and 1 or 4))
       bytes = pack(HEADER, c.expires, c.newest, base, c.total, 0, size, plain, #live + spare, #records, END_SIZE, 0)
         .. sub(live, 1, 2 * END_SIZE) .. live .. sub(live, 1, spare) .. records
     end

@@ -27,7 +27,7 @@ local function admitSteadily(key, head, limit, asked)
     end
   end
   size = size + asked
-  if size - first > limit.count or room > 28 * (size - first) then return end
+  if size - first > limit.count or size - first > MAX_ENTRIES or room > 28 * (size - first) then return end
 
   local tail = sub(head, HEADER_SIZE + END_SIZE + 1, HEADER_SIZE + END_SIZE + tailSize) .. repeated(NOW, asked)
   if #tail > END_SIZE then

@@ -9,7 +9,6 @@ import dev.sluice.http.EventLoop;
 import dev.sluice.http.Problem;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.rules.Request;
-import io.vertx.core.MultiMap;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServerRequest;
@@ -17,7 +16,9 @@ import io.vertx.core.http.HttpServerResponse;
 import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.RoutingContext;
 import java.security.MessageDigest;
+import java.util.Map;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
 /** Everything under {@code /admin}. One handler sees every spelling of every path, and all but the page needs the token. */
 public final class AdminRoutes {
@@ -103,23 +104,25 @@ public final class AdminRoutes {
 
     /** A missing attribute is refused: a typing mistake would otherwise quietly pick another counter. */
     private Request attributes(String rule, RoutingContext http) {
-        MultiMap query = query(http);
+        Map<String, String> query = query(http);
         for (String attribute : limiter.rules().rule(rule).per().attributes()) {
             boolean implied = attribute.equals(Request.REGION)
-                    || (attribute.equals(Request.CLIENT) && query.contains(Request.IP));
-            if (!query.contains(attribute) && !implied) {
+                    || (attribute.equals(Request.CLIENT) && query.containsKey(Request.IP));
+            if (!query.containsKey(attribute) && !implied) {
                 throw new BadInput("The rule counts per " + attribute + ": add &" + attribute
                         + "=, with no value for requests that lack it");
             }
         }
         Request request = new Request();
-        query.forEach(parameter -> request.with(parameter.getKey(), parameter.getValue()));
+        query.forEach(request::with);
         return request;
     }
 
-    private static MultiMap query(RoutingContext http) {
+    /** Names are case-sensitive here, as attributes are. */
+    private static Map<String, String> query(RoutingContext http) {
         try {
-            return http.request().params(true);
+            return http.request().params(true).entries().stream()
+                    .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue, (first, last) -> last));
         } catch (IllegalArgumentException e) {
             throw new BadInput("The query is not percent-encoded properly");
         }

@@ -36,10 +36,10 @@ class RedisSettings implements RedisOptionsCustomizer {
             Setting.require(
                     configured.getEndpoints().stream()
                             .allMatch(uri -> uri.startsWith("unix://")
-                                    || (uri.matches("rediss?://.*")
+                                    || (uri.matches("rediss?://[^/]*(/\\d{0,9})?(\\?.*)?")
                                             && URI.create(uri).getHost() != null)),
                     "quarkus.redis.hosts",
-                    "URIs such as redis://localhost:6379, with no underscore in a host name");
+                    "URIs such as redis://localhost:6379 or rediss://user:password@host:6379/0, with no underscore in a host name");
         }
         return Optional.ofNullable(configured);
     }

@@ -25,7 +25,7 @@ import java.util.regex.Pattern;
 final class LogFormat {
     /** Address, user, time and request line. What follows them is not needed, so it need not be whole. */
     private static final Pattern COMMON =
-            Pattern.compile("(\\S++) \\S++ ([^\"]*?) \\[([^\\[\\]]++)] \"((?:[^\"\\\\]++|\\\\.)*+)\"");
+            Pattern.compile("(\\S++) \\S++ (\"\"|[^\"]*?) \\[([^\\[\\]]++)] \"((?:[^\"\\\\]++|\\\\.)*+)\"");
 
     private static final Pattern BYTE_ESCAPES = Pattern.compile("(?:\\\\x\\p{XDigit}{2})++");
     private static final Pattern EPOCH_SECONDS = Pattern.compile("[0-9.]{1,30}([eE][+]?[0-9]{1,2})?");
@@ -79,6 +79,9 @@ final class LogFormat {
         Matcher common = COMMON.matcher(line);
         if (!common.lookingAt()) {
             throw new BadInput("not Common or Combined Log Format or JSON, in UTF-8");
+        }
+        if (common.group(2).startsWith("- ")) {
+            throw new BadInput("there is an extra field before the address, such as a virtual host; cut it off");
         }
         return common;
     }

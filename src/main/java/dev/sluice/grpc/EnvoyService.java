@@ -80,7 +80,7 @@ public class EnvoyService implements RateLimitService {
         descriptor.getEntriesList().stream()
                 .collect(Collectors.toMap(
                         Pair::getKey,
-                        Pair::getValue,
+                        entry -> entry.getValue().toStringUtf8(),
                         (first, second) -> first.equals(second) ? first : first + "," + second))
                 .forEach((key, value) -> request.with(key.equals("remote_address") ? Request.IP : key, value));
         long hits = descriptor.hasHitsAddend()
@@ -104,7 +104,7 @@ public class EnvoyService implements RateLimitService {
         Answer.Builder answer = Answer.newBuilder().setOverallCode(code(overall));
         joint.each().forEach(decision -> answer.addStatuses(status(decision)));
         BiConsumer<CharSequence, CharSequence> header = (name, value) -> answer.addResponseHeadersToAdd(
-                Pair.newBuilder().setKey(name.toString()).setValue(value.toString()));
+                Pair.newBuilder().setKey(name.toString()).setValue(ByteString.copyFromUtf8(value.toString())));
         if (overall.allowed()) {
             // These go onto the backend's answer, whose caching is the backend's business.
             headers.writeLimits(overall, header);

@@ -10,6 +10,7 @@ import jakarta.ws.rs.container.ContainerRequestFilter;
 import jakarta.ws.rs.ext.Provider;
 import java.util.concurrent.CompletableFuture;
 import org.jboss.resteasy.reactive.server.core.ResteasyReactiveRequestContext;
+import org.jboss.resteasy.reactive.server.core.ServerSerialisers;
 import org.jboss.resteasy.reactive.server.spi.ResteasyReactiveContainerRequestContext;
 
 /** Asks the limiter about each request to a {@link RateLimited} resource, and translates the answer. */
@@ -33,9 +34,7 @@ class RateLimitFilter implements ContainerRequestFilter {
     @Override
     public void filter(ContainerRequestContext context) {
         var suspendable = (ResteasyReactiveContainerRequestContext) context;
-        RoutingContext http = ((ResteasyReactiveRequestContext) suspendable.getServerRequestContext())
-                .serverRequest()
-                .unwrap(RoutingContext.class);
+        RoutingContext http = exchange(context).serverRequest().unwrap(RoutingContext.class);
         Request request = reader.direct(http.request(), limiter.rules());
         http.put(CALLER, request.caller());
         CompletableFuture<Decision> decision = limiter.decideOrWait(request);
@@ -55,8 +54,20 @@ class RateLimitFilter implements ContainerRequestFilter {
     private boolean admit(Decision decision, RoutingContext http, ContainerRequestContext context) {
         headers.write(decision, http.response().headers()::set);
         if (!decision.allowed()) {
+            exchange(context).setEntityWriter(RateLimitFilter::writeBytes);
             context.abortWith(Problem.of(decision).toResponse());
         }
         return decision.allowed();
+    }
+
+    /** Spares each refusal a search among the message body writers. */
+    private static void writeBytes(ResteasyReactiveRequestContext exchange, Object bytes) {
+        ServerSerialisers.encodeResponseHeaders(exchange);
+        exchange.serverResponse().end((byte[]) bytes);
+    }
+
+    private static ResteasyReactiveRequestContext exchange(ContainerRequestContext context) {
+        return (ResteasyReactiveRequestContext)
+                ((ResteasyReactiveContainerRequestContext) context).getServerRequestContext();
     }
 }

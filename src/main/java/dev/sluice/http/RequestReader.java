@@ -2,6 +2,7 @@ package dev.sluice.http;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.core.BadInput;
 import dev.sluice.rules.Address;
@@ -43,7 +44,7 @@ public final class RequestReader {
         Request request = new Request()
                 .from(trustedProxies.contains(peer) ? origin(http, peer) : peer)
                 .with(Request.METHOD, http.method().name())
-                .with(Request.PATH, lenient(http.uri()))
+                .with(Request.PATH, lenient(requireNonNullElse(http.path(), "/")))
                 .with(Request.HOST, host(http));
         return withHeaders(request, http, rules);
     }

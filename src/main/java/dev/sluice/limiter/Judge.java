@@ -62,7 +62,8 @@ final class Judge {
     CompletableFuture<Decision> decide(List<Claim> claims, Mode mode) {
         CompletableFuture<Decision> decision = ask(claims, mode);
         if (!decision.isDone()) {
-            return decision.thenApply(later -> conclude(later, claims, mode));
+            // A copy, so that a request whose client hangs up is tallied all the same.
+            return decision.thenApply(later -> conclude(later, claims, mode)).copy();
         }
         conclude(decision.join(), claims, mode);
         return decision;

@@ -41,7 +41,7 @@ public final class Limiter {
         this.queues = new Queues(judge, clock, options.maxWaiters());
     }
 
-    /** Decides a request at once, even where a rule has a queue. */
+    /** Decides a request at once. Where others wait before it in a queue, it is refused. */
     public CompletableFuture<Decision> decide(Request request) {
         return decide(judge.claims(request), request.mode());
     }
@@ -49,22 +49,32 @@ public final class Limiter {
     /** Decides a request, which waits if a rule's queue lets it. Cancel the future if the client hangs up. */
     public CompletableFuture<Decision> decideOrWait(Request request) {
         List<Claim> claims = judge.claims(request);
-        for (int i = 0; i < claims.size() && request.mode() == Mode.CONSUME; i++) {
-            if (Judge.mayQueue(claims.get(i))) {
-                return queues.admit(request, claims, rules().priority(request));
-            }
-        }
-        return decide(claims, request.mode());
+        return meetsQueue(claims, request.mode())
+                ? queues.admit(claims, () -> judge.claims(request), rules().priority(request), true)
+                : decide(claims, request.mode());
     }
 
     private CompletableFuture<Decision> decide(List<Claim> claims, Mode mode) {
+        if (meetsQueue(claims, mode)) {
+            return queues.admit(
+                    claims, () -> claims, rules().priority(claims.get(0).request()), false);
+        }
         CompletableFuture<Decision> decision = judge.decide(claims, mode);
         return mode == Mode.REFUND ? decision.whenComplete((done, failure) -> claims.forEach(queues::wake)) : decision;
     }
 
+    private static boolean meetsQueue(List<Claim> claims, Mode mode) {
+        for (int i = 0; i < claims.size() && mode == Mode.CONSUME; i++) {
+            if (Judge.mayQueue(claims.get(i))) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     /** Decides several requests all or nothing, charging each counter once. */
     public CompletableFuture<Joint> decideTogether(List<Request> requests) {
-        return Joint.decide(judge, requests);
+        return Joint.decide(requests.stream().map(judge::claims).toList(), this::decide);
     }
 
     /** Reads the counter that one rule keeps for such a request, whether or not the rule matches it. */

@@ -7,7 +7,6 @@ import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Verdict;
 import dev.sluice.rules.Claim;
-import dev.sluice.rules.Request;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -15,6 +14,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,8 +44,9 @@ final class Queues {
     }
 
     /** Cancelling the future takes the request out of its line, uncharged. */
-    CompletableFuture<Decision> admit(Request request, List<Claim> claims, int priority) {
-        Waiter waiter = new Waiter(request, priority, tickets.incrementAndGet(), clock.nowMicros());
+    CompletableFuture<Decision> admit(List<Claim> claims, Supplier<List<Claim>> afresh, int priority, boolean patient) {
+        Waiter waiter = new Waiter(afresh, priority, tickets.incrementAndGet(), clock.nowMicros());
+        waiter.leaving = !patient;
         if (claims.stream().anyMatch(claim -> lines.containsKey(CounterId.of(claim)))) {
             serial.run(() -> attempt(waiter, false));
         } else {
@@ -67,11 +68,12 @@ final class Queues {
             return;
         }
         waiter.asking = true;
-        List<Claim> claims = new ArrayList<>(judge.claims(waiter.request));
+        List<Claim> claims = new ArrayList<>(waiter.claims.get());
         Claim behind = null;
         for (int i = 0; i < claims.size() && behind == null; i++) {
             Claim claim = claims.get(i);
-            Line line = Judge.mayQueue(claim) ? lines.get(CounterId.of(claim)) : null;
+            // What costs nothing takes nothing from those in line.
+            Line line = Judge.mayQueue(claim) && claim.charge().cost() > 0 ? lines.get(CounterId.of(claim)) : null;
             if (line != null && !(called && line == waiter.line) && line.hasAnyoneBefore(waiter)) {
                 behind = claim;
                 claims.set(i, Forecast.withThoseBefore(claim, line.costBefore(waiter)));

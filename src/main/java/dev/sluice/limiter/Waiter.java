@@ -1,9 +1,11 @@
 package dev.sluice.limiter;
 
 import dev.sluice.core.Clock;
-import dev.sluice.rules.Request;
+import dev.sluice.rules.Claim;
 import java.util.Comparator;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A request that may wait. Only {@link Queues} touches it, in its serial tasks. */
@@ -12,7 +14,9 @@ final class Waiter {
     static final Comparator<Waiter> ORDER =
             Comparator.<Waiter>comparingInt(waiter -> -waiter.priority).thenComparingLong(waiter -> waiter.ticket);
 
-    final Request request;
+    /** Its claims under the rules in force. */
+    final Supplier<List<Claim>> claims;
+
     final int priority;
     final long ticket;
     final long arrivedMicros;
@@ -28,11 +32,11 @@ final class Waiter {
     /** The store is being asked about it. */
     boolean asking;
 
-    /** It has been displaced, or its time is up: it gets one more look, and no more waiting. */
+    /** It cannot wait, has been displaced, or its time is up: it gets one more look, and no more waiting. */
     boolean leaving;
 
-    Waiter(Request request, int priority, long ticket, long arrivedMicros) {
-        this.request = request;
+    Waiter(Supplier<List<Claim>> claims, int priority, long ticket, long arrivedMicros) {
+        this.claims = claims;
         this.priority = priority;
         this.ticket = ticket;
         this.arrivedMicros = arrivedMicros;

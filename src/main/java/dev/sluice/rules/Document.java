@@ -202,12 +202,21 @@ final class Document {
         }
     }
 
+    /** Notes a mistake at the node if the check throws {@link BadInput}. */
+    void check(Node node, Runnable check) {
+        try {
+            check.run();
+        } catch (BadInput e) {
+            mistake(node, e.getMessage());
+        }
+    }
+
     void mistake(Node node, String cause) {
         mistakes.add(new Mistake(node.getStartMark().getLine(), cause));
     }
 
     /** Throws if any mistake was noted. */
-    void check() {
+    void failOnMistakes() {
         if (!mistakes.isEmpty()) {
             throw failure();
         }

@@ -41,11 +41,7 @@ final class MatchReader {
         List<Condition> conditions = new ArrayList<>();
         StringJoiner text = new StringJoiner(" and ");
         document.map(node, "a match").forEach((attribute, values) -> {
-            try {
-                attribute(attribute);
-            } catch (BadInput e) {
-                document.mistake(values, e.getMessage());
-            }
+            document.check(values, () -> attribute(attribute));
             List<String> listed = document.values(values, attribute, value -> checked(attribute, value));
             conditions.add(Condition.of(attribute, listed));
             text.add(attribute + " " + listed.stream().limit(SHOWN_VALUES).collect(Collectors.joining(", "))

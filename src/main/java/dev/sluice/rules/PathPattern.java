@@ -16,6 +16,12 @@ final class PathPattern {
         if (text.contains("?")) {
             throw new BadInput("paths are compared without their query: take the ? out of " + Words.quote(text));
         }
+        if (text.matches(".*,\\s*/.*")) {
+            throw new BadInput("write several paths as a list, such as [/login, /signup]");
+        }
+        if (text.contains("/:")) {
+            throw new BadInput("write * for a segment that varies, not a name as in " + Words.quote(text));
+        }
         String path = Paths.normalize(text);
         segments = path.equals("/") ? new String[0] : path.substring(1).split("/", -1);
         for (String segment : segments) {

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Gives every spelling of a path one form: {@code /a/b}, or {@code /} for the root. */
 final class Paths {
-    private static final Pattern ORIGIN = Pattern.compile("^[A-Za-z][A-Za-z0-9+.-]*://[^/?#]*");
+    private static final Pattern ORIGIN = Pattern.compile("^[^/]*://[^/?#]*");
     private static final Pattern QUERY = Pattern.compile("[?#].*", Pattern.DOTALL);
     private static final Pattern PARAMETERS = Pattern.compile(";[^/]*");
     private static final Pattern ESCAPES = Pattern.compile("(?:%\\p{XDigit}{2})++");
@@ -29,12 +29,31 @@ final class Paths {
         path = QUERY.matcher(ORIGIN.matcher(path).replaceFirst("")).replaceFirst("");
         path = ESCAPES.matcher(PARAMETERS.matcher(path).replaceAll(""))
                 .replaceAll(escapes -> Matcher.quoteReplacement(new String(PERCENT.parseHex(escapes.group()), UTF_8)));
+        return resolve(path, false);
+    }
+
+    /**
+     * The path as a server reads it that resolves {@code ..} first, on the segments as they were sent, as RFC 3986 does.
+     * To it {@code /a//..} and {@code /x%2Fy/../a} are {@code /a}. Null if that makes no difference.
+     */
+    static @Nullable String otherReading(String target) {
+        if (!target.contains("..") && target.indexOf('%') < 0) {
+            return null;
+        }
+        int query = target.indexOf('?');
+        String path =
+                ORIGIN.matcher(query < 0 ? target : target.substring(0, query)).replaceFirst("");
+        String other = normalize(resolve(path.replace("%2e", ".").replace("%2E", "."), true));
+        return other.equals(normalize(target)) ? null : other;
+    }
+
+    private static String resolve(String path, boolean emptySegmentsCount) {
         Deque<String> segments = new ArrayDeque<>();
         for (String segment : path.split("/", -1)) {
-            switch (segment) {
-                case "", "." -> {}
-                case ".." -> segments.pollLast();
-                default -> segments.add(segment);
+            if (segment.equals("..")) {
+                segments.pollLast();
+            } else if (!segment.equals(".") && (emptySegmentsCount || !segment.isEmpty())) {
+                segments.add(segment);
             }
         }
         return "/" + String.join("/", segments);

@@ -128,6 +128,25 @@ public final class Request {
         return path;
     }
 
+    /** The same request with its path read the other way, if servers disagree on what that path is. */
+    @Nullable
+    Request otherReading() {
+        String other = target == null ? null : Paths.otherReading(target);
+        if (other == null) {
+            return null;
+        }
+        Request twin = new Request().from(address).costing(cost).in(mode);
+        twin.client = client;
+        twin.method = method;
+        twin.path = other;
+        twin.authority = authority;
+        twin.tier = tier;
+        twin.region = region;
+        twin.others = others;
+        twin.onlyRules = onlyRules;
+        return twin;
+    }
+
     static String normalMethod(String method) {
         return method.toUpperCase(Locale.ROOT);
     }

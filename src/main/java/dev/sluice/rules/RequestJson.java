@@ -4,7 +4,9 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.StreamReadFeature;
+import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import dev.sluice.core.BadInput;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Mode;
@@ -16,10 +18,14 @@ import java.util.function.BiPredicate;
 
 /** Reads a request from its JSON form, that of {@code POST /v1/check}. A null field is an absent one. */
 public final class RequestJson {
-    // Callers choose attribute names, so the parser must not keep a table of them.
+    private static final int MAX_NAME_BYTES = 256;
+    // The parser keeps a table of some thousands of field names, and callers choose those.
     private static final JsonFactory JSON = JsonFactory.builder()
             .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
             .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
+            .streamReadConstraints(StreamReadConstraints.builder()
+                    .maxNameLength(MAX_NAME_BYTES)
+                    .build())
             .build();
 
     private RequestJson() {}
@@ -50,6 +56,9 @@ public final class RequestJson {
                 throw new BadInput("Expected nothing after the JSON object");
             }
             return request;
+        } catch (StreamConstraintsException e) {
+            throw new BadInput(
+                    "A field's name is longer than " + MAX_NAME_BYTES + " bytes, or a number is far too long");
         } catch (JsonProcessingException e) {
             // The parser's own words can quote the input, and names in it may be secrets.
             String cause = String.valueOf(e.getOriginalMessage()).startsWith("Duplicate")

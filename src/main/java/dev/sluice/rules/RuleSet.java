@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** A rules file, compiled: immutable, and shared by all threads. */
 public final class RuleSet {
@@ -60,6 +61,15 @@ public final class RuleSet {
 
     /** Settles the request's tier, and returns a claim for each rule that applies, in the file's order. */
     public List<Claim> claims(Request request) {
+        Request twin = request.otherReading();
+        List<Claim> claims = claimsAsRead(request);
+        // The backend may read the path either way, so the rules of both readings apply.
+        return twin == null
+                ? claims
+                : Claim.oncePerCounter(Stream.concat(claims.stream(), claimsAsRead(twin).stream()));
+    }
+
+    private List<Claim> claimsAsRead(Request request) {
         Set<String> only = request.onlyRules();
         if (only != null) {
             only.forEach(this::rule);

@@ -41,7 +41,7 @@ final class RulesReader {
         if (rules.isEmpty()) {
             document.mistake(top.getOrDefault("rules", root), "the file has no rules");
         }
-        document.check();
+        document.failOnMistakes();
         return new RuleSet(headers, tiers, rules);
     }
 
@@ -49,6 +49,7 @@ final class RulesReader {
         Map<String, String> headers = new LinkedHashMap<>(Map.of(Request.CLIENT, CLIENT_HEADER));
         for (Node table : document.list(node)) {
             document.map(table, "headers").forEach((attribute, header) -> {
+                document.check(header, () -> MatchReader.attribute(attribute));
                 if (attribute.equals(Request.REGION)) {
                     document.mistake(header, "region is this node's own: set it with sluice.region");
                 }

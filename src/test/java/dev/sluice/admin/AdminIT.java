@@ -125,7 +125,7 @@ class AdminIT {
                     .body("allowed", equalTo(false))
                     .body("limits[0].remaining", equalTo(0));
             admin(a).get("/admin/api/counters?rule=r&ip=127.0.0.1").then().body("allowed", equalTo(false));
-            admin(a).delete("/admin/api/counters?rule=r&clinet=a")
+            admin(a).delete("/admin/api/counters?rule=r&Client=a")
                     .then()
                     .statusCode(400)
                     .body("error", containsString("per client"));

@@ -119,7 +119,10 @@ class ServiceIT {
         "sluice.callers=example.com, sluice.callers: \"example.com\" is not an IP address",
         "sluice.headers=draft-7, must be one of draft-12",
         "sluice.max-memory=9999G, less than the maximum heap",
-        "sluice.max-memory=lots, sluice.max-memory"
+        "sluice.max-memory=lots, sluice.max-memory",
+        "sluice.share=10, sluice.share must be",
+        "quarkus.redis.hosts=localhost:6379, redis://localhost:6379",
+        "quarkus.redis.hosts=redis://localhost/x, redis://localhost:6379"
     })
     void aBadSettingStopsStartUpWithItsCauseAndNoStackTrace(String setting, String cause) {
         try (Node node = new Node(setting)) {

@@ -107,6 +107,8 @@ class ReplayTest {
                         "and 5 more")
                 .hasLineCount(6);
         assertThat(replay("junk").exitCode()).isEqualTo(1);
+        assertThat(replay("example.com:80 " + LOG).err()).contains("access.log:1: skipped: there is an extra field");
+        assertThat(replay(LOG.replace("- - [", "- \"\" ["))).isEqualTo(replay(LOG));
     }
 
     @Test

@@ -7,6 +7,8 @@ import java.util.stream.Stream;
 public final class Charges {
     public static final long START = 1_800_000_000L * Micros.SECOND;
 
+    public static final Sharing EXACT = new Sharing(Sharing.Sync.EXACT, 0, Sharing.OnFailure.LOCAL, false);
+
     private Charges() {}
 
     public static Limit limit(long count, long seconds) {
@@ -15,7 +17,7 @@ public final class Charges {
 
     /** A family whose rule has these limits, overrides included. */
     public static Family family(String id, Algorithm algorithm, Limit... limits) {
-        return family(id, algorithm, Sharing.DEFAULT, limits);
+        return family(id, algorithm, EXACT, limits);
     }
 
     public static Family family(String id, Algorithm algorithm, Sharing sharing, Limit... limits) {

@@ -86,6 +86,9 @@ class CheckTest extends ServiceTest {
 
     @Test
     void aBodyOver64KibIs413() {
+        check("{\"attributes\": {\"" + "x".repeat(300) + "\": 1}}")
+                .statusCode(400)
+                .body("error", containsString("256 bytes"));
         check("{}" + " ".repeat(65_534)).statusCode(200);
         check("{}" + " ".repeat(65_535)).statusCode(413).body("error", containsString("64 KiB"));
         check("{}").body("limits[0].remaining", equalTo(1));

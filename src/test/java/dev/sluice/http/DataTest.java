@@ -17,6 +17,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @QuarkusTest
 class DataTest extends ServiceTest {
@@ -92,6 +93,25 @@ class DataTest extends ServiceTest {
         rules(
                 "rules: [{name: ban, limits: 0/s, status: 403, message: 'No \"way\"', match: {path: /data, host: [localhost, 127.0.0.1]}}]");
         data("ana").statusCode(403).header("Retry-After", nullValue()).body("error", equalTo("No \"way\""));
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "/data/",
+                "//data",
+                "/%64ata;x",
+                "/data//..",
+                "/data/;/..",
+                "/x%2Fy/../data",
+                "/x#/../data",
+                "a_b://h/data",
+                "x?y://h/data",
+                "/data/%2e/"
+            })
+    void noSpellingReachesTheResourcePastItsRule(String target) {
+        rules("rules: [{name: ban, limits: 0/s, match: {path: /data}}]");
+        assertThat(raw(target).status()).isIn(429, 404, 400);
     }
 
     @Test

@@ -229,6 +229,25 @@ class QueuesTest {
     }
 
     @Test
+    void aCheckDoesNotOvertakeAWaiterUnlessItIsFreeOrRanksHigher() {
+        start(
+                RuleSet.parse(
+                        TIERS
+                                + "rules: [{name: all, per: global, limits: 3/s, queue: {wait: 5s, size: 9}, overrides: [{match: {client: big}, cost: 3}]}]"));
+        arriveAll("a", "big");
+        assertThat(limiter.decide(new Request()).join().allowed()).isFalse();
+        assertThat(limiter.decideTogether(List.of(new Request()))
+                        .join()
+                        .each()
+                        .get(0)
+                        .allowed())
+                .isFalse();
+        assertThat(limiter.decide(new Request().costing(0)).join().allowed()).isTrue();
+        assertThat(limiter.decide(new Request().with("client", "vip1")).join().allowed())
+                .isTrue();
+    }
+
+    @Test
     void aWaiterMovesToTheLineThatHoldsItUpAndBlocksNoOther() {
         start(
                 RuleSet.parse(

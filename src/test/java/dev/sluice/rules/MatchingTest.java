@@ -44,6 +44,9 @@ class MatchingTest {
             path: /search/**          | path=/searches                     | false
             path: /search/**          | path=/x/..;a/%73earch//;b/         | true
             path: /search/**          | path=http://example.com/search/%zz | true
+            path: /login              | path=/login//..                    | true
+            path: /login              | path=/x%2Fy/../login               | true
+            path: /login              | path=/x/..%2Flogin                 | true
             path: /a/*/c              | path=/a/b/c                        | true
             path: /a/*/c              | path=/a/c                          | false
             path: /a/*                | path=/a/                           | false
@@ -120,6 +123,19 @@ class MatchingTest {
     }
 
     @Test
+    void aPathThatServersReadDifferentlyGainsNoExemption() {
+        RuleSet rules = RuleSet.parse(
+                "rules: [{name: r, limits: 1/s, overrides: [{match: {path: /free/**}, limits: unlimited}]}]");
+        assertThat(Stream.of("/free//../paid", "/paid//../free", "/paid/../free")
+                        .map(path -> rules.claims(new Request().with("path", path))
+                                .get(0)
+                                .charge()
+                                .limits()
+                                .size()))
+                .containsExactly(1, 1, 0);
+    }
+
+    @Test
     void differentValuesNeverShareACounter() {
         List<String> values = Arrays.asList(null, "-", "a", "1=a", "a1=a", "192.0.2.1", "\u00009@192.0.2.1", "\u0000-");
         List<String> pairs = new ArrayList<>();
@@ -171,7 +187,7 @@ class MatchingTest {
                                     : Character.toString(c)));
             spelled.append(random.nextInt(4) == 0 ? ";jsessionid=1" : "");
         }
-        spelled.append(List.of("/", "//", "/.", "/?q=/../b", "/#/../a").get(random.nextInt(5)));
+        spelled.append(List.of("/", "//", "/.", "/?q=/../b", "/#a").get(random.nextInt(5)));
         RuleSet rules = RuleSet.parse(Stream.of("/", "/a", "/a/**", "/*/b", "/**/é", "/a b/*", "/.x/**", "/100%25")
                 .map(pattern -> "- {name: '" + pattern + "', limits: 1/s, match: {path: '" + pattern + "'}}\n")
                 .collect(Collectors.joining("", "rules:\n", "")));

@@ -115,6 +115,10 @@ class RulesFileTest {
             match: {path: search}                       | starts with /
             match: {path: /a/*.png}                     | whole segment
             match: {Path: /a}                           | lower case
+            match: {path: "/a, /b"}                     | several paths as a list
+            match: {path: "/users/:id"}                 | write * for a segment
+            overdraft: 5                                | overdraft needs sync: lease
+            queue: {size: 5}                            | a queue needs "wait"
             match: {client: []}                         | client needs a value
             match: {client: *}                          | needs quotes
             match: {host: "*.example.com"}              | not a host name
@@ -135,6 +139,16 @@ class RulesFileTest {
                 .asString()
                 .startsWith("rules:4: ")
                 .contains(cause);
+    }
+
+    @Test
+    void mistakesOutsideOneKey() {
+        assertThat(
+                        mistakes(
+                                "{headers: {Client: X-Key}, rules: [{name: a, limits: 1/s, sync: lease, algorithm: token-bucket}]}"))
+                .containsExactly(
+                        "rules:1: write \"Client\" in lower case",
+                        "rules:1: sync: lease needs algorithm: sliding-window");
     }
 
     @Test

@@ -14,13 +14,15 @@ final class Counter {
         content = state;
     }
 
-    /** The current state, after finishing any commit that is under way; null once retired. */
+    /** The current state, after sealing an open log or finishing a commit; null once retired. */
     @Nullable
     State state() {
         while (true) {
             Content seen = content;
             if (seen instanceof State state) {
                 return state;
+            } else if (seen instanceof OpenLog open) {
+                replace(open, open.seal());
             } else if (seen instanceof Commit commit) {
                 commit.finish();
             } else {

@@ -3,6 +3,7 @@ package dev.sluice.store.memory;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Family;
 import dev.sluice.core.Limit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The sliding window: the time of every charge that is still remembered, oldest first.
@@ -24,7 +25,7 @@ sealed class Log extends State {
     final int last;
     final long newest;
 
-    private Log(long[] times, int first, int last, long newest) {
+    Log(long[] times, int first, int last, long newest) {
         this.times = times;
         this.first = first;
         this.last = last;
@@ -42,8 +43,9 @@ sealed class Log extends State {
         return new Log(times, from, last + 1, nowMicros);
     }
 
-    boolean canAppend(long cost) {
-        return cost == 1 && last < times.length;
+    /** Whether every entry costs 1. */
+    final boolean isPlain() {
+        return !(this instanceof Weighted);
     }
 
     @Override
@@ -63,17 +65,25 @@ sealed class Log extends State {
         if (from > last) {
             return cost == 1 ? new Log(NONE, 0, 0, nowMicros) : new Weighted(NONE, 0, 0, nowMicros, NONE, 0, cost);
         }
-        int live = last + 1 - from;
-        // A log that has dwindled to a fraction of its array gives the rest back.
-        if (canAppend(cost) && times.length <= 4L * live + 16) {
-            return append(from, cost, nowMicros);
-        }
-        return copy(from, last, 0, capacityFor(live), cost != 1).append(0, cost, nowMicros);
+        return keepsArray(from, cost)
+                ? append(from, cost, nowMicros)
+                : copy(from, last, 0, capacityFor(last + 1 - from), cost != 1).append(0, cost, nowMicros);
+    }
+
+    /** The same as {@link #charge}, whatever the limits say, but null if that would need another array. */
+    final @Nullable Log appendInPlace(Charge charge, long nowMicros) {
+        int from = firstAfter(nowMicros - charge.family().retentionMicros());
+        return from <= last && keepsArray(from, charge.cost()) ? append(from, charge.cost(), nowMicros) : null;
+    }
+
+    /** A log that has dwindled to a fraction of its array gives the rest back. */
+    private boolean keepsArray(int from, long cost) {
+        return last < times.length && (cost == 1 || !isPlain()) && times.length <= 4L * (last + 1 - from) + 16;
     }
 
     /** Room to spare, so that copying costs a few words a charge and a full log under 12 bytes an entry. */
     private static int capacityFor(int live) {
-        return live + live / 4 + 1;
+        return live + Math.max(live / 4 + 1, live < 4 ? 0 : Math.min(2 * live, 32));
     }
 
     @Override
@@ -110,7 +120,7 @@ sealed class Log extends State {
 
     @Override
     long bytes() {
-        return 32 + bytesOf(times);
+        return 40 + bytesOf(times);
     }
 
     private long time(int entry) {
@@ -164,11 +174,6 @@ sealed class Log extends State {
         @Override
         long sumBefore(int entry) {
             return entry < last ? sums[entry] : entry == last ? beforeNewest : total;
-        }
-
-        @Override
-        boolean canAppend(long cost) {
-            return last < times.length;
         }
 
         @Override

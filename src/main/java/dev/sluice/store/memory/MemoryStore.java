@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A counter is one atomic reference to an immutable {@link State}. A decision reads its counters' states, then the
  * clock, computes, and publishes by CAS ({@link Commit} for several counters), starting over if another thread came
  * first. Reading the clock second keeps each log in time order. A refusal writes nothing: it only confirms that the
- * states still stand.
+ * states still stand. {@link OpenLog} is a short cut for the commonest charge.
  *
  * <p>A counter is <em>absent</em>, then <em>live</em> from the first charge that fits, then <em>retired</em> by a CAS
  * that only an idle state can lose to, then unlinked. A thread that meets a retired counter unlinks it and goes on, so
@@ -63,6 +63,10 @@ public final class MemoryStore implements Store {
         while (true) {
             Table table = tables.of(charge.family());
             Counter counter = table.find(charge.key());
+            boolean plain = mode == Mode.CONSUME && charge.cost() == 1;
+            if (plain && counter != null && counter.content() instanceof OpenLog open && open.admit(charge, clock)) {
+                return ADMITTED;
+            }
             State state = stateOf(table, counter, charge);
             if (state == null) {
                 continue;
@@ -84,10 +88,10 @@ public final class MemoryStore implements Store {
                 if (!reserve(table, growth)) {
                     return full();
                 }
-                boolean done = counter.replace(state, next);
+                next.read(charge, false, nowMicros);
+                boolean done = counter.replace(state, plain ? OpenLog.of(next, charge) : next);
                 settle(table, growth, done);
                 if (done) {
-                    next.read(charge, false, nowMicros);
                     return ADMITTED;
                 }
             }
@@ -185,7 +189,7 @@ public final class MemoryStore implements Store {
     }
 
     private static boolean unchanged(Table table, @Nullable Counter counter, Charge charge, State state) {
-        return counter == null ? table.find(charge.key()) == null : counter.state() == state;
+        return counter == null ? table.find(charge.key()) == null : counter.content() == state;
     }
 
     private static boolean writes(Charge charge, State state, Mode mode, long nowMicros) {

@@ -37,11 +37,23 @@ final class Connection {
 
     Future<Response> send(Request request, long timeoutMillis) {
         if (opened == null) {
-            client = Redis.createClient(vertx, options);
-            // The calls that a broken connection fails report it; the default handler would add a stack trace.
-            opened = client.connect().map(connection -> connection.exceptionHandler(reported -> {}));
+            Redis fresh = Redis.createClient(vertx, options);
+            client = fresh;
+            // The calls that a broken connection fails report it. An idle one is only forgotten, and opened again on
+            // demand.
+            opened = Future.succeededFuture()
+                    .compose(ready -> fresh.connect())
+                    .map(connection ->
+                            connection.exceptionHandler(broken -> forget(fresh)).endHandler(ended -> forget(fresh)));
         }
         return opened.compose(connection -> connection.send(request)).timeout(timeoutMillis, TimeUnit.MILLISECONDS);
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    private void forget(Redis ended) {
+        if (client == ended) {
+            close();
+        }
     }
 
     /** The next call opens a new connection. */

@@ -63,6 +63,7 @@ final class Lease {
     private final Clock clock;
     private final Pace pace;
     private final Fairness fairness;
+    private final Overdraft overdraft;
     private final Deque<Waiter> waiters = new ArrayDeque<>();
     private final LongAdder unspentDemand = new LongAdder();
     private volatile Tokens tokens = new Tokens(0);
@@ -70,12 +71,12 @@ final class Lease {
     private volatile @Nullable CompletableFuture<Void> call;
     private long calls;
     private long spentSeen;
-    private long promised;
-    private long owed;
+
     private long busyMicros;
     private boolean closed;
 
-    Lease(Charge template, Leases owner, Clock clock, double weight) {
+    Lease(Charge template, Leases owner, Clock clock, double weight, @Nullable Lease sibling) {
+        this.overdraft = new Overdraft(sibling == null ? null : sibling.overdraft);
         this.template = new Charge(template.family(), template.key(), template.limits(), 1);
         this.owner = owner;
         this.clock = clock;
@@ -86,7 +87,7 @@ final class Lease {
     }
 
     /** Fails if a refill is needed and Redis is away. */
-    CompletableFuture<Hold> take(long cost, long overdraft) {
+    CompletableFuture<Hold> take(long cost) {
         Tokens current = tokens;
         Standing known = standing;
         long nowMicros = clock.nowMicros();
@@ -99,14 +100,23 @@ final class Lease {
         }
         if (dry) {
             unspentDemand.add(cost);
-            return completedFuture(Other.REFUSED);
+            return completedFuture(refusal(known.readings(), cost));
         }
-        CompletableFuture<Hold> hold = await(cost, overdraft);
+        CompletableFuture<Hold> hold = await(cost);
         refill();
         return hold;
     }
 
-    private synchronized CompletableFuture<Hold> await(long cost, long overdraft) {
+    /** Redis gave its verdict and its wait for one cost, and they hold for no other. */
+    private static Hold refusal(Charge readings, long cost) {
+        return cost == readings.cost() ? Other.REFUSED : Other.UNDECIDED;
+    }
+
+    private boolean promise(long cost) {
+        return overdraft.promise(cost, template.family().sharing().overdraft());
+    }
+
+    private synchronized CompletableFuture<Hold> await(long cost) {
         if (closed || waiters.size() >= MAX_WAITERS) {
             return completedFuture(Other.UNDECIDED);
         }
@@ -114,8 +124,7 @@ final class Lease {
             return completedFuture(new Taken(tokens));
         }
         // Only a node that has just heard from Redis may run ahead of it: in an outage on-store-failure decides.
-        if (owed + promised + cost <= overdraft && standing.renewMicros() > 0) {
-            promised += cost;
+        if (standing.renewMicros() > 0 && promise(cost)) {
             return completedFuture(Other.PROMISED);
         }
         Waiter waiter = new Waiter(cost, calls, new CompletableFuture<>());
@@ -128,13 +137,13 @@ final class Lease {
         if (tokens.usable(nowMicros) >= cost) {
             return new Taken(tokens);
         }
-        return nowMicros < standing.dryMicros() ? Other.REFUSED : Other.UNDECIDED;
+        Standing known = standing;
+        return nowMicros < known.dryMicros() ? refusal(known.readings(), cost) : Other.UNDECIDED;
     }
 
     /** Ends a promise: it becomes a debt, or nothing. */
     synchronized void settle(long cost, boolean kept) {
-        promised -= cost;
-        owed += kept ? cost : 0;
+        overdraft.settle(cost, kept);
     }
 
     /** What Redis last said, with this node's own tokens added. */
@@ -181,7 +190,7 @@ final class Lease {
             spentSeen = spent;
             more &= !closed;
             busyMicros = more ? sentMicros : busyMicros;
-            long stock = more ? pace.stock() + waiting + owed + promised : 0;
+            long stock = more ? pace.stock() + waiting + overdraft.total() : 0;
             tokens.trimTo(more ? 2 * stock : 0);
             long keep = tokens.granted() - spent;
             wanted = more ? Math.max(0, stock - tokens.left()) : 0;
@@ -223,23 +232,26 @@ final class Lease {
         fairness.meet(grant.others(), readings, nowMicros);
         Tokens current = grant.lease() == tokens.lease() ? tokens : new Tokens(grant.lease());
         spentSeen = current == tokens ? spentSeen : 0;
-        long repaid = Math.min(owed, grant.tokens());
-        owed -= repaid;
-        current.add(grant.tokens(), repaid, deadlineMicros);
+        current.add(grant.tokens(), overdraft.repay(grant.tokens()), deadlineMicros);
 
-        boolean dry = grant.tokens() < wanted;
+        boolean dry = grant.tokens() < wanted && nowMicros < deadlineMicros;
         List<Runnable> answers = new ArrayList<>();
         for (Iterator<Waiter> queue = waiters.iterator(); queue.hasNext(); ) {
             Waiter waiter = queue.next();
-            Hold hold = current.take(waiter.cost(), nowMicros)
-                    ? new Taken(current)
-                    : dry && nowMicros < deadlineMicros
-                            ? Other.REFUSED
-                            : closed || calls - waiter.sinceCall() >= MAX_REFILLS_AWAITED ? Other.UNDECIDED : null;
+            Hold hold = null;
+            if (current.take(waiter.cost(), nowMicros)) {
+                hold = new Taken(current);
+            } else if (dry) {
+                // Tokens that this waiter was told to come back for may have gone to the debt.
+                hold = promise(waiter.cost()) ? Other.PROMISED : refusal(readings, waiter.cost());
+            } else if (closed || calls - waiter.sinceCall() >= MAX_REFILLS_AWAITED) {
+                hold = Other.UNDECIDED;
+            }
             if (hold != null) {
                 queue.remove();
-                unspentDemand.add(hold instanceof Taken ? 0 : waiter.cost());
-                answers.add(() -> waiter.hold().complete(hold));
+                unspentDemand.add(hold instanceof Taken || hold == Other.PROMISED ? 0 : waiter.cost());
+                Hold answer = hold;
+                answers.add(() -> waiter.hold().complete(answer));
             }
         }
         long wait = Math.max(
@@ -248,7 +260,7 @@ final class Lease {
         long pause = grant.tokens() > 0 || readings.waitMicros() > fairness.windowMicros()
                 ? pace.pauseMicros()
                 : Math.min(wait, Micros.SECOND / 2);
-        dry &= nowMicros < deadlineMicros;
+
         tokens = current;
         standing = new Standing(
                 readings,
@@ -281,14 +293,16 @@ final class Lease {
             if (call != null || nowMicros < tokens.deadlineMicros()) {
                 return false;
             }
-            boolean settled = tokens.granted() == spentSeen;
-            // A debt is remembered for as long as the requests behind it count.
-            if (nowMicros - busyMicros > (owed > 0 ? template.family().retentionMicros() : 0) + Micros.SECOND
-                    && promised == 0) {
+            if (tokens.granted() == spentSeen) {
+                // A debt is remembered for as long as the requests behind it count.
+                long patience = Micros.SECOND
+                        + (overdraft.total() > 0 ? template.family().retentionMicros() : 0);
+                if (nowMicros - busyMicros <= patience) {
+                    return false;
+                }
+                overdraft.repay(Long.MAX_VALUE);
                 closed = true;
                 return true;
-            } else if (settled) {
-                return false;
             }
         }
         var unused = renew(false);

@@ -33,8 +33,7 @@ final class LeasedPart implements Part {
         if (mode == Mode.PEEK) {
             return conclude(lease.peek(charge.cost()), mode);
         }
-        return lease.take(charge.cost(), charge.family().sharing().overdraft())
-                .thenCompose(held -> conclude(held, mode));
+        return lease.take(charge.cost()).thenCompose(held -> conclude(held, mode));
     }
 
     private CompletableFuture<Verdict> conclude(Lease.Hold held, Mode mode) {

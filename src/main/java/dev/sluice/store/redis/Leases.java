@@ -1,5 +1,7 @@
 package dev.sluice.store.redis;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Family;
@@ -83,19 +85,17 @@ public final class Leases {
     }
 
     private @Nullable Lease open(Name name, Charge charge) {
-        Lease fresh = new Lease(charge, this, clock, weight);
-        Lease lease = find(
-                leases.merge(
-                        name,
-                        List.of(fresh),
-                        (old, added) -> find(old, charge) != null
-                                ? old
-                                : Stream.concat(old.stream(), added.stream()).toList()),
+        return find(
+                leases.compute(name, (same, old) -> {
+                    List<Lease> siblings = requireNonNullElse(old, List.of());
+                    if (find(siblings, charge) != null) {
+                        return siblings;
+                    }
+                    Lease fresh = new Lease(charge, this, clock, weight, siblings.isEmpty() ? null : siblings.get(0));
+                    tend(name, fresh);
+                    return Stream.concat(siblings.stream(), Stream.of(fresh)).toList();
+                }),
                 charge);
-        if (lease == fresh) {
-            tend(name, fresh);
-        }
-        return lease;
     }
 
     private void tend(Name name, Lease lease) {

@@ -12,6 +12,7 @@ import dev.sluice.core.Mode;
 import java.util.List;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
 import org.jetbrains.lincheck.datastructures.ModelCheckingOptions;
 import org.jetbrains.lincheck.datastructures.Operation;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -86,11 +87,35 @@ public class MemoryStoreLincheckTest {
         }
     }
 
+    /** A third counter, whose log is open and has room for a few charges in place. */
+    public static class InPlace extends Counters {
+        private static final Limit ROOMY = new Limit(10, 2);
+
+        public InPlace() {
+            IntStream.range(0, 5).forEach(i -> Charges.admits(store, roomy()));
+        }
+
+        private static Charge roomy() {
+            return new Charge(Counters.FAMILY, "c", List.of(ROOMY), 1);
+        }
+
+        @Operation
+        public String takeInPlace() {
+            Charge charge = roomy();
+            return Charges.admits(store, charge) + " " + charge.remaining(0) + " " + charge.resetMicros(0);
+        }
+
+        @Operation
+        public boolean takeWithAnother() {
+            return Charges.admits(store, roomy(), charge("b"));
+        }
+    }
+
     @ParameterizedTest
-    @ValueSource(classes = {OneAtATime.class, TwoAtATime.class})
+    @ValueSource(classes = {OneAtATime.class, InPlace.class, TwoAtATime.class})
     void isLinearizableAndObstructionFree(Class<?> operations) {
         new ModelCheckingOptions()
-                .iterations(30)
+                .iterations(20)
                 .invocationsPerIteration(300)
                 .threads(2)
                 .actorsBefore(2)

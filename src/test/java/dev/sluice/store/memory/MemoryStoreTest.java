@@ -13,7 +13,6 @@ import dev.sluice.core.Limit;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
-import dev.sluice.core.Sharing;
 import dev.sluice.core.Store;
 import dev.sluice.core.StoreContract;
 import dev.sluice.core.Verdict;
@@ -35,7 +34,7 @@ class MemoryStoreTest extends StoreContract {
 
     private static Family family(String id, long maxCounters, boolean shadow) {
         return new Family(
-                id, Algorithm.SLIDING_WINDOW, List.of(LIMIT.windowMicros()), maxCounters, shadow, Sharing.DEFAULT);
+                id, Algorithm.SLIDING_WINDOW, List.of(LIMIT.windowMicros()), maxCounters, shadow, Charges.EXACT);
     }
 
     /** How many new clients get in before the store has no room. */

@@ -290,4 +290,47 @@ class LeaseSimulationTest {
         simulation.clock.advance(3 * SECOND);
         assertThat(remainingInRedis(simulation)).isEqualTo(700 - held - 25);
     }
+
+    @Test
+    void aDryLeaseGivesEachCostItsOwnVerdictAndWait() {
+        Simulation simulation = busy(() -> hourly(1));
+        SimulatedNode node = simulation.nodes.get(0);
+        simulation.clock.advance(600 * SECOND);
+        assertThat(IntStream.range(0, 40)
+                        .filter(i -> node.decide(Mode.CONSUME, hourly(15)) == Verdict.ADMITTED)
+                        .count())
+                .isEqualTo(40);
+        assertThat(IntStream.range(0, 9)
+                        .filter(i -> node.decide(Mode.CONSUME, hourly(15)) == Verdict.ADMITTED)
+                        .count())
+                .isEqualTo(6);
+        assertThat(IntStream.range(0, 20)
+                        .filter(i -> node.decide(Mode.CONSUME, hourly(1)) == Verdict.ADMITTED)
+                        .count())
+                .isEqualTo(10);
+        Charge large = hourly(20);
+        assertThat(node.decide(Mode.CONSUME, large)).isEqualTo(Verdict.REFUSED);
+        simulation.clock.advance(large.waitMicros());
+        assertThat(node.decide(Mode.CONSUME, hourly(20))).isEqualTo(Verdict.ADMITTED);
+    }
+
+    @Test
+    void aDistantNodeReturnsItsTokensToo() {
+        Simulation simulation = fleet(1, 2);
+        SimulatedNode far = simulation.nodes.get(0);
+        far.network.oneWayMicros = 120_000;
+        simulation.offer(50, 4 * SECOND, () -> far, () -> hourly(1));
+        simulation.clock.advance(10 * SECOND);
+        assertThat(far.leases.renewals()).isPositive();
+        assertThat(remainingInRedis(simulation)).isEqualTo(1_000 - far.admitted);
+    }
+
+    @Test
+    void aNodeHasOneOverdraftHoweverManyListsOfLimitsItServes() {
+        Simulation simulation = fleet(1, 1);
+        SimulatedNode node = simulation.nodes.get(0);
+        List<Limit> tiers = List.of(limit(1_000, 3_600), limit(999, 3_600));
+        simulation.offer(2_000, 2 * SECOND, () -> node, () -> leased(tiers.get(simulation.random.nextInt(2)), 20, 1));
+        assertThat(node.admitted).isBetween(1_000L, 1_020L);
+    }
 }

@@ -33,12 +33,13 @@ final class RedisRig implements AutoCloseable {
     final RedisServer redis = new RedisServer().start();
     final RedisStore counters;
     private final Vertx vertx = Vertx.vertx();
+    private final Site site;
     private long toldMicros = -1;
 
     RedisRig() {
         setTime(Charges.START);
         Script script = Script.of(Script.decide().source().replaceFirst("#!lua\n", ON_TEST_CLOCK));
-        Site site = new Site(
+        site = new Site(
                 vertx.getOrCreateContext(),
                 new RedisOptions().setConnectionString(redis.uri()),
                 30_000,
@@ -54,6 +55,13 @@ final class RedisRig implements AutoCloseable {
             redis.call("HSET", "clock", "seconds", micros / Micros.SECOND, "micros", micros % Micros.SECOND);
             toldMicros = micros;
         }
+    }
+
+    /** Lets the event loop go round, and so read what has already arrived. */
+    void drain() {
+        CompletableFuture<Void> done = new CompletableFuture<>();
+        site.run(() -> site.after(10, () -> done.complete(null)));
+        done.join();
     }
 
     /** Empties Redis, and returns it as a store with no repeated refusals and no fallback. */

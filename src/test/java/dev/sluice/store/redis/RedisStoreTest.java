@@ -32,8 +32,10 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -169,6 +171,32 @@ class RedisStoreTest extends StoreContract {
 
         store.decide(List.of(later), Mode.PEEK).join();
         assertThat(List.of(later.remaining(0), later.resetMicros(0))).containsExactly(2L, 10 * Micros.SECOND);
+    }
+
+    @Test
+    void aLogOfMillionsStopsGrowingAndStillCountsEveryRequest() {
+        Limit limit = limit(2_000_000, 86_400);
+        Charge like = sliding("r", "", limit);
+        for (int burst = 0; burst < 200; burst++) {
+            clock.advance(Micros.MILLI);
+            Stream.generate(like::copy)
+                    .limit(10_000)
+                    .map(charge -> store.decide(List.of(charge), Mode.CONSUME))
+                    .toList()
+                    .forEach(CompletableFuture::join);
+            assertThat(rig.redis.number("STRLEN", rig.redis.counterKeys().get(0)))
+                    .isLessThan(10_000_000);
+        }
+        assertThat(admits(store, like)).isFalse();
+        assertThat(like.waitMicros()).isEqualTo(Micros.DAY - 199 * Micros.MILLI);
+    }
+
+    @Test
+    void aConnectionThatRedisClosedWhileIdleIsOpenedAgain() {
+        long closed = rig.redis.number("CLIENT", "KILL", "TYPE", "normal");
+        rig.drain();
+        assertThat(closed).isPositive();
+        assertThat(admits(store, sliding("r", "ana", LIMIT))).isTrue();
     }
 
     private SharedStore shared() {

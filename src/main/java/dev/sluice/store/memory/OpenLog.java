@@ -1,0 +1,89 @@
+package dev.sluice.store.memory;
+
+import dev.sluice.core.Charge;
+import dev.sluice.core.Clock;
+import java.util.concurrent.atomic.AtomicLongFieldUpdater;
+
+/**
+ * A plain {@link Log} that takes charges of 1 in place, by a CAS on one word: its last index and newest time.
+ *
+ * <p>Publishing a new state stores a young object in an old counter, which costs the garbage collector more than the
+ * decision itself. So a log that has room is left open, and anything but another such charge first <em>seals</em> the
+ * word, after which the log is an immutable state again.
+ */
+final class OpenLog implements Content {
+    private static final AtomicLongFieldUpdater<OpenLog> TIP = AtomicLongFieldUpdater.newUpdater(OpenLog.class, "tip");
+    private static final int INDEX_BITS = 22;
+    private static final long MAX_INDEX = (1L << INDEX_BITS) - 1;
+    private static final long MAX_AGE = 1L << (63 - INDEX_BITS);
+    private static final long SEALED = Long.MIN_VALUE;
+
+    private final long[] times;
+    private final long originMicros;
+    private volatile long tip;
+
+    /** A hint: any value that it ever had will do, if it is read before the tip. */
+    private volatile int first;
+
+    private OpenLog(Log log) {
+        times = log.times;
+        originMicros = log.newest;
+        first = log.first;
+        tip = log.last;
+    }
+
+    /** The state, opened if another charge like the one that has just read it could go in place. */
+    static Content of(State state, Charge charge) {
+        return state instanceof Log log
+                        && log.isPlain()
+                        && log.last < Math.min(log.times.length, MAX_INDEX)
+                        && leavesRoom(charge)
+                ? new OpenLog(log)
+                : state;
+    }
+
+    /** A log that is full is never left open, so that refusals need not seal it, and write and allocate nothing. */
+    private static boolean leavesRoom(Charge charge) {
+        for (int i = 0; i < charge.limits().size(); i++) {
+            if (charge.remaining(i) == 0) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** Admits a charge of 1, or leaves the decision to the usual way. */
+    boolean admit(Charge charge, Clock clock) {
+        while (true) {
+            int from = first;
+            long seen = tip;
+            long nowMicros = clock.nowMicros();
+            if (seen < 0 || (seen & MAX_INDEX) == MAX_INDEX || nowMicros - originMicros >= MAX_AGE) {
+                return false;
+            }
+            Log next = log(from, seen).appendInPlace(charge, nowMicros);
+            if (next == null) {
+                return false;
+            }
+            next.read(charge, false, nowMicros);
+            if (!leavesRoom(charge)) {
+                return false;
+            }
+            if (TIP.compareAndSet(this, seen, ((nowMicros - originMicros) << INDEX_BITS) | next.last)) {
+                if (next.first != from) {
+                    first = next.first;
+                }
+                return true;
+            }
+        }
+    }
+
+    Log seal() {
+        int from = first;
+        return log(from, TIP.updateAndGet(this, seen -> seen | SEALED) & ~SEALED);
+    }
+
+    private Log log(int from, long word) {
+        return new Log(times, from, (int) (word & MAX_INDEX), originMicros + (word >>> INDEX_BITS));
+    }
+}
