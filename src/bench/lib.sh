@@ -18,7 +18,7 @@ build() { [ "${BUILD:-}" = no ] || ./mvnw -q -B -Pbench -DskipTests package "$@"
 bench_classpath() { echo "target/bench/test-classes:target/bench/classes:$(cat target/bench/classpath)"; }
 bench_java() { java -cp "$(bench_classpath)" "$@"; }
 
-jmh() { bench_java org.openjdk.jmh.Main -t 2 -f 2 -wi 3 -w 1s -i 4 -r 1s -tu us -foe true -jvmArgsAppend=-Xmx6g "$@"; }
+jmh() { bench_java org.openjdk.jmh.Main -t 2 -f "${FORKS:-2}" -wi 3 -w 1s -i 4 -r 1s -tu us -foe true '-jvmArgsAppend=-Xms8g -Xmx8g -XX:+AlwaysPreTouch' "$@"; }
 
 # start PORT COMMAND...: runs a server until stop_all, and waits for its port.
 start() {
@@ -65,7 +65,11 @@ warm() { for target in "$@"; do load "$([ -n "${NATIVE:-}" ] && echo 2 || echo "
 compare() {
   local entry base=
   for _ in $(seq "${ROUNDS:-3}"); do
-    for entry in "$@"; do load "${SECONDS_EACH:-3}" "${entry#*=}" >>"$work/result ${entry//\//}"; done
+    for entry in "$@"; do
+      # A second's lead-in, so that what is measured is steady load and not a start from idle.
+      load 1 "${entry#*=}" >/dev/null
+      load "${SECONDS_EACH:-2}" "${entry#*=}" >>"$work/result ${entry//\//}"
+    done
   done
   printf '%-34s %10s %7s %8s %8s %8s\n' '' 'requests/s' ratio 'p50 ms' 'p99 ms' refused
   for entry in "$@"; do

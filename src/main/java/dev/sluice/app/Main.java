@@ -16,9 +16,11 @@ public final class Main {
         }
         // Quarkus's own check of the URI answers without JSON, and refuses queries that browsers send, such as ?a|b.
         System.setProperty("vertx.disableURIValidation", "true");
-        System.setProperty("cpu.count", Integer.toString(Runtime.getRuntime().availableProcessors()));
+        System.setProperty("vertx.disableWebsockets", "true");
+        System.setProperty("io.netty.buffer.checkAccessible", "false");
         // Netty then looks for dev.sluice.http.Pipeline.
         System.setProperty("io.netty.bootstrap.extensions", "serviceload");
+        System.setProperty("cpu.count", Integer.toString(Runtime.getRuntime().availableProcessors()));
         Quarkus.run();
     }
 }

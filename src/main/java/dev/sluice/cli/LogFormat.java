@@ -15,9 +15,11 @@ import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeFormatterBuilder;
 import java.time.format.ResolverStyle;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -43,17 +45,22 @@ final class LogFormat {
             .withZone(ZoneOffset.UTC);
     private static final long YEAR_2200 = 7_258_118_400L;
 
-    // Neighbouring lines mostly share a time, and parsing one costs more than all the rest of a line.
-    private String lastTime = "";
-    private long lastMicros;
+    private static final int REMEMBERED_TIMES = 4_096;
 
-    long timeMicros(String line) {
-        String time = line.startsWith("{") ? jsonTime(line) : common(line).group(3);
-        if (!time.equals(lastTime)) {
-            lastMicros = parseTime(time, line.startsWith("{"));
-            lastTime = time;
+    /** Nearby lines share a few times, and parsing one costs more than all the rest of a line. */
+    private final Map<String, Long> commonTimes = new HashMap<>();
+
+    /** Finds a line's time, and keeps as much of its text as {@link #request} needs. */
+    LogLine read(long number, String line) {
+        if (line.startsWith("{")) {
+            return new LogLine(parseTime(jsonTime(line), true), number, line);
         }
-        return lastMicros;
+        if (commonTimes.size() == REMEMBERED_TIMES) {
+            commonTimes.clear();
+        }
+        Matcher common = common(line);
+        return new LogLine(
+                commonTimes.computeIfAbsent(common.group(3), time -> parseTime(time, false)), number, common.group());
     }
 
     static Request request(String line) {

@@ -67,7 +67,7 @@ final class LogReader {
         text = (text.startsWith("\uFEFF") ? text.substring(1) : text).strip();
         try {
             if (!text.isEmpty()) {
-                sink.accept(new LogLine(format.timeMicros(text), lines, text));
+                sink.accept(format.read(lines, text));
             }
         } catch (BadInput e) {
             skip(lines, e.getMessage());

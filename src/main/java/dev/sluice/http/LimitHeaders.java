@@ -23,7 +23,7 @@ public final class LimitHeaders {
         NONE
     }
 
-    // Constant names and values are hashed and encoded once.
+    // The server copies "optimized" text in one piece, where it would write a string a byte at a time.
     private static final CharSequence CACHE_CONTROL = HttpHeaders.createOptimized("Cache-Control");
     private static final CharSequence NO_STORE = HttpHeaders.createOptimized("no-store");
     private static final CharSequence RETRY_AFTER = HttpHeaders.createOptimized("Retry-After");
@@ -63,8 +63,8 @@ public final class LimitHeaders {
             header.accept(RETRY_AFTER, Long.toString(Micros.ceilSeconds(micros)));
         }
         if (draft12 || draft11) {
-            header.accept(POLICY, policies(decision));
-            header.accept(STANDING, standing(tightest, micros));
+            header.accept(POLICY, HttpHeaders.createOptimized(policies(decision)));
+            header.accept(STANDING, HttpHeaders.createOptimized(standing(tightest, micros)));
         }
         if (legacy) {
             header.accept("X-RateLimit-Limit", Long.toString(tightest.limit().count()));

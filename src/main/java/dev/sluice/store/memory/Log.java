@@ -25,11 +25,15 @@ sealed class Log extends State {
     final int last;
     final long newest;
 
+    /** A copy of the first entry's time, which spares most refusals a look at the array. */
+    private final long oldest;
+
     Log(long[] times, int first, int last, long newest) {
         this.times = times;
         this.first = first;
         this.last = last;
         this.newest = newest;
+        this.oldest = first < last ? times[first] : newest;
     }
 
     /** The running sum of costs before an entry; the total for {@code last + 1}. Only differences mean anything. */
@@ -124,7 +128,7 @@ sealed class Log extends State {
     }
 
     private long time(int entry) {
-        return entry == last ? newest : times[entry];
+        return entry == first ? oldest : entry == last ? newest : times[entry];
     }
 
     private long costFrom(int entry) {
@@ -135,6 +139,8 @@ sealed class Log extends State {
     private int firstAfter(long micros) {
         if (newest <= micros) {
             return last + 1;
+        } else if (oldest > micros) {
+            return first;
         }
         int low = first;
         int high = first;
@@ -200,7 +206,7 @@ sealed class Log extends State {
 
         @Override
         long bytes() {
-            return 56 + 2 * bytesOf(times);
+            return 64 + 2 * bytesOf(times);
         }
     }
 }

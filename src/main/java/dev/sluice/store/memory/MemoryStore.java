@@ -72,14 +72,14 @@ public final class MemoryStore implements Store {
                 continue;
             }
             long nowMicros = clock.nowMicros();
-            boolean refused = mode.canRefuse() && !state.fits(charge, nowMicros);
+            boolean refused = !state.read(charge, mode.canRefuse(), nowMicros);
             if (refused || !writes(charge, state, mode, nowMicros)) {
                 if (unchanged(table, counter, charge, state)) {
-                    state.read(charge, refused, nowMicros);
+
                     return refused ? REFUSED : ADMITTED;
                 }
             } else if (counter == null) {
-                if (!create(table, charge)) {
+                if (!tables.create(table, charge)) {
                     return full();
                 }
             } else {
@@ -127,13 +127,13 @@ public final class MemoryStore implements Store {
         long nowMicros = clock.nowMicros();
         boolean refused = false;
         for (int i = 0; i < count; i++) {
-            refused |= mode.canRefuse() && !states[i].fits(charges[i], nowMicros);
+            refused |= !states[i].read(charges[i], mode.canRefuse(), nowMicros);
         }
         boolean writes = false;
         for (int i = 0; i < count; i++) {
             if (!refused && writes(charges[i], states[i], mode, nowMicros)) {
                 if (counters[i] == null) {
-                    return create(homes[i], charges[i]) ? null : full();
+                    return tables.create(homes[i], charges[i]) ? null : full();
                 }
                 writes = true;
             } else if (!unchanged(homes[i], counters[i], charges[i], states[i])) {
@@ -143,9 +143,7 @@ public final class MemoryStore implements Store {
         if (writes) {
             return commit(charges, mode, homes, counters, states, nowMicros);
         }
-        for (int i = 0; i < count; i++) {
-            states[i].read(charges[i], refused, nowMicros);
-        }
+
         return refused ? REFUSED : ADMITTED;
     }
 
@@ -200,11 +198,6 @@ public final class MemoryStore implements Store {
 
     private static State apply(State state, Charge charge, Mode mode, long nowMicros) {
         return mode == Mode.REFUND ? state.refund(charge, nowMicros) : state.charge(charge, nowMicros);
-    }
-
-    /** Whether the decision may start over: there is a counter now, or the table was dropped and a new one is due. */
-    private static boolean create(Table table, Charge charge) {
-        return table.create(charge.key()) || table.closed();
     }
 
     private static boolean reserve(Table table, long growth) {

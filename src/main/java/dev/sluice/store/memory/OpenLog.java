@@ -16,6 +16,7 @@ final class OpenLog implements Content {
     private static final int INDEX_BITS = 22;
     private static final long MAX_INDEX = (1L << INDEX_BITS) - 1;
     private static final long MAX_AGE = 1L << (63 - INDEX_BITS);
+    private static final int BACK_OFF_READS = 16;
     private static final long SEALED = Long.MIN_VALUE;
 
     private final long[] times;
@@ -75,6 +76,14 @@ final class OpenLog implements Content {
                 }
                 return true;
             }
+            backOff();
+        }
+    }
+
+    /** A few hundred nanoseconds, in which the winner makes several charges without losing the cache line. */
+    private static void backOff() {
+        for (int i = 0; i < BACK_OFF_READS; i++) {
+            var unused = System.nanoTime();
         }
     }
 

@@ -37,18 +37,9 @@ abstract sealed class State implements Content permits Log, Buckets, Periods {
     /** The heap that this state holds. */
     abstract long bytes();
 
-    final boolean fits(Charge charge, long nowMicros) {
-        List<Limit> limits = charge.limits();
-        for (int i = 0; i < limits.size(); i++) {
-            if (available(charge.family(), limits.get(i), nowMicros) < charge.cost()) {
-                return false;
-            }
-        }
-        return true;
-    }
-
-    /** Leaves this state's readings in the charge; {@code refused} adds the waits for its cost. */
-    final void read(Charge charge, boolean refused, long nowMicros) {
+    /** Leaves this state's readings in the charge. If {@code judging}, they say whether its cost fits, as does the result. */
+    final boolean read(Charge charge, boolean judging, long nowMicros) {
+        boolean fits = true;
         Family family = charge.family();
         List<Limit> limits = charge.limits();
         long cost = charge.cost();
@@ -58,7 +49,7 @@ abstract sealed class State implements Content permits Log, Buckets, Periods {
             long more = Math.min(Math.max(available, 0) + 1, limit.burst());
             long reset = available >= more ? 0 : waitMicros(family, limit, more, nowMicros);
             long wait;
-            if (!refused || available >= cost) {
+            if (!judging || available >= cost) {
                 wait = 0;
             } else if (cost > limit.burst()) {
                 wait = Micros.NEVER;
@@ -66,7 +57,9 @@ abstract sealed class State implements Content permits Log, Buckets, Periods {
                 wait = cost == more ? reset : waitMicros(family, limit, cost, nowMicros);
             }
             charge.read(i, available, reset, wait);
+            fits &= wait == 0;
         }
+        return fits;
     }
 
     static long bytesOf(long[] array) {

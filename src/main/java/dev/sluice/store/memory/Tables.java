@@ -1,5 +1,6 @@
 package dev.sluice.store.memory;
 
+import dev.sluice.core.Charge;
 import dev.sluice.core.Family;
 import java.util.Collection;
 import java.util.List;
@@ -19,7 +20,12 @@ final class Tables {
 
     Table of(Family family) {
         Table table = byFamily.get(family.id());
-        return table != null && !table.closed() ? table : open(family);
+        return table != null ? table : open(family);
+    }
+
+    /** Whether a decision may start over: the charge has a counter now, or its table was closed and has been replaced. */
+    boolean create(Table table, Charge charge) {
+        return table.create(charge.key()) || (table.closed() && open(charge.family()) != table);
     }
 
     private Table open(Family family) {
@@ -29,7 +35,7 @@ final class Tables {
 
     void configure(List<Family> families) {
         inForce = families.stream().map(Family::id).collect(Collectors.toUnmodifiableSet());
-        families.forEach(family -> of(family).follow(family));
+        families.forEach(family -> open(family).follow(family));
     }
 
     void dropIfUnused(Table table) {

@@ -317,7 +317,6 @@ final class Lease {
 
     /** Redis's count has changed, so a refusal may no longer hold. */
     synchronized void reconsider() {
-
         standing = new Standing(standing.readings(), standing.heardMicros(), 0, standing.renewMicros(), 0, 0);
     }
 
