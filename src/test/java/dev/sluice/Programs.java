@@ -2,8 +2,10 @@ package dev.sluice;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.sun.management.UnixOperatingSystemMXBean;
 import java.io.File;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.nio.file.Files;
@@ -37,6 +39,13 @@ public final class Programs {
             need(false, "Add " + address + " to the loopback interface to run this test");
         }
         return address;
+    }
+
+    public static void requireOpenFiles(int count) {
+        need(
+                !(ManagementFactory.getOperatingSystemMXBean() instanceof UnixOperatingSystemMXBean unix)
+                        || unix.getMaxFileDescriptorCount() >= count,
+                "Raise ulimit -n to " + count + " to run this test");
     }
 
     private static void need(boolean present, String advice) {

@@ -20,7 +20,9 @@ import java.util.Map;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
-/** Everything under {@code /admin}. One handler sees every spelling of every path, and all but the page needs the token. */
+/**
+ * Everything under {@code /admin}. One handler sees every spelling of every path, and all but the page needs the token.
+ */
 public final class AdminRoutes {
     private static final Problem NO_TOKEN = new Problem(401, "Send sluice.admin-token as a bearer token");
     private static final Problem NOT_RESET =

@@ -30,7 +30,9 @@ import java.util.function.Supplier;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
-/** Shows Prometheus the figures that the parts keep anyway, so a request pays nothing more. No label is a caller's text. */
+/**
+ * Shows Prometheus the figures that the parts keep anyway, so a request pays nothing more. No label is a caller's text.
+ */
 @Singleton
 @UnlessBuildProperty(name = "quarkus.micrometer.enabled", stringValue = "false", enableIfMissing = true)
 class Metrics {

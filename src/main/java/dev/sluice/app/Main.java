@@ -14,13 +14,20 @@ public final class Main {
         if (args.length > 0) {
             System.exit(Commands.run(args));
         }
+        setUpLibraries();
+        Quarkus.run();
+    }
+
+    /** Vert.x and Netty read only system properties. application.properties repeats some for native images. */
+    private static void setUpLibraries() {
         // Quarkus's own check of the URI answers without JSON, and refuses queries that browsers send, such as ?a|b.
         System.setProperty("vertx.disableURIValidation", "true");
+        // Each of these would be checked on every request.
         System.setProperty("vertx.disableWebsockets", "true");
         System.setProperty("io.netty.buffer.checkAccessible", "false");
         // Netty then looks for dev.sluice.http.Pipeline.
         System.setProperty("io.netty.bootstrap.extensions", "serviceload");
+        // application.properties sizes the event loops by this.
         System.setProperty("cpu.count", Integer.toString(Runtime.getRuntime().availableProcessors()));
-        Quarkus.run();
     }
 }

@@ -37,19 +37,23 @@ final class LogReader {
         }
     }
 
-    /** Splits at line feeds in a buffer of fixed size, so that no line, however long, takes more memory. */
+    /** Splits at LF, CRLF or CR in a buffer of fixed size, so that no line, however long, takes more memory. */
     private void split(InputStream in, Consumer<LogLine> sink) throws IOException {
         byte[] buffer = new byte[2 * MAX_LINE_BYTES];
         int held = 0;
+        byte previous = 0;
         for (int read; (read = in.read(buffer, held, buffer.length - held)) >= 0; ) {
             int start = 0;
             for (int i = held; i < held + read; i++) {
-                if (buffer[i] == '\n') {
+                if (buffer[i] == '\n' && previous == '\r') {
+                    start = i + 1;
+                } else if (buffer[i] == '\n' || buffer[i] == '\r') {
                     line(buffer, start, i, sink);
                     start = i + 1;
                 }
+                previous = buffer[i];
             }
-            held = Math.min(held + read - start, MAX_LINE_BYTES + 2);
+            held = Math.min(held + read - start, MAX_LINE_BYTES + 1);
             System.arraycopy(buffer, start, buffer, 0, held);
         }
         if (held > 0) {
@@ -59,7 +63,7 @@ final class LogReader {
 
     private void line(byte[] buffer, int start, int end, Consumer<LogLine> sink) {
         lines++;
-        if (end - start - (end > start && buffer[end - 1] == '\r' ? 1 : 0) > MAX_LINE_BYTES) {
+        if (end - start > MAX_LINE_BYTES) {
             skip(lines, "the line is longer than 64 KiB");
             return;
         }

@@ -11,7 +11,6 @@ import java.util.List;
  */
 public record Family(
         String id, Algorithm algorithm, List<Long> windows, long maxCounters, boolean shadow, Sharing sharing) {
-
     /** How long a charge can matter. */
     public long retentionMicros() {
         return windows.isEmpty() ? 0 : windows.get(windows.size() - 1);

@@ -11,7 +11,9 @@ public record Limit(long count, long windowMicros, long burst) {
     public static final long MAX_COUNT = 1_000_000_000;
     public static final long MAX_WINDOW = 366 * Micros.DAY;
 
-    /** Stands for the calendar month. No window that can be typed has this length, yet it sorts and expires like one. */
+    /**
+     * Stands for the calendar month. No window that can be typed has this length, yet it sorts and expires like one.
+     */
     public static final long MONTH = 31 * Micros.DAY + 1;
 
     public Limit(long count, long windowMicros) {

@@ -7,7 +7,6 @@ package dev.sluice.core;
  * @param regional whether each counter is used by the nodes of one region only
  */
 public record Sharing(Sync sync, long overdraft, OnFailure onFailure, boolean regional) {
-
     /** Whether Redis decides each admission, or lends tokens in batches. */
     public enum Sync {
         EXACT,

@@ -20,7 +20,9 @@ public class DataResource {
         return Uni.createFrom().item(json(http.get(RateLimitFilter.CALLER)));
     }
 
-    /** Bytes go out in one write. An object would go through a generator and a stream, at a fifth of a request's cost. */
+    /**
+     * Bytes go out in one write. An object would go through a generator and a stream, at a fifth of a request's cost.
+     */
     static byte[] json(String client) {
         return ("{\"client\":\"" + JsonText.escape(client) + "\",\"ok\":true}").getBytes(UTF_8);
     }

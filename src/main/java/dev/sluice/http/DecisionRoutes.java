@@ -12,17 +12,15 @@ class DecisionRoutes {
     private static final int ORDER = -50;
 
     private final Callers callers;
+    private final RequestReader reader;
     private final CheckRoute check;
-
     private final GatewayRoutes gateways;
 
-    private final RequestReader reader;
-
-    DecisionRoutes(Callers callers, CheckRoute check, GatewayRoutes gateways, RequestReader reader) {
-        this.reader = reader;
-        this.gateways = gateways;
+    DecisionRoutes(Callers callers, RequestReader reader, CheckRoute check, GatewayRoutes gateways) {
         this.callers = callers;
+        this.reader = reader;
         this.check = check;
+        this.gateways = gateways;
     }
 
     void install(@Observes Router router) {

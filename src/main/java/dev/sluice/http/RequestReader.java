@@ -28,7 +28,9 @@ public final class RequestReader {
 
     private record Peer(String text, @Nullable Address address) {}
 
-    /** Recent peers, parsed: behind a balancer they are always the same few. Races are harmless, as a peer is immutable. */
+    /**
+     * Recent peers, parsed: behind a balancer they are always the same few. Races are harmless, as a peer is immutable.
+     */
     private final @Nullable Peer[] peers = new Peer[64];
 
     private final AddressRanges trustedProxies;

@@ -20,9 +20,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Holds requests until they fit.
  *
- * <p>A waiter stands in the line of the counter that keeps it out longest. Only the front of a line asks the store, when
- * a timer says that room is due. Each try matches the rules afresh, so waiters follow a reload. All state here changes in
- * serial tasks, so there is no lock, and no thread for a waiter.
+ * <p>A waiter stands in the line of the counter that keeps it out longest. Only the front of a line asks the store,
+ * when a timer says that room is due. Each try matches the rules afresh, so waiters follow a reload. All state here
+ * changes in serial tasks, so there is no lock, and no thread for a waiter.
  */
 final class Queues {
     /** Room can come early, by a refund or a reset on another node. */

@@ -57,6 +57,8 @@ final class MatchReader {
             throw new BadInput("write " + Words.quote(name) + " in lower case");
         } else if (name.contains(",")) {
             throw new BadInput("write several attributes as a list, such as [client, api]");
+        } else if (name.matches(".*[\\h\\p{Cf}].*")) {
+            throw new BadInput("the attribute " + Words.quote(name) + " has a space, or an invisible character, in it");
         }
         return name;
     }

@@ -33,8 +33,8 @@ final class Paths {
     }
 
     /**
-     * The path as a server reads it that resolves {@code ..} first, on the segments as they were sent, as RFC 3986 does.
-     * To it {@code /a//..} and {@code /x%2Fy/../a} are {@code /a}. Null if that makes no difference.
+     * The path as a server reads it that resolves {@code ..} first, on the segments as they were sent, as RFC 3986
+     * does. To it {@code /a//..} and {@code /x%2Fy/../a} are {@code /a}. Null if that makes no difference.
      */
     static @Nullable String otherReading(String target) {
         if (!target.contains("..") && target.indexOf('%') < 0) {

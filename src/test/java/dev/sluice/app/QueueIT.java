@@ -5,6 +5,7 @@ import static org.hamcrest.Matchers.equalTo;
 
 import dev.sluice.Child;
 import dev.sluice.Node;
+import dev.sluice.Programs;
 import dev.sluice.RedisServer;
 import dev.sluice.Wire;
 import dev.sluice.core.Micros;
@@ -25,6 +26,7 @@ class QueueIT {
     }
 
     private void open(Node node, int requests) {
+        Programs.requireOpenFiles(requests + 1_000);
         IntStream.range(0, requests)
                 .forEach(
                         i -> wires.add(new Wire(node.port()).send(Wire.request("GET", "/data", "X-Client-Id: c" + i))));

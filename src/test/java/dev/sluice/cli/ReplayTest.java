@@ -81,10 +81,15 @@ class ReplayTest {
         Result clean = replay(LOG, "--json");
         assertThat(clean.out())
                 .startsWith("{\"requests\":5,\"allowed\":2,\"refused\":3,\"skipped\":0,\"rules\":[{\"name\":\"r\",");
-        for (String saved :
-                List.of("\uFEFF" + LOG, LOG.replace("\n", "\r\n"), "\n" + LOG.replace("\n", "\n \n"), LOG.strip())) {
+        for (String saved : List.of(
+                "\uFEFF" + LOG,
+                LOG.replace("\n", "\r\n"),
+                "\n" + LOG.replace("\n", "\n \n"),
+                LOG.replace('\n', '\r'),
+                LOG.strip())) {
             assertThat(replay(saved, "--json")).isEqualTo(clean);
         }
+        assertThat(replay(LOG.replace("\n", "\r\n"), "--decisions")).isEqualTo(replay(LOG, "--decisions"));
         ByteArrayOutputStream packed = new ByteArrayOutputStream();
         try (OutputStream gzip = new GZIPOutputStream(packed)) {
             gzip.write(LOG.getBytes(UTF_8));

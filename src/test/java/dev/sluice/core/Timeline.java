@@ -20,7 +20,9 @@ public final class Timeline {
     private final List<TestRule> rules = new ArrayList<>();
     private final boolean unitCosts;
 
-    /** With {@code bucketTiers}, token buckets change limits between requests too, which the naive store cannot follow. */
+    /**
+     * With {@code bucketTiers}, token buckets change limits between requests too, which the naive store cannot follow.
+     */
     public Timeline(long seed, boolean bucketTiers) {
         random = new SplittableRandom(seed);
         unitCosts = random.nextInt(3) == 0;

@@ -13,7 +13,9 @@ import io.restassured.response.ValidatableResponse;
 import jakarta.inject.Inject;
 import org.junit.jupiter.api.BeforeEach;
 
-/** A test of the running service on the replaced clock, which starts each test at a fresh day with the built-in rule. */
+/**
+ * A test of the running service on the replaced clock, which starts each test at a fresh day with the built-in rule.
+ */
 public abstract class ServiceTest {
     @Inject
     protected TestClock clock;

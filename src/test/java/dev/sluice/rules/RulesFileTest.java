@@ -115,6 +115,7 @@ class RulesFileTest {
             match: {path: search}                       | starts with /
             match: {path: /a/*.png}                     | whole segment
             match: {Path: /a}                           | lower case
+            match: {path\u00a0: /a}                     | invisible character
             match: {path: "/a, /b"}                     | several paths as a list
             match: {path: "/users/:id"}                 | write * for a segment
             overdraft: 5                                | overdraft needs sync: lease

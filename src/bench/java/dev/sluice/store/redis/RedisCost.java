@@ -31,8 +31,9 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Redis's CPU and memory for Sluice's script and for the usual sorted-set script. Both get the same load: 64 requests at
- * a time, 64,000 a second, all admitted, in logs that hold 1,000 entries and turn over. Of three rounds, the one with the median ratio is shown.
+ * Redis's CPU and memory for Sluice's script and for the usual sorted-set script. Both get the same load: 64 requests
+ * at a time, 64,000 a second, all admitted, in logs that hold 1,000 entries and turn over. Of three rounds, the one
+ * with the median ratio is shown.
  */
 public final class RedisCost {
     private static final int AT_ONCE = 64;

@@ -75,7 +75,6 @@ public final class MemoryStore implements Store {
             boolean refused = !state.read(charge, mode.canRefuse(), nowMicros);
             if (refused || !writes(charge, state, mode, nowMicros)) {
                 if (unchanged(table, counter, charge, state)) {
-
                     return refused ? REFUSED : ADMITTED;
                 }
             } else if (counter == null) {

@@ -37,7 +37,10 @@ abstract sealed class State implements Content permits Log, Buckets, Periods {
     /** The heap that this state holds. */
     abstract long bytes();
 
-    /** Leaves this state's readings in the charge. If {@code judging}, they say whether its cost fits, as does the result. */
+    /**
+     * Leaves this state's readings in the charge. If {@code judging}, they say whether its cost fits, as does the
+     * result.
+     */
     final boolean read(Charge charge, boolean judging, long nowMicros) {
         boolean fits = true;
         Family family = charge.family();

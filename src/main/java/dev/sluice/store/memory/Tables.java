@@ -23,7 +23,9 @@ final class Tables {
         return table != null ? table : open(family);
     }
 
-    /** Whether a decision may start over: the charge has a counter now, or its table was closed and has been replaced. */
+    /**
+     * Whether a decision may start over: the charge has a counter now, or its table was closed and has been replaced.
+     */
     boolean create(Table table, Charge charge) {
         return table.create(charge.key()) || (table.closed() && open(charge.family()) != table);
     }

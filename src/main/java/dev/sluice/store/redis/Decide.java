@@ -25,7 +25,9 @@ final class Decide extends Operation<Verdict> {
         this.undoMicros = undoMicros;
     }
 
-    /** Takes back this very decision. A plain refund would take back a later request's, which would then expire early. */
+    /**
+     * Takes back this very decision. A plain refund would take back a later request's, which would then expire early.
+     */
     Decide undo() {
         return new Decide(charges.stream().map(Charge::copy).toList(), keys, Mode.REFUND, decidedMicros);
     }

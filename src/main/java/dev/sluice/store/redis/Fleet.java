@@ -12,7 +12,9 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** This node's part in a fleet that shares Redis: builds the store, keeps up the heartbeat, and says how things stand. */
+/**
+ * This node's part in a fleet that shares Redis: builds the store, keeps up the heartbeat, and says how things stand.
+ */
 public final class Fleet {
     /**
      * This node.

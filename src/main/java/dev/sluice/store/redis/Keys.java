@@ -10,8 +10,8 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * Names Redis keys: {@code sluice:1:{identity}:rule}, where 1 is the version of the format and the other two are hashes.
- * The braces put all the counters of one identity in one Cluster slot.
+ * Names Redis keys: {@code sluice:1:{identity}:rule}, where 1 is the version of the format and the other two are
+ * hashes. The braces put all the counters of one identity in one Cluster slot.
  */
 final class Keys {
     private static final String PREFIX = "sluice:1:";

@@ -71,7 +71,6 @@ final class Lease {
     private volatile @Nullable CompletableFuture<Void> call;
     private long calls;
     private long spentSeen;
-
     private long busyMicros;
     private boolean closed;
 

@@ -16,7 +16,9 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** This node's leases. Only a counter that is busy and whose limits are large gets one; the rest ask Redis each time. */
+/**
+ * This node's leases. Only a counter that is busy and whose limits are large gets one; the rest ask Redis each time.
+ */
 public final class Leases {
     private static final int MAX_COUNTERS = 10_000;
     private static final int MAX_KEY_LENGTH = 512;

@@ -17,9 +17,10 @@ import java.util.regex.Pattern;
 /**
  * The way to one primary: it gathers operations into batches, and is a circuit breaker.
  *
- * <p>An idle link sends at once. Operations that arrive while a call is under way share the next call, which leaves when
- * that one is answered, or after 2 ms if Redis is far away. A call that fails may have run, so it is never sent again.
- * From then on operations fail at once, until a probe is answered in time. All but {@link #submit} runs on the loop.
+ * <p>An idle link sends at once. Operations that arrive while a call is under way share the next call, which leaves
+ * when that one is answered, or after 2 ms if Redis is far away. A call that fails may have run, so it is never sent
+ * again. From then on operations fail at once, until a probe is answered in time. All but {@link #submit} runs on the
+ * loop.
  */
 final class Link {
     private static final int MAX_BATCH = 256;
@@ -41,7 +42,9 @@ final class Link {
     private int outages;
     private String probeKey = Keys.NODES;
 
-    /** {@code redirect} gets each operation that a Cluster sent elsewhere without running it, and the server's words. */
+    /**
+     * {@code redirect} gets each operation that a Cluster sent elsewhere without running it, and the server's words.
+     */
     Link(Site site, Endpoint endpoint, BiConsumer<Operation<?>, String> redirect) {
         this.site = site;
         this.endpoint = endpoint;

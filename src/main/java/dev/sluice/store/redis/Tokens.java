@@ -2,7 +2,9 @@ package dev.sluice.store.redis;
 
 import java.util.concurrent.atomic.AtomicLong;
 
-/** The tokens of one lease. Taking, keeping and putting back are lock-free; the rest is for its {@link Lease}'s lock. */
+/**
+ * The tokens of one lease. Taking, keeping and putting back are lock-free; the rest is for its {@link Lease}'s lock.
+ */
 final class Tokens {
     private final long lease;
     private final AtomicLong left = new AtomicLong();

@@ -16,7 +16,9 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
-/** Two nodes, so that each has a share of half. The stated bound is the limit from Redis and once more from the shares. */
+/**
+ * Two nodes, so that each has a share of half. The stated bound is the limit from Redis and once more from the shares.
+ */
 class OutageIT {
     private final Deque<AutoCloseable> running = new ArrayDeque<>();
 
