@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** The packaged program, running: the native executable if the build made one, else the jar. */
@@ -77,12 +78,12 @@ public final class Node implements AutoCloseable {
         return get("/data", "X-Client-Id: " + client).status();
     }
 
-    /** The value of the first series that starts so. */
+    /** The value of the first series with this name, and with these first labels if any are given. */
     public double metric(String series) {
         String line = get("/q/metrics")
                 .body()
                 .lines()
-                .filter(each -> each.startsWith(series))
+                .filter(Pattern.compile("^" + Pattern.quote(series) + "(?!\\w)").asPredicate())
                 .findFirst()
                 .orElseThrow();
         return Double.parseDouble(line.substring(line.lastIndexOf(' ')));
