@@ -34,13 +34,21 @@ class RedisSettings implements RedisOptionsCustomizer {
                     "quarkus.redis.client-type",
                     "standalone, sentinel or cluster");
             Setting.require(
-                    configured.getEndpoints().stream()
-                            .allMatch(uri -> uri.startsWith("unix://")
-                                    || (uri.matches("rediss?://[^/]*(/\\d{0,9})?(\\?.*)?")
-                                            && URI.create(uri).getHost() != null)),
+                    configured.getEndpoints().stream().allMatch(RedisSettings::isUsable),
                     "quarkus.redis.hosts",
                     "URIs such as redis://localhost:6379 or rediss://user:password@host:6379/0, with no underscore in a host name");
         }
         return Optional.ofNullable(configured);
+    }
+
+    /** The client finds these mistakes only when it connects, and then throws where nobody listens. */
+    private static boolean isUsable(String endpoint) {
+        URI uri = URI.create(endpoint);
+        boolean numberedDatabase = !endpoint.matches(".*[?&]db=(?!\\d{1,9}(&|$)).*");
+        return numberedDatabase
+                && (endpoint.startsWith("unix://")
+                        || (endpoint.matches("rediss?://.*")
+                                && uri.getHost() != null
+                                && uri.getPath().matches("(/\\d{0,9})?")));
     }
 }

@@ -121,6 +121,7 @@ class ServiceIT {
         "sluice.max-memory=9999G, less than the maximum heap",
         "sluice.max-memory=lots, sluice.max-memory",
         "sluice.share=10, sluice.share must be",
+        "quarkus.redis.hosts=redis://localhost?db=x, redis://localhost:6379",
         "quarkus.redis.hosts=localhost:6379, redis://localhost:6379",
         "quarkus.redis.hosts=redis://localhost/x, redis://localhost:6379"
     })

@@ -39,10 +39,9 @@ final class Connection {
         if (opened == null) {
             Redis fresh = Redis.createClient(vertx, options);
             client = fresh;
-            // The calls that a broken connection fails report it. An idle one is only forgotten, and opened again on
-            // demand.
-            opened = Future.succeededFuture()
-                    .compose(ready -> fresh.connect())
+            // A connection that breaks is reported by the calls that it fails, and opened again on demand.
+            // Futures made from this one keep its context, so their deadlines fire on the loop too.
+            opened = fresh.connect()
                     .map(connection ->
                             connection.exceptionHandler(broken -> forget(fresh)).endHandler(ended -> forget(fresh)));
         }
