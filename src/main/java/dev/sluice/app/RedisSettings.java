@@ -22,26 +22,23 @@ class RedisSettings implements RedisOptionsCustomizer {
 
     @Override
     public void customize(String clientName, RedisOptions configured) {
+        Setting.require(
+                configured.getType() != RedisClientType.REPLICATION,
+                "quarkus.redis.client-type",
+                "standalone, sentinel or cluster");
+        Setting.require(
+                configured.getEndpoints().stream().allMatch(RedisSettings::isUsable),
+                "quarkus.redis.hosts",
+                "URIs such as redis://localhost:6379 or rediss://user:password@host:6379/0, with no underscore in a host name");
         options = configured;
     }
 
     /** Empty if no Redis is configured. */
     Optional<RedisOptions> options() {
-        RedisOptions configured = options;
-        if (configured != null) {
-            Setting.require(
-                    configured.getType() != RedisClientType.REPLICATION,
-                    "quarkus.redis.client-type",
-                    "standalone, sentinel or cluster");
-            Setting.require(
-                    configured.getEndpoints().stream().allMatch(RedisSettings::isUsable),
-                    "quarkus.redis.hosts",
-                    "URIs such as redis://localhost:6379 or rediss://user:password@host:6379/0, with no underscore in a host name");
-        }
-        return Optional.ofNullable(configured);
+        return Optional.ofNullable(options);
     }
 
-    /** The client finds these mistakes only when it connects, and then throws where nobody listens. */
+    /** The client would meet these mistakes with a stack trace, or only when it connects. */
     private static boolean isUsable(String endpoint) {
         URI uri = URI.create(endpoint);
         boolean numberedDatabase = !endpoint.matches(".*[?&]db=(?!\\d{1,9}(&|$)).*");

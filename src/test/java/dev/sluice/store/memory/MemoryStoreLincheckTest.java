@@ -126,6 +126,9 @@ public class MemoryStoreLincheckTest {
                 .addGuarantee(forClasses(ConcurrentHashMap.class.getName())
                         .allMethods()
                         .treatAsAtomic())
+                // A pause of fixed length that reads nothing shared, which looks to Lincheck like a spin lock.
+                .addGuarantee(
+                        forClasses(OpenLog.class.getName()).methods("backOff").ignore())
                 .check(operations);
     }
 }
