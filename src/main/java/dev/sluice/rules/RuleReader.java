@@ -1,5 +1,6 @@
 package dev.sluice.rules;
 
+import java.util.Queue;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.core.Algorithm;
