@@ -1,6 +1,5 @@
 package dev.sluice.rules;
 
-import java.util.Queue;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.core.Algorithm;

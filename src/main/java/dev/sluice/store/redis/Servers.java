@@ -1,6 +1,5 @@
 package dev.sluice.store.redis;
 
-import static java.util.concurrent.CompletableFuture.failedFuture;
 import dev.sluice.store.redis.Discovery.Shard;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
