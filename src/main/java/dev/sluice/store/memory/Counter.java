@@ -1,5 +1,6 @@
 package dev.sluice.store.memory;
 
+import dev.sluice.core.Family;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +30,13 @@ final class Counter {
                 return null;
             }
         }
+    }
+
+    /** A live log stays open, or each sweep would put its next charge on the slow way. */
+    @Nullable
+    State stateIfIdle(Family family, long nowMicros) {
+        State state = content instanceof OpenLog open && !open.idle(family, nowMicros) ? null : state();
+        return state != null && state.idle(family, nowMicros) ? state : null;
     }
 
     Content content() {

@@ -3,7 +3,6 @@ package dev.sluice.store.memory;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Family;
 import dev.sluice.core.Limit;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The sliding window: the time of every charge that is still remembered, oldest first.
@@ -69,20 +68,14 @@ sealed class Log extends State {
         if (from > last) {
             return cost == 1 ? new Log(NONE, 0, 0, nowMicros) : new Weighted(NONE, 0, 0, nowMicros, NONE, 0, cost);
         }
-        return keepsArray(from, cost)
+        return (cost == 1 || !isPlain()) && suits(times, from, last)
                 ? append(from, cost, nowMicros)
                 : copy(from, last, 0, capacityFor(last + 1 - from), cost != 1).append(0, cost, nowMicros);
     }
 
-    /** The same as {@link #charge}, whatever the limits say, but null if that would need another array. */
-    final @Nullable Log appendInPlace(Charge charge, long nowMicros) {
-        int from = firstAfter(nowMicros - charge.family().retentionMicros());
-        return from <= last && keepsArray(from, charge.cost()) ? append(from, charge.cost(), nowMicros) : null;
-    }
-
-    /** A log that has dwindled to a fraction of its array gives the rest back. */
-    private boolean keepsArray(int from, long cost) {
-        return last < times.length && (cost == 1 || !isPlain()) && times.length <= 4L * (last + 1 - from) + 16;
+    /** Whether an array has room for another entry. A log that has dwindled to a fraction of it gives the rest back. */
+    static boolean suits(long[] times, int first, int last) {
+        return last < times.length && times.length <= 4L * (last + 1 - first) + 16;
     }
 
     /** Room to spare, so that copying costs a few words a charge and a full log under 12 bytes an entry. */
@@ -135,18 +128,21 @@ sealed class Log extends State {
         return sumBefore(last + 1) - sumBefore(entry);
     }
 
-    /** The oldest entry later than the instant. It gallops from the old end, where a busy log's answer lies. */
+    /** The oldest entry later than the instant. */
     private int firstAfter(long micros) {
         if (newest <= micros) {
             return last + 1;
-        } else if (oldest > micros) {
-            return first;
         }
+        return oldest > micros ? first : firstAfter(times, first, last, micros);
+    }
+
+    /** The first such index below {@code end}, else that. It gallops from the old end, where a busy log's answer lies. */
+    static int firstAfter(long[] times, int first, int end, long micros) {
         int low = first;
         int high = first;
-        for (int step = 1; high < last && times[high] <= micros; step *= 2) {
+        for (int step = 1; high < end && times[high] <= micros; step *= 2) {
             low = high + 1;
-            high = (int) Math.min((long) high + step, last);
+            high = (int) Math.min((long) high + step, end);
         }
         while (low < high) {
             int middle = (low + high) >>> 1;

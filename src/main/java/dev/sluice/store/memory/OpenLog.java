@@ -2,6 +2,9 @@ package dev.sluice.store.memory;
 
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
+import dev.sluice.core.Family;
+import dev.sluice.core.Limit;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicLongFieldUpdater;
 
 /**
@@ -59,25 +62,40 @@ final class OpenLog implements Content {
             int from = first;
             long seen = tip;
             long nowMicros = clock.nowMicros();
-            if (seen < 0 || (seen & MAX_INDEX) == MAX_INDEX || nowMicros - originMicros >= MAX_AGE) {
+            int last = (int) (seen & MAX_INDEX);
+            if (seen < 0 || last >= Math.min(times.length, MAX_INDEX) || nowMicros - originMicros >= MAX_AGE) {
                 return false;
             }
-            Log next = log(from, seen).appendInPlace(charge, nowMicros);
-            if (next == null) {
+            times[last] = newest(seen);
+            int live = Log.firstAfter(
+                    times, from, last + 1, nowMicros - charge.family().retentionMicros());
+            if (!Log.suits(times, live, last) || !readWithOneMore(charge, live, last + 1, nowMicros)) {
                 return false;
             }
-            next.read(charge, false, nowMicros);
-            if (!leavesRoom(charge)) {
-                return false;
-            }
-            if (TIP.compareAndSet(this, seen, ((nowMicros - originMicros) << INDEX_BITS) | next.last)) {
-                if (next.first != from) {
-                    first = next.first;
+            if (TIP.compareAndSet(this, seen, ((nowMicros - originMicros) << INDEX_BITS) | (last + 1))) {
+                if (live != from) {
+                    first = live;
                 }
                 return true;
             }
             backOff();
         }
+    }
+
+    /** Leaves the readings of the log with the present as its entry {@code end}, and says whether room is left. */
+    private boolean readWithOneMore(Charge charge, int live, int end, long nowMicros) {
+        List<Limit> limits = charge.limits();
+        for (int i = 0; i < limits.size(); i++) {
+            long horizon = nowMicros - limits.get(i).windowMicros();
+            int oldest = Log.firstAfter(times, live, end, horizon);
+            long remaining = limits.get(i).count() - (end + 1 - oldest);
+            charge.read(i, remaining, (oldest < end ? times[oldest] : nowMicros) - horizon, 0);
+        }
+        return leavesRoom(charge);
+    }
+
+    boolean idle(Family family, long nowMicros) {
+        return newest(tip) <= nowMicros - family.retentionMicros();
     }
 
     /** A few hundred nanoseconds, in which the winner makes several charges without losing the cache line. */
@@ -89,10 +107,11 @@ final class OpenLog implements Content {
 
     Log seal() {
         int from = first;
-        return log(from, TIP.updateAndGet(this, seen -> seen | SEALED) & ~SEALED);
+        long word = TIP.updateAndGet(this, seen -> seen | SEALED);
+        return new Log(times, from, (int) (word & MAX_INDEX), newest(word));
     }
 
-    private Log log(int from, long word) {
-        return new Log(times, from, (int) (word & MAX_INDEX), originMicros + (word >>> INDEX_BITS));
+    private long newest(long word) {
+        return originMicros + ((word & ~SEALED) >>> INDEX_BITS);
     }
 }

@@ -5,6 +5,7 @@ import dev.sluice.core.Charge;
 import dev.sluice.core.Family;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
+import dev.sluice.core.Mode;
 import java.util.List;
 
 /**
@@ -30,6 +31,14 @@ abstract sealed class State implements Content permits Log, Buckets, Periods {
     abstract State charge(Charge charge, long nowMicros);
 
     abstract State refund(Charge charge, long nowMicros);
+
+    final boolean isChangedBy(Charge charge, Mode mode, long nowMicros) {
+        return mode != Mode.PEEK && charge.cost() > 0 && !(mode == Mode.REFUND && idle(charge.family(), nowMicros));
+    }
+
+    final State after(Charge charge, Mode mode, long nowMicros) {
+        return mode == Mode.REFUND ? refund(charge, nowMicros) : charge(charge, nowMicros);
+    }
 
     /** Whether an empty state would give the same answers from now on. */
     abstract boolean idle(Family family, long nowMicros);

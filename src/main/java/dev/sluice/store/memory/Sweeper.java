@@ -31,8 +31,8 @@ final class Sweeper {
             if (table != null && entries.hasNext()) {
                 visits--;
                 Map.Entry<String, Counter> entry = entries.next();
-                State state = entry.getValue().state();
-                if (state != null && state.idle(table.family(), nowMicros)) {
+                State state = entry.getValue().stateIfIdle(table.family(), nowMicros);
+                if (state != null) {
                     table.retire(entry.getKey(), entry.getValue(), state);
                 }
             } else if (!nextTable()) {

@@ -38,6 +38,23 @@ final class Table {
         return counters.get(key);
     }
 
+    /** The state of what {@link #find} gave: an empty one if nothing; null if it was retired, and is now unlinked. */
+    @Nullable
+    State stateOf(String key, @Nullable Counter counter) {
+        if (counter == null) {
+            return State.empty(family.algorithm());
+        }
+        State state = counter.state();
+        if (state == null) {
+            unlink(key, counter);
+        }
+        return state;
+    }
+
+    boolean stillHas(String key, @Nullable Counter counter, State state) {
+        return counter == null ? find(key) == null : counter.content() == state;
+    }
+
     /** Sees to it that the key has a counter, unless there is no room for one. */
     boolean create(String key) {
         State empty = State.empty(family.algorithm());
@@ -61,18 +78,16 @@ final class Table {
     }
 
     /** Ends a counter's life, unless its state has moved on. */
-    boolean retire(String key, Counter counter, State state) {
-        if (!counter.replace(state, Content.Retired.RETIRED)) {
-            return false;
+    void retire(String key, Counter counter, State state) {
+        if (counter.replace(state, Content.Retired.RETIRED)) {
+            unlink(key, counter);
+            size.decrementAndGet();
+            account(-entryBytes(key) - state.bytes());
         }
-        unlink(key, counter);
-        size.decrementAndGet();
-        account(-entryBytes(key) - state.bytes());
-        return true;
     }
 
     /** Removes a retired counter: that very object, since the key may already have a new one. */
-    void unlink(String key, Counter counter) {
+    private void unlink(String key, Counter counter) {
         counters.remove(key, counter);
     }
 
@@ -85,15 +100,23 @@ final class Table {
         return size.get() == CLOSED;
     }
 
-    boolean reserve(long more) {
-        if (!budget.reserve(more, family.shadow())) {
+    /** Makes room for a write that may grow a counter. Follow it with {@link #settle}. */
+    boolean reserve(long growth) {
+        if (growth <= 0) {
+            return true;
+        } else if (!budget.reserve(growth, family.shadow())) {
             return false;
         }
-        bytes.addAndGet(more);
+        bytes.addAndGet(growth);
         return true;
     }
 
-    void account(long change) {
+    /** Growth is returned if the write failed; shrinkage is counted once it has succeeded. */
+    void settle(long growth, boolean written) {
+        account(written ? Math.min(growth, 0) : -Math.max(growth, 0));
+    }
+
+    private void account(long change) {
         if (change != 0) {
             budget.add(change);
             bytes.addAndGet(change);

@@ -1,0 +1,93 @@
+package dev.sluice.store.memory;
+
+import dev.sluice.core.Charge;
+import dev.sluice.core.Clock;
+import dev.sluice.core.Mode;
+import dev.sluice.core.Verdict;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One try at a decision on several counters. Used once, by one thread. */
+final class JointAttempt {
+    private static final Comparator<Charge> COMMIT_ORDER =
+            Comparator.<Charge, String>comparing(charge -> charge.family().id()).thenComparing(Charge::key);
+
+    private final Tables tables;
+    private final Charge[] charges;
+    private final Mode mode;
+    private final Table[] homes;
+    private final Counter[] counters;
+    private final State[] states;
+
+    JointAttempt(Tables tables, List<Charge> unordered, Mode mode) {
+        this.tables = tables;
+        this.charges = unordered.toArray(Charge[]::new);
+        this.mode = mode;
+        this.homes = new Table[charges.length];
+        this.counters = new Counter[charges.length];
+        this.states = new State[charges.length];
+        Arrays.sort(charges, COMMIT_ORDER);
+    }
+
+    /** Null to start over. */
+    @Nullable
+    Verdict decide(Clock clock) {
+        for (int i = 0; i < charges.length; i++) {
+            homes[i] = tables.of(charges[i].family());
+            counters[i] = homes[i].find(charges[i].key());
+            State state = homes[i].stateOf(charges[i].key(), counters[i]);
+            if (state == null) {
+                return null;
+            }
+            states[i] = state;
+        }
+        long nowMicros = clock.nowMicros();
+        boolean refused = false;
+        for (int i = 0; i < charges.length; i++) {
+            refused |= !states[i].read(charges[i], mode.canRefuse(), nowMicros);
+        }
+        boolean writes = false;
+        for (int i = 0; i < charges.length; i++) {
+            if (!refused && states[i].isChangedBy(charges[i], mode, nowMicros)) {
+                if (counters[i] == null) {
+                    return tables.create(homes[i], charges[i]) ? null : Verdict.FULL;
+                }
+                writes = true;
+            } else if (!homes[i].stillHas(charges[i].key(), counters[i], states[i])) {
+                return null;
+            }
+        }
+        if (writes) {
+            return commit(nowMicros);
+        }
+        return refused ? Verdict.REFUSED : Verdict.ADMITTED;
+    }
+
+    private @Nullable Verdict commit(long nowMicros) {
+        State[] next = states.clone();
+        int reserved = 0;
+        for (; reserved < charges.length; reserved++) {
+            int i = reserved;
+            if (states[i].isChangedBy(charges[i], mode, nowMicros)) {
+                next[i] = states[i].after(charges[i], mode, nowMicros);
+            } else if (counters[i] == null) {
+                // Nothing to write and nothing there: a stand-in spares the table an empty counter.
+                counters[i] = new Counter(states[i]);
+            }
+            if (!homes[i].reserve(next[i].bytes() - states[i].bytes())) {
+                break;
+            }
+        }
+        boolean room = reserved == charges.length;
+        boolean done = room && new Commit(counters, states, next).finish();
+        for (int i = 0; i < reserved; i++) {
+            homes[i].settle(next[i].bytes() - states[i].bytes(), done);
+            if (done) {
+                next[i].read(charges[i], false, nowMicros);
+            }
+        }
+        return done ? Verdict.ADMITTED : room ? null : Verdict.FULL;
+    }
+}
