@@ -119,7 +119,7 @@ local function tokenBucket()
   function Buckets.save(c)
     local bytes = pack('<I7I7', c.expires, c.at)
     for _, b in ipairs(c.buckets) do bytes = bytes .. pack(BUCKET, b.count, b.window, b.burst, b.tokens, b.fraction) end
-    call('SET', c.key, bytes, 'PX', millisToLive(c))
+    call('SET', c.key, bytes, 'PX', millisUntil(c.expires))
   end
 
   return Buckets

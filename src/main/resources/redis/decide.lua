@@ -28,8 +28,7 @@ local function save(c)
   if idleAt <= now then
     if c.changed then call('DEL', c.key) end
   elseif idleAt > c.expires or c.expires > idleAt + 1e6 and c.changed then
-    -- A little more than is needed spares a busy key most of its PEXPIRE calls.
-    c.expires = idleAt + 9e5
+    c.expires = idleAt + GRACE
     algorithm.save(c, true)
   elseif c.changed then
     algorithm.save(c)

@@ -22,8 +22,10 @@ local function repeated(bytes, times)
   return times == 1 and bytes or sub(all, 1, #bytes * times)
 end
 
+-- An absent log reads as a header of zeros.
 local function readHead(key)
-  return call('GETRANGE', key, '0', '161')
+  local head = call('GETRANGE', key, '0', '161')
+  return head ~= '' and head or ('\0'):rep(HEADER_SIZE)
 end
 
 local function slidingWindow()
@@ -107,7 +109,7 @@ local function slidingWindow()
   function Log.load(c, head)
     head = head or readHead(c.key)
     local expires, newest, base, total, first, size, plain, room, leaseSize, blockSize, tailSize =
-      unpack(HEADER, #head > 0 and head or ('\0'):rep(HEADER_SIZE))
+      unpack(HEADER, head)
     local tailAt = room > 0 and HEADER_SIZE + END_SIZE or HEADER_SIZE
     c.expires, c.newest, c.base, c.total, c.size, c.plain, c.room = expires, newest, base, total, size, plain, room
     c.block, c.tail = sub(head, HEADER_SIZE + 1, HEADER_SIZE + blockSize), sub(head, tailAt + 1, tailAt + tailSize)
@@ -184,7 +186,7 @@ local function slidingWindow()
       bytes = pack(HEADER, c.expires, c.newest, base, c.total, 0, size, plain, #live + spare, #records, END_SIZE, 0)
         .. sub(live, 1, 2 * END_SIZE) .. live .. sub(live, 1, spare) .. records
     end
-    call('SET', c.key, bytes, 'PX', millisToLive(c))
+    call('SET', c.key, bytes, 'PX', millisUntil(c.expires))
   end
 
   function Log.save(c, extend)
@@ -205,7 +207,7 @@ local function slidingWindow()
       pack(HEADER, c.expires, c.newest, c.base, c.total, first, c.size, c.plain, room, #records, #block, #tail)
     call('SETRANGE', c.key, '0', header .. block .. sub(FILLER, #block + 1) .. tail)
     if #records > 0 then call('SETRANGE', c.key, HEAD_SIZE + room, records) end
-    if extend then call('PEXPIRE', c.key, millisToLive(c)) end
+    if extend then call('PEXPIRE', c.key, millisUntil(c.expires)) end
   end
 
   return Log

@@ -75,7 +75,7 @@ local function fixedWindow()
   function Periods.save(c)
     local bytes = pack('<I7I7', c.expires, c.at)
     for i, window in ipairs(c.windows) do bytes = bytes .. pack('<I6d', window, c.used[i]) end
-    call('SET', c.key, bytes, 'PX', millisToLive(c))
+    call('SET', c.key, bytes, 'PX', millisUntil(c.expires))
   end
 
   return Periods

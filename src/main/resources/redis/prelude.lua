@@ -12,8 +12,11 @@ local format = string.format
 local clock = call('TIME')
 local now = clock[1] * 1e6 + clock[2]
 
-local function millisToLive(c)
-  return format('%d', ceil((c.expires - now) / 1000))
+-- A key lives this much longer than is needed, which spares a busy one most of its PEXPIRE calls.
+local GRACE = 9e5
+
+local function millisUntil(time)
+  return format('%d', ceil((time - now) / 1000))
 end
 
 -- Each algorithm is a table of functions on a counter c, which mirror the memory store's:

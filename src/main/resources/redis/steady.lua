@@ -1,15 +1,35 @@
--- A short cut for the case that busy logs are in nearly all the time: costs of 1 under one limit, all admitted, in a
--- long log that has room. It leaves what the general code would, in half the time. Given the log's head, it returns
--- what is then available and the wait for more, or nothing if the case is any other.
+-- Short cuts for the case that logs are in nearly all the time: costs of 1 under one limit, all admitted. They leave a
+-- log with the entries that the general code would, in half the time. Each returns what is then available and the wait
+-- for more, or nothing if the case is any other.
 local NOW = pack('<I7', now)
 
-local function admitSteadily(key, head, limit, asked)
-  if #head < HEAD_SIZE then return end
-  local expires, newest, base, total, first, size, plain, room, leaseSize, blockSize, tailSize = unpack(HEADER, head)
-  local horizon, stored = now - limit.window, 7 * size - tailSize
-  if plain < size or leaseSize > 0 or newest > now or now + limit.window > expires or 7 * (size + asked) > room then
-    return
+local function admitToShortLog(key, head, limit, asked, base, total, size)
+  local horizon, first, oldest = now - limit.window, 0, now
+  while first < size do
+    local time = unpack('<I7', head, HEADER_SIZE + 1 + 7 * first)
+    if time > horizon then
+      oldest = time
+      break
+    end
+    first = first + 1
   end
+  size = size - first + asked
+  if size > limit.count or 7 * size > 2 * END_SIZE then return end
+
+  local expires = now + limit.window + GRACE
+  limit.millisToLive = limit.millisToLive or millisUntil(expires)
+  local header = pack(
+    HEADER, expires, now, (base + first) % SUM_MODULUS, (total + asked) % SUM_MODULUS, 0, size, size, 0, 0, 0, 7 * size)
+  call('SET', key, header .. sub(head, HEADER_SIZE + 1 + 7 * first) .. repeated(NOW, asked), 'PX', limit.millisToLive)
+  return limit.count - size, oldest - horizon
+end
+
+local function admitSteadily(key, head, limit, asked)
+  local expires, newest, base, total, first, size, plain, room, leaseSize, blockSize, tailSize = unpack(HEADER, head)
+  if plain < size or leaseSize > 0 or newest > now then return end
+  if room == 0 then return admitToShortLog(key, head, limit, asked, base, total, size) end
+  local horizon, stored = now - limit.window, 7 * size - tailSize
+  if now + limit.window > expires or 7 * (size + asked) > room then return end
 
   -- `block` has the entries from `first` on, between the positions `at` and `last`.
   local block, at, last, oldest = head, HEADER_SIZE + 1, HEADER_SIZE + blockSize, 0
