@@ -13,8 +13,12 @@ public final class History {
     static final int SECONDS = 300;
     static final int MAX_RULES = 200;
 
-    /** Running totals at one moment, by rule and in the order of {@link Outcome}. */
-    record Sample(long micros, Map<String, long[]> totals) {}
+    /** Running totals at one moment, by rule. */
+    record Sample(long micros, Map<String, Map<Outcome, Long>> totals) {
+        long total(String rule, Outcome outcome) {
+            return totals.getOrDefault(rule, Map.of()).getOrDefault(outcome, 0L);
+        }
+    }
 
     private final Parts parts;
     private volatile List<Sample> samples = List.of();
@@ -27,13 +31,10 @@ public final class History {
     /** To be called once a second, by one thread. */
     public void tick() {
         Map<String, Tally> tallies = parts.limiter().tallies();
-        Map<String, long[]> totals = tallies.entrySet().stream()
+        Map<String, Map<Outcome, Long>> totals = tallies.entrySet().stream()
                 .limit(MAX_RULES)
                 .collect(Collectors.toMap(
-                        Map.Entry::getKey,
-                        rule -> Stream.of(Outcome.values())
-                                .mapToLong(rule.getValue()::count)
-                                .toArray()));
+                        Map.Entry::getKey, rule -> rule.getValue().counts()));
         List<Sample> before = samples;
         samples = Stream.concat(
                         before.stream().skip(Math.max(0, before.size() - SECONDS)),
@@ -49,12 +50,11 @@ public final class History {
     }
 
     /** One outcome's decisions between each sample and the next. */
-    static List<Long> series(List<Sample> samples, String rule, int outcome) {
+    static List<Long> series(List<Sample> samples, String rule, Outcome outcome) {
         List<Long> series = new ArrayList<>(samples.size());
         for (int i = 1; i < samples.size(); i++) {
-            long[] before = samples.get(i - 1).totals().get(rule);
-            long[] after = samples.get(i).totals().get(rule);
-            series.add(after == null ? 0 : Math.max(0, after[outcome] - (before == null ? 0 : before[outcome])));
+            series.add(Math.max(
+                    0, samples.get(i).total(rule, outcome) - samples.get(i - 1).total(rule, outcome)));
         }
         return series;
     }

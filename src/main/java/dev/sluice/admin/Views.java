@@ -3,8 +3,10 @@ package dev.sluice.admin;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Words;
+import dev.sluice.http.DecisionJson;
 import dev.sluice.limiter.Decision;
 import dev.sluice.limiter.Limiter;
+import dev.sluice.limiter.Outcome;
 import dev.sluice.limiter.Tally;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RulesFile;
@@ -73,17 +75,7 @@ final class Views {
     }
 
     JsonObject counter(String rule, Decision peek) {
-        return new JsonObject()
-                .put("rule", rule)
-                .put("allowed", peek.allowed())
-                .put(
-                        "limits",
-                        array(peek.readings().stream()
-                                .map(reading -> new JsonObject()
-                                        .put("limit", reading.limit().count())
-                                        .put("windowMs", reading.limit().lengthMicros(parts.clock()) / Micros.MILLI)
-                                        .put("remaining", reading.remaining())
-                                        .put("resetMs", Micros.ceilMillis(reading.resetMicros())))));
+        return new JsonObject(DecisionJson.of(peek, parts.clock())).put("rule", rule);
     }
 
     JsonObject status() {
@@ -108,9 +100,9 @@ final class Views {
     private static JsonObject traffic(String rule, Tally tally, List<History.Sample> samples) {
         return new JsonObject()
                 .put("name", rule)
-                .put("allowed", new JsonArray(History.series(samples, rule, 0)))
-                .put("refused", new JsonArray(History.series(samples, rule, 1)))
-                .put("shadowRefused", new JsonArray(History.series(samples, rule, 2)))
+                .put("allowed", new JsonArray(History.series(samples, rule, Outcome.ALLOWED)))
+                .put("refused", new JsonArray(History.series(samples, rule, Outcome.REFUSED)))
+                .put("shadowRefused", new JsonArray(History.series(samples, rule, Outcome.SHADOW_REFUSED)))
                 .put(
                         "mostRefused",
                         array(tally.mostRefused().top(TOP_CLIENTS).stream()

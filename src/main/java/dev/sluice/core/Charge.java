@@ -34,6 +34,10 @@ public final class Charge {
         return key;
     }
 
+    public CounterId counter() {
+        return new CounterId(family, key);
+    }
+
     public long cost() {
         return cost;
     }

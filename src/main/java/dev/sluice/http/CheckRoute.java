@@ -1,11 +1,6 @@
 package dev.sluice.http;
 
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonGenerator;
 import dev.sluice.core.Clock;
-import dev.sluice.core.Micros;
-import dev.sluice.limiter.Decision;
-import dev.sluice.limiter.Decision.Reading;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.rules.RequestJson;
 import io.vertx.core.buffer.Buffer;
@@ -13,16 +8,12 @@ import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.inject.Singleton;
-import java.io.ByteArrayOutputStream;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 
 /** {@code POST /v1/check}: a decision, as data. */
 @Singleton
 class CheckRoute {
     private static final int MAX_BODY_BYTES = 64 * 1024;
     private static final Problem TOO_LARGE = new Problem(413, "The body is larger than 64 KiB");
-    private static final JsonFactory JSON = new JsonFactory();
 
     private final Limiter limiter;
     private final LimitHeaders headers;
@@ -64,41 +55,11 @@ class CheckRoute {
                 } else {
                     var unused = http.response()
                             .putHeader(JsonText.CONTENT_TYPE, JsonText.MEDIA_TYPE)
-                            .end(json(decision));
+                            .end(DecisionJson.of(decision, clock));
                 }
             });
         } catch (RuntimeException e) {
             http.fail(e);
         }
-    }
-
-    private Buffer json(Decision decision) {
-        ByteArrayOutputStream bytes = new ByteArrayOutputStream(256);
-        try (JsonGenerator json = JSON.createGenerator(bytes)) {
-            json.writeStartObject();
-            json.writeBooleanField("allowed", decision.allowed());
-            if (!decision.allowed()) {
-                json.writeStringField(
-                        "refusedBy", decision.refusing().claim().rule().name());
-            }
-            if (decision.waitMicros() != Micros.NEVER) {
-                json.writeNumberField("retryAfterMs", Micros.ceilMillis(decision.waitMicros()));
-            }
-            json.writeArrayFieldStart("limits");
-            for (Reading reading : decision.readings()) {
-                json.writeStartObject();
-                json.writeStringField("rule", reading.claim().rule().name());
-                json.writeNumberField("limit", reading.limit().count());
-                json.writeNumberField("windowMs", reading.limit().lengthMicros(clock) / Micros.MILLI);
-                json.writeNumberField("remaining", reading.remaining());
-                json.writeNumberField("resetMs", Micros.ceilMillis(reading.resetMicros()));
-                json.writeEndObject();
-            }
-            json.writeEndArray();
-            json.writeEndObject();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-        return Buffer.buffer(bytes.toByteArray());
     }
 }

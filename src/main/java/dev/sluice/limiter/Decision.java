@@ -69,6 +69,9 @@ public record Decision(Verdict verdict, List<Claim> claims) {
 
     /** The limit that refuses for longest, else the one closest to refusing; null if no limit applied. */
     public @Nullable Reading tightest() {
+        if (claims.size() == 1 && claims.get(0).charge().limits().size() == 1) {
+            return new Reading(claims.get(0), 0);
+        }
         Reading tightest = null;
         for (Reading reading : readings()) {
             if (tightest == null || reading.tighterThan(tightest)) {

@@ -2,6 +2,7 @@ package dev.sluice.limiter;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.sluice.core.CounterId;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Verdict;
 import dev.sluice.rules.Claim;
@@ -41,9 +42,9 @@ public record Joint(Decision overall, List<Decision> each) {
     }
 
     private static Decision share(Decision overall, List<Claim> own) {
-        Set<CounterId> counters = own.stream().map(CounterId::of).collect(Collectors.toSet());
+        Set<CounterId> counters = own.stream().map(Claim::counter).collect(Collectors.toSet());
         List<Claim> claims = overall.claims().stream()
-                .filter(claim -> counters.contains(CounterId.of(claim))
+                .filter(claim -> counters.contains(claim.counter())
                         && claim.request().mode() == own.get(0).request().mode())
                 .toList();
         return new Decision(

@@ -1,6 +1,7 @@
 package dev.sluice.limiter;
 
 import dev.sluice.core.Clock;
+import dev.sluice.core.CounterId;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeMap;

@@ -3,6 +3,7 @@ package dev.sluice.limiter;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.core.Clock;
+import dev.sluice.core.CounterId;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Verdict;
@@ -47,7 +48,7 @@ final class Queues {
     CompletableFuture<Decision> admit(List<Claim> claims, Supplier<List<Claim>> afresh, int priority, boolean patient) {
         Waiter waiter = new Waiter(afresh, priority, tickets.incrementAndGet(), clock.nowMicros());
         waiter.leaving = !patient;
-        if (claims.stream().anyMatch(claim -> lines.containsKey(CounterId.of(claim)))) {
+        if (claims.stream().anyMatch(claim -> lines.containsKey(claim.counter()))) {
             serial.run(() -> attempt(waiter, false));
         } else {
             // With no line to respect, a request that fits never comes near the serial tasks.
@@ -73,7 +74,7 @@ final class Queues {
         for (int i = 0; i < claims.size() && behind == null; i++) {
             Claim claim = claims.get(i);
             // What costs nothing takes nothing from those in line.
-            Line line = Judge.mayQueue(claim) && claim.charge().cost() > 0 ? lines.get(CounterId.of(claim)) : null;
+            Line line = Judge.mayQueue(claim) && claim.charge().cost() > 0 ? lines.get(claim.counter()) : null;
             if (line != null && !(called && line == waiter.line) && line.hasAnyoneBefore(waiter)) {
                 behind = claim;
                 claims.set(i, Forecast.withThoseBefore(claim, line.costBefore(waiter)));
@@ -95,7 +96,7 @@ final class Queues {
             return;
         }
         for (Claim claim : decision.claims()) {
-            Line line = lines.get(CounterId.of(claim));
+            Line line = lines.get(claim.counter());
             boolean gaveWay = yielded != null && yielded.rule() == claim.rule();
             if (gaveWay || (line != null && claim.charge().waitMicros() > 0)) {
                 Forecast.lengthen(claim.charge(), (line == null ? 0 : line.costBefore(waiter)) + cost(claim, yielded));
@@ -133,14 +134,14 @@ final class Queues {
 
     private static long roomIn(Line line, Decision decision) {
         return decision.readings().stream()
-                .filter(reading -> CounterId.of(reading.claim()).equals(line.counter))
+                .filter(reading -> reading.claim().counter().equals(line.counter))
                 .mapToLong(Decision.Reading::remaining)
                 .min()
                 .orElse(0);
     }
 
     private boolean join(Waiter waiter, Claim claim, long cost, long deadline) {
-        CounterId counter = CounterId.of(claim);
+        CounterId counter = claim.counter();
         Line line = lines.get(counter);
         if (line == null || line != waiter.line) {
             leave(waiter, 0);
@@ -226,7 +227,7 @@ final class Queues {
 
     /** The counter may have room sooner than its line expects. */
     void wake(Claim claim) {
-        Line line = lines.get(CounterId.of(claim));
+        Line line = lines.get(claim.counter());
         if (line != null) {
             serial.run(() -> call(line, 0));
         }

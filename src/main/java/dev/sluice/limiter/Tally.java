@@ -1,11 +1,15 @@
 package dev.sluice.limiter;
 
 import dev.sluice.rules.Claim;
+import java.util.EnumMap;
+import java.util.Map;
 import java.util.concurrent.atomic.LongAdder;
 
 /** What one rule has decided on this node. */
 public final class Tally {
-    private final LongAdder[] counts = {new LongAdder(), new LongAdder(), new LongAdder()};
+    private final LongAdder allowed = new LongAdder();
+    private final LongAdder refused = new LongAdder();
+    private final LongAdder shadowRefused = new LongAdder();
     private final MostRefused mostRefused;
 
     Tally(int trackedClients) {
@@ -23,15 +27,23 @@ public final class Tally {
         return counter(outcome).sum();
     }
 
+    public Map<Outcome, Long> counts() {
+        Map<Outcome, Long> counts = new EnumMap<>(Outcome.class);
+        for (Outcome outcome : Outcome.values()) {
+            counts.put(outcome, count(outcome));
+        }
+        return counts;
+    }
+
     public MostRefused mostRefused() {
         return mostRefused;
     }
 
     private LongAdder counter(Outcome outcome) {
         return switch (outcome) {
-            case ALLOWED -> counts[0];
-            case REFUSED -> counts[1];
-            case SHADOW_REFUSED -> counts[2];
+            case ALLOWED -> allowed;
+            case REFUSED -> refused;
+            case SHADOW_REFUSED -> shadowRefused;
         };
     }
 }

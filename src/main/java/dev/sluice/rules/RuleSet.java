@@ -46,14 +46,14 @@ public final class RuleSet {
 
     /** Throws {@link InvalidRules} with every mistake in the text. */
     public static RuleSet parse(String text) {
-        return RulesReader.read("rules", text.getBytes(UTF_8));
+        return RuleSetReader.read("rules", text.getBytes(UTF_8));
     }
 
     /** Throws {@link InvalidRules} with every mistake in the file. */
     public static RuleSet load(Path file) {
         String name = Words.printable(file.toString());
         try (InputStream in = Files.newInputStream(file)) {
-            return RulesReader.read(name, in.readNBytes(Document.MAX_BYTES + 1));
+            return RuleSetReader.read(name, in.readNBytes(Document.MAX_BYTES + 1));
         } catch (IOException e) {
             throw new InvalidRules(List.of(name + ": " + Words.of(e)));
         }

@@ -52,7 +52,7 @@ public final class Fleet {
         this.health = site.health();
         this.servers = new Servers(site);
         this.members = new Members(servers, self.weight(), self.region());
-        Counters counters = new RedisStore(site, servers);
+        Counters counters = new RedisCounters(site, servers);
         this.leases = new Leases(counters, clock, self.weight());
         this.refusals = new Refusals(clock);
         this.fallback =

@@ -6,6 +6,8 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Micros;
+import dev.sluice.store.redis.Hold.Other;
+import dev.sluice.store.redis.Hold.Taken;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -27,32 +29,7 @@ import org.jspecify.annotations.Nullable;
  * call or while a request is answered.
  */
 final class Lease {
-    /** What became of a request for tokens. */
-    sealed interface Hold {}
-
-    /** Tokens were set aside. */
-    record Taken(Tokens tokens) implements Hold {}
-
-    enum Other implements Hold {
-        /** Admitted on the overdraft. */
-        PROMISED,
-        /** Redis has no more for now. */
-        REFUSED,
-        /** The lease cannot say: ask Redis. */
-        UNDECIDED
-    }
-
-    private record Waiter(long cost, long sinceCall, CompletableFuture<Hold> hold) {}
-
-    /**
-     * Redis's latest answer, and what follows from it.
-     *
-     * @param renewMicros from then on a request starts a refill, however many tokens are left
-     * @param dryMicros until then Redis is not asked again, as it had too few
-     * @param retryMicros when a request that is refused meanwhile may expect to get in
-     */
-    private record Standing(
-            Charge readings, long heardMicros, long reserve, long renewMicros, long dryMicros, long retryMicros) {}
+    private record Waiter(long cost, long sinceCall, long sinceMicros, CompletableFuture<Hold> hold) {}
 
     private static final int MAX_WAITERS = 10_000;
     private static final int MAX_REFILLS_AWAITED = 3;
@@ -82,7 +59,7 @@ final class Lease {
         this.busyMicros = clock.nowMicros();
         this.pace = new Pace(template.limits(), busyMicros);
         this.fairness = new Fairness(template.limits(), weight);
-        this.standing = new Standing(this.template, busyMicros, 0, 0, 0, 0);
+        this.standing = Standing.outOfTouch(this.template, busyMicros);
     }
 
     /** Fails if a refill is needed and Redis is away. */
@@ -90,25 +67,19 @@ final class Lease {
         Tokens current = tokens;
         Standing known = standing;
         long nowMicros = clock.nowMicros();
-        boolean dry = nowMicros < known.dryMicros();
         if (current.take(cost, nowMicros)) {
-            if (!dry && call == null && (current.left() < known.reserve() || nowMicros >= known.renewMicros())) {
+            if (call == null && known.callsForRefill(current.left(), nowMicros)) {
                 refill();
             }
             return completedFuture(new Taken(current));
         }
-        if (dry) {
+        if (known.isDry(nowMicros)) {
             unspentDemand.add(cost);
-            return completedFuture(refusal(known.readings(), cost));
+            return completedFuture(Hold.refusal(known.readings(), cost));
         }
         CompletableFuture<Hold> hold = await(cost);
         refill();
         return hold;
-    }
-
-    /** Redis gave its verdict and its wait for one cost, and they hold for no other. */
-    private static Hold refusal(Charge readings, long cost) {
-        return cost == readings.cost() ? Other.REFUSED : Other.UNDECIDED;
     }
 
     private boolean promise(long cost) {
@@ -119,14 +90,15 @@ final class Lease {
         if (closed || waiters.size() >= MAX_WAITERS) {
             return completedFuture(Other.UNDECIDED);
         }
-        if (tokens.take(cost, clock.nowMicros())) {
+        long nowMicros = clock.nowMicros();
+        if (tokens.take(cost, nowMicros)) {
             return completedFuture(new Taken(tokens));
         }
         // Only a node that has just heard from Redis may run ahead of it: in an outage on-store-failure decides.
-        if (standing.renewMicros() > 0 && promise(cost)) {
+        if (standing.isInTouch() && promise(cost)) {
             return completedFuture(Other.PROMISED);
         }
-        Waiter waiter = new Waiter(cost, calls, new CompletableFuture<>());
+        Waiter waiter = new Waiter(cost, calls, nowMicros, new CompletableFuture<>());
         waiters.add(waiter);
         return waiter.hold();
     }
@@ -137,7 +109,7 @@ final class Lease {
             return new Taken(tokens);
         }
         Standing known = standing;
-        return nowMicros < known.dryMicros() ? refusal(known.readings(), cost) : Other.UNDECIDED;
+        return known.isDry(nowMicros) ? Hold.refusal(known.readings(), cost) : Other.UNDECIDED;
     }
 
     /** Ends a promise: it becomes a debt, or nothing. */
@@ -145,21 +117,9 @@ final class Lease {
         overdraft.settle(cost, kept);
     }
 
-    /** What Redis last said, with this node's own tokens added. */
     void read(Charge charge, boolean refused) {
-        Standing known = standing;
         long nowMicros = clock.nowMicros();
-        long usable = tokens.usable(nowMicros);
-        int tightest = 0;
-        for (int i = 0; i < charge.limits().size(); i++) {
-            long reset = Math.max(1, known.readings().resetMicros(i) - (nowMicros - known.heardMicros()));
-            charge.read(i, known.readings().remaining(i) + usable, reset, 0);
-            tightest = charge.remaining(i) < charge.remaining(tightest) ? i : tightest;
-        }
-        if (refused) {
-            long wait = Math.max(1, known.retryMicros() - nowMicros);
-            charge.read(tightest, usable, wait, wait);
-        }
+        standing.read(charge, tokens.usable(nowMicros), refused, nowMicros);
     }
 
     private void refill() {
@@ -181,7 +141,7 @@ final class Lease {
             }
             call = done;
             long spent = tokens.spent();
-            long waiting = waiters.stream().mapToLong(Waiter::cost).sum();
+
             long demand = spent - spentSeen + unspentDemand.sumThenReset();
             pace.observe(demand, sentMicros);
             fairness.observe(spent - spentSeen, demand, sentMicros);
@@ -189,7 +149,7 @@ final class Lease {
             spentSeen = spent;
             more &= !closed;
             busyMicros = more ? sentMicros : busyMicros;
-            long stock = more ? pace.stock() + waiting + overdraft.total() : 0;
+            long stock = more ? pace.stock() + waitingCost() + overdraft.total() : 0;
             tokens.trimTo(more ? 2 * stock : 0);
             long keep = tokens.granted() - spent;
             wanted = more ? Math.max(0, stock - tokens.left()) : 0;
@@ -228,31 +188,18 @@ final class Lease {
             Renew.Grant grant, Charge readings, long wanted, long sentMicros, long deadlineMicros) {
         long nowMicros = clock.nowMicros();
         pace.observeRoundTrip(nowMicros - sentMicros);
+        if (!waiters.isEmpty()) {
+            pace.observeDrySpell(
+                    tokens.left(), waitingCost(), waiters.getFirst().sinceMicros(), nowMicros);
+        }
         fairness.meet(grant.others(), readings, nowMicros);
         Tokens current = grant.lease() == tokens.lease() ? tokens : new Tokens(grant.lease());
         spentSeen = current == tokens ? spentSeen : 0;
         current.add(grant.tokens(), overdraft.repay(grant.tokens()), deadlineMicros);
 
         boolean dry = grant.tokens() < wanted && nowMicros < deadlineMicros;
-        List<Runnable> answers = new ArrayList<>();
-        for (Iterator<Waiter> queue = waiters.iterator(); queue.hasNext(); ) {
-            Waiter waiter = queue.next();
-            Hold hold = null;
-            if (current.take(waiter.cost(), nowMicros)) {
-                hold = new Taken(current);
-            } else if (dry) {
-                // Tokens that this waiter was told to come back for may have gone to the debt.
-                hold = promise(waiter.cost()) ? Other.PROMISED : refusal(readings, waiter.cost());
-            } else if (closed || calls - waiter.sinceCall() >= MAX_REFILLS_AWAITED) {
-                hold = Other.UNDECIDED;
-            }
-            if (hold != null) {
-                queue.remove();
-                unspentDemand.add(hold instanceof Taken || hold == Other.PROMISED ? 0 : waiter.cost());
-                Hold answer = hold;
-                answers.add(() -> waiter.hold().complete(answer));
-            }
-        }
+        List<Runnable> answers = serveWaiters(current, readings, dry, nowMicros);
+        pace.observeStock(current.left(), nowMicros);
         long wait = Math.max(
                 pace.pauseMicros(), Math.max(readings.waitMicros(), fairness.waitMicros(readings.cost(), nowMicros)));
         // A refund, a reset or a lease that comes back can free tokens sooner, so Redis is asked again within a second.
@@ -275,12 +222,39 @@ final class Lease {
         return answers;
     }
 
+    private long waitingCost() {
+        return waiters.stream().mapToLong(Waiter::cost).sum();
+    }
+
+    /** Takes out the waiters that can be answered, and returns the answering, to be done outside the lock. */
+    private List<Runnable> serveWaiters(Tokens current, Charge readings, boolean dry, long nowMicros) {
+        List<Runnable> answers = new ArrayList<>();
+        for (Iterator<Waiter> queue = waiters.iterator(); queue.hasNext(); ) {
+            Waiter waiter = queue.next();
+            Hold hold;
+            if (current.take(waiter.cost(), nowMicros)) {
+                hold = new Taken(current);
+            } else if (dry) {
+                // Tokens that this waiter was told to come back for may have gone to the debt.
+                hold = promise(waiter.cost()) ? Other.PROMISED : Hold.refusal(readings, waiter.cost());
+            } else if (closed || calls - waiter.sinceCall() >= MAX_REFILLS_AWAITED) {
+                hold = Other.UNDECIDED;
+            } else {
+                continue;
+            }
+            queue.remove();
+            unspentDemand.add(hold instanceof Taken || hold == Other.PROMISED ? 0 : waiter.cost());
+            answers.add(() -> waiter.hold().complete(hold));
+        }
+        return answers;
+    }
+
     private synchronized List<Runnable> failed(Throwable away) {
         List<Runnable> answers = waiters.stream()
                 .<Runnable>map(waiter -> () -> waiter.hold().completeExceptionally(away))
                 .toList();
         waiters.clear();
-        standing = new Standing(standing.readings(), standing.heardMicros(), 0, 0, 0, 0);
+        standing = Standing.outOfTouch(standing.readings(), standing.heardMicros());
         call = null;
         return answers;
     }
@@ -316,7 +290,7 @@ final class Lease {
 
     /** Redis's count has changed, so a refusal may no longer hold. */
     synchronized void reconsider() {
-        standing = new Standing(standing.readings(), standing.heardMicros(), 0, standing.renewMicros(), 0, 0);
+        standing = standing.withoutRefusal();
     }
 
     CompletableFuture<Void> close() {

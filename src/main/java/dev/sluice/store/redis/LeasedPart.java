@@ -14,7 +14,7 @@ final class LeasedPart implements Part {
     private final Lease lease;
     private final Charge charge;
     private final Counters counters;
-    private Lease.@Nullable Hold hold;
+    private @Nullable Hold hold;
     private @Nullable Part exact;
 
     LeasedPart(Lease lease, Charge charge, Counters counters) {
@@ -36,31 +36,31 @@ final class LeasedPart implements Part {
         return lease.take(charge.cost()).thenCompose(held -> conclude(held, mode));
     }
 
-    private CompletableFuture<Verdict> conclude(Lease.Hold held, Mode mode) {
+    private CompletableFuture<Verdict> conclude(Hold held, Mode mode) {
         hold = held;
-        if (held == Lease.Other.UNDECIDED) {
+        if (held == Hold.Other.UNDECIDED) {
             exact = counters.parts(charges()).get(0);
             return exact.decide(mode);
         }
-        boolean refused = held == Lease.Other.REFUSED;
+        boolean refused = held == Hold.Other.REFUSED;
         lease.read(charge, refused);
         return completedFuture(refused ? Verdict.REFUSED : Verdict.ADMITTED);
     }
 
     @Override
     public void keep() {
-        if (hold instanceof Lease.Taken taken) {
+        if (hold instanceof Hold.Taken taken) {
             taken.tokens().spend(charge.cost());
-        } else if (hold == Lease.Other.PROMISED) {
+        } else if (hold == Hold.Other.PROMISED) {
             lease.settle(charge.cost(), true);
         }
     }
 
     @Override
     public CompletableFuture<?> undo() {
-        if (hold instanceof Lease.Taken taken) {
+        if (hold instanceof Hold.Taken taken) {
             taken.tokens().putBack(charge.cost());
-        } else if (hold == Lease.Other.PROMISED) {
+        } else if (hold == Hold.Other.PROMISED) {
             lease.settle(charge.cost(), false);
         }
         return exact == null ? completedFuture(null) : exact.undo();

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
-import dev.sluice.core.Family;
+import dev.sluice.core.CounterId;
 import dev.sluice.core.Sharing;
 import java.util.List;
 import java.util.Map;
@@ -25,12 +25,10 @@ public final class Leases {
     private static final int SIGHTINGS = 1 << 12;
     private static final int BUSY = 3;
 
-    private record Name(String family, String key) {}
-
     /** How often a counter without a lease has been asked for in one period. */
     private record Sighting(int hash, long untilMicros, int count) {}
 
-    private final Map<Name, List<Lease>> leases = new ConcurrentHashMap<>();
+    private final Map<CounterId, List<Lease>> leases = new ConcurrentHashMap<>();
     private final AtomicReferenceArray<@Nullable Sighting> sightings = new AtomicReferenceArray<>(SIGHTINGS);
     private final LongAdder renewals = new LongAdder();
     private final LongAdder spent = new LongAdder();
@@ -53,14 +51,14 @@ public final class Leases {
                 || Pace.smallestCount(charge.limits()) < 2L * Pace.PERIODS_PER_WINDOW * charge.cost()) {
             return null;
         }
-        Name name = new Name(charge.family().id(), charge.key());
-        Lease lease = find(leases.getOrDefault(name, List.of()), charge);
+        CounterId counter = charge.counter();
+        Lease lease = find(leases.getOrDefault(counter, List.of()), charge);
         if (lease == null
                 && !closed
-                && name.key().length() <= MAX_KEY_LENGTH
-                && isBusy(name, charge)
+                && counter.key().length() <= MAX_KEY_LENGTH
+                && isBusy(counter, charge)
                 && leases.size() < MAX_COUNTERS) {
-            lease = open(name, charge);
+            lease = open(counter, charge);
         }
         return lease == null ? null : new LeasedPart(lease, charge, counters);
     }
@@ -75,8 +73,8 @@ public final class Leases {
         return null;
     }
 
-    private boolean isBusy(Name name, Charge charge) {
-        int hash = name.hashCode();
+    private boolean isBusy(CounterId counter, Charge charge) {
+        int hash = counter.hashCode();
         long nowMicros = clock.nowMicros();
         Sighting last = sightings.get(hash & (SIGHTINGS - 1));
         Sighting now = last != null && last.hash() == hash && nowMicros < last.untilMicros()
@@ -86,28 +84,28 @@ public final class Leases {
         return now.count() >= BUSY;
     }
 
-    private @Nullable Lease open(Name name, Charge charge) {
+    private @Nullable Lease open(CounterId counter, Charge charge) {
         return find(
-                leases.compute(name, (same, old) -> {
+                leases.compute(counter, (same, old) -> {
                     List<Lease> siblings = requireNonNullElse(old, List.of());
                     if (find(siblings, charge) != null) {
                         return siblings;
                     }
                     Lease fresh = new Lease(charge, this, clock, weight, siblings.isEmpty() ? null : siblings.get(0));
-                    tend(name, fresh);
+                    tend(counter, fresh);
                     return Stream.concat(siblings.stream(), Stream.of(fresh)).toList();
                 }),
                 charge);
     }
 
-    private void tend(Name name, Lease lease) {
+    private void tend(CounterId counter, Lease lease) {
         clock.schedule(lease.microsUntilTending(), () -> {
             if (!lease.tend()) {
-                tend(name, lease);
+                tend(counter, lease);
                 return;
             }
             leases.computeIfPresent(
-                    name,
+                    counter,
                     (same, old) -> old.size() == 1
                             ? null
                             : old.stream().filter(other -> other != lease).toList());
@@ -125,11 +123,11 @@ public final class Leases {
 
     /** Completes once Redis has been told what was spent from these counters' leases, and has the rest back. */
     CompletableFuture<Void> report(List<Charge> charges) {
-        return all(charges.stream().flatMap(charge -> of(charge.family(), charge.key())), Lease::report);
+        return all(charges.stream().flatMap(charge -> of(charge.counter())), Lease::report);
     }
 
-    void reconsider(Family family, String key) {
-        of(family, key).forEach(Lease::reconsider);
+    void reconsider(CounterId counter) {
+        of(counter).forEach(Lease::reconsider);
     }
 
     CompletableFuture<Void> close() {
@@ -137,8 +135,8 @@ public final class Leases {
         return all(leases.values().stream().flatMap(List::stream), Lease::close);
     }
 
-    private Stream<Lease> of(Family family, String key) {
-        return leases.getOrDefault(new Name(family.id(), key), List.of()).stream();
+    private Stream<Lease> of(CounterId counter) {
+        return leases.getOrDefault(counter, List.of()).stream();
     }
 
     private static CompletableFuture<Void> all(Stream<Lease> some, Function<Lease, CompletableFuture<Void>> action) {

@@ -11,11 +11,17 @@ final class Pace {
 
     private static final long MAX_PERIOD = 250 * Micros.MILLI;
 
+    /** A small stock can go in an instant by chance, so only this many like it are believed to have been missed. */
+    private static final int MAX_STOCKS_MISSED = 16;
+
     private final long periodMicros;
     private final long maxStock;
     private long roundTripMicros;
     private long lastMicros;
     private double batch;
+    private double missed;
+    private long stocked;
+    private long stockedMicros;
 
     Pace(List<Limit> limits, long nowMicros) {
         periodMicros = periodMicros(limits);
@@ -39,11 +45,27 @@ final class Pace {
         return count;
     }
 
-    /** Notes the cost asked since the last time. One burst can at most double the batch, and one lull halve it. */
+    /** Notes the cost asked since the last time. A burst counts as half a horizon long at least, and a lull at most halves the batch. */
     void observe(long demand, long nowMicros) {
-        double seen = (double) demand * horizonMicros() / Math.max(nowMicros - lastMicros, horizonMicros() / 2 + 1);
+        double seen = (demand + missed) * horizonMicros() / Math.max(nowMicros - lastMicros, horizonMicros() / 2 + 1);
         batch = nowMicros - lastMicros > lifeMicros() ? seen : Math.max(seen, (batch + seen) / 2);
         lastMicros = nowMicros;
+        missed = 0;
+    }
+
+    /** Notes what a refill left, once those who waited for it were served. */
+    void observeStock(long left, long nowMicros) {
+        stocked = left;
+        stockedMicros = nowMicros;
+    }
+
+    /**
+     * Clients that wait for an answer send nothing more, so a node that is dry sees little of its demand. How fast its
+     * last stock went tells how much it has missed.
+     */
+    void observeDrySpell(long left, long waiting, long fromMicros, long nowMicros) {
+        double stocks = (double) (nowMicros - fromMicros) / Math.max(1, fromMicros - stockedMicros);
+        missed = Math.max(0, (stocked - left) * Math.min(stocks, MAX_STOCKS_MISSED) - waiting);
     }
 
     /** Rises at once and falls slowly, since running dry costs more than holding a little too much. */

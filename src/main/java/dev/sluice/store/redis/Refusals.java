@@ -2,7 +2,7 @@ package dev.sluice.store.redis;
 
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
-import dev.sluice.core.Family;
+import dev.sluice.core.CounterId;
 import dev.sluice.core.Micros;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicIntegerArray;
@@ -69,8 +69,8 @@ final class Refusals {
     }
 
     /** Voids every refusal that involved the counter, also one that is still on its way. */
-    void forget(Family family, String key) {
-        revisions.incrementAndGet(spread(hash(family, key)));
+    void forget(CounterId counter) {
+        revisions.incrementAndGet(spread(counter.hashCode()));
     }
 
     long repeated() {
@@ -80,7 +80,7 @@ final class Refusals {
     private int revision(List<Charge> charges) {
         int sum = 0;
         for (Charge charge : charges) {
-            sum += revisions.get(spread(hash(charge.family(), charge.key())));
+            sum += revisions.get(spread(charge.counter().hashCode()));
         }
         return sum;
     }
@@ -88,13 +88,9 @@ final class Refusals {
     private static int place(List<Charge> charges) {
         int hash = 0;
         for (Charge charge : charges) {
-            hash = 31 * (31 * hash + hash(charge.family(), charge.key())) + (int) charge.cost();
+            hash = 31 * (31 * hash + charge.counter().hashCode()) + (int) charge.cost();
         }
         return spread(hash);
-    }
-
-    private static int hash(Family family, String key) {
-        return 31 * family.id().hashCode() + key.hashCode();
     }
 
     private static int spread(int hash) {

@@ -3,6 +3,7 @@ package dev.sluice.store.redis;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.core.Charge;
+import dev.sluice.core.CounterId;
 import dev.sluice.core.Family;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Store;
@@ -61,8 +62,7 @@ final class SharedStore implements Store {
     private CompletableFuture<Verdict> adjust(List<Charge> charges, Mode mode) {
         return leases.report(charges)
                 .thenCompose(reported -> new Transaction(counters.parts(charges), mode, fallback).run())
-                .whenComplete(
-                        (verdict, failure) -> charges.forEach(charge -> reconsider(charge.family(), charge.key())));
+                .whenComplete((verdict, failure) -> charges.forEach(charge -> reconsider(charge.counter())));
     }
 
     @Override
@@ -70,12 +70,12 @@ final class SharedStore implements Store {
         return fallback.local()
                 .reset(family, key)
                 .thenCompose(local -> counters.reset(family, key))
-                .whenComplete((done, failure) -> reconsider(family, key));
+                .whenComplete((done, failure) -> reconsider(new CounterId(family, key)));
     }
 
-    private void reconsider(Family family, String key) {
-        refusals.forget(family, key);
-        leases.reconsider(family, key);
+    private void reconsider(CounterId counter) {
+        refusals.forget(counter);
+        leases.reconsider(counter);
     }
 
     @Override

@@ -4,6 +4,7 @@ import static dev.sluice.core.Charges.limit;
 import static dev.sluice.core.Charges.sliding;
 import static dev.sluice.core.Micros.SECOND;
 import static dev.sluice.store.redis.Simulation.leased;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.core.Charge;
@@ -13,12 +14,14 @@ import dev.sluice.core.Mode;
 import dev.sluice.core.Sharing;
 import dev.sluice.core.Verdict;
 import dev.sluice.store.redis.Simulation.SimulatedNode;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -28,6 +31,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class LeaseSimulationTest {
     private static final int COUNT = 5_000;
     private static final Limit LIMIT = limit(COUNT, 1);
+
+    @AutoClose
     private static RedisRig rig;
 
     enum Spread {
@@ -41,13 +46,6 @@ class LeaseSimulationTest {
     @BeforeAll
     static void start() {
         rig = new RedisRig();
-    }
-
-    @AfterAll
-    static void stop() {
-        if (rig != null) {
-            rig.close();
-        }
     }
 
     private static Simulation fleet(long seed, int nodes) {
@@ -173,6 +171,8 @@ class LeaseSimulationTest {
     private static Simulation busy(Supplier<Charge> charge) {
         Simulation simulation = fleet(1, 2);
         IntStream.range(0, 300).forEach(i -> simulation.nodes.get(0).decide(Mode.CONSUME, charge.get()));
+        // A refill may be on its way.
+        simulation.clock.advance(Micros.MILLI);
         assertThat(simulation.nodes.get(0).leases.heldTokens()).isPositive();
         return simulation;
     }
@@ -312,6 +312,26 @@ class LeaseSimulationTest {
         assertThat(node.decide(Mode.CONSUME, large)).isEqualTo(Verdict.REFUSED);
         simulation.clock.advance(large.waitMicros());
         assertThat(node.decide(Mode.CONSUME, hourly(20))).isEqualTo(Verdict.ADMITTED);
+    }
+
+    /** A balancer's connections each send a request only once the last is answered, which hides their demand. */
+    @Test
+    void aDistantNodeCatchesUpWithClientsThatWaitForTheirAnswers() {
+        Simulation simulation = fleet(1, 1);
+        SimulatedNode far = simulation.nodes.get(0);
+        far.network.oneWayMicros = 40_000;
+        List<CompletableFuture<Verdict>> connections =
+                new ArrayList<>(Collections.nCopies(32, completedFuture(Verdict.ADMITTED)));
+        long lastWaitMicros = 0;
+        for (long micros = 0; micros < 3 * SECOND; micros += 320) {
+            connections.replaceAll(answer -> answer.isDone()
+                    ? far.store.decide(List.of(leased(limit(1_000_000, 1), 0, 1)), Mode.CONSUME)
+                    : answer);
+            lastWaitMicros = connections.stream().allMatch(CompletableFuture::isDone) ? lastWaitMicros : micros;
+            simulation.clock.advance(320);
+        }
+        assertThat(connections).allMatch(answer -> answer.getNow(null) == Verdict.ADMITTED);
+        assertThat(lastWaitMicros / 80_000).as("round trips with waiting").isLessThan(8);
     }
 
     @Test

@@ -31,7 +31,7 @@ final class RedisRig implements AutoCloseable {
     static final long EXTRA_MILLIS = 3_600_000;
 
     final RedisServer redis = new RedisServer().start();
-    final RedisStore counters;
+    final RedisCounters counters;
     private final Vertx vertx = Vertx.vertx();
     private final Site site;
     private long toldMicros = -1;
@@ -47,7 +47,7 @@ final class RedisRig implements AutoCloseable {
                 new Health());
         Servers servers = new Servers(site);
         servers.start().join();
-        counters = new RedisStore(site, servers);
+        counters = new RedisCounters(site, servers);
     }
 
     synchronized void setTime(long micros) {

@@ -36,8 +36,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -45,6 +45,8 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 class RedisStoreTest extends StoreContract {
     private static final Limit LIMIT = limit(3, 10);
+
+    @AutoClose
     private static RedisRig rig;
 
     private ManualClock clock;
@@ -53,13 +55,6 @@ class RedisStoreTest extends StoreContract {
     @BeforeAll
     static void start() {
         rig = new RedisRig();
-    }
-
-    @AfterAll
-    static void stop() {
-        if (rig != null) {
-            rig.close();
-        }
     }
 
     @Override

@@ -13,19 +13,19 @@ import org.jspecify.annotations.Nullable;
 import org.yaml.snakeyaml.nodes.Node;
 
 /** Reads the top level of a rules file: its headers, its tiers and the list of its rules. */
-final class RulesReader {
+final class RuleSetReader {
     private static final String CLIENT_HEADER = "X-Client-Id";
     private static final Pattern HEADER_NAME = Pattern.compile("[A-Za-z0-9!#$%&'*+.^_`|~-]+");
 
     private final Document document;
 
-    private RulesReader(Document document) {
+    private RuleSetReader(Document document) {
         this.document = document;
     }
 
     static RuleSet read(String name, byte[] bytes) {
         Document document = new Document(name);
-        return new RulesReader(document).read(document.parse(bytes));
+        return new RuleSetReader(document).read(document.parse(bytes));
     }
 
     private RuleSet read(Node root) {
@@ -53,7 +53,7 @@ final class RulesReader {
                 if (attribute.equals(Request.REGION)) {
                     document.mistake(header, "region is this node's own: set it with sluice.region");
                 }
-                headers.put(attribute, document.value(header, "a header", "none", RulesReader::headerName));
+                headers.put(attribute, document.value(header, "a header", "none", RuleSetReader::headerName));
             });
         }
         return headers.entrySet().stream()
@@ -84,7 +84,7 @@ final class RulesReader {
             }
             if (takesAll == null && !keys.containsKey("match")) {
                 takesAll = name;
-            } else if (takesAll != null && !match.conditions().stream().allMatch(RulesReader::isOnTier)) {
+            } else if (takesAll != null && !match.conditions().stream().allMatch(RuleSetReader::isOnTier)) {
                 document.mistake(
                         node,
                         "the tier " + Words.quote(name) + " can never match: " + Words.quote(takesAll)

@@ -17,12 +17,12 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** The counters in Redis, and nothing else: every future here fails with {@link Away} when Redis does. */
-final class RedisStore implements Counters {
+final class RedisCounters implements Counters {
     private final Keys keys = new Keys();
     private final Servers servers;
     private final Expiries expiries;
 
-    RedisStore(Site site, Servers servers) {
+    RedisCounters(Site site, Servers servers) {
         this.servers = servers;
         this.expiries = new Expiries(site, servers, keys);
     }
