@@ -51,7 +51,7 @@ sluice() {
   if [ -n "${NATIVE:-}" ]; then
     start "$port" taskset -c 0 "$NATIVE" "${options[@]}"
   else
-    start "$port" taskset -c 0 java "${options[@]}" -jar "${JAR:-target/bench/quarkus-app/quarkus-run.jar}"
+    start "$port" taskset -c 0 java -XX:+AlwaysPreTouch "${options[@]}" -jar "${JAR:-target/bench/quarkus-app/quarkus-run.jar}"
   fi
 }
 
@@ -59,24 +59,29 @@ sluice() {
 load() { taskset -c 1 wrk -t1 -c"${CONNECTIONS:-32}" -d"$1" -s src/bench/clients.lua "http://127.0.0.1:$2" | tail -1; }
 
 # The JVM compiles on the core that serves, so it needs a long run before it is measured.
-warm() { for target in "$@"; do load "$([ -n "${NATIVE:-}" ] && echo 2 || echo "${WARM:-15}")" "$target" >/dev/null; done; }
+warm() { for target in "$@"; do load "$([ -n "${NATIVE:-}" ] && echo 3 || echo "${WARM:-25}")" "$target" >/dev/null; done; }
 
-# compare NAME=PORT/PATH...: takes turns for several rounds, and prints each one's median round beside the first's.
+# median COLUMN FILE
+median() { cut -d' ' -f"$1" "$2" | sort -n | awk '{value[NR] = $0} END {print value[int((NR + 1) / 2)]}'; }
+
+# compare NAME=PORT/PATH...: takes turns for several rounds, and prints the median of each figure.
 compare() {
-  local entry base=
-  for _ in $(seq "${ROUNDS:-3}"); do
+  local entry results rate base=
+  for _ in $(seq "${ROUNDS:-7}"); do
     for entry in "$@"; do
-      # A second's lead-in, so that what is measured is steady load and not a start from idle.
+      # A lead-in, so that what is measured is steady load and not a start from idle.
       load 1 "${entry#*=}" >/dev/null
-      load "${SECONDS_EACH:-2}" "${entry#*=}" >>"$work/result ${entry//\//}"
+      load "${SECONDS_EACH:-3}" "${entry#*=}" >>"$work/result ${entry//\//}"
     done
   done
   printf '%-34s %10s %7s %8s %8s %8s\n' '' 'requests/s' ratio 'p50 ms' 'p99 ms' refused
   for entry in "$@"; do
-    read -r rate p50 p99 refused < <(sort -n "$work/result ${entry//\//}" | awk '{row[NR] = $0} END {print row[int((NR + 1) / 2)]}')
-    rm "$work/result ${entry//\//}"
+    results="$work/result ${entry//\//}"
+    rate=$(median 1 "$results")
     base=${base:-$rate}
-    printf '%-34s %10d %7.2f %8s %8s %8s\n' "${entry%%=*}" "$rate" "$(awk "BEGIN {print $rate / $base}")" "$p50" "$p99" "$refused"
+    printf '%-34s %10d %7.2f %8s %8s %8s\n' "${entry%%=*}" "$rate" "$(awk "BEGIN {print $rate / $base}")" \
+      "$(median 2 "$results")" "$(median 3 "$results")" "$(median 4 "$results")"
+    rm "$results"
   done
   echo
 }

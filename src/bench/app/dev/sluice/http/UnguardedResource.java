@@ -1,6 +1,6 @@
 package dev.sluice.http;
 
-import io.smallrye.mutiny.Uni;
+import io.smallrye.common.annotation.NonBlocking;
 import jakarta.ws.rs.GET;
 import jakarta.ws.rs.HeaderParam;
 import jakarta.ws.rs.Path;
@@ -12,7 +12,8 @@ import jakarta.ws.rs.core.MediaType;
 public class UnguardedResource {
     @GET
     @Produces(MediaType.APPLICATION_JSON)
-    public Uni<byte[]> data(@HeaderParam("X-Client-Id") String client) {
-        return Uni.createFrom().item(DataResource.json(client));
+    @NonBlocking
+    public byte[] data(@HeaderParam("X-Client-Id") String client) {
+        return DataResource.json(client);
     }
 }

@@ -2,7 +2,7 @@ package dev.sluice.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.smallrye.mutiny.Uni;
+import io.smallrye.common.annotation.NonBlocking;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.ws.rs.GET;
 import jakarta.ws.rs.Path;
@@ -16,8 +16,9 @@ public class DataResource {
 
     @GET
     @Produces(MediaType.APPLICATION_JSON)
-    public Uni<byte[]> data(RoutingContext http) {
-        return Uni.createFrom().item(json(http.get(RateLimitFilter.CALLER)));
+    @NonBlocking
+    public byte[] data(RoutingContext http) {
+        return json(http.get(RateLimitFilter.CALLER));
     }
 
     /**
