@@ -219,6 +219,7 @@
         <version>${surefire.version}</version>
         <configuration>
           <skipTests>${skipUnitTests}</skipTests>
+          <argLine>--add-opens java.base/java.util=ALL-UNNAMED</argLine>
           <excludes>
             <exclude>**/*LincheckTest</exclude>
             <exclude>**/*$*</exclude>
@@ -228,22 +229,6 @@
             <vertx.disableURIValidation>true</vertx.disableURIValidation>
           </systemPropertyVariables>
         </configuration>
-        <executions>
-          <execution>
-            <!-- Lincheck rewrites loaded classes, so it gets a JVM of its own. -->
-            <id>lincheck</id>
-            <goals>
-              <goal>test</goal>
-            </goals>
-            <configuration>
-              <argLine>--add-opens java.base/java.util=ALL-UNNAMED</argLine>
-              <excludes combine.self="override"/>
-              <includes>
-                <include>**/*LincheckTest</include>
-              </includes>
-            </configuration>
-          </execution>
-        </executions>
       </plugin>
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
@@ -284,6 +269,36 @@
   </build>
 
   <profiles>
+    <profile>
+      <!-- Lincheck rewrites loaded classes, so it gets a JVM of its own. Under -Dtest that would repeat the chosen tests. -->
+      <id>lincheck</id>
+      <activation>
+        <property>
+          <name>!test</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>lincheck</id>
+                <goals>
+                  <goal>test</goal>
+                </goals>
+                <configuration>
+                  <excludes combine.self="override"/>
+                  <includes>
+                    <include>**/*LincheckTest</include>
+                  </includes>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <profile>
       <id>native</id>
       <activation>
