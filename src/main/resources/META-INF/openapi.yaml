@@ -133,10 +133,14 @@ paths:
       security: [{adminToken: []}]
       responses:
         "200":
-          description: "`allowed` says whether one more request would fit."
+          description: The answer to a peek of `/v1/check` at one more request, and the rule's name.
           content:
             application/json:
-              example: {rule: search, allowed: false, limits: [{limit: 60, windowMs: 60000, remaining: 0, resetMs: 1200}]}
+              example:
+                rule: search
+                allowed: true
+                retryAfterMs: 0
+                limits: [{rule: search, limit: 60, windowMs: 60000, remaining: 12, resetMs: 1200}]
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/NoToken"}
         "503": {$ref: "#/components/responses/Unavailable"}

@@ -7,9 +7,13 @@ import dev.sluice.rules.InvalidRules;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
 import java.io.PrintWriter;
+import java.util.Properties;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.IVersionProvider;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ScopeType;
 
@@ -20,6 +24,7 @@ import picocli.CommandLine.ScopeType;
         synopsisSubcommandLabel = "[COMMAND]",
         description = "An exact rate limiter. With no command it serves HTTP; settings come from the environment, such"
                 + " as SLUICE_RULES=rules.yaml and QUARKUS_HTTP_PORT=8080.",
+        versionProvider = Commands.Version.class,
         subcommands = {Validate.class, Replay.class})
 public final class Commands {
     @Option(
@@ -28,6 +33,22 @@ public final class Commands {
             scope = ScopeType.INHERIT,
             description = "Show this help.")
     boolean help;
+
+    @Option(names = "--version", versionHelp = true, description = "Show the version.")
+    boolean version;
+
+    @RegisterForReflection
+    static final class Version implements IVersionProvider {
+        @Override
+        public String[] getVersion() throws IOException {
+            Properties build = new Properties();
+            try (InputStream in =
+                    Commands.class.getResourceAsStream("/META-INF/maven/dev.sluice/sluice/pom.properties")) {
+                build.load(in);
+            }
+            return new String[] {"sluice " + build.getProperty("version")};
+        }
+    }
 
     /** Runs a command on the process's own streams, and returns its exit code. */
     public static int run(String... args) {

@@ -36,6 +36,14 @@ class CommandsIT {
     }
 
     @Test
+    void itSaysItsVersion() throws IOException {
+        try (Child version = run(Files.createFile(folder.resolve("no input")), "--version")) {
+            assertThat(version.exitCode()).isZero();
+            assertThat(version.output().strip()).matches("sluice \\d+\\.\\d+\\.\\d+\\S*");
+        }
+    }
+
+    @Test
     void replayReadsStandardInput() throws IOException {
         Path rules = Files.writeString(
                 folder.resolve("rules.yaml"), "rules: [{name: r, limits: 1/month, algorithm: fixed-window}]");
