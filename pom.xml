@@ -17,6 +17,8 @@
     <surefire.version>3.5.4</surefire.version>
     <skipTests>false</skipTests>
     <skipUnitTests>${skipTests}</skipUnitTests>
+    <!-- For Lincheck. -->
+    <argLine>--add-opens java.base/java.util=ALL-UNNAMED</argLine>
     <jmh.version>1.37</jmh.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.*</errorprone>
   </properties>
@@ -219,7 +221,6 @@
         <version>${surefire.version}</version>
         <configuration>
           <skipTests>${skipUnitTests}</skipTests>
-          <argLine>--add-opens java.base/java.util=ALL-UNNAMED</argLine>
           <excludes>
             <exclude>**/*LincheckTest</exclude>
             <exclude>**/*$*</exclude>

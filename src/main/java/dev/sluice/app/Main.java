@@ -7,6 +7,7 @@ import io.quarkus.runtime.annotations.QuarkusMain;
 /** Serves, or runs a command. */
 @QuarkusMain
 public final class Main {
+    /** Quarkus makes this class a bean, and would need reflection for a private constructor. */
     Main() {}
 
     public static void main(String[] args) {

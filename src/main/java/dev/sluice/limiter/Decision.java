@@ -3,6 +3,7 @@ package dev.sluice.limiter;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.core.Limit;
+import dev.sluice.core.Micros;
 import dev.sluice.core.Verdict;
 import dev.sluice.rules.Claim;
 import java.util.ArrayList;

@@ -136,7 +136,7 @@ sealed class Log extends State {
         return oldest > micros ? first : firstAfter(times, first, last, micros);
     }
 
-    /** The first such index below {@code end}, else that. It gallops from the old end, where a busy log's answer lies. */
+    /** The same among entries below {@code end}. It gallops from the old end, where a busy log's answer lies. */
     static int firstAfter(long[] times, int first, int end, long micros) {
         int low = first;
         int high = first;

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * states still stand. {@link OpenLog} is a short cut for the commonest charge.
  *
  * <p>A counter is <em>absent</em>, then <em>live</em> from the first charge that fits, then <em>retired</em> by a CAS
- * that only an idle state can lose to, then unlinked. A thread that meets a retired counter unlinks it and goes on, so
+ * that fails if a charge came first, then unlinked. A thread that meets a retired counter unlinks it and goes on, so
  * no charge lands in a counter that nobody will read again.
  *
  * <p>Decisions on live counters are lock-free. Creating and unlinking one takes a bin lock of the map. Charges are

@@ -188,9 +188,10 @@ final class Lease {
             Renew.Grant grant, Charge readings, long wanted, long sentMicros, long deadlineMicros) {
         long nowMicros = clock.nowMicros();
         pace.observeRoundTrip(nowMicros - sentMicros);
-        if (!waiters.isEmpty()) {
+        boolean awaited = !waiters.isEmpty();
+        if (awaited) {
             pace.observeDrySpell(
-                    tokens.left(), waitingCost(), waiters.getFirst().sinceMicros(), nowMicros);
+                    tokens.taken(), waitingCost(), waiters.getFirst().sinceMicros(), nowMicros);
         }
         fairness.meet(grant.others(), readings, nowMicros);
         Tokens current = grant.lease() == tokens.lease() ? tokens : new Tokens(grant.lease());
@@ -199,7 +200,7 @@ final class Lease {
 
         boolean dry = grant.tokens() < wanted && nowMicros < deadlineMicros;
         List<Runnable> answers = serveWaiters(current, readings, dry, nowMicros);
-        pace.observeStock(current.left(), nowMicros);
+        pace.observeRefill(current.taken(), awaited, nowMicros);
         long wait = Math.max(
                 pace.pauseMicros(), Math.max(readings.waitMicros(), fairness.waitMicros(readings.cost(), nowMicros)));
         // A refund, a reset or a lease that comes back can free tokens sooner, so Redis is asked again within a second.

@@ -20,8 +20,9 @@ final class Pace {
     private long lastMicros;
     private double batch;
     private double missed;
-    private long stocked;
-    private long stockedMicros;
+    private boolean wasDry;
+    private long takenAtRefill;
+    private long refillMicros;
 
     Pace(List<Limit> limits, long nowMicros) {
         periodMicros = periodMicros(limits);
@@ -45,7 +46,7 @@ final class Pace {
         return count;
     }
 
-    /** Notes the cost asked since the last time. A burst counts as half a horizon long at least, and a lull at most halves the batch. */
+    /** Notes the cost asked since the last time. The batch rises at once, and a short lull at most halves it. */
     void observe(long demand, long nowMicros) {
         double seen = (demand + missed) * horizonMicros() / Math.max(nowMicros - lastMicros, horizonMicros() / 2 + 1);
         batch = nowMicros - lastMicros > lifeMicros() ? seen : Math.max(seen, (batch + seen) / 2);
@@ -53,19 +54,20 @@ final class Pace {
         missed = 0;
     }
 
-    /** Notes what a refill left, once those who waited for it were served. */
-    void observeStock(long left, long nowMicros) {
-        stocked = left;
-        stockedMicros = nowMicros;
+    /** Notes how many of the lease's tokens are taken after a refill, and whether requests had waited for it. */
+    void observeRefill(long taken, boolean awaited, long nowMicros) {
+        takenAtRefill = taken;
+        wasDry = awaited;
+        refillMicros = nowMicros;
     }
 
     /**
      * Clients that wait for an answer send nothing more, so a node that is dry sees little of its demand. How fast its
-     * last stock went tells how much it has missed.
+     * last stock went tells how much it has missed, unless it ran dry only once: that may have been a lone burst.
      */
-    void observeDrySpell(long left, long waiting, long fromMicros, long nowMicros) {
-        double stocks = (double) (nowMicros - fromMicros) / Math.max(1, fromMicros - stockedMicros);
-        missed = Math.max(0, (stocked - left) * Math.min(stocks, MAX_STOCKS_MISSED) - waiting);
+    void observeDrySpell(long taken, long waiting, long fromMicros, long nowMicros) {
+        double stocks = (double) (nowMicros - fromMicros) / Math.max(1, fromMicros - refillMicros);
+        missed = wasDry ? Math.max(0, (taken - takenAtRefill) * Math.min(stocks, MAX_STOCKS_MISSED) - waiting) : 0;
     }
 
     /** Rises at once and falls slowly, since running dry costs more than holding a little too much. */

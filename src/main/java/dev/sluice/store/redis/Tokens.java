@@ -58,6 +58,11 @@ final class Tokens {
         return left.get();
     }
 
+    /** Spent, or set aside for a request. */
+    long taken() {
+        return granted - left.get();
+    }
+
     long spent() {
         return spent.get();
     }

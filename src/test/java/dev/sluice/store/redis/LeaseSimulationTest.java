@@ -334,6 +334,30 @@ class LeaseSimulationTest {
         assertThat(lastWaitMicros / 80_000).as("round trips with waiting").isLessThan(8);
     }
 
+    /** Either one empties a node's stock in an instant, and neither means that its demand has grown for good. */
+    @ParameterizedTest
+    @CsvSource({"CONSUME, 100, 400", "FORCE, 1, 200"})
+    void burstsAndForcedChargesOnDistantNodesDoNotStarveASteadyOne(Mode mode, int size, long everyMillis) {
+        Simulation simulation = fleet(1, 5);
+        List<SimulatedNode> far = simulation.nodes.subList(1, 5);
+        for (SimulatedNode node : far) {
+            node.network.oneWayMicros = 40_000;
+            for (long at = simulation.random.nextLong(everyMillis); at < 5_000; at += everyMillis) {
+                for (int i = 0; i < size; i++) {
+                    simulation.clock.schedule(at * Micros.MILLI + 30L * i, () -> {
+                        var unused = node.store.decide(List.of(leased(LIMIT, 0, 1)), mode);
+                    });
+                }
+            }
+        }
+        simulation.offer(
+                2_300,
+                5 * SECOND,
+                () -> simulation.random.nextInt(23) < 15 ? simulation.nodes.get(0) : simulation.any(far),
+                () -> leased(LIMIT, 0, 1));
+        assertThat(simulation.refused).isLessThan(simulation.offered / 1_000);
+    }
+
     @Test
     void aDistantNodeReturnsItsTokensToo() {
         Simulation simulation = fleet(1, 2);
