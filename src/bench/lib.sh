@@ -61,12 +61,16 @@ load() { taskset -c 1 wrk -t1 -c"${CONNECTIONS:-32}" -d"$1" -s src/bench/clients
 # The JVM compiles on the core that serves, so it needs a long run before it is measured.
 warm() { for target in "$@"; do load "$([ -n "${NATIVE:-}" ] && echo 3 || echo "${WARM:-25}")" "$target" >/dev/null; done; }
 
+# Hundredths of a second for which a virtual machine's host has withheld its cores.
+stolen() { awk '/^cpu / {print $9}' /proc/stat; }
+
 # median COLUMN FILE
 median() { cut -d' ' -f"$1" "$2" | sort -n | awk '{value[NR] = $0} END {print value[int((NR + 1) / 2)]}'; }
 
 # compare NAME=PORT/PATH...: takes turns for several rounds, and prints the median of each figure.
 compare() {
-  local entry results rate base=
+  local entry results rate base= began=$SECONDS stolen_before
+  stolen_before=$(stolen)
   for _ in $(seq "${ROUNDS:-7}"); do
     for entry in "$@"; do
       # A lead-in, so that what is measured is steady load and not a start from idle.
@@ -83,5 +87,6 @@ compare() {
       "$(median 2 "$results")" "$(median 3 "$results")" "$(median 4 "$results")"
     rm "$results"
   done
+  echo "The host withheld $((($(stolen) - stolen_before) / (SECONDS - began) / $(nproc)))% of the time; above 2%, run it again."
   echo
 }
