@@ -1,6 +1,7 @@
 package dev.sluice.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.sluice.core.BadInput;
 import dev.sluice.rules.InvalidRules;
@@ -10,7 +11,6 @@ import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintWriter;
-import java.util.Properties;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.IVersionProvider;
@@ -41,12 +41,9 @@ public final class Commands {
     static final class Version implements IVersionProvider {
         @Override
         public String[] getVersion() throws IOException {
-            Properties build = new Properties();
-            try (InputStream in =
-                    Commands.class.getResourceAsStream("/META-INF/maven/dev.sluice/sluice/pom.properties")) {
-                build.load(in);
+            try (InputStream in = requireNonNull(Commands.class.getResourceAsStream("/version.txt"))) {
+                return new String[] {new String(in.readAllBytes(), UTF_8).strip()};
             }
-            return new String[] {"sluice " + build.getProperty("version")};
         }
     }
 
