@@ -64,18 +64,29 @@ warm() { for target in "$@"; do load "$([ -n "${NATIVE:-}" ] && echo 3 || echo "
 # Hundredths of a second for which a virtual machine's host has withheld its cores.
 stolen() { awk '/^cpu / {print $9}' /proc/stat; }
 
+# measure PORT/PATH: like load, but again, for up to a few minutes, while the host withholds over 2% of the time.
+measure() {
+  local seconds=${SECONDS_EACH:-3} before result
+  for _ in $(seq 60); do
+    # A lead-in, so that what is measured is steady load and not a start from idle.
+    load 1 "$1" >/dev/null
+    before=$(stolen)
+    result=$(load "$seconds" "$1")
+    [ $(($(stolen) - before)) -gt $((2 * seconds * $(nproc))) ] || { echo "$result"; return; }
+  done
+  echo "The host keeps taking this machine's cores away; try again later" >&2
+  return 1
+}
+
 # median COLUMN FILE
 median() { cut -d' ' -f"$1" "$2" | sort -n | awk '{value[NR] = $0} END {print value[int((NR + 1) / 2)]}'; }
 
 # compare NAME=PORT/PATH...: takes turns for several rounds, and prints the median of each figure.
 compare() {
-  local entry results rate base= began=$SECONDS stolen_before
-  stolen_before=$(stolen)
+  local entry results rate base=
   for _ in $(seq "${ROUNDS:-7}"); do
     for entry in "$@"; do
-      # A lead-in, so that what is measured is steady load and not a start from idle.
-      load 1 "${entry#*=}" >/dev/null
-      load "${SECONDS_EACH:-3}" "${entry#*=}" >>"$work/result ${entry//\//}"
+      measure "${entry#*=}" >>"$work/result ${entry//\//}"
     done
   done
   printf '%-34s %10s %7s %8s %8s %8s\n' '' 'requests/s' ratio 'p50 ms' 'p99 ms' refused
@@ -87,6 +98,5 @@ compare() {
       "$(median 2 "$results")" "$(median 3 "$results")" "$(median 4 "$results")"
     rm "$results"
   done
-  echo "The host withheld $((($(stolen) - stolen_before) / (SECONDS - began) / $(nproc)))% of the time; above 2%, run it again."
   echo
 }
