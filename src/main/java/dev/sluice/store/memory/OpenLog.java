@@ -11,8 +11,8 @@ import java.util.concurrent.atomic.AtomicLongFieldUpdater;
  * A plain {@link Log} that takes charges of 1 in place, by a CAS on one word: its last index and newest time.
  *
  * <p>Publishing a new state stores a young object in an old counter, which costs the garbage collector more than the
- * decision itself. So a log that has room is left open, and any other decision first <em>seals</em> the
- * word, after which the log is an immutable state again.
+ * decision itself. So a log that has room is left open, and any other decision first <em>seals</em> the word, after
+ * which the log is an immutable state again.
  */
 final class OpenLog implements Content {
     private static final AtomicLongFieldUpdater<OpenLog> TIP = AtomicLongFieldUpdater.newUpdater(OpenLog.class, "tip");
