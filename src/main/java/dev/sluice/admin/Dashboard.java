@@ -1,12 +1,8 @@
 package dev.sluice.admin;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.sluice.core.Resources;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerResponse;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.util.Map;
 
 /** The dashboard's files. They hold no data, so they need no token. */
@@ -25,11 +21,7 @@ final class Dashboard {
             "/admin/uPlot.iife.min.js", load("uPlot.iife.min.js", "text/javascript"));
 
     private static Asset load(String name, String type) {
-        try (InputStream in = requireNonNull(Dashboard.class.getResourceAsStream("/admin/" + name), name)) {
-            return new Asset(type + "; charset=utf-8", Buffer.buffer(in.readAllBytes()));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        return new Asset(type + "; charset=utf-8", Buffer.buffer(Resources.text("/admin/" + name)));
     }
 
     /** Says whether the path was one of the dashboard's. */

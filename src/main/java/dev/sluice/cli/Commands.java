@@ -1,15 +1,13 @@
 package dev.sluice.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import dev.sluice.core.BadInput;
+import dev.sluice.core.Resources;
 import dev.sluice.rules.InvalidRules;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
-import java.io.IOException;
-import java.io.InputStream;
 import java.io.PrintWriter;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -40,10 +38,8 @@ public final class Commands {
     @RegisterForReflection
     static final class Version implements IVersionProvider {
         @Override
-        public String[] getVersion() throws IOException {
-            try (InputStream in = requireNonNull(Commands.class.getResourceAsStream("/version.txt"))) {
-                return new String[] {new String(in.readAllBytes(), UTF_8).strip()};
-            }
+        public String[] getVersion() {
+            return new String[] {Resources.text("/version.txt").strip()};
         }
     }
 

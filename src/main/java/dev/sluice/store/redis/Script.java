@@ -1,11 +1,8 @@
 package dev.sluice.store.redis;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
+import dev.sluice.core.Resources;
 import java.util.HexFormat;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -24,10 +21,6 @@ record Script(String source, String sha1) {
     }
 
     static String text(String name) {
-        try (InputStream in = requireNonNull(Script.class.getResourceAsStream("/redis/" + name + ".lua"))) {
-            return new String(in.readAllBytes(), UTF_8);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        return Resources.text("/redis/" + name + ".lua");
     }
 }
