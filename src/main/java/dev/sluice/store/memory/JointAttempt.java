@@ -9,7 +9,7 @@ import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** One try at a decision on several counters. Used once, by one thread. */
+/** One try at a decision on several counters. Used once: a commit's helpers may still read its arrays. */
 final class JointAttempt {
     private static final Comparator<Charge> COMMIT_ORDER =
             Comparator.<Charge, String>comparing(charge -> charge.family().id()).thenComparing(Charge::key);
@@ -21,19 +21,28 @@ final class JointAttempt {
     private final Counter[] counters;
     private final State[] states;
 
-    JointAttempt(Tables tables, List<Charge> unordered, Mode mode) {
+    private JointAttempt(Tables tables, Charge[] charges, Mode mode) {
         this.tables = tables;
-        this.charges = unordered.toArray(Charge[]::new);
+        this.charges = charges;
         this.mode = mode;
         this.homes = new Table[charges.length];
         this.counters = new Counter[charges.length];
         this.states = new State[charges.length];
+    }
+
+    /** Tries until there is a verdict. */
+    static Verdict decide(Tables tables, List<Charge> unordered, Mode mode, Clock clock) {
+        Charge[] charges = unordered.toArray(Charge[]::new);
         Arrays.sort(charges, COMMIT_ORDER);
+        Verdict verdict;
+        do {
+            verdict = new JointAttempt(tables, charges, mode).run(clock);
+        } while (verdict == null);
+        return verdict;
     }
 
     /** Null to start over. */
-    @Nullable
-    Verdict decide(Clock clock) {
+    private @Nullable Verdict run(Clock clock) {
         for (int i = 0; i < charges.length; i++) {
             homes[i] = tables.of(charges[i].family());
             counters[i] = homes[i].find(charges[i].key());

@@ -54,7 +54,7 @@ public final class MemoryStore implements Store {
         do {
             verdict = charges.size() == 1
                     ? attempt(charges.get(0), mode)
-                    : new JointAttempt(tables, charges, mode).decide(clock);
+                    : JointAttempt.decide(tables, charges, mode, clock);
         } while (verdict == null);
         if (verdict == Verdict.FULL) {
             wasFull = true;

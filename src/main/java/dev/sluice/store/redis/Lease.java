@@ -141,7 +141,6 @@ final class Lease {
             }
             call = done;
             long spent = tokens.spent();
-
             long demand = spent - spentSeen + unspentDemand.sumThenReset();
             pace.observe(demand, sentMicros);
             fairness.observe(spent - spentSeen, demand, sentMicros);
