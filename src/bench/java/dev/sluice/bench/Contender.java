@@ -5,7 +5,7 @@ import dev.sluice.app.SystemClock;
 import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
-import dev.sluice.core.Family;
+import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Store;
@@ -34,9 +34,9 @@ public enum Contender {
             case SLUICE -> {
                 Limit limit = new Limit(count, window.toNanos() / 1_000);
                 List<Limit> limits = List.of(limit);
-                Family family = Charges.family("r", Algorithm.SLIDING_WINDOW, limit);
+                CounterSpec spec = Charges.spec("r", Algorithm.SLIDING_WINDOW, limit);
                 Store store = new MemoryStore(new SystemClock(), Long.MAX_VALUE);
-                yield client -> store.decide(List.of(new Charge(family, client, limits, 1)), Mode.CONSUME)
+                yield client -> store.decide(List.of(new Charge(spec, client, limits, 1)), Mode.CONSUME)
                                 .join()
                         == Verdict.ADMITTED;
             }

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.core.BadInput;
+import dev.sluice.core.BadInputException;
 import dev.sluice.http.EventLoop;
 import dev.sluice.http.Problem;
 import dev.sluice.limiter.Limiter;
@@ -33,7 +33,7 @@ public final class AdminRoutes {
     private final Views views;
     private final Dashboard dashboard = new Dashboard();
 
-    public AdminRoutes(String token, Parts parts, History history) {
+    public AdminRoutes(String token, NodeComponents parts, History history) {
         this.token = token.getBytes(UTF_8);
         this.limiter = parts.limiter();
         this.views = new Views(parts, history);
@@ -99,7 +99,7 @@ public final class AdminRoutes {
     private static String rule(RoutingContext http) {
         String rule = query(http).get("rule");
         if (rule == null) {
-            throw new BadInput("Name the rule, as in ?rule=search&client=ana");
+            throw new BadInputException("Name the rule, as in ?rule=search&client=ana");
         }
         return rule;
     }
@@ -111,7 +111,7 @@ public final class AdminRoutes {
             boolean implied = attribute.equals(Request.REGION)
                     || (attribute.equals(Request.CLIENT) && query.containsKey(Request.IP));
             if (!query.containsKey(attribute) && !implied) {
-                throw new BadInput("The rule counts per " + attribute + ": add &" + attribute
+                throw new BadInputException("The rule counts per " + attribute + ": add &" + attribute
                         + "=, with no value for requests that lack it");
             }
         }
@@ -126,7 +126,7 @@ public final class AdminRoutes {
             return http.request().params(true).entries().stream()
                     .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue, (first, last) -> last));
         } catch (IllegalArgumentException e) {
-            throw new BadInput("The query is not percent-encoded properly");
+            throw new BadInputException("The query is not percent-encoded properly");
         }
     }
 

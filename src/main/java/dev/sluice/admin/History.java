@@ -1,7 +1,7 @@
 package dev.sluice.admin;
 
 import dev.sluice.limiter.Outcome;
-import dev.sluice.limiter.Tally;
+import dev.sluice.limiter.RuleStats;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -20,17 +20,17 @@ public final class History {
         }
     }
 
-    private final Parts parts;
+    private final NodeComponents parts;
     private volatile List<Sample> samples = List.of();
     private long ticks;
 
-    public History(Parts parts) {
+    public History(NodeComponents parts) {
         this.parts = parts;
     }
 
     /** To be called once a second, by one thread. */
     public void tick() {
-        Map<String, Tally> tallies = parts.limiter().tallies();
+        Map<String, RuleStats> tallies = parts.limiter().stats();
         Map<String, Map<Outcome, Long>> totals = tallies.entrySet().stream()
                 .limit(MAX_RULES)
                 .collect(Collectors.toMap(

@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.limiter.Limiter;
 import dev.sluice.limiter.Outcome;
-import dev.sluice.limiter.Tally;
+import dev.sluice.limiter.RuleStats;
 import dev.sluice.rules.RulesFile;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.store.redis.Fleet;
-import dev.sluice.store.redis.Health;
+import dev.sluice.store.redis.StoreHealth;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Meter;
@@ -37,10 +37,10 @@ import java.util.stream.Stream;
 @UnlessBuildProperty(name = "quarkus.micrometer.enabled", stringValue = "false", enableIfMissing = true)
 class Metrics {
     private final MeterRegistry registry;
-    private final Parts parts;
+    private final NodeComponents parts;
     private final Map<String, List<Meter>> metersByRule = new HashMap<>();
 
-    Metrics(MeterRegistry registry, Parts parts) {
+    Metrics(MeterRegistry registry, NodeComponents parts) {
         this.registry = registry;
         this.parts = parts;
     }
@@ -76,12 +76,12 @@ class Metrics {
     }
 
     private void register(Fleet fleet) {
-        Health health = fleet.health();
+        StoreHealth health = fleet.health();
         gauge("store.fallback", "1 while Redis, or a primary of it, is away", () -> health.allUp() ? 0 : 1);
         gauge(
                 "store.evicts",
                 "1 if Redis has a maxmemory-policy other than noeviction",
-                () -> health.servers().stream().anyMatch(Health.Server::evicts) ? 1 : 0);
+                () -> health.servers().stream().anyMatch(StoreHealth.Server::evicts) ? 1 : 0);
         counter("store.fallback.decisions", "Decisions made by on-store-failure", fleet::fallbackDecisions);
         counter("store.repeated.refusals", "Refusals repeated without asking Redis", fleet::repeatedRefusals);
         gauge("nodes", "Nodes last seen in Redis", fleet::nodes);
@@ -101,7 +101,7 @@ class Metrics {
     }
 
     private synchronized void followRules() {
-        Map<String, Tally> tallies = parts.limiter().tallies();
+        Map<String, RuleStats> tallies = parts.limiter().stats();
         for (String rule : List.copyOf(metersByRule.keySet())) {
             if (!tallies.containsKey(rule)) {
                 requireNonNull(metersByRule.remove(rule)).forEach(registry::remove);

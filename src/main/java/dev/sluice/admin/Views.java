@@ -7,7 +7,7 @@ import dev.sluice.http.DecisionJson;
 import dev.sluice.limiter.Decision;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.limiter.Outcome;
-import dev.sluice.limiter.Tally;
+import dev.sluice.limiter.RuleStats;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RulesFile;
 import dev.sluice.store.redis.Fleet;
@@ -22,10 +22,10 @@ final class Views {
     private static final int TOP_CLIENTS = 10;
     private static final int LISTED = 50;
 
-    private final Parts parts;
+    private final NodeComponents parts;
     private final History history;
 
-    Views(Parts parts, History history) {
+    Views(NodeComponents parts, History history) {
         this.parts = parts;
         this.history = history;
     }
@@ -59,12 +59,12 @@ final class Views {
                                 ? null
                                 : rule.scope().except().text())
                 .put("per", array(rule.per().attributes().stream()))
-                .put("algorithm", Words.of(rule.family().algorithm()))
+                .put("algorithm", Words.of(rule.spec().algorithm()))
                 .put("limits", array(rule.limits().stream().map(Limit::toString)))
                 .put("overrides", array(rule.overrides().limit(LISTED)))
-                .put("shadow", rule.family().shadow())
-                .put("sync", Words.of(rule.family().sharing().sync()))
-                .put("onStoreFailure", Words.of(rule.family().sharing().onFailure()))
+                .put("shadow", rule.spec().shadow())
+                .put("sync", Words.of(rule.spec().sharing().sync()))
+                .put("onStoreFailure", Words.of(rule.spec().sharing().onFailure()))
                 .put(
                         "queue",
                         queue == null
@@ -92,12 +92,12 @@ final class Views {
                 .put("times", array(samples.stream().skip(1).map(sample -> sample.micros() / 1e6)))
                 .put(
                         "rules",
-                        array(limiter.tallies().entrySet().stream()
+                        array(limiter.stats().entrySet().stream()
                                 .limit(History.MAX_RULES)
                                 .map(rule -> traffic(rule.getKey(), rule.getValue(), samples))));
     }
 
-    private static JsonObject traffic(String rule, Tally tally, List<History.Sample> samples) {
+    private static JsonObject traffic(String rule, RuleStats tally, List<History.Sample> samples) {
         return new JsonObject()
                 .put("name", rule)
                 .put("allowed", new JsonArray(History.series(samples, rule, Outcome.ALLOWED)))

@@ -2,7 +2,7 @@ package dev.sluice.app;
 
 import dev.sluice.admin.AdminRoutes;
 import dev.sluice.admin.History;
-import dev.sluice.admin.Parts;
+import dev.sluice.admin.NodeComponents;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Words;
@@ -24,20 +24,20 @@ import org.jboss.logging.Logger;
 class AdminBeans {
     private static final Logger LOG = Logger.getLogger("dev.sluice");
 
-    private final Parts parts;
+    private final NodeComponents parts;
 
     AdminBeans(Limiter limiter, MemoryStore memory, Optional<Fleet> fleet, Optional<RulesFile> file, Clock clock) {
-        parts = new Parts(limiter, memory, fleet.orElse(null), file.orElse(null), clock);
+        parts = new NodeComponents(limiter, memory, fleet.orElse(null), file.orElse(null), clock);
     }
 
     @Produces
     @Singleton
-    Parts parts() {
+    NodeComponents parts() {
         return parts;
     }
 
     /** Without a token nothing is mounted, so all of {@code /admin} is 404. */
-    void mount(@Observes Router router, Settings settings, Chores chores) {
+    void mount(@Observes Router router, Settings settings, BackgroundTasks tasks) {
         // A secret that comes from a file usually ends in a newline.
         settings.adminToken()
                 .map(String::strip)
@@ -45,7 +45,7 @@ class AdminBeans {
                 .ifPresent(token -> {
                     History history = new History(parts);
                     history.tick();
-                    chores.every(Micros.SECOND, "sluice-history", history::tick);
+                    tasks.every(Micros.SECOND, "sluice-history", history::tick);
                     router.route("/admin/*").handler(new AdminRoutes(token, parts, history)::handle);
                 });
     }

@@ -4,7 +4,7 @@ import dev.sluice.core.Clock;
 import dev.sluice.core.Store;
 import dev.sluice.http.RequestReader;
 import dev.sluice.limiter.Limiter;
-import dev.sluice.rules.InvalidRules;
+import dev.sluice.rules.InvalidRulesException;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.RulesFile;
 import io.quarkus.runtime.ShutdownDelayInitiatedEvent;
@@ -24,11 +24,11 @@ class LimiterBeans {
     private static final int LOGGED_MISTAKES = 20;
 
     private final Settings settings;
-    private final Chores chores;
+    private final BackgroundTasks tasks;
 
-    LimiterBeans(Settings settings, Chores chores) {
+    LimiterBeans(Settings settings, BackgroundTasks tasks) {
         this.settings = settings;
-        this.chores = chores;
+        this.tasks = tasks;
     }
 
     @Produces
@@ -49,7 +49,7 @@ class LimiterBeans {
         RuleSet rules =
                 Setting.checked("sluice.rules", () -> file.map(RulesFile::load).orElseGet(RuleSet::builtIn));
         Limiter limiter = new Limiter(rules, store, clock, options);
-        file.ifPresent(watched -> chores.every(RulesFile.POLL_MICROS, "sluice-rules", () -> reload(watched, limiter)));
+        file.ifPresent(watched -> tasks.every(RulesFile.POLL_MICROS, "sluice-rules", () -> reload(watched, limiter)));
         return limiter;
     }
 
@@ -67,7 +67,7 @@ class LimiterBeans {
                 limiter.reload(rules);
                 LOG.infof("Reloaded the rules: %d in force", rules.rules().size());
             }
-        } catch (InvalidRules e) {
+        } catch (InvalidRulesException e) {
             LOG.errorf(
                     "Keeping the old rules, because the edited file has mistakes:%n%s",
                     e.mistakes().stream().limit(LOGGED_MISTAKES).collect(Collectors.joining("\n")));

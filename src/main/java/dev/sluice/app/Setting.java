@@ -1,7 +1,7 @@
 package dev.sluice.app;
 
-import dev.sluice.core.BadInput;
-import dev.sluice.rules.InvalidRules;
+import dev.sluice.core.BadInputException;
+import dev.sluice.rules.InvalidRulesException;
 import io.quarkus.runtime.configuration.ConfigurationException;
 import java.util.function.Supplier;
 
@@ -12,9 +12,9 @@ final class Setting {
     static <T> T checked(String name, Supplier<T> value) {
         try {
             return value.get();
-        } catch (BadInput e) {
+        } catch (BadInputException e) {
             throw new ConfigurationException(name + ": " + e.getMessage());
-        } catch (InvalidRules e) {
+        } catch (InvalidRulesException e) {
             throw new ConfigurationException("The rules cannot be used:\n" + String.join("\n", e.mistakes()));
         }
     }

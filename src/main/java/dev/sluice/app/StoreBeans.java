@@ -3,7 +3,7 @@ package dev.sluice.app;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Store;
 import dev.sluice.store.memory.MemoryStore;
-import dev.sluice.store.memory.ShareStore;
+import dev.sluice.store.memory.ScaledStore;
 import dev.sluice.store.redis.Fleet;
 import io.quarkus.runtime.ShutdownEvent;
 import io.quarkus.runtime.StartupEvent;
@@ -26,7 +26,7 @@ class StoreBeans {
     private final Optional<Fleet> fleet;
     private final Store store;
 
-    StoreBeans(Settings settings, RedisSettings redis, Vertx vertx, Clock clock, Chores chores) {
+    StoreBeans(Settings settings, RedisSettings redis, Vertx vertx, Clock clock, BackgroundTasks tasks) {
         long heap = Runtime.getRuntime().maxMemory();
         long maxBytes = settings.maxMemory().map(MemorySize::asLongValue).orElse(heap / 2);
         Double share = settings.share().orElse(null);
@@ -40,13 +40,13 @@ class StoreBeans {
         Setting.require(settings.storeTimeout().toMillis() >= 1, "sluice.store-timeout", "at least 1ms");
 
         MemoryStore counters = new MemoryStore(clock, maxBytes);
-        chores.every(MemoryStore.SWEEP_MICROS, "sluice-sweeper", counters::sweep);
+        tasks.every(MemoryStore.SWEEP_MICROS, "sluice-sweeper", counters::sweep);
         Fleet.Self self = new Fleet.Self(settings.weight(), settings.region().orElse(null), share);
         memory = counters;
         fleet = redis.options()
                 .map(options -> new Fleet(vertx, options, settings.storeTimeout(), self, counters, clock));
         store = fleet.map(Fleet::store)
-                .orElseGet(() -> share == null ? counters : new ShareStore(counters, family -> share));
+                .orElseGet(() -> share == null ? counters : new ScaledStore(counters, spec -> share));
     }
 
     /** Gives Redis a moment before the port opens, so that the first requests are not decided without it. */

@@ -16,7 +16,7 @@ public class SystemClock implements Clock {
 
     private final long startMicros = Micros.of(Instant.now());
     private final long startNanos = System.nanoTime();
-    private final ScheduledThreadPoolExecutor timers = Chores.thread("sluice-timers");
+    private final ScheduledThreadPoolExecutor timers = BackgroundTasks.thread("sluice-timers");
 
     @Override
     public long nowMicros() {
@@ -25,7 +25,7 @@ public class SystemClock implements Clock {
 
     @Override
     public Timer schedule(long delayMicros, Runnable task) {
-        var scheduled = timers.schedule(() -> Chores.logFailure(task), delayMicros, TimeUnit.MICROSECONDS);
+        var scheduled = timers.schedule(() -> BackgroundTasks.logFailure(task), delayMicros, TimeUnit.MICROSECONDS);
         return () -> scheduled.cancel(false);
     }
 

@@ -2,9 +2,9 @@ package dev.sluice.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.core.BadInput;
+import dev.sluice.core.BadInputException;
 import dev.sluice.core.Resources;
-import dev.sluice.rules.InvalidRules;
+import dev.sluice.rules.InvalidRulesException;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -55,7 +55,7 @@ public final class Commands {
                     .setErr(err)
                     .setExpandAtFiles(false)
                     .setExecutionExceptionHandler((failure, command, parsed) -> {
-                        if (!(failure instanceof BadInput || failure instanceof InvalidRules)) {
+                        if (!(failure instanceof BadInputException || failure instanceof InvalidRulesException)) {
                             throw failure;
                         }
                         err.println(failure.getMessage());

@@ -2,7 +2,7 @@ package dev.sluice.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.core.BadInput;
+import dev.sluice.core.BadInputException;
 import dev.sluice.core.Words;
 import dev.sluice.rules.Address;
 import dev.sluice.rules.Request;
@@ -23,7 +23,7 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Reads a line in Common or Combined Log Format, or of JSON. Throws {@link BadInput} for any other. */
+/** Reads a line in Common or Combined Log Format, or of JSON. Throws {@link BadInputException} for any other. */
 final class LogFormat {
     /** Address, user, time and request line. What follows them is not needed, so it need not be whole. */
     private static final Pattern COMMON =
@@ -85,10 +85,11 @@ final class LogFormat {
     private static Matcher common(String line) {
         Matcher common = COMMON.matcher(line);
         if (!common.lookingAt()) {
-            throw new BadInput("not Common or Combined Log Format or JSON, in UTF-8");
+            throw new BadInputException("not Common or Combined Log Format or JSON, in UTF-8");
         }
         if (common.group(2).startsWith("- ")) {
-            throw new BadInput("there is an extra field before the address, such as a virtual host; cut it off");
+            throw new BadInputException(
+                    "there is an extra field before the address, such as a virtual host; cut it off");
         }
         return common;
     }
@@ -107,7 +108,7 @@ final class LogFormat {
         List<String> times = new ArrayList<>(1);
         RequestJson.read(line.getBytes(UTF_8), (field, value) -> field.equals("time") && times.add(value));
         if (times.isEmpty() || times.get(0).isEmpty()) {
-            throw new BadInput("the line has no \"time\"");
+            throw new BadInputException("the line has no \"time\"");
         }
         return times.get(0);
     }
@@ -124,11 +125,11 @@ final class LogFormat {
                 seconds = BigDecimal.valueOf(time.getEpochSecond()).add(BigDecimal.valueOf(time.getNano(), 9));
             }
         } catch (DateTimeException | NumberFormatException e) {
-            throw new BadInput("the time " + Words.quote(text) + " is not "
+            throw new BadInputException("the time " + Words.quote(text) + " is not "
                     + (json ? "ISO 8601 or epoch seconds" : "like 17/May/2015:10:05:03 +0000"));
         }
         if (seconds.signum() < 0 || seconds.compareTo(BigDecimal.valueOf(YEAR_2200)) > 0) {
-            throw new BadInput(
+            throw new BadInputException(
                     "the time " + Words.quote(text) + " is not between 1970 and 2200; epoch times are in seconds");
         }
         return seconds.movePointRight(6).longValue();

@@ -2,7 +2,7 @@ package dev.sluice.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.core.BadInput;
+import dev.sluice.core.BadInputException;
 import dev.sluice.core.Words;
 import java.io.IOException;
 import java.io.InputStream;
@@ -33,7 +33,7 @@ final class LogReader {
                         log.toLowerCase(Locale.ROOT).endsWith(".gz") ? new GZIPInputStream(raw, 1 << 16) : raw) {
             split(in, sink);
         } catch (IOException e) {
-            throw new BadInput(Words.printable(log) + ": " + Words.of(e));
+            throw new BadInputException(Words.printable(log) + ": " + Words.of(e));
         }
     }
 
@@ -73,7 +73,7 @@ final class LogReader {
             if (!text.isEmpty()) {
                 sink.accept(format.read(lines, text));
             }
-        } catch (BadInput e) {
+        } catch (BadInputException e) {
             skip(lines, e.getMessage());
         }
     }

@@ -61,6 +61,6 @@ final class Playback {
     Report finish(long skipped) {
         // Longer than any queue's wait.
         clock.advance(Micros.DAY);
-        return new Report(requests, allowed, full, skipped, limiter.rules().rules(), limiter.tallies());
+        return new Report(requests, allowed, full, skipped, limiter.rules().rules(), limiter.stats());
     }
 }

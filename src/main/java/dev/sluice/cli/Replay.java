@@ -2,7 +2,7 @@ package dev.sluice.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.core.BadInput;
+import dev.sluice.core.BadInputException;
 import dev.sluice.core.Words;
 import dev.sluice.rules.RuleSet;
 import io.quarkus.runtime.annotations.RegisterForReflection;
@@ -67,13 +67,14 @@ final class Replay implements Callable<Integer> {
             lines.forEach(line -> {
                 try {
                     playback.play(line);
-                } catch (BadInput e) {
+                } catch (BadInputException e) {
                     reader.skip(line.number(), e.getMessage());
                 }
                 progress.step("Replayed");
             });
         } catch (UncheckedIOException e) {
-            throw new BadInput("Cannot sort in the temporary folder: " + Words.of(requireNonNull(e.getCause())));
+            throw new BadInputException(
+                    "Cannot sort in the temporary folder: " + Words.of(requireNonNull(e.getCause())));
         } finally {
             progress.end();
         }

@@ -8,7 +8,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.sluice.core.Words;
 import dev.sluice.limiter.MostRefused;
 import dev.sluice.limiter.Outcome;
-import dev.sluice.limiter.Tally;
+import dev.sluice.limiter.RuleStats;
 import dev.sluice.rules.Rule;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,7 +21,7 @@ import java.util.stream.Collectors;
  *
  * @param full how many of the refused requests found no room for a counter
  */
-record Report(long requests, long allowed, long full, long skipped, List<Rule> rules, Map<String, Tally> tallies) {
+record Report(long requests, long allowed, long full, long skipped, List<Rule> rules, Map<String, RuleStats> tallies) {
     private static final int TABLE_CLIENTS = 3;
     private static final int JSON_CLIENTS = 10;
 
@@ -36,7 +36,7 @@ record Report(long requests, long allowed, long full, long skipped, List<Rule> r
         for (Rule rule : rules) {
             ArrayNode clients = list.addObject()
                     .put("name", rule.name())
-                    .put("shadow", rule.family().shadow())
+                    .put("shadow", rule.spec().shadow())
                     .put("allowed", tally(rule).count(Outcome.ALLOWED))
                     .put("refused", refused(rule))
                     .putArray("mostRefused");
@@ -78,7 +78,7 @@ record Report(long requests, long allowed, long full, long skipped, List<Rule> r
         return String.join(System.lineSeparator(), lines);
     }
 
-    private Tally tally(Rule rule) {
+    private RuleStats tally(Rule rule) {
         return requireNonNull(tallies.get(rule.name()));
     }
 
@@ -87,7 +87,7 @@ record Report(long requests, long allowed, long full, long skipped, List<Rule> r
     }
 
     private static String label(Rule rule) {
-        return rule.name() + (rule.family().shadow() ? " (shadow)" : "");
+        return rule.name() + (rule.spec().shadow() ? " (shadow)" : "");
     }
 
     private static String client(MostRefused.Entry entry) {

@@ -11,31 +11,31 @@ import java.util.Objects;
 public final class Charge {
     private static final int FIELDS = 3;
 
-    private final Family family;
+    private final CounterSpec spec;
     private final String key;
     private final long cost;
     private final long[] readings;
     private List<Limit> limits;
 
-    public Charge(Family family, String key, List<Limit> limits, long cost) {
-        this.family = family;
+    public Charge(CounterSpec spec, String key, List<Limit> limits, long cost) {
+        this.spec = spec;
         this.key = key;
         this.limits = limits;
         this.cost = cost;
         this.readings = new long[limits.size() * FIELDS];
     }
 
-    public Family family() {
-        return family;
+    public CounterSpec spec() {
+        return spec;
     }
 
-    /** Tells this counter from the others of its family. */
+    /** Tells this counter from the others of its spec. */
     public String key() {
         return key;
     }
 
     public CounterId counter() {
-        return new CounterId(family, key);
+        return new CounterId(spec, key);
     }
 
     public long cost() {
@@ -53,7 +53,7 @@ public final class Charge {
 
     /** The same question and readings, for another decision. */
     public Charge copy() {
-        Charge copy = new Charge(family, key, limits, cost);
+        Charge copy = new Charge(spec, key, limits, cost);
         copy.readAs(this, 0);
         return copy;
     }
@@ -71,7 +71,7 @@ public final class Charge {
 
     /** Whether both are judged by the same limits of the same version of a rule. */
     public boolean hasRuleOf(Charge other) {
-        return Objects.equals(family, other.family) && Objects.equals(limits, other.limits);
+        return Objects.equals(spec, other.spec) && Objects.equals(limits, other.limits);
     }
 
     /** Takes over the readings that a like charge got some time ago. */

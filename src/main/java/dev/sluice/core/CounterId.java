@@ -1,8 +1,8 @@
 package dev.sluice.core;
 
-/** Names one counter: its family's id, and its key there. */
-public record CounterId(String family, String key) {
-    public CounterId(Family family, String key) {
-        this(family.id(), key);
+/** Names one counter: its spec's id, and its key there. */
+public record CounterId(String spec, String key) {
+    public CounterId(CounterSpec spec, String key) {
+        this(spec.id(), key);
     }
 }

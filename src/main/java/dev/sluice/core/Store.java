@@ -12,8 +12,8 @@ public interface Store {
     CompletableFuture<Verdict> decide(List<Charge> charges, Mode mode);
 
     /** Forgets one counter's history. */
-    CompletableFuture<Void> reset(Family family, String key);
+    CompletableFuture<Void> reset(CounterSpec spec, String key);
 
     /** Announces the rules in force, so that idle counters are kept for as long as those rules need them. */
-    void configure(List<Family> families);
+    void configure(List<CounterSpec> specs);
 }

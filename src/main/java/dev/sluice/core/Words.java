@@ -33,7 +33,7 @@ public final class Words {
                 return choice;
             }
         }
-        throw new BadInput(what + " must be one of "
+        throw new BadInputException(what + " must be one of "
                 + Arrays.stream(choices).map(Words::of).collect(Collectors.joining(", ")) + ", not " + quote(word));
     }
 

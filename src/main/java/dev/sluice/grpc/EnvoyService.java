@@ -1,7 +1,7 @@
 package dev.sluice.grpc;
 
 import com.google.protobuf.ByteString;
-import dev.sluice.core.BadInput;
+import dev.sluice.core.BadInputException;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
@@ -17,8 +17,8 @@ import dev.sluice.grpc.wire.Span;
 import dev.sluice.grpc.wire.Unit;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
+import dev.sluice.limiter.BatchDecision;
 import dev.sluice.limiter.Decision;
-import dev.sluice.limiter.Joint;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.rules.Request;
 import io.grpc.Status;
@@ -59,7 +59,7 @@ public class EnvoyService implements RateLimitService {
     public Uni<Answer> shouldRateLimit(Question question) {
         try {
             if (question.getDescriptorsCount() > MAX_DESCRIPTORS) {
-                throw new BadInput("A call has at most " + MAX_DESCRIPTORS + " descriptors");
+                throw new BadInputException("A call has at most " + MAX_DESCRIPTORS + " descriptors");
             }
             List<Request> requests = question.getDescriptorsList().stream()
                     .map(descriptor -> request(question, descriptor))
@@ -67,7 +67,7 @@ public class EnvoyService implements RateLimitService {
             return Uni.createFrom()
                     .completionStage(limiter.decideTogether(requests))
                     .map(this::answer);
-        } catch (BadInput e) {
+        } catch (BadInputException e) {
             return Uni.createFrom()
                     .failure(Status.INVALID_ARGUMENT
                             .withDescription(e.getMessage())
@@ -87,14 +87,14 @@ public class EnvoyService implements RateLimitService {
                 ? descriptor.getHitsAddend().getValue()
                 : Math.max(1, Integer.toUnsignedLong(question.getHitsAddend()));
         if (hits < 0 || hits > Limit.MAX_COUNT) {
-            throw new BadInput("hits_addend must be at most " + Limit.MAX_COUNT);
+            throw new BadInputException("hits_addend must be at most " + Limit.MAX_COUNT);
         }
         return hits == 0
                 ? request.in(Mode.PEEK)
                 : request.costing(hits).in(descriptor.getIsNegativeHits() ? Mode.REFUND : Mode.CONSUME);
     }
 
-    private Answer answer(Joint joint) {
+    private Answer answer(BatchDecision joint) {
         Decision overall = joint.overall();
         if (overall.failed()) {
             throw Status.UNAVAILABLE

@@ -2,7 +2,7 @@ package dev.sluice.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.core.BadInput;
+import dev.sluice.core.BadInputException;
 import dev.sluice.limiter.Decision;
 import dev.sluice.rules.Rule;
 import io.netty.handler.codec.http.HttpResponseStatus;
@@ -38,7 +38,7 @@ public record Problem(int status, String cause) {
 
     /** The caller's mistake, or else Sluice's own, which is logged. */
     public static Problem of(Throwable failure) {
-        if (failure instanceof BadInput mistake) {
+        if (failure instanceof BadInputException mistake) {
             return new Problem(400, mistake.getMessage());
         }
         // A cancelled request is one whose client has hung up.

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.core.BadInput;
+import dev.sluice.core.BadInputException;
 import dev.sluice.rules.Address;
 import dev.sluice.rules.AddressRanges;
 import dev.sluice.rules.Request;
@@ -19,7 +19,7 @@ import java.nio.charset.CharacterCodingException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Draws a request's attributes from HTTP. Throws {@link BadInput} where they are unclear. */
+/** Draws a request's attributes from HTTP. Throws {@link BadInputException} where they are unclear. */
 public final class RequestReader {
     private static final CharSequence FOR = HttpHeaders.createOptimized("X-Forwarded-For");
     private static final CharSequence URI = HttpHeaders.createOptimized("X-Forwarded-Uri");
@@ -55,7 +55,7 @@ public final class RequestReader {
     Request forwarded(HttpServerRequest http, RuleSet rules) {
         String uri = single(http, URI);
         if (uri == null || uri.isBlank()) {
-            throw new BadInput("X-Forwarded-Uri is missing");
+            throw new BadInputException("X-Forwarded-Uri is missing");
         }
         Request request = new Request()
                 .from(origin(http, peer(http)))
@@ -122,7 +122,7 @@ public final class RequestReader {
         String value = null;
         for (String other : http.headers().getAll(header)) {
             if (value != null && !value.equals(other)) {
-                throw new BadInput(header + " is sent twice with different values");
+                throw new BadInputException(header + " is sent twice with different values");
             }
             value = other;
         }
@@ -136,7 +136,7 @@ public final class RequestReader {
                     ? bytes
                     : UTF_8.newDecoder().decode(ISO_8859_1.encode(bytes)).toString();
         } catch (CharacterCodingException e) {
-            throw new BadInput(header + " is not UTF-8");
+            throw new BadInputException(header + " is not UTF-8");
         }
     }
 

@@ -15,7 +15,7 @@ final class Forecast {
         Charge own = claim.charge();
         long most = own.limits().stream().mapToLong(Limit::burst).min().orElseThrow();
         long cost = Math.max(own.cost(), Math.min(own.cost() + costBefore, most));
-        return new Claim(claim.rule(), claim.request(), new Charge(own.family(), own.key(), own.limits(), cost));
+        return new Claim(claim.rule(), claim.request(), new Charge(own.spec(), own.key(), own.limits(), cost));
     }
 
     /**
@@ -28,7 +28,7 @@ final class Forecast {
             long beyondNext = totalCost - charge.remaining(i) - 1;
             if (beyondNext >= 0 && limit.count() > 0) {
                 double rate = (double) beyondNext / limit.count();
-                double windows = charge.family().algorithm() == Algorithm.TOKEN_BUCKET ? rate : Math.floor(rate);
+                double windows = charge.spec().algorithm() == Algorithm.TOKEN_BUCKET ? rate : Math.floor(rate);
                 long wait = charge.resetMicros(i)
                         + (long) Math.min(windows * limit.windowMicros(), (double) Micros.CENTURY);
                 charge.read(i, charge.remaining(i), charge.resetMicros(i), Math.max(charge.waitMicros(i), wait));

@@ -22,7 +22,7 @@ import java.util.concurrent.atomic.LongAdder;
 /** The three steps of every decision: find the claims, ask the store, tally the result. */
 final class Judge {
     /** The rules in force, and a tally for each. */
-    record Generation(RuleSet rules, Map<String, Tally> tallies) {}
+    record Generation(RuleSet rules, Map<String, RuleStats> stats) {}
 
     private final Store store;
     private final Limiter.Options options;
@@ -36,16 +36,17 @@ final class Judge {
     }
 
     void reload(RuleSet rules) {
-        current = generation(rules, current.tallies());
+        current = generation(rules, current.stats());
     }
 
-    private Generation generation(RuleSet rules, Map<String, Tally> earlier) {
-        store.configure(rules.rules().stream().map(Rule::family).toList());
-        Map<String, Tally> tallies = new LinkedHashMap<>();
+    private Generation generation(RuleSet rules, Map<String, RuleStats> earlier) {
+        store.configure(rules.rules().stream().map(Rule::spec).toList());
+        Map<String, RuleStats> tallies = new LinkedHashMap<>();
         for (Rule rule : rules.rules()) {
             tallies.put(
                     rule.name(),
-                    Objects.requireNonNullElseGet(earlier.get(rule.name()), () -> new Tally(options.trackedClients())));
+                    Objects.requireNonNullElseGet(
+                            earlier.get(rule.name()), () -> new RuleStats(options.trackedClients())));
         }
         return new Generation(rules, Collections.unmodifiableMap(tallies));
     }
@@ -101,7 +102,7 @@ final class Judge {
     }
 
     private static boolean isEnforced(Claim claim) {
-        return !claim.rule().family().shadow() && !claim.charge().limits().isEmpty();
+        return !claim.rule().spec().shadow() && !claim.charge().limits().isEmpty();
     }
 
     static boolean mayQueue(Claim claim) {
@@ -119,8 +120,7 @@ final class Judge {
                 if (claim.charge().waitMicros() > 0) {
                     tally(claim, mode, Outcome.REFUSED);
                 }
-            } else if (claim.rule().family().shadow()
-                    && !claim.charge().limits().isEmpty()) {
+            } else if (claim.rule().spec().shadow() && !claim.charge().limits().isEmpty()) {
                 shadow(claim, mode);
             } else {
                 tally(claim, mode, Outcome.ALLOWED);
@@ -139,7 +139,7 @@ final class Judge {
     }
 
     private void tally(Claim claim, Mode mode, Outcome outcome) {
-        Tally tally = current.tallies().get(claim.rule().name());
+        RuleStats tally = current.stats().get(claim.rule().name());
         if (tally != null && mode != Mode.REFUND) {
             tally.add(outcome, claim);
         }

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * Decides requests. Every entry point, replay included, comes through here.
  *
  * <p>No method blocks. A future is already complete unless the store needs the network or the request waits. Methods
- * throw {@link BadInput} for a request that names a rule which does not exist.
+ * throw {@link BadInputException} for a request that names a rule which does not exist.
  */
 public final class Limiter {
     /**
@@ -73,8 +73,8 @@ public final class Limiter {
     }
 
     /** Decides several requests all or nothing, charging each counter once. */
-    public CompletableFuture<Joint> decideTogether(List<Request> requests) {
-        return Joint.decide(requests.stream().map(judge::claims).toList(), this::decide);
+    public CompletableFuture<BatchDecision> decideTogether(List<Request> requests) {
+        return BatchDecision.decide(requests.stream().map(judge::claims).toList(), this::decide);
     }
 
     /** Reads the counter that one rule keeps for such a request, whether or not the rule matches it. */
@@ -86,7 +86,7 @@ public final class Limiter {
     /** Forgets that counter. The future fails if the store is away. */
     public CompletableFuture<Void> reset(String rule, Request request) {
         Claim claim = claim(rule, request);
-        return store.reset(claim.charge().family(), claim.charge().key()).thenRun(() -> queues.wake(claim));
+        return store.reset(claim.charge().spec(), claim.charge().key()).thenRun(() -> queues.wake(claim));
     }
 
     /** An operator may name another region than this node's. */
@@ -117,8 +117,8 @@ public final class Limiter {
     }
 
     /** The tally of each rule in force, by name, in the file's order. */
-    public Map<String, Tally> tallies() {
-        return judge.current().tallies();
+    public Map<String, RuleStats> stats() {
+        return judge.current().stats();
     }
 
     /** How many requests the store could not decide. */

@@ -29,8 +29,8 @@ final class Queues {
     /** Room can come early, by a refund or a reset on another node. */
     private static final long LONGEST_SLEEP = Micros.SECOND;
 
-    private final Serial serial = new Serial();
-    private final Map<CounterId, Line> lines = new ConcurrentHashMap<>();
+    private final SerialExecutor serial = new SerialExecutor();
+    private final Map<CounterId, WaitingLine> lines = new ConcurrentHashMap<>();
     private final AtomicLong tickets = new AtomicLong();
     private final AtomicInteger waiting = new AtomicInteger();
     private final Judge judge;
@@ -74,7 +74,7 @@ final class Queues {
         for (int i = 0; i < claims.size() && behind == null; i++) {
             Claim claim = claims.get(i);
             // What costs nothing takes nothing from those in line.
-            Line line = Judge.mayQueue(claim) && claim.charge().cost() > 0 ? lines.get(claim.counter()) : null;
+            WaitingLine line = Judge.mayQueue(claim) && claim.charge().cost() > 0 ? lines.get(claim.counter()) : null;
             if (line != null && !(called && line == waiter.line) && line.hasAnyoneBefore(waiter)) {
                 behind = claim;
                 claims.set(i, Forecast.withThoseBefore(claim, line.costBefore(waiter)));
@@ -89,14 +89,14 @@ final class Queues {
     private void heard(Waiter waiter, List<Claim> claims, Decision decision, @Nullable Claim yielded) {
         waiter.asking = false;
         if (decision.failed() || (decision.allowed() && yielded == null)) {
-            Line line = waiter.line;
+            WaitingLine line = waiter.line;
             long room = decision.allowed() && line != null && line.first() == waiter ? roomIn(line, decision) : 0;
             leave(waiter, room);
             answer(waiter, claims, decision);
             return;
         }
         for (Claim claim : decision.claims()) {
-            Line line = lines.get(claim.counter());
+            WaitingLine line = lines.get(claim.counter());
             boolean gaveWay = yielded != null && yielded.rule() == claim.rule();
             if (gaveWay || (line != null && claim.charge().waitMicros() > 0)) {
                 Forecast.lengthen(claim.charge(), (line == null ? 0 : line.costBefore(waiter)) + cost(claim, yielded));
@@ -132,7 +132,7 @@ final class Queues {
                         .orElseThrow();
     }
 
-    private static long roomIn(Line line, Decision decision) {
+    private static long roomIn(WaitingLine line, Decision decision) {
         return decision.readings().stream()
                 .filter(reading -> reading.claim().counter().equals(line.counter))
                 .mapToLong(Decision.Reading::remaining)
@@ -142,7 +142,7 @@ final class Queues {
 
     private boolean join(Waiter waiter, Claim claim, long cost, long deadline) {
         CounterId counter = claim.counter();
-        Line line = lines.get(counter);
+        WaitingLine line = lines.get(counter);
         if (line == null || line != waiter.line) {
             leave(waiter, 0);
             boolean full = waiting.get() >= maxWaiters
@@ -155,7 +155,7 @@ final class Queues {
                 return false;
             }
             waiter.cost = cost;
-            waiter.line = lines.computeIfAbsent(counter, Line::new);
+            waiter.line = lines.computeIfAbsent(counter, WaitingLine::new);
             waiter.line.add(waiter);
             waiting.incrementAndGet();
             var unused = waiter.answer.whenComplete((decision, hungUp) -> {
@@ -179,7 +179,7 @@ final class Queues {
         attempt(waiter, false);
     }
 
-    private void sleep(Line line, Waiter waiter, long micros) {
+    private void sleep(WaitingLine line, Waiter waiter, long micros) {
         if (line.first() == waiter) {
             cancel(line.alarm);
             line.alarm = clock.schedule(Math.min(micros, LONGEST_SLEEP), () -> serial.run(() -> call(line, 0)));
@@ -187,12 +187,12 @@ final class Queues {
     }
 
     /** Lets the front of a line try: as many at once as there is known to be room for, so that Redis gets a batch. */
-    private void call(Line line, long room) {
+    private void call(WaitingLine line, long room) {
         line.front(room).forEach(waiter -> attempt(waiter, true));
     }
 
     private void leave(Waiter waiter, long room) {
-        Line line = waiter.line;
+        WaitingLine line = waiter.line;
         if (line == null) {
             return;
         }
@@ -227,7 +227,7 @@ final class Queues {
 
     /** The counter may have room sooner than its line expects. */
     void wake(Claim claim) {
-        Line line = lines.get(claim.counter());
+        WaitingLine line = lines.get(claim.counter());
         if (line != null) {
             serial.run(() -> call(line, 0));
         }
@@ -241,7 +241,7 @@ final class Queues {
     void drain() {
         serial.run(() -> {
             draining = true;
-            for (Line line : List.copyOf(lines.values())) {
+            for (WaitingLine line : List.copyOf(lines.values())) {
                 // From the back, so that nobody is called forward.
                 while (line.size() > 0) {
                     Waiter waiter = line.last();

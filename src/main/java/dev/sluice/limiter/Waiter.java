@@ -24,7 +24,7 @@ final class Waiter {
 
     /** Where it stands, and its cost there. */
     @Nullable
-    Line line;
+    WaitingLine line;
 
     long cost;
     Clock.@Nullable Timer timeout;

@@ -1,6 +1,6 @@
 package dev.sluice.rules;
 
-import dev.sluice.core.BadInput;
+import dev.sluice.core.BadInputException;
 import dev.sluice.core.Words;
 import java.util.Collection;
 import java.util.HashSet;
@@ -18,7 +18,7 @@ public final class AddressRanges {
     private final Set<Range> ranges = new HashSet<>();
     private final int[] lengths;
 
-    /** Throws {@link BadInput} for an entry that is neither. */
+    /** Throws {@link BadInputException} for an entry that is neither. */
     public AddressRanges(Collection<String> entries) {
         entries.forEach(entry -> ranges.add(range(entry)));
         lengths = ranges.stream().mapToInt(Range::bits).distinct().toArray();
@@ -34,7 +34,7 @@ public final class AddressRanges {
                 return new Range(address.prefix(bits), bits);
             }
         }
-        throw new BadInput(Words.quote(text) + " is not an IP address or a CIDR range such as 10.0.0.0/8");
+        throw new BadInputException(Words.quote(text) + " is not an IP address or a CIDR range such as 10.0.0.0/8");
     }
 
     public boolean contains(@Nullable Address address) {

@@ -28,6 +28,6 @@ public record Claim(Rule rule, Request request, Charge charge) {
         return new Claim(
                 rule,
                 request,
-                new Charge(charge.family(), charge.key(), limits, Math.max(charge.cost(), other.charge.cost())));
+                new Charge(charge.spec(), charge.key(), limits, Math.max(charge.cost(), other.charge.cost())));
     }
 }

@@ -1,6 +1,6 @@
 package dev.sluice.rules;
 
-import dev.sluice.core.BadInput;
+import dev.sluice.core.BadInputException;
 import dev.sluice.core.Words;
 import java.util.List;
 import java.util.Set;
@@ -20,7 +20,7 @@ sealed interface Condition {
         return true;
     }
 
-    /** Throws {@link BadInput} for a value that the attribute cannot have. */
+    /** Throws {@link BadInputException} for a value that the attribute cannot have. */
     static Condition of(String attribute, List<String> values) {
         if (values.contains("*")) {
             return new Present(attribute);
@@ -38,14 +38,14 @@ sealed interface Condition {
 
     private static Stream<String> covered(String method) {
         if (!method.matches("[A-Z0-9_-]+")) {
-            throw new BadInput(Words.quote(method) + " is not a method; write several as [GET, POST]");
+            throw new BadInputException(Words.quote(method) + " is not a method; write several as [GET, POST]");
         }
         return method.equals("GET") ? Stream.of("GET", "HEAD") : Stream.of(method);
     }
 
     private static String host(String host) {
         if (host.matches(".*[*/, ].*")) {
-            throw new BadInput(Words.quote(host) + " is not a host name; list each host in full");
+            throw new BadInputException(Words.quote(host) + " is not a host name; list each host in full");
         }
         return Request.normalHost(host);
     }

@@ -1,6 +1,6 @@
 package dev.sluice.rules;
 
-import dev.sluice.core.BadInput;
+import dev.sluice.core.BadInputException;
 import dev.sluice.core.Words;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,10 +26,10 @@ final class MatchReader {
 
     private static final int SHOWN_VALUES = 10;
 
-    private final Document document;
+    private final YamlDocument document;
     private final Predicate<String> knownTier;
 
-    MatchReader(Document document, Predicate<String> knownTier) {
+    MatchReader(YamlDocument document, Predicate<String> knownTier) {
         this.document = document;
         this.knownTier = knownTier;
     }
@@ -54,11 +54,12 @@ final class MatchReader {
     static String attribute(String name) {
         String lower = name.toLowerCase(Locale.ROOT);
         if (!lower.equals(name) && (BUILT_IN.contains(lower) || lower.equals("global"))) {
-            throw new BadInput("write " + Words.quote(name) + " in lower case");
+            throw new BadInputException("write " + Words.quote(name) + " in lower case");
         } else if (name.contains(",")) {
-            throw new BadInput("write several attributes as a list, such as [client, api]");
+            throw new BadInputException("write several attributes as a list, such as [client, api]");
         } else if (name.matches(".*[\\h\\p{Cf}].*")) {
-            throw new BadInput("the attribute " + Words.quote(name) + " has a space, or an invisible character, in it");
+            throw new BadInputException(
+                    "the attribute " + Words.quote(name) + " has a space, or an invisible character, in it");
         }
         return name;
     }
@@ -66,8 +67,9 @@ final class MatchReader {
     /** Checks values one by one, so that a mistake is reported on its own line. */
     private String checked(String attribute, String value) {
         if (attribute.equals(Request.TIER) && !value.equals("*") && !knownTier.test(value)) {
-            throw new BadInput("nothing sets the tier " + Words.quote(value) + "; add it to tiers (if only callers"
-                    + " give it, with a match on that same tier), or name a header for tier");
+            throw new BadInputException(
+                    "nothing sets the tier " + Words.quote(value) + "; add it to tiers (if only callers"
+                            + " give it, with a match on that same tier), or name a header for tier");
         }
         Condition.of(attribute, List.of(value));
         return value;

@@ -1,6 +1,6 @@
 package dev.sluice.rules;
 
-import dev.sluice.core.BadInput;
+import dev.sluice.core.BadInputException;
 import dev.sluice.core.Words;
 import java.util.Arrays;
 import java.util.List;
@@ -11,22 +11,24 @@ final class PathPattern {
 
     PathPattern(String text) {
         if (!text.startsWith("/") && !text.startsWith("**")) {
-            throw new BadInput("a path starts with /, and " + Words.quote(text) + " does not");
+            throw new BadInputException("a path starts with /, and " + Words.quote(text) + " does not");
         }
         if (text.contains("?")) {
-            throw new BadInput("paths are compared without their query: take the ? out of " + Words.quote(text));
+            throw new BadInputException(
+                    "paths are compared without their query: take the ? out of " + Words.quote(text));
         }
         if (text.matches(".*,\\s*/.*")) {
-            throw new BadInput("write several paths as a list, such as [/login, /signup]");
+            throw new BadInputException("write several paths as a list, such as [/login, /signup]");
         }
         if (text.contains("/:")) {
-            throw new BadInput("write * for a segment that varies, not a name as in " + Words.quote(text));
+            throw new BadInputException("write * for a segment that varies, not a name as in " + Words.quote(text));
         }
         String path = Paths.normalize(text);
         segments = path.equals("/") ? new String[0] : path.substring(1).split("/", -1);
         for (String segment : segments) {
             if ((segment.contains("*") && !isWildcard(segment)) || segment.matches("\\{.*}")) {
-                throw new BadInput("a wildcard in a path is a whole segment, * or **, not " + Words.quote(segment));
+                throw new BadInputException(
+                        "a wildcard in a path is a whole segment, * or **, not " + Words.quote(segment));
             }
         }
     }

@@ -1,7 +1,7 @@
 package dev.sluice.rules;
 
 import dev.sluice.core.Algorithm;
-import dev.sluice.core.BadInput;
+import dev.sluice.core.BadInputException;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Words;
@@ -9,7 +9,7 @@ import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Reads numbers, durations and limits as people type them. Each method throws {@link BadInput} with the cause. */
+/** Reads numbers, durations and limits as people type them. Each method throws {@link BadInputException} with the cause. */
 final class Quantities {
     private static final Pattern NUMBER = Pattern.compile("-?(\\d{1,18}|\\d{1,3}(_\\d{3}){1,5})");
     private static final Pattern DURATION = Pattern.compile("(\\d{0,12}) ?([a-z]+)");
@@ -24,19 +24,20 @@ final class Quantities {
                 return number;
             }
         }
-        throw new BadInput(what + " must be a whole number from " + min + " to " + max + ", not " + Words.quote(text));
+        throw new BadInputException(
+                what + " must be a whole number from " + min + " to " + max + ", not " + Words.quote(text));
     }
 
     static long durationMicros(String what, String text, long maxMicros) {
         Matcher duration = DURATION.matcher(tidy(text));
         long unit = duration.matches() ? unitMicros(duration.group(2)) : 0;
         if (unit == 0) {
-            throw new BadInput(
+            throw new BadInputException(
                     what + " must be a whole number of ms, s, m, h or d, such as 10s, not " + Words.quote(text));
         }
         long units = duration.group(1).isEmpty() ? 1 : Long.parseLong(duration.group(1));
         if (units == 0 || units > maxMicros / unit) {
-            throw new BadInput(
+            throw new BadInputException(
                     what + " must be from 1ms to " + Limit.windowName(maxMicros) + ", not " + Words.quote(text));
         }
         return units * unit;
@@ -45,9 +46,10 @@ final class Quantities {
     static Limit limit(String text, Algorithm algorithm) {
         Matcher limit = LIMIT.matcher(tidy(text));
         if (!limit.matches()) {
-            throw new BadInput(Words.quote(text) + " is not a limit; write count/window, such as 60/minute or 3/10s");
+            throw new BadInputException(
+                    Words.quote(text) + " is not a limit; write count/window, such as 60/minute or 3/10s");
         } else if (limit.group(2).contains(",")) {
-            throw new BadInput("write several limits as a list, such as [60/minute, 1000/hour]");
+            throw new BadInputException("write several limits as a list, such as [60/minute, 1000/hour]");
         }
         long count = number("a limit's count", limit.group(1), 0, Limit.MAX_COUNT);
         long window;
@@ -56,14 +58,14 @@ final class Quantities {
         } else if (algorithm == Algorithm.FIXED_WINDOW) {
             window = Limit.MONTH;
         } else {
-            throw new BadInput("a window of a month needs algorithm: fixed-window; or write 30d");
+            throw new BadInputException("a window of a month needs algorithm: fixed-window; or write 30d");
         }
         if (limit.group(3) == null) {
             return new Limit(count, window);
         } else if (algorithm != Algorithm.TOKEN_BUCKET) {
-            throw new BadInput("burst needs algorithm: token-bucket");
+            throw new BadInputException("burst needs algorithm: token-bucket");
         } else if (count == 0) {
-            throw new BadInput("a bucket that never refills cannot have a burst");
+            throw new BadInputException("a bucket that never refills cannot have a burst");
         }
         return new Limit(count, window, number("burst", limit.group(3), 1, Limit.MAX_COUNT));
     }

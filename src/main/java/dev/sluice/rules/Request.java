@@ -2,7 +2,7 @@ package dev.sluice.rules;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.core.BadInput;
+import dev.sluice.core.BadInputException;
 import dev.sluice.core.Mode;
 import java.util.HashMap;
 import java.util.Locale;
@@ -36,7 +36,7 @@ public final class Request {
     private long cost = 1;
     private Mode mode = Mode.CONSUME;
 
-    /** Sets an attribute, unless the value is absent or blank. Throws {@link BadInput} for a value it cannot have. */
+    /** Sets an attribute, unless the value is absent or blank. Throws {@link BadInputException} for a value it cannot have. */
     public Request with(String attribute, @Nullable String value) {
         if (value == null || value.isBlank()) {
             return this;
@@ -158,7 +158,7 @@ public final class Request {
 
     private static String checkedClient(String name) {
         if (name.length() > MAX_CLIENT_BYTES / 3 && name.getBytes(UTF_8).length > MAX_CLIENT_BYTES) {
-            throw new BadInput("The client's name is longer than " + MAX_CLIENT_BYTES + " bytes");
+            throw new BadInputException("The client's name is longer than " + MAX_CLIENT_BYTES + " bytes");
         }
         return name;
     }
@@ -166,7 +166,7 @@ public final class Request {
     private static Address checkedAddress(String text) {
         Address parsed = Address.parseWithPort(text.strip());
         if (parsed == null) {
-            throw new BadInput("ip is not an IP address");
+            throw new BadInputException("ip is not an IP address");
         }
         return parsed;
     }

@@ -7,7 +7,7 @@ import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
-import dev.sluice.core.BadInput;
+import dev.sluice.core.BadInputException;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Words;
@@ -30,7 +30,7 @@ public final class RequestJson {
 
     private RequestJson() {}
 
-    /** Throws {@link BadInput} for anything but a well-formed request. */
+    /** Throws {@link BadInputException} for anything but a well-formed request. */
     public static Request read(byte[] json) {
         return read(json, (field, value) -> false);
     }
@@ -43,33 +43,34 @@ public final class RequestJson {
             if (first == null) {
                 return request;
             } else if (first != JsonToken.START_OBJECT) {
-                throw new BadInput("Expected a JSON object");
+                throw new BadInputException("Expected a JSON object");
             }
             for (String field; (field = parser.nextFieldName()) != null; ) {
                 JsonToken value = parser.nextToken();
                 if (!readField(field, parser, request)
                         && !(value.isScalarValue() && extra.test(field, parser.getText()))) {
-                    throw new BadInput("Unknown field " + Words.quote(field) + "; put your own under \"attributes\"");
+                    throw new BadInputException(
+                            "Unknown field " + Words.quote(field) + "; put your own under \"attributes\"");
                 }
             }
             if (parser.nextToken() != null) {
-                throw new BadInput("Expected nothing after the JSON object");
+                throw new BadInputException("Expected nothing after the JSON object");
             }
             return request;
         } catch (StreamConstraintsException e) {
-            throw new BadInput(
+            throw new BadInputException(
                     "A field's name is longer than " + MAX_NAME_BYTES + " bytes, or a number is far too long");
         } catch (JsonProcessingException e) {
             // The parser's own words can quote the input, and names in it may be secrets.
             String cause = String.valueOf(e.getOriginalMessage()).startsWith("Duplicate")
                     ? "A field is repeated"
                     : "Malformed JSON";
-            throw new BadInput(
+            throw new BadInputException(
                     e.getLocation() == null
                             ? cause
                             : cause + " near column " + e.getLocation().getColumnNr());
         } catch (IOException e) {
-            throw new BadInput("Malformed JSON");
+            throw new BadInputException("Malformed JSON");
         }
     }
 
@@ -104,7 +105,7 @@ public final class RequestJson {
     private static void readAttribute(String name, JsonParser parser, Request request) throws IOException {
         if (parser.currentToken() != JsonToken.VALUE_NULL) {
             if (request.get(name) != null) {
-                throw new BadInput(Words.quote(name) + " is given twice");
+                throw new BadInputException(Words.quote(name) + " is given twice");
             }
             request.with(name, text(name, parser));
         }
@@ -117,14 +118,14 @@ public final class RequestJson {
             names.add(text("rules", parser));
         }
         if (names.isEmpty()) {
-            throw new BadInput("rules must name at least one rule; leave it out for all of them");
+            throw new BadInputException("rules must name at least one rule; leave it out for all of them");
         }
         return names;
     }
 
     private static String text(String field, JsonParser parser) throws IOException {
         if (parser.currentToken() != JsonToken.VALUE_STRING && parser.currentToken() != JsonToken.VALUE_NUMBER_INT) {
-            throw new BadInput(Words.quote(field) + " must be text or a whole number");
+            throw new BadInputException(Words.quote(field) + " must be text or a whole number");
         }
         return parser.getText();
     }
@@ -133,14 +134,14 @@ public final class RequestJson {
         // Many languages write 2 as 2.0.
         double cost = parser.currentToken().isNumeric() ? parser.getDoubleValue() : -1;
         if (cost < 0 || cost > Limit.MAX_COUNT || cost != Math.rint(cost)) {
-            throw new BadInput("cost must be a whole number from 0 to " + Limit.MAX_COUNT);
+            throw new BadInputException("cost must be a whole number from 0 to " + Limit.MAX_COUNT);
         }
         return (long) cost;
     }
 
     private static void expect(JsonParser parser, JsonToken token, String otherwise) {
         if (parser.currentToken() != token) {
-            throw new BadInput(otherwise);
+            throw new BadInputException(otherwise);
         }
     }
 }

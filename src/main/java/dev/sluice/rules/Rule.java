@@ -1,7 +1,7 @@
 package dev.sluice.rules;
 
 import dev.sluice.core.Charge;
-import dev.sluice.core.Family;
+import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -27,26 +27,26 @@ public final class Rule {
 
     private final String name;
     private final Scope scope;
-    private final Per per;
+    private final CounterAttributes per;
     private final Overridable<List<Limit>> limits;
     private final Overridable<Long> cost;
-    private final Family family;
+    private final CounterSpec spec;
     private final Refusal refusal;
 
     Rule(
             String name,
             Scope scope,
-            Per per,
+            CounterAttributes per,
             Overridable<List<Limit>> limits,
             Overridable<Long> cost,
-            Family family,
+            CounterSpec spec,
             Refusal refusal) {
         this.name = name;
         this.scope = scope;
         this.per = per;
         this.limits = limits;
         this.cost = cost;
-        this.family = family;
+        this.spec = spec;
         this.refusal = refusal;
     }
 
@@ -54,12 +54,12 @@ public final class Rule {
         return name;
     }
 
-    public Per per() {
+    public CounterAttributes per() {
         return per;
     }
 
-    public Family family() {
-        return family;
+    public CounterSpec spec() {
+        return spec;
     }
 
     public Refusal refusal() {
@@ -98,9 +98,6 @@ public final class Rule {
                 this,
                 request,
                 new Charge(
-                        family,
-                        per.key(request),
-                        limits.valueFor(request),
-                        own == CALLERS_COST ? request.cost() : own));
+                        spec, per.key(request), limits.valueFor(request), own == CALLERS_COST ? request.cost() : own));
     }
 }

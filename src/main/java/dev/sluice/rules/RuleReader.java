@@ -3,8 +3,8 @@ package dev.sluice.rules;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.core.Algorithm;
-import dev.sluice.core.BadInput;
-import dev.sluice.core.Family;
+import dev.sluice.core.BadInputException;
+import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Sharing;
@@ -44,11 +44,11 @@ final class RuleReader {
         "queue"
     };
 
-    private final Document document;
+    private final YamlDocument document;
     private final MatchReader matches;
     private final Set<String> names = new HashSet<>();
 
-    RuleReader(Document document, MatchReader matches) {
+    RuleReader(YamlDocument document, MatchReader matches) {
         this.document = document;
         this.matches = matches;
     }
@@ -57,7 +57,7 @@ final class RuleReader {
         Map<String, Node> keys = document.map(node, "a rule", KEYS);
         document.require(node, keys, "a rule", "name", "limits");
         String name = document.value(keys.get("name"), "name", "", this::name);
-        Per per = per(keys.get("per"));
+        CounterAttributes per = per(keys.get("per"));
         Algorithm algorithm =
                 document.choice(keys.get("algorithm"), "algorithm", Algorithm.SLIDING_WINDOW, Algorithm.values());
 
@@ -79,7 +79,7 @@ final class RuleReader {
         Overridable<List<Limit>> limits = new Overridable<>(limits(keys.get("limits"), algorithm), limitCases);
 
         Rule.Scope scope = scope(keys);
-        Family family = new Family(
+        CounterSpec spec = new CounterSpec(
                 String.join("\n", name, Words.of(algorithm), String.join(",", per.attributes())),
                 algorithm,
                 limits.values()
@@ -92,14 +92,14 @@ final class RuleReader {
                 document.flag(keys.get("shadow"), "shadow"),
                 sharing(keys, algorithm, per, scope));
         return new Rule(
-                name, scope, per, limits, new Overridable<>(cost(keys.get("cost")), costCases), family, refusal(keys));
+                name, scope, per, limits, new Overridable<>(cost(keys.get("cost")), costCases), spec, refusal(keys));
     }
 
     private String name(String text) {
         if (text.length() > MAX_NAME_LENGTH || !Words.printable(text).equals(text)) {
-            throw new BadInput("a rule's name is at most " + MAX_NAME_LENGTH + " printable characters");
+            throw new BadInputException("a rule's name is at most " + MAX_NAME_LENGTH + " printable characters");
         } else if (!names.add(text)) {
-            throw new BadInput("two rules are named " + Words.quote(text));
+            throw new BadInputException("two rules are named " + Words.quote(text));
         }
         return text;
     }
@@ -112,7 +112,7 @@ final class RuleReader {
         return new Rule.Scope(matches.read(keys.get("match")), except == null ? null : matches.read(except));
     }
 
-    private Sharing sharing(Map<String, Node> keys, Algorithm algorithm, Per per, Rule.Scope scope) {
+    private Sharing sharing(Map<String, Node> keys, Algorithm algorithm, CounterAttributes per, Rule.Scope scope) {
         Sharing.Sync sync = document.choice(keys.get("sync"), "sync", Sharing.Sync.EXACT, Sharing.Sync.values());
         Node overdraft = keys.get("overdraft");
         if (sync == Sharing.Sync.LEASE && algorithm != Algorithm.SLIDING_WINDOW) {
@@ -135,16 +135,16 @@ final class RuleReader {
                 oneRegion || per.attributes().contains(Request.REGION));
     }
 
-    private Per per(@Nullable Node node) {
+    private CounterAttributes per(@Nullable Node node) {
         if (node == null) {
-            return new Per(List.of(Request.CLIENT));
+            return new CounterAttributes(List.of(Request.CLIENT));
         }
         // Sorted, so that reordering the list keeps the counters.
         Set<String> attributes = new TreeSet<>(document.values(node, "per", MatchReader::attribute));
         if (attributes.remove("global") && !attributes.isEmpty()) {
             document.mistake(node, "per is either global or a list of attributes");
         }
-        return new Per(List.copyOf(attributes));
+        return new CounterAttributes(List.copyOf(attributes));
     }
 
     private List<Limit> limits(@Nullable Node node, Algorithm algorithm) {
@@ -194,7 +194,7 @@ final class RuleReader {
     /** nginx gets the message in a header, and has 4 KiB for them all. */
     private static String message(String text) {
         if (text.length() > 300) {
-            throw new BadInput("a message is at most 300 characters");
+            throw new BadInputException("a message is at most 300 characters");
         }
         return text;
     }

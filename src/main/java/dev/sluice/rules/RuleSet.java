@@ -2,7 +2,7 @@ package dev.sluice.rules;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.core.BadInput;
+import dev.sluice.core.BadInputException;
 import dev.sluice.core.Words;
 import java.io.IOException;
 import java.io.InputStream;
@@ -44,18 +44,18 @@ public final class RuleSet {
         return parse(BUILT_IN);
     }
 
-    /** Throws {@link InvalidRules} with every mistake in the text. */
+    /** Throws {@link InvalidRulesException} with every mistake in the text. */
     public static RuleSet parse(String text) {
         return RuleSetReader.read("rules", text.getBytes(UTF_8));
     }
 
-    /** Throws {@link InvalidRules} with every mistake in the file. */
+    /** Throws {@link InvalidRulesException} with every mistake in the file. */
     public static RuleSet load(Path file) {
         String name = Words.printable(file.toString());
         try (InputStream in = Files.newInputStream(file)) {
-            return RuleSetReader.read(name, in.readNBytes(Document.MAX_BYTES + 1));
+            return RuleSetReader.read(name, in.readNBytes(YamlDocument.MAX_BYTES + 1));
         } catch (IOException e) {
-            throw new InvalidRules(List.of(name + ": " + Words.of(e)));
+            throw new InvalidRulesException(List.of(name + ": " + Words.of(e)));
         }
     }
 
@@ -99,11 +99,11 @@ public final class RuleSet {
         }
     }
 
-    /** Throws {@link BadInput} if there is none of that name. */
+    /** Throws {@link BadInputException} if there is none of that name. */
     public Rule rule(String name) {
         Rule rule = rulesByName.get(name);
         if (rule == null) {
-            throw new BadInput("No rule is named " + Words.quote(name));
+            throw new BadInputException("No rule is named " + Words.quote(name));
         }
         return rule;
     }

@@ -1,6 +1,6 @@
 package dev.sluice.rules;
 
-import dev.sluice.core.BadInput;
+import dev.sluice.core.BadInputException;
 import dev.sluice.core.Words;
 import dev.sluice.rules.RuleSet.HeaderSource;
 import java.util.LinkedHashMap;
@@ -17,14 +17,14 @@ final class RuleSetReader {
     private static final String CLIENT_HEADER = "X-Client-Id";
     private static final Pattern HEADER_NAME = Pattern.compile("[A-Za-z0-9!#$%&'*+.^_`|~-]+");
 
-    private final Document document;
+    private final YamlDocument document;
 
-    private RuleSetReader(Document document) {
+    private RuleSetReader(YamlDocument document) {
         this.document = document;
     }
 
     static RuleSet read(String name, byte[] bytes) {
-        Document document = new Document(name);
+        YamlDocument document = new YamlDocument(name);
         return new RuleSetReader(document).read(document.parse(bytes));
     }
 
@@ -64,7 +64,7 @@ final class RuleSetReader {
 
     private static String headerName(String text) {
         if (!HEADER_NAME.matcher(text).matches()) {
-            throw new BadInput(Words.quote(text) + " is not a header name");
+            throw new BadInputException(Words.quote(text) + " is not a header name");
         }
         return text;
     }

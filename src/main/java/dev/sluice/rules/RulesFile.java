@@ -31,7 +31,7 @@ public final class RulesFile {
         this.path = path;
     }
 
-    /** Throws {@link InvalidRules} if the file cannot be used. */
+    /** Throws {@link InvalidRulesException} if the file cannot be used. */
     public RuleSet load() {
         read = stamp();
         return RuleSet.load(path);
@@ -39,7 +39,7 @@ public final class RulesFile {
 
     /**
      * The rules, if the file has changed and has since stood still for one poll, so that a half-written file is not
-     * taken. Throws {@link InvalidRules} once for each bad edit. For one thread at a time.
+     * taken. Throws {@link InvalidRulesException} once for each bad edit. For one thread at a time.
      */
     public @Nullable RuleSet poll() {
         String before = seen;
@@ -51,7 +51,7 @@ public final class RulesFile {
             RuleSet rules = load();
             failure = null;
             return rules;
-        } catch (InvalidRules e) {
+        } catch (InvalidRulesException e) {
             failure = new Failure(Instant.now(), e.mistakes());
             failures.incrementAndGet();
             throw e;

@@ -15,20 +15,20 @@ public final class Charges {
         return new Limit(count, seconds * Micros.SECOND);
     }
 
-    /** A family whose rule has these limits, overrides included. */
-    public static Family family(String id, Algorithm algorithm, Limit... limits) {
-        return family(id, algorithm, EXACT, limits);
+    /** A spec whose rule has these limits, overrides included. */
+    public static CounterSpec spec(String id, Algorithm algorithm, Limit... limits) {
+        return spec(id, algorithm, EXACT, limits);
     }
 
-    public static Family family(String id, Algorithm algorithm, Sharing sharing, Limit... limits) {
+    public static CounterSpec spec(String id, Algorithm algorithm, Sharing sharing, Limit... limits) {
         List<Long> windows =
                 Stream.of(limits).map(Limit::windowMicros).distinct().sorted().toList();
-        return new Family(id + "\n" + algorithm, algorithm, windows, Long.MAX_VALUE, false, sharing);
+        return new CounterSpec(id + "\n" + algorithm, algorithm, windows, Long.MAX_VALUE, false, sharing);
     }
 
     /** A charge of 1 under a sliding window with one limit. */
     public static Charge sliding(String rule, String key, Limit limit) {
-        return new Charge(family(rule, Algorithm.SLIDING_WINDOW, limit), key, List.of(limit), 1);
+        return new Charge(spec(rule, Algorithm.SLIDING_WINDOW, limit), key, List.of(limit), 1);
     }
 
     public static boolean admits(Store store, Charge... charges) {

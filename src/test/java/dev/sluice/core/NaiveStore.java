@@ -50,7 +50,7 @@ public final class NaiveStore implements Store {
 
     private void refund(Charge charge, long now) {
         List<Entry> history = history(charge);
-        if (charge.family().algorithm() == Algorithm.TOKEN_BUCKET) {
+        if (charge.spec().algorithm() == Algorithm.TOKEN_BUCKET) {
             history.add(new Entry(now, -charge.cost()));
             return;
         }
@@ -65,7 +65,7 @@ public final class NaiveStore implements Store {
 
     private long available(Charge charge, Limit limit, long at) {
         long window = limit.windowMicros();
-        return switch (charge.family().algorithm()) {
+        return switch (charge.spec().algorithm()) {
             case SLIDING_WINDOW -> limit.count() - sum(charge, entry -> entry.timeMicros() > at - window);
             case FIXED_WINDOW ->
                 limit.count() - sum(charge, entry -> period(window, entry.timeMicros()) == period(window, at));
@@ -119,15 +119,15 @@ public final class NaiveStore implements Store {
     }
 
     private List<Entry> history(Charge charge) {
-        return histories.computeIfAbsent(List.of(charge.family().id(), charge.key()), id -> new ArrayList<>());
+        return histories.computeIfAbsent(List.of(charge.spec().id(), charge.key()), id -> new ArrayList<>());
     }
 
     @Override
-    public CompletableFuture<Void> reset(Family family, String key) {
-        histories.remove(List.of(family.id(), key));
+    public CompletableFuture<Void> reset(CounterSpec spec, String key) {
+        histories.remove(List.of(spec.id(), key));
         return completedFuture(null);
     }
 
     @Override
-    public void configure(List<Family> families) {}
+    public void configure(List<CounterSpec> specs) {}
 }

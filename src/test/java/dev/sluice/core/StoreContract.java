@@ -1,9 +1,9 @@
 package dev.sluice.core;
 
 import static dev.sluice.core.Charges.admits;
-import static dev.sluice.core.Charges.family;
 import static dev.sluice.core.Charges.limit;
 import static dev.sluice.core.Charges.sliding;
+import static dev.sluice.core.Charges.spec;
 import static dev.sluice.core.Micros.SECOND;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -36,21 +36,21 @@ public abstract class StoreContract {
         store = newStore(clock);
     }
 
-    private Charge ask(Mode mode, Family family, long cost, Limit... limits) {
-        Charge charge = new Charge(family, "ana", List.of(limits), cost);
+    private Charge ask(Mode mode, CounterSpec spec, long cost, Limit... limits) {
+        Charge charge = new Charge(spec, "ana", List.of(limits), cost);
         Verdict verdict = store.decide(List.of(charge), mode).join();
         assertThat(verdict).isEqualTo(charge.waitMicros() == 0 ? Verdict.ADMITTED : Verdict.REFUSED);
         return charge;
     }
 
-    private long waitAt(long millis, Family family, Limit limit) {
+    private long waitAt(long millis, CounterSpec spec, Limit limit) {
         clock.advanceTo(Charges.START + millis * Micros.MILLI);
-        return ask(Mode.CONSUME, family, 1, limit).waitMicros() / Micros.MILLI;
+        return ask(Mode.CONSUME, spec, 1, limit).waitMicros() / Micros.MILLI;
     }
 
     @Test
     void slidingWindowFreesEachRequestOneWindowLater() {
-        Family log = family("r", Algorithm.SLIDING_WINDOW, THREE_IN_TEN);
+        CounterSpec log = spec("r", Algorithm.SLIDING_WINDOW, THREE_IN_TEN);
         assertThat(LongStream.of(0, 5_000, 9_000, 9_000, 10_000, 12_500, 15_000)
                         .map(at -> waitAt(at, log, THREE_IN_TEN))
                         .toArray())
@@ -60,7 +60,7 @@ public abstract class StoreContract {
     @Test
     void tokenBucketBurstsThenRefillsContinuously() {
         Limit limit = new Limit(2, SECOND, 3);
-        Family bucket = family("r", Algorithm.TOKEN_BUCKET, limit);
+        CounterSpec bucket = spec("r", Algorithm.TOKEN_BUCKET, limit);
         assertThat(LongStream.of(0, 0, 0, 0, 400, 500, 500)
                         .map(at -> waitAt(at, bucket, limit))
                         .toArray())
@@ -70,7 +70,7 @@ public abstract class StoreContract {
     @Test
     void fixedWindowStartsOverAtTheBoundary() {
         Limit limit = limit(2, 10);
-        Family fixed = family("r", Algorithm.FIXED_WINDOW, limit);
+        CounterSpec fixed = spec("r", Algorithm.FIXED_WINDOW, limit);
         assertThat(LongStream.of(9_000, 9_000, 9_500, 10_000, 10_000, 10_000)
                         .map(at -> waitAt(at, fixed, limit))
                         .toArray())
@@ -82,7 +82,7 @@ public abstract class StoreContract {
     })
     void aMonthIsTheCalendarMonth(Instant now, long daysLeft) {
         Limit monthly = new Limit(1, Limit.MONTH);
-        Family fixed = family("r", Algorithm.FIXED_WINDOW, monthly);
+        CounterSpec fixed = spec("r", Algorithm.FIXED_WINDOW, monthly);
         clock.advanceTo(Micros.of(now));
         ask(Mode.CONSUME, fixed, 1, monthly);
         assertThat(ask(Mode.CONSUME, fixed, 1, monthly).waitMicros()).isEqualTo(daysLeft * Micros.DAY);
@@ -103,33 +103,33 @@ public abstract class StoreContract {
     @ParameterizedTest
     @EnumSource
     void modesPeekForceAndRefund(Algorithm algorithm) {
-        Family family = family("r", algorithm, THREE_IN_TEN);
-        assertThat(ask(Mode.PEEK, family, 3, THREE_IN_TEN).remaining(0)).isEqualTo(3);
-        assertThat(ask(Mode.CONSUME, family, 4, THREE_IN_TEN).waitMicros()).isEqualTo(Micros.NEVER);
-        assertThat(ask(Mode.FORCE, family, 7, THREE_IN_TEN).remaining(0)).isZero();
-        assertThat(ask(Mode.CONSUME, family, 0, THREE_IN_TEN).waitMicros()).isPositive();
-        assertThat(ask(Mode.REFUND, family, 5, THREE_IN_TEN).remaining(0)).isEqualTo(1);
-        assertThat(ask(Mode.REFUND, family, 100, THREE_IN_TEN).remaining(0)).isEqualTo(3);
-        assertThat(ask(Mode.CONSUME, family, 3, THREE_IN_TEN).remaining(0)).isZero();
+        CounterSpec spec = spec("r", algorithm, THREE_IN_TEN);
+        assertThat(ask(Mode.PEEK, spec, 3, THREE_IN_TEN).remaining(0)).isEqualTo(3);
+        assertThat(ask(Mode.CONSUME, spec, 4, THREE_IN_TEN).waitMicros()).isEqualTo(Micros.NEVER);
+        assertThat(ask(Mode.FORCE, spec, 7, THREE_IN_TEN).remaining(0)).isZero();
+        assertThat(ask(Mode.CONSUME, spec, 0, THREE_IN_TEN).waitMicros()).isPositive();
+        assertThat(ask(Mode.REFUND, spec, 5, THREE_IN_TEN).remaining(0)).isEqualTo(1);
+        assertThat(ask(Mode.REFUND, spec, 100, THREE_IN_TEN).remaining(0)).isEqualTo(3);
+        assertThat(ask(Mode.CONSUME, spec, 3, THREE_IN_TEN).remaining(0)).isZero();
     }
 
     @ParameterizedTest
     @EnumSource
     void aClientThatChangesTierKeepsItsHistory(Algorithm algorithm) {
         Limit gold = limit(100, 60);
-        Family family = family("r", algorithm, THREE_IN_TEN, gold);
-        ask(Mode.CONSUME, family, 3, THREE_IN_TEN);
-        assertThat(ask(Mode.CONSUME, family, 1, gold).remaining(0)).isEqualTo(96);
+        CounterSpec spec = spec("r", algorithm, THREE_IN_TEN, gold);
+        ask(Mode.CONSUME, spec, 3, THREE_IN_TEN);
+        assertThat(ask(Mode.CONSUME, spec, 1, gold).remaining(0)).isEqualTo(96);
         clock.advance(SECOND);
-        assertThat(ask(Mode.CONSUME, family, 1, THREE_IN_TEN).waitMicros()).isPositive();
+        assertThat(ask(Mode.CONSUME, spec, 1, THREE_IN_TEN).waitMicros()).isPositive();
     }
 
     @ParameterizedTest
     @EnumSource
     void anEditedWindowKeepsTheHistory(Algorithm algorithm) {
-        ask(Mode.CONSUME, family("r", algorithm, THREE_IN_TEN), 3, THREE_IN_TEN);
+        ask(Mode.CONSUME, spec("r", algorithm, THREE_IN_TEN), 3, THREE_IN_TEN);
         Limit longer = limit(3, 100);
-        Family edited = family("r", algorithm, longer);
+        CounterSpec edited = spec("r", algorithm, longer);
         store.configure(List.of(edited));
         clock.advance(20 * SECOND);
         assertThat(ask(Mode.CONSUME, edited, 1, longer).waitMicros()).isPositive();
@@ -138,12 +138,12 @@ public abstract class StoreContract {
     @ParameterizedTest
     @EnumSource
     void resetForgetsOneCounter(Algorithm algorithm) {
-        Family family = family("r", algorithm, THREE_IN_TEN);
-        Charge ben = new Charge(family, "ben", List.of(THREE_IN_TEN), 3);
+        CounterSpec spec = spec("r", algorithm, THREE_IN_TEN);
+        Charge ben = new Charge(spec, "ben", List.of(THREE_IN_TEN), 3);
         assertThat(admits(store, ben)).isTrue();
-        ask(Mode.CONSUME, family, 3, THREE_IN_TEN);
-        store.reset(family, "ana").join();
-        assertThat(ask(Mode.CONSUME, family, 1, THREE_IN_TEN).remaining(0)).isEqualTo(2);
+        ask(Mode.CONSUME, spec, 3, THREE_IN_TEN);
+        store.reset(spec, "ana").join();
+        assertThat(ask(Mode.CONSUME, spec, 1, THREE_IN_TEN).remaining(0)).isEqualTo(2);
         assertThat(admits(store, ben)).isFalse();
     }
 
@@ -151,10 +151,10 @@ public abstract class StoreContract {
     @EnumSource
     void racingRequestsGetExactlyTheLimitAndEachCountOnce(Algorithm algorithm) {
         Limit limit = limit(500, 10);
-        Family family = family("r", algorithm, limit);
+        CounterSpec spec = spec("r", algorithm, limit);
         List<Long> remaining = IntStream.range(0, 2_000)
                 .parallel()
-                .mapToObj(i -> new Charge(family, "ana", List.of(limit), 1))
+                .mapToObj(i -> new Charge(spec, "ana", List.of(limit), 1))
                 .map(charge -> store.decide(List.of(charge), Mode.CONSUME)
                         .thenApply(verdict -> verdict == Verdict.ADMITTED ? charge.remaining(0) : -1))
                 .toList()
@@ -175,8 +175,8 @@ public abstract class StoreContract {
             clock.advance(random.nextLong(i % 1_000 < 800 ? 50_000 : 500_000));
             long cost = i > 1_500 && i % 50 == 0 ? 7 : 1;
             Mode mode = i % 97 == 0 ? Mode.REFUND : Mode.CONSUME;
-            Charge actual = ask(mode, family("r", Algorithm.SLIDING_WINDOW, limit), cost, limit);
-            Charge expected = new Charge(actual.family(), "ana", List.of(limit), cost);
+            Charge actual = ask(mode, spec("r", Algorithm.SLIDING_WINDOW, limit), cost, limit);
+            Charge expected = new Charge(actual.spec(), "ana", List.of(limit), cost);
             model.decide(List.of(expected), mode).join();
             assertThat(List.of(actual.remaining(0), actual.resetMicros(0), actual.waitMicros()))
                     .isEqualTo(List.of(expected.remaining(0), expected.resetMicros(0), expected.waitMicros()));
@@ -189,10 +189,10 @@ public abstract class StoreContract {
         Store model = new MemoryStore(clock, Long.MAX_VALUE);
         SplittableRandom random = new SplittableRandom(2);
         List<Limit> limits = List.of(limit);
-        Family family = family("r", Algorithm.SLIDING_WINDOW, limit);
+        CounterSpec spec = spec("r", Algorithm.SLIDING_WINDOW, limit);
         for (int burst = 0; burst < 600; burst++) {
             clock.advance(random.nextLong(burst % 100 == 99 ? 9 * SECOND : SECOND / 2));
-            List<Charge> charges = Stream.generate(() -> new Charge(family, "ana", limits, 1))
+            List<Charge> charges = Stream.generate(() -> new Charge(spec, "ana", limits, 1))
                     .limit(random.nextInt(1, 50))
                     .toList();
             charges.stream()
@@ -200,7 +200,7 @@ public abstract class StoreContract {
                     .toList()
                     .forEach(CompletableFuture::join);
             for (Charge actual : charges) {
-                Charge expected = new Charge(family, "ana", limits, 1);
+                Charge expected = new Charge(spec, "ana", limits, 1);
                 admits(model, expected);
                 assertThat(List.of(actual.remaining(0), actual.resetMicros(0), actual.waitMicros()))
                         .isEqualTo(List.of(expected.remaining(0), expected.resetMicros(0), expected.waitMicros()));

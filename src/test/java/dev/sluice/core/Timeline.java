@@ -14,7 +14,7 @@ public final class Timeline {
     /** Waits are only promised up to a century from the latest charge, so longer ones than this count as equal. */
     private static final long HORIZON = 3_650 * Micros.DAY;
 
-    private record TestRule(Family family, List<List<Limit>> tiers) {}
+    private record TestRule(CounterSpec spec, List<List<Limit>> tiers) {}
 
     private final SplittableRandom random;
     private final List<TestRule> rules = new ArrayList<>();
@@ -34,7 +34,7 @@ public final class Timeline {
                     .limit(tiered ? 3 : 1)
                     .toList();
             Limit[] all = tiers.stream().flatMap(List::stream).toArray(Limit[]::new);
-            rules.add(new TestRule(Charges.family("rule" + i, algorithm, all), tiers));
+            rules.add(new TestRule(Charges.spec("rule" + i, algorithm, all), tiers));
         }
     }
 
@@ -79,7 +79,7 @@ public final class Timeline {
                 continue;
             }
             List<Charge> twins = charges.stream()
-                    .map(c -> new Charge(c.family(), c.key(), c.limits(), c.cost()))
+                    .map(c -> new Charge(c.spec(), c.key(), c.limits(), c.cost()))
                     .toList();
             assertThat(answer(actual, charges, mode))
                     .as("step %d, %s at %d", step, mode, clock.nowMicros())
@@ -95,7 +95,7 @@ public final class Timeline {
         long cost = unitCosts
                 ? 1
                 : pick(0, 1, 1, 1, 2, 5, burst, random.nextLong(burst / 3 + 1), Math.min(burst + 1, Limit.MAX_COUNT));
-        return new Charge(rule.family(), random.nextInt(5) == 0 ? "ben" : "ana", limits, cost);
+        return new Charge(rule.spec(), random.nextInt(5) == 0 ? "ben" : "ana", limits, cost);
     }
 
     private static String answer(Store store, List<Charge> charges, Mode mode) {
@@ -105,7 +105,7 @@ public final class Timeline {
             for (int i = 0; i < charge.limits().size(); i++) {
                 answer.append("%n%s %s cost %d: left %d, reset %d, wait %d"
                         .formatted(
-                                charge.family().algorithm(),
+                                charge.spec().algorithm(),
                                 charge.limits().get(i),
                                 charge.cost(),
                                 charge.remaining(i),

@@ -26,9 +26,7 @@ class LimiterTest {
     }
 
     private static List<Long> counts(Limiter limiter, String rule) {
-        return Stream.of(Outcome.values())
-                .map(limiter.tallies().get(rule)::count)
-                .toList();
+        return Stream.of(Outcome.values()).map(limiter.stats().get(rule)::count).toList();
     }
 
     @Test
@@ -67,7 +65,7 @@ class LimiterTest {
         for (int i = 0; i < 10_000; i++) {
             ask(limiter, i % 3 == 0 ? "mallory" : "c" + i);
         }
-        List<MostRefused.Entry> top = limiter.tallies().get("r").mostRefused().top(100);
+        List<MostRefused.Entry> top = limiter.stats().get("r").mostRefused().top(100);
         assertThat(top).hasSizeLessThanOrEqualTo(4);
         assertThat(top.get(0).identity()).isEqualTo(Map.of("client", "mallory"));
     }

@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.Admissions;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
-import dev.sluice.core.Family;
+import dev.sluice.core.CounterSpec;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
@@ -53,13 +53,13 @@ class QueuesTest {
         }
 
         @Override
-        public CompletableFuture<Void> reset(Family family, String key) {
-            return memory.reset(family, key);
+        public CompletableFuture<Void> reset(CounterSpec spec, String key) {
+            return memory.reset(spec, key);
         }
 
         @Override
-        public void configure(List<Family> families) {
-            memory.configure(families);
+        public void configure(List<CounterSpec> specs) {
+            memory.configure(specs);
         }
     };
 
@@ -104,7 +104,7 @@ class QueuesTest {
                         "c admitted at 4000",
                         "d admitted at 5000");
         assertThat(Stream.of(Outcome.ALLOWED, Outcome.REFUSED)
-                        .map(limiter.tallies().get("all")::count))
+                        .map(limiter.stats().get("all")::count))
                 .containsExactly(6L, 0L);
     }
 

@@ -139,11 +139,12 @@ class MatchingTest {
     void differentValuesNeverShareACounter() {
         List<String> values = Arrays.asList(null, "-", "a", "1=a", "a1=a", "192.0.2.1", "\u00009@192.0.2.1", "\u0000-");
         List<String> pairs = new ArrayList<>();
-        List<String> singles = new ArrayList<>(List.of(new Per(List.of("client")).key(request("ip=192.0.2.1"))));
+        List<String> singles =
+                new ArrayList<>(List.of(new CounterAttributes(List.of("client")).key(request("ip=192.0.2.1"))));
         for (String client : values) {
-            singles.add(new Per(List.of("client")).key(new Request().with("client", client)));
+            singles.add(new CounterAttributes(List.of("client")).key(new Request().with("client", client)));
             for (String api : values) {
-                pairs.add(new Per(List.of("api", "client"))
+                pairs.add(new CounterAttributes(List.of("api", "client"))
                         .key(new Request().with("client", client).with("api", api)));
             }
         }
@@ -154,7 +155,7 @@ class MatchingTest {
     @Test
     void onlyNamePerAndAlgorithmNameTheCounters() {
         Function<String, String> id = keys ->
-                RuleSet.parse("rules: [{" + keys + "}]").rules().get(0).family().id();
+                RuleSet.parse("rules: [{" + keys + "}]").rules().get(0).spec().id();
         String original = id.apply("name: a, per: [client, api], limits: 1/s");
         assertThat(id.apply("name: a, per: [api, client], limits: 9/h, shadow: true, match: {path: /x}"))
                 .isEqualTo(original);

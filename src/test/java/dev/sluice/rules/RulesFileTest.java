@@ -44,7 +44,7 @@ class RulesFileTest {
         try {
             RuleSet.parse(text);
             return List.of();
-        } catch (InvalidRules e) {
+        } catch (InvalidRulesException e) {
             return e.mistakes();
         }
     }
@@ -176,7 +176,7 @@ class RulesFileTest {
 
     @Test
     void refusesFilesThatAreHugeRunawayOrNotText() {
-        assertThatThrownBy(() -> load(new byte[Document.MAX_BYTES + 1])).hasMessageContaining("larger than 32 MB");
+        assertThatThrownBy(() -> load(new byte[YamlDocument.MAX_BYTES + 1])).hasMessageContaining("larger than 32 MB");
         assertThatThrownBy(() -> load(CLEAN.getBytes(ISO_8859_1))).hasMessageContaining("not UTF-8");
         assertThat(mistakes("rules: " + "[".repeat(100_000)).get(0)).contains("Nesting Depth");
         String clients = "&c [" + "a,".repeat(50_000) + "]";
@@ -202,7 +202,7 @@ class RulesFileTest {
 
         Files.writeString(path, "rules: [");
         assertThat(file.poll()).isNull();
-        assertThatThrownBy(file::poll).isInstanceOf(InvalidRules.class);
+        assertThatThrownBy(file::poll).isInstanceOf(InvalidRulesException.class);
         assertThat(file.poll()).isNull();
         assertThat(file.failures()).isEqualTo(1);
 

@@ -7,7 +7,7 @@ import dev.sluice.app.SystemClock;
 import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
-import dev.sluice.core.Family;
+import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
@@ -164,13 +164,13 @@ public final class RedisCost {
     private static Contender sluice(Store store, Context loop) {
         return (first, keys, windowMillis) -> {
             List<Limit> limits = List.of(new Limit(LIMIT, windowMillis * Micros.MILLI));
-            Family family = Charges.family("r", Algorithm.SLIDING_WINDOW, limits.get(0));
+            CounterSpec spec = Charges.spec("r", Algorithm.SLIDING_WINDOW, limits.get(0));
             Executor onLoop = task -> loop.runOnContext(ignored -> task.run());
             return completedFuture(first)
                     .thenComposeAsync(
                             start -> IntStream.range(start, start + AT_ONCE)
                                     .mapToObj(i -> store.decide(
-                                            List.of(new Charge(family, "client-" + i % keys, limits, 1)), Mode.CONSUME))
+                                            List.of(new Charge(spec, "client-" + i % keys, limits, 1)), Mode.CONSUME))
                                     .map(verdict -> verdict.thenApply(Verdict.ADMITTED::equals))
                                     .reduce((a, b) -> a.thenCombine(b, Boolean::logicalAnd))
                                     .orElseThrow(),

@@ -19,10 +19,10 @@ final class Commit implements Content {
 
     private final AtomicReference<Outcome> outcome = new AtomicReference<>(Outcome.OPEN);
     private final Counter[] counters;
-    private final State[] before;
-    private final State[] after;
+    private final CounterState[] before;
+    private final CounterState[] after;
 
-    Commit(Counter[] counters, State[] before, State[] after) {
+    Commit(Counter[] counters, CounterState[] before, CounterState[] after) {
         this.counters = counters;
         this.before = before;
         this.after = after;
@@ -42,7 +42,7 @@ final class Commit implements Content {
         return done;
     }
 
-    private boolean hold(Counter counter, State expected) {
+    private boolean hold(Counter counter, CounterState expected) {
         while (outcome.get() == Outcome.OPEN) {
             Content seen = counter.content();
             if (seen == this || (seen == expected && counter.replace(expected, this))) {

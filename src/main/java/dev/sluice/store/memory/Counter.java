@@ -1,6 +1,6 @@
 package dev.sluice.store.memory;
 
-import dev.sluice.core.Family;
+import dev.sluice.core.CounterSpec;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
@@ -11,18 +11,18 @@ final class Counter {
 
     private volatile Content content;
 
-    Counter(State state) {
+    Counter(CounterState state) {
         content = state;
     }
 
     /** The current state, after sealing an open log or finishing a commit; null once retired. */
     @Nullable
-    State state() {
+    CounterState state() {
         while (true) {
             Content seen = content;
-            if (seen instanceof State state) {
+            if (seen instanceof CounterState state) {
                 return state;
-            } else if (seen instanceof OpenLog open) {
+            } else if (seen instanceof AppendableLog open) {
                 replace(open, open.seal());
             } else if (seen instanceof Commit commit) {
                 commit.finish();
@@ -34,9 +34,9 @@ final class Counter {
 
     /** A live log stays open, or each sweep would put its next charge on the slow way. */
     @Nullable
-    State stateIfIdle(Family family, long nowMicros) {
-        State state = content instanceof OpenLog open && !open.idle(family, nowMicros) ? null : state();
-        return state != null && state.idle(family, nowMicros) ? state : null;
+    CounterState stateIfIdle(CounterSpec spec, long nowMicros) {
+        CounterState state = content instanceof AppendableLog open && !open.idle(spec, nowMicros) ? null : state();
+        return state != null && state.idle(spec, nowMicros) ? state : null;
     }
 
     Content content() {

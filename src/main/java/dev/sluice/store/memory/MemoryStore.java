@@ -4,7 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
-import dev.sluice.core.Family;
+import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Store;
@@ -16,10 +16,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * Counters in this process.
  *
- * <p>A counter is one atomic reference to an immutable {@link State}. A decision reads its counters' states, then the
+ * <p>A counter is one atomic reference to an immutable {@link CounterState}. A decision reads its counters' states, then the
  * clock, computes, and publishes by CAS (a {@link Commit} for several counters), starting over if another thread came
  * first. Reading the clock second keeps each log in time order. A refusal writes nothing: it only confirms that the
- * states still stand. {@link OpenLog} is a short cut for the commonest charge.
+ * states still stand. {@link AppendableLog} is a short cut for the commonest charge.
  *
  * <p>A counter is <em>absent</em>, then <em>live</em> from the first charge that fits, then <em>retired</em> by a CAS
  * that fails if a charge came first, then unlinked. A thread that meets a retired counter unlinks it and goes on, so
@@ -38,13 +38,13 @@ public final class MemoryStore implements Store {
     private static final CompletableFuture<Verdict> FULL = completedFuture(Verdict.FULL);
 
     private final Clock clock;
-    private final Tables tables;
+    private final CounterTables tables;
     private final Sweeper sweeper;
     private volatile boolean wasFull;
 
     public MemoryStore(Clock clock, long maxBytes) {
         this.clock = clock;
-        this.tables = new Tables(maxBytes);
+        this.tables = new CounterTables(maxBytes);
         this.sweeper = new Sweeper(tables, clock);
     }
 
@@ -54,7 +54,7 @@ public final class MemoryStore implements Store {
         do {
             verdict = charges.size() == 1
                     ? attempt(charges.get(0), mode)
-                    : JointAttempt.decide(tables, charges, mode, clock);
+                    : MultiCounterAttempt.decide(tables, charges, mode, clock);
         } while (verdict == null);
         if (verdict == Verdict.FULL) {
             wasFull = true;
@@ -65,13 +65,13 @@ public final class MemoryStore implements Store {
 
     /** One try on one counter, which needs no arrays and no commit. Null to start over. */
     private @Nullable Verdict attempt(Charge charge, Mode mode) {
-        Table table = tables.of(charge.family());
+        CounterTable table = tables.of(charge.spec());
         Counter counter = table.find(charge.key());
         boolean plain = mode == Mode.CONSUME && charge.cost() == 1;
-        if (plain && counter != null && counter.content() instanceof OpenLog open && open.admit(charge, clock)) {
+        if (plain && counter != null && counter.content() instanceof AppendableLog open && open.admit(charge, clock)) {
             return Verdict.ADMITTED;
         }
-        State state = table.stateOf(charge.key(), counter);
+        CounterState state = table.stateOf(charge.key(), counter);
         if (state == null) {
             return null;
         }
@@ -82,30 +82,30 @@ public final class MemoryStore implements Store {
         } else if (counter == null) {
             return tables.create(table, charge) ? null : Verdict.FULL;
         }
-        State next = state.after(charge, mode, nowMicros);
+        CounterState next = state.after(charge, mode, nowMicros);
         long growth = next.bytes() - state.bytes();
         if (!table.reserve(growth)) {
             return Verdict.FULL;
         }
         next.read(charge, false, nowMicros);
-        boolean done = counter.replace(state, plain ? OpenLog.of(next, charge) : next);
+        boolean done = counter.replace(state, plain ? AppendableLog.of(next, charge) : next);
         table.settle(growth, done);
         return done ? Verdict.ADMITTED : null;
     }
 
     @Override
-    public CompletableFuture<Void> reset(Family family, String key) {
-        Table table = tables.of(family);
+    public CompletableFuture<Void> reset(CounterSpec spec, String key) {
+        CounterTable table = tables.of(spec);
         Counter counter = table.find(key);
-        for (State state; counter != null && (state = counter.state()) != null; ) {
+        for (CounterState state; counter != null && (state = counter.state()) != null; ) {
             table.retire(key, counter, state);
         }
         return completedFuture(null);
     }
 
     @Override
-    public void configure(List<Family> families) {
-        tables.configure(families);
+    public void configure(List<CounterSpec> specs) {
+        tables.configure(specs);
     }
 
     /**
@@ -126,7 +126,7 @@ public final class MemoryStore implements Store {
     }
 
     public long counters() {
-        return tables.all().stream().mapToLong(Table::size).sum();
+        return tables.all().stream().mapToLong(CounterTable::size).sum();
     }
 
     public long usedBytes() {

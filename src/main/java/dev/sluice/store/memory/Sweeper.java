@@ -8,13 +8,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Retires idle counters a few at a time, carrying on from where it last stopped. For one thread at a time. */
 final class Sweeper {
-    private final Tables tables;
+    private final CounterTables tables;
     private final Clock clock;
-    private Iterator<Table> pending = Collections.emptyIterator();
+    private Iterator<CounterTable> pending = Collections.emptyIterator();
     private Iterator<Map.Entry<String, Counter>> entries = Collections.emptyIterator();
-    private @Nullable Table table;
+    private @Nullable CounterTable table;
 
-    Sweeper(Tables tables, Clock clock) {
+    Sweeper(CounterTables tables, Clock clock) {
         this.tables = tables;
         this.clock = clock;
     }
@@ -31,7 +31,7 @@ final class Sweeper {
             if (table != null && entries.hasNext()) {
                 visits--;
                 Map.Entry<String, Counter> entry = entries.next();
-                State state = entry.getValue().stateIfIdle(table.family(), nowMicros);
+                CounterState state = entry.getValue().stateIfIdle(table.spec(), nowMicros);
                 if (state != null) {
                     table.retire(entry.getKey(), entry.getValue(), state);
                 }
@@ -51,11 +51,11 @@ final class Sweeper {
     }
 
     private void dropShadows() {
-        for (Table shadow : tables.all()) {
+        for (CounterTable shadow : tables.all()) {
             var counters = shadow.iterator();
-            while (tables.budget().exceeded() && shadow.family().shadow() && counters.hasNext()) {
+            while (tables.budget().exceeded() && shadow.spec().shadow() && counters.hasNext()) {
                 Map.Entry<String, Counter> entry = counters.next();
-                State state = entry.getValue().state();
+                CounterState state = entry.getValue().state();
                 if (state != null) {
                     shadow.retire(entry.getKey(), entry.getValue(), state);
                 }

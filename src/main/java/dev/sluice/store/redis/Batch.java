@@ -1,7 +1,7 @@
 package dev.sluice.store.redis;
 
 import dev.sluice.core.Charge;
-import dev.sluice.core.Family;
+import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.redis.client.Command;
@@ -16,7 +16,7 @@ import java.util.PrimitiveIterator;
 
 /** Operations that go to Redis as one call of the script. decide.lua is the other end of the format. */
 final class Batch {
-    private record Rule(Family family, List<Limit> limits) {}
+    private record Rule(CounterSpec spec, List<Limit> limits) {}
 
     private final List<List<Operation<?>>> steps = new ArrayList<>();
     private final Map<String, List<Operation<?>>> latestByKey = new HashMap<>();
@@ -66,17 +66,17 @@ final class Batch {
     @SuppressWarnings("ReferenceEquality")
     private static int number(List<Rule> rules, Charge charge) {
         for (int i = 0; i < rules.size(); i++) {
-            if (rules.get(i).family() == charge.family() && rules.get(i).limits() == charge.limits()) {
+            if (rules.get(i).spec() == charge.spec() && rules.get(i).limits() == charge.limits()) {
                 return i + 1;
             }
         }
-        rules.add(new Rule(charge.family(), charge.limits()));
+        rules.add(new Rule(charge.spec(), charge.limits()));
         return rules.size();
     }
 
     private static Buffer pack(Rule rule) {
         int algorithm =
-                switch (rule.family().algorithm()) {
+                switch (rule.spec().algorithm()) {
                     case SLIDING_WINDOW -> 1;
                     case TOKEN_BUCKET -> 2;
                     case FIXED_WINDOW -> 3;
@@ -84,12 +84,12 @@ final class Batch {
         Buffer packed = Buffer.buffer()
                 .appendByte((byte) algorithm)
                 .appendIntLE(rule.limits().size())
-                .appendIntLE(rule.family().windows().size());
+                .appendIntLE(rule.spec().windows().size());
         rule.limits()
                 .forEach(limit -> packed.appendLongLE(limit.count())
                         .appendLongLE(limit.windowMicros())
                         .appendLongLE(limit.burst()));
-        rule.family().windows().forEach(packed::appendLongLE);
+        rule.spec().windows().forEach(packed::appendLongLE);
         return packed;
     }
 

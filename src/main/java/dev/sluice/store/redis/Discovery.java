@@ -18,15 +18,15 @@ final class Discovery {
     /** A primary and its slots, both ends included. Outside a Cluster there is only slot 0. */
     record Shard(Endpoint primary, int firstSlot, int lastSlot) {}
 
-    private final Site site;
+    private final RedisContext context;
     private final List<Endpoint> seeds;
     private List<Endpoint> informants;
     private int turn;
     private @Nullable Connection connection;
 
-    Discovery(Site site) {
-        this.site = site;
-        this.seeds = site.options().getEndpoints().stream()
+    Discovery(RedisContext context) {
+        this.context = context;
+        this.seeds = context.options().getEndpoints().stream()
                 .map(uri -> new Endpoint(URI.create(uri)))
                 .toList();
         this.informants = seeds;
@@ -34,24 +34,24 @@ final class Discovery {
 
     /** Asks one informant after another until one answers. */
     Future<List<Shard>> shards() {
-        return site.options().getType() == RedisClientType.STANDALONE
+        return context.options().getType() == RedisClientType.STANDALONE
                 ? Future.succeededFuture(List.of(new Shard(seeds.get(0), 0, 0)))
                 : ask(informants.size());
     }
 
     private Future<List<Shard>> ask(int tries) {
         Endpoint informant = informants.get(turn % informants.size());
-        boolean sentinel = site.options().getType() == RedisClientType.SENTINEL;
+        boolean sentinel = context.options().getType() == RedisClientType.SENTINEL;
         if (connection == null) {
-            connection = site.connect(informant.withoutDatabase());
+            connection = context.connect(informant.withoutDatabase());
         }
         Request request = sentinel
                 ? Request.cmd(Command.SENTINEL)
                         .arg("GET-MASTER-ADDR-BY-NAME")
-                        .arg(site.options().getMasterName())
+                        .arg(context.options().getMasterName())
                 : Request.cmd(Command.CLUSTER).arg("SLOTS");
         return connection
-                .send(request, site.patienceMillis())
+                .send(request, context.patienceMillis())
                 .map(answer -> sentinel ? primary(informant, answer) : slots(informant, answer))
                 .recover(failure -> {
                     askAnotherNextTime();
@@ -61,8 +61,8 @@ final class Discovery {
 
     private List<Shard> primary(Endpoint informant, @Nullable Response address) {
         if (address == null) {
-            throw new Away("Sentinel knows no primary named " + site.options().getMasterName()
-                    + " (quarkus.redis.master-name)");
+            throw new StoreUnavailableException("Sentinel knows no primary named "
+                    + context.options().getMasterName() + " (quarkus.redis.master-name)");
         }
         return List.of(new Shard(at(informant, address), 0, 0));
     }
@@ -75,7 +75,7 @@ final class Discovery {
                         range.get(1).toInteger()))
                 .toList();
         if (shards.isEmpty()) {
-            throw new Away("the Cluster has no slots yet");
+            throw new StoreUnavailableException("the Cluster has no slots yet");
         }
         informants = Stream.concat(seeds.stream(), shards.stream().map(Shard::primary))
                 .distinct()

@@ -23,7 +23,7 @@ final class Fallback {
         decisions.increment();
         List<Charge> counted = new ArrayList<>(charges.size());
         for (Charge charge : charges) {
-            switch (charge.family().sharing().onFailure()) {
+            switch (charge.spec().sharing().onFailure()) {
                 case DENY -> {
                     return Verdict.UNAVAILABLE;
                 }

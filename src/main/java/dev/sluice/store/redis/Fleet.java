@@ -5,7 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.core.Clock;
 import dev.sluice.core.Store;
-import dev.sluice.store.memory.ShareStore;
+import dev.sluice.store.memory.ScaledStore;
 import io.vertx.core.Vertx;
 import io.vertx.redis.client.RedisOptions;
 import java.time.Duration;
@@ -26,13 +26,13 @@ public final class Fleet {
             @Nullable String region,
             @Nullable Double share) {}
 
-    private final Health health;
+    private final StoreHealth health;
     private final Clock clock;
     private final Self self;
-    private final Servers servers;
-    private final Members members;
+    private final SlotRouter servers;
+    private final Membership members;
     private final Leases leases;
-    private final Refusals refusals;
+    private final RefusalCache refusals;
     private final Fallback fallback;
     private final Store store;
     private volatile boolean stopped;
@@ -40,23 +40,24 @@ public final class Fleet {
     /** {@code memory} holds the counters of an outage. */
     public Fleet(Vertx vertx, RedisOptions options, Duration timeout, Self self, Store memory, Clock clock) {
         this(
-                new Site(vertx.getOrCreateContext(), options, timeout.toMillis(), Script.decide(), new Health()),
+                new RedisContext(
+                        vertx.getOrCreateContext(), options, timeout.toMillis(), Script.decide(), new StoreHealth()),
                 self,
                 memory,
                 clock);
     }
 
-    Fleet(Site site, Self self, Store memory, Clock clock) {
+    Fleet(RedisContext context, Self self, Store memory, Clock clock) {
         this.clock = clock;
         this.self = self;
-        this.health = site.health();
-        this.servers = new Servers(site);
-        this.members = new Members(servers, self.weight(), self.region());
-        Counters counters = new RedisCounters(site, servers);
+        this.health = context.health();
+        this.servers = new SlotRouter(context);
+        this.members = new Membership(servers, self.weight(), self.region());
+        SharedCounters counters = new RedisCounters(context, servers);
         this.leases = new Leases(counters, clock, self.weight());
-        this.refusals = new Refusals(clock);
+        this.refusals = new RefusalCache(clock);
         this.fallback =
-                new Fallback(new ShareStore(memory, family -> requireNonNullElse(self.share(), members.share(family))));
+                new Fallback(new ScaledStore(memory, spec -> requireNonNullElse(self.share(), members.share(spec))));
         this.store = new SharedStore(counters, leases, refusals, fallback);
     }
 
@@ -70,7 +71,7 @@ public final class Fleet {
             return completedFuture(null);
         }
         return members.beat()
-                .handle((learned, away) -> clock.schedule(Members.BEAT_MICROS, () -> {
+                .handle((learned, away) -> clock.schedule(Membership.BEAT_MICROS, () -> {
                     var unused = beat();
                 }));
     }
@@ -87,7 +88,7 @@ public final class Fleet {
         return store;
     }
 
-    public Health health() {
+    public StoreHealth health() {
         return health;
     }
 

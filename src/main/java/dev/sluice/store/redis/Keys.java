@@ -1,6 +1,6 @@
 package dev.sluice.store.redis;
 
-import dev.sluice.core.Family;
+import dev.sluice.core.CounterSpec;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -18,28 +18,28 @@ final class Keys {
     static final String NODES = PREFIX + "nodes";
 
     private static final int IDENTITY_BYTES = 15;
-    private static final int FAMILY_BYTES = 9;
+    private static final int RULE_BYTES = 9;
     private static final ThreadLocal<MessageDigest> SHA_256 = ThreadLocal.withInitial(() -> digest("SHA-256"));
 
-    private final Map<String, String> families = new ConcurrentHashMap<>();
+    private final Map<String, String> specs = new ConcurrentHashMap<>();
 
-    String of(Family family, String key) {
-        return PREFIX + "{" + hash(key, IDENTITY_BYTES) + "}:" + of(family);
+    String of(CounterSpec spec, String key) {
+        return PREFIX + "{" + hash(key, IDENTITY_BYTES) + "}:" + of(spec);
     }
 
-    /** A pattern for SCAN that finds every counter of the family. */
-    String allOf(Family family) {
-        return PREFIX + "{*}:" + of(family);
+    /** A pattern for SCAN that finds every counter of the spec. */
+    String allOf(CounterSpec spec) {
+        return PREFIX + "{*}:" + of(spec);
     }
 
     /** Drops the hashes of rules that may be gone. */
     void forget() {
-        families.clear();
+        specs.clear();
     }
 
-    private String of(Family family) {
-        String known = families.get(family.id());
-        return known != null ? known : families.computeIfAbsent(family.id(), id -> hash(id, FAMILY_BYTES));
+    private String of(CounterSpec spec) {
+        String known = specs.get(spec.id());
+        return known != null ? known : specs.computeIfAbsent(spec.id(), id -> hash(id, RULE_BYTES));
     }
 
     /** Hashes UTF-16 code units, since UTF-8 would give all broken surrogates the same bytes. */

@@ -6,8 +6,8 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Micros;
-import dev.sluice.store.redis.Hold.Other;
-import dev.sluice.store.redis.Hold.Taken;
+import dev.sluice.store.redis.Reservation.Other;
+import dev.sluice.store.redis.Reservation.Taken;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * call or while a request is answered.
  */
 final class Lease {
-    private record Waiter(long cost, long sinceCall, long sinceMicros, CompletableFuture<Hold> hold) {}
+    private record Waiter(long cost, long sinceCall, long sinceMicros, CompletableFuture<Reservation> hold) {}
 
     private static final int MAX_WAITERS = 10_000;
     private static final int MAX_REFILLS_AWAITED = 3;
@@ -38,13 +38,13 @@ final class Lease {
     private final Charge template;
     private final Leases owner;
     private final Clock clock;
-    private final Pace pace;
-    private final Fairness fairness;
+    private final LeaseSizer pace;
+    private final FairShare fairness;
     private final Overdraft overdraft;
     private final Deque<Waiter> waiters = new ArrayDeque<>();
     private final LongAdder unspentDemand = new LongAdder();
-    private volatile Tokens tokens = new Tokens(0);
-    private volatile Standing standing;
+    private volatile TokenStock tokens = new TokenStock(0);
+    private volatile LastGrant standing;
     private volatile @Nullable CompletableFuture<Void> call;
     private long calls;
     private long spentSeen;
@@ -53,19 +53,19 @@ final class Lease {
 
     Lease(Charge template, Leases owner, Clock clock, double weight, @Nullable Lease sibling) {
         this.overdraft = new Overdraft(sibling == null ? null : sibling.overdraft);
-        this.template = new Charge(template.family(), template.key(), template.limits(), 1);
+        this.template = new Charge(template.spec(), template.key(), template.limits(), 1);
         this.owner = owner;
         this.clock = clock;
         this.busyMicros = clock.nowMicros();
-        this.pace = new Pace(template.limits(), busyMicros);
-        this.fairness = new Fairness(template.limits(), weight);
-        this.standing = Standing.outOfTouch(this.template, busyMicros);
+        this.pace = new LeaseSizer(template.limits(), busyMicros);
+        this.fairness = new FairShare(template.limits(), weight);
+        this.standing = LastGrant.outOfTouch(this.template, busyMicros);
     }
 
     /** Fails if a refill is needed and Redis is away. */
-    CompletableFuture<Hold> take(long cost) {
-        Tokens current = tokens;
-        Standing known = standing;
+    CompletableFuture<Reservation> take(long cost) {
+        TokenStock current = tokens;
+        LastGrant known = standing;
         long nowMicros = clock.nowMicros();
         if (current.take(cost, nowMicros)) {
             if (call == null && known.callsForRefill(current.left(), nowMicros)) {
@@ -75,18 +75,18 @@ final class Lease {
         }
         if (known.isDry(nowMicros)) {
             unspentDemand.add(cost);
-            return completedFuture(Hold.refusal(known.readings(), cost));
+            return completedFuture(Reservation.refusal(known.readings(), cost));
         }
-        CompletableFuture<Hold> hold = await(cost);
+        CompletableFuture<Reservation> hold = await(cost);
         refill();
         return hold;
     }
 
     private boolean promise(long cost) {
-        return overdraft.promise(cost, template.family().sharing().overdraft());
+        return overdraft.promise(cost, template.spec().sharing().overdraft());
     }
 
-    private synchronized CompletableFuture<Hold> await(long cost) {
+    private synchronized CompletableFuture<Reservation> await(long cost) {
         if (closed || waiters.size() >= MAX_WAITERS) {
             return completedFuture(Other.UNDECIDED);
         }
@@ -103,13 +103,13 @@ final class Lease {
         return waiter.hold();
     }
 
-    Hold peek(long cost) {
+    Reservation peek(long cost) {
         long nowMicros = clock.nowMicros();
         if (tokens.usable(nowMicros) >= cost) {
             return new Taken(tokens);
         }
-        Standing known = standing;
-        return known.isDry(nowMicros) ? Hold.refusal(known.readings(), cost) : Other.UNDECIDED;
+        LastGrant known = standing;
+        return known.isDry(nowMicros) ? Reservation.refusal(known.readings(), cost) : Other.UNDECIDED;
     }
 
     /** Ends a promise: it becomes a debt, or nothing. */
@@ -132,7 +132,7 @@ final class Lease {
         long sentMicros = clock.nowMicros();
         long deadlineMicros;
         long wanted;
-        Renew.Report report;
+        RenewOperation.Report report;
         Charge readings;
         synchronized (this) {
             CompletableFuture<Void> underWay = call;
@@ -157,7 +157,7 @@ final class Lease {
             long life = pace.lifeMicros();
             deadlineMicros = sentMicros + life;
             // Redis waits half as long again, so that a last report arrives before it counts everything as spent.
-            report = new Renew.Report(
+            report = new RenewOperation.Report(
                     holder,
                     tokens.lease(),
                     ++calls,
@@ -167,9 +167,9 @@ final class Lease {
                     least,
                     life * 3 / 2,
                     Math.min(fairness.windowMicros(), Micros.SECOND),
-                    closed ? new Renew.Peer(1, 0, 0) : fairness.self(pace.demandPerMicro()));
+                    closed ? new RenewOperation.Peer(1, 0, 0) : fairness.self(pace.demandPerMicro()));
             readings = new Charge(
-                    template.family(),
+                    template.spec(),
                     template.key(),
                     template.limits(),
                     waiters.isEmpty() ? 1 : waiters.getFirst().cost());
@@ -184,7 +184,7 @@ final class Lease {
     }
 
     private synchronized List<Runnable> granted(
-            Renew.Grant grant, Charge readings, long wanted, long sentMicros, long deadlineMicros) {
+            RenewOperation.Grant grant, Charge readings, long wanted, long sentMicros, long deadlineMicros) {
         long nowMicros = clock.nowMicros();
         pace.observeRoundTrip(nowMicros - sentMicros);
         boolean awaited = !waiters.isEmpty();
@@ -193,7 +193,7 @@ final class Lease {
                     tokens.taken(), waitingCost(), waiters.getFirst().sinceMicros(), nowMicros);
         }
         fairness.meet(grant.others(), readings, nowMicros);
-        Tokens current = grant.lease() == tokens.lease() ? tokens : new Tokens(grant.lease());
+        TokenStock current = grant.lease() == tokens.lease() ? tokens : new TokenStock(grant.lease());
         spentSeen = current == tokens ? spentSeen : 0;
         current.add(grant.tokens(), overdraft.repay(grant.tokens()), deadlineMicros);
 
@@ -208,7 +208,7 @@ final class Lease {
                 : Math.min(wait, Micros.SECOND / 2);
 
         tokens = current;
-        standing = new Standing(
+        standing = new LastGrant(
                 readings,
                 nowMicros,
                 pace.reserve(),
@@ -227,16 +227,16 @@ final class Lease {
     }
 
     /** Takes out the waiters that can be answered, and returns the answering, to be done outside the lock. */
-    private List<Runnable> serveWaiters(Tokens current, Charge readings, boolean dry, long nowMicros) {
+    private List<Runnable> serveWaiters(TokenStock current, Charge readings, boolean dry, long nowMicros) {
         List<Runnable> answers = new ArrayList<>();
         for (Iterator<Waiter> queue = waiters.iterator(); queue.hasNext(); ) {
             Waiter waiter = queue.next();
-            Hold hold;
+            Reservation hold;
             if (current.take(waiter.cost(), nowMicros)) {
                 hold = new Taken(current);
             } else if (dry) {
                 // Tokens that this waiter was told to come back for may have gone to the debt.
-                hold = promise(waiter.cost()) ? Other.PROMISED : Hold.refusal(readings, waiter.cost());
+                hold = promise(waiter.cost()) ? Other.PROMISED : Reservation.refusal(readings, waiter.cost());
             } else if (closed || calls - waiter.sinceCall() >= MAX_REFILLS_AWAITED) {
                 hold = Other.UNDECIDED;
             } else {
@@ -254,7 +254,7 @@ final class Lease {
                 .<Runnable>map(waiter -> () -> waiter.hold().completeExceptionally(away))
                 .toList();
         waiters.clear();
-        standing = Standing.outOfTouch(standing.readings(), standing.heardMicros());
+        standing = LastGrant.outOfTouch(standing.readings(), standing.heardMicros());
         call = null;
         return answers;
     }
@@ -268,8 +268,8 @@ final class Lease {
             }
             if (tokens.granted() == spentSeen) {
                 // A debt is remembered for as long as the requests behind it count.
-                long patience = Micros.SECOND
-                        + (overdraft.total() > 0 ? template.family().retentionMicros() : 0);
+                long patience =
+                        Micros.SECOND + (overdraft.total() > 0 ? template.spec().retentionMicros() : 0);
                 if (nowMicros - busyMicros <= patience) {
                     return false;
                 }

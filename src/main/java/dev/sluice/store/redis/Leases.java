@@ -32,12 +32,12 @@ public final class Leases {
     private final AtomicReferenceArray<@Nullable Sighting> sightings = new AtomicReferenceArray<>(SIGHTINGS);
     private final LongAdder renewals = new LongAdder();
     private final LongAdder spent = new LongAdder();
-    private final Counters counters;
+    private final SharedCounters counters;
     private final Clock clock;
     private final double weight;
     private volatile boolean closed;
 
-    Leases(Counters counters, Clock clock, double weight) {
+    Leases(SharedCounters counters, Clock clock, double weight) {
         this.counters = counters;
         this.clock = clock;
         this.weight = weight;
@@ -45,10 +45,10 @@ public final class Leases {
 
     /** The part that decides this charge from a lease, or null if Redis is to decide it. */
     @Nullable
-    Part part(Charge charge) {
-        if (charge.family().sharing().sync() != Sharing.Sync.LEASE
+    Participant part(Charge charge) {
+        if (charge.spec().sharing().sync() != Sharing.Sync.LEASE
                 || charge.cost() == 0
-                || Pace.smallestCount(charge.limits()) < 2L * Pace.PERIODS_PER_WINDOW * charge.cost()) {
+                || LeaseSizer.smallestCount(charge.limits()) < 2L * LeaseSizer.PERIODS_PER_WINDOW * charge.cost()) {
             return null;
         }
         CounterId counter = charge.counter();
@@ -60,7 +60,7 @@ public final class Leases {
                 && leases.size() < MAX_COUNTERS) {
             lease = open(counter, charge);
         }
-        return lease == null ? null : new LeasedPart(lease, charge, counters);
+        return lease == null ? null : new LeaseParticipant(lease, charge, counters);
     }
 
     /** Tokens lent under one list of limits, or before an edit changed the rule's memory, are no good under another. */
@@ -79,7 +79,7 @@ public final class Leases {
         Sighting last = sightings.get(hash & (SIGHTINGS - 1));
         Sighting now = last != null && last.hash() == hash && nowMicros < last.untilMicros()
                 ? new Sighting(hash, last.untilMicros(), last.count() + 1)
-                : new Sighting(hash, nowMicros + Pace.periodMicros(charge.limits()), 1);
+                : new Sighting(hash, nowMicros + LeaseSizer.periodMicros(charge.limits()), 1);
         sightings.set(hash & (SIGHTINGS - 1), now);
         return now.count() >= BUSY;
     }
@@ -112,7 +112,7 @@ public final class Leases {
         });
     }
 
-    CompletableFuture<Renew.Grant> renew(Charge readings, Renew.Report report) {
+    CompletableFuture<RenewOperation.Grant> renew(Charge readings, RenewOperation.Report report) {
         renewals.increment();
         return counters.renew(readings, report);
     }

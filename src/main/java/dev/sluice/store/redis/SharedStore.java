@@ -4,7 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterId;
-import dev.sluice.core.Family;
+import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Store;
 import dev.sluice.core.Verdict;
@@ -14,12 +14,12 @@ import java.util.concurrent.CompletableFuture;
 
 /** The store of a node among many: a repeated refusal, else leases and Redis, else the fallback. It never fails. */
 final class SharedStore implements Store {
-    private final Counters counters;
+    private final SharedCounters counters;
     private final Leases leases;
-    private final Refusals refusals;
+    private final RefusalCache refusals;
     private final Fallback fallback;
 
-    SharedStore(Counters counters, Leases leases, Refusals refusals, Fallback fallback) {
+    SharedStore(SharedCounters counters, Leases leases, RefusalCache refusals, Fallback fallback) {
         this.counters = counters;
         this.leases = leases;
         this.refusals = refusals;
@@ -34,10 +34,10 @@ final class SharedStore implements Store {
         if (refusals.repeat(charges)) {
             return completedFuture(Verdict.REFUSED);
         }
-        List<Part> parts = new ArrayList<>(2);
+        List<Participant> parts = new ArrayList<>(2);
         List<Charge> exact = new ArrayList<>(charges.size());
         for (Charge charge : charges) {
-            Part leased = leases.part(charge);
+            Participant leased = leases.part(charge);
             if (leased == null) {
                 exact.add(charge);
             } else {
@@ -66,11 +66,11 @@ final class SharedStore implements Store {
     }
 
     @Override
-    public CompletableFuture<Void> reset(Family family, String key) {
+    public CompletableFuture<Void> reset(CounterSpec spec, String key) {
         return fallback.local()
-                .reset(family, key)
-                .thenCompose(local -> counters.reset(family, key))
-                .whenComplete((done, failure) -> reconsider(new CounterId(family, key)));
+                .reset(spec, key)
+                .thenCompose(local -> counters.reset(spec, key))
+                .whenComplete((done, failure) -> reconsider(new CounterId(spec, key)));
     }
 
     private void reconsider(CounterId counter) {
@@ -79,8 +79,8 @@ final class SharedStore implements Store {
     }
 
     @Override
-    public void configure(List<Family> families) {
-        fallback.local().configure(families);
-        counters.configure(families);
+    public void configure(List<CounterSpec> specs) {
+        fallback.local().configure(specs);
+        counters.configure(specs);
     }
 }

@@ -17,14 +17,14 @@ import org.jspecify.annotations.Nullable;
  * that took give back.
  */
 final class Transaction {
-    private final Iterator<Part> parts;
+    private final Iterator<Participant> parts;
     private final Mode mode;
     private final Fallback fallback;
-    private final List<Part> taken = new ArrayList<>(2);
+    private final List<Participant> taken = new ArrayList<>(2);
     private final List<Charge> stranded = new ArrayList<>(0);
     private Verdict verdict = Verdict.ADMITTED;
 
-    Transaction(List<Part> parts, Mode mode, Fallback fallback) {
+    Transaction(List<Participant> parts, Mode mode, Fallback fallback) {
         this.parts = parts.iterator();
         this.mode = mode;
         this.fallback = fallback;
@@ -32,7 +32,7 @@ final class Transaction {
 
     CompletableFuture<Verdict> run() {
         while (parts.hasNext()) {
-            Part part = parts.next();
+            Participant part = parts.next();
             CompletableFuture<Verdict> answer = part.decide(currentMode());
             if (!answer.isDone()) {
                 return answer.handle((later, away) -> later).thenCompose(later -> {
@@ -54,7 +54,7 @@ final class Transaction {
         return verdict == Verdict.ADMITTED ? mode : Mode.PEEK;
     }
 
-    private void note(Part part, @Nullable Verdict answer) {
+    private void note(Participant part, @Nullable Verdict answer) {
         if (answer == null) {
             stranded.addAll(part.charges());
         } else if (answer != Verdict.ADMITTED) {
@@ -70,10 +70,10 @@ final class Transaction {
             verdict = local;
         }
         if (verdict == Verdict.ADMITTED || taken.isEmpty()) {
-            taken.forEach(Part::keep);
+            taken.forEach(Participant::keep);
             return completedFuture(verdict);
         }
-        CompletableFuture<?>[] undone = taken.stream().map(Part::undo).toArray(CompletableFuture<?>[]::new);
+        CompletableFuture<?>[] undone = taken.stream().map(Participant::undo).toArray(CompletableFuture<?>[]::new);
         taken.forEach(part -> part.charges().forEach(Transaction::readAsUncharged));
         // A refund that fails leaves its charge standing, which errs on the safe side.
         return CompletableFuture.allOf(undone).handle((done, away) -> verdict);

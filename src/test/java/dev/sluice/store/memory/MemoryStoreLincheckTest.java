@@ -5,7 +5,7 @@ import static org.jetbrains.lincheck.datastructures.ManagedStrategyGuaranteeKt.f
 import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
-import dev.sluice.core.Family;
+import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Mode;
@@ -23,7 +23,7 @@ public class MemoryStoreLincheckTest {
     /** Two counters that already exist, one full and one with room, under windows of two ticks. */
     public abstract static class Counters {
         private static final Limit LIMIT = new Limit(2, 2);
-        private static final Family FAMILY = Charges.family("r", Algorithm.SLIDING_WINDOW, LIMIT);
+        private static final CounterSpec SPEC = Charges.spec("r", Algorithm.SLIDING_WINDOW, LIMIT);
 
         private final AtomicLong now = new AtomicLong();
         final MemoryStore store = new MemoryStore(
@@ -36,14 +36,14 @@ public class MemoryStoreLincheckTest {
                 Long.MAX_VALUE);
 
         Counters() {
-            store.configure(List.of(FAMILY));
+            store.configure(List.of(SPEC));
             Charges.admits(store, charge("a"), charge("b"));
             now.incrementAndGet();
             Charges.admits(store, charge("b"));
         }
 
         static Charge charge(String key) {
-            return new Charge(FAMILY, key, List.of(LIMIT), 1);
+            return new Charge(SPEC, key, List.of(LIMIT), 1);
         }
 
         @Operation
@@ -96,7 +96,7 @@ public class MemoryStoreLincheckTest {
         }
 
         private static Charge roomy() {
-            return new Charge(Counters.FAMILY, "c", List.of(ROOMY), 1);
+            return new Charge(Counters.SPEC, "c", List.of(ROOMY), 1);
         }
 
         @Operation
@@ -127,8 +127,9 @@ public class MemoryStoreLincheckTest {
                         .allMethods()
                         .treatAsAtomic())
                 // A pause of fixed length that reads nothing shared, which looks to Lincheck like a spin lock.
-                .addGuarantee(
-                        forClasses(OpenLog.class.getName()).methods("backOff").ignore())
+                .addGuarantee(forClasses(AppendableLog.class.getName())
+                        .methods("backOff")
+                        .ignore())
                 .check(operations);
     }
 }

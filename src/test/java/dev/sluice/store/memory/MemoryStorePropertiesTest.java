@@ -6,7 +6,7 @@ import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
 import dev.sluice.core.Clock;
-import dev.sluice.core.Family;
+import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Micros;
@@ -50,7 +50,7 @@ class MemoryStorePropertiesTest {
             @ForAll long seed) {
         ManualClock clock = new ManualClock(0);
         Limit limit = new Limit(count, windowMillis * Micros.MILLI, burst);
-        Family family = Charges.family("r", Algorithm.TOKEN_BUCKET, limit);
+        CounterSpec spec = Charges.spec("r", Algorithm.TOKEN_BUCKET, limit);
         Store store = new MemoryStore(clock, Long.MAX_VALUE);
         Bucket peer = Bucket.builder()
                 .addLimit(bandwidth -> bandwidth.capacity(burst).refillGreedy(count, Duration.ofMillis(windowMillis)))
@@ -59,7 +59,7 @@ class MemoryStorePropertiesTest {
         SplittableRandom random = new SplittableRandom(seed);
         for (int step = 0; step < 200; step++) {
             clock.advance(random.nextLong(1 + limit.windowMicros() * Math.min(burst, count) / count / 4));
-            Charge charge = new Charge(family, "ana", List.of(limit), 1 + random.nextLong(burst));
+            Charge charge = new Charge(spec, "ana", List.of(limit), 1 + random.nextLong(burst));
             ConsumptionProbe probe = peer.tryConsumeAndReturnRemaining(charge.cost());
             assertThat(Charges.admits(store, charge)).isEqualTo(probe.isConsumed());
             assertThat(charge.remaining(0)).isEqualTo(probe.getRemainingTokens());

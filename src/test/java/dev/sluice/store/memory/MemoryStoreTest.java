@@ -8,7 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
-import dev.sluice.core.Family;
+import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Micros;
@@ -32,17 +32,17 @@ class MemoryStoreTest extends StoreContract {
         return new MemoryStore(clock, Long.MAX_VALUE);
     }
 
-    private static Family family(String id, long maxCounters, boolean shadow) {
-        return new Family(
+    private static CounterSpec spec(String id, long maxCounters, boolean shadow) {
+        return new CounterSpec(
                 id, Algorithm.SLIDING_WINDOW, List.of(LIMIT.windowMicros()), maxCounters, shadow, Charges.EXACT);
     }
 
     /** How many new clients get in before the store has no room. */
-    private int flood(Family family) {
+    private int flood(CounterSpec spec) {
         int clients = 0;
         Verdict verdict;
         while ((verdict = small.decide(
-                                List.of(new Charge(family, "c" + (1000 + clients), List.of(LIMIT), 1)), Mode.CONSUME)
+                                List.of(new Charge(spec, "c" + (1000 + clients), List.of(LIMIT), 1)), Mode.CONSUME)
                         .join())
                 == Verdict.ADMITTED) {
             clients++;
@@ -54,7 +54,7 @@ class MemoryStoreTest extends StoreContract {
     @Test
     void aFullStoreForgetsNobodyAndRegainsItsRoom() {
         IntStream.range(0, 3).forEach(i -> admits(small, sliding("r", "ana", LIMIT)));
-        assertThat(flood(family("flood", Long.MAX_VALUE, false))).isGreaterThan(100);
+        assertThat(flood(spec("flood", Long.MAX_VALUE, false))).isGreaterThan(100);
         small.sweep();
         assertThat(small.usedBytes()).isBetween(BUDGET - 200, BUDGET);
         assertThat(small.decide(List.of(sliding("r", "ana", LIMIT)), Mode.CONSUME)
@@ -70,7 +70,7 @@ class MemoryStoreTest extends StoreContract {
     @Test
     void noRoomForOneCounterChargesNone() {
         admits(small, sliding("all", "", LIMIT));
-        flood(family("flood", Long.MAX_VALUE, false));
+        flood(spec("flood", Long.MAX_VALUE, false));
         Charge shared = sliding("all", "", LIMIT);
         assertThat(small.decide(List.of(shared, sliding("own", "a newcomer", LIMIT)), Mode.CONSUME)
                         .join())
@@ -81,14 +81,14 @@ class MemoryStoreTest extends StoreContract {
 
     @Test
     void aFloodOnACappedRuleStopsOnlyThere() {
-        assertThat(flood(family("capped", 5, false))).isEqualTo(5);
+        assertThat(flood(spec("capped", 5, false))).isEqualTo(5);
         assertThat(admits(small, sliding("other", "ana", LIMIT))).isTrue();
     }
 
     @Test
     void shadowCountersGiveUpTheirMemoryFirst() {
-        int room = flood(family("shadow", Long.MAX_VALUE, true));
-        assertThat(flood(family("enforced", Long.MAX_VALUE, false))).isEqualTo(room);
+        int room = flood(spec("shadow", Long.MAX_VALUE, true));
+        assertThat(flood(spec("enforced", Long.MAX_VALUE, false))).isEqualTo(room);
         small.sweep();
         assertThat(small.counters()).isEqualTo(room);
         assertThat(small.usedBytes()).isLessThanOrEqualTo(BUDGET);
@@ -106,7 +106,7 @@ class MemoryStoreTest extends StoreContract {
     @Test
     void theSweeperFollowsALengthenedWindow() {
         admits(small, sliding("r", "ana", LIMIT));
-        small.configure(List.of(sliding("r", "ana", limit(3, 100)).family()));
+        small.configure(List.of(sliding("r", "ana", limit(3, 100)).spec()));
         clock.advance(50 * Micros.SECOND);
         small.sweep();
         assertThat(small.counters()).isEqualTo(1);

@@ -12,7 +12,7 @@ import dev.sluice.core.Mode;
 import dev.sluice.core.Sharing;
 import dev.sluice.core.Verdict;
 import dev.sluice.store.memory.MemoryStore;
-import dev.sluice.store.memory.ShareStore;
+import dev.sluice.store.memory.ScaledStore;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -21,14 +21,14 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class FallbackTest {
     private static Fallback withShare(double share) {
-        return new Fallback(new ShareStore(new MemoryStore(new ManualClock(0), 1 << 20), family -> share));
+        return new Fallback(new ScaledStore(new MemoryStore(new ManualClock(0), 1 << 20), spec -> share));
     }
 
     private static Charge charge(Sharing.OnFailure policy, long count, long cost) {
         Limit limit = limit(count, 10);
         Sharing sharing = new Sharing(Sharing.Sync.EXACT, 0, policy, false);
         return new Charge(
-                Charges.family(policy.name(), Algorithm.SLIDING_WINDOW, sharing, limit), "", List.of(limit), cost);
+                Charges.spec(policy.name(), Algorithm.SLIDING_WINDOW, sharing, limit), "", List.of(limit), cost);
     }
 
     @ParameterizedTest

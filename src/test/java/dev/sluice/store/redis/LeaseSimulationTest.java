@@ -243,7 +243,7 @@ class LeaseSimulationTest {
         assertThat(node.decide(Mode.CONSUME, hourly(1))).isEqualTo(Verdict.REFUSED);
         assertThat(node.decide(Mode.PEEK, hourly(1))).isEqualTo(Verdict.REFUSED);
 
-        simulation.settle(simulation.nodes.get(1).store.reset(hourly(1).family(), ""));
+        simulation.settle(simulation.nodes.get(1).store.reset(hourly(1).spec(), ""));
         simulation.clock.advance(SECOND);
         assertThat(node.decide(Mode.CONSUME, hourly(1))).isEqualTo(Verdict.ADMITTED);
     }

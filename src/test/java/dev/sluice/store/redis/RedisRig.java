@@ -4,7 +4,7 @@ import dev.sluice.RedisServer;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
 import dev.sluice.core.Clock;
-import dev.sluice.core.Family;
+import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Store;
@@ -33,21 +33,21 @@ final class RedisRig implements AutoCloseable {
     final RedisServer redis = new RedisServer().start();
     final RedisCounters counters;
     private final Vertx vertx = Vertx.vertx();
-    private final Site site;
+    private final RedisContext context;
     private long toldMicros = -1;
 
     RedisRig() {
         setTime(Charges.START);
         Script script = Script.of(Script.decide().source().replaceFirst("#!lua\n", ON_TEST_CLOCK));
-        site = new Site(
+        context = new RedisContext(
                 vertx.getOrCreateContext(),
                 new RedisOptions().setConnectionString(redis.uri()),
                 30_000,
                 script,
-                new Health());
-        Servers servers = new Servers(site);
+                new StoreHealth());
+        SlotRouter servers = new SlotRouter(context);
         servers.start().join();
-        counters = new RedisCounters(site, servers);
+        counters = new RedisCounters(context, servers);
     }
 
     synchronized void setTime(long micros) {
@@ -60,7 +60,7 @@ final class RedisRig implements AutoCloseable {
     /** Lets the event loop go round, and so read what has already arrived. */
     void drain() {
         CompletableFuture<Void> done = new CompletableFuture<>();
-        site.run(() -> site.after(10, () -> done.complete(null)));
+        context.run(() -> context.after(10, () -> done.complete(null)));
         done.join();
     }
 
@@ -77,13 +77,13 @@ final class RedisRig implements AutoCloseable {
             }
 
             @Override
-            public CompletableFuture<Void> reset(Family family, String key) {
-                return counters.reset(family, key);
+            public CompletableFuture<Void> reset(CounterSpec spec, String key) {
+                return counters.reset(spec, key);
             }
 
             @Override
-            public void configure(List<Family> families) {
-                counters.configure(families);
+            public void configure(List<CounterSpec> specs) {
+                counters.configure(specs);
             }
         };
     }

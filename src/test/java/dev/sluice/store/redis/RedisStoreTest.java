@@ -1,9 +1,9 @@
 package dev.sluice.store.redis;
 
 import static dev.sluice.core.Charges.admits;
-import static dev.sluice.core.Charges.family;
 import static dev.sluice.core.Charges.limit;
 import static dev.sluice.core.Charges.sliding;
+import static dev.sluice.core.Charges.spec;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -11,7 +11,7 @@ import dev.sluice.Child;
 import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
-import dev.sluice.core.Family;
+import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Micros;
@@ -122,12 +122,12 @@ class RedisStoreTest extends StoreContract {
     @ParameterizedTest
     @EnumSource
     void aLengthenedWindowExtendsEvenAnIdleKey(Algorithm algorithm) {
-        Family before = family("r", algorithm, LIMIT);
+        CounterSpec before = spec("r", algorithm, LIMIT);
         store.configure(List.of(before));
         admits(store, new Charge(before, "ana", List.of(LIMIT), 1));
         assertThat(millisToLive()).isLessThan(11_000);
 
-        store.configure(List.of(family("r", algorithm, limit(3, 1_000))));
+        store.configure(List.of(spec("r", algorithm, limit(3, 1_000))));
         Child.eventually(() -> millisToLive() > 900_000);
     }
 
@@ -142,7 +142,7 @@ class RedisStoreTest extends StoreContract {
     @EnumSource
     void aClockThatStepsBackFreesNobodyAndTheWaitStaysTrue(Algorithm algorithm) {
         Limit one = limit(1, 10);
-        Charge charge = new Charge(family("r", algorithm, one), "ana", List.of(one), 1);
+        Charge charge = new Charge(spec("r", algorithm, one), "ana", List.of(one), 1);
         admits(store, charge);
         rig.setTime(clock.nowMicros() - Micros.MINUTE);
         assertThat(rig.counters
@@ -156,7 +156,8 @@ class RedisStoreTest extends StoreContract {
 
     @Test
     void anUndoTakesBackItsOwnChargeNotALaterOne() {
-        Part undone = rig.counters.parts(List.of(sliding("r", "ana", LIMIT))).get(0);
+        Participant undone =
+                rig.counters.parts(List.of(sliding("r", "ana", LIMIT))).get(0);
         rig.setTime(clock.nowMicros());
         undone.decide(Mode.CONSUME).join();
         clock.advance(4 * Micros.SECOND);
@@ -196,7 +197,7 @@ class RedisStoreTest extends StoreContract {
 
     private SharedStore shared() {
         Fallback none = new Fallback(new MemoryStore(clock, 0));
-        return new SharedStore(rig.counters, new Leases(rig.counters, clock, 1), new Refusals(clock), none);
+        return new SharedStore(rig.counters, new Leases(rig.counters, clock, 1), new RefusalCache(clock), none);
     }
 
     @Test
@@ -214,7 +215,7 @@ class RedisStoreTest extends StoreContract {
         assertThat(rig.redis.scriptCalls() - calls).isEqualTo(1);
 
         // Another node resets the counter.
-        store.reset(sliding("r", "ana", LIMIT).family(), "ana").join();
+        store.reset(sliding("r", "ana", LIMIT).spec(), "ana").join();
         assertThat(admits(node, sliding("r", "ana", LIMIT))).isTrue();
     }
 
@@ -225,7 +226,7 @@ class RedisStoreTest extends StoreContract {
         Supplier<Charge> charge = () -> sliding("r", "ana", limit(1, 10));
         List<Runnable> reliefs = List.of(
                 () -> node.decide(List.of(charge.get()), Mode.REFUND).join(),
-                () -> node.reset(charge.get().family(), "ana").join());
+                () -> node.reset(charge.get().spec(), "ana").join());
         admits(node, charge.get());
         for (Runnable relief : reliefs) {
             assertThat(admits(node, charge.get())).isFalse();

@@ -2,7 +2,7 @@ package dev.sluice.store.redis;
 
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
-import dev.sluice.core.Family;
+import dev.sluice.core.CounterSpec;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
@@ -16,7 +16,7 @@ import java.util.function.Supplier;
  * Carries one node's calls to the real script and back, in simulated time, with delay, spikes and loss. A call that
  * takes too long fails at its deadline, and may still run.
  */
-final class SimulatedNetwork implements Counters {
+final class SimulatedNetwork implements SharedCounters {
     private static final long TIMEOUT = 250 * Micros.MILLI;
 
     private final RedisRig rig;
@@ -36,7 +36,8 @@ final class SimulatedNetwork implements Counters {
     private <T> CompletableFuture<T> carry(Supplier<CompletableFuture<T>> call) {
         calls++;
         CompletableFuture<T> answer = new CompletableFuture<>();
-        Clock.Timer deadline = clock.schedule(TIMEOUT, () -> answer.completeExceptionally(new Away("timed out")));
+        Clock.Timer deadline =
+                clock.schedule(TIMEOUT, () -> answer.completeExceptionally(new StoreUnavailableException("timed out")));
         travel(() -> {
             rig.setTime(clock.nowMicros());
             T result = call.get().join();
@@ -56,9 +57,9 @@ final class SimulatedNetwork implements Counters {
     }
 
     @Override
-    public List<Part> parts(List<Charge> charges) {
-        Part real = rig.counters.parts(charges).get(0);
-        return List.of(new Part() {
+    public List<Participant> parts(List<Charge> charges) {
+        Participant real = rig.counters.parts(charges).get(0);
+        return List.of(new Participant() {
             @Override
             public List<Charge> charges() {
                 return charges;
@@ -77,15 +78,15 @@ final class SimulatedNetwork implements Counters {
     }
 
     @Override
-    public CompletableFuture<Renew.Grant> renew(Charge charge, Renew.Report report) {
+    public CompletableFuture<RenewOperation.Grant> renew(Charge charge, RenewOperation.Report report) {
         return carry(() -> rig.counters.renew(charge, report));
     }
 
     @Override
-    public CompletableFuture<Void> reset(Family family, String key) {
-        return carry(() -> rig.counters.reset(family, key));
+    public CompletableFuture<Void> reset(CounterSpec spec, String key) {
+        return carry(() -> rig.counters.reset(spec, key));
     }
 
     @Override
-    public void configure(List<Family> families) {}
+    public void configure(List<CounterSpec> specs) {}
 }

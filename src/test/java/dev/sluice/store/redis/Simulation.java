@@ -14,7 +14,7 @@ import dev.sluice.core.Sharing;
 import dev.sluice.core.Store;
 import dev.sluice.core.Verdict;
 import dev.sluice.store.memory.MemoryStore;
-import dev.sluice.store.memory.ShareStore;
+import dev.sluice.store.memory.ScaledStore;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -38,8 +38,8 @@ final class Simulation {
             store = new SharedStore(
                     network,
                     leases,
-                    new Refusals(clock),
-                    new Fallback(new ShareStore(new MemoryStore(clock, 1 << 20), family -> 0.5)));
+                    new RefusalCache(clock),
+                    new Fallback(new ScaledStore(new MemoryStore(clock, 1 << 20), spec -> 0.5)));
         }
 
         /** Lets time pass until the answer is in. */
@@ -74,7 +74,7 @@ final class Simulation {
     }
 
     static Charge leased(Limit limit, Sharing sharing, long cost) {
-        return new Charge(Charges.family("all", Algorithm.SLIDING_WINDOW, sharing, limit), "", List.of(limit), cost);
+        return new Charge(Charges.spec("all", Algorithm.SLIDING_WINDOW, sharing, limit), "", List.of(limit), cost);
     }
 
     /** Offers requests at random moments, each to the node that the balancer picks. */

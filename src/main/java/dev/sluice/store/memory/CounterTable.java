@@ -1,0 +1,146 @@
+package dev.sluice.store.memory;
+
+import dev.sluice.core.CounterSpec;
+import java.util.Iterator;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** The counters of one spec, and the memory that they hold. */
+final class CounterTable {
+    /** The map's node and its share of the bins, the counter, and the key's two object headers. */
+    private static final long ENTRY_BYTES = 32 + 12 + 16 + 24 + 20;
+
+    private static final long CLOSED = -1;
+
+    private final ConcurrentHashMap<String, Counter> counters = new ConcurrentHashMap<>();
+    private final AtomicLong size = new AtomicLong();
+    private final AtomicLong bytes = new AtomicLong();
+    private final MemoryBudget budget;
+    private volatile CounterSpec spec;
+
+    CounterTable(CounterSpec spec, MemoryBudget budget) {
+        this.spec = spec;
+        this.budget = budget;
+    }
+
+    CounterSpec spec() {
+        return spec;
+    }
+
+    void follow(CounterSpec edited) {
+        spec = edited;
+    }
+
+    @Nullable
+    Counter find(String key) {
+        return counters.get(key);
+    }
+
+    /** The state of what {@link #find} gave: an empty one if nothing; null if it was retired, and is now unlinked. */
+    @Nullable
+    CounterState stateOf(String key, @Nullable Counter counter) {
+        if (counter == null) {
+            return CounterState.empty(spec.algorithm());
+        }
+        CounterState state = counter.state();
+        if (state == null) {
+            unlink(key, counter);
+        }
+        return state;
+    }
+
+    boolean stillHas(String key, @Nullable Counter counter, CounterState state) {
+        return counter == null ? find(key) == null : counter.content() == state;
+    }
+
+    /** Sees to it that the key has a counter, unless there is no room for one. */
+    boolean create(String key) {
+        CounterState empty = CounterState.empty(spec.algorithm());
+        long needed = entryBytes(key) + empty.bytes();
+        long count;
+        do {
+            count = size.get();
+            if (count == CLOSED || count >= spec.maxCounters()) {
+                return counters.containsKey(key);
+            }
+        } while (!size.compareAndSet(count, count + 1));
+        if (!reserve(needed)) {
+            size.decrementAndGet();
+            return counters.containsKey(key);
+        }
+        if (counters.putIfAbsent(key, new Counter(empty)) != null) {
+            size.decrementAndGet();
+            account(-needed);
+        }
+        return true;
+    }
+
+    /** Ends a counter's life, unless its state has moved on. */
+    void retire(String key, Counter counter, CounterState state) {
+        if (counter.replace(state, Content.Retired.RETIRED)) {
+            unlink(key, counter);
+            size.decrementAndGet();
+            account(-entryBytes(key) - state.bytes());
+        }
+    }
+
+    /** Removes a retired counter: that very object, since the key may already have a new one. */
+    private void unlink(String key, Counter counter) {
+        counters.remove(key, counter);
+    }
+
+    /** Closes the table for good if it is empty. */
+    boolean close() {
+        return size.compareAndSet(0, CLOSED);
+    }
+
+    boolean closed() {
+        return size.get() == CLOSED;
+    }
+
+    /** Makes room for a write that may grow a counter. Follow it with {@link #settle}. */
+    boolean reserve(long growth) {
+        if (growth <= 0) {
+            return true;
+        } else if (!budget.reserve(growth, spec.shadow())) {
+            return false;
+        }
+        bytes.addAndGet(growth);
+        return true;
+    }
+
+    /** Growth is returned if the write failed; shrinkage is counted once it has succeeded. */
+    void settle(long growth, boolean written) {
+        account(written ? Math.min(growth, 0) : -Math.max(growth, 0));
+    }
+
+    private void account(long change) {
+        if (change != 0) {
+            budget.add(change);
+            bytes.addAndGet(change);
+        }
+    }
+
+    Iterator<Map.Entry<String, Counter>> iterator() {
+        return counters.entrySet().iterator();
+    }
+
+    long size() {
+        return Math.max(0, size.get());
+    }
+
+    long bytes() {
+        return bytes.get();
+    }
+
+    private static long entryBytes(String key) {
+        for (int i = 0; i < key.length(); i++) {
+            if (key.charAt(i) > 0xff) {
+                return ENTRY_BYTES + 2L * key.length();
+            }
+        }
+        return ENTRY_BYTES + key.length();
+    }
+}
