@@ -1,7 +1,6 @@
 package dev.sluice.bench;
 
 import com.google.common.util.concurrent.RateLimiter;
-import dev.sluice.app.SystemClock;
 import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
@@ -11,6 +10,7 @@ import dev.sluice.core.Mode;
 import dev.sluice.core.Store;
 import dev.sluice.core.Verdict;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.util.SystemClock;
 import io.github.bucket4j.Bucket;
 import io.github.resilience4j.ratelimiter.RateLimiterConfig;
 import io.github.resilience4j.ratelimiter.internal.AtomicRateLimiter;

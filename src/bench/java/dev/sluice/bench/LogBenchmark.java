@@ -1,6 +1,5 @@
 package dev.sluice.bench;
 
-import dev.sluice.app.SystemClock;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
 import dev.sluice.core.Clock;
@@ -10,6 +9,7 @@ import dev.sluice.core.Mode;
 import dev.sluice.core.Store;
 import dev.sluice.core.Verdict;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.util.SystemClock;
 import java.util.List;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Param;

@@ -1,12 +1,12 @@
 package dev.sluice.bench;
 
-import dev.sluice.app.SystemClock;
 import dev.sluice.core.Clock;
-import dev.sluice.limiter.Decision;
+import dev.sluice.decision.Decision;
 import dev.sluice.limiter.Limiter;
-import dev.sluice.rules.Request;
+import dev.sluice.request.Request;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.util.SystemClock;
 import java.util.concurrent.ThreadLocalRandom;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Param;

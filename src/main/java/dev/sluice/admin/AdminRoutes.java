@@ -4,11 +4,11 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.core.BadInputException;
 import dev.sluice.http.EventLoop;
 import dev.sluice.http.Problem;
 import dev.sluice.limiter.Limiter;
-import dev.sluice.rules.Request;
+import dev.sluice.request.Request;
+import dev.sluice.util.BadInputException;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServerRequest;

@@ -1,6 +1,6 @@
 package dev.sluice.admin;
 
-import dev.sluice.core.Resources;
+import dev.sluice.util.Resources;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerResponse;
 import java.util.Map;

@@ -1,7 +1,7 @@
 package dev.sluice.admin;
 
-import dev.sluice.limiter.Outcome;
-import dev.sluice.limiter.RuleStats;
+import dev.sluice.limiter.stats.Outcome;
+import dev.sluice.limiter.stats.RuleStats;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

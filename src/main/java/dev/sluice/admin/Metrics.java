@@ -3,12 +3,12 @@ package dev.sluice.admin;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.limiter.Limiter;
-import dev.sluice.limiter.Outcome;
-import dev.sluice.limiter.RuleStats;
-import dev.sluice.rules.RulesFile;
+import dev.sluice.limiter.stats.Outcome;
+import dev.sluice.limiter.stats.RuleStats;
+import dev.sluice.rules.file.RulesFile;
 import dev.sluice.store.memory.MemoryStore;
-import dev.sluice.store.redis.Fleet;
-import dev.sluice.store.redis.StoreHealth;
+import dev.sluice.store.shared.Fleet;
+import dev.sluice.store.shared.StoreHealth;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Meter;

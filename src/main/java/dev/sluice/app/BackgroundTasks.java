@@ -13,7 +13,7 @@ import org.jboss.logging.Logger;
 
 /** Runs repeated work that is too slow for an event loop or a timer, each kind on a thread of its own. */
 @Singleton
-class BackgroundTasks {
+public class BackgroundTasks {
     private static final Logger LOG = Logger.getLogger(BackgroundTasks.class);
 
     private final List<ExecutorService> threads = new CopyOnWriteArrayList<>();
@@ -24,7 +24,7 @@ class BackgroundTasks {
         var unused = thread.scheduleWithFixedDelay(() -> logFailure(task), micros, micros, TimeUnit.MICROSECONDS);
     }
 
-    static ScheduledThreadPoolExecutor thread(String name) {
+    public static ScheduledThreadPoolExecutor thread(String name) {
         var executor = new ScheduledThreadPoolExecutor(
                 1,
                 work -> {
@@ -38,7 +38,7 @@ class BackgroundTasks {
     }
 
     /** An executor would swallow the failure, and never run a repeated task again. */
-    static void logFailure(Runnable task) {
+    public static void logFailure(Runnable task) {
         try {
             task.run();
         } catch (RuntimeException | OutOfMemoryError e) {

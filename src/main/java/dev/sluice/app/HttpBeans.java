@@ -1,12 +1,12 @@
 package dev.sluice.app;
 
 import dev.sluice.core.Clock;
-import dev.sluice.core.Words;
 import dev.sluice.http.Callers;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.LimitHeaders.Dialect;
 import dev.sluice.http.RequestReader;
-import dev.sluice.rules.AddressRanges;
+import dev.sluice.request.AddressRanges;
+import dev.sluice.util.Words;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
 import java.util.List;

@@ -26,7 +26,7 @@ public final class Main {
         // Each of these would be checked on every request.
         System.setProperty("vertx.disableWebsockets", "true");
         System.setProperty("io.netty.buffer.checkAccessible", "false");
-        // Netty then looks for dev.sluice.http.Pipeline.
+        // Netty then looks for dev.sluice.http.transport.Pipeline.
         System.setProperty("io.netty.bootstrap.extensions", "serviceload");
         // application.properties sizes the event loops by this.
         System.setProperty("cpu.count", Integer.toString(Runtime.getRuntime().availableProcessors()));

@@ -1,7 +1,7 @@
 package dev.sluice.app;
 
-import dev.sluice.core.BadInputException;
-import dev.sluice.rules.InvalidRulesException;
+import dev.sluice.rules.file.InvalidRulesException;
+import dev.sluice.util.BadInputException;
 import io.quarkus.runtime.configuration.ConfigurationException;
 import java.util.function.Supplier;
 

@@ -2,9 +2,9 @@ package dev.sluice.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.core.BadInputException;
-import dev.sluice.core.Resources;
-import dev.sluice.rules.InvalidRulesException;
+import dev.sluice.rules.file.InvalidRulesException;
+import dev.sluice.util.BadInputException;
+import dev.sluice.util.Resources;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;

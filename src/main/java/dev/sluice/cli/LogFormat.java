@@ -2,11 +2,11 @@ package dev.sluice.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.core.BadInputException;
-import dev.sluice.core.Words;
-import dev.sluice.rules.Address;
-import dev.sluice.rules.Request;
-import dev.sluice.rules.RequestJson;
+import dev.sluice.json.RequestJson;
+import dev.sluice.request.Address;
+import dev.sluice.request.Request;
+import dev.sluice.util.BadInputException;
+import dev.sluice.util.Words;
 import java.math.BigDecimal;
 import java.time.DateTimeException;
 import java.time.Instant;

@@ -2,8 +2,8 @@ package dev.sluice.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.core.BadInputException;
-import dev.sluice.core.Words;
+import dev.sluice.util.BadInputException;
+import dev.sluice.util.Words;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintWriter;

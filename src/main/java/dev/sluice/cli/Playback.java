@@ -3,7 +3,7 @@ package dev.sluice.cli;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Verdict;
-import dev.sluice.limiter.Decision;
+import dev.sluice.decision.Decision;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.store.memory.MemoryStore;

@@ -2,9 +2,9 @@ package dev.sluice.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.core.BadInputException;
-import dev.sluice.core.Words;
 import dev.sluice.rules.RuleSet;
+import dev.sluice.util.BadInputException;
+import dev.sluice.util.Words;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.File;
 import java.io.PrintWriter;

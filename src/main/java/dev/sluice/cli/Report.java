@@ -5,11 +5,11 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.sluice.core.Words;
-import dev.sluice.limiter.MostRefused;
-import dev.sluice.limiter.Outcome;
-import dev.sluice.limiter.RuleStats;
+import dev.sluice.limiter.stats.MostRefused;
+import dev.sluice.limiter.stats.Outcome;
+import dev.sluice.limiter.stats.RuleStats;
 import dev.sluice.rules.Rule;
+import dev.sluice.util.Words;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -21,7 +21,8 @@ import java.util.stream.Collectors;
  *
  * @param full how many of the refused requests found no room for a counter
  */
-record Report(long requests, long allowed, long full, long skipped, List<Rule> rules, Map<String, RuleStats> tallies) {
+public record Report(
+        long requests, long allowed, long full, long skipped, List<Rule> rules, Map<String, RuleStats> tallies) {
     private static final int TABLE_CLIENTS = 3;
     private static final int JSON_CLIENTS = 10;
 

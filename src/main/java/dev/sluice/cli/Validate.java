@@ -1,7 +1,7 @@
 package dev.sluice.cli;
 
-import dev.sluice.core.Words;
 import dev.sluice.rules.RuleSet;
+import dev.sluice.util.Words;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.File;
 import picocli.CommandLine.Command;

@@ -1,7 +1,7 @@
 package dev.sluice.grpc;
 
 import dev.sluice.http.Callers;
-import dev.sluice.rules.Address;
+import dev.sluice.request.Address;
 import io.grpc.Grpc;
 import io.grpc.Metadata;
 import io.grpc.ServerCall;

@@ -1,10 +1,11 @@
 package dev.sluice.grpc;
 
 import com.google.protobuf.ByteString;
-import dev.sluice.core.BadInputException;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
+import dev.sluice.decision.BatchDecision;
+import dev.sluice.decision.Decision;
 import dev.sluice.grpc.wire.Answer;
 import dev.sluice.grpc.wire.Code;
 import dev.sluice.grpc.wire.Descriptor;
@@ -17,10 +18,9 @@ import dev.sluice.grpc.wire.Span;
 import dev.sluice.grpc.wire.Unit;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
-import dev.sluice.limiter.BatchDecision;
-import dev.sluice.limiter.Decision;
 import dev.sluice.limiter.Limiter;
-import dev.sluice.rules.Request;
+import dev.sluice.request.Request;
+import dev.sluice.util.BadInputException;
 import io.grpc.Status;
 import io.quarkus.grpc.GrpcService;
 import io.smallrye.mutiny.Uni;

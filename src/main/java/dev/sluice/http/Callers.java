@@ -1,7 +1,7 @@
 package dev.sluice.http;
 
-import dev.sluice.rules.Address;
-import dev.sluice.rules.AddressRanges;
+import dev.sluice.request.Address;
+import dev.sluice.request.AddressRanges;
 import org.jspecify.annotations.Nullable;
 
 /** The peers that may ask for decisions, and so may speak for any client. */

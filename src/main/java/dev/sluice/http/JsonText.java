@@ -4,9 +4,9 @@ import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import io.vertx.core.http.HttpHeaders;
 
 /** For the small JSON bodies that are put together by hand. */
-final class JsonText {
-    static final CharSequence CONTENT_TYPE = HttpHeaders.createOptimized("Content-Type");
-    static final CharSequence MEDIA_TYPE = HttpHeaders.createOptimized("application/json");
+public final class JsonText {
+    public static final CharSequence CONTENT_TYPE = HttpHeaders.createOptimized("Content-Type");
+    public static final CharSequence MEDIA_TYPE = HttpHeaders.createOptimized("application/json");
 
     private JsonText() {}
 

@@ -2,9 +2,9 @@ package dev.sluice.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.core.BadInputException;
-import dev.sluice.limiter.Decision;
+import dev.sluice.decision.Decision;
 import dev.sluice.rules.Rule;
+import dev.sluice.util.BadInputException;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.vertx.core.http.HttpServerResponse;
 import jakarta.ws.rs.core.MediaType;
@@ -53,7 +53,7 @@ public record Problem(int status, String cause) {
     }
 
     /** The same JSON, fit for a header. */
-    String asciiJson() {
+    public String asciiJson() {
         StringBuilder ascii = new StringBuilder();
         json().chars()
                 .forEach(c ->
@@ -67,7 +67,7 @@ public record Problem(int status, String cause) {
                 .end(json());
     }
 
-    Response toResponse() {
+    public Response toResponse() {
         return Response.status(status)
                 .type(MediaType.APPLICATION_JSON_TYPE)
                 .entity(json().getBytes(UTF_8))

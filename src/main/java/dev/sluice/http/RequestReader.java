@@ -4,12 +4,12 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.core.BadInputException;
-import dev.sluice.rules.Address;
-import dev.sluice.rules.AddressRanges;
-import dev.sluice.rules.Request;
+import dev.sluice.request.Address;
+import dev.sluice.request.AddressRanges;
+import dev.sluice.request.Request;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.RuleSet.HeaderSource;
+import dev.sluice.util.BadInputException;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.net.HostAndPort;
@@ -40,7 +40,7 @@ public final class RequestReader {
     }
 
     /** A request that came to this service itself. */
-    Request direct(HttpServerRequest http, RuleSet rules) {
+    public Request direct(HttpServerRequest http, RuleSet rules) {
         Address peer = peer(http);
 
         Request request = new Request()
@@ -52,7 +52,7 @@ public final class RequestReader {
     }
 
     /** The request that a load balancer describes. The balancer counts as a trusted proxy. */
-    Request forwarded(HttpServerRequest http, RuleSet rules) {
+    public Request forwarded(HttpServerRequest http, RuleSet rules) {
         String uri = single(http, URI);
         if (uri == null || uri.isBlank()) {
             throw new BadInputException("X-Forwarded-Uri is missing");
@@ -73,7 +73,7 @@ public final class RequestReader {
     }
 
     @Nullable
-    Address peer(HttpServerRequest http) {
+    public Address peer(HttpServerRequest http) {
         SocketAddress socket = http.connection().remoteAddress();
         String text = socket == null ? null : socket.hostAddress();
         if (text == null) {

@@ -6,8 +6,11 @@ import dev.sluice.core.Charge;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Store;
 import dev.sluice.core.Verdict;
+import dev.sluice.decision.Decision;
+import dev.sluice.limiter.stats.Outcome;
+import dev.sluice.limiter.stats.RuleStats;
+import dev.sluice.request.Request;
 import dev.sluice.rules.Claim;
-import dev.sluice.rules.Request;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import java.util.ArrayList;
@@ -20,7 +23,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.LongAdder;
 
 /** The three steps of every decision: find the claims, ask the store, tally the result. */
-final class Judge {
+public final class Judge {
     /** The rules in force, and a tally for each. */
     record Generation(RuleSet rules, Map<String, RuleStats> stats) {}
 
@@ -71,7 +74,7 @@ final class Judge {
     }
 
     /** Asks the store about the enforced claims, and tallies nothing. */
-    CompletableFuture<Decision> ask(List<Claim> claims, Mode mode) {
+    public CompletableFuture<Decision> ask(List<Claim> claims, Mode mode) {
         return askAbout(enforced(claims), mode);
     }
 
@@ -105,12 +108,12 @@ final class Judge {
         return !claim.rule().spec().shadow() && !claim.charge().limits().isEmpty();
     }
 
-    static boolean mayQueue(Claim claim) {
+    public static boolean mayQueue(Claim claim) {
         return claim.rule().refusal().queue() != null && isEnforced(claim);
     }
 
     /** Tallies a decision, and shows the shadow rules what was admitted. */
-    Decision conclude(Decision decision, List<Claim> claims, Mode mode) {
+    public Decision conclude(Decision decision, List<Claim> claims, Mode mode) {
         if (decision.failed()) {
             failures.increment();
         }

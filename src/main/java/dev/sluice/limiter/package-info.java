@@ -1,4 +1,4 @@
-/** The one path of a decision: match the rules, ask the store, report. */
+/** The one path of a decision: match the rules, queue if needed, ask the store, and record the outcome. */
 @NullMarked
 package dev.sluice.limiter;
 

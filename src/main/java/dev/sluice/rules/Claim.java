@@ -3,6 +3,7 @@ package dev.sluice.rules;
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterId;
 import dev.sluice.core.Limit;
+import dev.sluice.request.Request;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.stream.Collectors;

@@ -1,5 +1,6 @@
 package dev.sluice.rules;
 
+import dev.sluice.request.Request;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,18 +1,21 @@
 package dev.sluice.rules;
 
+import dev.sluice.request.Request;
+import dev.sluice.rules.match.Match;
+import dev.sluice.rules.match.MatchIndex;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** A rule's {@code limits} or {@code cost}: the value of the first override that matches, else the rule's own. */
-final class Overridable<T> {
-    record Case<T>(Match match, T value) {}
+public final class Overridable<T> {
+    public record Case<T>(Match match, T value) {}
 
     private final T base;
     private final List<Case<T>> cases;
     private final MatchIndex<Case<T>> index;
 
-    Overridable(T base, List<Case<T>> cases) {
+    public Overridable(T base, List<Case<T>> cases) {
         this.base = base;
         this.cases = List.copyOf(cases);
         this.index = new MatchIndex<>(cases, Case::match);
@@ -32,7 +35,7 @@ final class Overridable<T> {
     }
 
     /** The rule's own value, then each override's. */
-    Stream<T> values() {
+    public Stream<T> values() {
         return Stream.concat(Stream.of(base), cases.stream().map(Case::value));
     }
 }

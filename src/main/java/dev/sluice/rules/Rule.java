@@ -3,6 +3,8 @@ package dev.sluice.rules;
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
+import dev.sluice.request.Request;
+import dev.sluice.rules.match.Match;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -11,12 +13,12 @@ import org.jspecify.annotations.Nullable;
 /** One rule, compiled. */
 public final class Rule {
     /** The cost of a rule that sets none. */
-    static final long CALLERS_COST = -1;
+    public static final long CALLERS_COST = -1;
 
     /** What becomes of a request that does not fit: it may wait in a queue, and is otherwise answered so. */
     public record Refusal(
             int status, String message, @Nullable Queue queue) {
-        static final Refusal DEFAULT = new Refusal(429, "Too many requests", null);
+        public static final Refusal DEFAULT = new Refusal(429, "Too many requests", null);
     }
 
     /** How long a request may wait, and how many may wait for one counter. */
@@ -33,7 +35,7 @@ public final class Rule {
     private final CounterSpec spec;
     private final Refusal refusal;
 
-    Rule(
+    public Rule(
             String name,
             Scope scope,
             CounterAttributes per,

@@ -2,8 +2,13 @@ package dev.sluice.rules;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.core.BadInputException;
-import dev.sluice.core.Words;
+import dev.sluice.request.Request;
+import dev.sluice.rules.file.InvalidRulesException;
+import dev.sluice.rules.file.RuleSetReader;
+import dev.sluice.rules.file.YamlDocument;
+import dev.sluice.rules.match.MatchIndex;
+import dev.sluice.util.BadInputException;
+import dev.sluice.util.Words;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -30,7 +35,7 @@ public final class RuleSet {
     private final MatchIndex<Rule> ruleIndex;
     private final MatchIndex<Tier> tierIndex;
 
-    RuleSet(List<HeaderSource> headers, List<Tier> tiers, List<Rule> rules) {
+    public RuleSet(List<HeaderSource> headers, List<Tier> tiers, List<Rule> rules) {
         this.headers = List.copyOf(headers);
         this.rules = List.copyOf(rules);
         this.rulesByName = rules.stream().collect(Collectors.toMap(Rule::name, rule -> rule));

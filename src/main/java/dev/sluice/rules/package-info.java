@@ -1,4 +1,4 @@
-/** Reads and validates the rules, and says which counters a request touches. */
+/** The compiled rules, which say what a request costs and on which counters. */
 @NullMarked
 package dev.sluice.rules;
 

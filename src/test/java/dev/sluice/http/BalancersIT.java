@@ -8,7 +8,7 @@ import dev.sluice.Child;
 import dev.sluice.Node;
 import dev.sluice.Programs;
 import dev.sluice.Wire;
-import dev.sluice.core.Words;
+import dev.sluice.util.Words;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.core.Charge;
+import dev.sluice.request.Paths;
+import dev.sluice.request.Request;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HexFormat;

@@ -3,7 +3,6 @@ package dev.sluice.store.redis;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.RedisServer;
-import dev.sluice.app.SystemClock;
 import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
@@ -14,6 +13,8 @@ import dev.sluice.core.Mode;
 import dev.sluice.core.Store;
 import dev.sluice.core.Verdict;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.store.shared.Fleet;
+import dev.sluice.util.SystemClock;
 import io.vertx.core.Context;
 import io.vertx.core.Vertx;
 import io.vertx.redis.client.Command;

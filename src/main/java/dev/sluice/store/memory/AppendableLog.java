@@ -1,5 +1,7 @@
 package dev.sluice.store.memory;
 
+import dev.sluice.algorithm.CounterState;
+import dev.sluice.algorithm.SlidingLog;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
 import dev.sluice.core.CounterSpec;

@@ -1,5 +1,6 @@
 package dev.sluice.store.memory;
 
+import dev.sluice.algorithm.CounterState;
 import java.util.concurrent.atomic.AtomicReference;
 
 /**

@@ -1,5 +1,6 @@
 package dev.sluice.store.memory;
 
+import dev.sluice.algorithm.CounterState;
 import dev.sluice.core.CounterSpec;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;

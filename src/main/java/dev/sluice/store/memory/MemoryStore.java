@@ -2,6 +2,7 @@ package dev.sluice.store.memory;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.sluice.algorithm.CounterState;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
 import dev.sluice.core.CounterSpec;

@@ -1,5 +1,6 @@
 package dev.sluice.store.memory;
 
+import dev.sluice.algorithm.CounterState;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Mode;

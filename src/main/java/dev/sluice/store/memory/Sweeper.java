@@ -1,5 +1,6 @@
 package dev.sluice.store.memory;
 
+import dev.sluice.algorithm.CounterState;
 import dev.sluice.core.Clock;
 import java.util.Collections;
 import java.util.Iterator;

@@ -15,7 +15,7 @@ import java.util.Map;
 import java.util.PrimitiveIterator;
 
 /** Operations that go to Redis as one call of the script. decide.lua is the other end of the format. */
-final class Batch {
+public final class Batch {
     private record Rule(CounterSpec spec, List<Limit> limits) {}
 
     private final List<List<Operation<?>>> steps = new ArrayList<>();
@@ -24,7 +24,7 @@ final class Batch {
     private int size;
 
     /** Like requests become one step, which is what makes a hot counter cheap. */
-    void add(Operation<?> operation) {
+    public void add(Operation<?> operation) {
         List<Operation<?>> step = latestByKey.get(operation.keys.get(0));
         if (step == null || !step.get(0).isLike(operation)) {
             step = new ArrayList<>(1);
@@ -35,12 +35,12 @@ final class Batch {
         size++;
     }
 
-    int size() {
+    public int size() {
         return size;
     }
 
     /** {@code script} is the source for EVAL, and its hash for EVALSHA. */
-    Request request(Command command, String script) {
+    public Request request(Command command, String script) {
         List<String> keys = new ArrayList<>(steps.size());
         List<Rule> rules = new ArrayList<>();
         Buffer packed = Buffer.buffer(17 * steps.size());
@@ -93,7 +93,7 @@ final class Batch {
         return packed;
     }
 
-    void complete(Response response) {
+    public void complete(Response response) {
         long[] numbers = new long[response.size()];
         Arrays.setAll(numbers, i -> response.get(i).toLong());
         PrimitiveIterator.OfLong reply = Arrays.stream(numbers).iterator();
@@ -101,11 +101,11 @@ final class Batch {
         steps.forEach(step -> step.get(0).complete(step, redisMicros, reply));
     }
 
-    List<Operation<?>> operations() {
+    public List<Operation<?>> operations() {
         return steps.stream().flatMap(List::stream).toList();
     }
 
-    Operation<?> first() {
+    public Operation<?> first() {
         return steps.get(0).get(0);
     }
 }

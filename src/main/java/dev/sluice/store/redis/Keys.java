@@ -13,9 +13,9 @@ import java.util.concurrent.ConcurrentHashMap;
  * Names Redis keys: {@code sluice:1:{identity}:rule}, where 1 is the version of the format and the other two are
  * hashes. The braces put all the counters of one identity in one Cluster slot.
  */
-final class Keys {
+public final class Keys {
     private static final String PREFIX = "sluice:1:";
-    static final String NODES = PREFIX + "nodes";
+    public static final String NODES = PREFIX + "nodes";
 
     private static final int IDENTITY_BYTES = 15;
     private static final int RULE_BYTES = 9;
@@ -49,7 +49,7 @@ final class Keys {
         return Base64.getUrlEncoder().encodeToString(Arrays.copyOf(SHA_256.get().digest(units.array()), bytes));
     }
 
-    static MessageDigest digest(String algorithm) {
+    public static MessageDigest digest(String algorithm) {
         try {
             return MessageDigest.getInstance(algorithm);
         } catch (NoSuchAlgorithmException e) {

@@ -8,16 +8,16 @@ import java.util.PrimitiveIterator;
 import java.util.concurrent.CompletableFuture;
 
 /** One step of the script, on counters that share a slot, and the future of its result. */
-abstract class Operation<T> {
+public abstract class Operation<T> {
     final List<Charge> charges;
-    final List<String> keys;
-    final CompletableFuture<T> result = new CompletableFuture<>();
+    public final List<String> keys;
+    public final CompletableFuture<T> result = new CompletableFuture<>();
 
     /** Set by the route that the operation takes. */
-    int slot;
+    public int slot;
 
-    int redirects;
-    boolean asking;
+    public int redirects;
+    public boolean asking;
 
     Operation(List<Charge> charges, List<String> keys) {
         this.charges = charges;

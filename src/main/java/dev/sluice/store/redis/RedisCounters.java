@@ -6,6 +6,10 @@ import dev.sluice.core.Charge;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Verdict;
+import dev.sluice.store.redis.client.RedisContext;
+import dev.sluice.store.redis.client.SlotRouter;
+import dev.sluice.store.shared.Participant;
+import dev.sluice.store.shared.SharedCounters;
 import io.vertx.redis.client.Command;
 import io.vertx.redis.client.Request;
 import java.util.ArrayList;
@@ -17,12 +21,12 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** The counters in Redis, and nothing else: every future here fails with {@link StoreUnavailableException} when Redis does. */
-final class RedisCounters implements SharedCounters {
+public final class RedisCounters implements SharedCounters {
     private final Keys keys = new Keys();
     private final SlotRouter servers;
     private final ExpiryExtender expiries;
 
-    RedisCounters(RedisContext context, SlotRouter servers) {
+    public RedisCounters(RedisContext context, SlotRouter servers) {
         this.servers = servers;
         this.expiries = new ExpiryExtender(context, servers, keys);
     }

@@ -8,7 +8,7 @@ import java.util.PrimitiveIterator;
 import java.util.stream.LongStream;
 
 /** Reports on a lease and asks for more tokens. The charge gets the counter's readings, with the wait for its cost. */
-final class RenewOperation extends Operation<RenewOperation.Grant> {
+public final class RenewOperation extends Operation<RenewOperation.Grant> {
     /**
      * What a holder tells Redis.
      *
@@ -21,7 +21,7 @@ final class RenewOperation extends Operation<RenewOperation.Grant> {
      * @param lifeMicros how long Redis waits before it counts all that is held as spent
      * @param shownMicros for how much longer the others are to see its weight and demand
      */
-    record Report(
+    public record Report(
             long holder,
             long lease,
             long sequence,
@@ -34,10 +34,10 @@ final class RenewOperation extends Operation<RenewOperation.Grant> {
             Peer self) {}
 
     /** A holder's weight, the cost that was asked of it in the last window, and the tokens that it had for that. */
-    record Peer(double weight, long demand, long use) {}
+    public record Peer(double weight, long demand, long use) {}
 
     /** @param lease a new number if the old lease had ended, and with it the tokens that were to be kept */
-    record Grant(long lease, long tokens, List<Peer> others) {}
+    public record Grant(long lease, long tokens, List<Peer> others) {}
 
     private final Report report;
 

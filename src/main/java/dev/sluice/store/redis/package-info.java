@@ -1,4 +1,4 @@
-/** Counters that nodes share in Redis, leases on them, and what a node does while Redis is away. */
+/** Keeps shared counters in Redis: the key format, and the calls to the Lua script. */
 @NullMarked
 package dev.sluice.store.redis;
 

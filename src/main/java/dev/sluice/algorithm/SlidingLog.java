@@ -1,0 +1,210 @@
+package dev.sluice.algorithm;
+
+import dev.sluice.core.Charge;
+import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Limit;
+
+/**
+ * The sliding window: the time of every charge that is still remembered, oldest first.
+ *
+ * <p>Under 3 in 10 s, a log of 1000, 1005 and 1009 has nothing left at 1009, and the wait is 1 s, until 1000 leaves.
+ * One log serves every window of a rule.
+ *
+ * <p>Successive states share one append-only array. Entries run from {@code first} to {@code last}, and the last one is
+ * held in {@code newest}, not in the array. To append, a thread stores that <em>previous</em> newest time in the array
+ * and publishes a longer state. Racing threads all store the same value in the same slot, so the losers do no harm.
+ * When the array is full its live part is copied to a new one, which is also how a log shrinks.
+ */
+public sealed class SlidingLog extends CounterState {
+    private static final long[] NONE = {};
+    static final SlidingLog EMPTY = new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
+
+    public final long[] times;
+    public final int first;
+    public final int last;
+    public final long newest;
+
+    /** A copy of the first entry's time, which spares most refusals a look at the array. */
+    private final long oldest;
+
+    public SlidingLog(long[] times, int first, int last, long newest) {
+        this.times = times;
+        this.first = first;
+        this.last = last;
+        this.newest = newest;
+        this.oldest = first < last ? times[first] : newest;
+    }
+
+    /** The running sum of costs before an entry; the total for {@code last + 1}. Only differences mean anything. */
+    long sumBefore(int entry) {
+        return entry;
+    }
+
+    /** The same log with one more entry. There must be room in the array. */
+    SlidingLog append(int from, long cost, long nowMicros) {
+        times[last] = newest;
+        return new SlidingLog(times, from, last + 1, nowMicros);
+    }
+
+    /** Whether every entry costs 1. */
+    public final boolean isPlain() {
+        return !(this instanceof Weighted);
+    }
+
+    @Override
+    final long available(CounterSpec spec, Limit limit, long nowMicros) {
+        return limit.count() - costFrom(firstAfter(nowMicros - limit.windowMicros()));
+    }
+
+    @Override
+    final long waitMicros(CounterSpec spec, Limit limit, long cost, long nowMicros) {
+        return time(oldestThatMayStay(limit.count() - cost) - 1) + limit.windowMicros() - nowMicros;
+    }
+
+    @Override
+    final CounterState charge(Charge charge, long nowMicros) {
+        long cost = charge.cost();
+        int from = firstAfter(nowMicros - charge.spec().retentionMicros());
+        if (from > last) {
+            return cost == 1
+                    ? new SlidingLog(NONE, 0, 0, nowMicros)
+                    : new Weighted(NONE, 0, 0, nowMicros, NONE, 0, cost);
+        }
+        return (cost == 1 || !isPlain()) && suits(times, from, last)
+                ? append(from, cost, nowMicros)
+                : copy(from, last, 0, capacityFor(last + 1 - from), cost != 1).append(0, cost, nowMicros);
+    }
+
+    /** Whether an array has room for another entry. A log that has dwindled to a fraction of it gives the rest back. */
+    public static boolean suits(long[] times, int first, int last) {
+        return last < times.length && times.length <= 4L * (last + 1 - first) + 16;
+    }
+
+    /** Room to spare, so that copying costs a few words a charge and a full log under 12 bytes an entry. */
+    private static int capacityFor(int live) {
+        return live + Math.max(live / 4 + 1, live < 4 ? 0 : Math.min(2 * live, 32));
+    }
+
+    @Override
+    final CounterState refund(Charge charge, long nowMicros) {
+        int from = firstAfter(nowMicros - charge.spec().retentionMicros());
+        if (costFrom(from) <= charge.cost()) {
+            return new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
+        }
+        int gone = oldestThatMayStay(charge.cost());
+        // Always a copy: a stalled thread may yet write to a slot that a shorter log would use again.
+        return copy(from, gone - 1, charge.cost() - costFrom(gone), gone - 1 - from, false);
+    }
+
+    /** Entries {@code from} to {@code to} in new arrays, the last made lighter by {@code discount}. */
+    private SlidingLog copy(int from, int to, long discount, int capacity, boolean weighted) {
+        int stored = to - from;
+        long[] copied = new long[capacity];
+        System.arraycopy(times, from, copied, 0, stored);
+        long total = sumBefore(to + 1) - discount;
+        if (!weighted && (total - sumBefore(from) == stored + 1)) {
+            return new SlidingLog(copied, 0, stored, time(to));
+        }
+        long[] sums = new long[capacity];
+        for (int i = 0; i < stored; i++) {
+            sums[i] = sumBefore(from + i);
+        }
+        return new Weighted(copied, 0, stored, time(to), sums, sumBefore(to), total);
+    }
+
+    @Override
+    public final boolean idle(CounterSpec spec, long nowMicros) {
+        return newest <= nowMicros - spec.retentionMicros();
+    }
+
+    @Override
+    public long bytes() {
+        return 40 + bytesOf(times);
+    }
+
+    private long time(int entry) {
+        return entry == first ? oldest : entry == last ? newest : times[entry];
+    }
+
+    private long costFrom(int entry) {
+        return sumBefore(last + 1) - sumBefore(entry);
+    }
+
+    /** The oldest entry later than the instant. */
+    private int firstAfter(long micros) {
+        if (newest <= micros) {
+            return last + 1;
+        }
+        return oldest > micros ? first : firstAfter(times, first, last, micros);
+    }
+
+    /** The same among entries below {@code end}. It gallops from the old end, where a busy log's answer lies. */
+    public static int firstAfter(long[] times, int first, int end, long micros) {
+        int low = first;
+        int high = first;
+        for (int step = 1; high < end && times[high] <= micros; step *= 2) {
+            low = high + 1;
+            high = (int) Math.min((long) high + step, end);
+        }
+        while (low < high) {
+            int middle = (low + high) >>> 1;
+            if (times[middle] <= micros) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        return low;
+    }
+
+    /** The oldest entry from which the log holds no more than this cost, given that the whole log holds more. */
+    int oldestThatMayStay(long cost) {
+        return (int) (last + 1 - cost);
+    }
+
+    /** A log with a cost other than 1 in it: running sums lie beside the times, and are appended the same way. */
+    private static final class Weighted extends SlidingLog {
+        private final long[] sums;
+        private final long beforeNewest;
+        private final long total;
+
+        Weighted(long[] times, int first, int last, long newest, long[] sums, long beforeNewest, long total) {
+            super(times, first, last, newest);
+            this.sums = sums;
+            this.beforeNewest = beforeNewest;
+            this.total = total;
+        }
+
+        @Override
+        long sumBefore(int entry) {
+            return entry < last ? sums[entry] : entry == last ? beforeNewest : total;
+        }
+
+        @Override
+        SlidingLog append(int from, long cost, long nowMicros) {
+            times[last] = newest;
+            sums[last] = beforeNewest;
+            return new Weighted(times, from, last + 1, nowMicros, sums, total, total + cost);
+        }
+
+        @Override
+        int oldestThatMayStay(long cost) {
+            int low = first;
+            int high = last + 1;
+            while (low < high) {
+                int middle = (low + high) >>> 1;
+                if (total - sumBefore(middle) > cost) {
+                    low = middle + 1;
+                } else {
+                    high = middle;
+                }
+            }
+            return low;
+        }
+
+        @Override
+        public long bytes() {
+            return 64 + 2 * bytesOf(times);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+package dev.sluice.algorithm;
+
+import dev.sluice.core.Charge;
+import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Limit;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * The token buckets of one counter, as they stood at its latest charge: one for each limit that it has met.
+ *
+ * <p>All of them are charged, whichever limits the request had, so that going back and forth between two overrides
+ * gains nothing. A limit that is new to the counter starts from the bucket with the nearest window.
+ */
+final class TokenBuckets extends CounterState {
+    static final TokenBuckets EMPTY = new TokenBuckets(0, new Bucket[0]);
+
+    /** How many buckets are kept beyond those of the latest request. */
+    private static final int MAX_OTHERS = 8;
+
+    private final long atMicros;
+    private final Bucket[] buckets;
+
+    private TokenBuckets(long atMicros, Bucket[] buckets) {
+        this.atMicros = atMicros;
+        this.buckets = buckets;
+    }
+
+    @Override
+    long available(CounterSpec spec, Limit limit, long nowMicros) {
+        if (limit.count() == 0 || idle(spec, nowMicros)) {
+            return limit.burst();
+        }
+        return limit.burst() - bucket(limit).lackAfter(nowMicros - atMicros);
+    }
+
+    @Override
+    long waitMicros(CounterSpec spec, Limit limit, long cost, long nowMicros) {
+        long refilled = bucket(limit).after(nowMicros - atMicros).microsUntil(limit.burst() - cost);
+        return Math.min(refilled, atMicros + lifeMicros(spec) - nowMicros);
+    }
+
+    @Override
+    CounterState charge(Charge charge, long nowMicros) {
+        return plus(charge, charge.cost(), nowMicros);
+    }
+
+    @Override
+    CounterState refund(Charge charge, long nowMicros) {
+        return plus(charge, -charge.cost(), nowMicros);
+    }
+
+    private TokenBuckets plus(Charge charge, long cost, long nowMicros) {
+        TokenBuckets from = idle(charge.spec(), nowMicros) ? EMPTY : this;
+        long elapsed = from == EMPTY ? 0 : nowMicros - atMicros;
+        List<Limit> limits = charge.limits();
+        List<Bucket> next = new ArrayList<>(limits.size());
+        for (Limit limit : limits) {
+            next.add(from.bucket(limit).after(elapsed).plus(cost));
+        }
+        for (Bucket other : from.buckets) {
+            if (next.size() < limits.size() + MAX_OTHERS && !limits.contains(other.limit())) {
+                Bucket refilled = other.after(elapsed);
+                next.add(cost < 0 ? refilled.plus(cost) : refilled.plusAtMostEmpty(cost));
+            }
+        }
+        return new TokenBuckets(nowMicros, next.toArray(Bucket[]::new));
+    }
+
+    private Bucket bucket(Limit limit) {
+        Bucket nearest = null;
+        for (Bucket bucket : buckets) {
+            if (bucket.limit().equals(limit)) {
+                return bucket;
+            }
+            if (nearest == null || distance(bucket, limit) < distance(nearest, limit)) {
+                nearest = bucket;
+            }
+        }
+        return new Bucket(limit, nearest == null ? 0 : nearest.lackUnder(limit), 0);
+    }
+
+    private static long distance(Bucket bucket, Limit limit) {
+        return Math.abs(bucket.limit().windowMicros() - limit.windowMicros());
+    }
+
+    /** How long after its latest charge the counter matters: the rule's longest window, or until it is full. */
+    private long lifeMicros(CounterSpec spec) {
+        long life = spec.retentionMicros();
+        for (Bucket bucket : buckets) {
+            life = Math.max(life, bucket.microsUntil(0));
+        }
+        return life;
+    }
+
+    @Override
+    public boolean idle(CounterSpec spec, long nowMicros) {
+        long elapsed = nowMicros - atMicros;
+        return buckets.length == 0 || (elapsed >= spec.retentionMicros() && elapsed >= lifeMicros(spec));
+    }
+
+    @Override
+    public long bytes() {
+        return 48 + 36L * buckets.length;
+    }
+}

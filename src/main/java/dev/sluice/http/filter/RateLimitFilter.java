@@ -1,0 +1,78 @@
+package dev.sluice.http.filter;
+
+import dev.sluice.decision.Decision;
+import dev.sluice.http.EventLoop;
+import dev.sluice.http.LimitHeaders;
+import dev.sluice.http.Problem;
+import dev.sluice.http.RateLimited;
+import dev.sluice.http.RequestReader;
+import dev.sluice.limiter.Limiter;
+import dev.sluice.request.Request;
+import io.vertx.ext.web.RoutingContext;
+import jakarta.enterprise.context.ApplicationScoped;
+import jakarta.ws.rs.container.ContainerRequestContext;
+import jakarta.ws.rs.container.ContainerRequestFilter;
+import jakarta.ws.rs.ext.Provider;
+import java.util.concurrent.CompletableFuture;
+import org.jboss.resteasy.reactive.server.core.ResteasyReactiveRequestContext;
+import org.jboss.resteasy.reactive.server.core.ServerSerialisers;
+import org.jboss.resteasy.reactive.server.spi.ResteasyReactiveContainerRequestContext;
+
+/** Asks the limiter about each request to a {@link RateLimited} resource, and translates the answer. */
+@Provider
+@ApplicationScoped // Built at the first request: a singleton filter would be built before the settings are read.
+@RateLimited
+public class RateLimitFilter implements ContainerRequestFilter {
+    /** The key under which the resource finds the caller's name or address. */
+    public static final String CALLER = "sluice.caller";
+
+    private final Limiter limiter;
+    private final RequestReader reader;
+    private final LimitHeaders headers;
+
+    RateLimitFilter(Limiter limiter, RequestReader reader, LimitHeaders headers) {
+        this.limiter = limiter;
+        this.reader = reader;
+        this.headers = headers;
+    }
+
+    @Override
+    public void filter(ContainerRequestContext context) {
+        var suspendable = (ResteasyReactiveContainerRequestContext) context;
+        RoutingContext http = exchange(context).serverRequest().unwrap(RoutingContext.class);
+        Request request = reader.direct(http.request(), limiter.rules());
+        http.put(CALLER, request.caller());
+        CompletableFuture<Decision> decision = limiter.decideOrWait(request);
+        if (decision.isDone()) {
+            admit(decision.join(), http, context);
+            return;
+        }
+        suspendable.suspend();
+        EventLoop.whenDone(http, decision, suspendable::resume, later -> {
+            // Aborting resumes by itself.
+            if (admit(later, http, context)) {
+                suspendable.resume();
+            }
+        });
+    }
+
+    private boolean admit(Decision decision, RoutingContext http, ContainerRequestContext context) {
+        headers.write(decision, http.response().headers()::set);
+        if (!decision.allowed()) {
+            exchange(context).setEntityWriter(RateLimitFilter::writeBytes);
+            context.abortWith(Problem.of(decision).toResponse());
+        }
+        return decision.allowed();
+    }
+
+    /** Spares each refusal a search among the message body writers. */
+    private static void writeBytes(ResteasyReactiveRequestContext exchange, Object bytes) {
+        ServerSerialisers.encodeResponseHeaders(exchange);
+        exchange.serverResponse().end((byte[]) bytes);
+    }
+
+    private static ResteasyReactiveRequestContext exchange(ContainerRequestContext context) {
+        return (ResteasyReactiveRequestContext)
+                ((ResteasyReactiveContainerRequestContext) context).getServerRequestContext();
+    }
+}

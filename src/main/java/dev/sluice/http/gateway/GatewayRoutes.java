@@ -1,0 +1,64 @@
+package dev.sluice.http.gateway;
+
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
+import dev.sluice.decision.Decision;
+import dev.sluice.http.EventLoop;
+import dev.sluice.http.LimitHeaders;
+import dev.sluice.http.Problem;
+import dev.sluice.http.RequestReader;
+import dev.sluice.limiter.Limiter;
+import io.vertx.core.http.HttpServerResponse;
+import io.vertx.ext.web.RoutingContext;
+import jakarta.inject.Singleton;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
+
+/** The routes that a load balancer asks before it forwards a request. */
+@Singleton
+class GatewayRoutes {
+    private final Limiter limiter;
+    private final RequestReader reader;
+    private final LimitHeaders headers;
+
+    GatewayRoutes(Limiter limiter, RequestReader reader, LimitHeaders headers) {
+        this.limiter = limiter;
+        this.reader = reader;
+        this.headers = headers;
+    }
+
+    /** Caddy and Traefik hand a refusal to the client as it is. */
+    void forwardAuth(RoutingContext http) {
+        decide(http, Problem::send);
+    }
+
+    /** nginx understands only 403, and discards the body. */
+    void authRequest(RoutingContext http) {
+        decide(http, (problem, response) -> {
+            var unused = inHeaders(problem, response).setStatusCode(403).end();
+        });
+    }
+
+    static HttpServerResponse inHeaders(Problem problem, HttpServerResponse response) {
+        return response.putHeader("X-Sluice-Status", Integer.toString(problem.status()))
+                .putHeader("X-Sluice-Body", problem.asciiJson());
+    }
+
+    private void decide(RoutingContext http, BiConsumer<Problem, HttpServerResponse> refuse) {
+        HttpServerResponse response = http.response();
+        CompletableFuture<Decision> answer;
+        try {
+            answer = limiter.decideOrWait(reader.forwarded(http.request(), limiter.rules()));
+        } catch (RuntimeException e) {
+            answer = failedFuture(e);
+        }
+        EventLoop.whenDone(http, answer, failure -> refuse.accept(Problem.of(failure), response), decision -> {
+            headers.write(decision, response.headers()::set);
+            if (decision.allowed()) {
+                var unused = response.end();
+            } else {
+                refuse.accept(Problem.of(decision), response);
+            }
+        });
+    }
+}

@@ -1,0 +1,49 @@
+package dev.sluice.json;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonGenerator;
+import dev.sluice.core.Clock;
+import dev.sluice.core.Micros;
+import dev.sluice.decision.Decision;
+import dev.sluice.decision.Decision.Reading;
+import io.vertx.core.buffer.Buffer;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+
+/** Writes a decision that did not fail as JSON. */
+public final class DecisionJson {
+    private static final JsonFactory JSON = new JsonFactory();
+
+    private DecisionJson() {}
+
+    public static Buffer of(Decision decision, Clock clock) {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream(256);
+        try (JsonGenerator json = JSON.createGenerator(bytes)) {
+            json.writeStartObject();
+            json.writeBooleanField("allowed", decision.allowed());
+            if (!decision.allowed()) {
+                json.writeStringField(
+                        "refusedBy", decision.refusing().claim().rule().name());
+            }
+            if (decision.waitMicros() != Micros.NEVER) {
+                json.writeNumberField("retryAfterMs", Micros.ceilMillis(decision.waitMicros()));
+            }
+            json.writeArrayFieldStart("limits");
+            for (Reading reading : decision.readings()) {
+                json.writeStartObject();
+                json.writeStringField("rule", reading.claim().rule().name());
+                json.writeNumberField("limit", reading.limit().count());
+                json.writeNumberField("windowMs", reading.limit().lengthMicros(clock) / Micros.MILLI);
+                json.writeNumberField("remaining", reading.remaining());
+                json.writeNumberField("resetMs", Micros.ceilMillis(reading.resetMicros()));
+                json.writeEndObject();
+            }
+            json.writeEndArray();
+            json.writeEndObject();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return Buffer.buffer(bytes.toByteArray());
+    }
+}

@@ -1,9 +1,0 @@
-package dev.sluice.limiter;
-
-/** What became of a request, as one rule saw it. */
-public enum Outcome {
-    ALLOWED,
-    REFUSED,
-    /** A shadow rule would have refused a request that was admitted. */
-    SHADOW_REFUSED
-}

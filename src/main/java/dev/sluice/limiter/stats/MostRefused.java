@@ -1,0 +1,86 @@
+package dev.sluice.limiter.stats;
+
+import dev.sluice.rules.Claim;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * The counters that refuse most often, in bounded memory (Misra and Gries's summary).
+ *
+ * <p>When the table is full, a newcomer takes one vote from every entry, and those left with none make room. Whoever
+ * has more than one in {@code capacity} of the refusals stays. Counts are exact until the table first fills, and lower
+ * bounds after that.
+ */
+public final class MostRefused {
+    /** The attributes of a counter, and how often it refused. */
+    public record Entry(Map<String, String> identity, long refusals) {}
+
+    private static final class Tracked {
+        final Map<String, String> identity;
+        final AtomicLong refusals = new AtomicLong(1);
+        long votesLost;
+
+        Tracked(Map<String, String> identity) {
+            this.identity = identity;
+        }
+    }
+
+    private static final int MAX_KEY_LENGTH = 1_024;
+
+    private final int capacity;
+    private volatile Map<String, Tracked> current = new ConcurrentHashMap<>();
+    private volatile Map<String, Tracked> previous = Map.of();
+
+    /** Held to change the table. Nobody waits for it: a newcomer that finds it taken goes uncounted. */
+    private final AtomicBoolean changing = new AtomicBoolean();
+
+    MostRefused(int capacity) {
+        this.capacity = capacity;
+    }
+
+    void add(Claim claim) {
+        if (capacity == 0 || claim.charge().key().length() > MAX_KEY_LENGTH) {
+            return;
+        }
+        Map<String, Tracked> tracked = current;
+        Tracked known = tracked.get(claim.charge().key());
+        if (known != null) {
+            known.refusals.incrementAndGet();
+        } else if (changing.compareAndSet(false, true)) {
+            try {
+                if (tracked.size() < capacity) {
+                    tracked.putIfAbsent(
+                            claim.charge().key(), new Tracked(claim.rule().per().identity(claim.request())));
+                } else {
+                    tracked.values().removeIf(entry -> ++entry.votesLost >= entry.refusals.get());
+                }
+            } finally {
+                changing.set(false);
+            }
+        }
+    }
+
+    public List<Entry> top(int count) {
+        Map<Map<String, String>, Long> refusals = Stream.concat(previous.values().stream(), current.values().stream())
+                .collect(Collectors.toMap(entry -> entry.identity, entry -> entry.refusals.get(), Long::sum));
+        return refusals.entrySet().stream()
+                .map(entry -> new Entry(entry.getKey(), entry.getValue()))
+                .sorted(Comparator.comparingLong(Entry::refusals)
+                        .reversed()
+                        .thenComparing(entry -> entry.identity().toString()))
+                .limit(count)
+                .toList();
+    }
+
+    /** Forgets the refusals from before the previous call. */
+    public void age() {
+        previous = current;
+        current = new ConcurrentHashMap<>();
+    }
+}

@@ -1,0 +1,49 @@
+package dev.sluice.limiter.stats;
+
+import dev.sluice.rules.Claim;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.concurrent.atomic.LongAdder;
+
+/** What one rule has decided on this node. */
+public final class RuleStats {
+    private final LongAdder allowed = new LongAdder();
+    private final LongAdder refused = new LongAdder();
+    private final LongAdder shadowRefused = new LongAdder();
+    private final MostRefused mostRefused;
+
+    public RuleStats(int trackedClients) {
+        mostRefused = new MostRefused(trackedClients);
+    }
+
+    public void add(Outcome outcome, Claim claim) {
+        counter(outcome).increment();
+        if (outcome != Outcome.ALLOWED) {
+            mostRefused.add(claim);
+        }
+    }
+
+    public long count(Outcome outcome) {
+        return counter(outcome).sum();
+    }
+
+    public Map<Outcome, Long> counts() {
+        Map<Outcome, Long> counts = new EnumMap<>(Outcome.class);
+        for (Outcome outcome : Outcome.values()) {
+            counts.put(outcome, count(outcome));
+        }
+        return counts;
+    }
+
+    public MostRefused mostRefused() {
+        return mostRefused;
+    }
+
+    private LongAdder counter(Outcome outcome) {
+        return switch (outcome) {
+            case ALLOWED -> allowed;
+            case REFUSED -> refused;
+            case SHADOW_REFUSED -> shadowRefused;
+        };
+    }
+}

@@ -1,0 +1,88 @@
+package dev.sluice.rules.file;
+
+import dev.sluice.core.Algorithm;
+import dev.sluice.core.Limit;
+import dev.sluice.core.Micros;
+import dev.sluice.util.BadInputException;
+import dev.sluice.util.Words;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Reads numbers, durations and limits as people type them. Each method throws {@link BadInputException} with the cause. */
+final class Quantities {
+    private static final Pattern NUMBER = Pattern.compile("-?(\\d{1,18}|\\d{1,3}(_\\d{3}){1,5})");
+    private static final Pattern DURATION = Pattern.compile("(\\d{0,12}) ?([a-z]+)");
+    private static final Pattern LIMIT = Pattern.compile("([^ /]+)(?: ?/ ?| per )(.+?)(?: burst (\\S+))?");
+
+    private Quantities() {}
+
+    static long number(String what, String text, long min, long max) {
+        if (NUMBER.matcher(text.strip()).matches()) {
+            long number = Long.parseLong(text.strip().replace("_", ""));
+            if (number >= min && number <= max) {
+                return number;
+            }
+        }
+        throw new BadInputException(
+                what + " must be a whole number from " + min + " to " + max + ", not " + Words.quote(text));
+    }
+
+    static long durationMicros(String what, String text, long maxMicros) {
+        Matcher duration = DURATION.matcher(tidy(text));
+        long unit = duration.matches() ? unitMicros(duration.group(2)) : 0;
+        if (unit == 0) {
+            throw new BadInputException(
+                    what + " must be a whole number of ms, s, m, h or d, such as 10s, not " + Words.quote(text));
+        }
+        long units = duration.group(1).isEmpty() ? 1 : Long.parseLong(duration.group(1));
+        if (units == 0 || units > maxMicros / unit) {
+            throw new BadInputException(
+                    what + " must be from 1ms to " + Limit.windowName(maxMicros) + ", not " + Words.quote(text));
+        }
+        return units * unit;
+    }
+
+    static Limit limit(String text, Algorithm algorithm) {
+        Matcher limit = LIMIT.matcher(tidy(text));
+        if (!limit.matches()) {
+            throw new BadInputException(
+                    Words.quote(text) + " is not a limit; write count/window, such as 60/minute or 3/10s");
+        } else if (limit.group(2).contains(",")) {
+            throw new BadInputException("write several limits as a list, such as [60/minute, 1000/hour]");
+        }
+        long count = number("a limit's count", limit.group(1), 0, Limit.MAX_COUNT);
+        long window;
+        if (!limit.group(2).matches("(1 ?)?months?")) {
+            window = durationMicros("a window", limit.group(2), Limit.MAX_WINDOW);
+        } else if (algorithm == Algorithm.FIXED_WINDOW) {
+            window = Limit.MONTH;
+        } else {
+            throw new BadInputException("a window of a month needs algorithm: fixed-window; or write 30d");
+        }
+        if (limit.group(3) == null) {
+            return new Limit(count, window);
+        } else if (algorithm != Algorithm.TOKEN_BUCKET) {
+            throw new BadInputException("burst needs algorithm: token-bucket");
+        } else if (count == 0) {
+            throw new BadInputException("a bucket that never refills cannot have a burst");
+        }
+        return new Limit(count, window, number("burst", limit.group(3), 1, Limit.MAX_COUNT));
+    }
+
+    private static long unitMicros(String unit) {
+        return switch (unit) {
+            case "ms", "milli", "millis", "millisecond", "milliseconds" -> Micros.MILLI;
+            case "s", "sec", "secs", "second", "seconds" -> Micros.SECOND;
+            case "m", "min", "mins", "minute", "minutes" -> Micros.MINUTE;
+            case "h", "hr", "hrs", "hour", "hours" -> Micros.HOUR;
+            case "d", "day", "days" -> Micros.DAY;
+            case "w", "week", "weeks" -> 7 * Micros.DAY;
+            default -> 0;
+        };
+    }
+
+    private static String tidy(String text) {
+        return text.toLowerCase(Locale.ROOT).replaceAll("[\\s\\h]+", " ").strip();
+    }
+}

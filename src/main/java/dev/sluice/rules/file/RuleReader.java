@@ -1,0 +1,207 @@
+package dev.sluice.rules.file;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.core.Algorithm;
+import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Limit;
+import dev.sluice.core.Micros;
+import dev.sluice.core.Sharing;
+import dev.sluice.request.Request;
+import dev.sluice.rules.CounterAttributes;
+import dev.sluice.rules.Overridable;
+import dev.sluice.rules.Overridable.Case;
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.match.Condition;
+import dev.sluice.rules.match.Match;
+import dev.sluice.util.BadInputException;
+import dev.sluice.util.Words;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+import org.yaml.snakeyaml.nodes.Node;
+
+/** Reads the rules of one file, one at a time. */
+final class RuleReader {
+    private static final int MAX_NAME_LENGTH = 100;
+    private static final int MAX_LIMITS = 16;
+    private static final int DEFAULT_QUEUE_SIZE = 100;
+    private static final String[] KEYS = {
+        "name",
+        "match",
+        "except",
+        "per",
+        "algorithm",
+        "limits",
+        "cost",
+        "overrides",
+        "status",
+        "message",
+        "max-counters",
+        "shadow",
+        "sync",
+        "overdraft",
+        "on-store-failure",
+        "queue"
+    };
+
+    private final YamlDocument document;
+    private final MatchReader matches;
+    private final Set<String> names = new HashSet<>();
+
+    RuleReader(YamlDocument document, MatchReader matches) {
+        this.document = document;
+        this.matches = matches;
+    }
+
+    Rule read(Node node) {
+        Map<String, Node> keys = document.map(node, "a rule", KEYS);
+        document.require(node, keys, "a rule", "name", "limits");
+        String name = document.value(keys.get("name"), "name", "", this::name);
+        CounterAttributes per = per(keys.get("per"));
+        Algorithm algorithm =
+                document.choice(keys.get("algorithm"), "algorithm", Algorithm.SLIDING_WINDOW, Algorithm.values());
+
+        List<Case<List<Limit>>> limitCases = new ArrayList<>();
+        List<Case<Long>> costCases = new ArrayList<>();
+        for (Node override : document.list(keys.get("overrides"))) {
+            Map<String, Node> parts = document.map(override, "an override", "match", "limits", "cost");
+            document.require(override, parts, "an override", "match");
+            Match match = matches.read(parts.get("match"));
+            if (parts.containsKey("limits")) {
+                limitCases.add(new Case<>(match, limits(parts.get("limits"), algorithm)));
+            }
+            if (parts.containsKey("cost")) {
+                costCases.add(new Case<>(match, cost(parts.get("cost"))));
+            } else if (parts.size() == 1 && parts.containsKey("match")) {
+                document.mistake(override, "an override needs \"limits\" or \"cost\"");
+            }
+        }
+        Overridable<List<Limit>> limits = new Overridable<>(limits(keys.get("limits"), algorithm), limitCases);
+
+        Rule.Scope scope = scope(keys);
+        CounterSpec spec = new CounterSpec(
+                String.join("\n", name, Words.of(algorithm), String.join(",", per.attributes())),
+                algorithm,
+                limits.values()
+                        .flatMap(List::stream)
+                        .map(Limit::windowMicros)
+                        .distinct()
+                        .sorted()
+                        .toList(),
+                document.number(keys.get("max-counters"), "max-counters", Long.MAX_VALUE, 1, Limit.MAX_COUNT),
+                document.flag(keys.get("shadow"), "shadow"),
+                sharing(keys, algorithm, per, scope));
+        return new Rule(
+                name, scope, per, limits, new Overridable<>(cost(keys.get("cost")), costCases), spec, refusal(keys));
+    }
+
+    private String name(String text) {
+        if (text.length() > MAX_NAME_LENGTH || !Words.printable(text).equals(text)) {
+            throw new BadInputException("a rule's name is at most " + MAX_NAME_LENGTH + " printable characters");
+        } else if (!names.add(text)) {
+            throw new BadInputException("two rules are named " + Words.quote(text));
+        }
+        return text;
+    }
+
+    private Rule.Scope scope(Map<String, Node> keys) {
+        Node except = keys.get("except");
+        if (except != null && document.map(except, "a match").isEmpty()) {
+            document.mistake(except, "an empty except would take out every request");
+        }
+        return new Rule.Scope(matches.read(keys.get("match")), except == null ? null : matches.read(except));
+    }
+
+    private Sharing sharing(Map<String, Node> keys, Algorithm algorithm, CounterAttributes per, Rule.Scope scope) {
+        Sharing.Sync sync = document.choice(keys.get("sync"), "sync", Sharing.Sync.EXACT, Sharing.Sync.values());
+        Node overdraft = keys.get("overdraft");
+        if (sync == Sharing.Sync.LEASE && algorithm != Algorithm.SLIDING_WINDOW) {
+            document.mistake(requireNonNull(keys.get("sync")), "sync: lease needs algorithm: sliding-window");
+        } else if (overdraft != null && sync != Sharing.Sync.LEASE) {
+            document.mistake(overdraft, "overdraft needs sync: lease");
+        }
+        boolean oneRegion = scope.match().conditions().stream()
+                .anyMatch(condition -> condition instanceof Condition.OneOf oneOf
+                        && oneOf.attribute().equals(Request.REGION)
+                        && oneOf.values().size() == 1);
+        return new Sharing(
+                sync,
+                document.number(overdraft, "overdraft", 0, 0, Limit.MAX_COUNT),
+                document.choice(
+                        keys.get("on-store-failure"),
+                        "on-store-failure",
+                        Sharing.OnFailure.LOCAL,
+                        Sharing.OnFailure.values()),
+                oneRegion || per.attributes().contains(Request.REGION));
+    }
+
+    private CounterAttributes per(@Nullable Node node) {
+        if (node == null) {
+            return new CounterAttributes(List.of(Request.CLIENT));
+        }
+        // Sorted, so that reordering the list keeps the counters.
+        Set<String> attributes = new TreeSet<>(document.values(node, "per", MatchReader::attribute));
+        if (attributes.remove("global") && !attributes.isEmpty()) {
+            document.mistake(node, "per is either global or a list of attributes");
+        }
+        return new CounterAttributes(List.copyOf(attributes));
+    }
+
+    private List<Limit> limits(@Nullable Node node, Algorithm algorithm) {
+        if (node == null) {
+            return List.of();
+        }
+        List<Optional<Limit>> items = document.values(
+                node,
+                "limits",
+                text -> text.strip().equalsIgnoreCase("unlimited")
+                        ? Optional.empty()
+                        : Optional.of(Quantities.limit(text, algorithm)));
+        List<Limit> limits = items.stream().flatMap(Optional::stream).toList();
+        if (limits.size() < items.size() && items.size() > 1) {
+            document.mistake(node, "unlimited stands alone");
+        } else if (limits.stream().map(Limit::windowMicros).distinct().count() < limits.size()) {
+            document.mistake(node, "two limits have the same window");
+        } else if (limits.size() > MAX_LIMITS) {
+            document.mistake(node, "a rule has at most " + MAX_LIMITS + " limits");
+        }
+        return limits;
+    }
+
+    private long cost(@Nullable Node node) {
+        return document.number(node, "cost", Rule.CALLERS_COST, 0, Limit.MAX_COUNT);
+    }
+
+    private Rule.Refusal refusal(Map<String, Node> keys) {
+        return new Rule.Refusal(
+                (int) document.number(keys.get("status"), "status", Rule.Refusal.DEFAULT.status(), 400, 599),
+                document.value(keys.get("message"), "message", Rule.Refusal.DEFAULT.message(), RuleReader::message),
+                queue(keys.get("queue")));
+    }
+
+    private Rule.@Nullable Queue queue(@Nullable Node node) {
+        if (node == null) {
+            return null;
+        }
+        Map<String, Node> keys = document.map(node, "a queue", "wait", "size");
+        document.require(node, keys, "a queue", "wait");
+        return new Rule.Queue(
+                document.value(
+                        keys.get("wait"), "wait", 0L, text -> Quantities.durationMicros("wait", text, Micros.HOUR)),
+                (int) document.number(keys.get("size"), "size", DEFAULT_QUEUE_SIZE, 1, 1_000_000));
+    }
+
+    /** nginx gets the message in a header, and has 4 KiB for them all. */
+    private static String message(String text) {
+        if (text.length() > 300) {
+            throw new BadInputException("a message is at most 300 characters");
+        }
+        return text;
+    }
+}

@@ -1,0 +1,84 @@
+package dev.sluice.rules.file;
+
+import dev.sluice.core.Micros;
+import dev.sluice.rules.RuleSet;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.time.Instant;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A rules file that may be edited. It is polled, because that sees symlink swaps and network mounts, which file
+ * notifications miss.
+ */
+public final class RulesFile {
+    /** How often {@link #poll} is meant to run. */
+    public static final long POLL_MICROS = 250 * Micros.MILLI;
+
+    /** An edit that was not applied. */
+    public record Failure(Instant at, List<String> mistakes) {}
+
+    private final Path path;
+    private final AtomicLong failures = new AtomicLong();
+    private volatile @Nullable Failure failure;
+    private String read = "";
+    private String seen = "";
+
+    public RulesFile(Path path) {
+        this.path = path;
+    }
+
+    /** Throws {@link InvalidRulesException} if the file cannot be used. */
+    public RuleSet load() {
+        read = stamp();
+        return RuleSet.load(path);
+    }
+
+    /**
+     * The rules, if the file has changed and has since stood still for one poll, so that a half-written file is not
+     * taken. Throws {@link InvalidRulesException} once for each bad edit. For one thread at a time.
+     */
+    public @Nullable RuleSet poll() {
+        String before = seen;
+        seen = stamp();
+        if (seen.equals(read) || !seen.equals(before)) {
+            return null;
+        }
+        try {
+            RuleSet rules = load();
+            failure = null;
+            return rules;
+        } catch (InvalidRulesException e) {
+            failure = new Failure(Instant.now(), e.mistakes());
+            failures.incrementAndGet();
+            throw e;
+        }
+    }
+
+    private String stamp() {
+        try {
+            BasicFileAttributes file = Files.readAttributes(path, BasicFileAttributes.class);
+            return file.fileKey() + " " + file.lastModifiedTime() + " " + file.size() + " " + Files.isReadable(path)
+                    + " " + path.toRealPath();
+        } catch (IOException e) {
+            return e.toString();
+        }
+    }
+
+    /** The latest edit, if it failed. */
+    public @Nullable Failure failure() {
+        return failure;
+    }
+
+    public long failures() {
+        return failures.get();
+    }
+
+    public Path path() {
+        return path;
+    }
+}

@@ -1,0 +1,244 @@
+package dev.sluice.rules.file;
+
+import dev.sluice.util.BadInputException;
+import dev.sluice.util.Words;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.StringWriter;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.yaml.snakeyaml.LoaderOptions;
+import org.yaml.snakeyaml.composer.Composer;
+import org.yaml.snakeyaml.error.MarkedYAMLException;
+import org.yaml.snakeyaml.error.YAMLException;
+import org.yaml.snakeyaml.nodes.MappingNode;
+import org.yaml.snakeyaml.nodes.Node;
+import org.yaml.snakeyaml.nodes.NodeTuple;
+import org.yaml.snakeyaml.nodes.ScalarNode;
+import org.yaml.snakeyaml.nodes.SequenceNode;
+import org.yaml.snakeyaml.parser.ParserImpl;
+import org.yaml.snakeyaml.reader.StreamReader;
+import org.yaml.snakeyaml.reader.UnicodeReader;
+import org.yaml.snakeyaml.resolver.Resolver;
+
+/**
+ * A YAML or JSON file as maps, lists and text, and the mistakes found in it so far.
+ *
+ * <p>Values stay text as typed. A reader that meets a mistake notes it and goes on, so that one run reports them all.
+ */
+public final class YamlDocument {
+    public static final int MAX_BYTES = 32 << 20;
+    private static final int MAX_ALIASES = 1_000;
+    private static final int MAX_DEPTH = 20;
+
+    /** Aliases can make a short file say the same long list many times over. */
+    private static final int MAX_VALUES = 4_000_000;
+
+    private static final Pattern JSON_START = Pattern.compile("\\s*+\\{\\s*+\"");
+
+    private record Mistake(int line, String cause) {}
+
+    private final String name;
+    private final Set<Mistake> mistakes = new LinkedHashSet<>();
+    private int values;
+
+    YamlDocument(String name) {
+        this.name = name;
+    }
+
+    Node parse(byte[] bytes) {
+        if (bytes.length > MAX_BYTES) {
+            throw fatal(0, "the file is larger than " + (MAX_BYTES >> 20) + " MB");
+        }
+        LoaderOptions options = new LoaderOptions();
+        options.setCodePointLimit(MAX_BYTES);
+        options.setMaxAliasesForCollections(MAX_ALIASES);
+        options.setNestingDepthLimit(MAX_DEPTH);
+        StreamReader reader = new StreamReader(asYaml(text(bytes)));
+        Node root;
+        try {
+            root = new Composer(new ParserImpl(reader, options), new Resolver(), options).getSingleNode();
+        } catch (MarkedYAMLException e) {
+            throw fatal(
+                    e.getProblemMark() == null
+                            ? reader.getLine()
+                            : e.getProblemMark().getLine(),
+                    describe(e));
+        } catch (YAMLException e) {
+            throw fatal(reader.getLine(), String.valueOf(e.getMessage()));
+        }
+        if (root == null) {
+            throw fatal(0, "the file has no rules");
+        }
+        return root;
+    }
+
+    private String text(byte[] bytes) {
+        StringWriter text = new StringWriter();
+        try {
+            new UnicodeReader(new ByteArrayInputStream(bytes)).transferTo(text);
+        } catch (IOException e) {
+            throw fatal(0, "the file is not UTF-8 text; save it as UTF-8");
+        }
+        return text.toString();
+    }
+
+    /** JSON is YAML, but for tabs as indentation and the escape {@code \/}. */
+    private static String asYaml(String text) {
+        return JSON_START.matcher(text).lookingAt()
+                ? text.replace('\t', ' ').replace("\\\\", "\\x5c").replace("\\/", "/")
+                : text;
+    }
+
+    private static String describe(MarkedYAMLException e) {
+        if (e.getContext() == null) {
+            return "not valid YAML: " + e.getProblem();
+        } else if (e.getContext().contains("alias")) {
+            return "a value that starts with * needs quotes, as in \"*\"";
+        }
+        String where = e.getContextMark() == null
+                ? ""
+                : " from line " + (e.getContextMark().getLine() + 1);
+        return "not valid YAML: " + e.getProblem() + " (" + e.getContext() + where + ")";
+    }
+
+    /** A map's entries. With {@code keys} given, any other key is a mistake. */
+    Map<String, Node> map(Node node, String what, String... keys) {
+        Map<String, Node> entries = new LinkedHashMap<>();
+        if (!(node instanceof MappingNode mapping)) {
+            mistake(node, what + " must be a map of keys and values");
+            return entries;
+        }
+        count(node, mapping.getValue().size());
+        for (NodeTuple entry : mapping.getValue()) {
+            String key = value(entry.getKeyNode(), "a key", "", text -> text);
+            if (keys.length > 0 && !Arrays.asList(keys).contains(key)) {
+                mistake(
+                        entry.getKeyNode(),
+                        "unknown key " + Words.quote(key) + "; " + what + " takes " + String.join(", ", keys));
+            } else if (entries.putIfAbsent(key, entry.getValueNode()) != null) {
+                mistake(entry.getKeyNode(), "the key " + Words.quote(key) + " is repeated");
+            }
+        }
+        return entries;
+    }
+
+    /** A list's items; none for an absent or blank key. Anything else stands for a list of itself. */
+    List<Node> list(@Nullable Node node) {
+        if (node instanceof SequenceNode sequence) {
+            count(node, sequence.getValue().size());
+            return sequence.getValue();
+        }
+        return node == null
+                        || (node instanceof ScalarNode scalar
+                                && scalar.getValue().isEmpty())
+                ? List.of()
+                : List.of(node);
+    }
+
+    /** The parsed items of a list that must not be empty. */
+    <T> List<T> values(Node node, String what, Function<String, T> parser) {
+        List<Node> items = list(node);
+        if (items.isEmpty()) {
+            mistake(node, what + " needs a value");
+        }
+        List<T> parsed = new ArrayList<>();
+        for (Node item : items) {
+            value(item, what, false, text -> parsed.add(parser.apply(text)));
+        }
+        return parsed;
+    }
+
+    /** A parsed value, or the default if it is absent or a mistake. The parser reports one by {@link BadInputException}. */
+    <T> T value(@Nullable Node node, String what, T otherwise, Function<String, T> parser) {
+        if (node == null) {
+            return otherwise;
+        }
+        try {
+            if (!(node instanceof ScalarNode scalar)) {
+                throw new BadInputException(what + " must be a single value");
+            } else if (scalar.getValue().isBlank()) {
+                throw new BadInputException(what + " needs a value");
+            }
+            return parser.apply(scalar.getValue());
+        } catch (BadInputException e) {
+            mistake(node, e.getMessage());
+            return otherwise;
+        }
+    }
+
+    long number(@Nullable Node node, String what, long otherwise, long min, long max) {
+        return value(node, what, otherwise, text -> Quantities.number(what, text, min, max));
+    }
+
+    <E extends Enum<E>> E choice(@Nullable Node node, String what, E otherwise, E[] choices) {
+        return value(node, what, otherwise, text -> Words.parse(what, text, choices));
+    }
+
+    boolean flag(@Nullable Node node, String what) {
+        return value(node, what, false, text -> switch (text.toLowerCase(Locale.ROOT)) {
+            case "true", "yes", "on" -> true;
+            case "false", "no", "off" -> false;
+            default -> throw new BadInputException(what + " must be true or false, not " + Words.quote(text));
+        });
+    }
+
+    /** Notes a mistake for each of these keys that a map lacks. */
+    void require(Node node, Map<String, Node> entries, String what, String... keys) {
+        for (String key : keys) {
+            if (node instanceof MappingNode && !entries.containsKey(key)) {
+                mistake(node, what + " needs " + Words.quote(key));
+            }
+        }
+    }
+
+    /** Notes a mistake at the node if the check throws {@link BadInputException}. */
+    void check(Node node, Runnable check) {
+        try {
+            check.run();
+        } catch (BadInputException e) {
+            mistake(node, e.getMessage());
+        }
+    }
+
+    void mistake(Node node, String cause) {
+        mistakes.add(new Mistake(node.getStartMark().getLine(), cause));
+    }
+
+    /** Throws if any mistake was noted. */
+    void failOnMistakes() {
+        if (!mistakes.isEmpty()) {
+            throw failure();
+        }
+    }
+
+    private void count(Node node, int more) {
+        values += more;
+        if (values > MAX_VALUES) {
+            throw fatal(
+                    node.getStartMark().getLine(), "the file, with its aliases, holds over " + MAX_VALUES + " values");
+        }
+    }
+
+    private InvalidRulesException fatal(int line, String cause) {
+        mistakes.add(new Mistake(line, cause));
+        return failure();
+    }
+
+    private InvalidRulesException failure() {
+        return new InvalidRulesException(mistakes.stream()
+                .sorted(Comparator.comparingInt(Mistake::line))
+                .map(mistake -> name + ":" + (mistake.line() + 1) + ": " + Words.printable(mistake.cause()))
+                .toList());
+    }
+}

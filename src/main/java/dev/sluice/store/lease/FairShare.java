@@ -1,0 +1,118 @@
+package dev.sluice.store.lease;
+
+import dev.sluice.core.Charge;
+import dev.sluice.core.Limit;
+import dev.sluice.core.Micros;
+import dev.sluice.store.redis.RenewOperation.Peer;
+import java.util.ArrayDeque;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.Iterator;
+import java.util.List;
+
+/**
+ * Divides a scarce limit by weight. Holders that ask for less than their part get what they ask, and the others share
+ * the rest. Each holder works this out for itself, and goes past its part only for tokens that no other is owed.
+ */
+final class FairShare {
+    private static final int SLICES = 100;
+    private static final long PATIENCE_MICROS = 400 * Micros.MILLI;
+
+    private static final class Slice {
+        final long startMicros;
+        long spent;
+        long demand;
+
+        Slice(long startMicros) {
+            this.startMicros = startMicros;
+        }
+    }
+
+    private final Limit limit;
+    private final double weight;
+    private final Deque<Slice> window = new ArrayDeque<>();
+    private long part = Limit.MAX_COUNT;
+    private long unclaimed = Limit.MAX_COUNT;
+    private long claimedMicros;
+    private boolean mayExceed = true;
+    private long spent;
+    private long demand;
+
+    /** Under steady load the limit with the lowest rate is the scarce one. */
+    FairShare(List<Limit> limits, double weight) {
+        this.limit = Collections.min(
+                limits, Comparator.comparingDouble(each -> (double) each.count() / each.windowMicros()));
+        this.weight = weight;
+    }
+
+    void observe(long newlySpent, long newDemand, long nowMicros) {
+        while (!window.isEmpty() && window.getFirst().startMicros <= nowMicros - limit.windowMicros()) {
+            Slice old = window.removeFirst();
+            spent -= old.spent;
+            demand -= old.demand;
+        }
+        if (window.isEmpty() || window.getLast().startMicros <= nowMicros - limit.windowMicros() / SLICES) {
+            window.add(new Slice(nowMicros));
+        }
+        window.getLast().spent += newlySpent;
+        window.getLast().demand += newDemand;
+        spent += newlySpent;
+        demand += newDemand;
+    }
+
+    /** Works out the parts from what Redis said of the other holders and of the counter. */
+    void meet(List<Peer> others, Charge readings, long nowMicros) {
+        double rest = (double) limit.count();
+        double weights = weight + others.stream().mapToDouble(Peer::weight).sum();
+        for (Peer peer : others.stream()
+                .sorted(Comparator.comparingDouble(peer -> peer.demand() / peer.weight()))
+                .toList()) {
+            if (peer.demand() > rest * peer.weight() / weights) {
+                break;
+            }
+            rest -= (double) peer.demand();
+            weights -= peer.weight();
+        }
+        double perWeight = rest / weights;
+        double owed = others.stream()
+                .mapToDouble(peer ->
+                        Math.max(0, Math.min((double) peer.demand(), perWeight * peer.weight()) - peer.use()))
+                .sum();
+        part = (long) Math.ceil(perWeight * weight);
+        unclaimed = others.isEmpty()
+                ? Limit.MAX_COUNT
+                : readings.remaining(readings.limits().indexOf(limit)) - (long) owed;
+        // The others' figures are a little old, so tokens count as unclaimed only once they have lain there for a
+        // while.
+        claimedMicros = unclaimed > 0 ? claimedMicros : nowMicros;
+        mayExceed =
+                others.isEmpty() || nowMicros - claimedMicros >= Math.min(limit.windowMicros() / 2, PATIENCE_MICROS);
+    }
+
+    /** A holder whose load has moved away stops claiming its part at once, not a window later. */
+    Peer self(double demandPerMicro) {
+        return new Peer(weight, Math.min(demand, (long) (1.5 * demandPerMicro * limit.windowMicros())), spent);
+    }
+
+    /** How many more tokens this holder may ask for; below zero when it is over its part. */
+    long allowance(long held) {
+        return Math.max(part - spent - held, mayExceed ? unclaimed : 0);
+    }
+
+    /** How long until the allowance covers the cost. */
+    long waitMicros(long cost, long nowMicros) {
+        long lacking = unclaimed >= cost ? 0 : cost - (part - spent);
+        long wait = 0;
+        for (Iterator<Slice> slices = window.iterator(); lacking > 0 && slices.hasNext(); ) {
+            Slice slice = slices.next();
+            lacking -= slice.spent;
+            wait = slice.startMicros + limit.windowMicros() - nowMicros;
+        }
+        return wait;
+    }
+
+    long windowMicros() {
+        return limit.windowMicros();
+    }
+}

@@ -1,0 +1,106 @@
+package dev.sluice.store.lease;
+
+import dev.sluice.core.Limit;
+import dev.sluice.core.Micros;
+import java.util.List;
+
+/** Sizes a lease from the node's demand and its distance from Redis. Not thread-safe. */
+final class LeaseSizer {
+    /** A token counts against the limit from when it is lent, so each period of holding costs 1/25 of the limit. */
+    static final int PERIODS_PER_WINDOW = 25;
+
+    private static final long MAX_PERIOD = 250 * Micros.MILLI;
+
+    /** A small stock can go in an instant by chance, so only this many like it are believed to have been missed. */
+    private static final int MAX_STOCKS_MISSED = 16;
+
+    private final long periodMicros;
+    private final long maxStock;
+    private long roundTripMicros;
+    private long lastMicros;
+    private double batch;
+    private double missed;
+    private boolean wasDry;
+    private long takenAtRefill;
+    private long refillMicros;
+
+    LeaseSizer(List<Limit> limits, long nowMicros) {
+        periodMicros = periodMicros(limits);
+        maxStock = smallestCount(limits) / 3;
+        lastMicros = nowMicros - periodMicros;
+    }
+
+    static long periodMicros(List<Limit> limits) {
+        long period = MAX_PERIOD;
+        for (Limit limit : limits) {
+            period = Math.min(period, limit.windowMicros() / PERIODS_PER_WINDOW);
+        }
+        return period;
+    }
+
+    static long smallestCount(List<Limit> limits) {
+        long count = Long.MAX_VALUE;
+        for (Limit limit : limits) {
+            count = Math.min(count, limit.count());
+        }
+        return count;
+    }
+
+    /** Notes the cost asked since the last time. The batch rises at once, and a short lull at most halves it. */
+    void observe(long demand, long nowMicros) {
+        double seen = (demand + missed) * horizonMicros() / Math.max(nowMicros - lastMicros, horizonMicros() / 2 + 1);
+        batch = nowMicros - lastMicros > lifeMicros() ? seen : Math.max(seen, (batch + seen) / 2);
+        lastMicros = nowMicros;
+        missed = 0;
+    }
+
+    /** Notes how many of the lease's tokens are taken after a refill, and whether requests had waited for it. */
+    void observeRefill(long taken, boolean awaited, long nowMicros) {
+        takenAtRefill = taken;
+        wasDry = awaited;
+        refillMicros = nowMicros;
+    }
+
+    /**
+     * Clients that wait for an answer send nothing more, so a node that is dry sees little of its demand. How fast its
+     * last stock went tells how much it has missed, unless it ran dry only once: that may have been a lone burst.
+     */
+    void observeDrySpell(long taken, long waiting, long fromMicros, long nowMicros) {
+        double stocks = (double) (nowMicros - fromMicros) / Math.max(1, fromMicros - refillMicros);
+        missed = wasDry ? Math.max(0, (taken - takenAtRefill) * Math.min(stocks, MAX_STOCKS_MISSED) - waiting) : 0;
+    }
+
+    /** Rises at once and falls slowly, since running dry costs more than holding a little too much. */
+    void observeRoundTrip(long micros) {
+        roundTripMicros = Math.max(micros, (3 * roundTripMicros + micros) / 4);
+    }
+
+    double demandPerMicro() {
+        return batch / horizonMicros();
+    }
+
+    /** How many tokens the node should have after a refill. */
+    long stock() {
+        return Math.min(maxStock, (long) batch + reserve());
+    }
+
+    /** A refill starts when only this many are left: enough to last until it arrives. */
+    long reserve() {
+        return Math.min(maxStock / 2, (long) (batch * (0.25 + 1.5 * roundTripMicros / horizonMicros())));
+    }
+
+    /** How long a batch is meant to last. */
+    long horizonMicros() {
+        return Math.max(periodMicros, roundTripMicros * 5 / 4);
+    }
+
+    /** How long tokens may be spent, from when they were asked for. */
+    long lifeMicros() {
+        return 2 * horizonMicros() + 2 * roundTripMicros + 10 * Micros.MILLI;
+    }
+
+    /** How long to leave Redis alone after it had too few. */
+    long pauseMicros() {
+        return Math.max(1, periodMicros - roundTripMicros);
+    }
+}

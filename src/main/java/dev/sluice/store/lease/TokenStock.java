@@ -1,0 +1,81 @@
+package dev.sluice.store.lease;
+
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * The tokens of one lease. Taking, keeping and putting back are lock-free; the rest is for its {@link Lease}'s lock.
+ */
+final class TokenStock {
+    private final long lease;
+    private final AtomicLong left = new AtomicLong();
+    private final AtomicLong spent = new AtomicLong();
+    private volatile long deadlineMicros;
+    private long granted;
+
+    TokenStock(long lease) {
+        this.lease = lease;
+    }
+
+    /** Sets tokens aside, to be spent or put back. */
+    boolean take(long cost, long nowMicros) {
+        while (true) {
+            long before = left.get();
+            if (before < cost || nowMicros >= deadlineMicros) {
+                return false;
+            }
+            if (left.compareAndSet(before, before - cost)) {
+                return true;
+            }
+        }
+    }
+
+    void spend(long cost) {
+        spent.addAndGet(cost);
+    }
+
+    void putBack(long cost) {
+        left.addAndGet(cost);
+    }
+
+    /** The deadline counts from when the call was sent: Redis's count began later than that, however slow the call. */
+    void add(long tokens, long alreadySpent, long deadline) {
+        deadlineMicros = Math.max(deadlineMicros, deadline);
+        granted += tokens;
+        spent.addAndGet(alreadySpent);
+        left.addAndGet(tokens - alreadySpent);
+    }
+
+    /** Gives up what is left beyond this many. */
+    void trimTo(long most) {
+        granted -= Math.max(0, left.getAndUpdate(before -> Math.min(before, most)) - most);
+    }
+
+    long usable(long nowMicros) {
+        return nowMicros < deadlineMicros ? left.get() : 0;
+    }
+
+    long left() {
+        return left.get();
+    }
+
+    /** Spent, or set aside for a request. */
+    long taken() {
+        return granted - left.get();
+    }
+
+    long spent() {
+        return spent.get();
+    }
+
+    long granted() {
+        return granted;
+    }
+
+    long lease() {
+        return lease;
+    }
+
+    long deadlineMicros() {
+        return deadlineMicros;
+    }
+}

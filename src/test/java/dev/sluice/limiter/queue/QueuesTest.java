@@ -1,0 +1,320 @@
+package dev.sluice.limiter.queue;
+
+import static dev.sluice.core.Micros.MILLI;
+import static dev.sluice.core.Micros.SECOND;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.Admissions;
+import dev.sluice.core.Charge;
+import dev.sluice.core.Charges;
+import dev.sluice.core.CounterSpec;
+import dev.sluice.core.ManualClock;
+import dev.sluice.core.Micros;
+import dev.sluice.core.Mode;
+import dev.sluice.core.Store;
+import dev.sluice.core.Verdict;
+import dev.sluice.decision.Decision;
+import dev.sluice.limiter.Limiter;
+import dev.sluice.limiter.stats.Outcome;
+import dev.sluice.request.Request;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.util.Words;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class QueuesTest {
+    private static final String TIERS = "tiers: [{name: vip, match: {client: [vip1, vip2]}, priority: 10}]\n";
+
+    private final ManualClock clock = new ManualClock(Charges.START);
+    private final List<String> answers = new ArrayList<>();
+    private final MemoryStore memory = new MemoryStore(clock, 1 << 24);
+    private long storeDelay;
+    private Limiter limiter;
+
+    /** Decides at once, and answers after {@code storeDelay}, as a store across a network does. */
+    private final Store store = new Store() {
+        @Override
+        public CompletableFuture<Verdict> decide(List<Charge> charges, Mode mode) {
+            Verdict verdict = memory.decide(charges, mode).join();
+            CompletableFuture<Verdict> later = new CompletableFuture<>();
+            if (storeDelay == 0) {
+                later.complete(verdict);
+            } else {
+                clock.schedule(storeDelay, () -> later.complete(verdict));
+            }
+            return later;
+        }
+
+        @Override
+        public CompletableFuture<Void> reset(CounterSpec spec, String key) {
+            return memory.reset(spec, key);
+        }
+
+        @Override
+        public void configure(List<CounterSpec> specs) {
+            memory.configure(specs);
+        }
+    };
+
+    private static RuleSet global(String limits, String queue) {
+        return RuleSet.parse(TIERS + "rules: [{name: all, per: global, limits: " + limits + ", queue: " + queue + "}]");
+    }
+
+    private void start(RuleSet rules) {
+        limiter = new Limiter(rules, store, clock, new Limiter.Options(null, 8, 1_000));
+    }
+
+    /** Notes the answer as "client verdict at milliseconds", and a refusal's wait. */
+    private CompletableFuture<Decision> arrive(String client) {
+        CompletableFuture<Decision> answer = limiter.decideOrWait(new Request().with("client", client));
+        var unused = answer.thenAccept(decision -> answers.add(client + " " + Words.of(decision.verdict()) + " at "
+                + (clock.nowMicros() - Charges.START) / MILLI
+                + (decision.waitMicros() > 0 ? " retry " + Micros.ceilMillis(decision.waitMicros()) : "")));
+        return answer;
+    }
+
+    private void arriveAll(String... clients) {
+        assertThat(Stream.of(clients).map(this::arrive).toList())
+                .noneMatch(CompletableFuture::isCompletedExceptionally);
+    }
+
+    private List<String> afterAMinute() {
+        clock.advance(Micros.MINUTE);
+        assertThat(limiter.waiting()).isZero();
+        return answers;
+    }
+
+    @Test
+    void higherPriorityGoesFirstThenArrivalOrder() {
+        start(global("1/s", "{wait: 10s, size: 10}"));
+        arriveAll("a", "b", "c", "vip1", "vip2", "d");
+        assertThat(afterAMinute())
+                .containsExactly(
+                        "a admitted at 0",
+                        "vip1 admitted at 1000",
+                        "vip2 admitted at 2000",
+                        "b admitted at 3000",
+                        "c admitted at 4000",
+                        "d admitted at 5000");
+        assertThat(Stream.of(Outcome.ALLOWED, Outcome.REFUSED)
+                        .map(limiter.stats().get("all")::count))
+                .containsExactly(6L, 0L);
+    }
+
+    @Test
+    void aNewcomerThatWouldFitDoesNotOvertakeUnlessItRanksHigher() {
+        start(
+                RuleSet.parse(
+                        TIERS
+                                + "rules: [{name: all, per: global, limits: 3/s, queue: {wait: 5s, size: 9}, overrides: [{match: {client: big}, cost: 3}]}]"));
+        arriveAll("a", "big", "b", "vip1");
+        assertThat(afterAMinute())
+                .containsExactly("a admitted at 0", "vip1 admitted at 0", "big admitted at 1000", "b admitted at 2000");
+    }
+
+    @Test
+    void aFullQueueRefusesNewcomersButAHigherPriorityDisplacesTheNewestOfTheLowest() {
+        start(global("1/s", "{wait: 10s, size: 2}"));
+        arriveAll("a", "b", "c", "d", "vip1");
+        assertThat(afterAMinute())
+                .containsExactly(
+                        "a admitted at 0",
+                        "d refused at 0 retry 3000",
+                        "c refused at 0 retry 3000",
+                        "vip1 admitted at 1000",
+                        "b admitted at 2000");
+    }
+
+    @Test
+    void aRequestThatCannotFitWithinTheWaitIsRefusedAtOnce() {
+        start(global("2/10s", "{wait: 9s, size: 10}"));
+        arriveAll("a");
+        clock.advance(SECOND);
+        arriveAll("b", "c", "d");
+        assertThat(afterAMinute())
+                .containsExactly(
+                        "a admitted at 0",
+                        "b admitted at 1000",
+                        "d refused at 1000 retry 10000",
+                        "c admitted at 10000");
+    }
+
+    @Test
+    void aWaiterWhoseTimeRunsOutIsRefused() {
+        start(global("1/s", "{wait: 1500ms, size: 10}"));
+        arriveAll("a", "b");
+        clock.advance(900 * MILLI);
+        arriveAll("vip1", "vip2");
+        assertThat(afterAMinute())
+                .containsExactly(
+                        "a admitted at 0",
+                        "vip1 admitted at 1000",
+                        "b refused at 1500 retry 1500",
+                        "vip2 admitted at 2000");
+    }
+
+    @Test
+    void aWaiterThatHangsUpIsNotCharged() {
+        start(global("1/s", "{wait: 10s, size: 10}"));
+        arriveAll("a");
+        CompletableFuture<Decision> b = arrive("b");
+        arriveAll("c");
+        b.cancel(false);
+        assertThat(limiter.waiting()).isEqualTo(1);
+        assertThat(afterAMinute()).containsExactly("a admitted at 0", "c admitted at 1000");
+    }
+
+    @Test
+    void norIsOneThatHangsUpWhileTheStoreDecides() {
+        start(global("1/10s", "{wait: 20s, size: 10}"));
+        arriveAll("a");
+        CompletableFuture<Decision> b = arrive("b");
+        clock.advance(9_500 * MILLI);
+        storeDelay = 10 * MILLI;
+        clock.advance(505 * MILLI);
+        b.cancel(false);
+        clock.advance(95 * MILLI);
+        arriveAll("c");
+        assertThat(afterAMinute()).containsExactly("a admitted at 0", "c admitted at 10110");
+    }
+
+    @Test
+    void waitersFollowAReloadARefundAndAReset() {
+        start(global("1/10s", "{wait: 1m, size: 10}"));
+        arriveAll("a", "b", "c", "d", "e", "f");
+        limiter.reload(global("2/10s", "{wait: 1m, size: 10}"));
+        clock.advance(MILLI);
+        limiter.decide(new Request().in(Mode.REFUND)).join();
+        clock.advance(MILLI);
+        limiter.reset("all", new Request()).join();
+        clock.advance(MILLI);
+        limiter.reload(RuleSet.parse("rules: [{name: all, per: global, limits: 2/10s}]"));
+        assertThat(afterAMinute())
+                .containsExactly(
+                        "a admitted at 0",
+                        "b admitted at 0",
+                        "c admitted at 1",
+                        "d admitted at 2",
+                        "e admitted at 2",
+                        "f refused at 3 retry 9999");
+    }
+
+    @Test
+    void drainingAnswersWaitersAndThoseWhoWouldWait() {
+        start(global("1/s", "{wait: 10s, size: 10}"));
+        arriveAll("a", "b", "c");
+        limiter.drain();
+        arriveAll("d");
+        assertThat(afterAMinute())
+                .containsExactlyInAnyOrder("a admitted at 0", "b draining at 0", "c draining at 0", "d draining at 0");
+    }
+
+    @Test
+    void aRuleWithoutAQueueRefusesAtOnceAndACheckNeverWaits() {
+        start(
+                RuleSet.parse(
+                        "rules: [{name: all, per: global, limits: 1/s, queue: {wait: 9s, size: 9}}, {name: own, limits: 1/5s}]"));
+        arriveAll("a", "a", "b");
+        assertThat(limiter.decide(new Request().with("client", "c")).join().allowed())
+                .isFalse();
+        assertThat(afterAMinute())
+                .containsExactly("a admitted at 0", "a refused at 0 retry 5000", "b admitted at 1000");
+    }
+
+    @Test
+    void aCheckDoesNotOvertakeAWaiterUnlessItIsFreeOrRanksHigher() {
+        start(
+                RuleSet.parse(
+                        TIERS
+                                + "rules: [{name: all, per: global, limits: 3/s, queue: {wait: 5s, size: 9}, overrides: [{match: {client: big}, cost: 3}]}]"));
+        arriveAll("a", "big");
+        assertThat(limiter.decide(new Request()).join().allowed()).isFalse();
+        assertThat(limiter.decideTogether(List.of(new Request()))
+                        .join()
+                        .each()
+                        .get(0)
+                        .allowed())
+                .isFalse();
+        assertThat(limiter.decide(new Request().costing(0)).join().allowed()).isTrue();
+        assertThat(limiter.decide(new Request().with("client", "vip1")).join().allowed())
+                .isTrue();
+    }
+
+    @Test
+    void aWaiterMovesToTheLineThatHoldsItUpAndBlocksNoOther() {
+        start(
+                RuleSet.parse(
+                        "rules: [{name: all, per: global, limits: 1/s, queue: {wait: 20s, size: 9}}, {name: own, limits: 1/5s, queue: {wait: 20s, size: 9}}]"));
+        arriveAll("a", "b", "b", "c");
+        assertThat(afterAMinute())
+                .containsExactly("a admitted at 0", "b admitted at 1000", "c admitted at 2000", "b admitted at 6000");
+    }
+
+    @Test
+    void pastTheNodesCapRequestsAreRefusedAtOnce() {
+        start(RuleSet.parse("rules: [{name: own, limits: 1/s, queue: {wait: 5s, size: 5}}]"));
+        IntStream.range(0, 1_001).forEach(i -> arriveAll("c" + i, "c" + i));
+        assertThat(limiter.waiting()).isEqualTo(1_000);
+        assertThat(afterAMinute())
+                .filteredOn(answer -> answer.contains("refused"))
+                .containsExactly("c1000 refused at 0 retry 1000");
+    }
+
+    @ParameterizedTest
+    @ValueSource(longs = {0, 40_000})
+    void aSpikeIsAllAnsweredInOrderAtTheLimitsPace(long delay) {
+        start(global("100/s", "{wait: 15s, size: 1000}"));
+        storeDelay = delay;
+        arriveAll(IntStream.range(0, 1_000).mapToObj(i -> "c" + i).toArray(String[]::new));
+        afterAMinute();
+        long[] millis = answers.stream()
+                .mapToLong(answer -> Long.parseLong(answer.substring(answer.lastIndexOf(' ') + 1)))
+                .toArray();
+        for (int i = 0; i < 1_000; i++) {
+            assertThat(answers.get(i)).startsWith("c" + i + " admitted");
+            assertThat(millis[i] - (i < 100 ? millis[i] - 1_000 : millis[i - 100]))
+                    .isBetween(1_000L, 1_000 + 3 * delay / MILLI);
+        }
+    }
+
+    @Property(tries = 300, seed = "20260106")
+    void whateverHappensEveryRequestIsAnsweredWithinItsWaitAndNoWindowGoesOver(@ForAll long seed) {
+        SplittableRandom random = new SplittableRandom(seed);
+        start(
+                RuleSet.parse(
+                        TIERS
+                                + "rules: [{name: all, per: global, limits: 5/s, queue: {wait: 2s, size: 6}}, {name: own, limits: 2/s, queue: {wait: 1s, size: 2}}]"));
+        storeDelay = random.nextBoolean() ? 20 * MILLI : 0;
+        Admissions admissions = new Admissions();
+        List<CompletableFuture<Decision>> all = new ArrayList<>();
+        List<CompletableFuture<Void>> checks = new ArrayList<>();
+        for (int i = 0; i < 150; i++) {
+            clock.advance(random.nextLong(200 * MILLI));
+            long asked = clock.nowMicros();
+            all.add(arrive(List.of("a", "b", "c", "d", "vip1", "vip2").get(random.nextInt(6))));
+            checks.add(all.get(i).thenAccept(decision -> {
+                assertThat(clock.nowMicros() - asked).isLessThanOrEqualTo(2 * SECOND + 2 * storeDelay + 1);
+                assertThat(decision.waitMicros() == 0).isEqualTo(decision.allowed());
+                if (decision.allowed()) {
+                    admissions.add(clock.nowMicros() - storeDelay, clock.nowMicros());
+                }
+            }));
+            all.get(random.nextInt(all.size() * 10) % all.size()).cancel(false);
+        }
+        afterAMinute();
+        IntStream.range(0, all.size())
+                .filter(i -> !all.get(i).isCancelled())
+                .forEach(i -> assertThat(checks.get(i)).isCompleted());
+        assertThat(admissions.busiestWindow(SECOND)).isBetween(4, 5);
+    }
+}
