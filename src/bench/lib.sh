@@ -34,12 +34,14 @@ start() {
   return 1
 }
 
+# stop_all [KEPT]: stops every server but the first so many.
 stop_all() {
-  if [ ${#started[@]} -gt 0 ]; then
-    kill "${started[@]}" 2>/dev/null || true
-    wait "${started[@]}" 2>/dev/null || true
+  local kept=${1:-0}
+  if [ ${#started[@]} -gt "$kept" ]; then
+    kill "${started[@]:kept}" 2>/dev/null || true
+    wait "${started[@]:kept}" 2>/dev/null || true
   fi
-  started=()
+  started=("${started[@]:0:kept}")
 }
 
 # sluice PORT RULES [-Dsetting=value...]: the jar, or the executable that NATIVE names.

@@ -91,17 +91,18 @@ local function tokenBucket()
     return min(microsUntil(current(c, limit), limit.burst - cost), Buckets.idleAt(c) - c.now)
   end
 
-  function Buckets.charge(c, cost, times)
-    cost = cost * times
+  -- `costOf` gives the cost for a limit, and for its number if it is one of the request's.
+  local function addToBuckets(c, costOf)
     local limits, buckets = c.rule.limits, {}
-    for i, limit in ipairs(limits) do buckets[i] = plus(current(c, limit), cost) end
+    for i, limit in ipairs(limits) do buckets[i] = plus(current(c, limit), costOf(limit, i)) end
     for _, b in ipairs(c.buckets) do
       local keep = #buckets < #limits + MAX_OTHERS
       for _, limit in ipairs(limits) do keep = keep and not isFor(b, limit) end
       if keep then
         -- A bucket that did not judge the request can be emptied, but not put in debt.
         b = after(b, c.now - c.at)
-        if cost < 0 or b.tokens + cost < b.burst then
+        local cost = costOf(b)
+        if cost <= 0 or b.tokens + cost < b.burst then
           b = plus(b, cost)
         elseif b.tokens < b.burst then
           b = bucket(b, b.burst, 0)
@@ -112,8 +113,20 @@ local function tokenBucket()
     c.at, c.buckets = c.now, buckets
   end
 
+  function Buckets.charge(c, cost, times)
+    addToBuckets(c, function() return cost * times end)
+  end
+
   function Buckets.refund(c, cost)
     Buckets.charge(c, -cost, 1)
+  end
+
+  -- A bucket gives back no more than it would still lack if nothing had been charged since.
+  function Buckets.amend(c, change, from, _, earlier)
+    addToBuckets(c, function(limit, i)
+      return max(change, -lack(after(bucket(limit, i and earlier.used[i] or earlier.cost, 0), max(0, c.now - from))))
+    end)
+    return true
   end
 
   function Buckets.save(c)

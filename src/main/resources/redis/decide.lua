@@ -1,6 +1,6 @@
 -- Runs a batch of operations. ARGV[1] packs them, the other ARGV are the rules that they refer to, and KEYS has one
 -- key for each of their charges. The reply is a flat list of integers. Batch.java is the other end of both formats.
-local CONSUME, PEEK, FORCE, REFUND, UNDO, RENEW = 0, 1, 2, 3, 4, 5
+local CONSUME, PEEK, FORCE, REFUND, SETTLE, RENEW = 0, 1, 2, 3, 4, 5
 local NEVER = -1
 local ALGORITHMS = {slidingWindow, tokenBucket, fixedWindow}
 
@@ -35,7 +35,12 @@ local function save(c)
   end
 end
 
-local function read(c, cost, refused)
+-- A limit is never asked for more room than it can hold, unless the cost itself is more.
+local function requiredOf(c, limit)
+  return c.required <= c.cost and c.required or min(c.required, max(limit.burst, c.cost, 1))
+end
+
+local function read(c, refused)
   local algorithm, limits, ahead = c.rule.algorithm, c.rule.limits, c.now - now
   for i = 1, #limits do
     local limit = limits[i]
@@ -43,21 +48,22 @@ local function read(c, cost, refused)
     local more = available < 0 and 1 or available + 1
     if more > limit.burst then more = limit.burst end
     local reset, wait = available >= more and 0 or algorithm.wait(c, limit, more) + ahead, 0
-    if refused and available < cost then
-      wait = cost > limit.burst and NEVER or cost == more and reset or algorithm.wait(c, limit, cost) + ahead
+    local room = refused and requiredOf(c, limit)
+    if room and available < room then
+      wait = room > limit.burst and NEVER or room == more and reset or algorithm.wait(c, limit, room) + ahead
     end
     reply[length + 1], reply[length + 2], reply[length + 3], length = available, reset, wait, length + 3
   end
 end
 
 local operations, at, keys = ARGV[1], 1, 0
-local counters, costs = {}, {}
+local counters = {}
 
 -- Loads a step's counters, and returns how many of its `asked` requests, which are alike, fit them all.
 local function loadAll(mode, charges, asked, head)
   for i = 1, charges do
-    local rule, cost
-    rule, cost, at = unpack('<I4I4', operations, at)
+    local rule, cost, required
+    rule, cost, required, at = unpack('<I4I4I4', operations, at)
     rule = rules[rule]
     if not rule.algorithm then
       algorithms[rule.kind] = algorithms[rule.kind] or ALGORITHMS[rule.kind]()
@@ -65,12 +71,12 @@ local function loadAll(mode, charges, asked, head)
     end
     -- One step's tables serve the next, since making and collecting them would cost more than the decision.
     local c = counters[i] or {}
-    counters[i], costs[i], c.key, c.rule, c.changed = c, cost, KEYS[keys + i], rule, false
+    counters[i], c.cost, c.required, c.key, c.rule, c.changed = c, cost, required, KEYS[keys + i], rule, false
     rule.algorithm.load(c, head)
     for l = 1, mode <= PEEK and #rule.limits or 0 do
-      local available = rule.algorithm.available(c, rule.limits[l])
-      if available < cost * asked then
-        asked = available < cost and 0 or floor(available / cost)
+      local spare = rule.algorithm.available(c, rule.limits[l]) - requiredOf(c, rule.limits[l])
+      if spare < cost * (asked - 1) or spare < 0 then
+        asked = spare < 0 and 0 or floor(spare / cost) + 1
       end
     end
   end
@@ -85,33 +91,43 @@ local function renew(c)
     reply[length + 1], reply[length + 2] = lease.holder, floor(lease.weight * 1e6 + 0.5)
     reply[length + 3], reply[length + 4], length = lease.demand, lease.use + lease.held, length + 4
   end
-  read(c, costs[1], true)
+  read(c, true)
+  save(c)
+end
+
+local function settle(c)
+  local algorithm, earlier = c.rule.algorithm, {cost = c.cost, used = {}}
+  local cost, from, to
+  cost, from, to, at = unpack('<I8I8I8', operations, at)
+  for i = 1, #c.rule.limits do earlier.used[i], at = unpack('<I8', operations, at) end
+  local change = cost - c.cost
+  local changed = (change > 0 or change < 0 and algorithm.idleAt(c) > c.now)
+    and algorithm.amend(c, change, from, to, earlier)
+  reply[length + 1], length, c.changed = changed and 1 or 0, length + 1, c.changed or changed
   save(c)
 end
 
 local function decide(mode, charges, asked, admitted)
-  local notAfter = math.huge
-  if mode == UNDO then notAfter, at = unpack('<I8', operations, at) end
   reply[length + 1], length = admitted, length + 1
   for i = 1, charges do
-    local c, cost = counters[i], costs[i]
-    local algorithm = c.rule.algorithm
+    local c = counters[i]
+    local algorithm, cost = c.rule.algorithm, c.cost
     if cost > 0 and admitted > 0 and (mode == CONSUME or mode == FORCE) then
       algorithm.charge(c, cost, admitted)
       c.changed = true
-    elseif cost > 0 and mode >= REFUND and algorithm.idleAt(c) > c.now then
-      algorithm.refund(c, cost, notAfter)
+    elseif cost > 0 and mode == REFUND and algorithm.idleAt(c) > c.now then
+      algorithm.refund(c, cost)
       c.changed = true
     end
-    read(c, cost, admitted < asked)
+    read(c, admitted < asked)
     save(c)
   end
 end
 
 while at <= #operations do
-  local mode, charges, asked, rule, cost, after = unpack('<BI4I4I4I4', operations, at)
+  local mode, charges, asked, rule, cost, required, after = unpack('<BI4I4I4I4I4', operations, at)
   local head, available, reset
-  if mode == CONSUME and charges == 1 and cost == 1 and rules[rule].simple then
+  if mode == CONSUME and charges == 1 and cost == 1 and required == 1 and rules[rule].simple then
     head = readHead(KEYS[keys + 1])
     available, reset = admitSteadily(KEYS[keys + 1], head, rules[rule].limits[1], asked)
   end
@@ -121,7 +137,13 @@ while at <= #operations do
   else
     at = at + 9
     local admitted = loadAll(mode, charges, asked, head)
-    if mode == RENEW then renew(counters[1]) else decide(mode, charges, asked, admitted) end
+    if mode == RENEW then
+      renew(counters[1])
+    elseif mode == SETTLE then
+      settle(counters[1])
+    else
+      decide(mode, charges, asked, admitted)
+    end
   end
   keys = keys + charges
 end

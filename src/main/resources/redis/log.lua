@@ -97,6 +97,7 @@ local function slidingWindow()
     c.total = (c.total - costFrom(c, i)) % SUM_MODULUS
     c.tail, c.stored = sub(c.tail, 1, max(0, at - c.stored)), min(c.stored, at)
     c.size, c.plain = i, min(c.plain, i)
+    if i == 0 then c.base = c.total end
     c.newest = i > c.first and entry(c, i - 1) or 0
   end
 
@@ -145,21 +146,83 @@ local function slidingWindow()
     append(c, c.now, cost, times)
   end
 
-  function Log.refund(c, cost, notAfter)
-    local later, split = {}, notAfter >= c.newest and c.size or search(c, isLater, notAfter)
-    for i = split, c.size - 1 do
-      later[#later + 1] = {time = entry(c, i), cost = costFrom(c, i) - costFrom(c, i + 1)}
-    end
-    truncate(c, split)
+  function Log.refund(c, cost)
     local gone = search(c, holdsAtMost, cost)
     local rest = cost - costFrom(c, gone)
     truncate(c, gone)
     if gone > c.first then
       c.total = (c.total - rest) % SUM_MODULUS
     end
-    for _, kept in ipairs(later) do
-      append(c, kept.time, kept.cost, 1)
+  end
+
+  -- The stored bytes of the entries from i on.
+  local function bytesFrom(c, i)
+    local from = offset(c, i)
+    local bytes = sub(c.tail, max(0, from - c.stored) + 1)
+    if from >= c.stored then return bytes end
+    return call('GETRANGE', c.key, format('%d', HEAD_SIZE + from), format('%d', HEAD_SIZE + c.stored - 1)) .. bytes
+  end
+
+  -- Takes the entries from i on out of the log, and returns their times and costs.
+  local function detach(c, i)
+    local bytes, at, times, costs, before = bytesFrom(c, i), 1, {}, {}, nil
+    for n = 1, c.size - i do
+      if i + n <= c.plain then
+        times[n], at = unpack('<I7', bytes, at)
+        costs[n] = 1
+      else
+        local sum
+        times[n], sum, at = unpack('<I7I7', bytes, at)
+        if before then costs[n - 1] = (sum - before) % SUM_MODULUS end
+        before = sum
+      end
     end
+    if before then costs[#times] = (c.total - before) % SUM_MODULUS end
+    truncate(c, i)
+    return times, costs
+  end
+
+  -- Appends entries in time order, leaving out those without cost.
+  local function attach(c, times, costs)
+    local pieces = {c.tail}
+    for n = 1, #times do
+      if costs[n] > 0 then
+        c.tail = ''
+        append(c, times[n], costs[n], 1)
+        pieces[#pieces + 1] = c.tail
+      end
+    end
+    c.tail = table.concat(pieces)
+  end
+
+  function Log.amend(c, change, from, to)
+    local horizon = c.now - c.rule.retention
+    if change > 0 then
+      to = min(to, c.now)
+      if to <= horizon then return false end
+      local times, costs = detach(c, search(c, isLater, to))
+      append(c, to, change, 1)
+      attach(c, times, costs)
+      return true
+    end
+    local start = search(c, isLater, from - 1)
+    if from <= horizon or start == c.size or entry(c, start) > to then return false end
+    if c.plain == c.size then
+      -- Releasing one of many slots is common, and moves bytes without reading each entry.
+      local kept = min(start - change, search(c, isLater, to))
+      local bytes, count, newest = bytesFrom(c, kept), c.size - kept, c.newest
+      truncate(c, start)
+      c.tail, c.size, c.plain, c.total = c.tail .. bytes, start + count, start + count, (c.total + count) % SUM_MODULUS
+      if count > 0 then c.newest = newest end
+      return true
+    end
+    local times, costs = detach(c, start)
+    for n = 1, #times do
+      local taken = times[n] <= to and min(-change, costs[n]) or 0
+      costs[n], change = costs[n] - taken, change + taken
+    end
+    attach(c, times, costs)
+    return true
   end
 
   function Log.idleAt(c)
@@ -168,11 +231,8 @@ local function slidingWindow()
   end
 
   -- Short logs are always written anew, long ones when they run out of room or have dwindled.
-  local function rewrite(c, from, records)
-    local live = sub(c.tail, max(0, from - c.stored) + 1)
-    if from < c.stored then
-      live = call('GETRANGE', c.key, format('%d', HEAD_SIZE + from), format('%d', HEAD_SIZE + c.stored - 1)) .. live
-    end
+  local function rewrite(c, records)
+    local live = bytesFrom(c, c.first)
     local size, plain = c.size - c.first, max(0, c.plain - c.first)
     local base = (size == 0 and c.total or c.base + c.first) % SUM_MODULUS
     local bytes
@@ -195,7 +255,7 @@ local function slidingWindow()
     local from = offset(c, first)
     local spills = #tail > END_SIZE
     if from >= stored or spills and stored + #tail > room or room > 4 * (stored + #tail - from) then
-      return rewrite(c, from, records)
+      return rewrite(c, records)
     end
     if spills then
       call('SETRANGE', c.key, format('%d', HEAD_SIZE + stored), tail)

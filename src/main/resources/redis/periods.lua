@@ -48,10 +48,10 @@ local function fixedWindow()
     return periodEnd(limit.window, c.now) - c.now
   end
 
-  local function addToPeriods(c, cost, notAfter)
+  local function addToPeriods(c, cost, chargedAt)
     local counts = {}
     for i, window in ipairs(c.rule.windows) do
-      counts[i] = max(0, used(c, window) + (periodStart(window, c.now) <= notAfter and cost or 0))
+      counts[i] = max(0, used(c, window) + (periodStart(window, c.now) <= chargedAt and cost or 0))
     end
     c.at, c.windows, c.used = c.now, c.rule.windows, counts
   end
@@ -60,8 +60,18 @@ local function fixedWindow()
     addToPeriods(c, cost * times, c.now)
   end
 
-  function Periods.refund(c, cost, notAfter)
-    addToPeriods(c, -cost, notAfter)
+  function Periods.refund(c, cost)
+    addToPeriods(c, -cost, c.now)
+  end
+
+  function Periods.amend(c, change, from)
+    for _, window in ipairs(c.rule.windows) do
+      if periodStart(window, c.now) <= from then
+        addToPeriods(c, change, from)
+        return true
+      end
+    end
+    return false
   end
 
   function Periods.idleAt(c)

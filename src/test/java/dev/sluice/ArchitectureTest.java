@@ -2,8 +2,8 @@ package dev.sluice;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 
-import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
@@ -17,39 +17,65 @@ class ArchitectureTest {
             .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
             .importPackages("dev.sluice");
 
-    @ParameterizedTest
-    @CsvSource({
-        "core, ''",
-        "rules, core",
-        "store.memory, core",
-        "store.redis, core store.memory",
-        "limiter, core rules",
-        "http, core rules limiter",
-        "grpc, core rules limiter http",
-        "admin, core rules limiter http store.memory store.redis",
-        "cli, core rules limiter store.memory"
-    })
-    void aPackageUsesOnlyThoseBelowIt(String name, String below) {
-        String[] allowed = Stream.of((name + " " + below).strip().split(" ", -1))
-                .map(p -> "dev.sluice." + p + "..")
+    private static final String[] ENGINE = packages(
+            "util core algorithm request rules rules.match decision limiter limiter.queue limiter.stats store.memory store.shared store.lease");
+
+    private static String[] packages(String names) {
+        return Stream.of(names.split(" ", -1)).map(name -> "dev.sluice." + name).toArray(String[]::new);
+    }
+
+    private static String[] engineAnd(String... others) {
+        return Stream.of(ENGINE, new String[] {"java..", "org.jspecify.."}, others)
+                .flatMap(Stream::of)
                 .toArray(String[]::new);
-        var ours = JavaClass.Predicates.resideInAPackage("dev.sluice..");
-        noClasses()
+    }
+
+    /** The engine may use nothing else of Sluice either, so this holds transitively. */
+    @Test
+    void theEngineNeedsOnlyTheJdk() {
+        classes()
                 .that()
-                .resideInAPackage(allowed[0])
+                .resideInAnyPackage(ENGINE)
                 .should()
-                .dependOnClassesThat(ours.and(JavaClass.Predicates.resideOutsideOfPackages(allowed)))
+                .onlyDependOnClassesThat()
+                .resideInAnyPackage(engineAnd())
                 .check(SOURCE);
     }
 
-    @Test
-    void theHeartNeedsOnlyTheJdk() {
+    @ParameterizedTest
+    @CsvSource({"rules.file, org.yaml..", "json, com.fasterxml.jackson..", "store.redis, io.vertx.."})
+    void anAdapterNeedsOnlyTheEngineAndItsLibrary(String name, String library) {
+        String adapter = "dev.sluice." + name + "..";
         classes()
                 .that()
-                .resideInAnyPackage("..sluice.core..", "..store.memory..", "..limiter..")
+                .resideInAPackage(adapter)
                 .should()
                 .onlyDependOnClassesThat()
-                .resideInAnyPackage("java..", "dev.sluice..", "org.jspecify..")
+                .resideInAnyPackage(engineAnd(adapter, library))
                 .check(SOURCE);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "core, algorithm.. request.. rules.. store..",
+        "algorithm, store..",
+        "store.., request.. rules.. decision.. limiter..",
+        "limiter.., store.. algorithm..",
+        "http.., store.. admin.. cli.. grpc.."
+    })
+    void aLayerDoesNotReachAcross(String layer, String forbidden) {
+        noClasses()
+                .that()
+                .resideInAnyPackage(packages(layer))
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage(packages(forbidden))
+                .check(SOURCE);
+    }
+
+    /** Since {@code app} uses every other package, this also keeps them from using it. */
+    @Test
+    void packagesFormNoCycle() {
+        slices().matching("dev.sluice.(**)").should().beFreeOfCycles().check(SOURCE);
     }
 }

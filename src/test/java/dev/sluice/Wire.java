@@ -13,6 +13,7 @@ import java.net.Socket;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** An HTTP connection on loopback that sends bytes exactly as given, and can pipeline. Each character is one byte. */
 public final class Wire implements AutoCloseable {
@@ -41,6 +42,14 @@ public final class Wire implements AutoCloseable {
     public static Answer get(int port, String target, String... headers) {
         try (Wire wire = new Wire(port)) {
             return wire.send(request("GET", target, headers)).read();
+        }
+    }
+
+    public static Answer post(int port, String target, String body, String... headers) {
+        String[] all = Stream.concat(Stream.of(headers), Stream.of("Content-Length: " + body.length()))
+                .toArray(String[]::new);
+        try (Wire wire = new Wire(port)) {
+            return wire.send(request("POST", target, all) + body).read();
         }
     }
 

@@ -2,15 +2,13 @@ package dev.sluice.bench;
 
 import com.google.common.util.concurrent.RateLimiter;
 import dev.sluice.core.Algorithm;
-import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Store;
-import dev.sluice.core.Verdict;
+import dev.sluice.core.SystemClock;
 import dev.sluice.store.memory.MemoryStore;
-import dev.sluice.util.SystemClock;
 import io.github.bucket4j.Bucket;
 import io.github.resilience4j.ratelimiter.RateLimiterConfig;
 import io.github.resilience4j.ratelimiter.internal.AtomicRateLimiter;
@@ -36,9 +34,9 @@ public enum Contender {
                 List<Limit> limits = List.of(limit);
                 CounterSpec spec = Charges.spec("r", Algorithm.SLIDING_WINDOW, limit);
                 Store store = new MemoryStore(new SystemClock(), Long.MAX_VALUE);
-                yield client -> store.decide(List.of(new Charge(spec, client, limits, 1)), Mode.CONSUME)
-                                .join()
-                        == Verdict.ADMITTED;
+                yield client -> store.decide(List.of(Charges.charge(spec, client, limits, 1)), Mode.CONSUME)
+                        .join()
+                        .admitted();
             }
             case BUCKET4J ->
                 perClient(

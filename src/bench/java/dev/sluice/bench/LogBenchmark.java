@@ -7,9 +7,8 @@ import dev.sluice.core.Limit;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Store;
-import dev.sluice.core.Verdict;
+import dev.sluice.core.SystemClock;
 import dev.sluice.store.memory.MemoryStore;
-import dev.sluice.util.SystemClock;
 import java.util.List;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Param;
@@ -57,7 +56,7 @@ public class LogBenchmark {
     @Benchmark
     public void decide() {
         nowMicros += admitting ? 1 : 0;
-        if ((store.decide(charges, Mode.CONSUME).join() == Verdict.ADMITTED) != admitting) {
+        if (store.decide(charges, Mode.CONSUME).join().admitted() != admitting) {
             throw new IllegalStateException("The log is not full");
         }
     }

@@ -1,12 +1,12 @@
 package dev.sluice.bench;
 
 import dev.sluice.core.Clock;
+import dev.sluice.core.SystemClock;
 import dev.sluice.decision.Decision;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.request.Request;
-import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.store.memory.MemoryStore;
-import dev.sluice.util.SystemClock;
 import java.util.concurrent.ThreadLocalRandom;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Param;
@@ -39,7 +39,7 @@ public class RulesBenchmark {
         }
         Clock clock = new SystemClock();
         limiter = new Limiter(
-                RuleSet.parse(yaml.toString()),
+                RuleSetReader.parse(yaml.toString()),
                 new MemoryStore(clock, Long.MAX_VALUE),
                 clock,
                 new Limiter.Options(null, 0, 0));
@@ -48,7 +48,7 @@ public class RulesBenchmark {
     @Benchmark
     public void decide() {
         String client = clients[ThreadLocalRandom.current().nextInt(clients.length)];
-        Decision decision = limiter.decide(new Request().with("client", client).with("path", "/api/r0/items/7"))
+        Decision decision = limiter.decide(Request.EMPTY.with("client", client).with("path", "/api/r0/items/7"))
                 .join();
         if (!decision.allowed() || decision.claims().size() != 1) {
             throw new IllegalStateException("One rule should have admitted the request");

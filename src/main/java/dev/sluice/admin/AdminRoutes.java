@@ -8,6 +8,7 @@ import dev.sluice.http.EventLoop;
 import dev.sluice.http.Problem;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.request.Request;
+import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.util.BadInputException;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpMethod;
@@ -33,10 +34,10 @@ public final class AdminRoutes {
     private final Views views;
     private final Dashboard dashboard = new Dashboard();
 
-    public AdminRoutes(String token, NodeComponents parts, History history) {
+    public AdminRoutes(String token, NodeComponents node, History history) {
         this.token = token.getBytes(UTF_8);
-        this.limiter = parts.limiter();
-        this.views = new Views(parts, history);
+        this.limiter = node.limiter();
+        this.views = new Views(node, history);
     }
 
     public void handle(RoutingContext http) {
@@ -91,7 +92,11 @@ public final class AdminRoutes {
     private void reset(RoutingContext http) {
         String rule = rule(http);
         EventLoop.whenDone(
-                http, limiter.reset(rule, attributes(rule, http)), away -> NOT_RESET.send(http.response()), done -> {
+                http,
+                limiter.reset(rule, attributes(rule, http)),
+                failure -> (StoreUnavailableException.isCauseOf(failure) ? NOT_RESET : Problem.of(failure))
+                        .send(http.response()),
+                done -> {
                     var unused = http.response().setStatusCode(204).end();
                 });
     }
@@ -115,9 +120,9 @@ public final class AdminRoutes {
                         + "=, with no value for requests that lack it");
             }
         }
-        Request request = new Request();
+        Request.Builder request = Request.builder();
         query.forEach(request::with);
-        return request;
+        return request.build();
     }
 
     /** Names are case-sensitive here, as attributes are. */

@@ -20,17 +20,17 @@ public final class History {
         }
     }
 
-    private final NodeComponents parts;
+    private final NodeComponents node;
     private volatile List<Sample> samples = List.of();
     private long ticks;
 
-    public History(NodeComponents parts) {
-        this.parts = parts;
+    public History(NodeComponents node) {
+        this.node = node;
     }
 
     /** To be called once a second, by one thread. */
     public void tick() {
-        Map<String, RuleStats> tallies = parts.limiter().stats();
+        Map<String, RuleStats> tallies = node.limiter().statistics().byRule();
         Map<String, Map<Outcome, Long>> totals = tallies.entrySet().stream()
                 .limit(MAX_RULES)
                 .collect(Collectors.toMap(
@@ -38,7 +38,7 @@ public final class History {
         List<Sample> before = samples;
         samples = Stream.concat(
                         before.stream().skip(Math.max(0, before.size() - SECONDS)),
-                        Stream.of(new Sample(parts.clock().nowMicros(), totals)))
+                        Stream.of(new Sample(node.clock().nowMicros(), totals)))
                 .toList();
         if (++ticks % SECONDS == 0) {
             tallies.values().forEach(tally -> tally.mostRefused().age());

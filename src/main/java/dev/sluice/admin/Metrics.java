@@ -6,6 +6,7 @@ import dev.sluice.limiter.Limiter;
 import dev.sluice.limiter.stats.Outcome;
 import dev.sluice.limiter.stats.RuleStats;
 import dev.sluice.rules.file.RulesFile;
+import dev.sluice.store.lease.Leases;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.store.shared.Fleet;
 import dev.sluice.store.shared.StoreHealth;
@@ -31,28 +32,31 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /**
- * Shows Prometheus the figures that the parts keep anyway, so a request pays nothing more. No label is a caller's text.
+ * Shows Prometheus the figures that the node keeps anyway, so a request pays nothing more. No label is a caller's text.
  */
 @Singleton
 @UnlessBuildProperty(name = "quarkus.micrometer.enabled", stringValue = "false", enableIfMissing = true)
 class Metrics {
     private final MeterRegistry registry;
-    private final NodeComponents parts;
+    private final NodeComponents node;
     private final Map<String, List<Meter>> metersByRule = new HashMap<>();
 
-    Metrics(MeterRegistry registry, NodeComponents parts) {
+    Metrics(MeterRegistry registry, NodeComponents node) {
         this.registry = registry;
-        this.parts = parts;
+        this.node = node;
     }
 
     void register(@Observes StartupEvent event) {
-        Limiter limiter = parts.limiter();
-        MemoryStore memory = parts.memory();
-        RulesFile file = parts.rulesFile();
+        Limiter limiter = node.limiter();
+        MemoryStore memory = node.memory();
+        RulesFile file = node.rulesFile();
         Runtime runtime = Runtime.getRuntime();
         limiter.onReload(this::followRules);
         followRules();
-        counter("failures", "Requests that got 503 because memory was full or the store away", limiter::failures);
+        counter(
+                "failures",
+                "Requests that got 503 because memory was full or the store away",
+                limiter.statistics()::failures);
         gauge("counters", "Counters in this node's memory", memory::counters);
         gauge("memory.used.bytes", "What those counters hold", memory::usedBytes);
         gauge("memory.budget.bytes", "What they may hold: sluice.max-memory", memory::maxBytes);
@@ -70,9 +74,19 @@ class Metrics {
                 "rules.stale",
                 "1 while the rules file has an edit that was not applied",
                 () -> file != null && file.failure() != null ? 1 : 0);
-        if (parts.fleet() != null) {
-            register(parts.fleet());
+        if (node.fleet() != null) {
+            register(node.fleet());
         }
+        if (node.leases() != null) {
+            register(node.leases());
+        }
+    }
+
+    private void register(Leases leases) {
+        gauge("leases", "Counters of which this node has a lease", leases::count);
+        gauge("lease.held.tokens", "Leased tokens that are not yet spent", leases::heldTokens);
+        counter("lease.spent.tokens", "Leased tokens that were spent", leases::spentTokens);
+        counter("lease.renewals", "Calls to Redis for leases", leases::renewals);
     }
 
     private void register(Fleet fleet) {
@@ -83,13 +97,10 @@ class Metrics {
                 "1 if Redis has a maxmemory-policy other than noeviction",
                 () -> health.servers().stream().anyMatch(StoreHealth.Server::evicts) ? 1 : 0);
         counter("store.fallback.decisions", "Decisions made by on-store-failure", fleet::fallbackDecisions);
-        counter("store.repeated.refusals", "Refusals repeated without asking Redis", fleet::repeatedRefusals);
+        counter("store.repeated.refusals", "Refusals repeated without asking Redis", fleet::cachedRefusals);
         gauge("nodes", "Nodes last seen in Redis", fleet::nodes);
         gauge("share.ratio", "This node's share of a limit while Redis is away", fleet::share);
-        gauge("leases", "Counters of which this node has a lease", fleet.leases()::count);
-        gauge("lease.held.tokens", "Leased tokens that are not yet spent", fleet.leases()::heldTokens);
-        counter("lease.spent.tokens", "Leased tokens that were spent", fleet.leases()::spentTokens);
-        counter("lease.renewals", "Calls to Redis for leases", fleet.leases()::renewals);
+
         Timer latency = Timer.builder("sluice.store.latency")
                 .description("The round trip of an answered call to Redis, which carries a batch of decisions")
                 .serviceLevelObjectives(
@@ -101,7 +112,7 @@ class Metrics {
     }
 
     private synchronized void followRules() {
-        Map<String, RuleStats> tallies = parts.limiter().stats();
+        Map<String, RuleStats> tallies = node.limiter().statistics().byRule();
         for (String rule : List.copyOf(metersByRule.keySet())) {
             if (!tallies.containsKey(rule)) {
                 requireNonNull(metersByRule.remove(rule)).forEach(registry::remove);

@@ -11,6 +11,7 @@ import dev.sluice.rules.Rule;
 import dev.sluice.rules.file.RulesFile;
 import dev.sluice.store.shared.Fleet;
 import dev.sluice.util.Words;
+import io.vertx.core.buffer.Buffer;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.LinkedHashMap;
@@ -22,20 +23,20 @@ final class Views {
     private static final int TOP_CLIENTS = 10;
     private static final int LISTED = 50;
 
-    private final NodeComponents parts;
+    private final NodeComponents node;
     private final History history;
 
-    Views(NodeComponents parts, History history) {
-        this.parts = parts;
+    Views(NodeComponents node, History history) {
+        this.node = node;
         this.history = history;
     }
 
     JsonObject rules() {
-        RulesFile file = parts.rulesFile();
+        RulesFile file = node.rulesFile();
         RulesFile.Failure failure = file == null ? null : file.failure();
         return new JsonObject()
                 .put("file", file == null ? null : file.path().toString())
-                .put("rules", array(parts.limiter().rules().rules().stream().map(Views::rule)))
+                .put("rules", array(node.limiter().rules().rules().stream().map(Views::rule)))
                 .put(
                         "failedReload",
                         failure == null
@@ -75,24 +76,24 @@ final class Views {
     }
 
     JsonObject counter(String rule, Decision peek) {
-        return new JsonObject(DecisionJson.of(peek, parts.clock())).put("rule", rule);
+        return new JsonObject(Buffer.buffer(DecisionJson.of(peek, node.clock()))).put("rule", rule);
     }
 
     JsonObject status() {
         List<History.Sample> samples = history.samples();
-        Limiter limiter = parts.limiter();
+        Limiter limiter = node.limiter();
         return new JsonObject()
                 .put("region", limiter.options().region())
-                .put("counters", parts.memory().counters())
-                .put("usedBytes", parts.memory().usedBytes())
-                .put("budgetBytes", parts.memory().maxBytes())
+                .put("counters", node.memory().counters())
+                .put("usedBytes", node.memory().usedBytes())
+                .put("budgetBytes", node.memory().maxBytes())
                 .put("waiting", limiter.waiting())
-                .put("failures", limiter.failures())
-                .put("redis", parts.fleet() == null ? null : redis(parts.fleet()))
+                .put("failures", limiter.statistics().failures())
+                .put("redis", node.fleet() == null ? null : redis(node.fleet()))
                 .put("times", array(samples.stream().skip(1).map(sample -> sample.micros() / 1e6)))
                 .put(
                         "rules",
-                        array(limiter.stats().entrySet().stream()
+                        array(limiter.statistics().byRule().entrySet().stream()
                                 .limit(History.MAX_RULES)
                                 .map(rule -> traffic(rule.getKey(), rule.getValue(), samples))));
     }

@@ -6,15 +6,17 @@ import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
-import dev.sluice.store.memory.Content;
+import dev.sluice.core.Reading;
+import dev.sluice.core.Receipt;
 import java.util.List;
 
 /**
- * One counter's history, immutable. Each algorithm is a pure function of this and the time.
+ * One counter's history. It is immutable, and each algorithm is a pure function of it and the time.
  *
- * <p>{@link #charge} and {@link #refund} never return an older state, which is what keeps {@link Commit} free of ABA.
+ * <p>A method that changes the history returns a new object and never an earlier one, because stores compare states by
+ * identity.
  */
-public abstract sealed class CounterState implements Content permits SlidingLog, TokenBuckets, FixedWindows {
+public abstract sealed class CounterState permits SlidingLog, TokenBuckets, FixedWindows {
     public static CounterState empty(Algorithm algorithm) {
         return switch (algorithm) {
             case SLIDING_WINDOW -> SlidingLog.EMPTY;
@@ -23,23 +25,17 @@ public abstract sealed class CounterState implements Content permits SlidingLog,
         };
     }
 
-    /** The cost that the limit could admit now; below zero when in debt. */
-    abstract long available(CounterSpec spec, Limit limit, long nowMicros);
+    /** The cost that the limit could admit now. It is negative when the counter is in debt. */
+    abstract long available(Charge charge, Limit limit, long nowMicros);
 
-    /** How long until the cost fits, given that it does not now but is within the limit's burst. */
-    abstract long waitMicros(CounterSpec spec, Limit limit, long cost, long nowMicros);
+    /** How long until this much room is free, given that it is not free now and that the limit can hold it. */
+    abstract long waitMicros(Charge charge, Limit limit, long room, long nowMicros);
 
     abstract CounterState charge(Charge charge, long nowMicros);
 
     abstract CounterState refund(Charge charge, long nowMicros);
 
-    public final boolean isChangedBy(Charge charge, Mode mode, long nowMicros) {
-        return mode != Mode.PEEK && charge.cost() > 0 && !(mode == Mode.REFUND && idle(charge.spec(), nowMicros));
-    }
-
-    public final CounterState after(Charge charge, Mode mode, long nowMicros) {
-        return mode == Mode.REFUND ? refund(charge, nowMicros) : charge(charge, nowMicros);
-    }
+    abstract CounterState amend(Receipt receipt, Receipt.Stamp stamp, long change, long nowMicros);
 
     /** Whether an empty state would give the same answers from now on. */
     public abstract boolean idle(CounterSpec spec, long nowMicros);
@@ -47,32 +43,64 @@ public abstract sealed class CounterState implements Content permits SlidingLog,
     /** The heap that this state holds. */
     public abstract long bytes();
 
-    /**
-     * Leaves this state's readings in the charge. If {@code judging}, they say whether its cost fits, as does the
-     * result.
-     */
-    public final boolean read(Charge charge, boolean judging, long nowMicros) {
-        boolean fits = true;
-        CounterSpec spec = charge.spec();
+    public final boolean isChangedBy(Charge charge, Mode mode, long nowMicros) {
+        return mode != Mode.PEEK && charge.cost() > 0 && !(mode == Mode.REFUND && idle(charge.spec(), nowMicros));
+    }
+
+    /** The state after an admitted request, for which {@link #isChangedBy} is true. */
+    public final CounterState after(Charge charge, Mode mode, long nowMicros) {
+        return mode == Mode.REFUND ? refund(charge, nowMicros) : charge(charge, nowMicros);
+    }
+
+    /** The state with an earlier charge corrected to this cost, or this very state if that changes nothing. */
+    public final CounterState settle(Receipt receipt, long cost, long nowMicros) {
+        long change = cost - receipt.charge().cost();
+        Receipt.Stamp stamp = receipt.stamp();
+        return stamp == null
+                        || change == 0
+                        || (change < 0 && idle(receipt.charge().spec(), nowMicros))
+                ? this
+                : amend(receipt, stamp, change, nowMicros);
+    }
+
+    public final boolean fits(Charge charge, long nowMicros) {
         List<Limit> limits = charge.limits();
-        long cost = charge.cost();
         for (int i = 0; i < limits.size(); i++) {
-            Limit limit = limits.get(i);
-            long available = available(spec, limit, nowMicros);
-            long more = Math.min(Math.max(available, 0) + 1, limit.burst());
-            long reset = available >= more ? 0 : waitMicros(spec, limit, more, nowMicros);
-            long wait;
-            if (!judging || available >= cost) {
-                wait = 0;
-            } else if (cost > limit.burst()) {
-                wait = Micros.NEVER;
-            } else {
-                wait = cost == more ? reset : waitMicros(spec, limit, cost, nowMicros);
+            if (available(charge, limits.get(i), nowMicros) < charge.requiredOf(limits.get(i))) {
+                return false;
             }
-            charge.read(i, available, reset, wait);
-            fits &= wait == 0;
         }
-        return fits;
+        return true;
+    }
+
+    /** The receipt of a decision that left the counter in this state. */
+    public final Receipt receipt(Charge charge, Mode mode, boolean refused, long nowMicros) {
+        List<Limit> limits = charge.limits();
+        Receipt.Stamp stamp = mode.charges() && !refused ? Receipt.Stamp.at(nowMicros) : null;
+        if (limits.size() == 1) {
+            return new Receipt(charge, List.of(read(charge, limits.get(0), refused, nowMicros)), stamp);
+        }
+        Reading[] readings = new Reading[limits.size()];
+        for (int i = 0; i < readings.length; i++) {
+            readings[i] = read(charge, limits.get(i), refused, nowMicros);
+        }
+        return new Receipt(charge, List.of(readings), stamp);
+    }
+
+    private Reading read(Charge charge, Limit limit, boolean refused, long nowMicros) {
+        long available = available(charge, limit, nowMicros);
+        long more = Math.min(Math.max(available, 0) + 1, limit.burst());
+        long reset = available >= more ? 0 : waitMicros(charge, limit, more, nowMicros);
+        long required = charge.requiredOf(limit);
+        long wait;
+        if (!refused || available >= required) {
+            wait = 0;
+        } else if (required > limit.burst()) {
+            wait = Micros.NEVER;
+        } else {
+            wait = required == more ? reset : waitMicros(charge, limit, required, nowMicros);
+        }
+        return new Reading(limit, available, reset, wait);
     }
 
     static long bytesOf(long[] array) {

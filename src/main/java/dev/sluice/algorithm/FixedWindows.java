@@ -3,6 +3,7 @@ package dev.sluice.algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
+import dev.sluice.core.Receipt;
 import java.util.List;
 
 /**
@@ -25,29 +26,40 @@ final class FixedWindows extends CounterState {
     }
 
     @Override
-    long available(CounterSpec spec, Limit limit, long nowMicros) {
+    long available(Charge charge, Limit limit, long nowMicros) {
         return limit.count() - used(limit.windowMicros(), nowMicros);
     }
 
     @Override
-    long waitMicros(CounterSpec spec, Limit limit, long cost, long nowMicros) {
+    long waitMicros(Charge charge, Limit limit, long cost, long nowMicros) {
         return Limit.periodEnd(limit.windowMicros(), nowMicros) - nowMicros;
     }
 
     @Override
     CounterState charge(Charge charge, long nowMicros) {
-        return plus(charge.spec(), charge.cost(), nowMicros);
+        return plus(charge.spec(), charge.cost(), nowMicros, nowMicros);
     }
 
     @Override
     CounterState refund(Charge charge, long nowMicros) {
-        return plus(charge.spec(), -charge.cost(), nowMicros);
+        return plus(charge.spec(), -charge.cost(), nowMicros, nowMicros);
     }
 
-    private FixedWindows plus(CounterSpec spec, long cost, long nowMicros) {
+    @Override
+    CounterState amend(Receipt receipt, Receipt.Stamp stamp, long change, long nowMicros) {
+        CounterSpec spec = receipt.charge().spec();
+        boolean counts =
+                spec.windows().stream().anyMatch(window -> Limit.periodStart(window, nowMicros) <= stamp.fromMicros());
+        return counts ? plus(spec, change, stamp.fromMicros(), nowMicros) : this;
+    }
+
+    /** Adds the cost to each window whose current period holds the time of the charge. */
+    private FixedWindows plus(CounterSpec spec, long cost, long chargedMicros, long nowMicros) {
         long[] next = new long[spec.windows().size()];
         for (int i = 0; i < next.length; i++) {
-            next[i] = Math.max(0, used(spec.windows().get(i), nowMicros) + cost);
+            long window = spec.windows().get(i);
+            boolean current = Limit.periodStart(window, nowMicros) <= chargedMicros;
+            next[i] = Math.max(0, used(window, nowMicros) + (current ? cost : 0));
         }
         return new FixedWindows(nowMicros, spec.windows(), next);
     }

@@ -3,6 +3,7 @@ package dev.sluice.algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
+import dev.sluice.core.Receipt;
 
 /**
  * The sliding window: the time of every charge that is still remembered, oldest first.
@@ -52,12 +53,12 @@ public sealed class SlidingLog extends CounterState {
     }
 
     @Override
-    final long available(CounterSpec spec, Limit limit, long nowMicros) {
+    final long available(Charge charge, Limit limit, long nowMicros) {
         return limit.count() - costFrom(firstAfter(nowMicros - limit.windowMicros()));
     }
 
     @Override
-    final long waitMicros(CounterSpec spec, Limit limit, long cost, long nowMicros) {
+    final long waitMicros(Charge charge, Limit limit, long cost, long nowMicros) {
         return time(oldestThatMayStay(limit.count() - cost) - 1) + limit.windowMicros() - nowMicros;
     }
 
@@ -94,6 +95,68 @@ public sealed class SlidingLog extends CounterState {
         int gone = oldestThatMayStay(charge.cost());
         // Always a copy: a stalled thread may yet write to a slot that a shorter log would use again.
         return copy(from, gone - 1, charge.cost() - costFrom(gone), gone - 1 - from, false);
+    }
+
+    /**
+     * Adds an entry at the charge's time, or takes cost from the oldest entries of the stamp's time span. Taking from an
+     * entry that is older than the charge's own is safe, because the newer one then counts in its place.
+     */
+    @Override
+    final CounterState amend(Receipt receipt, Receipt.Stamp stamp, long change, long nowMicros) {
+        long horizon = nowMicros - receipt.charge().spec().retentionMicros();
+        long addedMicros = Math.min(stamp.untilMicros(), nowMicros);
+        if ((change < 0 ? stamp.fromMicros() : addedMicros) <= horizon) {
+            return this;
+        }
+        int live = firstAfter(horizon);
+        int start = change < 0 ? firstAfter(stamp.fromMicros() - 1) : firstAfter(addedMicros);
+        Builder amended = new Builder(last + 2 - live);
+        for (int entry = live; entry < start; entry++) {
+            amended.add(time(entry), cost(entry));
+        }
+        amended.add(addedMicros, Math.max(0, change));
+        long owed = Math.max(0, -change);
+        for (int entry = start; entry <= last; entry++) {
+            long taken = time(entry) <= stamp.untilMicros() ? Math.min(owed, cost(entry)) : 0;
+            amended.add(time(entry), cost(entry) - taken);
+            owed -= taken;
+        }
+        return owed == -change ? this : amended.build();
+    }
+
+    private long cost(int entry) {
+        return sumBefore(entry + 1) - sumBefore(entry);
+    }
+
+    /** Builds a log from entries that come in time order. Entries without cost are left out. */
+    static final class Builder {
+        private final long[] times;
+        private final long[] sums;
+        private int size;
+        private long total;
+
+        Builder(int capacity) {
+            times = new long[capacity];
+            sums = new long[capacity];
+        }
+
+        void add(long micros, long cost) {
+            if (cost > 0) {
+                times[size] = micros;
+                sums[size++] = total;
+                total += cost;
+            }
+        }
+
+        SlidingLog build() {
+            if (size == 0) {
+                return new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
+            }
+            int last = size - 1;
+            return total == size
+                    ? new SlidingLog(times, 0, last, times[last])
+                    : new Weighted(times, 0, last, times[last], sums, sums[last], total);
+        }
     }
 
     /** Entries {@code from} to {@code to} in new arrays, the last made lighter by {@code discount}. */

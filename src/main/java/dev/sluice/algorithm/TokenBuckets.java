@@ -3,8 +3,10 @@ package dev.sluice.algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
+import dev.sluice.core.Receipt;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.ToLongFunction;
 
 /**
  * The token buckets of one counter, as they stood at its latest charge: one for each limit that it has met.
@@ -27,41 +29,62 @@ final class TokenBuckets extends CounterState {
     }
 
     @Override
-    long available(CounterSpec spec, Limit limit, long nowMicros) {
-        if (limit.count() == 0 || idle(spec, nowMicros)) {
+    long available(Charge charge, Limit limit, long nowMicros) {
+        if (limit.count() == 0 || idle(charge.spec(), nowMicros)) {
             return limit.burst();
         }
         return limit.burst() - bucket(limit).lackAfter(nowMicros - atMicros);
     }
 
     @Override
-    long waitMicros(CounterSpec spec, Limit limit, long cost, long nowMicros) {
+    long waitMicros(Charge charge, Limit limit, long cost, long nowMicros) {
         long refilled = bucket(limit).after(nowMicros - atMicros).microsUntil(limit.burst() - cost);
-        return Math.min(refilled, atMicros + lifeMicros(spec) - nowMicros);
+        return Math.min(refilled, atMicros + lifeMicros(charge.spec()) - nowMicros);
     }
 
     @Override
     CounterState charge(Charge charge, long nowMicros) {
-        return plus(charge, charge.cost(), nowMicros);
+        return plus(charge, limit -> charge.cost(), nowMicros);
     }
 
     @Override
     CounterState refund(Charge charge, long nowMicros) {
-        return plus(charge, -charge.cost(), nowMicros);
+        return plus(charge, limit -> -charge.cost(), nowMicros);
     }
 
-    private TokenBuckets plus(Charge charge, long cost, long nowMicros) {
+    /**
+     * A bucket forgets a charge as it refills. So a bucket gives back no more than it would still lack if nothing had
+     * been charged since, and a late refund cannot erase later charges.
+     */
+    @Override
+    CounterState amend(Receipt receipt, Receipt.Stamp stamp, long change, long nowMicros) {
+        long elapsed = Math.max(0, nowMicros - stamp.fromMicros());
+        return plus(
+                receipt.charge(),
+                limit -> Math.max(change, -new Bucket(limit, lackAtCharge(receipt, limit), 0).lackAfter(elapsed)),
+                nowMicros);
+    }
+
+    private static long lackAtCharge(Receipt receipt, Limit limit) {
+        int index = receipt.charge().limits().indexOf(limit);
+        return index < 0
+                ? receipt.charge().cost()
+                : receipt.readings().get(index).used();
+    }
+
+    private TokenBuckets plus(Charge charge, ToLongFunction<Limit> costs, long nowMicros) {
         TokenBuckets from = idle(charge.spec(), nowMicros) ? EMPTY : this;
         long elapsed = from == EMPTY ? 0 : nowMicros - atMicros;
         List<Limit> limits = charge.limits();
         List<Bucket> next = new ArrayList<>(limits.size());
         for (Limit limit : limits) {
-            next.add(from.bucket(limit).after(elapsed).plus(cost));
+            next.add(from.bucket(limit).after(elapsed).plus(costs.applyAsLong(limit)));
         }
         for (Bucket other : from.buckets) {
             if (next.size() < limits.size() + MAX_OTHERS && !limits.contains(other.limit())) {
                 Bucket refilled = other.after(elapsed);
-                next.add(cost < 0 ? refilled.plus(cost) : refilled.plusAtMostEmpty(cost));
+                long cost = costs.applyAsLong(other.limit());
+                next.add(cost <= 0 ? refilled.plus(cost) : refilled.plusAtMostEmpty(cost));
             }
         }
         return new TokenBuckets(nowMicros, next.toArray(Bucket[]::new));

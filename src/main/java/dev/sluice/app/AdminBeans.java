@@ -8,6 +8,7 @@ import dev.sluice.core.Micros;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.rules.file.RulesFile;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.store.redis.RedisBackend;
 import dev.sluice.store.shared.Fleet;
 import dev.sluice.util.Words;
 import io.quarkus.vertx.http.HttpServerStart;
@@ -24,16 +25,22 @@ import org.jboss.logging.Logger;
 class AdminBeans {
     private static final Logger LOG = Logger.getLogger("dev.sluice");
 
-    private final NodeComponents parts;
+    private final NodeComponents node;
 
     AdminBeans(Limiter limiter, MemoryStore memory, Optional<Fleet> fleet, Optional<RulesFile> file, Clock clock) {
-        parts = new NodeComponents(limiter, memory, fleet.orElse(null), file.orElse(null), clock);
+        node = new NodeComponents(
+                limiter,
+                memory,
+                fleet.orElse(null),
+                fleet.map(Fleet::backend).orElse(null) instanceof RedisBackend redis ? redis.leases() : null,
+                file.orElse(null),
+                clock);
     }
 
     @Produces
     @Singleton
-    NodeComponents parts() {
-        return parts;
+    NodeComponents node() {
+        return node;
     }
 
     /** Without a token nothing is mounted, so all of {@code /admin} is 404. */
@@ -43,17 +50,17 @@ class AdminBeans {
                 .map(String::strip)
                 .filter(token -> !token.isEmpty())
                 .ifPresent(token -> {
-                    History history = new History(parts);
+                    History history = new History(node);
                     history.tick();
                     tasks.every(Micros.SECOND, "sluice-history", history::tick);
-                    router.route("/admin/*").handler(new AdminRoutes(token, parts, history)::handle);
+                    router.route("/admin/*").handler(new AdminRoutes(token, node, history)::handle);
                 });
     }
 
     void announce(@ObservesAsync HttpServerStart server, Settings settings) {
-        int rules = parts.limiter().rules().rules().size();
-        RulesFile file = parts.rulesFile();
-        Fleet fleet = parts.fleet();
+        int rules = node.limiter().rules().rules().size();
+        RulesFile file = node.rulesFile();
+        Fleet fleet = node.fleet();
         LOG.infof(
                 "Sluice is limiting on port %d with %s; counters are in %s%s",
                 server.options().getPort(),
@@ -63,8 +70,8 @@ class AdminBeans {
                                 + (rules == 1 ? " rule from " : " rules from ")
                                 + Words.printable(file.path().toString()),
                 fleet == null
-                        ? "memory (up to " + (parts.memory().maxBytes() >> 20) + "M)"
-                        : "Redis at " + fleet.addresses(),
+                        ? "memory (up to " + (node.memory().maxBytes() >> 20) + "M)"
+                        : fleet.backend().description(),
                 settings.adminToken().isPresent() ? "; the dashboard is at /admin" : "");
     }
 }

@@ -6,6 +6,7 @@ import dev.sluice.http.RequestReader;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.InvalidRulesException;
+import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.rules.file.RulesFile;
 import io.quarkus.runtime.ShutdownDelayInitiatedEvent;
 import io.quarkus.runtime.StartupEvent;
@@ -47,7 +48,7 @@ class LimiterBeans {
                 settings.adminToken().isPresent() ? TRACKED_CLIENTS : 0,
                 settings.maxWaiters());
         RuleSet rules =
-                Setting.checked("sluice.rules", () -> file.map(RulesFile::load).orElseGet(RuleSet::builtIn));
+                Setting.checked("sluice.rules", () -> file.map(RulesFile::load).orElseGet(RuleSetReader::builtIn));
         Limiter limiter = new Limiter(rules, store, clock, options);
         file.ifPresent(watched -> tasks.every(RulesFile.POLL_MICROS, "sluice-rules", () -> reload(watched, limiter)));
         return limiter;

@@ -3,6 +3,7 @@ package dev.sluice.app;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Store;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.store.redis.RedisBackend;
 import dev.sluice.store.shared.Fleet;
 import dev.sluice.store.shared.ScaledStore;
 import io.quarkus.runtime.ShutdownEvent;
@@ -44,7 +45,11 @@ class StoreBeans {
         Fleet.Self self = new Fleet.Self(settings.weight(), settings.region().orElse(null), share);
         memory = counters;
         fleet = redis.options()
-                .map(options -> new Fleet(vertx, options, settings.storeTimeout(), self, counters, clock));
+                .map(options -> new Fleet(
+                        new RedisBackend(vertx, options, settings.storeTimeout(), settings.weight(), clock),
+                        self,
+                        counters,
+                        clock));
         store = fleet.map(Fleet::store)
                 .orElseGet(() -> share == null ? counters : new ScaledStore(counters, spec -> share));
     }

@@ -69,7 +69,7 @@ final class LogFormat {
         }
         Matcher common = common(line);
         Address address = Address.parseWithPort(common.group(1));
-        Request request = new Request().from(address);
+        Request.Builder request = Request.builder().from(address);
         if (!common.group(2).equals("-") && !common.group(2).equals("\"\"")) {
             request.with(Request.CLIENT, unescape(common.group(2)));
         } else if (address == null) {
@@ -78,8 +78,10 @@ final class LogFormat {
         }
         String[] words = common.group(4).split(" ", 3);
         return words.length < 2
-                ? request
-                : request.with(Request.METHOD, words[0]).with(Request.PATH, unescape(words[1]));
+                ? request.build()
+                : request.with(Request.METHOD, words[0])
+                        .with(Request.PATH, unescape(words[1]))
+                        .build();
     }
 
     private static Matcher common(String line) {

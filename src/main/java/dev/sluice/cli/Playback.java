@@ -7,12 +7,14 @@ import dev.sluice.decision.Decision;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.util.ThrottledLog;
 import java.io.PrintWriter;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Puts logged requests to the limiter, on the log's clock. */
 final class Playback {
+    private static final ThrottledLog LOG = new ThrottledLog(Playback.class);
     private static final int TRACKED_CLIENTS = 50_000;
     private static final int MAX_WAITERS = 10_000;
     private static final int SWEEP_EVERY = 4_096;
@@ -42,7 +44,7 @@ final class Playback {
             store.sweepAll();
             answer = limiter.decideOrWait(LogFormat.request(line.text()));
         }
-        var unused = answer.thenAccept(decision -> record(line, decision));
+        LOG.watch(answer.thenAccept(decision -> record(line, decision)), "A logged request could not be decided");
     }
 
     private void record(LogLine line, Decision decision) {
@@ -61,6 +63,12 @@ final class Playback {
     Report finish(long skipped) {
         // Longer than any queue's wait.
         clock.advance(Micros.DAY);
-        return new Report(requests, allowed, full, skipped, limiter.rules().rules(), limiter.stats());
+        return new Report(
+                requests,
+                allowed,
+                full,
+                skipped,
+                limiter.rules().rules(),
+                limiter.statistics().byRule());
     }
 }

@@ -2,7 +2,7 @@ package dev.sluice.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
 import io.quarkus.runtime.annotations.RegisterForReflection;
@@ -55,7 +55,7 @@ final class Replay implements Callable<Integer> {
         PrintWriter out = command.commandLine().getOut();
         PrintWriter err = command.commandLine().getErr();
         Progress progress = new Progress(err, System.console() != null && !decisions);
-        Playback playback = new Playback(RuleSet.load(rulesFile.toPath()), region, decisions ? out : null);
+        Playback playback = new Playback(RuleSetReader.load(rulesFile.toPath()), region, decisions ? out : null);
         LogReader reader = new LogReader();
         try (TimeOrder lines = new TimeOrder(Math.min(Runtime.getRuntime().maxMemory() / 8, 64 << 20))) {
             for (String log : logs) {

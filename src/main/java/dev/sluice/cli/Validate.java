@@ -1,6 +1,6 @@
 package dev.sluice.cli;
 
-import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.util.Words;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.File;
@@ -21,7 +21,7 @@ final class Validate implements Runnable {
 
     @Override
     public void run() {
-        int rules = RuleSet.load(file.toPath()).rules().size();
+        int rules = RuleSetReader.load(file.toPath()).rules().size();
         command.commandLine()
                 .getOut()
                 .println(Words.printable(file.toString()) + ": valid, " + rules + (rules == 1 ? " rule" : " rules"));

@@ -1,8 +1,4 @@
 package dev.sluice.core;
 
-/** Names one counter: its spec's id, and its key there. */
-public record CounterId(String spec, String key) {
-    public CounterId(CounterSpec spec, String key) {
-        this(spec.id(), key);
-    }
-}
+/** Names one counter: the id of its rule's {@link CounterSpec}, and its key among that rule's counters. */
+public record CounterId(String specId, CounterKey key) {}

@@ -11,6 +11,11 @@ public enum Mode {
     /** Takes back the newest charges, up to the cost. */
     REFUND;
 
+    /** Whether an admitted request is charged in this mode. */
+    public boolean charges() {
+        return this == CONSUME || this == FORCE;
+    }
+
     /** Whether this mode asks if the cost fits, and so can be refused. */
     public boolean canRefuse() {
         return this == CONSUME || this == PEEK;

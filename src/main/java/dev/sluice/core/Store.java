@@ -3,16 +3,20 @@ package dev.sluice.core;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** Keeps counters and decides on them. No method blocks. */
+/** Keeps counters and decides on them. No method blocks, and a store without a network returns completed futures. */
 public interface Store {
+    /** Decides all the charges together, all or nothing. No two charges may name the same counter. */
+    CompletableFuture<Result> decide(List<Charge> charges, Mode mode);
+
     /**
-     * Decides all the charges together, all or nothing, and leaves its readings in each. No two charges may name the
-     * same counter. A store that needs no network returns a future that is already complete.
+     * Corrects the cost of an earlier charge, even past the limit. A cost of 0 cancels it.
+     *
+     * @return whether the counter changed. It does not if the charge has already stopped counting.
      */
-    CompletableFuture<Verdict> decide(List<Charge> charges, Mode mode);
+    CompletableFuture<Boolean> settle(Receipt receipt, long cost);
 
     /** Forgets one counter's history. */
-    CompletableFuture<Void> reset(CounterSpec spec, String key);
+    CompletableFuture<Void> reset(CounterSpec spec, CounterKey key);
 
     /** Announces the rules in force, so that idle counters are kept for as long as those rules need them. */
     void configure(List<CounterSpec> specs);

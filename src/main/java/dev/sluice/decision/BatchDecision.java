@@ -4,8 +4,11 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.core.CounterId;
 import dev.sluice.core.Mode;
+import dev.sluice.core.Receipt;
+import dev.sluice.core.Result;
 import dev.sluice.core.Verdict;
 import dev.sluice.rules.Claim;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -14,41 +17,62 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * The answer to several requests that were decided as one.
+ * The answer to several requests that were decided as one, such as the descriptors of a gRPC call.
  *
- * @param each for each request, its own limits; it counts as refused only if one of those refused
+ * @param each for each request, its own limits. It counts as refused only if one of those refused it.
  */
 public record BatchDecision(Decision overall, List<Decision> each) {
-    /** Refunds are made whatever the verdict. A peek that is refused keeps the others from being charged. */
+    /** Refunds and forced charges are made whatever the verdict. A refused peek keeps the others from being charged. */
     public static CompletableFuture<BatchDecision> decide(
             List<List<Claim>> claims, BiFunction<List<Claim>, Mode, CompletableFuture<Decision>> decider) {
-        CompletableFuture<Decision> overall = completedFuture(new Decision(Verdict.ADMITTED, List.of()));
+        CompletableFuture<Decision> overall = completedFuture(Decision.UNLIMITED);
         for (Mode mode : List.of(Mode.REFUND, Mode.FORCE, Mode.PEEK, Mode.CONSUME)) {
-            List<Claim> ofMode = Claim.oncePerCounter(claims.stream()
-                    .flatMap(List::stream)
-                    .filter(claim -> claim.request().mode() == mode));
-            overall = overall.thenCompose(before -> before.failed()
-                    ? completedFuture(before)
-                    : decider.apply(ofMode, before.allowed() ? mode : Mode.PEEK).thenApply(next -> both(before, next)));
+            List<Claim> ofMode = new ArrayList<>();
+            for (List<Claim> own : claims) {
+                if (!own.isEmpty() && own.get(0).request().mode() == mode) {
+                    ofMode.addAll(own);
+                }
+            }
+            if (!ofMode.isEmpty()) {
+                List<Claim> merged = claims.size() == 1 ? ofMode : Claim.oncePerCounter(ofMode.stream());
+                overall = overall.thenCompose(before -> before.failed()
+                        ? completedFuture(before)
+                        : decider.apply(merged, before.allowed() ? mode : Mode.PEEK)
+                                .thenApply(next -> both(before, next)));
+            }
         }
         return overall.thenApply(decision -> new BatchDecision(
-                decision, claims.stream().map(own -> share(decision, own)).toList()));
+                decision,
+                claims.size() == 1
+                        ? List.of(decision)
+                        : claims.stream().map(own -> partOf(decision, own)).toList()));
     }
 
     private static Decision both(Decision before, Decision next) {
-        return new Decision(
-                next.allowed() ? before.verdict() : next.verdict(),
-                Stream.concat(before.claims().stream(), next.claims().stream()).toList());
-    }
-
-    private static Decision share(Decision overall, List<Claim> own) {
-        Set<CounterId> counters = own.stream().map(Claim::counter).collect(Collectors.toSet());
-        List<Claim> claims = overall.claims().stream()
-                .filter(claim -> counters.contains(claim.counter())
-                        && claim.request().mode() == own.get(0).request().mode())
+        if (next.failed() || before.claims().isEmpty()) {
+            return next;
+        }
+        List<Receipt> receipts = Stream.concat(before.result().receipts().stream(), next.result().receipts().stream())
                 .toList();
         return new Decision(
-                claims.stream().anyMatch(claim -> claim.charge().waitMicros() > 0) ? Verdict.REFUSED : Verdict.ADMITTED,
-                claims);
+                Stream.concat(before.claims().stream(), next.claims().stream()).toList(),
+                List.of(),
+                new Result(next.allowed() ? before.verdict() : next.verdict(), receipts));
+    }
+
+    private static Decision partOf(Decision overall, List<Claim> own) {
+        Set<CounterId> counters = own.stream().map(Claim::counter).collect(Collectors.toSet());
+        List<Claim> claims = new ArrayList<>();
+        List<Receipt> receipts = new ArrayList<>();
+        for (int i = 0; i < overall.result().receipts().size(); i++) {
+            Claim claim = overall.claims().get(i);
+            if (counters.contains(claim.counter())
+                    && claim.request().mode() == own.get(0).request().mode()) {
+                claims.add(claim);
+                receipts.add(overall.result().receipts().get(i));
+            }
+        }
+        boolean refused = receipts.stream().anyMatch(receipt -> receipt.waitMicros() > 0);
+        return new Decision(claims, List.of(), new Result(refused ? Verdict.REFUSED : Verdict.ADMITTED, receipts));
     }
 }

@@ -1,94 +1,118 @@
 package dev.sluice.decision;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.sluice.core.Limit;
-import dev.sluice.core.Micros;
+import dev.sluice.core.Charge;
+import dev.sluice.core.Mode;
+import dev.sluice.core.Reading;
+import dev.sluice.core.Result;
+import dev.sluice.core.Store;
 import dev.sluice.core.Verdict;
 import dev.sluice.rules.Claim;
+import dev.sluice.util.Futures;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The answer to a request.
  *
- * @param claims those of the enforced limits that applied, with the store's readings in their charges
+ * @param claims those that the store was asked about. Unless it failed, the result has a receipt for each.
+ * @param unenforced the claims of shadow rules, and of rules that left the request unlimited
  */
-public record Decision(Verdict verdict, List<Claim> claims) {
-    /** One limit of one claim. */
-    public record Reading(Claim claim, int index) {
-        public Limit limit() {
-            return claim.charge().limits().get(index);
-        }
+public record Decision(List<Claim> claims, List<Claim> unenforced, Result result) {
+    public static final Decision UNLIMITED = new Decision(List.of(), List.of(), Result.UNLIMITED);
 
-        public long remaining() {
-            return claim.charge().remaining(index);
-        }
-
-        public long resetMicros() {
-            return claim.charge().resetMicros(index);
-        }
-
-        /** How long until the cost fits: 0 if it does, {@link Micros#NEVER} if it cannot. */
-        public long waitMicros() {
-            return claim.charge().waitMicros(index);
-        }
-
-        private long requestsLeft() {
-            return remaining() / Math.max(1, claim.charge().cost());
-        }
-
-        private boolean tighterThan(Reading other) {
-            if (waitMicros() != other.waitMicros()) {
-                return waitMicros() > other.waitMicros();
+    /** Asks the store about those of the claims that are enforced. */
+    public static CompletableFuture<Decision> ask(Store store, List<Claim> claims, Mode mode) {
+        for (int i = 0; i < claims.size(); i++) {
+            if (!claims.get(i).isEnforced()) {
+                List<Claim> others =
+                        claims.stream().filter(claim -> !claim.isEnforced()).toList();
+                return ask(store, claims.stream().filter(Claim::isEnforced).toList(), others, mode);
             }
-            return requestsLeft() != other.requestsLeft()
-                    ? requestsLeft() < other.requestsLeft()
-                    : resetMicros() > other.resetMicros();
         }
+        return ask(store, claims, List.of(), mode);
+    }
+
+    /** Asks the store about one claim, even that of a shadow rule. */
+    public static CompletableFuture<Decision> askAlone(Store store, Claim claim, Mode mode) {
+        return ask(store, claim.charge().limits().isEmpty() ? List.of() : List.of(claim), List.of(), mode);
+    }
+
+    private static CompletableFuture<Decision> ask(Store store, List<Claim> claims, List<Claim> unenforced, Mode mode) {
+        if (claims.isEmpty()) {
+            return completedFuture(new Decision(claims, unenforced, Result.UNLIMITED));
+        }
+        Charge[] charges = new Charge[claims.size()];
+        Arrays.setAll(charges, i -> claims.get(i).charge());
+        return Futures.start(() -> store.decide(List.of(charges), mode))
+                .thenApply(result -> new Decision(claims, unenforced, result));
+    }
+
+    public static Decision failed(Verdict fault) {
+        return new Decision(List.of(), List.of(), Result.failed(fault));
+    }
+
+    public Verdict verdict() {
+        return result.verdict();
     }
 
     public boolean allowed() {
-        return verdict == Verdict.ADMITTED;
+        return result.admitted();
     }
 
-    /** Whether the store could not decide. There are no readings then. */
+    /** Whether the store could not decide. No limits were applied then. */
     public boolean failed() {
-        return verdict != Verdict.ADMITTED && verdict != Verdict.REFUSED;
+        return result.failed();
     }
 
-    public List<Reading> readings() {
-        List<Reading> readings = new ArrayList<>(claims.size());
-        for (Claim claim : claims) {
-            for (int i = 0; i < claim.charge().limits().size(); i++) {
-                readings.add(new Reading(claim, i));
+    /** Every limit that was applied, in the order of the rules. */
+    public List<AppliedLimit> limits() {
+        List<AppliedLimit> limits = new ArrayList<>(claims.size());
+        for (int i = 0; i < result.receipts().size(); i++) {
+            List<Reading> readings = result.receipts().get(i).readings();
+            for (int r = 0; r < readings.size(); r++) {
+                limits.add(new AppliedLimit(claims.get(i), readings.get(r), readings.size() > 1));
             }
         }
-        return readings;
+        return limits;
     }
 
-    /** The limit that refuses for longest, else the one closest to refusing; null if no limit applied. */
-    public @Nullable Reading tightest() {
-        if (claims.size() == 1 && claims.get(0).charge().limits().size() == 1) {
-            return new Reading(claims.get(0), 0);
-        }
-        Reading tightest = null;
-        for (Reading reading : readings()) {
-            if (tightest == null || reading.tighterThan(tightest)) {
-                tightest = reading;
+    /** The limit that refuses for longest, or else the one closest to refusing. It is null if no limit applied. */
+    public @Nullable AppliedLimit tightest() {
+        AppliedLimit tightest = null;
+        for (int i = 0; i < result.receipts().size(); i++) {
+            List<Reading> readings = result.receipts().get(i).readings();
+            for (int r = 0; r < readings.size(); r++) {
+                AppliedLimit limit = new AppliedLimit(claims.get(i), readings.get(r), readings.size() > 1);
+                tightest = tightest == null || limit.isTighterThan(tightest) ? limit : tightest;
             }
         }
         return tightest;
     }
 
-    /** How long until a refused request would fit, or {@link Micros#NEVER}; 0 for any other. */
-    public long waitMicros() {
-        return verdict == Verdict.REFUSED ? refusing().waitMicros() : 0;
+    /** The limit behind a refusal. */
+    public AppliedLimit refusing() {
+        return requireNonNull(tightest());
     }
 
-    /** The limit behind a refusal. */
-    public Reading refusing() {
-        return requireNonNull(tightest());
+    /** The claims that the request did not fit. */
+    public List<Claim> refusingClaims() {
+        List<Claim> refusing = new ArrayList<>(1);
+        for (int i = 0; i < result.receipts().size(); i++) {
+            if (result.receipts().get(i).waitMicros() > 0) {
+                refusing.add(claims.get(i));
+            }
+        }
+        return refusing;
+    }
+
+    /** How long until a refused request would fit, or {@link Micros#NEVER}. It is 0 for any other request. */
+    public long waitMicros() {
+        return result.waitMicros();
     }
 }

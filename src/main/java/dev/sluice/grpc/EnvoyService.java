@@ -4,6 +4,8 @@ import com.google.protobuf.ByteString;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
+import dev.sluice.core.Reading;
+import dev.sluice.decision.AppliedLimit;
 import dev.sluice.decision.BatchDecision;
 import dev.sluice.decision.Decision;
 import dev.sluice.grpc.wire.Answer;
@@ -76,7 +78,7 @@ public class EnvoyService implements RateLimitService {
     }
 
     private static Request request(Question question, Descriptor descriptor) {
-        Request request = new Request().with("domain", question.getDomain());
+        Request.Builder request = Request.builder().with("domain", question.getDomain());
         descriptor.getEntriesList().stream()
                 .collect(Collectors.toMap(
                         Pair::getKey,
@@ -89,9 +91,8 @@ public class EnvoyService implements RateLimitService {
         if (hits < 0 || hits > Limit.MAX_COUNT) {
             throw new BadInputException("hits_addend must be at most " + Limit.MAX_COUNT);
         }
-        return hits == 0
-                ? request.in(Mode.PEEK)
-                : request.costing(hits).in(descriptor.getIsNegativeHits() ? Mode.REFUND : Mode.CONSUME);
+        Mode mode = hits == 0 ? Mode.PEEK : descriptor.getIsNegativeHits() ? Mode.REFUND : Mode.CONSUME;
+        return request.costing(Math.max(1, hits)).in(mode).build();
     }
 
     private Answer answer(BatchDecision joint) {
@@ -118,17 +119,18 @@ public class EnvoyService implements RateLimitService {
 
     private static DescriptorStatus.Builder status(Decision decision) {
         DescriptorStatus.Builder status = DescriptorStatus.newBuilder().setCode(code(decision));
-        Decision.Reading tightest = decision.tightest();
-        if (tightest == null) {
+        AppliedLimit applied = decision.tightest();
+        if (applied == null) {
             return status;
         }
+        Reading tightest = applied.reading();
         long micros = decision.allowed() || tightest.waitMicros() == Micros.NEVER
                 ? tightest.resetMicros()
                 : tightest.waitMicros();
         return status.setLimitRemaining((int) tightest.remaining())
                 .setDurationUntilReset(Span.newBuilder().setSeconds(Micros.ceilSeconds(micros)))
                 .setCurrentLimit(Quota.newBuilder()
-                        .setName(tightest.claim().rule().name())
+                        .setName(applied.rule().name())
                         .setRequestsPerUnit((int) tightest.limit().count())
                         .setUnit(UNITS.getOrDefault(tightest.limit().windowMicros(), Unit.NO_UNIT)));
     }

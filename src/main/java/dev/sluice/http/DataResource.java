@@ -2,7 +2,6 @@ package dev.sluice.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.http.filter.RateLimitFilter;
 import io.smallrye.common.annotation.NonBlocking;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.ws.rs.GET;
@@ -19,7 +18,7 @@ public class DataResource {
     @Produces(MediaType.APPLICATION_JSON)
     @NonBlocking
     public byte[] data(RoutingContext http) {
-        return json(http.get(RateLimitFilter.CALLER));
+        return json(http.get(RequestReader.CLIENT));
     }
 
     /**

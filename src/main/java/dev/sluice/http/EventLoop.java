@@ -1,10 +1,10 @@
 package dev.sluice.http;
 
+import dev.sluice.util.Futures;
 import io.vertx.core.Context;
 import io.vertx.core.Vertx;
 import io.vertx.ext.web.RoutingContext;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.function.Consumer;
 
 /** Brings a result back to the event loop of the request that waits for it. */
@@ -17,18 +17,21 @@ public final class EventLoop {
      */
     public static <T> void whenDone(
             RoutingContext http, CompletableFuture<T> future, Consumer<Throwable> failure, Consumer<T> success) {
-        if (future.isDone() && !future.isCompletedExceptionally()) {
+        if (Futures.succeeded(future)) {
             success.accept(future.join());
             return;
         }
         http.addEndHandler(ended -> future.cancel(false));
         Context loop = Vertx.currentContext();
         var unused = future.whenComplete((result, error) -> loop.runOnContext(ignored -> {
-            if (error == null) {
-                success.accept(result);
-            } else {
-                failure.accept(
-                        error instanceof CompletionException && error.getCause() != null ? error.getCause() : error);
+            try {
+                if (error == null) {
+                    success.accept(result);
+                } else {
+                    failure.accept(Futures.cause(error));
+                }
+            } catch (RuntimeException e) {
+                http.fail(e);
             }
         }));
     }

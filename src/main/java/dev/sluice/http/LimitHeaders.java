@@ -5,8 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
+import dev.sluice.decision.AppliedLimit;
 import dev.sluice.decision.Decision;
-import dev.sluice.decision.Decision.Reading;
 import io.vertx.core.http.HttpHeaders;
 import java.util.HexFormat;
 import java.util.Set;
@@ -54,11 +54,13 @@ public final class LimitHeaders {
 
     /** The same without {@code Cache-Control}, for a decision that did not fail. */
     public void writeLimits(Decision decision, BiConsumer<CharSequence, CharSequence> header) {
-        Reading tightest = decision.tightest();
+        AppliedLimit tightest = decision.tightest();
         if (tightest == null) {
             return;
         }
-        long micros = decision.allowed() ? tightest.resetMicros() : tightest.waitMicros();
+        long micros = decision.allowed()
+                ? tightest.reading().resetMicros()
+                : tightest.reading().waitMicros();
         if (!decision.allowed() && micros != Micros.NEVER) {
             header.accept(RETRY_AFTER, Long.toString(Micros.ceilSeconds(micros)));
         }
@@ -68,7 +70,8 @@ public final class LimitHeaders {
         }
         if (legacy) {
             header.accept("X-RateLimit-Limit", Long.toString(tightest.limit().count()));
-            header.accept("X-RateLimit-Remaining", Long.toString(tightest.remaining()));
+            header.accept(
+                    "X-RateLimit-Remaining", Long.toString(tightest.reading().remaining()));
             if (micros != Micros.NEVER) {
                 header.accept("X-RateLimit-Reset", Long.toString(Micros.ceilSeconds(clock.nowMicros() + micros)));
             }
@@ -77,9 +80,9 @@ public final class LimitHeaders {
 
     private String policies(Decision decision) {
         StringBuilder out = new StringBuilder(48);
-        for (Reading reading : decision.readings()) {
-            Limit limit = reading.limit();
-            name(reading, out.append(out.isEmpty() ? "" : ", ")).append(";q=").append(limit.count());
+        for (AppliedLimit applied : decision.limits()) {
+            Limit limit = applied.limit();
+            name(applied, out.append(out.isEmpty() ? "" : ", ")).append(";q=").append(limit.count());
             long window = limit.lengthMicros(clock);
             if (window % Micros.SECOND == 0) {
                 out.append(";w=").append(window / Micros.SECOND);
@@ -89,13 +92,13 @@ public final class LimitHeaders {
     }
 
     /** The two drafts share the header's name, so asking for both gives one item with both sets of parameters. */
-    private String standing(Reading reading, long micros) {
-        StringBuilder out = name(reading, new StringBuilder(48));
+    private String standing(AppliedLimit applied, long micros) {
+        StringBuilder out = name(applied, new StringBuilder(48));
         if (draft12) {
-            parameters(out, ";a=", reading.remaining(), ";w=", micros);
+            parameters(out, ";a=", applied.reading().remaining(), ";w=", micros);
         }
         if (draft11) {
-            parameters(out, ";r=", reading.remaining(), ";t=", micros);
+            parameters(out, ";r=", applied.reading().remaining(), ";t=", micros);
         }
         return out.toString();
     }
@@ -107,10 +110,10 @@ public final class LimitHeaders {
         }
     }
 
-    private static StringBuilder name(Reading reading, StringBuilder out) {
-        out.append('"').append(escape(reading.claim().rule().name()));
-        if (reading.claim().charge().limits().size() > 1) {
-            out.append('-').append(Limit.windowName(reading.limit().windowMicros()));
+    private static StringBuilder name(AppliedLimit applied, StringBuilder out) {
+        out.append('"').append(escape(applied.rule().name()));
+        if (applied.oneOfSeveral()) {
+            out.append('-').append(Limit.windowName(applied.limit().windowMicros()));
         }
         return out.append('"');
     }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.decision.Decision;
 import dev.sluice.rules.Rule;
 import dev.sluice.util.BadInputException;
+import dev.sluice.util.ThrottledLog;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.vertx.core.http.HttpServerResponse;
 import jakarta.ws.rs.core.MediaType;
@@ -12,11 +13,10 @@ import jakarta.ws.rs.core.Response;
 import java.util.HexFormat;
 import java.util.Locale;
 import java.util.concurrent.CancellationException;
-import org.jboss.logging.Logger;
 
 /** An answer other than success: a status, and the cause as JSON. */
 public record Problem(int status, String cause) {
-    private static final Logger LOG = Logger.getLogger(Problem.class);
+    private static final ThrottledLog LOG = new ThrottledLog(Problem.class);
 
     /** Why a request was not admitted. */
     public static Problem of(Decision decision) {

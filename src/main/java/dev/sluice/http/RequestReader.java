@@ -21,6 +21,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Draws a request's attributes from HTTP. Throws {@link BadInputException} where they are unclear. */
 public final class RequestReader {
+    /** The key under which a guarded resource finds the client's name or address in its routing context. */
+    public static final String CLIENT = "sluice.client";
+
     private static final CharSequence FOR = HttpHeaders.createOptimized("X-Forwarded-For");
     private static final CharSequence URI = HttpHeaders.createOptimized("X-Forwarded-Uri");
     private static final CharSequence METHOD = HttpHeaders.createOptimized("X-Forwarded-Method");
@@ -43,7 +46,7 @@ public final class RequestReader {
     public Request direct(HttpServerRequest http, RuleSet rules) {
         Address peer = peer(http);
 
-        Request request = new Request()
+        Request.Builder request = Request.builder()
                 .from(trustedProxies.contains(peer) ? origin(http, peer) : peer)
                 .with(Request.METHOD, http.method().name())
                 .with(Request.PATH, lenient(requireNonNullElse(http.path(), "/")))
@@ -57,7 +60,7 @@ public final class RequestReader {
         if (uri == null || uri.isBlank()) {
             throw new BadInputException("X-Forwarded-Uri is missing");
         }
-        Request request = new Request()
+        Request.Builder request = Request.builder()
                 .from(origin(http, peer(http)))
                 .with(Request.METHOD, single(http, METHOD))
                 .with(Request.PATH, lenient(uri))
@@ -110,12 +113,12 @@ public final class RequestReader {
         return origin;
     }
 
-    private static Request withHeaders(Request request, HttpServerRequest http, RuleSet rules) {
+    private static Request withHeaders(Request.Builder request, HttpServerRequest http, RuleSet rules) {
         for (HeaderSource source : rules.headers()) {
             String value = single(http, source.header());
             request.with(source.attribute(), value == null ? null : strict(source.header(), value));
         }
-        return request;
+        return request.build();
     }
 
     private static @Nullable String single(HttpServerRequest http, CharSequence header) {

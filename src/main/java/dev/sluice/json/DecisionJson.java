@@ -4,9 +4,9 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Micros;
+import dev.sluice.core.Reading;
+import dev.sluice.decision.AppliedLimit;
 import dev.sluice.decision.Decision;
-import dev.sluice.decision.Decision.Reading;
-import io.vertx.core.buffer.Buffer;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -17,7 +17,7 @@ public final class DecisionJson {
 
     private DecisionJson() {}
 
-    public static Buffer of(Decision decision, Clock clock) {
+    public static byte[] of(Decision decision, Clock clock) {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream(256);
         try (JsonGenerator json = JSON.createGenerator(bytes)) {
             json.writeStartObject();
@@ -30,9 +30,10 @@ public final class DecisionJson {
                 json.writeNumberField("retryAfterMs", Micros.ceilMillis(decision.waitMicros()));
             }
             json.writeArrayFieldStart("limits");
-            for (Reading reading : decision.readings()) {
+            for (AppliedLimit limit : decision.limits()) {
+                Reading reading = limit.reading();
                 json.writeStartObject();
-                json.writeStringField("rule", reading.claim().rule().name());
+                json.writeStringField("rule", limit.rule().name());
                 json.writeNumberField("limit", reading.limit().count());
                 json.writeNumberField("windowMs", reading.limit().lengthMicros(clock) / Micros.MILLI);
                 json.writeNumberField("remaining", reading.remaining());
@@ -44,6 +45,6 @@ public final class DecisionJson {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        return Buffer.buffer(bytes.toByteArray());
+        return bytes.toByteArray();
     }
 }

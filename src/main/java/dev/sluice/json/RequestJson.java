@@ -39,16 +39,17 @@ public final class RequestJson {
     /** The same, offering each unknown field with a plain value to {@code extra}, which says whether it took it. */
     public static Request read(byte[] json, BiPredicate<String, String> extra) {
         try (JsonParser parser = JSON.createParser(json)) {
-            Request request = new Request();
+            Request.Builder request = Request.builder();
+            Set<String> given = new HashSet<>();
             JsonToken first = parser.nextToken();
             if (first == null) {
-                return request;
+                return request.build();
             } else if (first != JsonToken.START_OBJECT) {
                 throw new BadInputException("Expected a JSON object");
             }
             for (String field; (field = parser.nextFieldName()) != null; ) {
                 JsonToken value = parser.nextToken();
-                if (!readField(field, parser, request)
+                if (!readField(field, parser, request, given)
                         && !(value.isScalarValue() && extra.test(field, parser.getText()))) {
                     throw new BadInputException(
                             "Unknown field " + Words.quote(field) + "; put your own under \"attributes\"");
@@ -57,7 +58,7 @@ public final class RequestJson {
             if (parser.nextToken() != null) {
                 throw new BadInputException("Expected nothing after the JSON object");
             }
-            return request;
+            return request.build();
         } catch (StreamConstraintsException e) {
             throw new BadInputException(
                     "A field's name is longer than " + MAX_NAME_BYTES + " bytes, or a number is far too long");
@@ -75,11 +76,12 @@ public final class RequestJson {
         }
     }
 
-    private static boolean readField(String field, JsonParser parser, Request request) throws IOException {
+    private static boolean readField(String field, JsonParser parser, Request.Builder request, Set<String> given)
+            throws IOException {
         boolean absent = parser.currentToken() == JsonToken.VALUE_NULL;
         switch (field) {
             case Request.CLIENT, Request.IP, Request.METHOD, Request.PATH, Request.HOST, Request.API, Request.TIER ->
-                readAttribute(field, parser, request);
+                readAttribute(field, parser, request, given);
             case "cost" -> request.costing(absent ? 1 : cost(parser));
             case "mode" -> request.in(absent ? Mode.CONSUME : Words.parse(field, parser.getText(), Mode.values()));
             case "attributes" -> {
@@ -87,7 +89,7 @@ public final class RequestJson {
                     expect(parser, JsonToken.START_OBJECT, "attributes must be an object");
                     for (String name; (name = parser.nextFieldName()) != null; ) {
                         parser.nextToken();
-                        readAttribute(name, parser, request);
+                        readAttribute(name, parser, request, given);
                     }
                 }
             }
@@ -103,12 +105,14 @@ public final class RequestJson {
         return true;
     }
 
-    private static void readAttribute(String name, JsonParser parser, Request request) throws IOException {
+    private static void readAttribute(String name, JsonParser parser, Request.Builder request, Set<String> given)
+            throws IOException {
         if (parser.currentToken() != JsonToken.VALUE_NULL) {
-            if (request.get(name) != null) {
+            String value = text(name, parser);
+            if (!value.isBlank() && !given.add(name)) {
                 throw new BadInputException(Words.quote(name) + " is given twice");
             }
-            request.with(name, text(name, parser));
+            request.with(name, value);
         }
     }
 

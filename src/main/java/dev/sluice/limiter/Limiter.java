@@ -1,32 +1,39 @@
 package dev.sluice.limiter;
 
+import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Store;
 import dev.sluice.decision.BatchDecision;
 import dev.sluice.decision.Decision;
 import dev.sluice.limiter.queue.Queues;
-import dev.sluice.limiter.stats.RuleStats;
+import dev.sluice.limiter.stats.Statistics;
 import dev.sluice.request.Request;
 import dev.sluice.rules.Claim;
+import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
+import dev.sluice.util.Futures;
+import dev.sluice.util.ThrottledLog;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides requests. Every entry point, replay included, comes through here.
+ * Decides requests. Every entry point comes through here, and takes the same steps: match the rules, pass the queues,
+ * ask the store, and record the outcome.
  *
  * <p>No method blocks. A future is already complete unless the store needs the network or the request waits. Methods
  * throw {@link BadInputException} for a request that names a rule which does not exist.
  */
 public final class Limiter {
+    private static final ThrottledLog LOG = new ThrottledLog(Limiter.class);
+
     /**
-     * What does not come from the rules file.
+     * The settings that do not come from the rules file.
      *
-     * @param region this node's
+     * @param region this node's region
      * @param trackedClients the size of each rule's table of most refused clients
      * @param maxWaiters how many requests may wait in all queues together
      */
@@ -34,77 +41,93 @@ public final class Limiter {
 
     private final Store store;
     private final Options options;
-    private final Judge judge;
     private final Queues queues;
+    private final Statistics statistics;
     private final List<Runnable> reloadListeners = new CopyOnWriteArrayList<>();
+    private volatile RuleSet rules;
 
     public Limiter(RuleSet rules, Store store, Clock clock, Options options) {
         this.store = store;
         this.options = options;
-        this.judge = new Judge(rules, store, options);
-        this.queues = new Queues(judge, clock, options.maxWaiters());
+        this.statistics = new Statistics(store, options.trackedClients());
+        this.queues = new Queues(store, clock, options.maxWaiters(), request -> rules().priority(request));
+        this.rules = announce(rules);
     }
 
-    /** Decides a request at once. Where others wait before it in a queue, it is refused. */
+    /** Decides a request at once. If others wait before it in a queue, it is refused. */
     public CompletableFuture<Decision> decide(Request request) {
-        return decide(judge.claims(request), request.mode());
+        return decide(match(request), request.mode(), null);
     }
 
-    /** Decides a request, which waits if a rule's queue lets it. Cancel the future if the client hangs up. */
+    /** Decides a request, which waits if a rule's queue lets it. Cancel the future if the caller hangs up. */
     public CompletableFuture<Decision> decideOrWait(Request request) {
-        List<Claim> claims = judge.claims(request);
-        return meetsQueue(claims, request.mode())
-                ? queues.admit(claims, () -> judge.claims(request), rules().priority(request), true)
-                : decide(claims, request.mode());
+        return decide(match(request), request.mode(), () -> match(request));
     }
 
-    private CompletableFuture<Decision> decide(List<Claim> claims, Mode mode) {
-        if (meetsQueue(claims, mode)) {
-            return queues.admit(
-                    claims, () -> claims, rules().priority(claims.get(0).request()), false);
-        }
-        CompletableFuture<Decision> decision = judge.decide(claims, mode);
-        return mode == Mode.REFUND ? decision.whenComplete((done, failure) -> claims.forEach(queues::wake)) : decision;
-    }
-
-    private static boolean meetsQueue(List<Claim> claims, Mode mode) {
-        for (int i = 0; i < claims.size() && mode == Mode.CONSUME; i++) {
-            if (Judge.mayQueue(claims.get(i))) {
-                return true;
-            }
-        }
-        return false;
-    }
-
-    /** Decides several requests all or nothing, charging each counter once. */
+    /** Decides several requests all or nothing, and charges each counter once. */
     public CompletableFuture<BatchDecision> decideTogether(List<Request> requests) {
-        return BatchDecision.decide(requests.stream().map(judge::claims).toList(), this::decide);
+        return BatchDecision.decide(
+                requests.stream().map(this::match).toList(), (claims, mode) -> decide(claims, mode, null));
+    }
+
+    private List<Claim> match(Request request) {
+        return rules.claims(request.with(Request.REGION, options.region()));
+    }
+
+    /** {@code matchAgain} is null for a request that must not wait. */
+    private CompletableFuture<Decision> decide(
+            List<Claim> claims, Mode mode, @Nullable Supplier<List<Claim>> matchAgain) {
+        boolean queued = mode == Mode.CONSUME && Queues.appliesTo(claims);
+        CompletableFuture<Decision> decision =
+                queued ? queues.admit(claims, matchAgain) : Decision.ask(store, claims, mode);
+        if (Futures.succeeded(decision)) {
+            record(decision.join(), mode);
+            return decision;
+        }
+        // The caller of this method reports a failed decision, so only a failure to record one is logged here.
+        LOG.watch(
+                decision.handle((later, failure) -> failure == null ? record(later, mode) : null),
+                "A decision could not be recorded");
+        // Only a queue acts on a hang-up. Any other request stays charged, so it must also be recorded.
+        return queued ? decision : decision.copy();
+    }
+
+    private Decision record(Decision decision, Mode mode) {
+        statistics.record(decision, mode);
+        if (mode == Mode.REFUND) {
+            decision.claims().forEach(claim -> queues.wake(claim.counter()));
+        }
+        return decision;
     }
 
     /** Reads the counter that one rule keeps for such a request, whether or not the rule matches it. */
     public CompletableFuture<Decision> inspect(String rule, Request request) {
-        Claim claim = claim(rule, request);
-        return judge.askAbout(claim.charge().limits().isEmpty() ? List.of() : List.of(claim), Mode.PEEK);
+        return Decision.askAlone(store, claim(rule, request), Mode.PEEK);
     }
 
-    /** Forgets that counter. The future fails if the store is away. */
+    /** Forgets that counter. The future fails if the store is unavailable. */
     public CompletableFuture<Void> reset(String rule, Request request) {
-        Claim claim = claim(rule, request);
-        return store.reset(claim.charge().spec(), claim.charge().key()).thenRun(() -> queues.wake(claim));
+        Charge charge = claim(rule, request).charge();
+        return store.reset(charge.spec(), charge.key()).thenRun(() -> queues.wake(charge.counter()));
     }
 
     /** An operator may name another region than this node's. */
     private Claim claim(String rule, Request request) {
-        return rules().claim(
-                        rule,
-                        request.get(Request.REGION) == null ? request.with(Request.REGION, options.region()) : request);
+        return rules.claim(
+                rule, request.get(Request.REGION) == null ? request.with(Request.REGION, options.region()) : request);
     }
 
-    /** Puts other rules in force. Counters, tallies and waiters carry over. */
-    public void reload(RuleSet rules) {
-        judge.reload(rules);
-        queues.wakeAll();
+    /** Puts other rules in force. Counters, statistics and waiters carry over. */
+    public void reload(RuleSet next) {
+        rules = announce(next);
+        queues.followRules();
         reloadListeners.forEach(Runnable::run);
+    }
+
+    private RuleSet announce(RuleSet next) {
+        store.configure(next.rules().stream().map(Rule::spec).toList());
+        statistics.follow(next);
+        return next;
     }
 
     public void onReload(Runnable listener) {
@@ -117,17 +140,11 @@ public final class Limiter {
     }
 
     public RuleSet rules() {
-        return judge.current().rules();
+        return rules;
     }
 
-    /** The tally of each rule in force, by name, in the file's order. */
-    public Map<String, RuleStats> stats() {
-        return judge.current().stats();
-    }
-
-    /** How many requests the store could not decide. */
-    public long failures() {
-        return judge.failures();
+    public Statistics statistics() {
+        return statistics;
     }
 
     public int waiting() {

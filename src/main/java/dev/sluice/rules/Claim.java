@@ -9,13 +9,27 @@ import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** What one rule asks of one request. The charge has no limits if the rule leaves the request unlimited. */
+/**
+ * What one rule asks of one request.
+ *
+ * @param request the request with its tier settled
+ * @param charge it has no limits if the rule leaves the request unlimited
+ */
 public record Claim(Rule rule, Request request, Charge charge) {
     public CounterId counter() {
         return charge.counter();
     }
 
-    /** Merges the claims on each counter into one: the greatest cost, under the limits of them all. */
+    /** Whether this claim can refuse the request. */
+    public boolean isEnforced() {
+        return !charge.spec().shadow() && !charge.limits().isEmpty();
+    }
+
+    public Claim with(Charge other) {
+        return new Claim(rule, request, other);
+    }
+
+    /** Merges the claims on each counter into one, which has the greatest cost and the limits of them all. */
     public static List<Claim> oncePerCounter(Stream<Claim> claims) {
         return List.copyOf(
                 claims.collect(Collectors.toMap(Claim::counter, claim -> claim, Claim::and, LinkedHashMap::new))
@@ -26,9 +40,6 @@ public record Claim(Rule rule, Request request, Charge charge) {
         List<Limit> limits = Stream.concat(charge.limits().stream(), other.charge.limits().stream())
                 .distinct()
                 .toList();
-        return new Claim(
-                rule,
-                request,
-                new Charge(charge.spec(), charge.key(), limits, Math.max(charge.cost(), other.charge.cost())));
+        return with((charge.cost() < other.charge.cost() ? other.charge : charge).withLimits(limits));
     }
 }

@@ -1,5 +1,6 @@
 package dev.sluice.rules;
 
+import dev.sluice.core.CounterKey;
 import dev.sluice.request.Request;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -7,14 +8,15 @@ import java.util.Map;
 
 /** The attributes that tell a rule's counters apart; none for a global rule. */
 public record CounterAttributes(List<String> attributes) {
-    /** Starts every key but a plain single value, which is its own key and so costs no copy. */
+    /** Starts the text of every key, except that a plain single value is its own text. */
     private static final char COMPOSED = '\0';
 
-    /** Different values never give the same key: each part is tagged with its kind and its length. */
-    String key(Request request) {
-        if (attributes.isEmpty()) {
-            return "";
-        }
+    public CounterKey key(Request request) {
+        return attributes.isEmpty() ? CounterKey.GLOBAL : CounterKey.of(text(request));
+    }
+
+    /** Different values never give the same text, because each part is tagged with its kind and its length. */
+    private String text(Request request) {
         String only = attributes.size() == 1 ? request.get(attributes.get(0)) : null;
         if (only != null && !only.isEmpty() && only.charAt(0) != COMPOSED) {
             return only;

@@ -1,18 +1,9 @@
 package dev.sluice.rules;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.sluice.request.Request;
-import dev.sluice.rules.file.InvalidRulesException;
-import dev.sluice.rules.file.RuleSetReader;
-import dev.sluice.rules.file.YamlDocument;
 import dev.sluice.rules.match.MatchIndex;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
-import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -25,8 +16,6 @@ import java.util.stream.Stream;
 public final class RuleSet {
     /** An attribute, and the request header that supplies it. */
     public record HeaderSource(String attribute, String header) {}
-
-    private static final String BUILT_IN = "rules: [{name: default, limits: 3/10s}]";
 
     private final List<HeaderSource> headers;
     private final List<Rule> rules;
@@ -44,27 +33,7 @@ public final class RuleSet {
         tiers.forEach(tier -> priorities.put(tier.name(), tier.priority()));
     }
 
-    /** The rules of a service that is given no file. */
-    public static RuleSet builtIn() {
-        return parse(BUILT_IN);
-    }
-
-    /** Throws {@link InvalidRulesException} with every mistake in the text. */
-    public static RuleSet parse(String text) {
-        return RuleSetReader.read("rules", text.getBytes(UTF_8));
-    }
-
-    /** Throws {@link InvalidRulesException} with every mistake in the file. */
-    public static RuleSet load(Path file) {
-        String name = Words.printable(file.toString());
-        try (InputStream in = Files.newInputStream(file)) {
-            return RuleSetReader.read(name, in.readNBytes(YamlDocument.MAX_BYTES + 1));
-        } catch (IOException e) {
-            throw new InvalidRulesException(List.of(name + ": " + Words.of(e)));
-        }
-    }
-
-    /** Settles the request's tier, and returns a claim for each rule that applies, in the file's order. */
+    /** A claim for each rule that applies to the request, in the file's order. */
     public List<Claim> claims(Request request) {
         Request twin = request.otherReading();
         List<Claim> claims = claimsAsRead(request);
@@ -74,12 +43,12 @@ public final class RuleSet {
                 : Claim.oncePerCounter(Stream.concat(claims.stream(), claimsAsRead(twin).stream()));
     }
 
-    private List<Claim> claimsAsRead(Request request) {
+    private List<Claim> claimsAsRead(Request asked) {
+        Request request = withTier(asked);
         Set<String> only = request.onlyRules();
         if (only != null) {
             only.forEach(this::rule);
         }
-        assignTier(request);
         List<Rule> matching = ruleIndex.matching(request);
         List<Claim> claims = new ArrayList<>(matching.size());
         for (int i = 0; i < matching.size(); i++) {
@@ -93,15 +62,12 @@ public final class RuleSet {
 
     /** The named rule's claim on a request, whether or not the rule matches it. */
     public Claim claim(String rule, Request request) {
-        assignTier(request);
-        return rule(rule).claim(request);
+        return rule(rule).claim(withTier(request));
     }
 
-    private void assignTier(Request request) {
-        if (!priorities.isEmpty() && request.get(Request.TIER) == null) {
-            Tier tier = tierIndex.first(request);
-            request.with(Request.TIER, tier == null ? null : tier.name());
-        }
+    private Request withTier(Request request) {
+        Tier tier = priorities.isEmpty() || request.get(Request.TIER) != null ? null : tierIndex.first(request);
+        return tier == null ? request : request.with(Request.TIER, tier.name());
     }
 
     /** Throws {@link BadInputException} if there is none of that name. */

@@ -28,10 +28,27 @@ public final class Charges {
 
     /** A charge of 1 under a sliding window with one limit. */
     public static Charge sliding(String rule, String key, Limit limit) {
-        return new Charge(spec(rule, Algorithm.SLIDING_WINDOW, limit), key, List.of(limit), 1);
+        return charge(spec(rule, Algorithm.SLIDING_WINDOW, limit), key, List.of(limit), 1);
+    }
+
+    public static Charge charge(CounterSpec spec, String client, List<Limit> limits, long cost) {
+        return new Charge(spec, CounterKey.of(client), limits, cost);
+    }
+
+    public static Result decide(Store store, Mode mode, Charge... charges) {
+        return store.decide(List.of(charges), mode).join();
     }
 
     public static boolean admits(Store store, Charge... charges) {
-        return store.decide(List.of(charges), Mode.CONSUME).join() == Verdict.ADMITTED;
+        return decide(store, Mode.CONSUME, charges).admitted();
+    }
+
+    /** The reading of the first limit of the first charge. */
+    public static Reading reading(Result result) {
+        return result.receipts().get(0).readings().get(0);
+    }
+
+    public static Reading peek(Store store, Charge charge) {
+        return reading(decide(store, Mode.PEEK, charge));
     }
 }

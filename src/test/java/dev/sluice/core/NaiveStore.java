@@ -19,7 +19,7 @@ public final class NaiveStore implements Store {
     /** A negative cost is a refund, which only buckets record. */
     private record Entry(long timeMicros, long cost) {}
 
-    private final Map<List<String>, List<Entry>> histories = new HashMap<>();
+    private final Map<CounterId, List<Entry>> histories = new HashMap<>();
     private final Clock clock;
 
     public NaiveStore(Clock clock) {
@@ -27,25 +27,37 @@ public final class NaiveStore implements Store {
     }
 
     @Override
-    public CompletableFuture<Verdict> decide(List<Charge> charges, Mode mode) {
+    public CompletableFuture<Result> decide(List<Charge> charges, Mode mode) {
         long now = clock.nowMicros();
         boolean refused = mode.canRefuse()
                 && charges.stream()
                         .anyMatch(c -> c.limits().stream().anyMatch(limit -> available(c, limit, now) < c.cost()));
+        List<Receipt> receipts = new ArrayList<>();
         for (Charge charge : charges) {
             if (mode == Mode.REFUND) {
                 refund(charge, now);
             } else if (!refused && mode != Mode.PEEK) {
                 history(charge).add(new Entry(now, charge.cost()));
             }
-            for (int i = 0; i < charge.limits().size(); i++) {
-                Limit limit = charge.limits().get(i);
-                long left = Math.max(0, available(charge, limit, now));
-                long reset = waitFor(charge, limit, Math.min(left + 1, limit.burst()), now);
-                charge.read(i, left, reset, refused ? waitFor(charge, limit, charge.cost(), now) : 0);
+            List<Reading> readings = new ArrayList<>();
+            for (Limit limit : charge.limits()) {
+                long left = available(charge, limit, now);
+                long reset = waitFor(charge, limit, Math.min(Math.max(0, left) + 1, limit.burst()), now);
+                readings.add(new Reading(limit, left, reset, refused ? waitFor(charge, limit, charge.cost(), now) : 0));
             }
+            receipts.add(new Receipt(charge, readings, !refused && mode.charges() ? Receipt.Stamp.at(now) : null));
         }
-        return completedFuture(refused ? Verdict.REFUSED : Verdict.ADMITTED);
+        return completedFuture(new Result(refused ? Verdict.REFUSED : Verdict.ADMITTED, receipts));
+    }
+
+    /** Rewrites history, as if the charge had had this cost from the start. That is only true of windows. */
+    @Override
+    public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
+        List<Entry> history = history(receipt.charge());
+        long at = receipt.stamp().fromMicros();
+        int index = history.indexOf(new Entry(at, receipt.charge().cost()));
+        history.set(index, new Entry(at, cost));
+        return completedFuture(true);
     }
 
     private void refund(Charge charge, long now) {
@@ -119,12 +131,12 @@ public final class NaiveStore implements Store {
     }
 
     private List<Entry> history(Charge charge) {
-        return histories.computeIfAbsent(List.of(charge.spec().id(), charge.key()), id -> new ArrayList<>());
+        return histories.computeIfAbsent(charge.counter(), id -> new ArrayList<>());
     }
 
     @Override
-    public CompletableFuture<Void> reset(CounterSpec spec, String key) {
-        histories.remove(List.of(spec.id(), key));
+    public CompletableFuture<Void> reset(CounterSpec spec, CounterKey key) {
+        histories.remove(new CounterId(spec.id(), key));
         return completedFuture(null);
     }
 

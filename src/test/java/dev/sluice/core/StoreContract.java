@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.store.memory.MemoryStore;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
@@ -20,6 +21,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What every store must do. A store joins by supplying a factory. */
 public abstract class StoreContract {
@@ -36,11 +38,14 @@ public abstract class StoreContract {
         store = newStore(clock);
     }
 
-    private Charge ask(Mode mode, CounterSpec spec, long cost, Limit... limits) {
-        Charge charge = new Charge(spec, "ana", List.of(limits), cost);
-        Verdict verdict = store.decide(List.of(charge), mode).join();
-        assertThat(verdict).isEqualTo(charge.waitMicros() == 0 ? Verdict.ADMITTED : Verdict.REFUSED);
-        return charge;
+    private Result decide(Mode mode, CounterSpec spec, long cost, Limit... limits) {
+        Result result = Charges.decide(store, mode, Charges.charge(spec, "ana", List.of(limits), cost));
+        assertThat(result.verdict()).isEqualTo(result.waitMicros() == 0 ? Verdict.ADMITTED : Verdict.REFUSED);
+        return result;
+    }
+
+    private Reading ask(Mode mode, CounterSpec spec, long cost, Limit limit) {
+        return Charges.reading(decide(mode, spec, cost, limit));
     }
 
     private long waitAt(long millis, CounterSpec spec, Limit limit) {
@@ -95,22 +100,23 @@ public abstract class StoreContract {
                 .filter(i -> admits(store, sliding("all", "", shared), sliding("own", "ana", THREE_IN_TEN)))
                 .count();
         assertThat(admitted).isEqualTo(3);
-        Charge next = sliding("all", "", shared);
-        assertThat(admits(store, next, sliding("own", "ben", THREE_IN_TEN))).isTrue();
-        assertThat(next.remaining(0)).isEqualTo(1);
+        Result next =
+                Charges.decide(store, Mode.CONSUME, sliding("all", "", shared), sliding("own", "ben", THREE_IN_TEN));
+        assertThat(next.admitted()).isTrue();
+        assertThat(Charges.reading(next).remaining()).isEqualTo(1);
     }
 
     @ParameterizedTest
     @EnumSource
     void modesPeekForceAndRefund(Algorithm algorithm) {
         CounterSpec spec = spec("r", algorithm, THREE_IN_TEN);
-        assertThat(ask(Mode.PEEK, spec, 3, THREE_IN_TEN).remaining(0)).isEqualTo(3);
+        assertThat(ask(Mode.PEEK, spec, 3, THREE_IN_TEN).remaining()).isEqualTo(3);
         assertThat(ask(Mode.CONSUME, spec, 4, THREE_IN_TEN).waitMicros()).isEqualTo(Micros.NEVER);
-        assertThat(ask(Mode.FORCE, spec, 7, THREE_IN_TEN).remaining(0)).isZero();
+        assertThat(ask(Mode.FORCE, spec, 7, THREE_IN_TEN).remaining()).isZero();
         assertThat(ask(Mode.CONSUME, spec, 0, THREE_IN_TEN).waitMicros()).isPositive();
-        assertThat(ask(Mode.REFUND, spec, 5, THREE_IN_TEN).remaining(0)).isEqualTo(1);
-        assertThat(ask(Mode.REFUND, spec, 100, THREE_IN_TEN).remaining(0)).isEqualTo(3);
-        assertThat(ask(Mode.CONSUME, spec, 3, THREE_IN_TEN).remaining(0)).isZero();
+        assertThat(ask(Mode.REFUND, spec, 5, THREE_IN_TEN).remaining()).isEqualTo(1);
+        assertThat(ask(Mode.REFUND, spec, 100, THREE_IN_TEN).remaining()).isEqualTo(3);
+        assertThat(ask(Mode.CONSUME, spec, 3, THREE_IN_TEN).remaining()).isZero();
     }
 
     @ParameterizedTest
@@ -119,7 +125,7 @@ public abstract class StoreContract {
         Limit gold = limit(100, 60);
         CounterSpec spec = spec("r", algorithm, THREE_IN_TEN, gold);
         ask(Mode.CONSUME, spec, 3, THREE_IN_TEN);
-        assertThat(ask(Mode.CONSUME, spec, 1, gold).remaining(0)).isEqualTo(96);
+        assertThat(ask(Mode.CONSUME, spec, 1, gold).remaining()).isEqualTo(96);
         clock.advance(SECOND);
         assertThat(ask(Mode.CONSUME, spec, 1, THREE_IN_TEN).waitMicros()).isPositive();
     }
@@ -139,11 +145,11 @@ public abstract class StoreContract {
     @EnumSource
     void resetForgetsOneCounter(Algorithm algorithm) {
         CounterSpec spec = spec("r", algorithm, THREE_IN_TEN);
-        Charge ben = new Charge(spec, "ben", List.of(THREE_IN_TEN), 3);
+        Charge ben = Charges.charge(spec, "ben", List.of(THREE_IN_TEN), 3);
         assertThat(admits(store, ben)).isTrue();
         ask(Mode.CONSUME, spec, 3, THREE_IN_TEN);
-        store.reset(spec, "ana").join();
-        assertThat(ask(Mode.CONSUME, spec, 1, THREE_IN_TEN).remaining(0)).isEqualTo(2);
+        store.reset(spec, CounterKey.of("ana")).join();
+        assertThat(ask(Mode.CONSUME, spec, 1, THREE_IN_TEN).remaining()).isEqualTo(2);
         assertThat(admits(store, ben)).isFalse();
     }
 
@@ -154,9 +160,10 @@ public abstract class StoreContract {
         CounterSpec spec = spec("r", algorithm, limit);
         List<Long> remaining = IntStream.range(0, 2_000)
                 .parallel()
-                .mapToObj(i -> new Charge(spec, "ana", List.of(limit), 1))
+                .mapToObj(i -> Charges.charge(spec, "ana", List.of(limit), 1))
                 .map(charge -> store.decide(List.of(charge), Mode.CONSUME)
-                        .thenApply(verdict -> verdict == Verdict.ADMITTED ? charge.remaining(0) : -1))
+                        .thenApply(result ->
+                                result.admitted() ? Charges.reading(result).remaining() : -1))
                 .toList()
                 .stream()
                 .map(CompletableFuture::join)
@@ -175,11 +182,9 @@ public abstract class StoreContract {
             clock.advance(random.nextLong(i % 1_000 < 800 ? 50_000 : 500_000));
             long cost = i > 1_500 && i % 50 == 0 ? 7 : 1;
             Mode mode = i % 97 == 0 ? Mode.REFUND : Mode.CONSUME;
-            Charge actual = ask(mode, spec("r", Algorithm.SLIDING_WINDOW, limit), cost, limit);
-            Charge expected = new Charge(actual.spec(), "ana", List.of(limit), cost);
-            model.decide(List.of(expected), mode).join();
-            assertThat(List.of(actual.remaining(0), actual.resetMicros(0), actual.waitMicros()))
-                    .isEqualTo(List.of(expected.remaining(0), expected.resetMicros(0), expected.waitMicros()));
+            CounterSpec spec = spec("r", Algorithm.SLIDING_WINDOW, limit);
+            Result expected = Charges.decide(model, mode, Charges.charge(spec, "ana", List.of(limit), cost));
+            assertThat(ask(mode, spec, cost, limit)).isEqualTo(Charges.reading(expected));
         }
     }
 
@@ -192,18 +197,77 @@ public abstract class StoreContract {
         CounterSpec spec = spec("r", Algorithm.SLIDING_WINDOW, limit);
         for (int burst = 0; burst < 600; burst++) {
             clock.advance(random.nextLong(burst % 100 == 99 ? 9 * SECOND : SECOND / 2));
-            List<Charge> charges = Stream.generate(() -> new Charge(spec, "ana", limits, 1))
+            Charge charge = Charges.charge(spec, "ana", limits, 1);
+            List<CompletableFuture<Result>> answers = Stream.generate(() -> store.decide(List.of(charge), Mode.CONSUME))
                     .limit(random.nextInt(1, 50))
                     .toList();
-            charges.stream()
-                    .map(charge -> store.decide(List.of(charge), Mode.CONSUME))
-                    .toList()
-                    .forEach(CompletableFuture::join);
-            for (Charge actual : charges) {
-                Charge expected = new Charge(spec, "ana", limits, 1);
-                admits(model, expected);
-                assertThat(List.of(actual.remaining(0), actual.resetMicros(0), actual.waitMicros()))
-                        .isEqualTo(List.of(expected.remaining(0), expected.resetMicros(0), expected.waitMicros()));
+            for (CompletableFuture<Result> actual : answers) {
+                assertThat(actual.join()).isEqualTo(Charges.decide(model, Mode.CONSUME, charge));
+            }
+        }
+    }
+
+    @Test
+    void aPermitCancelsItsOwnChargeNotALaterOne() {
+        CounterSpec log = spec("r", Algorithm.SLIDING_WINDOW, THREE_IN_TEN);
+        Permit first = decide(Mode.CONSUME, log, 1, THREE_IN_TEN).permit();
+        clock.advance(4 * SECOND);
+        decide(Mode.CONSUME, log, 1, THREE_IN_TEN);
+        first.cancel(store).join();
+        assertThat(ask(Mode.PEEK, log, 1, THREE_IN_TEN)).isEqualTo(new Reading(THREE_IN_TEN, 2, 10 * SECOND, 0));
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"SLIDING_WINDOW", "TOKEN_BUCKET", "FIXED_WINDOW"})
+    void aPermitSettlesItsCostUpOrDown(Algorithm algorithm) {
+        Limit limit = limit(1_000, 3);
+        CounterSpec spec = spec("r", algorithm, limit);
+        decide(Mode.CONSUME, spec, 900, limit).permit().settle(store, 100).join();
+        assertThat(ask(Mode.PEEK, spec, 0, limit).available()).isEqualTo(900);
+        decide(Mode.CONSUME, spec, 0, limit).permit().settle(store, 1_000).join();
+        assertThat(ask(Mode.PEEK, spec, 0, limit).available()).isEqualTo(-100);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"SLIDING_WINDOW", "TOKEN_BUCKET", "FIXED_WINDOW"})
+    void aLateSettlementLeavesTheNextWindowsChargesAlone(Algorithm algorithm) {
+        Limit limit = limit(1_000, 3);
+        CounterSpec spec = spec("r", algorithm, limit);
+        Permit early = decide(Mode.CONSUME, spec, 900, limit).permit();
+        clock.advance(3 * SECOND);
+        assertThat(decide(Mode.CONSUME, spec, 1_000, limit).admitted()).isTrue();
+        early.settle(store, 100).join();
+        assertThat(ask(Mode.PEEK, spec, 0, limit).available()).isZero();
+    }
+
+    @Test
+    void aRefusalAndAPeekHaveNothingToCancel() {
+        CounterSpec log = spec("r", Algorithm.SLIDING_WINDOW, THREE_IN_TEN);
+        assertThat(decide(Mode.PEEK, log, 1, THREE_IN_TEN).permit().receipts()).isEmpty();
+        assertThat(decide(Mode.CONSUME, log, 4, THREE_IN_TEN).permit().receipts())
+                .isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 3})
+    void aLongLogStaysExactWhilePermitsAreSettledInAnyOrder(int greatestCost) {
+        Limit limit = limit(400, 10);
+        Store model = new NaiveStore(clock);
+        SplittableRandom random = new SplittableRandom(3);
+        CounterSpec spec = spec("r", Algorithm.SLIDING_WINDOW, limit);
+        List<List<Permit>> open = new ArrayList<>();
+        for (int i = 0; i < 1_500; i++) {
+            clock.advance(random.nextInt(3) * random.nextLong(30_000));
+            Charge charge = Charges.charge(spec, "ana", List.of(limit), random.nextInt(greatestCost) + 1L);
+            Result actual = Charges.decide(store, Mode.CONSUME, charge);
+            Result expected = Charges.decide(model, Mode.CONSUME, charge);
+            assertThat(actual).isEqualTo(expected);
+            open.add(List.of(actual.permit(), expected.permit()));
+            if (i > 100 && random.nextInt(3) > 0) {
+                List<Permit> twins = open.remove(random.nextInt(open.size()));
+                long cost = random.nextInt(greatestCost);
+                twins.get(0).settle(store, cost).join();
+                twins.get(1).settle(model, cost).join();
             }
         }
     }

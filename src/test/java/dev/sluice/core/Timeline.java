@@ -19,13 +19,21 @@ public final class Timeline {
     private final SplittableRandom random;
     private final List<TestRule> rules = new ArrayList<>();
     private final boolean unitCosts;
+    private final boolean bucketTiers;
+    private final boolean settles;
+
+    /** The two stores' receipts for each charge that is not yet settled. */
+    private final List<List<Receipt>> unsettled = new ArrayList<>();
 
     /**
-     * With {@code bucketTiers}, token buckets change limits between requests too, which the naive store cannot follow.
+     * With {@code bucketTiers}, token buckets are settled and change limits between requests too, and refunds are mixed
+     * with settlements. The naive store can follow neither.
      */
     public Timeline(long seed, boolean bucketTiers) {
         random = new SplittableRandom(seed);
         unitCosts = random.nextInt(3) == 0;
+        this.bucketTiers = bucketTiers;
+        settles = random.nextBoolean();
         long scale = pick(1, 1_000, 1_000, 60_000, 3_600_000, Limit.MAX_WINDOW / Micros.MILLI / 10) * Micros.MILLI;
         for (int i = random.nextInt(3); i >= 0; i--) {
             Algorithm algorithm = any(List.of(Algorithm.values()));
@@ -70,7 +78,15 @@ public final class Timeline {
                                     random.nextLong(window / 3),
                                     edge,
                                     Math.max(0, edge - 1)));
+            if (!unsettled.isEmpty() && random.nextInt(4) == 0) {
+                List<Receipt> twins = unsettled.remove(random.nextInt(unsettled.size()));
+                long cost =
+                        unitCosts ? 0 : pick(0, 0, 1, 3, twins.get(0).charge().cost() / 2, 999_999_937);
+                actual.settle(twins.get(0), cost).join();
+                expected.settle(twins.get(1), cost).join();
+            }
             Mode mode = random.nextInt(3) > 0 ? Mode.CONSUME : any(List.of(Mode.values()));
+            mode = mode == Mode.REFUND && settles && !bucketTiers ? Mode.PEEK : mode;
             List<Charge> charges = rules.stream()
                     .filter(rule -> rules.size() == 1 || random.nextInt(4) > 0)
                     .map(this::charge)
@@ -78,13 +94,18 @@ public final class Timeline {
             if (charges.isEmpty()) {
                 continue;
             }
-            List<Charge> twins = charges.stream()
-                    .map(c -> new Charge(c.spec(), c.key(), c.limits(), c.cost()))
-                    .toList();
-            assertThat(answer(actual, charges, mode))
+            Result result = actual.decide(charges, mode).join();
+            Result twin = expected.decide(charges, mode).join();
+            assertThat(describe(result))
                     .as("step %d, %s at %d", step, mode, clock.nowMicros())
-                    .isEqualTo(answer(expected, twins, mode));
-            lastWait = charges.stream().mapToLong(Charge::waitMicros).max().orElseThrow();
+                    .isEqualTo(describe(twin));
+            for (int i = 0; settles && result.admitted() && mode.charges() && i < charges.size(); i++) {
+                if (bucketTiers || charges.get(i).spec().algorithm() != Algorithm.TOKEN_BUCKET) {
+                    unsettled.add(
+                            List.of(result.receipts().get(i), twin.receipts().get(i)));
+                }
+            }
+            lastWait = result.waitMicros();
             betweenSteps.run();
         }
     }
@@ -95,22 +116,21 @@ public final class Timeline {
         long cost = unitCosts
                 ? 1
                 : pick(0, 1, 1, 1, 2, 5, burst, random.nextLong(burst / 3 + 1), Math.min(burst + 1, Limit.MAX_COUNT));
-        return new Charge(rule.spec(), random.nextInt(5) == 0 ? "ben" : "ana", limits, cost);
+        return Charges.charge(rule.spec(), random.nextInt(5) == 0 ? "ben" : "ana", limits, cost);
     }
 
-    private static String answer(Store store, List<Charge> charges, Mode mode) {
-        StringBuilder answer =
-                new StringBuilder().append(store.decide(charges, mode).join());
-        for (Charge charge : charges) {
-            for (int i = 0; i < charge.limits().size(); i++) {
+    private static String describe(Result result) {
+        StringBuilder answer = new StringBuilder().append(result.verdict());
+        for (Receipt receipt : result.receipts()) {
+            for (Reading reading : receipt.readings()) {
                 answer.append("%n%s %s cost %d: left %d, reset %d, wait %d"
                         .formatted(
-                                charge.spec().algorithm(),
-                                charge.limits().get(i),
-                                charge.cost(),
-                                charge.remaining(i),
-                                Math.min(charge.resetMicros(i), HORIZON),
-                                charge.waitMicros(i) == Micros.NEVER ? -1 : Math.min(charge.waitMicros(i), HORIZON)));
+                                receipt.charge().spec().algorithm(),
+                                reading.limit(),
+                                receipt.charge().cost(),
+                                reading.remaining(),
+                                Math.min(reading.resetMicros(), HORIZON),
+                                reading.waitMicros() == Micros.NEVER ? -1 : Math.min(reading.waitMicros(), HORIZON)));
             }
         }
         return answer.toString();

@@ -7,7 +7,7 @@ import dev.sluice.Wire;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.limiter.Limiter;
-import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.file.RuleSetReader;
 import io.restassured.RestAssured;
 import io.restassured.response.ValidatableResponse;
 import jakarta.inject.Inject;
@@ -29,11 +29,11 @@ public abstract class ServiceTest {
     void startAfresh() {
         epoch = Limit.periodEnd(Micros.DAY, clock.nowMicros()) + Micros.DAY;
         clock.advanceTo(epoch);
-        limiter.reload(RuleSet.builtIn());
+        limiter.reload(RuleSetReader.builtIn());
     }
 
     protected void rules(String yaml) {
-        limiter.reload(RuleSet.parse(yaml));
+        limiter.reload(RuleSetReader.parse(yaml));
     }
 
     protected void at(double seconds) {

@@ -9,7 +9,7 @@ import dev.sluice.decision.Decision;
 import dev.sluice.limiter.stats.MostRefused;
 import dev.sluice.limiter.stats.Outcome;
 import dev.sluice.request.Request;
-import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.store.memory.MemoryStore;
 import java.util.List;
 import java.util.Map;
@@ -21,15 +21,17 @@ class LimiterTest {
 
     private Limiter limiter(String rules) {
         return new Limiter(
-                RuleSet.parse(rules), new MemoryStore(clock, 1 << 20), clock, new Limiter.Options("asia", 4, 0));
+                RuleSetReader.parse(rules), new MemoryStore(clock, 1 << 20), clock, new Limiter.Options("asia", 4, 0));
     }
 
     private static Decision ask(Limiter limiter, String client) {
-        return limiter.decide(new Request().with("client", client)).join();
+        return limiter.decide(Request.EMPTY.with("client", client)).join();
     }
 
     private static List<Long> counts(Limiter limiter, String rule) {
-        return Stream.of(Outcome.values()).map(limiter.stats().get(rule)::count).toList();
+        return Stream.of(Outcome.values())
+                .map(limiter.statistics().byRule().get(rule)::count)
+                .toList();
     }
 
     @Test
@@ -50,7 +52,7 @@ class LimiterTest {
                 limiter("rules: [{name: short, limits: 1/s}, {name: long, limits: 1/m}, {name: roomy, limits: 9/h}]");
         ask(limiter, "ana");
         Decision refusal = ask(limiter, "ana");
-        assertThat(refusal.refusing().claim().rule().name()).isEqualTo("long");
+        assertThat(refusal.refusing().rule().name()).isEqualTo("long");
         assertThat(refusal.waitMicros()).isEqualTo(Micros.MINUTE);
         assertThat(counts(limiter, "roomy")).containsExactly(1L, 0L, 0L);
     }
@@ -58,7 +60,7 @@ class LimiterTest {
     @Test
     void theRegionIsThisNodes() {
         Limiter limiter = limiter("rules: [{name: r, limits: 0/s, match: {region: asia}}]");
-        assertThat(limiter.decide(new Request().with("region", "europe")).join().allowed())
+        assertThat(limiter.decide(Request.EMPTY.with("region", "europe")).join().allowed())
                 .isFalse();
     }
 
@@ -68,7 +70,8 @@ class LimiterTest {
         for (int i = 0; i < 10_000; i++) {
             ask(limiter, i % 3 == 0 ? "mallory" : "c" + i);
         }
-        List<MostRefused.Entry> top = limiter.stats().get("r").mostRefused().top(100);
+        List<MostRefused.Entry> top =
+                limiter.statistics().byRule().get("r").mostRefused().top(100);
         assertThat(top).hasSizeLessThanOrEqualTo(4);
         assertThat(top.get(0).identity()).isEqualTo(Map.of("client", "mallory"));
     }

@@ -4,8 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.core.Charge;
+import dev.sluice.core.CounterKey;
 import dev.sluice.request.Paths;
 import dev.sluice.request.Request;
+import dev.sluice.rules.file.RuleSetReader;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HexFormat;
@@ -26,10 +28,10 @@ import org.junit.jupiter.params.provider.CsvSource;
 class MatchingTest {
     /** A request from {@code attribute=value} pairs. */
     static Request request(String attributes) {
-        Request request = new Request();
+        Request request = Request.EMPTY;
         for (String pair : attributes.split(" ", -1)) {
             if (!pair.isEmpty()) {
-                request.with(pair.split("=", 2)[0], pair.split("=", 2)[1]);
+                request = request.with(pair.split("=", 2)[0], pair.split("=", 2)[1]);
             }
         }
         return request;
@@ -76,15 +78,16 @@ class MatchingTest {
         String others = IntStream.range(0, 5)
                 .mapToObj(i -> "- {name: o" + i + ", limits: 1/s, match: {path: /o/" + i + "}}\n")
                 .collect(Collectors.joining());
-        assertThat(matching(RuleSet.parse(rule), request(attributes)).contains("r"))
+        assertThat(matching(RuleSetReader.parse(rule), request(attributes)).contains("r"))
                 .isEqualTo(expected);
-        assertThat(matching(RuleSet.parse(rule + others), request(attributes)).contains("r"))
+        assertThat(matching(RuleSetReader.parse(rule + others), request(attributes))
+                        .contains("r"))
                 .isEqualTo(expected);
     }
 
     @Test
     void everyMatchingRuleAppliesOnceInFileOrder() {
-        RuleSet rules = RuleSet.parse("""
+        RuleSet rules = RuleSetReader.parse("""
                 rules:
                   - {name: paths, limits: 1/s, match: {path: [/a/**, /a/b]}}
                   - {name: all, limits: 1/s, except: {client: ben}}
@@ -94,7 +97,11 @@ class MatchingTest {
         assertThat(matching(rules, request("client=ana path=/a/b ip=10.0.0.1")))
                 .containsExactly("paths", "all", "ana", "ranges");
         assertThat(matching(rules, request("client=ben"))).isEmpty();
-        assertThat(matching(rules, request("client=ana").onlyRules(Set.of("ana", "paths"))))
+        assertThat(matching(
+                        rules,
+                        request("client=ana").toBuilder()
+                                .onlyRules(Set.of("ana", "paths"))
+                                .build()))
                 .containsExactly("ana");
     }
 
@@ -108,7 +115,7 @@ class MatchingTest {
         "region=asia, [5/1s], 2"
     })
     void theFirstOverrideThatSetsAValueWins(String attributes, String limits, long cost) {
-        RuleSet rules = RuleSet.parse("""
+        RuleSet rules = RuleSetReader.parse("""
                 tiers: [{name: vip, match: {client: [ana]}}, {name: free}]
                 rules:
                   - name: r
@@ -119,17 +126,19 @@ class MatchingTest {
                       - {match: {path: /export}, cost: 10, limits: 1/s}
                       - {match: {region: asia}, limits: 5/s}
                 """);
-        Charge charge = rules.claim("r", request(attributes).costing(2)).charge();
+        Charge charge = rules.claim(
+                        "r", request(attributes).toBuilder().costing(2).build())
+                .charge();
         assertThat(charge.limits()).hasToString(limits);
         assertThat(charge.cost()).isEqualTo(cost);
     }
 
     @Test
     void aPathThatServersReadDifferentlyGainsNoExemption() {
-        RuleSet rules = RuleSet.parse(
+        RuleSet rules = RuleSetReader.parse(
                 "rules: [{name: r, limits: 1/s, overrides: [{match: {path: /free/**}, limits: unlimited}]}]");
         assertThat(Stream.of("/free//../paid", "/paid//../free", "/paid/../free")
-                        .map(path -> rules.claims(new Request().with("path", path))
+                        .map(path -> rules.claims(Request.EMPTY.with("path", path))
                                 .get(0)
                                 .charge()
                                 .limits()
@@ -140,14 +149,14 @@ class MatchingTest {
     @Test
     void differentValuesNeverShareACounter() {
         List<String> values = Arrays.asList(null, "-", "a", "1=a", "a1=a", "192.0.2.1", "\u00009@192.0.2.1", "\u0000-");
-        List<String> pairs = new ArrayList<>();
-        List<String> singles =
+        List<CounterKey> pairs = new ArrayList<>();
+        List<CounterKey> singles =
                 new ArrayList<>(List.of(new CounterAttributes(List.of("client")).key(request("ip=192.0.2.1"))));
         for (String client : values) {
-            singles.add(new CounterAttributes(List.of("client")).key(new Request().with("client", client)));
+            singles.add(new CounterAttributes(List.of("client")).key(Request.EMPTY.with("client", client)));
             for (String api : values) {
                 pairs.add(new CounterAttributes(List.of("api", "client"))
-                        .key(new Request().with("client", client).with("api", api)));
+                        .key(Request.EMPTY.with("client", client).with("api", api)));
             }
         }
         assertThat(singles).doesNotHaveDuplicates();
@@ -156,8 +165,11 @@ class MatchingTest {
 
     @Test
     void onlyNamePerAndAlgorithmNameTheCounters() {
-        Function<String, String> id = keys ->
-                RuleSet.parse("rules: [{" + keys + "}]").rules().get(0).spec().id();
+        Function<String, String> id = keys -> RuleSetReader.parse("rules: [{" + keys + "}]")
+                .rules()
+                .get(0)
+                .spec()
+                .id();
         String original = id.apply("name: a, per: [client, api], limits: 1/s");
         assertThat(id.apply("name: a, per: [api, client], limits: 9/h, shadow: true, match: {path: /x}"))
                 .isEqualTo(original);
@@ -191,13 +203,14 @@ class MatchingTest {
             spelled.append(random.nextInt(4) == 0 ? ";jsessionid=1" : "");
         }
         spelled.append(List.of("/", "//", "/.", "/?q=/../b", "/#a").get(random.nextInt(5)));
-        RuleSet rules = RuleSet.parse(Stream.of("/", "/a", "/a/**", "/*/b", "/**/é", "/a b/*", "/.x/**", "/100%25")
-                .map(pattern -> "- {name: '" + pattern + "', limits: 1/s, match: {path: '" + pattern + "'}}\n")
-                .collect(Collectors.joining("", "rules:\n", "")));
+        RuleSet rules =
+                RuleSetReader.parse(Stream.of("/", "/a", "/a/**", "/*/b", "/**/é", "/a b/*", "/.x/**", "/100%25")
+                        .map(pattern -> "- {name: '" + pattern + "', limits: 1/s, match: {path: '" + pattern + "'}}\n")
+                        .collect(Collectors.joining("", "rules:\n", "")));
 
         assertThat(Paths.normalize(spelled.toString())).isEqualTo(plain);
-        assertThat(matching(rules, new Request().with("path", spelled.toString())))
-                .isEqualTo(matching(rules, new Request().with("path", plain)));
+        assertThat(matching(rules, Request.EMPTY.with("path", spelled.toString())))
+                .isEqualTo(matching(rules, Request.EMPTY.with("path", plain)));
     }
 
     @Property(tries = 2_000, seed = "20260105")

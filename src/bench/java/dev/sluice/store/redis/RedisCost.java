@@ -4,17 +4,16 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.RedisServer;
 import dev.sluice.core.Algorithm;
-import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
+import dev.sluice.core.Result;
 import dev.sluice.core.Store;
-import dev.sluice.core.Verdict;
+import dev.sluice.core.SystemClock;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.store.shared.Fleet;
-import dev.sluice.util.SystemClock;
 import io.vertx.core.Context;
 import io.vertx.core.Vertx;
 import io.vertx.redis.client.Command;
@@ -65,9 +64,7 @@ public final class RedisCost {
             RedisOptions options = new RedisOptions().setConnectionString(redis.uri());
             Context loop = vertx.getOrCreateContext();
             Fleet fleet = new Fleet(
-                    vertx,
-                    options,
-                    Duration.ofSeconds(10),
+                    new RedisBackend(vertx, options, Duration.ofSeconds(10), 1, clock),
                     new Fleet.Self(1, null, null),
                     new MemoryStore(clock, 0),
                     clock);
@@ -171,8 +168,9 @@ public final class RedisCost {
                     .thenComposeAsync(
                             start -> IntStream.range(start, start + AT_ONCE)
                                     .mapToObj(i -> store.decide(
-                                            List.of(new Charge(spec, "client-" + i % keys, limits, 1)), Mode.CONSUME))
-                                    .map(verdict -> verdict.thenApply(Verdict.ADMITTED::equals))
+                                            List.of(Charges.charge(spec, "client-" + i % keys, limits, 1)),
+                                            Mode.CONSUME))
+                                    .map(verdict -> verdict.thenApply(Result::admitted))
                                     .reduce((a, b) -> a.thenCombine(b, Boolean::logicalAnd))
                                     .orElseThrow(),
                             onLoop);

@@ -8,6 +8,7 @@ import dev.sluice.http.RateLimited;
 import dev.sluice.http.RequestReader;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.request.Request;
+import dev.sluice.util.Futures;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.enterprise.context.ApplicationScoped;
 import jakarta.ws.rs.container.ContainerRequestContext;
@@ -23,8 +24,6 @@ import org.jboss.resteasy.reactive.server.spi.ResteasyReactiveContainerRequestCo
 @ApplicationScoped // Built at the first request: a singleton filter would be built before the settings are read.
 @RateLimited
 public class RateLimitFilter implements ContainerRequestFilter {
-    /** The key under which the resource finds the caller's name or address. */
-    public static final String CALLER = "sluice.caller";
 
     private final Limiter limiter;
     private final RequestReader reader;
@@ -41,9 +40,9 @@ public class RateLimitFilter implements ContainerRequestFilter {
         var suspendable = (ResteasyReactiveContainerRequestContext) context;
         RoutingContext http = exchange(context).serverRequest().unwrap(RoutingContext.class);
         Request request = reader.direct(http.request(), limiter.rules());
-        http.put(CALLER, request.caller());
+        http.put(RequestReader.CLIENT, request.clientOrAddress());
         CompletableFuture<Decision> decision = limiter.decideOrWait(request);
-        if (decision.isDone()) {
+        if (Futures.succeeded(decision)) {
             admit(decision.join(), http, context);
             return;
         }

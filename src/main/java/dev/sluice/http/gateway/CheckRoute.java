@@ -60,7 +60,7 @@ class CheckRoute {
                 } else {
                     var unused = http.response()
                             .putHeader(JsonText.CONTENT_TYPE, JsonText.MEDIA_TYPE)
-                            .end(DecisionJson.of(decision, clock));
+                            .end(Buffer.buffer(DecisionJson.of(decision, clock)));
                 }
             });
         } catch (RuntimeException e) {

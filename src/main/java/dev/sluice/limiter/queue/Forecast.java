@@ -4,39 +4,39 @@ import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
+import dev.sluice.core.Reading;
+import dev.sluice.core.Receipt;
 import dev.sluice.rules.Claim;
 
 /** Works out when a request would fit, given the cost that waits before it. */
 final class Forecast {
     private Forecast() {}
 
-    /** A claim whose peek tells when those before it and itself fit, as far as one window can tell. */
-    static Claim withThoseBefore(Claim claim, long costBefore) {
-        Charge own = claim.charge();
-        long most = own.limits().stream().mapToLong(Limit::burst).min().orElseThrow();
-        long cost = Math.max(own.cost(), Math.min(own.cost() + costBefore, most));
-        return new Claim(claim.rule(), claim.request(), new Charge(own.spec(), own.key(), own.limits(), cost));
+    /** A claim whose peek tells when the request and those before it all fit, as far as one window can tell. */
+    static Claim behind(Claim claim, long costBefore) {
+        Charge charge = claim.charge();
+        return claim.with(charge.requiring(Math.min(charge.required() + costBefore, Limit.MAX_COUNT)));
     }
 
     /**
-     * Lengthens the waits in a charge's readings to the soonest that this much cost in all could have passed. It never
-     * overestimates, so that nobody who could have been served is turned away.
+     * The receipt with its waits lengthened to the soonest time by which this much cost in all could have passed. It
+     * never overestimates, so that nobody who could have been served is turned away.
      */
-    static void lengthen(Charge charge, long totalCost) {
-        for (int i = 0; i < charge.limits().size(); i++) {
-            Limit limit = charge.limits().get(i);
-            long beyondNext = totalCost - charge.remaining(i) - 1;
-            if (beyondNext >= 0 && limit.count() > 0) {
-                double rate = (double) beyondNext / limit.count();
-                double windows = charge.spec().algorithm() == Algorithm.TOKEN_BUCKET ? rate : Math.floor(rate);
-                long wait = charge.resetMicros(i)
-                        + (long) Math.min(windows * limit.windowMicros(), (double) Micros.CENTURY);
-                charge.read(i, charge.remaining(i), charge.resetMicros(i), Math.max(charge.waitMicros(i), wait));
-            }
+    static Receipt lengthen(Receipt receipt, long totalCost) {
+        Algorithm algorithm = receipt.charge().spec().algorithm();
+        // Room that is free now belongs to those who came first, so the wait is never 0.
+        return receipt.reread(reading -> reading.withWait(Math.max(
+                receipt.waitMicros() == 0 ? 1 : reading.waitMicros(), soonest(reading, algorithm, totalCost))));
+    }
+
+    private static long soonest(Reading reading, Algorithm algorithm, long totalCost) {
+        Limit limit = reading.limit();
+        long beyondNext = totalCost - reading.remaining() - 1;
+        if (beyondNext < 0 || limit.count() == 0) {
+            return 0;
         }
-        // Room that is there now is spoken for by those who came first.
-        if (charge.waitMicros() == 0) {
-            charge.read(0, charge.remaining(0), charge.resetMicros(0), 1);
-        }
+        double rate = (double) beyondNext / limit.count();
+        double windows = algorithm == Algorithm.TOKEN_BUCKET ? rate : Math.floor(rate);
+        return reading.resetMicros() + (long) Math.min(windows * limit.windowMicros(), (double) Micros.CENTURY);
     }
 }

@@ -6,129 +6,206 @@ import dev.sluice.core.Clock;
 import dev.sluice.core.CounterId;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
+import dev.sluice.core.Receipt;
+import dev.sluice.core.Result;
+import dev.sluice.core.Store;
 import dev.sluice.core.Verdict;
 import dev.sluice.decision.Decision;
-import dev.sluice.limiter.Judge;
+import dev.sluice.request.Request;
 import dev.sluice.rules.Claim;
+import dev.sluice.util.Futures;
+import dev.sluice.util.ThrottledLog;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.function.ToIntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Holds requests until they fit.
  *
- * <p>A waiter stands in the line of the counter that keeps it out longest. Only the front of a line asks the store,
- * when a timer says that room is due. Each try matches the rules afresh, so waiters follow a reload. All state here
- * changes in serial tasks, so there is no lock, and no thread for a waiter.
+ * <p>A waiter stands in the line of the counter that keeps it out longest. Only the front of a line asks the store, when
+ * a timer says that room is due. Each try matches the rules again, so waiters follow a reload. All state here changes in
+ * serial tasks, so there is no lock, and no thread for a waiter.
  */
 public final class Queues {
-    /** Room can come early, by a refund or a reset on another node. */
+    private static final ThrottledLog LOG = new ThrottledLog(Queues.class);
+
+    /** Room can come early, through a refund or a reset on another node. */
     private static final long LONGEST_SLEEP = Micros.SECOND;
 
     private final SerialExecutor serial = new SerialExecutor();
     private final Map<CounterId, WaitingLine> lines = new ConcurrentHashMap<>();
     private final AtomicLong tickets = new AtomicLong();
     private final AtomicInteger waiting = new AtomicInteger();
-    private final Judge judge;
+    private final Store store;
     private final Clock clock;
     private final int maxWaiters;
+    private final ToIntFunction<Request> priorities;
     private boolean draining;
 
-    public Queues(Judge judge, Clock clock, int maxWaiters) {
-        this.judge = judge;
+    public Queues(Store store, Clock clock, int maxWaiters, ToIntFunction<Request> priorities) {
+        this.store = store;
         this.clock = clock;
         this.maxWaiters = maxWaiters;
+        this.priorities = priorities;
     }
 
-    /** Cancelling the future takes the request out of its line, uncharged. */
-    public CompletableFuture<Decision> admit(
-            List<Claim> claims, Supplier<List<Claim>> afresh, int priority, boolean patient) {
-        Waiter waiter = new Waiter(afresh, priority, tickets.incrementAndGet(), clock.nowMicros());
-        waiter.leaving = !patient;
+    public static boolean appliesTo(List<Claim> claims) {
+        for (int i = 0; i < claims.size(); i++) {
+            if (hasQueue(claims.get(i))) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private static boolean hasQueue(Claim claim) {
+        return claim.rule().refusal().queue() != null && claim.isEnforced();
+    }
+
+    /**
+     * Decides a request in its turn. Cancelling the future takes the request out of its line, uncharged.
+     *
+     * @param matchAgain gives the request's claims under the rules in force. If it is null, the request does not wait.
+     */
+    public CompletableFuture<Decision> admit(List<Claim> claims, @Nullable Supplier<List<Claim>> matchAgain) {
+        Waiter waiter = new Waiter(
+                matchAgain == null ? () -> claims : matchAgain,
+                priorityOf(claims),
+                tickets.incrementAndGet(),
+                clock.nowMicros());
+        waiter.leaving = matchAgain == null;
         if (claims.stream().anyMatch(claim -> lines.containsKey(claim.counter()))) {
-            serial.run(() -> attempt(waiter, false));
+            run(waiter, () -> attempt(waiter, false));
         } else {
-            // With no line to respect, a request that fits never comes near the serial tasks.
-            var unused = judge.ask(claims, Mode.CONSUME).thenAccept(decision -> {
+            // With no line to respect, a request that fits needs no serial task.
+            whenAnswered(waiter, Decision.ask(store, claims, Mode.CONSUME), decision -> {
                 if (decision.verdict() == Verdict.REFUSED) {
-                    serial.run(() -> heard(waiter, claims, decision, null));
+                    run(waiter, () -> onStoreAnswer(waiter, claims, decision, Set.of()));
                 } else {
-                    answer(waiter, claims, decision);
+                    answer(waiter, decision);
                 }
             });
         }
         return waiter.answer;
     }
 
-    /** Charges the waiter if it is its turn, else only looks. {@code called} says that its own line has room for it. */
+    private int priorityOf(List<Claim> claims) {
+        return claims.isEmpty() ? 0 : priorities.applyAsInt(claims.get(0).request());
+    }
+
+    /** Runs a serial task for a waiter. If the task fails, so does the request, which would otherwise wait for ever. */
+    private void run(Waiter waiter, Runnable task) {
+        serial.execute(() -> {
+            try {
+                task.run();
+            } catch (RuntimeException | Error e) {
+                fail(waiter, e);
+            }
+        });
+    }
+
+    private void whenAnswered(Waiter waiter, CompletableFuture<Decision> decision, Consumer<Decision> action) {
+        var unused = decision.thenAccept(action).exceptionally(failure -> {
+            serial.execute(() -> fail(waiter, Futures.cause(failure)));
+            return null;
+        });
+    }
+
+    private void fail(Waiter waiter, Throwable failure) {
+        if (!waiter.answer.completeExceptionally(failure)) {
+            LOG.error("A queued request failed after it had ended", failure);
+        }
+        leave(waiter, 0);
+    }
+
+    /** Charges the waiter if it is its turn, and otherwise only peeks. {@code called} says that its line has room. */
     private void attempt(Waiter waiter, boolean called) {
         if (waiter.asking || waiter.answer.isDone()) {
             return;
         }
-        waiter.asking = true;
-        List<Claim> claims = new ArrayList<>(waiter.claims.get());
-        Claim behind = null;
-        for (int i = 0; i < claims.size() && behind == null; i++) {
-            Claim claim = claims.get(i);
-            // What costs nothing takes nothing from those in line.
-            WaitingLine line = Judge.mayQueue(claim) && claim.charge().cost() > 0 ? lines.get(claim.counter()) : null;
+        List<Claim> claims = waiter.claims.get();
+        List<Claim> asked = new ArrayList<>(claims.size());
+        Set<CounterId> behindOthers = new HashSet<>();
+        for (Claim claim : claims) {
+            // A request that needs no room takes nothing from those in line.
+            WaitingLine line = hasQueue(claim) && claim.charge().required() > 0 ? lines.get(claim.counter()) : null;
             if (line != null && !(called && line == waiter.line) && line.hasAnyoneBefore(waiter)) {
-                behind = claim;
-                claims.set(i, Forecast.withThoseBefore(claim, line.costBefore(waiter)));
+                behindOthers.add(line.counter);
+                asked.add(Forecast.behind(claim, line.costBefore(waiter)));
+            } else {
+                asked.add(claim);
             }
         }
-        Claim yielded = behind;
-        var unused = judge.ask(claims, yielded == null ? Mode.CONSUME : Mode.PEEK)
-                .thenAccept(decision -> serial.run(() -> heard(waiter, claims, decision, yielded)));
+        ask(waiter, claims, asked, behindOthers);
     }
 
-    /** {@code yielded} is the claim on which others came first, if the store was only asked to look. */
-    private void heard(Waiter waiter, List<Claim> claims, Decision decision, @Nullable Claim yielded) {
+    private void ask(Waiter waiter, List<Claim> claims, List<Claim> asked, Set<CounterId> behindOthers) {
+        waiter.asking = true;
+        whenAnswered(
+                waiter,
+                Decision.ask(store, asked, behindOthers.isEmpty() ? Mode.CONSUME : Mode.PEEK),
+                decision -> run(waiter, () -> onStoreAnswer(waiter, claims, decision, behindOthers)));
+    }
+
+    /** {@code behindOthers} has the counters on which others come first. If there are any, the store only peeked. */
+    private void onStoreAnswer(Waiter waiter, List<Claim> claims, Decision decision, Set<CounterId> behindOthers) {
         waiter.asking = false;
-        if (decision.failed() || (decision.allowed() && yielded == null)) {
+        if (decision.failed() || (decision.allowed() && behindOthers.isEmpty())) {
             WaitingLine line = waiter.line;
-            long room = decision.allowed() && line != null && line.first() == waiter ? roomIn(line, decision) : 0;
-            leave(waiter, room);
-            answer(waiter, claims, decision);
+            leave(waiter, line != null && line.first() == waiter ? roomIn(line, decision) : 0);
+            answer(waiter, decision);
             return;
         }
-        for (Claim claim : decision.claims()) {
-            WaitingLine line = lines.get(claim.counter());
-            boolean gaveWay = yielded != null && yielded.rule() == claim.rule();
-            if (gaveWay || (line != null && claim.charge().waitMicros() > 0)) {
-                Forecast.lengthen(claim.charge(), (line == null ? 0 : line.costBefore(waiter)) + cost(claim, yielded));
-            }
+        Decision refusal = forecast(waiter, claims, decision, behindOthers);
+        if (refusal.waitMicros() == 0) {
+            // An outage has left out the rules that the others wait for, so nothing stands in the way.
+            ask(waiter, claims, claims, Set.of());
+            return;
         }
-        Decision refusal = new Decision(Verdict.REFUSED, decision.claims());
         long deadline = deadline(waiter, refusal);
-        Claim claim = refusal.refusing().claim();
         boolean hopeful =
                 !waiter.leaving && !waiter.answer.isDone() && refusal.waitMicros() <= deadline - clock.nowMicros();
-        if (hopeful && !draining && join(waiter, claim, cost(claim, yielded), deadline)) {
+        if (hopeful && !draining && join(waiter, refusal.refusing().claim(), deadline)) {
             sleep(requireNonNull(waiter.line), waiter, refusal.waitMicros());
         } else {
             leave(waiter, 0);
-            answer(waiter, claims, hopeful && draining ? new Decision(Verdict.DRAINING, List.of()) : refusal);
+            answer(waiter, hopeful && draining ? Decision.failed(Verdict.DRAINING) : refusal);
         }
     }
 
-    private static long cost(Claim claim, @Nullable Claim yielded) {
-        return (yielded != null && yielded.rule() == claim.rule() ? yielded : claim)
-                .charge()
-                .cost();
+    /** The store's answer as a refusal of the waiter's own claims, with waits that allow for those before it. */
+    private Decision forecast(Waiter waiter, List<Claim> claims, Decision decision, Set<CounterId> behindOthers) {
+        List<Claim> enforced = claims.stream().filter(Claim::isEnforced).toList();
+        List<Receipt> receipts = new ArrayList<>(decision.result().receipts());
+        for (int i = 0; i < receipts.size(); i++) {
+            Claim claim = enforced.get(i);
+            WaitingLine line = lines.get(claim.counter());
+            if (behindOthers.contains(claim.counter())
+                    || (line != null && receipts.get(i).waitMicros() > 0)) {
+                long before = line == null ? 0 : line.costBefore(waiter);
+                receipts.set(
+                        i,
+                        Forecast.lengthen(
+                                receipts.get(i), before + claim.charge().required()));
+            }
+        }
+        return new Decision(enforced, decision.unenforced(), new Result(Verdict.REFUSED, receipts));
     }
 
-    /** The least patient of the refusing rules sets it, and one without a queue has no patience. */
+    /** The least patient of the refusing rules sets the deadline, and a rule without a queue has no patience. */
     private static long deadline(Waiter waiter, Decision refusal) {
         return waiter.arrivedMicros
-                + refusal.claims().stream()
-                        .filter(claim -> claim.charge().waitMicros() > 0)
+                + refusal.refusingClaims().stream()
                         .map(claim -> claim.rule().refusal().queue())
                         .mapToLong(queue -> queue == null ? 0 : queue.waitMicros())
                         .min()
@@ -136,44 +213,41 @@ public final class Queues {
     }
 
     private static long roomIn(WaitingLine line, Decision decision) {
-        return decision.readings().stream()
-                .filter(reading -> reading.claim().counter().equals(line.counter))
-                .mapToLong(Decision.Reading::remaining)
+        return decision.limits().stream()
+                .filter(limit -> limit.claim().counter().equals(line.counter))
+                .mapToLong(limit -> limit.reading().remaining())
                 .min()
                 .orElse(0);
     }
 
-    private boolean join(Waiter waiter, Claim claim, long cost, long deadline) {
-        CounterId counter = claim.counter();
-        WaitingLine line = lines.get(counter);
+    private boolean join(Waiter waiter, Claim claim, long deadline) {
+        WaitingLine line = lines.get(claim.counter());
         if (line == null || line != waiter.line) {
             leave(waiter, 0);
-            boolean full = waiting.get() >= maxWaiters
-                    || (line != null
-                            && line.size()
-                                    >= requireNonNull(claim.rule().refusal().queue())
-                                            .size());
+            int size = requireNonNull(claim.rule().refusal().queue()).size();
+            boolean full = waiting.get() >= maxWaiters || (line != null && line.size() >= size);
             Waiter displaced = full && line != null && line.last().priority < waiter.priority ? line.last() : null;
             if (full && displaced == null) {
                 return false;
             }
-            waiter.cost = cost;
-            waiter.line = lines.computeIfAbsent(counter, WaitingLine::new);
+            waiter.cost = claim.charge().required();
+            waiter.line = lines.computeIfAbsent(claim.counter(), WaitingLine::new);
             waiter.line.add(waiter);
             waiting.incrementAndGet();
-            var unused = waiter.answer.whenComplete((decision, hungUp) -> {
-                if (hungUp != null) {
-                    serial.run(() -> leave(waiter, 0));
-                }
-            });
+            if (waiter.timeout == null) {
+                var unused = waiter.answer.exceptionally(hungUp -> {
+                    serial.execute(() -> leave(waiter, 0));
+                    return null;
+                });
+            }
             if (displaced != null) {
                 leave(displaced, 0);
-                dismiss(displaced);
+                run(displaced, () -> dismiss(displaced));
             }
         }
         cancel(waiter.timeout);
-        // Just after the deadline, so that room which comes exactly then is given out first.
-        waiter.timeout = clock.schedule(deadline + 1 - clock.nowMicros(), () -> serial.run(() -> dismiss(waiter)));
+        // The timer fires just after the deadline, so that room which comes exactly then is given out first.
+        waiter.timeout = clock.schedule(deadline + 1 - clock.nowMicros(), () -> run(waiter, () -> dismiss(waiter)));
         return true;
     }
 
@@ -185,13 +259,14 @@ public final class Queues {
     private void sleep(WaitingLine line, Waiter waiter, long micros) {
         if (line.first() == waiter) {
             cancel(line.alarm);
-            line.alarm = clock.schedule(Math.min(micros, LONGEST_SLEEP), () -> serial.run(() -> call(line, 0)));
+            line.alarm =
+                    clock.schedule(Math.min(micros, LONGEST_SLEEP), () -> serial.execute(() -> retryFront(line, 0)));
         }
     }
 
-    /** Lets the front of a line try: as many at once as there is known to be room for, so that Redis gets a batch. */
-    private void call(WaitingLine line, long room) {
-        line.front(room).forEach(waiter -> attempt(waiter, true));
+    /** Lets as many try at once as there is known to be room for, so that a shared store gets them in one batch. */
+    private void retryFront(WaitingLine line, long room) {
+        line.front(room).forEach(waiter -> run(waiter, () -> attempt(waiter, waiter.line == line)));
     }
 
     private void leave(Waiter waiter, long room) {
@@ -208,17 +283,14 @@ public final class Queues {
             lines.remove(line.counter);
             cancel(line.alarm);
         } else if (wasFirst && !line.first().asking) {
-            call(line, room);
+            retryFront(line, room);
         }
     }
 
-    private void answer(Waiter waiter, List<Claim> claims, Decision decision) {
-        if (!waiter.answer.isDone()) {
-            judge.conclude(decision, claims, Mode.CONSUME);
-        }
-        if (!waiter.answer.complete(decision) && decision.allowed()) {
-            // It hung up while Redis was deciding.
-            var unused = judge.ask(claims, Mode.REFUND);
+    private void answer(Waiter waiter, Decision decision) {
+        if (!waiter.answer.complete(decision)) {
+            // The caller hung up while the store was deciding.
+            LOG.watch(decision.result().permit().cancel(store), "A charge could not be cancelled");
         }
     }
 
@@ -228,28 +300,49 @@ public final class Queues {
         }
     }
 
-    /** The counter may have room sooner than its line expects. */
-    public void wake(Claim claim) {
-        WaitingLine line = lines.get(claim.counter());
+    /** Tells the counter's line that there may be room sooner than it expects. */
+    public void wake(CounterId counter) {
+        WaitingLine line = lines.get(counter);
         if (line != null) {
-            serial.run(() -> call(line, 0));
+            serial.execute(() -> retryFront(line, 0));
         }
     }
 
-    public void wakeAll() {
-        serial.run(() -> List.copyOf(lines.values()).forEach(line -> call(line, 0)));
+    /** After a reload, gives each waiter the place that its tier now earns, and lets the front of each line try. */
+    public void followRules() {
+        serial.execute(() -> {
+            List<WaitingLine> all = List.copyOf(lines.values());
+            all.forEach(line -> line.all().forEach(waiter -> run(waiter, () -> reconsider(waiter))));
+            serial.execute(() -> all.forEach(line -> retryFront(line, 0)));
+        });
+    }
+
+    private void reconsider(Waiter waiter) {
+        WaitingLine line = waiter.line;
+        if (line == null) {
+            return;
+        }
+        List<Claim> claims = waiter.claims.get();
+        line.remove(waiter);
+        waiter.priority = priorityOf(claims);
+        line.add(waiter);
+        if (claims.stream()
+                .noneMatch(claim -> hasQueue(claim) && claim.counter().equals(line.counter))) {
+            leave(waiter, 0);
+            attempt(waiter, false);
+        }
     }
 
     /** Answers every waiter, and from now on every request that would have waited. */
     public void drain() {
-        serial.run(() -> {
+        serial.execute(() -> {
             draining = true;
             for (WaitingLine line : List.copyOf(lines.values())) {
-                // From the back, so that nobody is called forward.
+                // Starting from the back keeps anybody from being called forward.
                 while (line.size() > 0) {
                     Waiter waiter = line.last();
                     leave(waiter, 0);
-                    waiter.answer.complete(new Decision(Verdict.DRAINING, List.of()));
+                    waiter.answer.complete(Decision.failed(Verdict.DRAINING));
                 }
             }
         });

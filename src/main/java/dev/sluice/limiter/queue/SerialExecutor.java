@@ -1,29 +1,30 @@
 package dev.sluice.limiter.queue;
 
+import dev.sluice.util.ThrottledLog;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** Runs tasks one at a time, in order, without a thread or a lock: whoever finds it idle runs what is there. */
-final class SerialExecutor {
+/** Runs tasks one at a time and in order, without a thread or a lock. Whoever finds it idle runs what is there. */
+final class SerialExecutor implements Executor {
+    private static final ThrottledLog LOG = new ThrottledLog(SerialExecutor.class);
+
     private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
     private final AtomicInteger pending = new AtomicInteger();
 
-    void run(Runnable task) {
+    @Override
+    public void execute(Runnable task) {
         tasks.add(task);
         if (pending.getAndIncrement() > 0) {
             return;
         }
-        RuntimeException failure = null;
         do {
             try {
                 tasks.remove().run();
-            } catch (RuntimeException e) {
-                failure = e;
+            } catch (RuntimeException | Error e) {
+                LOG.error("A queue's task failed", e);
             }
         } while (pending.decrementAndGet() > 0);
-        if (failure != null) {
-            throw failure;
-        }
     }
 }

@@ -15,13 +15,15 @@ final class Waiter {
     static final Comparator<Waiter> ORDER =
             Comparator.<Waiter>comparingInt(waiter -> -waiter.priority).thenComparingLong(waiter -> waiter.ticket);
 
-    /** Its claims under the rules in force. */
+    /** Matches the request against the rules that are in force. */
     final Supplier<List<Claim>> claims;
 
-    final int priority;
     final long ticket;
     final long arrivedMicros;
     final CompletableFuture<Decision> answer = new CompletableFuture<>();
+
+    /** Changes only while the waiter is out of its line. */
+    int priority;
 
     /** Where it stands, and its cost there. */
     @Nullable
@@ -30,10 +32,10 @@ final class Waiter {
     long cost;
     Clock.@Nullable Timer timeout;
 
-    /** The store is being asked about it. */
+    /** Whether the store is being asked about it. */
     boolean asking;
 
-    /** It cannot wait, has been displaced, or its time is up: it gets one more look, and no more waiting. */
+    /** Whether its next answer is final, because it must not wait, was displaced, or has run out of time. */
     boolean leaving;
 
     Waiter(Supplier<List<Claim>> claims, int priority, long ticket, long arrivedMicros) {

@@ -62,6 +62,10 @@ final class WaitingLine {
         return front;
     }
 
+    List<Waiter> all() {
+        return List.copyOf(waiters);
+    }
+
     Waiter first() {
         return waiters.first();
     }

@@ -1,5 +1,6 @@
 package dev.sluice.limiter.stats;
 
+import dev.sluice.core.CounterKey;
 import dev.sluice.rules.Claim;
 import java.util.Comparator;
 import java.util.List;
@@ -31,11 +32,11 @@ public final class MostRefused {
         }
     }
 
-    private static final int MAX_KEY_LENGTH = 1_024;
+    private static final int MAX_IDENTITY_LENGTH = 1_024;
 
     private final int capacity;
-    private volatile Map<String, Tracked> current = new ConcurrentHashMap<>();
-    private volatile Map<String, Tracked> previous = Map.of();
+    private volatile Map<CounterKey, Tracked> current = new ConcurrentHashMap<>();
+    private volatile Map<CounterKey, Tracked> previous = Map.of();
 
     /** Held to change the table. Nobody waits for it: a newcomer that finds it taken goes uncounted. */
     private final AtomicBoolean changing = new AtomicBoolean();
@@ -45,18 +46,20 @@ public final class MostRefused {
     }
 
     void add(Claim claim) {
-        if (capacity == 0 || claim.charge().key().length() > MAX_KEY_LENGTH) {
+        if (capacity == 0) {
             return;
         }
-        Map<String, Tracked> tracked = current;
+        Map<CounterKey, Tracked> tracked = current;
         Tracked known = tracked.get(claim.charge().key());
         if (known != null) {
             known.refusals.incrementAndGet();
         } else if (changing.compareAndSet(false, true)) {
             try {
                 if (tracked.size() < capacity) {
-                    tracked.putIfAbsent(
-                            claim.charge().key(), new Tracked(claim.rule().per().identity(claim.request())));
+                    Map<String, String> identity = claim.rule().per().identity(claim.request());
+                    if (identity.values().stream().mapToInt(String::length).sum() <= MAX_IDENTITY_LENGTH) {
+                        tracked.putIfAbsent(claim.charge().key(), new Tracked(identity));
+                    }
                 } else {
                     tracked.values().removeIf(entry -> ++entry.votesLost >= entry.refusals.get());
                 }

@@ -1,5 +1,7 @@
 package dev.sluice.rules.file;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.sluice.request.Request;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
@@ -9,6 +11,10 @@ import dev.sluice.rules.match.Condition;
 import dev.sluice.rules.match.Match;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,7 +35,27 @@ public final class RuleSetReader {
         this.document = document;
     }
 
-    public static RuleSet read(String name, byte[] bytes) {
+    /** The rules of a service that is given no file. */
+    public static RuleSet builtIn() {
+        return parse("rules: [{name: default, limits: 3/10s}]");
+    }
+
+    /** Throws {@link InvalidRulesException} with every mistake in the text. */
+    public static RuleSet parse(String text) {
+        return read("rules", text.getBytes(UTF_8));
+    }
+
+    /** Throws {@link InvalidRulesException} with every mistake in the file. */
+    public static RuleSet load(Path file) {
+        String name = Words.printable(file.toString());
+        try (InputStream in = Files.newInputStream(file)) {
+            return read(name, in.readNBytes(YamlDocument.MAX_BYTES + 1));
+        } catch (IOException e) {
+            throw new InvalidRulesException(List.of(name + ": " + Words.of(e)));
+        }
+    }
+
+    private static RuleSet read(String name, byte[] bytes) {
         YamlDocument document = new YamlDocument(name);
         return new RuleSetReader(document).read(document.parse(bytes));
     }

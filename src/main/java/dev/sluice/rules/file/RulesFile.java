@@ -35,7 +35,7 @@ public final class RulesFile {
     /** Throws {@link InvalidRulesException} if the file cannot be used. */
     public RuleSet load() {
         read = stamp();
-        return RuleSet.load(path);
+        return RuleSetReader.load(path);
     }
 
     /**

@@ -1,9 +1,9 @@
 package dev.sluice.store.lease;
 
-import dev.sluice.core.Charge;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
-import dev.sluice.store.redis.RenewOperation.Peer;
+import dev.sluice.core.Receipt;
+import dev.sluice.store.lease.Lender.Peer;
 import java.util.ArrayDeque;
 import java.util.Collections;
 import java.util.Comparator;
@@ -16,8 +16,14 @@ import java.util.List;
  * the rest. Each holder works this out for itself, and goes past its part only for tokens that no other is owed.
  */
 final class FairShare {
+    /** Use and demand are summed in this many slices of the window, which makes them accurate to 1%. */
     private static final int SLICES = 100;
+
+    /** Longer than the longest period, so every busy holder has had a turn to claim its part within this time. */
     private static final long PATIENCE_MICROS = 400 * Micros.MILLI;
+
+    /** A holder claims its current rate and half as much again, which leaves room for the rate to waver. */
+    private static final double DEMAND_HEADROOM = 1.5;
 
     private static final class Slice {
         final long startMicros;
@@ -61,8 +67,8 @@ final class FairShare {
         demand += newDemand;
     }
 
-    /** Works out the parts from what Redis said of the other holders and of the counter. */
-    void meet(List<Peer> others, Charge readings, long nowMicros) {
+    /** Works out the parts from what the store said of the other holders and of the counter. */
+    void divide(List<Peer> others, Receipt heard, long nowMicros) {
         double rest = (double) limit.count();
         double weights = weight + others.stream().mapToDouble(Peer::weight).sum();
         for (Peer peer : others.stream()
@@ -82,7 +88,7 @@ final class FairShare {
         part = (long) Math.ceil(perWeight * weight);
         unclaimed = others.isEmpty()
                 ? Limit.MAX_COUNT
-                : readings.remaining(readings.limits().indexOf(limit)) - (long) owed;
+                : heard.readings().get(heard.charge().limits().indexOf(limit)).remaining() - (long) owed;
         // The others' figures are a little old, so tokens count as unclaimed only once they have lain there for a
         // while.
         claimedMicros = unclaimed > 0 ? claimedMicros : nowMicros;
@@ -92,7 +98,8 @@ final class FairShare {
 
     /** A holder whose load has moved away stops claiming its part at once, not a window later. */
     Peer self(double demandPerMicro) {
-        return new Peer(weight, Math.min(demand, (long) (1.5 * demandPerMicro * limit.windowMicros())), spent);
+        return new Peer(
+                weight, Math.min(demand, (long) (DEMAND_HEADROOM * demandPerMicro * limit.windowMicros())), spent);
     }
 
     /** How many more tokens this holder may ask for; below zero when it is over its part. */

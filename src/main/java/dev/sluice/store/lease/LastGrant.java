@@ -1,22 +1,46 @@
 package dev.sluice.store.lease;
 
 import dev.sluice.core.Charge;
+import dev.sluice.core.Reading;
+import dev.sluice.core.Receipt;
+import java.util.List;
 
 /**
- * Redis's latest answer to a lease, and what follows from it.
+ * The store's latest answer to a lease, and what follows from it.
  *
+ * @param receipt the counter's readings in that answer
+ * @param stamp the time span in which the store will record a token that is spent now
  * @param reserve a request that leaves fewer tokens than this starts a refill
- * @param renewMicros from then on a request starts a refill, however many tokens are left
- * @param dryMicros until then Redis is not asked again, as it had too few
+ * @param renewMicros from then on, a request starts a refill however many tokens are left
+ * @param dryMicros until then the store is not asked again, because it had too few tokens
  * @param retryMicros when a request that is refused meanwhile may expect to get in
  */
-record LastGrant(Charge readings, long heardMicros, long reserve, long renewMicros, long dryMicros, long retryMicros) {
-    /** Before Redis has answered, or after it has failed to. */
-    static LastGrant outOfTouch(Charge readings, long heardMicros) {
-        return new LastGrant(readings, heardMicros, 0, 0, 0, 0);
+record LastGrant(
+        Receipt receipt,
+        Receipt.Stamp stamp,
+        long heardMicros,
+        long reserve,
+        long renewMicros,
+        long dryMicros,
+        long retryMicros) {
+    /** Stands in until the store has answered. */
+    static LastGrant none(Charge charge, long nowMicros) {
+        List<Reading> unknown = charge.limits().stream()
+                .map(limit -> new Reading(limit, 0, 0, 0))
+                .toList();
+        return new LastGrant(new Receipt(charge, unknown, null), Receipt.Stamp.at(0), nowMicros, 0, 0, 0, 0);
     }
 
-    boolean isInTouch() {
+    LastGrant afterFailedCall() {
+        return new LastGrant(receipt, stamp, heardMicros, 0, 0, 0, 0);
+    }
+
+    LastGrant withoutRefusal() {
+        return new LastGrant(receipt, stamp, heardMicros, 0, renewMicros, 0, 0);
+    }
+
+    /** Whether the store answered the latest call. */
+    boolean isCurrent() {
         return renewMicros > 0;
     }
 
@@ -28,21 +52,20 @@ record LastGrant(Charge readings, long heardMicros, long reserve, long renewMicr
         return !isDry(nowMicros) && (left < reserve || nowMicros >= renewMicros);
     }
 
-    LastGrant withoutRefusal() {
-        return new LastGrant(readings, heardMicros, 0, renewMicros, 0, 0);
-    }
-
-    /** Leaves in the charge what Redis said, with the node's own tokens added. */
-    void read(Charge charge, long usable, boolean refused, long nowMicros) {
+    /** What the store said, with the node's own tokens added. A refusal is put down to the tightest limit. */
+    List<Reading> readings(long usable, boolean refused, long nowMicros) {
+        Reading[] readings = new Reading[receipt.readings().size()];
         int tightest = 0;
-        for (int i = 0; i < charge.limits().size(); i++) {
-            long reset = Math.max(1, readings.resetMicros(i) - (nowMicros - heardMicros));
-            charge.read(i, readings.remaining(i) + usable, reset, 0);
-            tightest = charge.remaining(i) < charge.remaining(tightest) ? i : tightest;
+        for (int i = 0; i < readings.length; i++) {
+            Reading heard = receipt.readings().get(i);
+            long reset = Math.max(1, heard.resetMicros() - (nowMicros - heardMicros));
+            readings[i] = new Reading(heard.limit(), heard.remaining() + usable, reset, 0);
+            tightest = readings[i].available() < readings[tightest].available() ? i : tightest;
         }
         if (refused) {
             long wait = Math.max(1, retryMicros - nowMicros);
-            charge.read(tightest, usable, wait, wait);
+            readings[tightest] = new Reading(readings[tightest].limit(), usable, wait, wait);
         }
+        return List.of(readings);
     }
 }

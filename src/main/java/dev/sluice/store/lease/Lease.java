@@ -6,9 +6,11 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Micros;
-import dev.sluice.store.lease.Reservation.Other;
-import dev.sluice.store.lease.Reservation.Taken;
-import dev.sluice.store.redis.RenewOperation;
+import dev.sluice.core.Reading;
+import dev.sluice.core.Receipt;
+import dev.sluice.store.shared.StoreUnavailableException;
+import dev.sluice.util.Futures;
+import dev.sluice.util.ThrottledLog;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -22,201 +24,230 @@ import org.jspecify.annotations.Nullable;
 /**
  * This node's tokens of one shared counter, under one list of limits.
  *
- * <p>Tokens are reserved before they are spent, so the limit holds. Redis counts a token in every window while it is
- * held, and logs it no earlier than it was spent: when this node reports it, or else at the lease's end, which comes
- * after this node's own deadline. One call at a time reports, returns what is not needed, and asks for more.
+ * <p><b>Why the limit holds.</b> Tokens are reserved in the store before they are spent. The store counts a held token
+ * in every window. It moves the token into its log when this node reports it spent, or else when the lease ends, and
+ * both happen after the token was really spent. So a token counts for at least one window from its use.
  *
- * <p>Spending takes no lock. The lock covers refills and the requests that wait for them, and is never held across a
- * call or while a request is answered.
+ * <p><b>A worked timeline.</b> The limit is 1,000 a second and the node gets 500 requests a second, so a batch is meant
+ * to last 40 ms and has 20 tokens. Five more are the reserve, which lasts until a refill arrives.
+ *
+ * <pre>
+ *   ms   node                                    store: logged + held
+ *    0   asks for 25; may spend them until 90     0 + 25   (counts them all as spent at 135, unless it hears more)
+ *   42   has 4 left; reports 21, asks for 21     21 + 25   (the 21 are logged at 42, and leave at 1,042)
+ *   60   traffic stops after 9 more
+ *  132   the tokens run out; reports 30, keeps 0 30 +  0   (the unspent 16 are free for other nodes)
+ * </pre>
+ *
+ * Had the node crashed at 60 ms, the store would have logged all 25 held tokens at 177 ms.
+ *
+ * <p><b>Threads.</b> Taking a token needs no lock. The lock covers refills and the requests that wait for them, and is
+ * never held during a call or while a request is answered. Only one call is under way at a time.
  */
 final class Lease {
-    private record Waiter(long cost, long sinceCall, long sinceMicros, CompletableFuture<Reservation> hold) {}
+    private static final ThrottledLog LOG = new ThrottledLog(Lease.class);
 
+    /** Beyond this many, requests ask the store directly, whose own queue is bounded. */
     private static final int MAX_WAITERS = 10_000;
+
+    /** A request that this many refills did not serve asks the store directly, so that a large cost cannot starve. */
     private static final int MAX_REFILLS_AWAITED = 3;
 
+    /** A refund or a reset can free tokens early, so a store that had none is asked again after this long. */
+    private static final long LONGEST_PAUSE = Micros.SECOND / 2;
+
+    /** A lease that nobody has asked for in this long is closed. */
+    private static final long IDLE_MICROS = Micros.SECOND;
+
+    private record Waiter(long cost, long sinceCall, long sinceMicros, CompletableFuture<Reservation> reservation) {}
+
+    /** One call to the store. {@code wanted} is what the node needs, which may be more than its fair share. */
+    private record Call(Charge charge, Lender.Report report, long wanted, long sentMicros, long deadlineMicros) {}
+
+    /** The store's record has 48 bits for it. */
     private final long holder = ThreadLocalRandom.current().nextLong(1L << 48);
+
     private final Charge template;
     private final Leases owner;
     private final Clock clock;
-    private final LeaseSizer pace;
-    private final FairShare fairness;
+    private final LeaseSizer sizer;
+    private final FairShare fairShare;
     private final Overdraft overdraft;
     private final Deque<Waiter> waiters = new ArrayDeque<>();
-    private final LongAdder unspentDemand = new LongAdder();
+    private final LongAdder unmetDemand = new LongAdder();
     private volatile TokenStock tokens = new TokenStock(0);
-    private volatile LastGrant standing;
-    private volatile @Nullable CompletableFuture<Void> call;
+    private volatile LastGrant lastGrant;
+    private volatile @Nullable CompletableFuture<Void> callUnderWay;
     private long calls;
-    private long spentSeen;
+    private long spentReported;
     private long busyMicros;
     private boolean closed;
 
-    Lease(Charge template, Leases owner, Clock clock, double weight, @Nullable Lease sibling) {
+    Lease(Charge charge, Leases owner, Clock clock, double weight, @Nullable Lease sibling) {
         this.overdraft = new Overdraft(sibling == null ? null : sibling.overdraft);
-        this.template = new Charge(template.spec(), template.key(), template.limits(), 1);
+        this.template = charge.withCost(1);
         this.owner = owner;
         this.clock = clock;
         this.busyMicros = clock.nowMicros();
-        this.pace = new LeaseSizer(template.limits(), busyMicros);
-        this.fairness = new FairShare(template.limits(), weight);
-        this.standing = LastGrant.outOfTouch(this.template, busyMicros);
+        this.sizer = new LeaseSizer(template.limits(), busyMicros);
+        this.fairShare = new FairShare(template.limits(), weight);
+        this.lastGrant = LastGrant.none(template, busyMicros);
     }
 
-    /** Fails if a refill is needed and Redis is away. */
+    /** The future fails if a refill is needed and the store is unavailable. */
     CompletableFuture<Reservation> take(long cost) {
         TokenStock current = tokens;
-        LastGrant known = standing;
+        LastGrant known = lastGrant;
         long nowMicros = clock.nowMicros();
         if (current.take(cost, nowMicros)) {
-            if (call == null && known.callsForRefill(current.left(), nowMicros)) {
+            if (callUnderWay == null && known.callsForRefill(current.left(), nowMicros)) {
                 refill();
             }
-            return completedFuture(new Taken(current));
+            return completedFuture(new Reservation.Taken(current, known.stamp()));
         }
         if (known.isDry(nowMicros)) {
-            unspentDemand.add(cost);
-            return completedFuture(Reservation.refusal(known.readings(), cost));
+            unmetDemand.add(cost);
+            return completedFuture(Reservation.refusal(known.receipt(), cost));
         }
-        CompletableFuture<Reservation> hold = await(cost);
+        CompletableFuture<Reservation> reservation = awaitRefill(cost);
         refill();
-        return hold;
+        return reservation;
     }
 
     private boolean promise(long cost) {
         return overdraft.promise(cost, template.spec().sharing().overdraft());
     }
 
-    private synchronized CompletableFuture<Reservation> await(long cost) {
+    private synchronized CompletableFuture<Reservation> awaitRefill(long cost) {
         if (closed || waiters.size() >= MAX_WAITERS) {
-            return completedFuture(Other.UNDECIDED);
+            return completedFuture(Reservation.Declined.UNDECIDED);
         }
         long nowMicros = clock.nowMicros();
         if (tokens.take(cost, nowMicros)) {
-            return completedFuture(new Taken(tokens));
+            return completedFuture(new Reservation.Taken(tokens, lastGrant.stamp()));
         }
-        // Only a node that has just heard from Redis may run ahead of it: in an outage on-store-failure decides.
-        if (standing.isInTouch() && promise(cost)) {
-            return completedFuture(Other.PROMISED);
+        // Only a node that is in touch with the store may run ahead of it. In an outage, on-store-failure decides.
+        if (lastGrant.isCurrent() && promise(cost)) {
+            return completedFuture(new Reservation.Promised(lastGrant.stamp()));
         }
         Waiter waiter = new Waiter(cost, calls, nowMicros, new CompletableFuture<>());
         waiters.add(waiter);
-        return waiter.hold();
+        return waiter.reservation();
     }
 
     Reservation peek(long cost) {
         long nowMicros = clock.nowMicros();
+        LastGrant known = lastGrant;
         if (tokens.usable(nowMicros) >= cost) {
-            return new Taken(tokens);
+            return new Reservation.Taken(tokens, known.stamp());
         }
-        LastGrant known = standing;
-        return known.isDry(nowMicros) ? Reservation.refusal(known.readings(), cost) : Other.UNDECIDED;
+        return known.isDry(nowMicros) ? Reservation.refusal(known.receipt(), cost) : Reservation.Declined.UNDECIDED;
     }
 
-    /** Ends a promise: it becomes a debt, or nothing. */
-    synchronized void settle(long cost, boolean kept) {
-        overdraft.settle(cost, kept);
+    /** A promise becomes a debt if its request was admitted, and is otherwise forgotten. */
+    synchronized void endPromise(long cost, boolean admitted) {
+        overdraft.settle(cost, admitted);
     }
 
-    void read(Charge charge, boolean refused) {
+    List<Reading> readings(boolean refused) {
         long nowMicros = clock.nowMicros();
-        standing.read(charge, tokens.usable(nowMicros), refused, nowMicros);
+        return lastGrant.readings(tokens.usable(nowMicros), refused, nowMicros);
     }
 
     private void refill() {
-        var unused = renew(true);
+        LOG.watch(renew(true), "A lease could not be refilled");
     }
 
-    /** Calls Redis, unless a call is under way. Without {@code more}, it only reports and gives back. Never fails. */
+    /** Calls the store, unless a call is under way. Without {@code more}, it only reports and gives tokens back. */
     private CompletableFuture<Void> renew(boolean more) {
         CompletableFuture<Void> done = new CompletableFuture<>();
-        long sentMicros = clock.nowMicros();
-        long deadlineMicros;
-        long wanted;
-        RenewOperation.Report report;
-        Charge readings;
+        Call call;
         synchronized (this) {
-            CompletableFuture<Void> underWay = call;
+            CompletableFuture<Void> underWay = callUnderWay;
             if (underWay != null) {
                 return underWay;
             }
-            call = done;
-            long spent = tokens.spent();
-            long demand = spent - spentSeen + unspentDemand.sumThenReset();
-            pace.observe(demand, sentMicros);
-            fairness.observe(spent - spentSeen, demand, sentMicros);
-            owner.noteSpent(spent - spentSeen);
-            spentSeen = spent;
-            more &= !closed;
-            busyMicros = more ? sentMicros : busyMicros;
-            long stock = more ? pace.stock() + waitingCost() + overdraft.total() : 0;
-            tokens.trimTo(more ? 2 * stock : 0);
-            long keep = tokens.granted() - spent;
-            wanted = more ? Math.max(0, stock - tokens.left()) : 0;
-            long least = waiters.isEmpty() ? 1 : Math.max(1, waiters.getFirst().cost() - tokens.left());
-            long want = Math.min(wanted, Math.max(0, fairness.allowance(keep)));
-            long life = pace.lifeMicros();
-            deadlineMicros = sentMicros + life;
-            // Redis waits half as long again, so that a last report arrives before it counts everything as spent.
-            report = new RenewOperation.Report(
-                    holder,
-                    tokens.lease(),
-                    ++calls,
-                    spent,
-                    keep,
-                    want,
-                    least,
-                    life * 3 / 2,
-                    Math.min(fairness.windowMicros(), Micros.SECOND),
-                    closed ? new RenewOperation.Peer(1, 0, 0) : fairness.self(pace.demandPerMicro()));
-            readings = new Charge(
-                    template.spec(),
-                    template.key(),
-                    template.limits(),
-                    waiters.isEmpty() ? 1 : waiters.getFirst().cost());
+            call = prepare(more && !closed);
+            callUnderWay = done;
         }
-        var unused = owner.renew(readings, report).whenComplete((grant, away) -> {
-            List<Runnable> answers =
-                    away == null ? granted(grant, readings, wanted, sentMicros, deadlineMicros) : failed(away);
-            answers.forEach(Runnable::run);
-            done.complete(null);
-        });
+        CompletableFuture<Void> answered = Futures.start(() -> owner.renew(call.charge(), call.report()))
+                .thenApply(grant -> onGrant(call, grant))
+                .exceptionally(this::onFailure)
+                .thenAccept(answers -> answers.forEach(Runnable::run));
+        LOG.watch(answered.whenComplete((ran, failure) -> done.complete(null)), "A lease's waiters were not answered");
         return done;
     }
 
-    private synchronized List<Runnable> granted(
-            RenewOperation.Grant grant, Charge readings, long wanted, long sentMicros, long deadlineMicros) {
+    private Call prepare(boolean more) {
         long nowMicros = clock.nowMicros();
-        pace.observeRoundTrip(nowMicros - sentMicros);
+        long spent = tokens.spent();
+        long demand = spent - spentReported + unmetDemand.sumThenReset();
+        sizer.observe(demand, nowMicros);
+        fairShare.observe(spent - spentReported, demand, nowMicros);
+        owner.noteSpent(spent - spentReported);
+        spentReported = spent;
+        busyMicros = more ? nowMicros : busyMicros;
+
+        long stock = more ? sizer.stock() + waitingCost() + overdraft.total() : 0;
+        // Keeping up to twice the stock spares a node whose demand wavers from returning tokens and asking again.
+        tokens.trimTo(2 * stock);
+        long keep = tokens.granted() - spent;
+        long wanted = Math.max(0, stock - tokens.left());
+        long firstCost = waiters.isEmpty() ? 1 : waiters.getFirst().cost();
+        long life = sizer.lifeMicros();
+        Lender.Report report = new Lender.Report(
+                holder,
+                tokens.lease(),
+                ++calls,
+                spent,
+                keep,
+                Math.min(wanted, Math.max(0, fairShare.allowance(keep))),
+                Math.max(1, firstCost - tokens.left()),
+                // The store waits half as long again, so that a last report arrives before the lease ends there.
+                life * 3 / 2,
+                Math.min(fairShare.windowMicros(), IDLE_MICROS),
+                closed ? new Lender.Peer(1, 0, 0) : fairShare.self(sizer.demandPerMicro()));
+        return new Call(template.withCost(firstCost), report, wanted, nowMicros, nowMicros + life);
+    }
+
+    /** Returns the answers to the waiters, which are given outside the lock. */
+    private synchronized List<Runnable> onGrant(Call call, Lender.Grant grant) {
+        long nowMicros = clock.nowMicros();
+        sizer.observeRoundTrip(nowMicros - call.sentMicros());
         boolean awaited = !waiters.isEmpty();
         if (awaited) {
-            pace.observeDrySpell(
+            sizer.observeDrySpell(
                     tokens.taken(), waitingCost(), waiters.getFirst().sinceMicros(), nowMicros);
         }
-        fairness.meet(grant.others(), readings, nowMicros);
+        fairShare.divide(grant.others(), grant.receipt(), nowMicros);
         TokenStock current = grant.lease() == tokens.lease() ? tokens : new TokenStock(grant.lease());
-        spentSeen = current == tokens ? spentSeen : 0;
-        current.add(grant.tokens(), overdraft.repay(grant.tokens()), deadlineMicros);
+        spentReported = current == tokens ? spentReported : 0;
+        current.add(grant.tokens(), overdraft.repay(grant.tokens()), call.deadlineMicros());
+        boolean dry = grant.tokens() < call.wanted() && nowMicros < call.deadlineMicros();
+        // A token that misses the next report is logged by the one after it, or when that one's lease ends.
+        Receipt.Stamp stamp = new Receipt.Stamp(
+                grant.storeMicros(), grant.storeMicros() + 2 * call.report().lifeMicros(), false);
+        List<Runnable> answers = serveWaiters(current, grant.receipt(), stamp, dry, nowMicros);
+        sizer.observeRefill(current.taken(), awaited, nowMicros);
 
-        boolean dry = grant.tokens() < wanted && nowMicros < deadlineMicros;
-        List<Runnable> answers = serveWaiters(current, readings, dry, nowMicros);
-        pace.observeRefill(current.taken(), awaited, nowMicros);
+        long storeWait = grant.receipt().waitMicros();
         long wait = Math.max(
-                pace.pauseMicros(), Math.max(readings.waitMicros(), fairness.waitMicros(readings.cost(), nowMicros)));
-        // A refund, a reset or a lease that comes back can free tokens sooner, so Redis is asked again within a second.
-        long pause = grant.tokens() > 0 || readings.waitMicros() > fairness.windowMicros()
-                ? pace.pauseMicros()
-                : Math.min(wait, Micros.SECOND / 2);
-
+                sizer.pauseMicros(),
+                Math.max(storeWait, fairShare.waitMicros(call.charge().cost(), nowMicros)));
+        // A wait of over a window is due to held tokens, which their holders will soon report or return.
+        long pause = grant.tokens() > 0 || storeWait > fairShare.windowMicros()
+                ? sizer.pauseMicros()
+                : Math.min(wait, LONGEST_PAUSE);
         tokens = current;
-        standing = new LastGrant(
-                readings,
+        lastGrant = new LastGrant(
+                grant.receipt(),
+                stamp,
                 nowMicros,
-                pace.reserve(),
-                sentMicros + pace.horizonMicros() * 3 / 2,
+                sizer.reserve(),
+                call.sentMicros() + sizer.renewalMicros(),
                 dry ? nowMicros + pause : 0,
                 nowMicros + wait);
-        call = null;
+        callUnderWay = null;
         if (!waiters.isEmpty()) {
             answers.add(this::refill);
         }
@@ -227,50 +258,55 @@ final class Lease {
         return waiters.stream().mapToLong(Waiter::cost).sum();
     }
 
-    /** Takes out the waiters that can be answered, and returns the answering, to be done outside the lock. */
-    private List<Runnable> serveWaiters(TokenStock current, Charge readings, boolean dry, long nowMicros) {
+    private List<Runnable> serveWaiters(
+            TokenStock current, Receipt heard, Receipt.Stamp stamp, boolean dry, long nowMicros) {
         List<Runnable> answers = new ArrayList<>();
         for (Iterator<Waiter> queue = waiters.iterator(); queue.hasNext(); ) {
             Waiter waiter = queue.next();
-            Reservation hold;
+            Reservation reservation;
             if (current.take(waiter.cost(), nowMicros)) {
-                hold = new Taken(current);
+                reservation = new Reservation.Taken(current, stamp);
             } else if (dry) {
-                // Tokens that this waiter was told to come back for may have gone to the debt.
-                hold = promise(waiter.cost()) ? Other.PROMISED : Reservation.refusal(readings, waiter.cost());
+                // The tokens that this waiter was told to come back for may have gone to repay the overdraft.
+                reservation = promise(waiter.cost())
+                        ? new Reservation.Promised(stamp)
+                        : Reservation.refusal(heard, waiter.cost());
             } else if (closed || calls - waiter.sinceCall() >= MAX_REFILLS_AWAITED) {
-                hold = Other.UNDECIDED;
+                reservation = Reservation.Declined.UNDECIDED;
             } else {
                 continue;
             }
             queue.remove();
-            unspentDemand.add(hold instanceof Taken || hold == Other.PROMISED ? 0 : waiter.cost());
-            answers.add(() -> waiter.hold().complete(hold));
+            unmetDemand.add(reservation instanceof Reservation.Declined ? waiter.cost() : 0);
+            answers.add(() -> waiter.reservation().complete(reservation));
         }
         return answers;
     }
 
-    private synchronized List<Runnable> failed(Throwable away) {
+    private synchronized List<Runnable> onFailure(Throwable failure) {
+        if (!StoreUnavailableException.isCauseOf(failure)) {
+            LOG.error("A lease could not be renewed", failure);
+        }
         List<Runnable> answers = waiters.stream()
-                .<Runnable>map(waiter -> () -> waiter.hold().completeExceptionally(away))
+                .<Runnable>map(waiter -> () -> waiter.reservation().completeExceptionally(failure))
                 .toList();
         waiters.clear();
-        standing = LastGrant.outOfTouch(standing.readings(), standing.heardMicros());
-        call = null;
+        lastGrant = lastGrant.afterFailedCall();
+        callUnderWay = null;
         return answers;
     }
 
-    /** Returns the tokens of a lease that has run out, and says whether it has been quiet for long enough to go. */
-    boolean tend() {
+    /** Returns the tokens of a lease that has run out, and says whether it was idle for long enough to be closed. */
+    boolean closeIfIdle() {
         long nowMicros = clock.nowMicros();
         synchronized (this) {
-            if (call != null || nowMicros < tokens.deadlineMicros()) {
+            if (callUnderWay != null || nowMicros < tokens.deadlineMicros()) {
                 return false;
             }
-            if (tokens.granted() == spentSeen) {
+            if (tokens.granted() == spentReported) {
                 // A debt is remembered for as long as the requests behind it count.
                 long patience =
-                        Micros.SECOND + (overdraft.total() > 0 ? template.spec().retentionMicros() : 0);
+                        IDLE_MICROS + (overdraft.total() > 0 ? template.spec().retentionMicros() : 0);
                 if (nowMicros - busyMicros <= patience) {
                     return false;
                 }
@@ -279,19 +315,19 @@ final class Lease {
                 return true;
             }
         }
-        var unused = renew(false);
+        LOG.watch(renew(false), "A lease's tokens could not be returned");
         return false;
     }
 
-    /** Tells Redis what has been spent up to now. */
+    /** Tells the store what has been spent up to now, and gives back the rest. */
     CompletableFuture<Void> report() {
-        return requireNonNullElse(call, CompletableFuture.<Void>completedFuture(null))
+        return requireNonNullElse(callUnderWay, CompletableFuture.<Void>completedFuture(null))
                 .thenCompose(earlier -> renew(false));
     }
 
-    /** Redis's count has changed, so a refusal may no longer hold. */
+    /** The store's count has changed, so a refusal may no longer hold. */
     synchronized void reconsider() {
-        standing = standing.withoutRefusal();
+        lastGrant = lastGrant.withoutRefusal();
     }
 
     CompletableFuture<Void> close() {
@@ -309,8 +345,8 @@ final class Lease {
         return template.hasRuleOf(charge);
     }
 
-    synchronized long microsUntilTending() {
+    synchronized long microsUntilIdleCheck() {
         long left = tokens.deadlineMicros() - clock.nowMicros();
-        return left > 0 ? left : pace.horizonMicros() + Micros.MILLI;
+        return left > 0 ? left : sizer.horizonMicros() + Micros.MILLI;
     }
 }

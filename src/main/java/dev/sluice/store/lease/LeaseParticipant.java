@@ -4,6 +4,8 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.core.Charge;
 import dev.sluice.core.Mode;
+import dev.sluice.core.Receipt;
+import dev.sluice.core.Result;
 import dev.sluice.core.Verdict;
 import dev.sluice.store.shared.Participant;
 import dev.sluice.store.shared.SharedCounters;
@@ -11,13 +13,13 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** A charge that a lease decides, or passes on to Redis when it cannot. */
+/** A charge that a lease decides, or passes on to the store when it cannot. */
 final class LeaseParticipant implements Participant {
     private final Lease lease;
     private final Charge charge;
     private final SharedCounters counters;
-    private @Nullable Reservation hold;
-    private @Nullable Participant exact;
+    private @Nullable Reservation reservation;
+    private @Nullable Participant inStore;
 
     LeaseParticipant(Lease lease, Charge charge, SharedCounters counters) {
         this.lease = lease;
@@ -31,40 +33,48 @@ final class LeaseParticipant implements Participant {
     }
 
     @Override
-    public CompletableFuture<Verdict> decide(Mode mode) {
+    public CompletableFuture<Result> decide(Mode mode) {
         if (mode == Mode.PEEK) {
             return conclude(lease.peek(charge.cost()), mode);
         }
-        return lease.take(charge.cost()).thenCompose(held -> conclude(held, mode));
+        return lease.take(charge.cost()).thenCompose(reserved -> conclude(reserved, mode));
     }
 
-    private CompletableFuture<Verdict> conclude(Reservation held, Mode mode) {
-        hold = held;
-        if (held == Reservation.Other.UNDECIDED) {
-            exact = counters.parts(charges()).get(0);
-            return exact.decide(mode);
+    private CompletableFuture<Result> conclude(Reservation reserved, Mode mode) {
+        reservation = reserved;
+        if (reserved == Reservation.Declined.UNDECIDED) {
+            inStore = counters.participants(charges(), mode).get(0);
+            return inStore.decide(mode);
         }
-        boolean refused = held == Reservation.Other.REFUSED;
-        lease.read(charge, refused);
-        return completedFuture(refused ? Verdict.REFUSED : Verdict.ADMITTED);
+        Receipt.Stamp stamp = reserved instanceof Reservation.Taken taken
+                ? taken.stamp()
+                : reserved instanceof Reservation.Promised promised ? promised.stamp() : null;
+        boolean refused = stamp == null;
+        Receipt receipt = new Receipt(charge, lease.readings(refused), mode.charges() ? stamp : null);
+        return completedFuture(new Result(refused ? Verdict.REFUSED : Verdict.ADMITTED, List.of(receipt)));
     }
 
     @Override
-    public void keep() {
-        if (hold instanceof Reservation.Taken taken) {
+    public void commit() {
+        if (reservation instanceof Reservation.Taken taken) {
             taken.tokens().spend(charge.cost());
-        } else if (hold == Reservation.Other.PROMISED) {
-            lease.settle(charge.cost(), true);
+        } else if (reservation instanceof Reservation.Promised) {
+            lease.endPromise(charge.cost(), true);
         }
     }
 
     @Override
-    public CompletableFuture<?> undo() {
-        if (hold instanceof Reservation.Taken taken) {
+    public CompletableFuture<?> rollBack(Result result) {
+        if (reservation instanceof Reservation.Taken taken) {
             taken.tokens().putBack(charge.cost());
-        } else if (hold == Reservation.Other.PROMISED) {
-            lease.settle(charge.cost(), false);
+        } else if (reservation instanceof Reservation.Promised) {
+            lease.endPromise(charge.cost(), false);
         }
-        return exact == null ? completedFuture(null) : exact.undo();
+        return inStore == null ? completedFuture(null) : inStore.rollBack(result);
+    }
+
+    @Override
+    public boolean isRemote() {
+        return false;
     }
 }

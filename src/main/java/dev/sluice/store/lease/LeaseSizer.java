@@ -4,12 +4,22 @@ import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import java.util.List;
 
-/** Sizes a lease from the node's demand and its distance from Redis. Not thread-safe. */
+/** Sizes a lease from the node's demand and its distance from the store. Not thread-safe. */
 final class LeaseSizer {
-    /** A token counts against the limit from when it is lent, so each period of holding costs 1/25 of the limit. */
+    /**
+     * A batch is meant to last one period. A token counts against the limit from when it is lent, so holding tokens for
+     * a twenty-fifth of the window wastes about 4% of the limit.
+     */
     static final int PERIODS_PER_WINDOW = 25;
 
+    /** Four calls a second cost the store next to nothing, and a longer period would follow demand more slowly. */
     private static final long MAX_PERIOD = 250 * Micros.MILLI;
+
+    /** One node never holds more than a third of a limit, so that a surge on it leaves tokens for the others. */
+    private static final int MAX_STOCK_DIVISOR = 3;
+
+    /** Covers the delay of timers when the period and the round trip are both tiny. */
+    private static final long TIMER_SLACK = 10 * Micros.MILLI;
 
     /** A small stock can go in an instant by chance, so only this many like it are believed to have been missed. */
     private static final int MAX_STOCKS_MISSED = 16;
@@ -26,7 +36,7 @@ final class LeaseSizer {
 
     LeaseSizer(List<Limit> limits, long nowMicros) {
         periodMicros = periodMicros(limits);
-        maxStock = smallestCount(limits) / 3;
+        maxStock = smallestCount(limits) / MAX_STOCK_DIVISOR;
         lastMicros = nowMicros - periodMicros;
     }
 
@@ -84,22 +94,30 @@ final class LeaseSizer {
         return Math.min(maxStock, (long) batch + reserve());
     }
 
-    /** A refill starts when only this many are left: enough to last until it arrives. */
+    /**
+     * A refill starts when only this many tokens are left. They cover one and a half round trips, plus a quarter of a
+     * batch for demand that arrives unevenly.
+     */
     long reserve() {
         return Math.min(maxStock / 2, (long) (batch * (0.25 + 1.5 * roundTripMicros / horizonMicros())));
     }
 
-    /** How long a batch is meant to last. */
+    /** How long a batch is meant to last. It outlasts a round trip, since only one call is under way at a time. */
     long horizonMicros() {
         return Math.max(periodMicros, roundTripMicros * 5 / 4);
     }
 
-    /** How long tokens may be spent, from when they were asked for. */
-    long lifeMicros() {
-        return 2 * horizonMicros() + 2 * roundTripMicros + 10 * Micros.MILLI;
+    /** When a batch that is being spent slowly is renewed anyway, early enough for the answer to beat its deadline. */
+    long renewalMicros() {
+        return horizonMicros() * 3 / 2;
     }
 
-    /** How long to leave Redis alone after it had too few. */
+    /** How long tokens may be spent, from when they were asked for. This allows for demand that falls by half. */
+    long lifeMicros() {
+        return 2 * horizonMicros() + 2 * roundTripMicros + TIMER_SLACK;
+    }
+
+    /** How long to leave the store alone after it had too few. */
     long pauseMicros() {
         return Math.max(1, periodMicros - roundTripMicros);
     }

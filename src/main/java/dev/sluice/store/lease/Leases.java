@@ -6,27 +6,31 @@ import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
 import dev.sluice.core.CounterId;
 import dev.sluice.core.Sharing;
-import dev.sluice.store.redis.RenewOperation;
-import dev.sluice.store.shared.Participant;
-import dev.sluice.store.shared.SharedCounters;
+import dev.sluice.util.Futures;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.atomic.LongAdder;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * This node's leases. Only a counter that is busy and whose limits are large gets one; the rest ask Redis each time.
+ * This node's leases. Only a counter that is busy and whose limits are large gets one; the rest ask the store each time.
  */
 public final class Leases {
+    /** Each lease has a timer and calls the store, so counters beyond this many are decided exactly. */
     private static final int MAX_COUNTERS = 10_000;
-    private static final int MAX_KEY_LENGTH = 512;
+
+    /** The size of the table that finds busy counters. A collision only delays a lease. */
     private static final int SIGHTINGS = 1 << 12;
+
+    /** A lease costs at least two calls, one to borrow and one to return, so it pays from three requests a period. */
     private static final int BUSY = 3;
+
+    /** A batch for one period must hold at least two requests, or it would save no call. */
+    private static final long MIN_REQUESTS_PER_WINDOW = 2L * LeaseSizer.PERIODS_PER_WINDOW;
 
     /** How often a counter without a lease has been asked for in one period. */
     private record Sighting(int hash, long untilMicros, int count) {}
@@ -35,35 +39,33 @@ public final class Leases {
     private final AtomicReferenceArray<@Nullable Sighting> sightings = new AtomicReferenceArray<>(SIGHTINGS);
     private final LongAdder renewals = new LongAdder();
     private final LongAdder spent = new LongAdder();
-    private final SharedCounters counters;
+    private final Lender lender;
     private final Clock clock;
     private final double weight;
     private volatile boolean closed;
 
-    public Leases(SharedCounters counters, Clock clock, double weight) {
-        this.counters = counters;
+    public Leases(Lender lender, Clock clock, double weight) {
+        this.lender = lender;
         this.clock = clock;
         this.weight = weight;
     }
 
-    /** The part that decides this charge from a lease, or null if Redis is to decide it. */
+    /** The lease that decides this charge, or null if the store is to decide it. */
     @Nullable
-    public Participant part(Charge charge) {
+    Lease leaseFor(Charge charge) {
         if (charge.spec().sharing().sync() != Sharing.Sync.LEASE
                 || charge.cost() == 0
-                || LeaseSizer.smallestCount(charge.limits()) < 2L * LeaseSizer.PERIODS_PER_WINDOW * charge.cost()) {
+                || charge.required() != charge.cost()
+                || LeaseSizer.smallestCount(charge.limits()) < MIN_REQUESTS_PER_WINDOW * charge.cost()) {
             return null;
         }
         CounterId counter = charge.counter();
         Lease lease = find(leases.getOrDefault(counter, List.of()), charge);
-        if (lease == null
-                && !closed
-                && counter.key().length() <= MAX_KEY_LENGTH
-                && isBusy(counter, charge)
-                && leases.size() < MAX_COUNTERS) {
+        if (lease == null && !closed && isBusy(counter, charge) && leases.size() < MAX_COUNTERS) {
+
             lease = open(counter, charge);
         }
-        return lease == null ? null : new LeaseParticipant(lease, charge, counters);
+        return lease;
     }
 
     /** Tokens lent under one list of limits, or before an edit changed the rule's memory, are no good under another. */
@@ -95,16 +97,16 @@ public final class Leases {
                         return siblings;
                     }
                     Lease fresh = new Lease(charge, this, clock, weight, siblings.isEmpty() ? null : siblings.get(0));
-                    tend(counter, fresh);
+                    closeWhenIdle(counter, fresh);
                     return Stream.concat(siblings.stream(), Stream.of(fresh)).toList();
                 }),
                 charge);
     }
 
-    private void tend(CounterId counter, Lease lease) {
-        clock.schedule(lease.microsUntilTending(), () -> {
-            if (!lease.tend()) {
-                tend(counter, lease);
+    private void closeWhenIdle(CounterId counter, Lease lease) {
+        clock.schedule(lease.microsUntilIdleCheck(), () -> {
+            if (!lease.closeIfIdle()) {
+                closeWhenIdle(counter, lease);
                 return;
             }
             leases.computeIfPresent(
@@ -115,18 +117,19 @@ public final class Leases {
         });
     }
 
-    CompletableFuture<RenewOperation.Grant> renew(Charge readings, RenewOperation.Report report) {
+    CompletableFuture<Lender.Grant> renew(Charge charge, Lender.Report report) {
         renewals.increment();
-        return counters.renew(readings, report);
+        return lender.renew(charge, report);
     }
 
     void noteSpent(long tokens) {
         spent.add(tokens);
     }
 
-    /** Completes once Redis has been told what was spent from these counters' leases, and has the rest back. */
+    /** Completes once the store has been told what was spent from these counters' leases, and has the rest back. */
     public CompletableFuture<Void> report(List<Charge> charges) {
-        return all(charges.stream().flatMap(charge -> of(charge.counter())), Lease::report);
+        return Futures.all(
+                charges.stream().flatMap(charge -> of(charge.counter())).map(Lease::report));
     }
 
     public void reconsider(CounterId counter) {
@@ -135,15 +138,11 @@ public final class Leases {
 
     public CompletableFuture<Void> close() {
         closed = true;
-        return all(leases.values().stream().flatMap(List::stream), Lease::close);
+        return Futures.all(leases.values().stream().flatMap(List::stream).map(Lease::close));
     }
 
     private Stream<Lease> of(CounterId counter) {
         return leases.getOrDefault(counter, List.of()).stream();
-    }
-
-    private static CompletableFuture<Void> all(Stream<Lease> some, Function<Lease, CompletableFuture<Void>> action) {
-        return CompletableFuture.allOf(some.map(action).toArray(CompletableFuture<?>[]::new));
     }
 
     /** The counters that have a lease. */

@@ -1,23 +1,28 @@
 package dev.sluice.store.lease;
 
-import dev.sluice.core.Charge;
+import dev.sluice.core.Receipt;
 
 /** What became of a request for leased tokens. */
 sealed interface Reservation {
-    /** Tokens were set aside. */
-    record Taken(TokenStock tokens) implements Reservation {}
+    /**
+     * Tokens were set aside.
+     *
+     * @param stamp the time span in which the store will record them
+     */
+    record Taken(TokenStock tokens, Receipt.Stamp stamp) implements Reservation {}
 
-    enum Other implements Reservation {
-        /** Admitted on the overdraft. */
-        PROMISED,
-        /** Redis has no more for now. */
+    /** The request was admitted on the overdraft. */
+    record Promised(Receipt.Stamp stamp) implements Reservation {}
+
+    enum Declined implements Reservation {
+        /** The store has no more tokens for now. */
         REFUSED,
-        /** The lease cannot say: ask Redis. */
+        /** The lease cannot say, so the store must decide. */
         UNDECIDED
     }
 
-    /** Redis gave its verdict and its wait for one cost, and they hold for no other. */
-    static Reservation refusal(Charge readings, long cost) {
-        return cost == readings.cost() ? Other.REFUSED : Other.UNDECIDED;
+    /** The store gave its verdict and its wait for one cost, and they hold for no other. */
+    static Reservation refusal(Receipt asked, long cost) {
+        return cost == asked.charge().cost() ? Declined.REFUSED : Declined.UNDECIDED;
     }
 }

@@ -37,7 +37,7 @@ final class TokenStock {
         left.addAndGet(cost);
     }
 
-    /** The deadline counts from when the call was sent: Redis's count began later than that, however slow the call. */
+    /** The deadline counts from when the call was sent: the store's count began later than that, however slow the call. */
     void add(long tokens, long alreadySpent, long deadline) {
         deadlineMicros = Math.max(deadlineMicros, deadline);
         granted += tokens;

@@ -6,8 +6,11 @@ import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
+import dev.sluice.core.Reading;
+import dev.sluice.core.Receipt;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLongFieldUpdater;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A plain {@link SlidingLog} that takes charges of 1 in place, by a CAS on one word: its last index and newest time.
@@ -16,7 +19,7 @@ import java.util.concurrent.atomic.AtomicLongFieldUpdater;
  * decision itself. So a log that has room is left open, and any other decision first <em>seals</em> the word, after
  * which the log is an immutable state again.
  */
-final class AppendableLog implements Content {
+final class AppendableLog {
     private static final AtomicLongFieldUpdater<AppendableLog> TIP =
             AtomicLongFieldUpdater.newUpdater(AppendableLog.class, "tip");
     private static final int INDEX_BITS = 22;
@@ -39,62 +42,67 @@ final class AppendableLog implements Content {
         tip = log.last;
     }
 
-    /** The state, opened if another charge like the one that has just read it could go in place. */
-    static Content of(CounterState state, Charge charge) {
+    /**
+     * The state in appendable form, if another charge like this one could be admitted in place. A full log stays as it
+     * is, so that refusals need not seal it and so write nothing.
+     */
+    static Object of(CounterState state, Receipt receipt) {
         return state instanceof SlidingLog log
                         && log.isPlain()
                         && log.last < Math.min(log.times.length, MAX_INDEX)
-                        && leavesRoom(charge)
+                        && leavesRoom(receipt.readings())
                 ? new AppendableLog(log)
                 : state;
     }
 
-    /** A log that is full is never left open, so that refusals need not seal it, and write and allocate nothing. */
-    private static boolean leavesRoom(Charge charge) {
-        for (int i = 0; i < charge.limits().size(); i++) {
-            if (charge.remaining(i) == 0) {
+    private static boolean leavesRoom(List<Reading> readings) {
+        for (int i = 0; i < readings.size(); i++) {
+            if (readings.get(i).available() <= 0) {
                 return false;
             }
         }
         return true;
     }
 
-    /** Admits a charge of 1, or leaves the decision to the usual way. */
-    boolean admit(Charge charge, Clock clock) {
+    /** Admits a charge of 1, or returns null to leave the decision to the general path. */
+    @Nullable
+    Receipt admit(Charge charge, Clock clock) {
         while (true) {
             int from = first;
             long seen = tip;
             long nowMicros = clock.nowMicros();
             int last = (int) (seen & MAX_INDEX);
             if (seen < 0 || last >= Math.min(times.length, MAX_INDEX) || nowMicros - originMicros >= MAX_AGE) {
-                return false;
+                return null;
             }
             times[last] = newest(seen);
             int live = SlidingLog.firstAfter(
                     times, from, last + 1, nowMicros - charge.spec().retentionMicros());
-            if (!SlidingLog.suits(times, live, last) || !readWithOneMore(charge, live, last + 1, nowMicros)) {
-                return false;
+            List<Reading> readings = readWithOneMore(charge.limits(), live, last + 1, nowMicros);
+            if (!SlidingLog.suits(times, live, last) || !leavesRoom(readings)) {
+                return null;
             }
             if (TIP.compareAndSet(this, seen, ((nowMicros - originMicros) << INDEX_BITS) | (last + 1))) {
                 if (live != from) {
                     first = live;
                 }
-                return true;
+                return new Receipt(charge, readings, Receipt.Stamp.at(nowMicros));
             }
             backOff();
         }
     }
 
-    /** Leaves the readings of the log with the present as its entry {@code end}, and says whether room is left. */
-    private boolean readWithOneMore(Charge charge, int live, int end, long nowMicros) {
-        List<Limit> limits = charge.limits();
-        for (int i = 0; i < limits.size(); i++) {
-            long horizon = nowMicros - limits.get(i).windowMicros();
+    /** The readings that the log would have with the present as its entry {@code end}. */
+    private List<Reading> readWithOneMore(List<Limit> limits, int live, int end, long nowMicros) {
+        Reading[] readings = new Reading[limits.size()];
+        for (int i = 0; i < readings.length; i++) {
+            Limit limit = limits.get(i);
+            long horizon = nowMicros - limit.windowMicros();
             int oldest = SlidingLog.firstAfter(times, live, end, horizon);
-            long remaining = limits.get(i).count() - (end + 1 - oldest);
-            charge.read(i, remaining, (oldest < end ? times[oldest] : nowMicros) - horizon, 0);
+            long reset = (oldest < end ? times[oldest] : nowMicros) - horizon;
+            readings[i] = new Reading(limit, limit.count() - (end + 1 - oldest), reset, 0);
         }
-        return leavesRoom(charge);
+        return List.of(readings);
     }
 
     boolean idle(CounterSpec spec, long nowMicros) {

@@ -11,7 +11,7 @@ import java.util.concurrent.atomic.AtomicReference;
  * the same order, so helping never goes in a circle. A late helper can put a settled commit back only where the old
  * state still stands, which means that it failed, and it is then simply undone again.
  */
-final class Commit implements Content {
+final class Commit {
     private enum Outcome {
         OPEN,
         DONE,
@@ -23,7 +23,10 @@ final class Commit implements Content {
     private final CounterState[] before;
     private final CounterState[] after;
 
-    Commit(Counter[] counters, CounterState[] before, CounterState[] after) {
+    private final int[] order;
+
+    Commit(Counter[] counters, CounterState[] before, CounterState[] after, int[] order) {
+        this.order = order;
         this.counters = counters;
         this.before = before;
         this.after = after;
@@ -33,7 +36,7 @@ final class Commit implements Content {
     boolean finish() {
         boolean held = true;
         for (int i = 0; held && i < counters.length; i++) {
-            held = hold(counters[i], before[i]);
+            held = hold(counters[order[i]], before[order[i]]);
         }
         outcome.compareAndSet(Outcome.OPEN, held ? Outcome.DONE : Outcome.FAILED);
         boolean done = outcome.get() == Outcome.DONE;
@@ -45,7 +48,7 @@ final class Commit implements Content {
 
     private boolean hold(Counter counter, CounterState expected) {
         while (outcome.get() == Outcome.OPEN) {
-            Content seen = counter.content();
+            Object seen = counter.content();
             if (seen == this || (seen == expected && counter.replace(expected, this))) {
                 return true;
             } else if (seen instanceof Commit other) {

@@ -2,29 +2,35 @@ package dev.sluice.store.memory;
 
 import dev.sluice.algorithm.CounterState;
 import dev.sluice.core.CounterSpec;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
+import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
-/** One atomic reference to a counter's content. */
+/**
+ * One atomic reference to a counter's content. The content is a {@link CounterState}, an {@link AppendableLog}, a
+ * {@link Commit} that is under way, or {@link #RETIRED}.
+ */
 final class Counter {
-    private static final VarHandle CONTENT = contentHandle();
+    /** The last content of every counter. */
+    static final Object RETIRED = new Object();
 
-    private volatile Content content;
+    private static final AtomicReferenceFieldUpdater<Counter, Object> CONTENT =
+            AtomicReferenceFieldUpdater.newUpdater(Counter.class, Object.class, "content");
+
+    private volatile Object content;
 
     Counter(CounterState state) {
         content = state;
     }
 
-    /** The current state, after sealing an open log or finishing a commit; null once retired. */
+    /** The current state, after sealing an appendable log or finishing a commit. It is null once retired. */
     @Nullable
     CounterState state() {
         while (true) {
-            Content seen = content;
+            Object seen = content;
             if (seen instanceof CounterState state) {
                 return state;
-            } else if (seen instanceof AppendableLog open) {
-                replace(open, open.seal());
+            } else if (seen instanceof AppendableLog log) {
+                replace(log, log.seal());
             } else if (seen instanceof Commit commit) {
                 commit.finish();
             } else {
@@ -33,26 +39,18 @@ final class Counter {
         }
     }
 
-    /** A live log stays open, or each sweep would put its next charge on the slow way. */
+    /** The state if it is idle. This leaves a live log unsealed, so that a sweep does not slow its next charge. */
     @Nullable
     CounterState stateIfIdle(CounterSpec spec, long nowMicros) {
-        CounterState state = content instanceof AppendableLog open && !open.idle(spec, nowMicros) ? null : state();
+        CounterState state = content instanceof AppendableLog log && !log.idle(spec, nowMicros) ? null : state();
         return state != null && state.idle(spec, nowMicros) ? state : null;
     }
 
-    Content content() {
+    Object content() {
         return content;
     }
 
-    boolean replace(Content expected, Content next) {
+    boolean replace(Object expected, Object next) {
         return CONTENT.compareAndSet(this, expected, next);
-    }
-
-    private static VarHandle contentHandle() {
-        try {
-            return MethodHandles.lookup().findVarHandle(Counter.class, "content", Content.class);
-        } catch (ReflectiveOperationException e) {
-            throw new LinkageError("Counter.content", e);
-        }
     }
 }

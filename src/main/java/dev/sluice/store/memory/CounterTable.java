@@ -1,6 +1,7 @@
 package dev.sluice.store.memory;
 
 import dev.sluice.algorithm.CounterState;
+import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
 import java.util.Iterator;
 import java.util.Map;
@@ -10,12 +11,12 @@ import org.jspecify.annotations.Nullable;
 
 /** The counters of one spec, and the memory that they hold. */
 final class CounterTable {
-    /** The map's node and its share of the bins, the counter, and the key's two object headers. */
-    private static final long ENTRY_BYTES = 32 + 12 + 16 + 24 + 20;
+    /** The map's node and its share of the bins, the counter, and the key. */
+    private static final long ENTRY_BYTES = 32 + 12 + 16 + 32;
 
     private static final long CLOSED = -1;
 
-    private final ConcurrentHashMap<String, Counter> counters = new ConcurrentHashMap<>();
+    private final ConcurrentHashMap<CounterKey, Counter> counters = new ConcurrentHashMap<>();
     private final AtomicLong size = new AtomicLong();
     private final AtomicLong bytes = new AtomicLong();
     private final MemoryBudget budget;
@@ -35,13 +36,13 @@ final class CounterTable {
     }
 
     @Nullable
-    Counter find(String key) {
+    Counter find(CounterKey key) {
         return counters.get(key);
     }
 
     /** The state of what {@link #find} gave: an empty one if nothing; null if it was retired, and is now unlinked. */
     @Nullable
-    CounterState stateOf(String key, @Nullable Counter counter) {
+    CounterState stateOf(CounterKey key, @Nullable Counter counter) {
         if (counter == null) {
             return CounterState.empty(spec.algorithm());
         }
@@ -52,14 +53,14 @@ final class CounterTable {
         return state;
     }
 
-    boolean stillHas(String key, @Nullable Counter counter, CounterState state) {
+    boolean stillHas(CounterKey key, @Nullable Counter counter, CounterState state) {
         return counter == null ? find(key) == null : counter.content() == state;
     }
 
     /** Sees to it that the key has a counter, unless there is no room for one. */
-    boolean create(String key) {
+    boolean create(CounterKey key) {
         CounterState empty = CounterState.empty(spec.algorithm());
-        long needed = entryBytes(key) + empty.bytes();
+        long needed = ENTRY_BYTES + empty.bytes();
         long count;
         do {
             count = size.get();
@@ -79,16 +80,16 @@ final class CounterTable {
     }
 
     /** Ends a counter's life, unless its state has moved on. */
-    void retire(String key, Counter counter, CounterState state) {
-        if (counter.replace(state, Content.Retired.RETIRED)) {
+    void retire(CounterKey key, Counter counter, CounterState state) {
+        if (counter.replace(state, Counter.RETIRED)) {
             unlink(key, counter);
             size.decrementAndGet();
-            account(-entryBytes(key) - state.bytes());
+            account(-ENTRY_BYTES - state.bytes());
         }
     }
 
     /** Removes a retired counter: that very object, since the key may already have a new one. */
-    private void unlink(String key, Counter counter) {
+    private void unlink(CounterKey key, Counter counter) {
         counters.remove(key, counter);
     }
 
@@ -101,7 +102,7 @@ final class CounterTable {
         return size.get() == CLOSED;
     }
 
-    /** Makes room for a write that may grow a counter. Follow it with {@link #settle}. */
+    /** Makes room for a write that may grow a counter. Follow it with {@link #account(long, boolean)}. */
     boolean reserve(long growth) {
         if (growth <= 0) {
             return true;
@@ -113,7 +114,7 @@ final class CounterTable {
     }
 
     /** Growth is returned if the write failed; shrinkage is counted once it has succeeded. */
-    void settle(long growth, boolean written) {
+    void account(long growth, boolean written) {
         account(written ? Math.min(growth, 0) : -Math.max(growth, 0));
     }
 
@@ -124,7 +125,7 @@ final class CounterTable {
         }
     }
 
-    Iterator<Map.Entry<String, Counter>> iterator() {
+    Iterator<Map.Entry<CounterKey, Counter>> iterator() {
         return counters.entrySet().iterator();
     }
 
@@ -134,14 +135,5 @@ final class CounterTable {
 
     long bytes() {
         return bytes.get();
-    }
-
-    private static long entryBytes(String key) {
-        for (int i = 0; i < key.length(); i++) {
-            if (key.charAt(i) > 0xff) {
-                return ENTRY_BYTES + 2L * key.length();
-            }
-        }
-        return ENTRY_BYTES + key.length();
     }
 }

@@ -5,9 +5,12 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import dev.sluice.algorithm.CounterState;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
+import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
+import dev.sluice.core.Receipt;
+import dev.sluice.core.Result;
 import dev.sluice.core.Store;
 import dev.sluice.core.Verdict;
 import java.util.List;
@@ -34,10 +37,6 @@ public final class MemoryStore implements Store {
     /** How often {@link #sweep()} is meant to run. */
     public static final long SWEEP_MICROS = 100 * Micros.MILLI;
 
-    private static final CompletableFuture<Verdict> ADMITTED = completedFuture(Verdict.ADMITTED);
-    private static final CompletableFuture<Verdict> REFUSED = completedFuture(Verdict.REFUSED);
-    private static final CompletableFuture<Verdict> FULL = completedFuture(Verdict.FULL);
-
     private final Clock clock;
     private final CounterTables tables;
     private final Sweeper sweeper;
@@ -50,52 +49,90 @@ public final class MemoryStore implements Store {
     }
 
     @Override
-    public CompletableFuture<Verdict> decide(List<Charge> charges, Mode mode) {
-        Verdict verdict;
+    public CompletableFuture<Result> decide(List<Charge> charges, Mode mode) {
+        Result result;
         do {
-            verdict = charges.size() == 1
+            result = charges.size() == 1
                     ? attempt(charges.get(0), mode)
-                    : MultiCounterAttempt.decide(tables, charges, mode, clock);
-        } while (verdict == null);
-        if (verdict == Verdict.FULL) {
+                    : new MultiCounterAttempt(tables, charges, mode).run(clock);
+        } while (result == null);
+        if (result.verdict() == Verdict.FULL) {
             wasFull = true;
-            return FULL;
         }
-        return verdict == Verdict.ADMITTED ? ADMITTED : REFUSED;
+        return completedFuture(result);
     }
 
-    /** One try on one counter, which needs no arrays and no commit. Null to start over. */
-    private @Nullable Verdict attempt(Charge charge, Mode mode) {
+    /** One try on one counter, which needs no arrays and no commit. Returns null to start over. */
+    private @Nullable Result attempt(Charge charge, Mode mode) {
         CounterTable table = tables.of(charge.spec());
         Counter counter = table.find(charge.key());
-        boolean plain = mode == Mode.CONSUME && charge.cost() == 1;
-        if (plain && counter != null && counter.content() instanceof AppendableLog open && open.admit(charge, clock)) {
-            return Verdict.ADMITTED;
+        boolean plain = mode == Mode.CONSUME && charge.cost() == 1 && charge.required() == 1;
+        if (plain && counter != null && counter.content() instanceof AppendableLog log) {
+            Receipt receipt = log.admit(charge, clock);
+            if (receipt != null) {
+                return new Result(Verdict.ADMITTED, List.of(receipt));
+            }
         }
         CounterState state = table.stateOf(charge.key(), counter);
         if (state == null) {
             return null;
         }
         long nowMicros = clock.nowMicros();
-        Verdict verdict = state.read(charge, mode.canRefuse(), nowMicros) ? Verdict.ADMITTED : Verdict.REFUSED;
-        if (verdict == Verdict.REFUSED || !state.isChangedBy(charge, mode, nowMicros)) {
-            return table.stillHas(charge.key(), counter, state) ? verdict : null;
+        boolean refused = mode.canRefuse() && !state.fits(charge, nowMicros);
+        if (refused || !state.isChangedBy(charge, mode, nowMicros)) {
+            Receipt receipt = state.receipt(charge, mode, refused, nowMicros);
+            return table.stillHas(charge.key(), counter, state)
+                    ? new Result(refused ? Verdict.REFUSED : Verdict.ADMITTED, List.of(receipt))
+                    : null;
         } else if (counter == null) {
-            return tables.create(table, charge) ? null : Verdict.FULL;
+            return tables.create(table, charge) ? null : Result.failed(Verdict.FULL);
         }
         CounterState next = state.after(charge, mode, nowMicros);
         long growth = next.bytes() - state.bytes();
         if (!table.reserve(growth)) {
-            return Verdict.FULL;
+            return Result.failed(Verdict.FULL);
         }
-        next.read(charge, false, nowMicros);
-        boolean done = counter.replace(state, plain ? AppendableLog.of(next, charge) : next);
-        table.settle(growth, done);
-        return done ? Verdict.ADMITTED : null;
+        Receipt receipt = next.receipt(charge, mode, false, nowMicros);
+        boolean done = counter.replace(state, plain ? AppendableLog.of(next, receipt) : next);
+        table.account(growth, done);
+        return done ? new Result(Verdict.ADMITTED, List.of(receipt)) : null;
     }
 
     @Override
-    public CompletableFuture<Void> reset(CounterSpec spec, String key) {
+    public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
+        return completedFuture(update(receipt.charge(), (state, nowMicros) -> state.settle(receipt, cost, nowMicros)));
+    }
+
+    /** A change to one counter. It may be applied more than once, and returns the same state to change nothing. */
+    public interface Update {
+        CounterState apply(CounterState state, long nowMicros);
+    }
+
+    /** Changes the charge's counter atomically. Returns false if there was nothing to change, or no room for it. */
+    public boolean update(Charge charge, Update update) {
+        while (true) {
+            CounterTable table = tables.of(charge.spec());
+            Counter counter = table.find(charge.key());
+            CounterState state = table.stateOf(charge.key(), counter);
+            if (state == null) {
+                continue;
+            }
+            CounterState next = update.apply(state, clock.nowMicros());
+            long growth = next.bytes() - state.bytes();
+            if (next == state || (counter == null ? !tables.create(table, charge) : !table.reserve(growth))) {
+                return false;
+            } else if (counter != null) {
+                boolean done = counter.replace(state, next);
+                table.account(growth, done);
+                if (done) {
+                    return true;
+                }
+            }
+        }
+    }
+
+    @Override
+    public CompletableFuture<Void> reset(CounterSpec spec, CounterKey key) {
         CounterTable table = tables.of(spec);
         Counter counter = table.find(key);
         for (CounterState state; counter != null && (state = counter.state()) != null; ) {

@@ -4,50 +4,38 @@ import dev.sluice.algorithm.CounterState;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Mode;
+import dev.sluice.core.Receipt;
+import dev.sluice.core.Result;
 import dev.sluice.core.Verdict;
-import java.util.Arrays;
-import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** One try at a decision on several counters. Used once: a commit's helpers may still read its arrays. */
+/** One try at a decision on several counters. It is used once, because a commit's helpers may still read its arrays. */
 final class MultiCounterAttempt {
-    private static final Comparator<Charge> COMMIT_ORDER =
-            Comparator.<Charge, String>comparing(charge -> charge.spec().id()).thenComparing(Charge::key);
-
     private final CounterTables tables;
-    private final Charge[] charges;
+    private final List<Charge> charges;
     private final Mode mode;
     private final CounterTable[] homes;
     private final Counter[] counters;
     private final CounterState[] states;
 
-    private MultiCounterAttempt(CounterTables tables, Charge[] charges, Mode mode) {
+    MultiCounterAttempt(CounterTables tables, List<Charge> charges, Mode mode) {
         this.tables = tables;
         this.charges = charges;
         this.mode = mode;
-        this.homes = new CounterTable[charges.length];
-        this.counters = new Counter[charges.length];
-        this.states = new CounterState[charges.length];
+        this.homes = new CounterTable[charges.size()];
+        this.counters = new Counter[charges.size()];
+        this.states = new CounterState[charges.size()];
     }
 
-    /** Tries until there is a verdict. */
-    static Verdict decide(CounterTables tables, List<Charge> unordered, Mode mode, Clock clock) {
-        Charge[] charges = unordered.toArray(Charge[]::new);
-        Arrays.sort(charges, COMMIT_ORDER);
-        Verdict verdict;
-        do {
-            verdict = new MultiCounterAttempt(tables, charges, mode).run(clock);
-        } while (verdict == null);
-        return verdict;
-    }
-
-    /** Null to start over. */
-    private @Nullable Verdict run(Clock clock) {
-        for (int i = 0; i < charges.length; i++) {
-            homes[i] = tables.of(charges[i].spec());
-            counters[i] = homes[i].find(charges[i].key());
-            CounterState state = homes[i].stateOf(charges[i].key(), counters[i]);
+    /** Returns null if another thread came first, and the decision must start over. */
+    @Nullable
+    Result run(Clock clock) {
+        for (int i = 0; i < states.length; i++) {
+            Charge charge = charges.get(i);
+            homes[i] = tables.of(charge.spec());
+            counters[i] = homes[i].find(charge.key());
+            CounterState state = homes[i].stateOf(charge.key(), counters[i]);
             if (state == null) {
                 return null;
             }
@@ -55,49 +43,70 @@ final class MultiCounterAttempt {
         }
         long nowMicros = clock.nowMicros();
         boolean refused = false;
-        for (int i = 0; i < charges.length; i++) {
-            refused |= !states[i].read(charges[i], mode.canRefuse(), nowMicros);
+        for (int i = 0; mode.canRefuse() && !refused && i < states.length; i++) {
+            refused = !states[i].fits(charges.get(i), nowMicros);
         }
         boolean writes = false;
-        for (int i = 0; i < charges.length; i++) {
-            if (!refused && states[i].isChangedBy(charges[i], mode, nowMicros)) {
+        for (int i = 0; i < states.length; i++) {
+            Charge charge = charges.get(i);
+            if (!refused && states[i].isChangedBy(charge, mode, nowMicros)) {
                 if (counters[i] == null) {
-                    return tables.create(homes[i], charges[i]) ? null : Verdict.FULL;
+                    return tables.create(homes[i], charge) ? null : Result.failed(Verdict.FULL);
                 }
                 writes = true;
-            } else if (!homes[i].stillHas(charges[i].key(), counters[i], states[i])) {
+            } else if (!homes[i].stillHas(charge.key(), counters[i], states[i])) {
                 return null;
             }
         }
-        if (writes) {
-            return commit(nowMicros);
-        }
-        return refused ? Verdict.REFUSED : Verdict.ADMITTED;
+        return writes ? commit(nowMicros) : result(states, refused, nowMicros);
     }
 
-    private @Nullable Verdict commit(long nowMicros) {
+    private @Nullable Result commit(long nowMicros) {
         CounterState[] next = states.clone();
         int reserved = 0;
-        for (; reserved < charges.length; reserved++) {
+        for (; reserved < next.length; reserved++) {
             int i = reserved;
-            if (states[i].isChangedBy(charges[i], mode, nowMicros)) {
-                next[i] = states[i].after(charges[i], mode, nowMicros);
+            if (states[i].isChangedBy(charges.get(i), mode, nowMicros)) {
+                next[i] = states[i].after(charges.get(i), mode, nowMicros);
             } else if (counters[i] == null) {
-                // Nothing to write and nothing there: a stand-in spares the table an empty counter.
+                // There is nothing to write here, so a stand-in spares the table an empty counter.
                 counters[i] = new Counter(states[i]);
             }
             if (!homes[i].reserve(next[i].bytes() - states[i].bytes())) {
                 break;
             }
         }
-        boolean room = reserved == charges.length;
-        boolean done = room && new Commit(counters, states, next).finish();
+        boolean room = reserved == next.length;
+        boolean done = room && new Commit(counters, states, next, commitOrder()).finish();
         for (int i = 0; i < reserved; i++) {
-            homes[i].settle(next[i].bytes() - states[i].bytes(), done);
-            if (done) {
-                next[i].read(charges[i], false, nowMicros);
-            }
+            homes[i].account(next[i].bytes() - states[i].bytes(), done);
         }
-        return done ? Verdict.ADMITTED : room ? null : Verdict.FULL;
+        return done ? result(next, false, nowMicros) : room ? null : Result.failed(Verdict.FULL);
+    }
+
+    /** The indexes of the charges, in the one order in which every commit takes its counters. */
+    private int[] commitOrder() {
+        int[] order = new int[states.length];
+        for (int i = 0; i < order.length; i++) {
+            int place = i;
+            for (; place > 0 && comesBefore(charges.get(i), charges.get(order[place - 1])); place--) {
+                order[place] = order[place - 1];
+            }
+            order[place] = i;
+        }
+        return order;
+    }
+
+    private static boolean comesBefore(Charge one, Charge other) {
+        int byKey = one.key().compareTo(other.key());
+        return byKey != 0 ? byKey < 0 : one.spec().id().compareTo(other.spec().id()) < 0;
+    }
+
+    private Result result(CounterState[] outcome, boolean refused, long nowMicros) {
+        Receipt[] receipts = new Receipt[outcome.length];
+        for (int i = 0; i < receipts.length; i++) {
+            receipts[i] = outcome[i].receipt(charges.get(i), mode, refused, nowMicros);
+        }
+        return new Result(refused ? Verdict.REFUSED : Verdict.ADMITTED, List.of(receipts));
     }
 }

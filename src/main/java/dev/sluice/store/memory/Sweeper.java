@@ -2,6 +2,7 @@ package dev.sluice.store.memory;
 
 import dev.sluice.algorithm.CounterState;
 import dev.sluice.core.Clock;
+import dev.sluice.core.CounterKey;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.Map;
@@ -12,7 +13,7 @@ final class Sweeper {
     private final CounterTables tables;
     private final Clock clock;
     private Iterator<CounterTable> pending = Collections.emptyIterator();
-    private Iterator<Map.Entry<String, Counter>> entries = Collections.emptyIterator();
+    private Iterator<Map.Entry<CounterKey, Counter>> entries = Collections.emptyIterator();
     private @Nullable CounterTable table;
 
     Sweeper(CounterTables tables, Clock clock) {
@@ -31,7 +32,7 @@ final class Sweeper {
         while (visits > 0) {
             if (table != null && entries.hasNext()) {
                 visits--;
-                Map.Entry<String, Counter> entry = entries.next();
+                Map.Entry<CounterKey, Counter> entry = entries.next();
                 CounterState state = entry.getValue().stateIfIdle(table.spec(), nowMicros);
                 if (state != null) {
                     table.retire(entry.getKey(), entry.getValue(), state);
@@ -55,7 +56,7 @@ final class Sweeper {
         for (CounterTable shadow : tables.all()) {
             var counters = shadow.iterator();
             while (tables.budget().exceeded() && shadow.spec().shadow() && counters.hasNext()) {
-                Map.Entry<String, Counter> entry = counters.next();
+                Map.Entry<CounterKey, Counter> entry = counters.next();
                 CounterState state = entry.getValue().state();
                 if (state != null) {
                     shadow.retire(entry.getKey(), entry.getValue(), state);

@@ -3,6 +3,7 @@ package dev.sluice.store.redis;
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
+import dev.sluice.store.redis.client.ScriptBatch;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.redis.client.Command;
 import io.vertx.redis.client.Request;
@@ -15,43 +16,42 @@ import java.util.Map;
 import java.util.PrimitiveIterator;
 
 /** Operations that go to Redis as one call of the script. decide.lua is the other end of the format. */
-public final class Batch {
+public final class Batch implements ScriptBatch {
     private record Rule(CounterSpec spec, List<Limit> limits) {}
 
     private final List<List<Operation<?>>> steps = new ArrayList<>();
     private final Map<String, List<Operation<?>>> latestByKey = new HashMap<>();
 
-    private int size;
+    Batch(List<Operation<?>> operations) {
+        operations.forEach(this::add);
+    }
 
     /** Like requests become one step, which is what makes a hot counter cheap. */
-    public void add(Operation<?> operation) {
-        List<Operation<?>> step = latestByKey.get(operation.keys.get(0));
+    private void add(Operation<?> operation) {
+        List<Operation<?>> step = latestByKey.get(operation.keys().get(0));
         if (step == null || !step.get(0).isLike(operation)) {
             step = new ArrayList<>(1);
             steps.add(step);
-            latestByKey.put(operation.keys.get(0), step);
+            latestByKey.put(operation.keys().get(0), step);
         }
         step.add(operation);
-        size++;
     }
 
-    public int size() {
-        return size;
-    }
-
-    /** {@code script} is the source for EVAL, and its hash for EVALSHA. */
+    @Override
     public Request request(Command command, String script) {
         List<String> keys = new ArrayList<>(steps.size());
         List<Rule> rules = new ArrayList<>();
-        Buffer packed = Buffer.buffer(17 * steps.size());
+        Buffer packed = Buffer.buffer(21 * steps.size());
         for (List<Operation<?>> step : steps) {
             Operation<?> operation = step.get(0);
-            keys.addAll(operation.keys);
+            keys.addAll(operation.keys());
             packed.appendByte((byte) operation.code())
                     .appendIntLE(operation.charges.size())
                     .appendIntLE(step.size());
             for (Charge charge : operation.charges) {
-                packed.appendIntLE(number(rules, charge)).appendIntLE((int) charge.cost());
+                packed.appendIntLE(number(rules, charge))
+                        .appendIntLE((int) charge.cost())
+                        .appendIntLE((int) charge.required());
             }
             operation.writeArguments(packed);
         }
@@ -93,19 +93,12 @@ public final class Batch {
         return packed;
     }
 
+    @Override
     public void complete(Response response) {
         long[] numbers = new long[response.size()];
         Arrays.setAll(numbers, i -> response.get(i).toLong());
         PrimitiveIterator.OfLong reply = Arrays.stream(numbers).iterator();
         long redisMicros = reply.nextLong();
         steps.forEach(step -> step.get(0).complete(step, redisMicros, reply));
-    }
-
-    public List<Operation<?>> operations() {
-        return steps.stream().flatMap(List::stream).toList();
-    }
-
-    public Operation<?> first() {
-        return steps.get(0).get(0);
     }
 }

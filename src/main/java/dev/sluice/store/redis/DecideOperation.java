@@ -2,34 +2,21 @@ package dev.sluice.store.redis;
 
 import dev.sluice.core.Charge;
 import dev.sluice.core.Mode;
+import dev.sluice.core.Reading;
+import dev.sluice.core.Receipt;
+import dev.sluice.core.Result;
 import dev.sluice.core.Verdict;
-import io.vertx.core.buffer.Buffer;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.PrimitiveIterator;
 
 /** A decision on counters of one slot. */
-final class DecideOperation extends Operation<Verdict> {
-    private static final int UNDO = 4;
-
+final class DecideOperation extends Operation<Result> {
     private final Mode mode;
-    private final long undoMicros;
-    private long decidedMicros;
 
     DecideOperation(List<Charge> charges, List<String> keys, Mode mode) {
-        this(charges, keys, mode, 0);
-    }
-
-    private DecideOperation(List<Charge> charges, List<String> keys, Mode mode, long undoMicros) {
         super(charges, keys);
         this.mode = mode;
-        this.undoMicros = undoMicros;
-    }
-
-    /**
-     * Takes back this very decision. A plain refund would take back a later request's, which would then expire early.
-     */
-    DecideOperation undo() {
-        return new DecideOperation(charges.stream().map(Charge::copy).toList(), keys, Mode.REFUND, decidedMicros);
     }
 
     @Override
@@ -38,15 +25,8 @@ final class DecideOperation extends Operation<Verdict> {
             case CONSUME -> 0;
             case PEEK -> 1;
             case FORCE -> 2;
-            case REFUND -> undoMicros == 0 ? 3 : UNDO;
+            case REFUND -> 3;
         };
-    }
-
-    @Override
-    void writeArguments(Buffer out) {
-        if (code() == UNDO) {
-            out.appendLongLE(undoMicros);
-        }
     }
 
     @Override
@@ -60,26 +40,29 @@ final class DecideOperation extends Operation<Verdict> {
     @Override
     void complete(List<Operation<?>> alike, long redisMicros, PrimitiveIterator.OfLong reply) {
         long admitted = reply.nextLong();
-        long[] readings = readings(reply);
+        List<List<Reading>> readings = new ArrayList<>(charges.size());
+        charges.forEach(charge -> readings.add(readings(charge, reply)));
+        boolean anyRefused = admitted < alike.size();
         for (int i = 0; i < alike.size(); i++) {
-            ((DecideOperation) alike.get(i)).complete(readings, admitted - 1 - i, redisMicros);
+            ((DecideOperation) alike.get(i)).complete(readings, admitted - 1 - i, anyRefused, redisMicros);
         }
     }
 
-    /** The readings were taken after {@code admittedLater} more requests; below zero, this one was refused. */
-    private void complete(long[] readings, long admittedLater, long redisMicros) {
+    /** The readings were taken after {@code admittedLater} more requests. Below zero, this request was refused. */
+    private void complete(List<List<Reading>> readings, long admittedLater, boolean anyRefused, long redisMicros) {
         boolean admitted = admittedLater >= 0;
-        int at = 0;
-        for (Charge charge : charges) {
-            for (int i = 0; i < charge.limits().size(); i++, at += 3) {
-                charge.read(
-                        i,
-                        readings[at] + (admitted ? admittedLater * charge.cost() : 0),
-                        readings[at + 1],
-                        admitted ? 0 : readings[at + 2]);
-            }
+        Receipt.Stamp stamp = admitted && mode.charges() ? Receipt.Stamp.at(redisMicros) : null;
+        Receipt[] receipts = new Receipt[charges.size()];
+        for (int i = 0; i < receipts.length; i++) {
+            long chargedLater = admittedLater * charges.get(i).cost();
+            List<Reading> own = admitted && (admittedLater > 0 || anyRefused)
+                    ? readings.get(i).stream()
+                            .map(last ->
+                                    new Reading(last.limit(), last.available() + chargedLater, last.resetMicros(), 0))
+                            .toList()
+                    : readings.get(i);
+            receipts[i] = new Receipt(charges.get(i), own, stamp);
         }
-        decidedMicros = redisMicros;
-        result.complete(admitted ? Verdict.ADMITTED : Verdict.REFUSED);
+        result.complete(new Result(admitted ? Verdict.ADMITTED : Verdict.REFUSED, List.of(receipts)));
     }
 }

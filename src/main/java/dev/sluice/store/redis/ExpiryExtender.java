@@ -2,9 +2,10 @@ package dev.sluice.store.redis;
 
 import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
+import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Mode;
-import dev.sluice.core.Verdict;
+import dev.sluice.core.Result;
 import dev.sluice.store.redis.client.PrimaryLink;
 import dev.sluice.store.redis.client.RedisContext;
 import dev.sluice.store.redis.client.SlotRouter;
@@ -22,13 +23,13 @@ final class ExpiryExtender {
     private static final long RETRY_MILLIS = 1_000;
 
     private final RedisContext context;
-    private final SlotRouter servers;
+    private final SlotRouter<Operation<?>> router;
     private final Keys keys;
     private Map<String, CounterSpec> inForce = Map.of();
 
-    ExpiryExtender(RedisContext context, SlotRouter servers, Keys keys) {
+    ExpiryExtender(RedisContext context, SlotRouter<Operation<?>> router, Keys keys) {
         this.context = context;
-        this.servers = servers;
+        this.router = router;
         this.keys = keys;
     }
 
@@ -54,19 +55,19 @@ final class ExpiryExtender {
     private void extend(String id) {
         CounterSpec spec = inForce.get(id);
         if (spec != null && !spec.windows().isEmpty()) {
-            Future.join(servers.primaries().stream()
+            Future.join(router.primaries().stream()
                             .map(link -> scan(link, spec))
                             .toList())
                     .onFailure(away -> context.after(RETRY_MILLIS, () -> extend(id)));
         }
     }
 
-    private Future<Void> scan(PrimaryLink link, CounterSpec spec) {
+    private Future<Void> scan(PrimaryLink<?> link, CounterSpec spec) {
         return Future.future(done -> scan(link, spec, "0", done));
     }
 
     /** Peeks at one page of keys at a time: the script extends whatever it sees that needs it. */
-    private void scan(PrimaryLink link, CounterSpec spec, String cursor, Promise<Void> done) {
+    private void scan(PrimaryLink<?> link, CounterSpec spec, String cursor, Promise<Void> done) {
         Request page = Request.cmd(Command.SCAN)
                 .arg(cursor)
                 .arg("MATCH")
@@ -90,8 +91,8 @@ final class ExpiryExtender {
                 });
     }
 
-    private CompletableFuture<Verdict> peek(CounterSpec spec, String key) {
-        return servers.submit(
-                new DecideOperation(List.of(new Charge(spec, "", List.of(), 0)), List.of(key), Mode.PEEK));
+    private CompletableFuture<Result> peek(CounterSpec spec, String key) {
+        Charge nothing = new Charge(spec, CounterKey.GLOBAL, List.of(), 0);
+        return new DecideOperation(List.of(nothing), List.of(key), Mode.PEEK).sendTo(router);
     }
 }

@@ -2,22 +2,19 @@ package dev.sluice.store.redis;
 
 import dev.sluice.core.Charge;
 import dev.sluice.core.Micros;
+import dev.sluice.core.Reading;
+import dev.sluice.store.redis.client.ScriptCall;
+import dev.sluice.store.redis.client.SlotRouter;
 import io.vertx.core.buffer.Buffer;
 import java.util.List;
 import java.util.PrimitiveIterator;
 import java.util.concurrent.CompletableFuture;
 
 /** One step of the script, on counters that share a slot, and the future of its result. */
-public abstract class Operation<T> {
+public abstract class Operation<T> extends ScriptCall {
     final List<Charge> charges;
-    public final List<String> keys;
-    public final CompletableFuture<T> result = new CompletableFuture<>();
-
-    /** Set by the route that the operation takes. */
-    public int slot;
-
-    public int redirects;
-    public boolean asking;
+    final CompletableFuture<T> result = new CompletableFuture<>();
+    private final List<String> keys;
 
     Operation(List<Charge> charges, List<String> keys) {
         this.charges = charges;
@@ -35,20 +32,33 @@ public abstract class Operation<T> {
         return false;
     }
 
-    /** Takes this step's part of the reply, and completes it and those that are like it. */
+    /** Takes this step's part of the reply, and completes this operation and those that are like it. */
     abstract void complete(List<Operation<?>> alike, long redisMicros, PrimitiveIterator.OfLong reply);
 
-    /** The script's readings: available, reset and wait for each limit of each charge. */
-    final long[] readings(PrimitiveIterator.OfLong reply) {
-        int count = 0;
-        for (Charge charge : charges) {
-            count += 3 * charge.limits().size();
+    final CompletableFuture<T> sendTo(SlotRouter<Operation<?>> router) {
+        router.submit(this);
+        return result;
+    }
+
+    @Override
+    public final List<String> keys() {
+        return keys;
+    }
+
+    @Override
+    public final void fail(Throwable failure) {
+        result.completeExceptionally(failure);
+    }
+
+    /** The script gives three numbers for each limit: what is available, the reset, and the wait or -1 for never. */
+    static List<Reading> readings(Charge charge, PrimitiveIterator.OfLong reply) {
+        Reading[] readings = new Reading[charge.limits().size()];
+        for (int i = 0; i < readings.length; i++) {
+            long available = reply.nextLong();
+            long reset = reply.nextLong();
+            long wait = reply.nextLong();
+            readings[i] = new Reading(charge.limits().get(i), available, reset, wait < 0 ? Micros.NEVER : wait);
         }
-        long[] readings = new long[count];
-        for (int i = 0; i < count; i++) {
-            long value = reply.nextLong();
-            readings[i] = i % 3 == 2 && value < 0 ? Micros.NEVER : value;
-        }
-        return readings;
+        return List.of(readings);
     }
 }

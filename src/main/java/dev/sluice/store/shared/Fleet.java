@@ -4,121 +4,103 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.core.Clock;
+import dev.sluice.core.Micros;
 import dev.sluice.core.Store;
-import dev.sluice.store.lease.Leases;
-import dev.sluice.store.redis.RedisCounters;
-import dev.sluice.store.redis.client.RedisContext;
-import dev.sluice.store.redis.client.Script;
-import dev.sluice.store.redis.client.SlotRouter;
-import io.vertx.core.Vertx;
-import io.vertx.redis.client.RedisOptions;
-import java.time.Duration;
+import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.util.Futures;
+import dev.sluice.util.ThrottledLog;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/**
- * This node's part in a fleet that shares Redis: builds the store, keeps up the heartbeat, and says how things stand.
- */
+/** This node's part in a fleet that shares a store. It builds the {@link SharedStore} and keeps up the heartbeat. */
 public final class Fleet {
+    private static final ThrottledLog LOG = new ThrottledLog(Fleet.class);
+    private static final long BEAT_MICROS = Micros.SECOND;
+    private static final int ALIVE_SECONDS = 4;
+
     /**
      * This node.
      *
-     * @param share its share of each limit in an outage, if that is not to follow from the weights
+     * @param share its share of each limit in an outage, or null to work that out from the weights
      */
     public record Self(
             double weight,
             @Nullable String region,
             @Nullable Double share) {}
 
-    private final StoreHealth health;
+    private final SharedBackend backend;
     private final Clock clock;
     private final Self self;
-    private final SlotRouter servers;
-    private final Membership members;
-    private final Leases leases;
+    private final Member member;
+    private final Membership membership;
     private final RefusalCache refusals;
     private final Fallback fallback;
     private final Store store;
     private volatile boolean stopped;
 
     /** {@code memory} holds the counters of an outage. */
-    public Fleet(Vertx vertx, RedisOptions options, Duration timeout, Self self, Store memory, Clock clock) {
-        this(
-                new RedisContext(
-                        vertx.getOrCreateContext(), options, timeout.toMillis(), Script.decide(), new StoreHealth()),
-                self,
-                memory,
-                clock);
-    }
-
-    Fleet(RedisContext context, Self self, Store memory, Clock clock) {
+    public Fleet(SharedBackend backend, Self self, MemoryStore memory, Clock clock) {
+        this.backend = backend;
         this.clock = clock;
         this.self = self;
-        this.health = context.health();
-        this.servers = new SlotRouter(context);
-        this.members = new Membership(servers, self.weight(), self.region());
-        SharedCounters counters = new RedisCounters(context, servers);
-        this.leases = new Leases(counters, clock, self.weight());
+        this.member = new Member(UUID.randomUUID().toString(), self.weight(), requireNonNullElse(self.region(), ""));
+        this.membership = new Membership(member);
         this.refusals = new RefusalCache(clock);
         this.fallback =
-                new Fallback(new ScaledStore(memory, spec -> requireNonNullElse(self.share(), members.share(spec))));
-        this.store = new SharedStore(counters, leases, refusals, fallback);
+                new Fallback(new ScaledStore(memory, spec -> requireNonNullElse(self.share(), membership.share(spec))));
+        this.store = new SharedStore(backend.counters(), refusals, fallback);
     }
 
-    /** The future completes once Redis has been tried, whether or not it answered. */
+    /** The future completes once the store has been tried, whether or not it answered. */
     public CompletableFuture<?> start() {
-        return servers.start().thenCompose(tried -> beat());
+        return backend.start().thenCompose(tried -> beat());
     }
 
     private CompletableFuture<?> beat() {
         if (stopped) {
             return completedFuture(null);
         }
-        return members.beat()
-                .handle((learned, away) -> clock.schedule(Membership.BEAT_MICROS, () -> {
-                    var unused = beat();
-                }));
+        return StoreUnavailableException.tolerate(Futures.start(() -> backend.announce(member, ALIVE_SECONDS))
+                        .thenAccept(membership::learn))
+                .whenComplete((learned, failure) ->
+                        clock.schedule(BEAT_MICROS, () -> LOG.watch(beat(), "The heartbeat failed")));
     }
 
-    /** Returns unspent tokens and says goodbye. */
+    /** Tells the other nodes that this one is leaving, and disconnects. */
     public CompletableFuture<?> stop() {
         stopped = true;
-        return CompletableFuture.allOf(leases.close(), members.leave())
-                .handle((done, away) -> null)
-                .thenRun(servers::stop);
+        Member leaving = new Member(member.id(), 0, member.region());
+        return StoreUnavailableException.tolerate(backend.announce(leaving, ALIVE_SECONDS))
+                .thenCompose(told -> backend.stop());
     }
 
     public Store store() {
         return store;
     }
 
+    public SharedBackend backend() {
+        return backend;
+    }
+
     public StoreHealth health() {
-        return health;
+        return backend.health();
     }
 
-    public Leases leases() {
-        return leases;
-    }
-
-    /** The nodes last seen, this one included; 0 before Redis has answered. */
+    /** The nodes last seen, including this one. It is 0 until the store has answered. */
     public int nodes() {
-        return members.count();
+        return membership.count();
     }
 
     public double share() {
-        return requireNonNullElse(self.share(), members.share());
+        return requireNonNullElse(self.share(), membership.share());
     }
 
     public long fallbackDecisions() {
         return fallback.decisions();
     }
 
-    public long repeatedRefusals() {
-        return refusals.repeated();
-    }
-
-    /** The configured addresses, without credentials. */
-    public String addresses() {
-        return servers.toString();
+    public long cachedRefusals() {
+        return refusals.hits();
     }
 }

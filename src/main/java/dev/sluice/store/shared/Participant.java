@@ -2,20 +2,25 @@ package dev.sluice.store.shared;
 
 import dev.sluice.core.Charge;
 import dev.sluice.core.Mode;
-import dev.sluice.core.Verdict;
+import dev.sluice.core.Result;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** Those charges of a decision that one place decides atomically. Used once. */
+/** The charges of a {@link Transaction} that one place decides atomically, such as a Cluster slot or a lease. */
 public interface Participant {
     List<Charge> charges();
 
-    /** Fails if Redis is needed and away. */
-    CompletableFuture<Verdict> decide(Mode mode);
+    /** Called once. The future fails with {@link StoreUnavailableException} during an outage. */
+    CompletableFuture<Result> decide(Mode mode);
 
-    /** This part admitted and charged the request, and so did all the others. */
-    default void keep() {}
+    /** This participant charged the request, and so did all the others. */
+    default void commit() {}
 
-    /** This part admitted and charged the request, but another did not. */
-    CompletableFuture<?> undo();
+    /** This participant charged the request, with this result, but another one did not. */
+    CompletableFuture<?> rollBack(Result result);
+
+    /** Whether asking always costs a round trip, which makes a refusal worth caching. */
+    default boolean isRemote() {
+        return true;
+    }
 }

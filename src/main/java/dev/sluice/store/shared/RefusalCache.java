@@ -2,85 +2,88 @@ package dev.sluice.store.shared;
 
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
-import dev.sluice.core.CounterId;
+import dev.sluice.core.CounterKey;
+import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Micros;
+import dev.sluice.core.Receipt;
+import dev.sluice.core.Result;
+import dev.sluice.core.Verdict;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Recent refusals, which this node repeats by itself so that a client who keeps trying costs Redis one call a second.
+ * Caches refusals for up to a second, so that a client who keeps retrying does not load the shared store.
  *
- * <p>Only the very same question is answered from here: with another cost or another rule beside it, the wait would
- * differ. The table has a fixed size, and a newcomer simply takes its place.
+ * <p>Only the very same question is answered from here, because another cost or another rule would have another wait.
+ * The table has a fixed size, and a new refusal simply replaces the one in its place.
  */
 public final class RefusalCache {
     private static final int SIZE = 1 << 14;
 
     /**
-     * Redis decided at some moment between asking and hearing. Counting the refusal's life from the first and its wait
-     * from the second errs on the right side in both.
+     * The store decided at some moment between the question and the answer. To be safe either way, the entry's life
+     * counts from the question and its wait from the answer.
      */
-    private record Refusal(List<Charge> charges, long untilMicros, long heardMicros, int revision) {}
+    private record Entry(List<Charge> charges, Result result, long untilMicros, long heardMicros, int revision) {}
 
-    private final AtomicReferenceArray<@Nullable Refusal> table = new AtomicReferenceArray<>(SIZE);
+    private final AtomicReferenceArray<@Nullable Entry> table = new AtomicReferenceArray<>(SIZE);
     private final AtomicIntegerArray revisions = new AtomicIntegerArray(SIZE);
-    private final LongAdder repeated = new LongAdder();
+    private final LongAdder hits = new LongAdder();
     private final Clock clock;
 
     public RefusalCache(Clock clock) {
         this.clock = clock;
     }
 
-    /** If these charges were refused a moment ago, leaves that refusal's readings in them. */
-    boolean repeat(List<Charge> charges) {
-        Refusal refusal = table.get(place(charges));
-        if (refusal == null) {
-            return false;
+    /** The refusal that these charges got a moment ago, with its waits brought up to date. */
+    @Nullable
+    Result find(List<Charge> charges) {
+        Entry entry = table.get(place(charges));
+        if (entry == null) {
+            return null;
         }
         long nowMicros = clock.nowMicros();
-        if (nowMicros >= refusal.untilMicros()
-                || refusal.revision() != revision(charges)
-                || !Charge.askTheSame(charges, refusal.charges())) {
-            return false;
+        if (nowMicros >= entry.untilMicros()
+                || entry.revision() != revision(charges)
+                || !Charge.askTheSame(charges, entry.charges())) {
+            return null;
         }
-        for (int i = 0; i < charges.size(); i++) {
-            charges.get(i).readAs(refusal.charges().get(i), nowMicros - refusal.heardMicros());
+        hits.increment();
+        List<Receipt> receipts = new ArrayList<>(charges.size());
+        for (Receipt receipt : entry.result().receipts()) {
+            receipts.add(receipt.reread(reading -> reading.after(nowMicros - entry.heardMicros())));
         }
-        repeated.increment();
-        return true;
+        return new Result(Verdict.REFUSED, receipts);
     }
 
-    /** Call before asking Redis, and run the result if it refuses. */
-    Runnable prepare(List<Charge> charges) {
+    /** Call this before asking the store, and give the store's refusal to the consumer that it returns. */
+    Consumer<Result> prepare(List<Charge> charges) {
         long askedMicros = clock.nowMicros();
         int revision = revision(charges);
-        return () -> {
-            long wait = charges.stream().mapToLong(Charge::waitMicros).max().orElse(0);
-            long until = askedMicros + Math.min(wait, Micros.SECOND);
-            if (charges.stream().mapToInt(charge -> charge.key().length()).sum() <= 512) {
-                table.set(
-                        place(charges),
-                        new Refusal(charges.stream().map(Charge::copy).toList(), until, clock.nowMicros(), revision));
-            }
+        return refusal -> {
+            long until = askedMicros + Math.min(refusal.waitMicros(), Micros.SECOND);
+            table.set(place(charges), new Entry(charges, refusal, until, clock.nowMicros(), revision));
         };
     }
 
-    /** Voids every refusal that involved the counter, also one that is still on its way. */
-    void forget(CounterId counter) {
-        revisions.incrementAndGet(spread(counter.hashCode()));
+    /** Voids every refusal that involved the counter, including one that is still on its way. */
+    void forget(CounterSpec spec, CounterKey key) {
+        revisions.incrementAndGet(spread(hash(spec, key)));
     }
 
-    long repeated() {
-        return repeated.sum();
+    long hits() {
+        return hits.sum();
     }
 
     private int revision(List<Charge> charges) {
         int sum = 0;
         for (Charge charge : charges) {
-            sum += revisions.get(spread(charge.counter().hashCode()));
+            sum += revisions.get(spread(hash(charge.spec(), charge.key())));
         }
         return sum;
     }
@@ -88,9 +91,13 @@ public final class RefusalCache {
     private static int place(List<Charge> charges) {
         int hash = 0;
         for (Charge charge : charges) {
-            hash = 31 * (31 * hash + charge.counter().hashCode()) + (int) charge.cost();
+            hash = 31 * (31 * hash + hash(charge.spec(), charge.key())) + (int) charge.required();
         }
         return spread(hash);
+    }
+
+    private static int hash(CounterSpec spec, CounterKey key) {
+        return 31 * spec.id().hashCode() + key.hashCode();
     }
 
     private static int spread(int hash) {

@@ -1,20 +1,25 @@
 package dev.sluice.store.shared;
 
 import dev.sluice.core.Charge;
+import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
-import dev.sluice.store.redis.RenewOperation;
+import dev.sluice.core.Mode;
+import dev.sluice.core.Receipt;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** The shared counters, across a network. A future fails when they cannot be reached. */
+/**
+ * Counters that several nodes share across a network. When they cannot be reached, a future fails with {@link
+ * StoreUnavailableException}.
+ */
 public interface SharedCounters {
-    /** Splits charges into the fewest parts that can each be decided atomically. */
-    List<Participant> parts(List<Charge> charges);
+    /** Splits charges into the fewest groups that can each be decided atomically, in the order to ask them. */
+    List<Participant> participants(List<Charge> charges, Mode mode);
 
-    /** Reports on a lease and asks for more tokens. */
-    CompletableFuture<RenewOperation.Grant> renew(Charge charge, RenewOperation.Report report);
+    /** See {@link Store#settle}. */
+    CompletableFuture<Boolean> settle(Receipt receipt, long cost);
 
-    CompletableFuture<Void> reset(CounterSpec spec, String key);
+    CompletableFuture<Void> reset(CounterSpec spec, CounterKey key);
 
     void configure(List<CounterSpec> specs);
 }

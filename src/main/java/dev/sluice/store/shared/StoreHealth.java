@@ -1,70 +1,69 @@
 package dev.sluice.store.shared;
 
-import static java.util.Objects.requireNonNullElse;
-
-import dev.sluice.util.Words;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.TimeoutException;
 import java.util.function.LongConsumer;
-import org.jboss.logging.Logger;
+import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
-/** What is known of the Redis servers. Each change is logged once, however often the fault is met. */
+/** What is known of the shared store's servers. Each change is logged once, however often a fault is met. */
 public final class StoreHealth {
-    private static final Logger LOG = Logger.getLogger(StoreHealth.class);
-    private static final String WRONG_PASSWORD = "the password is wrong or missing (quarkus.redis.password)";
+    private static final Logger LOG = Logger.getLogger(StoreHealth.class.getName());
 
     /**
-     * One primary, or the means of finding them.
+     * One server, or the means of finding the servers.
      *
-     * @param fault why it cannot be used, if it cannot
-     * @param evictionPolicy its {@code maxmemory-policy}, if it has told
+     * @param fault why it cannot be used, or null if it can
+     * @param evictionPolicy what it does when its memory is full, or null if it has not said
+     * @param evicts whether that policy may drop live counters
      */
     public record Server(
             String address,
             @Nullable String fault,
-            @Nullable String evictionPolicy) {
-        public boolean evicts() {
-            return evictionPolicy != null && !evictionPolicy.equals("noeviction");
-        }
-    }
+            @Nullable String evictionPolicy,
+            boolean evicts) {}
 
+    private final String product;
     private final Map<String, Server> servers = new ConcurrentHashMap<>();
     private volatile LongConsumer latencyNanos = nanos -> {};
 
+    /** {@code product} names the kind of store in messages. */
+    public StoreHealth(String product) {
+        this.product = product;
+    }
+
     public void up(String address) {
         Server before = server(address);
-        servers.put(address, new Server(address, null, before.evictionPolicy()));
+        servers.put(address, new Server(address, null, before.evictionPolicy(), before.evicts()));
         if (before.fault() != null) {
-            LOG.infof("Redis at %s is back", address);
+            LOG.info(product + " at " + address + " is back");
         }
     }
 
-    public void down(String address, Throwable failure) {
+    /**
+     * Notes a fault. An outage is logged once, whatever its symptoms. A {@code misconfiguration} is logged even in the
+     * middle of an outage, but only for the first server that has it.
+     */
+    public void down(String address, String fault, boolean misconfiguration) {
         Server before = server(address);
-        String fault = describe(failure);
-        boolean password = fault.equals(WRONG_PASSWORD);
-        boolean news = password
+        boolean news = misconfiguration
                 ? servers().stream().noneMatch(server -> fault.equals(server.fault()))
                 : before.fault() == null;
-        servers.put(address, new Server(address, fault, before.evictionPolicy()));
+        servers.put(address, new Server(address, fault, before.evictionPolicy(), before.evicts()));
         if (news) {
-            LOG.warnf(
-                    "Redis at %s cannot be used: %s. Rules follow their on-store-failure until it can", address, fault);
+            LOG.warning(product + " at " + address + " cannot be used: " + fault
+                    + ". Rules follow their on-store-failure until it can");
         }
     }
 
-    public void evictionPolicy(String address, String policy) {
+    /** {@code warning} says how to stop the server from evicting, and is null if it does not evict. */
+    public void evictionPolicy(String address, String policy, @Nullable String warning) {
         Server before = server(address);
-        Server after = new Server(address, before.fault(), policy);
-        servers.put(address, after);
-        if (after.evicts() && !policy.equals(before.evictionPolicy())) {
-            LOG.warnf(
-                    "Redis at %s has maxmemory-policy %s, so it may drop live counters. Set it to noeviction",
-                    address, policy);
+        servers.put(address, new Server(address, before.fault(), policy, warning != null));
+        if (warning != null && !policy.equals(before.evictionPolicy())) {
+            LOG.warning(product + " at " + address + " " + warning);
         }
     }
 
@@ -73,23 +72,14 @@ public final class StoreHealth {
     }
 
     private Server server(String address) {
-        return servers.getOrDefault(address, new Server(address, null, null));
-    }
-
-    private static String describe(Throwable failure) {
-        String message = Words.printable(
-                requireNonNullElse(failure.getMessage(), failure.getClass().getSimpleName()));
-        if (message.startsWith("WRONGPASS") || message.startsWith("NOAUTH")) {
-            return WRONG_PASSWORD;
-        }
-        return failure instanceof TimeoutException ? "no answer in time" : message.replaceFirst("\\.$", "");
+        return servers.getOrDefault(address, new Server(address, null, null, false));
     }
 
     public void answered(long nanos) {
         latencyNanos.accept(nanos);
     }
 
-    /** Reports how long each answered call of the script took. */
+    /** Reports the round trip of each answered call that carried decisions. */
     public void onLatency(LongConsumer nanos) {
         latencyNanos = nanos;
     }
@@ -102,5 +92,9 @@ public final class StoreHealth {
 
     public boolean allUp() {
         return !servers.isEmpty() && servers.values().stream().allMatch(server -> server.fault() == null);
+    }
+
+    public String product() {
+        return product;
     }
 }

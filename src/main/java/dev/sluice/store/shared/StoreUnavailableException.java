@@ -1,12 +1,34 @@
 package dev.sluice.store.shared;
 
-/** Redis could not be asked, or did not answer in time. */
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
+import dev.sluice.util.Futures;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** The shared store could not be asked, or did not answer in time. No other failure counts as an outage. */
 public final class StoreUnavailableException extends RuntimeException {
     public StoreUnavailableException() {
-        this("Redis is away");
+        this("the store is unavailable");
     }
 
     public StoreUnavailableException(String cause) {
         super(cause, null, false, false);
+    }
+
+    public static boolean isCauseOf(@Nullable Throwable failure) {
+        return failure != null && Futures.cause(failure) instanceof StoreUnavailableException;
+    }
+
+    /** The work, with a substitute result if it meets an outage. Any other failure stays a failure. */
+    public static <T> CompletableFuture<T> orElse(CompletableFuture<T> work, T substitute) {
+        return work.exceptionallyCompose(
+                failure -> isCauseOf(failure) ? completedFuture(substitute) : failedFuture(failure));
+    }
+
+    /** Completes when the work has succeeded or met an outage. {@link StoreHealth} logs outages. */
+    public static CompletableFuture<Boolean> tolerate(CompletableFuture<?> work) {
+        return orElse(work.thenApply(done -> true), false);
     }
 }

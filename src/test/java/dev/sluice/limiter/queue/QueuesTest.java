@@ -2,23 +2,34 @@ package dev.sluice.limiter.queue;
 
 import static dev.sluice.core.Micros.MILLI;
 import static dev.sluice.core.Micros.SECOND;
+import static java.util.concurrent.CompletableFuture.failedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.Admissions;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
+import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
+import dev.sluice.core.Receipt;
+import dev.sluice.core.Result;
 import dev.sluice.core.Store;
-import dev.sluice.core.Verdict;
 import dev.sluice.decision.Decision;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.limiter.stats.Outcome;
 import dev.sluice.request.Request;
 import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.store.shared.Fallback;
+import dev.sluice.store.shared.Participant;
+import dev.sluice.store.shared.RefusalCache;
+import dev.sluice.store.shared.ScaledStore;
+import dev.sluice.store.shared.SharedCounters;
+import dev.sluice.store.shared.SharedStore;
+import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.util.Words;
 import java.util.ArrayList;
 import java.util.List;
@@ -41,22 +52,49 @@ class QueuesTest {
     private long storeDelay;
     private Limiter limiter;
 
+    private boolean storeIsDown;
+    private Throwable storeBug;
+
     /** Decides at once, and answers after {@code storeDelay}, as a store across a network does. */
-    private final Store store = new Store() {
+    private final SharedCounters network = new SharedCounters() {
         @Override
-        public CompletableFuture<Verdict> decide(List<Charge> charges, Mode mode) {
-            Verdict verdict = memory.decide(charges, mode).join();
-            CompletableFuture<Verdict> later = new CompletableFuture<>();
-            if (storeDelay == 0) {
-                later.complete(verdict);
-            } else {
-                clock.schedule(storeDelay, () -> later.complete(verdict));
-            }
-            return later;
+        public List<Participant> participants(List<Charge> charges, Mode ignored) {
+            return List.of(new Participant() {
+                @Override
+                public List<Charge> charges() {
+                    return charges;
+                }
+
+                @Override
+                public CompletableFuture<Result> decide(Mode mode) {
+                    if (storeIsDown || storeBug != null) {
+                        return failedFuture(storeIsDown ? new StoreUnavailableException() : storeBug);
+                    }
+                    CompletableFuture<Result> now = memory.decide(charges, mode);
+                    CompletableFuture<Result> later = new CompletableFuture<>();
+                    clock.schedule(storeDelay, () -> later.complete(now.join()));
+                    return storeDelay == 0 ? now : later;
+                }
+
+                @Override
+                public CompletableFuture<?> rollBack(Result result) {
+                    return result.permit().cancel(memory);
+                }
+
+                @Override
+                public boolean isRemote() {
+                    return false;
+                }
+            });
         }
 
         @Override
-        public CompletableFuture<Void> reset(CounterSpec spec, String key) {
+        public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
+            return memory.settle(receipt, cost);
+        }
+
+        @Override
+        public CompletableFuture<Void> reset(CounterSpec spec, CounterKey key) {
             return memory.reset(spec, key);
         }
 
@@ -66,8 +104,14 @@ class QueuesTest {
         }
     };
 
+    private Store store = new SharedStore(
+            network,
+            new RefusalCache(clock),
+            new Fallback(new ScaledStore(new MemoryStore(clock, 1 << 24), spec -> 0.1)));
+
     private static RuleSet global(String limits, String queue) {
-        return RuleSet.parse(TIERS + "rules: [{name: all, per: global, limits: " + limits + ", queue: " + queue + "}]");
+        return RuleSetReader.parse(
+                TIERS + "rules: [{name: all, per: global, limits: " + limits + ", queue: " + queue + "}]");
     }
 
     private void start(RuleSet rules) {
@@ -76,7 +120,7 @@ class QueuesTest {
 
     /** Notes the answer as "client verdict at milliseconds", and a refusal's wait. */
     private CompletableFuture<Decision> arrive(String client) {
-        CompletableFuture<Decision> answer = limiter.decideOrWait(new Request().with("client", client));
+        CompletableFuture<Decision> answer = limiter.decideOrWait(Request.EMPTY.with("client", client));
         var unused = answer.thenAccept(decision -> answers.add(client + " " + Words.of(decision.verdict()) + " at "
                 + (clock.nowMicros() - Charges.START) / MILLI
                 + (decision.waitMicros() > 0 ? " retry " + Micros.ceilMillis(decision.waitMicros()) : "")));
@@ -107,14 +151,14 @@ class QueuesTest {
                         "c admitted at 4000",
                         "d admitted at 5000");
         assertThat(Stream.of(Outcome.ALLOWED, Outcome.REFUSED)
-                        .map(limiter.stats().get("all")::count))
+                        .map(limiter.statistics().byRule().get("all")::count))
                 .containsExactly(6L, 0L);
     }
 
     @Test
     void aNewcomerThatWouldFitDoesNotOvertakeUnlessItRanksHigher() {
         start(
-                RuleSet.parse(
+                RuleSetReader.parse(
                         TIERS
                                 + "rules: [{name: all, per: global, limits: 3/s, queue: {wait: 5s, size: 9}, overrides: [{match: {client: big}, cost: 3}]}]"));
         arriveAll("a", "big", "b", "vip1");
@@ -194,11 +238,11 @@ class QueuesTest {
         arriveAll("a", "b", "c", "d", "e", "f");
         limiter.reload(global("2/10s", "{wait: 1m, size: 10}"));
         clock.advance(MILLI);
-        limiter.decide(new Request().in(Mode.REFUND)).join();
+        limiter.decide(Request.builder().in(Mode.REFUND).build()).join();
         clock.advance(MILLI);
-        limiter.reset("all", new Request()).join();
+        limiter.reset("all", Request.EMPTY).join();
         clock.advance(MILLI);
-        limiter.reload(RuleSet.parse("rules: [{name: all, per: global, limits: 2/10s}]"));
+        limiter.reload(RuleSetReader.parse("rules: [{name: all, per: global, limits: 2/10s}]"));
         assertThat(afterAMinute())
                 .containsExactly(
                         "a admitted at 0",
@@ -222,10 +266,10 @@ class QueuesTest {
     @Test
     void aRuleWithoutAQueueRefusesAtOnceAndACheckNeverWaits() {
         start(
-                RuleSet.parse(
+                RuleSetReader.parse(
                         "rules: [{name: all, per: global, limits: 1/s, queue: {wait: 9s, size: 9}}, {name: own, limits: 1/5s}]"));
         arriveAll("a", "a", "b");
-        assertThat(limiter.decide(new Request().with("client", "c")).join().allowed())
+        assertThat(limiter.decide(Request.EMPTY.with("client", "c")).join().allowed())
                 .isFalse();
         assertThat(afterAMinute())
                 .containsExactly("a admitted at 0", "a refused at 0 retry 5000", "b admitted at 1000");
@@ -234,26 +278,27 @@ class QueuesTest {
     @Test
     void aCheckDoesNotOvertakeAWaiterUnlessItIsFreeOrRanksHigher() {
         start(
-                RuleSet.parse(
+                RuleSetReader.parse(
                         TIERS
                                 + "rules: [{name: all, per: global, limits: 3/s, queue: {wait: 5s, size: 9}, overrides: [{match: {client: big}, cost: 3}]}]"));
         arriveAll("a", "big");
-        assertThat(limiter.decide(new Request()).join().allowed()).isFalse();
-        assertThat(limiter.decideTogether(List.of(new Request()))
+        assertThat(limiter.decide(Request.EMPTY).join().allowed()).isFalse();
+        assertThat(limiter.decideTogether(List.of(Request.EMPTY))
                         .join()
                         .each()
                         .get(0)
                         .allowed())
                 .isFalse();
-        assertThat(limiter.decide(new Request().costing(0)).join().allowed()).isTrue();
-        assertThat(limiter.decide(new Request().with("client", "vip1")).join().allowed())
+        assertThat(limiter.decide(Request.builder().costing(0).build()).join().allowed())
+                .isTrue();
+        assertThat(limiter.decide(Request.EMPTY.with("client", "vip1")).join().allowed())
                 .isTrue();
     }
 
     @Test
     void aWaiterMovesToTheLineThatHoldsItUpAndBlocksNoOther() {
         start(
-                RuleSet.parse(
+                RuleSetReader.parse(
                         "rules: [{name: all, per: global, limits: 1/s, queue: {wait: 20s, size: 9}}, {name: own, limits: 1/5s, queue: {wait: 20s, size: 9}}]"));
         arriveAll("a", "b", "b", "c");
         assertThat(afterAMinute())
@@ -262,7 +307,7 @@ class QueuesTest {
 
     @Test
     void pastTheNodesCapRequestsAreRefusedAtOnce() {
-        start(RuleSet.parse("rules: [{name: own, limits: 1/s, queue: {wait: 5s, size: 5}}]"));
+        start(RuleSetReader.parse("rules: [{name: own, limits: 1/s, queue: {wait: 5s, size: 5}}]"));
         IntStream.range(0, 1_001).forEach(i -> arriveAll("c" + i, "c" + i));
         assertThat(limiter.waiting()).isEqualTo(1_000);
         assertThat(afterAMinute())
@@ -291,7 +336,7 @@ class QueuesTest {
     void whateverHappensEveryRequestIsAnsweredWithinItsWaitAndNoWindowGoesOver(@ForAll long seed) {
         SplittableRandom random = new SplittableRandom(seed);
         start(
-                RuleSet.parse(
+                RuleSetReader.parse(
                         TIERS
                                 + "rules: [{name: all, per: global, limits: 5/s, queue: {wait: 2s, size: 6}}, {name: own, limits: 2/s, queue: {wait: 1s, size: 2}}]"));
         storeDelay = random.nextBoolean() ? 20 * MILLI : 0;
@@ -316,5 +361,78 @@ class QueuesTest {
                 .filter(i -> !all.get(i).isCancelled())
                 .forEach(i -> assertThat(checks.get(i)).isCompleted());
         assertThat(admissions.busiestWindow(SECOND)).isBetween(4, 5);
+    }
+
+    @Test
+    void anOutageThatLeavesTheRuleOutAdmitsANewcomerBehindAWaiter() {
+        start(RuleSetReader.parse(
+                "rules: [{name: all, per: global, limits: 2/3s, on-store-failure: allow, queue: {wait: 8s}}]"));
+        arriveAll("a", "b", "c");
+        storeIsDown = true;
+        arriveAll("d");
+        assertThat(afterAMinute())
+                .containsExactly("a admitted at 0", "b admitted at 0", "d admitted at 0", "c admitted at 1000");
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aQueueUnderAShareWorksLikeOneUnderTheSmallerLimit(boolean outage) {
+        storeIsDown = outage;
+        store = outage ? store : new ScaledStore(memory, spec -> 0.1);
+        start(global("100/s", "{wait: 10s}"));
+        arriveAll(IntStream.range(0, 60).mapToObj(i -> "c" + i).toArray(String[]::new));
+        assertThat(afterAMinute())
+                .isEqualTo(IntStream.range(0, 60)
+                        .mapToObj(i -> "c" + i + " admitted at " + i / 10 * 1_000)
+                        .toList());
+    }
+
+    @Test
+    void aHangUpCancelsItsOwnChargeNotALaterOne() {
+        start(global("2/10s", "{wait: 1ms}"));
+        storeDelay = 200 * MILLI;
+        CompletableFuture<Decision> w = arrive("w");
+        clock.advance(150 * MILLI);
+        arriveAll("x");
+        w.cancel(false);
+        clock.advance(9_900 * MILLI);
+        arriveAll("y", "z");
+        assertThat(afterAMinute())
+                .containsExactly("x admitted at 350", "y admitted at 10250", "z refused at 10250 retry 100");
+    }
+
+    @Test
+    void aWaiterGetsTheLimitsAndThePriorityOfItsNewTier() {
+        String rules = """
+                tiers: [{name: vip, match: {client: %s}, priority: 1}, {name: free}]
+                rules: [{name: all, per: global, limits: 1/10s, queue: {wait: 1m}, overrides: [{match: {tier: vip}, limits: 9/10s}]}]
+                """;
+        start(RuleSetReader.parse(rules.formatted("nobody")));
+        arriveAll("a", "b", "c");
+        limiter.reload(RuleSetReader.parse(rules.formatted("c")));
+        assertThat(afterAMinute()).containsExactly("a admitted at 0", "c admitted at 0", "b admitted at 10000");
+    }
+
+    @Test
+    void aFaultInTheStoreIsNoOutageAndFailsOnlyTheWaiterThatMetIt() {
+        start(global("1/s", "{wait: 10s}"));
+        arriveAll("a");
+        CompletableFuture<Decision> b = arrive("b");
+        storeBug = new StackOverflowError();
+        clock.advance(SECOND);
+        assertThat(b).isCompletedExceptionally();
+        storeBug = null;
+        arriveAll("c", "d");
+        assertThat(afterAMinute()).containsExactly("a admitted at 0", "c admitted at 1000", "d admitted at 2000");
+    }
+
+    @Test
+    void anErrorInOneSerialTaskDoesNotStopTheNext() {
+        SerialExecutor serial = new SerialExecutor();
+        serial.execute(() -> {
+            throw new StackOverflowError();
+        });
+        serial.execute(() -> answers.add("ran"));
+        assertThat(answers).containsExactly("ran");
     }
 }

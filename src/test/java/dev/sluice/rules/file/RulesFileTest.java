@@ -40,12 +40,12 @@ class RulesFileTest {
     Path folder;
 
     private RuleSet load(byte[] bytes) throws IOException {
-        return RuleSet.load(Files.write(folder.resolve("rules.yaml"), bytes));
+        return RuleSetReader.load(Files.write(folder.resolve("rules.yaml"), bytes));
     }
 
     private static List<String> mistakes(String text) {
         try {
-            RuleSet.parse(text);
+            RuleSetReader.parse(text);
             return List.of();
         } catch (InvalidRulesException e) {
             return e.mistakes();
@@ -74,7 +74,7 @@ class RulesFileTest {
     void aFileMeansTheSameHoweverItIsSaved(byte[] saved) throws IOException {
         RuleSet rules = load(saved);
         assertThat(Stream.of("zoë", "007", "no", "1e3", "7", "false", "1000")
-                        .map(client -> rules.claim("búsqueda", new Request().with("client", client))
+                        .map(client -> rules.claim("búsqueda", Request.EMPTY.with("client", client))
                                 .charge()
                                 .limits()
                                 .get(0)

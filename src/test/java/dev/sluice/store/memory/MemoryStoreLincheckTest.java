@@ -5,10 +5,14 @@ import static org.jetbrains.lincheck.datastructures.ManagedStrategyGuaranteeKt.f
 import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
+import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Mode;
+import dev.sluice.core.Permit;
+import dev.sluice.core.Result;
+import dev.sluice.core.Verdict;
 import java.util.List;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
@@ -22,28 +26,43 @@ import org.junit.jupiter.params.provider.ValueSource;
 public class MemoryStoreLincheckTest {
     /** Two counters that already exist, one full and one with room, under windows of two ticks. */
     public abstract static class Counters {
-        private static final Limit LIMIT = new Limit(2, 2);
-        private static final CounterSpec SPEC = Charges.spec("r", Algorithm.SLIDING_WINDOW, LIMIT);
+        static final Limit LIMIT = new Limit(2, 2);
+
+        // Hashing keeps a digest for each thread, which Lincheck would take for shared state.
+        static final CounterKey A = CounterKey.of("a");
+        static final CounterKey B = CounterKey.of("b");
+        static final CounterKey C = CounterKey.of("c");
+
+        final CounterSpec spec;
+        final MemoryStore store;
+
+        /** For the first charge of each counter. */
+        final Permit permit;
 
         private final AtomicLong now = new AtomicLong();
-        final MemoryStore store = new MemoryStore(
-                new ManualClock(0) {
-                    @Override
-                    public long nowMicros() {
-                        return now.get();
-                    }
-                },
-                Long.MAX_VALUE);
 
-        Counters() {
-            store.configure(List.of(SPEC));
-            Charges.admits(store, charge("a"), charge("b"));
+        Counters(Algorithm algorithm, long maxBytes) {
+            spec = Charges.spec("r", algorithm, LIMIT);
+            store = new MemoryStore(
+                    new ManualClock(0) {
+                        @Override
+                        public long nowMicros() {
+                            return now.get();
+                        }
+                    },
+                    maxBytes);
+            store.configure(List.of(spec));
+            permit = Charges.decide(store, Mode.CONSUME, charge(A), charge(B)).permit();
             now.incrementAndGet();
-            Charges.admits(store, charge("b"));
+            Charges.admits(store, charge(B));
         }
 
-        static Charge charge(String key) {
-            return new Charge(SPEC, key, List.of(LIMIT), 1);
+        Counters() {
+            this(Algorithm.SLIDING_WINDOW, Long.MAX_VALUE);
+        }
+
+        final Charge charge(CounterKey key) {
+            return new Charge(spec, key, List.of(LIMIT), 1);
         }
 
         @Operation
@@ -58,32 +77,88 @@ public class MemoryStoreLincheckTest {
 
         @Operation
         public String takeA() {
-            Charge charge = charge("a");
-            return Charges.admits(store, charge) + " " + charge.remaining(0) + " " + charge.waitMicros();
+            Result result = Charges.decide(store, Mode.CONSUME, charge(A));
+            return result.verdict()
+                    + (result.failed() ? "" : " " + Charges.reading(result).remaining() + " " + result.waitMicros());
+        }
+    }
+
+    /** Cancelling a permit races with charges on its counter, alone and together with another. */
+    public static class Cancelling extends Counters {
+        public Cancelling() {
+            this(Algorithm.SLIDING_WINDOW);
+        }
+
+        Cancelling(Algorithm algorithm) {
+            super(algorithm, Long.MAX_VALUE);
+        }
+
+        @Operation(runOnce = true)
+        public void cancelA() {
+            store.settle(permit.receipts().get(0), 0).join();
+        }
+
+        @Operation
+        public boolean takeBoth() {
+            return Charges.admits(store, charge(A), charge(B));
+        }
+    }
+
+    public static class CancellingInABucket extends Cancelling {
+        public CancellingInABucket() {
+            super(Algorithm.TOKEN_BUCKET);
+        }
+    }
+
+    public static class CancellingInAFixedWindow extends Cancelling {
+        public CancellingInAFixedWindow() {
+            super(Algorithm.FIXED_WINDOW);
+        }
+    }
+
+    /** The budget holds the two counters and no third. Nothing is freed, so the answers never depend on timing. */
+    public static class FullBudget extends Counters {
+        private static final long TWO_COUNTERS = new CancellingInAFixedWindow().store.usedBytes();
+
+        public FullBudget() {
+            super(Algorithm.FIXED_WINDOW, TWO_COUNTERS);
+        }
+
+        @Override
+        public void sweep() {}
+
+        @Operation
+        public Verdict takeWithANewcomer() {
+            return Charges.decide(store, Mode.CONSUME, charge(A), charge(C)).verdict();
+        }
+
+        @Operation
+        public long usedBytes() {
+            return store.usedBytes();
         }
     }
 
     public static class OneAtATime extends Counters {
         @Operation
         public void refundA() {
-            store.decide(List.of(charge("a")), Mode.REFUND).join();
+            store.decide(List.of(charge(A)), Mode.REFUND).join();
         }
     }
 
     public static class TwoAtATime extends Counters {
         @Operation
         public boolean takeBoth() {
-            return Charges.admits(store, charge("a"), charge("b"));
+            return Charges.admits(store, charge(A), charge(B));
         }
 
         @Operation
         public boolean takeBothReversed() {
-            return Charges.admits(store, charge("b"), charge("a"));
+            return Charges.admits(store, charge(B), charge(A));
         }
 
         @Operation
         public boolean takeB() {
-            return Charges.admits(store, charge("b"));
+            return Charges.admits(store, charge(B));
         }
     }
 
@@ -95,27 +170,40 @@ public class MemoryStoreLincheckTest {
             IntStream.range(0, 5).forEach(i -> Charges.admits(store, roomy()));
         }
 
-        private static Charge roomy() {
-            return new Charge(Counters.SPEC, "c", List.of(ROOMY), 1);
+        private Charge roomy() {
+            return new Charge(spec, C, List.of(ROOMY), 1);
         }
 
         @Operation
         public String takeInPlace() {
-            Charge charge = roomy();
-            return Charges.admits(store, charge) + " " + charge.remaining(0) + " " + charge.resetMicros(0);
+            Result result = Charges.decide(store, Mode.CONSUME, roomy());
+            return result.verdict() + " " + Charges.reading(result).remaining() + " "
+                    + Charges.reading(result).resetMicros();
         }
 
         @Operation
         public boolean takeWithAnother() {
-            return Charges.admits(store, roomy(), charge("b"));
+            return Charges.admits(store, roomy(), charge(B));
         }
     }
 
     @ParameterizedTest
     @ValueSource(classes = {OneAtATime.class, InPlace.class, TwoAtATime.class})
-    void isLinearizableAndObstructionFree(Class<?> operations) {
+    void chargesAreLinearizableAndObstructionFree(Class<?> operations) {
+        check(operations, 20);
+    }
+
+    /** These reuse the steps that are explored above, so fewer scenarios cover what they add. */
+    @ParameterizedTest
+    @ValueSource(
+            classes = {Cancelling.class, CancellingInABucket.class, CancellingInAFixedWindow.class, FullBudget.class})
+    void soArePermitsTheOtherAlgorithmsAndAFullBudget(Class<?> operations) {
+        check(operations, 5);
+    }
+
+    private static void check(Class<?> operations, int scenarios) {
         new ModelCheckingOptions()
-                .iterations(20)
+                .iterations(scenarios)
                 .invocationsPerIteration(300)
                 .threads(2)
                 .actorsBefore(2)

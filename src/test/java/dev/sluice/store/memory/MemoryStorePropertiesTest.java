@@ -10,7 +10,9 @@ import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Micros;
+import dev.sluice.core.Mode;
 import dev.sluice.core.NaiveStore;
+import dev.sluice.core.Result;
 import dev.sluice.core.Store;
 import dev.sluice.core.Timeline;
 import io.github.bucket4j.Bucket;
@@ -59,13 +61,14 @@ class MemoryStorePropertiesTest {
         SplittableRandom random = new SplittableRandom(seed);
         for (int step = 0; step < 200; step++) {
             clock.advance(random.nextLong(1 + limit.windowMicros() * Math.min(burst, count) / count / 4));
-            Charge charge = new Charge(spec, "ana", List.of(limit), 1 + random.nextLong(burst));
+            Charge charge = Charges.charge(spec, "ana", List.of(limit), 1 + random.nextLong(burst));
             ConsumptionProbe probe = peer.tryConsumeAndReturnRemaining(charge.cost());
-            assertThat(Charges.admits(store, charge)).isEqualTo(probe.isConsumed());
-            assertThat(charge.remaining(0)).isEqualTo(probe.getRemainingTokens());
+            Result result = Charges.decide(store, Mode.CONSUME, charge);
+            assertThat(result.admitted()).isEqualTo(probe.isConsumed());
+            assertThat(Charges.reading(result).remaining()).isEqualTo(probe.getRemainingTokens());
             // Bucket4j rounds down to a nanosecond, in floating point for long waits; Sluice rounds up to a
             // microsecond.
-            assertThat(charge.waitMicros() - probe.getNanosToWaitForRefill() / 1_000)
+            assertThat(result.waitMicros() - probe.getNanosToWaitForRefill() / 1_000)
                     .isBetween(-1L, 2L);
         }
     }

@@ -42,8 +42,9 @@ class MemoryStoreTest extends StoreContract {
         int clients = 0;
         Verdict verdict;
         while ((verdict = small.decide(
-                                List.of(new Charge(spec, "c" + (1000 + clients), List.of(LIMIT), 1)), Mode.CONSUME)
-                        .join())
+                                List.of(Charges.charge(spec, "c" + (1000 + clients), List.of(LIMIT), 1)), Mode.CONSUME)
+                        .join()
+                        .verdict())
                 == Verdict.ADMITTED) {
             clients++;
         }
@@ -58,7 +59,8 @@ class MemoryStoreTest extends StoreContract {
         small.sweep();
         assertThat(small.usedBytes()).isBetween(BUDGET - 200, BUDGET);
         assertThat(small.decide(List.of(sliding("r", "ana", LIMIT)), Mode.CONSUME)
-                        .join())
+                        .join()
+                        .verdict())
                 .isEqualTo(Verdict.REFUSED);
 
         clock.advance(LIMIT.windowMicros());
@@ -73,10 +75,10 @@ class MemoryStoreTest extends StoreContract {
         flood(spec("flood", Long.MAX_VALUE, false));
         Charge shared = sliding("all", "", LIMIT);
         assertThat(small.decide(List.of(shared, sliding("own", "a newcomer", LIMIT)), Mode.CONSUME)
-                        .join())
+                        .join()
+                        .verdict())
                 .isEqualTo(Verdict.FULL);
-        small.decide(List.of(shared), Mode.PEEK).join();
-        assertThat(shared.remaining(0)).isEqualTo(2);
+        assertThat(Charges.peek(small, shared).remaining()).isEqualTo(2);
     }
 
     @Test

@@ -44,10 +44,7 @@ final class Nodes implements AutoCloseable {
 
     static Wire.Answer check(Node node, String api, String client) {
         String body = new JsonObject().put("api", api).put("client", client).encode();
-        try (Wire wire = new Wire(node.port())) {
-            return wire.send(Wire.request("POST", "/v1/check", "Content-Length: " + body.length()) + body)
-                    .read();
-        }
+        return Wire.post(node.port(), "/v1/check", body);
     }
 
     /** Sends each node this many requests, and returns how many were admitted. Nothing else but 429 may come back. */

@@ -4,22 +4,27 @@ import dev.sluice.RedisServer;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
 import dev.sluice.core.Clock;
+import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
+import dev.sluice.core.Receipt;
+import dev.sluice.core.Result;
 import dev.sluice.core.Store;
-import dev.sluice.core.Verdict;
+import dev.sluice.store.lease.Lender;
 import dev.sluice.store.redis.client.RedisContext;
 import dev.sluice.store.redis.client.Script;
 import dev.sluice.store.redis.client.SlotRouter;
+import dev.sluice.store.shared.SharedCounters;
 import dev.sluice.store.shared.StoreHealth;
 import io.vertx.core.Vertx;
 import io.vertx.redis.client.RedisOptions;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.UnaryOperator;
 
 /** The real script on a real Redis, with Redis's clock replaced by one that the test sets. */
-final class RedisRig implements AutoCloseable {
+public final class RedisRig implements AutoCloseable {
     /** Keys expire in real time, so they get an hour more than they ask for. */
     private static final String ON_TEST_CLOCK = """
             #!lua
@@ -35,26 +40,40 @@ final class RedisRig implements AutoCloseable {
     static final long EXTRA_MILLIS = 3_600_000;
 
     final RedisServer redis = new RedisServer().start();
-    final RedisCounters counters;
+    private final RedisCounters counters;
     private final Vertx vertx = Vertx.vertx();
     private final RedisContext context;
     private long toldMicros = -1;
 
-    RedisRig() {
+    public RedisRig() {
+        this(UnaryOperator.identity());
+    }
+
+    /** Runs an edited script. */
+    RedisRig(UnaryOperator<String> edit) {
         setTime(Charges.START);
-        Script script = Script.of(Script.decide().source().replaceFirst("#!lua\n", ON_TEST_CLOCK));
+        Script script = Script.of(edit.apply(RedisBackend.script().source()).replaceFirst("#!lua\n", ON_TEST_CLOCK));
         context = new RedisContext(
                 vertx.getOrCreateContext(),
                 new RedisOptions().setConnectionString(redis.uri()),
                 30_000,
                 script,
-                new StoreHealth());
-        SlotRouter servers = new SlotRouter(context);
+                Keys.NODES,
+                new StoreHealth("Redis"));
+        SlotRouter<Operation<?>> servers = new SlotRouter<>(context, Batch::new);
         servers.start().join();
         counters = new RedisCounters(context, servers);
     }
 
-    synchronized void setTime(long micros) {
+    public SharedCounters counters() {
+        return counters;
+    }
+
+    public Lender lender() {
+        return counters;
+    }
+
+    public synchronized void setTime(long micros) {
         if (micros != toldMicros) {
             redis.call("HSET", "clock", "seconds", micros / Micros.SECOND, "micros", micros % Micros.SECOND);
             toldMicros = micros;
@@ -69,19 +88,25 @@ final class RedisRig implements AutoCloseable {
     }
 
     /** Empties Redis, and returns it as a store with no repeated refusals and no fallback. */
-    Store emptyStore(Clock clock) {
+    public Store emptyStore(Clock clock) {
         redis.call("FLUSHALL");
         toldMicros = -1;
         counters.configure(List.of());
         return new Store() {
             @Override
-            public CompletableFuture<Verdict> decide(List<Charge> charges, Mode mode) {
+            public CompletableFuture<Result> decide(List<Charge> charges, Mode mode) {
                 setTime(clock.nowMicros());
-                return counters.parts(charges).get(0).decide(mode);
+                return counters.participants(charges, mode).get(0).decide(mode);
             }
 
             @Override
-            public CompletableFuture<Void> reset(CounterSpec spec, String key) {
+            public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
+                setTime(clock.nowMicros());
+                return counters.settle(receipt, cost);
+            }
+
+            @Override
+            public CompletableFuture<Void> reset(CounterSpec spec, CounterKey key) {
                 return counters.reset(spec, key);
             }
 

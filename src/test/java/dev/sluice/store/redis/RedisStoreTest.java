@@ -11,21 +11,22 @@ import dev.sluice.Child;
 import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
+import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
+import dev.sluice.core.Result;
 import dev.sluice.core.Store;
 import dev.sluice.core.StoreContract;
 import dev.sluice.core.Timeline;
 import dev.sluice.core.Verdict;
 import dev.sluice.request.Request;
 import dev.sluice.rules.RuleSet;
-import dev.sluice.store.lease.Leases;
+import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.store.shared.Fallback;
-import dev.sluice.store.shared.Participant;
 import dev.sluice.store.shared.RefusalCache;
 import dev.sluice.store.shared.SharedStore;
 import dev.sluice.util.Words;
@@ -33,9 +34,11 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.NoSuchElementException;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
@@ -94,14 +97,17 @@ class RedisStoreTest extends StoreContract {
     void theStoredFormatIsVersion1() {
         Map<String, String> stored = new TreeMap<>();
         for (Algorithm algorithm : Algorithm.values()) {
-            RuleSet rules =
-                    RuleSet.parse("rules: [{name: search, limits: 3/10s, algorithm: " + Words.of(algorithm) + "}]");
+            RuleSet rules = RuleSetReader.parse(
+                    "rules: [{name: search, limits: 3/10s, algorithm: " + Words.of(algorithm) + "}]");
             for (long cost = 1; cost <= 2; cost++) {
                 admits(
                         store,
                         rules.claim(
                                         "search",
-                                        new Request().with("client", "ana").costing(cost))
+                                        Request.builder()
+                                                .with("client", "ana")
+                                                .costing(cost)
+                                                .build())
                                 .charge());
             }
         }
@@ -129,7 +135,7 @@ class RedisStoreTest extends StoreContract {
     void aLengthenedWindowExtendsEvenAnIdleKey(Algorithm algorithm) {
         CounterSpec before = spec("r", algorithm, LIMIT);
         store.configure(List.of(before));
-        admits(store, new Charge(before, "ana", List.of(LIMIT), 1));
+        admits(store, Charges.charge(before, "ana", List.of(LIMIT), 1));
         assertThat(millisToLive()).isLessThan(11_000);
 
         store.configure(List.of(spec("r", algorithm, limit(3, 1_000))));
@@ -147,31 +153,31 @@ class RedisStoreTest extends StoreContract {
     @EnumSource
     void aClockThatStepsBackFreesNobodyAndTheWaitStaysTrue(Algorithm algorithm) {
         Limit one = limit(1, 10);
-        Charge charge = new Charge(spec("r", algorithm, one), "ana", List.of(one), 1);
+        Charge charge = Charges.charge(spec("r", algorithm, one), "ana", List.of(one), 1);
         admits(store, charge);
         rig.setTime(clock.nowMicros() - Micros.MINUTE);
-        assertThat(rig.counters
-                        .parts(List.of(charge))
-                        .get(0)
-                        .decide(Mode.CONSUME)
-                        .join())
-                .isEqualTo(Verdict.REFUSED);
-        assertThat(charge.waitMicros()).isEqualTo(70 * Micros.SECOND);
+        Result result = rig.counters()
+                .participants(List.of(charge), Mode.CONSUME)
+                .get(0)
+                .decide(Mode.CONSUME)
+                .join();
+        assertThat(result.verdict()).isEqualTo(Verdict.REFUSED);
+        assertThat(result.waitMicros()).isEqualTo(70 * Micros.SECOND);
     }
 
     @Test
-    void anUndoTakesBackItsOwnChargeNotALaterOne() {
-        Participant undone =
-                rig.counters.parts(List.of(sliding("r", "ana", LIMIT))).get(0);
-        rig.setTime(clock.nowMicros());
-        undone.decide(Mode.CONSUME).join();
-        clock.advance(4 * Micros.SECOND);
-        Charge later = sliding("r", "ana", LIMIT);
-        admits(store, later);
-        undone.undo().join();
-
-        store.decide(List.of(later), Mode.PEEK).join();
-        assertThat(List.of(later.remaining(0), later.resetMicros(0))).containsExactly(2L, 10 * Micros.SECOND);
+    void aReplyThatCannotBeReadFailsEveryCallOfItsBatchAndIsNoOutage() {
+        try (RedisRig broken = new RedisRig(script -> script.replace("return reply", "return {now}"))) {
+            Store garbled = broken.emptyStore(clock);
+            List<CompletableFuture<Result>> answers = IntStream.range(0, 50)
+                    .mapToObj(i -> garbled.decide(List.of(sliding("r", "c" + i, LIMIT)), Mode.CONSUME))
+                    .toList();
+            assertThat(answers)
+                    .allSatisfy(answer -> assertThat(answer)
+                            .failsWithin(Duration.ofSeconds(30))
+                            .withThrowableThat()
+                            .withCauseInstanceOf(NoSuchElementException.class));
+        }
     }
 
     @Test
@@ -180,7 +186,7 @@ class RedisStoreTest extends StoreContract {
         Charge like = sliding("r", "", limit);
         for (int burst = 0; burst < 200; burst++) {
             clock.advance(Micros.MILLI);
-            Stream.generate(like::copy)
+            Stream.generate(() -> like)
                     .limit(10_000)
                     .map(charge -> store.decide(List.of(charge), Mode.CONSUME))
                     .toList()
@@ -188,8 +194,7 @@ class RedisStoreTest extends StoreContract {
             assertThat(rig.redis.number("STRLEN", rig.redis.counterKeys().get(0)))
                     .isLessThan(10_000_000);
         }
-        assertThat(admits(store, like)).isFalse();
-        assertThat(like.waitMicros()).isEqualTo(Micros.DAY - 199 * Micros.MILLI);
+        assertThat(Charges.decide(store, Mode.CONSUME, like).waitMicros()).isEqualTo(Micros.DAY - 199 * Micros.MILLI);
     }
 
     @Test
@@ -202,7 +207,7 @@ class RedisStoreTest extends StoreContract {
 
     private SharedStore shared() {
         Fallback none = new Fallback(new MemoryStore(clock, 0));
-        return new SharedStore(rig.counters, new Leases(rig.counters, clock, 1), new RefusalCache(clock), none);
+        return new SharedStore(rig.counters(), new RefusalCache(clock), none);
     }
 
     @Test
@@ -212,15 +217,15 @@ class RedisStoreTest extends StoreContract {
         IntStream.range(0, 3).forEach(i -> admits(node, sliding("r", "ana", LIMIT)));
         long calls = rig.redis.scriptCalls();
         for (int i = 0; i < 10_000; i++) {
-            Charge charge = sliding("r", "ana", LIMIT);
-            assertThat(admits(node, charge)).isFalse();
-            assertThat(charge.waitMicros()).isEqualTo(Charges.START + LIMIT.windowMicros() - clock.nowMicros());
+            Result result = Charges.decide(node, Mode.CONSUME, sliding("r", "ana", LIMIT));
+            assertThat(result.admitted()).isFalse();
+            assertThat(result.waitMicros()).isEqualTo(Charges.START + LIMIT.windowMicros() - clock.nowMicros());
             clock.advance(100);
         }
         assertThat(rig.redis.scriptCalls() - calls).isEqualTo(1);
 
         // Another node resets the counter.
-        store.reset(sliding("r", "ana", LIMIT).spec(), "ana").join();
+        store.reset(sliding("r", "ana", LIMIT).spec(), CounterKey.of("ana")).join();
         assertThat(admits(node, sliding("r", "ana", LIMIT))).isTrue();
     }
 
@@ -231,7 +236,7 @@ class RedisStoreTest extends StoreContract {
         Supplier<Charge> charge = () -> sliding("r", "ana", limit(1, 10));
         List<Runnable> reliefs = List.of(
                 () -> node.decide(List.of(charge.get()), Mode.REFUND).join(),
-                () -> node.reset(charge.get().spec(), "ana").join());
+                () -> node.reset(charge.get().spec(), CounterKey.of("ana")).join());
         admits(node, charge.get());
         for (Runnable relief : reliefs) {
             assertThat(admits(node, charge.get())).isFalse();

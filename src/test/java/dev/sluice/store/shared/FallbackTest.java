@@ -26,7 +26,7 @@ class FallbackTest {
     private static Charge charge(Sharing.OnFailure policy, long count, long cost) {
         Limit limit = limit(count, 10);
         Sharing sharing = new Sharing(Sharing.Sync.EXACT, 0, policy, false);
-        return new Charge(
+        return Charges.charge(
                 Charges.spec(policy.name(), Algorithm.SLIDING_WINDOW, sharing, limit), "", List.of(limit), cost);
     }
 
@@ -34,8 +34,9 @@ class FallbackTest {
     @CsvSource({"100, 0.29, 29", "10, 0.25, 2", "3, 0.1, 1", "0, 0.5, 0", "7, 1, 7"})
     void aNodeAdmitsItsShare(long count, double share, long expected) {
         Fallback fallback = withShare(share);
-        assertThat(Stream.generate(
-                                () -> fallback.decide(List.of(charge(Sharing.OnFailure.LOCAL, count, 1)), Mode.CONSUME))
+        assertThat(Stream.generate(() -> fallback.decide(
+                                        List.of(charge(Sharing.OnFailure.LOCAL, count, 1)), Mode.CONSUME)
+                                .verdict())
                         .limit(200))
                 .filteredOn(Verdict.ADMITTED::equals)
                 .hasSize((int) expected);
@@ -45,20 +46,26 @@ class FallbackTest {
     void denyFailsTheRequestAndChargesNothingWhileAllowIsNotCounted() {
         Fallback fallback = withShare(1);
         assertThat(fallback.decide(
-                        List.of(charge(Sharing.OnFailure.LOCAL, 1, 1), charge(Sharing.OnFailure.DENY, 1, 1)),
-                        Mode.CONSUME))
+                                List.of(charge(Sharing.OnFailure.LOCAL, 1, 1), charge(Sharing.OnFailure.DENY, 1, 1)),
+                                Mode.CONSUME)
+                        .verdict())
                 .isEqualTo(Verdict.UNAVAILABLE);
         assertThat(fallback.decide(
-                        List.of(charge(Sharing.OnFailure.LOCAL, 1, 1), charge(Sharing.OnFailure.ALLOW, 1, 5)),
-                        Mode.CONSUME))
+                                List.of(charge(Sharing.OnFailure.LOCAL, 1, 1), charge(Sharing.OnFailure.ALLOW, 1, 5)),
+                                Mode.CONSUME)
+                        .verdict())
                 .isEqualTo(Verdict.ADMITTED);
     }
 
     @Test
     void aCostTooLargeOnlyForTheShareIsAFaultNotAQuota() {
-        assertThat(withShare(0.1).decide(List.of(charge(Sharing.OnFailure.LOCAL, 100, 50)), Mode.CONSUME))
+        assertThat(withShare(0.1)
+                        .decide(List.of(charge(Sharing.OnFailure.LOCAL, 100, 50)), Mode.CONSUME)
+                        .verdict())
                 .isEqualTo(Verdict.UNAVAILABLE);
-        assertThat(withShare(0.1).decide(List.of(charge(Sharing.OnFailure.LOCAL, 100, 101)), Mode.CONSUME))
+        assertThat(withShare(0.1)
+                        .decide(List.of(charge(Sharing.OnFailure.LOCAL, 100, 101)), Mode.CONSUME)
+                        .verdict())
                 .isEqualTo(Verdict.REFUSED);
     }
 }

@@ -1,32 +1,33 @@
 package dev.sluice.store.redis.client;
 
-import dev.sluice.store.redis.Batch;
-import dev.sluice.store.redis.Keys;
-import dev.sluice.store.redis.Operation;
 import dev.sluice.store.shared.StoreUnavailableException;
+import dev.sluice.util.ThrottledLog;
 import io.vertx.core.Future;
 import io.vertx.redis.client.Command;
 import io.vertx.redis.client.Request;
 import io.vertx.redis.client.Response;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * The way to one primary: it gathers operations into batches, and is a circuit breaker.
+ * The connection to one primary. It gathers calls into batches, and is a circuit breaker.
  *
- * <p>An idle link sends at once. Operations that arrive while a call is under way share the next call, which leaves
- * when that one is answered, or after 2 ms if Redis is far away. A call that fails may have run, so it is never sent
- * again. From then on operations fail at once, until a probe is answered in time. All but {@link #submit} runs on the
- * loop.
+ * <p>An idle link sends at once. Calls that arrive while a batch is under way share the next batch, which leaves when
+ * that one is answered, or after 2 ms if Redis is far away. A batch that fails may have run, so it is never sent again.
+ * From then on calls fail at once, until a probe is answered in time. Everything but {@link #submit} runs on the loop.
  */
-public final class PrimaryLink {
+public final class PrimaryLink<C extends ScriptCall> {
+    private static final ThrottledLog LOG = new ThrottledLog(PrimaryLink.class);
     private static final int MAX_BATCH = 256;
     private static final long GATHER_MILLIS = 2;
     private static final long PROBE_MILLIS = 250;
@@ -35,21 +36,28 @@ public final class PrimaryLink {
     private final RedisContext context;
     private final Endpoint endpoint;
     private final Connection connection;
-    private final BiConsumer<Operation<?>, String> redirect;
-    private final Queue<Operation<?>> queue = new ConcurrentLinkedQueue<>();
+    private final BiConsumer<C, String> redirect;
+    private final Queue<C> queue = new ConcurrentLinkedQueue<>();
     private final AtomicInteger pending = new AtomicInteger();
     private final AtomicBoolean woken = new AtomicBoolean();
     private volatile boolean down;
     private boolean retired;
     private boolean gathering;
-    private int calls;
+    private int underWay;
     private int outages;
-    private String probeKey = Keys.NODES;
+    private String probeKey;
+    private final Function<List<C>, ScriptBatch> batcher;
 
     /**
-     * {@code redirect} gets each operation that a Cluster sent elsewhere without running it, and the server's words.
+     * {@code redirect} gets each call that a Cluster sent elsewhere without running it, and the server's words.
      */
-    PrimaryLink(RedisContext context, Endpoint endpoint, BiConsumer<Operation<?>, String> redirect) {
+    PrimaryLink(
+            RedisContext context,
+            Endpoint endpoint,
+            Function<List<C>, ScriptBatch> batcher,
+            BiConsumer<C, String> redirect) {
+        this.batcher = batcher;
+        this.probeKey = context.probeKey();
         this.context = context;
         this.endpoint = endpoint;
         this.connection = context.connect(endpoint);
@@ -57,20 +65,20 @@ public final class PrimaryLink {
     }
 
     /** From any thread. */
-    void submit(Operation<?> operation) {
+    void submit(C call) {
         if (down || pending.get() >= Connection.MAX_PENDING) {
-            operation.result.completeExceptionally(new StoreUnavailableException());
+            call.fail(new StoreUnavailableException());
             return;
         }
         pending.incrementAndGet();
-        queue.add(operation);
+        queue.add(call);
         if (!woken.getAndSet(true)) {
             context.run(this::wake);
         }
     }
 
     private void wake() {
-        if (calls == 0) {
+        if (underWay == 0) {
             flush();
         } else if (!gathering) {
             gathering = true;
@@ -84,11 +92,11 @@ public final class PrimaryLink {
     private void flush() {
         woken.set(false);
         // A Cluster runs a script on one slot only.
-        Map<Integer, Batch> batches = new HashMap<>();
+        Map<Integer, List<C>> batches = new HashMap<>();
         int size = 0;
-        for (Operation<?> operation; (operation = queue.poll()) != null; ) {
-            batches.computeIfAbsent(operation.asking ? ~operation.slot : operation.slot, slot -> new Batch())
-                    .add(operation);
+        for (C call; (call = queue.poll()) != null; ) {
+            batches.computeIfAbsent(call.asking ? ~call.slot : call.slot, slot -> new ArrayList<>())
+                    .add(call);
             if (++size % MAX_BATCH == 0) {
                 batches.values().forEach(this::send);
                 batches.clear();
@@ -97,50 +105,75 @@ public final class PrimaryLink {
         batches.values().forEach(this::send);
     }
 
-    private void send(Batch batch) {
+    private void send(List<C> batched) {
         long sent = System.nanoTime();
         int outage = outages;
-        calls++;
-        Future<Response> answer = down
-                ? Future.failedFuture(new StoreUnavailableException())
-                : run(batch, Command.EVALSHA, context.script().sha1(), sent)
-                        .recover(failure -> says(failure, "NOSCRIPT") && outage == outages
-                                ? run(batch, Command.EVAL, context.script().source(), sent)
-                                : Future.failedFuture(failure));
+        ScriptBatch batch;
+        Future<Response> answer;
+        try {
+            batch = batcher.apply(batched);
+            boolean asking = batched.get(0).asking;
+            answer = down
+                    ? Future.failedFuture(new StoreUnavailableException())
+                    : run(batch.request(Command.EVALSHA, context.script().sha1()), asking, sent)
+                            .recover(failure -> RedisFaults.says(failure, "NOSCRIPT") && outage == outages
+                                    ? run(
+                                            batch.request(
+                                                    Command.EVAL,
+                                                    context.script().source()),
+                                            asking,
+                                            sent)
+                                    : Future.failedFuture(failure));
+        } catch (RuntimeException | Error e) {
+            pending.addAndGet(-batched.size());
+            abandon(batched, e);
+            return;
+        }
+        underWay++;
         answer.onComplete(outcome -> {
-            pending.addAndGet(-batch.size());
-            // The next call leaves before this one's answers are handed out, so that Redis works meanwhile.
-            if (--calls == 0 && !down && outcome.succeeded()) {
+            pending.addAndGet(-batched.size());
+            // The next batch leaves before this one's answers are handed out, so that Redis works meanwhile.
+            if (--underWay == 0 && !down && outcome.succeeded()) {
                 flush();
             }
-            if (outcome.succeeded()) {
-                context.health().answered(System.nanoTime() - sent);
-                batch.complete(outcome.result());
-            } else {
-                fail(batch, outcome.cause(), outage);
+            try {
+                if (outcome.succeeded()) {
+                    context.health().answered(System.nanoTime() - sent);
+                    batch.complete(outcome.result());
+                } else {
+                    fail(batched, outcome.cause(), outage);
+                }
+            } catch (RuntimeException | Error e) {
+                abandon(batched, e);
             }
         });
     }
 
-    private Future<Response> run(Batch batch, Command command, String script, long sentNanos) {
-        long millis = Math.max(1, context.timeoutMillis() - (System.nanoTime() - sentNanos) / 1_000_000);
-        if (batch.first().asking) {
-            connection.send(Request.cmd(Command.ASKING), millis);
-        }
-        return connection.send(batch.request(command, script), millis);
+    /** A fault in Sluice itself is not an outage, but every call that it leaves unanswered must still end. */
+    private void abandon(List<C> batched, Throwable failure) {
+        LOG.error("A call to Redis could not be handled", failure);
+        batched.forEach(call -> call.fail(failure));
     }
 
-    private void fail(Batch batch, Throwable failure, int outage) {
-        if (isRedirect(failure)) {
-            batch.operations().forEach(operation -> redirect.accept(operation, String.valueOf(failure.getMessage())));
+    private Future<Response> run(Request request, boolean asking, long sentNanos) {
+        long millis = Math.max(1, context.timeoutMillis() - (System.nanoTime() - sentNanos) / 1_000_000);
+        if (asking) {
+            // If this fails, so does the request behind it on the same connection.
+            connection.send(Request.cmd(Command.ASKING), millis);
+        }
+        return connection.send(request, millis);
+    }
+
+    private void fail(List<C> batched, Throwable failure, int outage) {
+        if (RedisFaults.isRedirect(failure)) {
+            batched.forEach(call -> redirect.accept(call, String.valueOf(failure.getMessage())));
             return;
         }
         if (outage == outages && !down) {
-            probeKey = batch.first().keys.get(0);
+            probeKey = batched.get(0).keys().get(0);
             trip(failure, 1);
         }
-        batch.operations()
-                .forEach(operation -> operation.result.completeExceptionally(new StoreUnavailableException()));
+        batched.forEach(call -> call.fail(new StoreUnavailableException()));
     }
 
     private void trip(Throwable failure, long probeMillis) {
@@ -148,7 +181,7 @@ public final class PrimaryLink {
         outages++;
         connection.close();
         if (!retired) {
-            context.health().down(endpoint.toString(), failure);
+            RedisFaults.report(context.health(), endpoint.toString(), failure);
             context.after(probeMillis, this::probe);
         }
     }
@@ -179,7 +212,8 @@ public final class PrimaryLink {
     private Future<Response> emptyCall(Command command, String script, long millis) {
         return connection
                 .send(Request.cmd(command).arg(script).arg(1).arg(probeKey).arg(""), millis)
-                .recover(failure -> isRedirect(failure) ? Future.succeededFuture() : Future.failedFuture(failure));
+                .recover(failure ->
+                        RedisFaults.isRedirect(failure) ? Future.succeededFuture() : Future.failedFuture(failure));
     }
 
     /** INFO works on hosted services that hide CONFIG. */
@@ -187,7 +221,13 @@ public final class PrimaryLink {
         command(Request.cmd(Command.INFO).arg("memory"), false).onSuccess(info -> {
             Matcher policy = POLICY.matcher(info.toString());
             if (policy.find() && !retired) {
-                context.health().evictionPolicy(endpoint.toString(), policy.group(1));
+                String warning = "has maxmemory-policy " + policy.group(1)
+                        + ", so it may drop live counters. Set it to noeviction";
+                context.health()
+                        .evictionPolicy(
+                                endpoint.toString(),
+                                policy.group(1),
+                                policy.group(1).equals("noeviction") ? null : warning);
             }
         });
     }
@@ -199,7 +239,7 @@ public final class PrimaryLink {
         }
         int outage = outages;
         return connection.send(request, context.patienceMillis()).onFailure(failure -> {
-            if (vital && outage == outages && !isRedirect(failure)) {
+            if (vital && outage == outages && !RedisFaults.isRedirect(failure)) {
                 trip(failure, 1);
             }
         });
@@ -214,13 +254,5 @@ public final class PrimaryLink {
 
     Endpoint endpoint() {
         return endpoint;
-    }
-
-    private static boolean isRedirect(Throwable failure) {
-        return says(failure, "MOVED ") || says(failure, "ASK ") || says(failure, "TRYAGAIN");
-    }
-
-    private static boolean says(Throwable failure, String code) {
-        return String.valueOf(failure.getMessage()).startsWith(code);
     }
 }

@@ -9,8 +9,10 @@ import io.vertx.redis.client.RedisOptions;
  *
  * @param loop the one event loop that they run on
  * @param timeoutMillis the deadline of a call that a request waits for
+ * @param probeKey any key that the script may touch
  */
-public record RedisContext(Context loop, RedisOptions options, long timeoutMillis, Script script, StoreHealth health) {
+public record RedisContext(
+        Context loop, RedisOptions options, long timeoutMillis, Script script, String probeKey, StoreHealth health) {
     /** The deadline of a call that no request waits for, which may have to open a connection first. */
     long patienceMillis() {
         return Math.max(1_000, Math.min(4 * timeoutMillis, timeoutMillis + 1_000));

@@ -1,6 +1,5 @@
 package dev.sluice.store.redis.client;
 
-import dev.sluice.store.redis.Operation;
 import dev.sluice.store.redis.client.Discovery.Shard;
 import dev.sluice.store.shared.StoreUnavailableException;
 import io.vertx.core.Future;
@@ -16,25 +15,28 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Sends each operation to the primary that has its slot, and keeps up with failovers and resharding. */
-public final class SlotRouter {
+/** Sends each call to the primary that has its slot, and keeps up with failovers and resharding. */
+public final class SlotRouter<C extends ScriptCall> {
     private static final int CLUSTER_SLOTS = 16_384;
     private static final int MAX_REDIRECTS = 5;
     private static final long RETRY_MILLIS = 10;
     private static final int REFRESHES_PER_POLICY_CHECK = 10;
 
     private final RedisContext context;
+    private final Function<List<C>, ScriptBatch> batcher;
     private final Discovery discovery;
     private final boolean cluster;
-    private final AtomicReferenceArray<@Nullable PrimaryLink> bySlot;
-    private final Map<Endpoint, PrimaryLink> links = new HashMap<>();
+    private final AtomicReferenceArray<@Nullable PrimaryLink<C>> bySlot;
+    private final Map<Endpoint, PrimaryLink<C>> links = new HashMap<>();
     private long refreshes;
     private boolean stopped;
 
-    public SlotRouter(RedisContext context) {
+    public SlotRouter(RedisContext context, Function<List<C>, ScriptBatch> batcher) {
+        this.batcher = batcher;
         this.context = context;
         this.discovery = new Discovery(context);
         this.cluster = context.options().getType() == RedisClientType.CLUSTER;
@@ -45,27 +47,27 @@ public final class SlotRouter {
         return cluster ? ZModem.generate(key) : 0;
     }
 
-    /** From any thread. The future fails with {@link StoreUnavailableException}. */
-    public <T> CompletableFuture<T> submit(Operation<T> operation) {
-        operation.slot = slot(operation.keys.get(0));
-        PrimaryLink link = bySlot.get(operation.slot);
+    /** May be called from any thread. In an outage the call fails with {@link StoreUnavailableException}. */
+    public void submit(C call) {
+        call.slot = slot(call.keys().get(0));
+        PrimaryLink<C> link = bySlot.get(call.slot);
         if (link == null) {
-            operation.result.completeExceptionally(new StoreUnavailableException());
+            call.fail(new StoreUnavailableException());
         } else {
-            link.submit(operation);
+            link.submit(call);
         }
-        return operation.result;
     }
 
     /** Sends one command to the primary that has the key. From any thread. */
     public CompletableFuture<Response> command(String key, Request request) {
         Promise<Response> answer = Promise.promise();
         context.run(() -> {
-            PrimaryLink link = bySlot.get(slot(key));
+            PrimaryLink<C> link = bySlot.get(slot(key));
             (link == null
                             ? Future.<Response>failedFuture(new StoreUnavailableException())
                             : link.command(request, true))
-                    .onComplete(answer);
+                    .onSuccess(answer::complete)
+                    .onFailure(failure -> answer.fail(new StoreUnavailableException()));
         });
         return answer.future().toCompletionStage().toCompletableFuture();
     }
@@ -85,7 +87,7 @@ public final class SlotRouter {
                 .shards()
                 .onFailure(failure -> {
                     if (links.isEmpty()) {
-                        context.health().down(discovery.toString(), failure);
+                        RedisFaults.report(context.health(), discovery.toString(), failure);
                     }
                 })
                 .compose(this::follow)
@@ -105,28 +107,28 @@ public final class SlotRouter {
         boolean first = refreshes++ == 0;
         List<Future<?>> probes = new ArrayList<>();
         for (Shard shard : stopped ? List.<Shard>of() : shards) {
-            PrimaryLink link = link(shard.primary(), probes);
+            PrimaryLink<C> link = link(shard.primary(), probes);
             for (int slot = shard.firstSlot(); slot <= shard.lastSlot(); slot++) {
                 bySlot.lazySet(slot, link);
             }
         }
         retireAllBut(shards.stream().map(Shard::primary).collect(Collectors.toSet()));
         if (refreshes % REFRESHES_PER_POLICY_CHECK == 0) {
-            links.values().forEach(PrimaryLink::checkEvictionPolicy);
+            links.values().forEach(PrimaryLink<C>::checkEvictionPolicy);
         }
         return first ? Future.join(probes) : Future.succeededFuture();
     }
 
-    private PrimaryLink link(Endpoint endpoint, List<Future<?>> probes) {
+    private PrimaryLink<C> link(Endpoint endpoint, List<Future<?>> probes) {
         return links.computeIfAbsent(endpoint, primary -> {
-            PrimaryLink link = new PrimaryLink(context, primary, this::redirect);
+            PrimaryLink<C> link = new PrimaryLink<>(context, primary, batcher, this::redirect);
             probes.add(link.probe());
             return link;
         });
     }
 
     private void retireAllBut(Set<Endpoint> primaries) {
-        for (PrimaryLink link : List.copyOf(links.values())) {
+        for (PrimaryLink<C> link : List.copyOf(links.values())) {
             if (!primaries.contains(link.endpoint())) {
                 links.remove(link.endpoint());
                 link.retire();
@@ -135,36 +137,34 @@ public final class SlotRouter {
     }
 
     /** Follows {@code MOVED slot host:port}, {@code ASK slot host:port} or {@code TRYAGAIN}. */
-    private void redirect(Operation<?> operation, String words) {
-        PrimaryLink owner = bySlot.get(operation.slot);
+    private void redirect(C call, String words) {
+        PrimaryLink<C> owner = bySlot.get(call.slot);
         if (!cluster && owner != null) {
             context.health()
-                    .down(
-                            owner.endpoint().toString(),
-                            new StoreUnavailableException("it is a Cluster; set quarkus.redis.client-type=cluster"));
+                    .down(owner.endpoint().toString(), "it is a Cluster; set quarkus.redis.client-type=cluster", true);
         }
-        if (!cluster || owner == null || stopped || ++operation.redirects > MAX_REDIRECTS) {
-            operation.result.completeExceptionally(new StoreUnavailableException());
+        if (!cluster || owner == null || stopped || ++call.redirects > MAX_REDIRECTS) {
+            call.fail(new StoreUnavailableException());
             return;
         }
-        operation.asking = words.startsWith("ASK");
+        call.asking = words.startsWith("ASK");
         if (words.startsWith("TRYAGAIN")) {
-            context.after(RETRY_MILLIS, () -> owner.submit(operation));
+            context.after(RETRY_MILLIS, () -> owner.submit(call));
             return;
         }
         String address = words.substring(words.lastIndexOf(' ') + 1);
         int colon = address.lastIndexOf(':');
-        PrimaryLink target = link(
+        PrimaryLink<C> target = link(
                 owner.endpoint().at(address.substring(0, colon), Integer.parseInt(address.substring(colon + 1))),
                 new ArrayList<>());
-        if (!operation.asking) {
-            bySlot.set(operation.slot, target);
+        if (!call.asking) {
+            bySlot.set(call.slot, target);
         }
-        target.submit(operation);
+        target.submit(call);
     }
 
     /** Call on the loop. */
-    public List<PrimaryLink> primaries() {
+    public List<PrimaryLink<C>> primaries() {
         return List.copyOf(links.values());
     }
 

@@ -1,4 +1,4 @@
-package dev.sluice.store.redis;
+package dev.sluice.store.lease;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.hamcrest.Matchers.equalTo;

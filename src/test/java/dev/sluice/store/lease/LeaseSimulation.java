@@ -1,6 +1,4 @@
-package dev.sluice.store.redis;
-
-import static org.assertj.core.api.Assertions.assertThat;
+package dev.sluice.store.lease;
 
 import dev.sluice.Admissions;
 import dev.sluice.core.Algorithm;
@@ -11,14 +9,8 @@ import dev.sluice.core.ManualClock;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Sharing;
-import dev.sluice.core.Store;
-import dev.sluice.core.Verdict;
-import dev.sluice.store.lease.Leases;
-import dev.sluice.store.memory.MemoryStore;
-import dev.sluice.store.shared.Fallback;
-import dev.sluice.store.shared.RefusalCache;
-import dev.sluice.store.shared.ScaledStore;
-import dev.sluice.store.shared.SharedStore;
+import dev.sluice.simulation.SimulatedNode;
+import dev.sluice.store.redis.RedisRig;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -27,30 +19,7 @@ import java.util.function.Supplier;
 import java.util.stream.LongStream;
 
 /** Nodes that run the real lease code against the real script, on one simulated clock. */
-final class Simulation {
-    /** One node, and what its clients saw. */
-    final class SimulatedNode {
-        final SimulatedNetwork network;
-        final Leases leases;
-        final Store store;
-        long admitted;
-        boolean crashed;
-
-        SimulatedNode(double weight) {
-            network = new SimulatedNetwork(rig, clock, random.nextLong());
-            leases = new Leases(network, clock, weight);
-            store = new SharedStore(
-                    network,
-                    leases,
-                    new RefusalCache(clock),
-                    new Fallback(new ScaledStore(new MemoryStore(clock, 1 << 20), spec -> 0.5)));
-        }
-
-        /** Lets time pass until the answer is in. */
-        Verdict decide(Mode mode, Charge... charges) {
-            return settle(store.decide(List.of(charges), mode));
-        }
-    }
+final class LeaseSimulation {
 
     final ManualClock clock = new ManualClock(Charges.START);
     final List<SimulatedNode> nodes = new ArrayList<>();
@@ -60,14 +29,14 @@ final class Simulation {
     long refused;
     private final RedisRig rig;
 
-    Simulation(RedisRig rig, long seed) {
+    LeaseSimulation(RedisRig rig, long seed) {
         this.rig = rig;
         this.random = new SplittableRandom(seed);
         rig.emptyStore(clock);
     }
 
     SimulatedNode add(double weight) {
-        SimulatedNode node = new SimulatedNode(weight);
+        SimulatedNode node = new SimulatedNode(rig, clock, random.nextLong(), weight, 0.5);
         nodes.add(node);
         return node;
     }
@@ -78,7 +47,7 @@ final class Simulation {
     }
 
     static Charge leased(Limit limit, Sharing sharing, long cost) {
-        return new Charge(Charges.spec("all", Algorithm.SLIDING_WINDOW, sharing, limit), "", List.of(limit), cost);
+        return Charges.charge(Charges.spec("all", Algorithm.SLIDING_WINDOW, sharing, limit), "", List.of(limit), cost);
     }
 
     /** Offers requests at random moments, each to the node that the balancer picks. */
@@ -89,8 +58,8 @@ final class Simulation {
             Charge charge = requests.get();
             long askedMicros = clock.nowMicros();
             offered++;
-            var unused = node.store.decide(List.of(charge), Mode.CONSUME).thenAccept(verdict -> {
-                if (verdict != Verdict.ADMITTED) {
+            var unused = node.store.decide(List.of(charge), Mode.CONSUME).thenAccept(result -> {
+                if (!result.admitted()) {
                     refused++;
                 } else if (!node.crashed) {
                     node.admitted += charge.cost();
@@ -101,11 +70,7 @@ final class Simulation {
     }
 
     <T> T settle(CompletableFuture<T> answer) {
-        for (int step = 0; !answer.isDone() && step < 100_000; step++) {
-            clock.advance(100);
-        }
-        assertThat(answer).isDone();
-        return answer.join();
+        return nodes.get(0).await(answer);
     }
 
     SimulatedNode any(List<SimulatedNode> some) {

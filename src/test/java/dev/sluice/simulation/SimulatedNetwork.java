@@ -1,12 +1,19 @@
-package dev.sluice.store.redis;
+package dev.sluice.simulation;
 
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
+import dev.sluice.cli.Report;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
+import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
-import dev.sluice.core.Verdict;
+import dev.sluice.core.Receipt;
+import dev.sluice.core.Result;
+import dev.sluice.store.lease.Lender;
+import dev.sluice.store.redis.RedisRig;
 import dev.sluice.store.shared.Participant;
 import dev.sluice.store.shared.SharedCounters;
 import dev.sluice.store.shared.StoreUnavailableException;
@@ -19,16 +26,23 @@ import java.util.function.Supplier;
  * Carries one node's calls to the real script and back, in simulated time, with delay, spikes and loss. A call that
  * takes too long fails at its deadline, and may still run.
  */
-final class SimulatedNetwork implements SharedCounters {
-    private static final long TIMEOUT = 250 * Micros.MILLI;
+public final class SimulatedNetwork implements SharedCounters, Lender {
+    public static final long TIMEOUT = 250 * Micros.MILLI;
+
+    public long oneWayMicros = 300;
+    public double faultRate;
+
+    /** Every message is lost. */
+    public boolean cut;
+
+    /** Calls fail at once, as they do behind an open circuit breaker. */
+    public boolean down;
+
+    public long calls;
 
     private final RedisRig rig;
     private final ManualClock clock;
     private final SplittableRandom random;
-    long oneWayMicros = 300;
-    double faultRate;
-    boolean cut;
-    long calls;
 
     SimulatedNetwork(RedisRig rig, ManualClock clock, long seed) {
         this.rig = rig;
@@ -37,6 +51,9 @@ final class SimulatedNetwork implements SharedCounters {
     }
 
     private <T> CompletableFuture<T> carry(Supplier<CompletableFuture<T>> call) {
+        if (down) {
+            return failedFuture(new StoreUnavailableException());
+        }
         calls++;
         CompletableFuture<T> answer = new CompletableFuture<>();
         Clock.Timer deadline =
@@ -53,15 +70,15 @@ final class SimulatedNetwork implements SharedCounters {
     }
 
     private void travel(Runnable arrival) {
-        if (!cut && random.nextDouble() >= faultRate) {
+        if (!cut && !down && random.nextDouble() >= faultRate) {
             long spike = random.nextDouble() < 3 * faultRate ? random.nextLong(2 * TIMEOUT) : 0;
             clock.schedule(oneWayMicros + random.nextLong(200) + spike, arrival);
         }
     }
 
     @Override
-    public List<Participant> parts(List<Charge> charges) {
-        Participant real = rig.counters.parts(charges).get(0);
+    public List<Participant> participants(List<Charge> charges, Mode asked) {
+        Participant real = rig.counters().participants(charges, asked).get(0);
         return List.of(new Participant() {
             @Override
             public List<Charge> charges() {
@@ -69,25 +86,30 @@ final class SimulatedNetwork implements SharedCounters {
             }
 
             @Override
-            public CompletableFuture<Verdict> decide(Mode mode) {
+            public CompletableFuture<Result> decide(Mode mode) {
                 return carry(() -> real.decide(mode));
             }
 
             @Override
-            public CompletableFuture<?> undo() {
-                return carry(() -> real.undo().thenApply(done -> true));
+            public CompletableFuture<?> rollBack(Result result) {
+                return carry(() -> real.rollBack(result).thenApply(done -> true));
             }
         });
     }
 
     @Override
-    public CompletableFuture<RenewOperation.Grant> renew(Charge charge, RenewOperation.Report report) {
-        return carry(() -> rig.counters.renew(charge, report));
+    public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
+        return carry(() -> rig.counters().settle(receipt, cost));
     }
 
     @Override
-    public CompletableFuture<Void> reset(CounterSpec spec, String key) {
-        return carry(() -> rig.counters.reset(spec, key));
+    public CompletableFuture<Grant> renew(Charge charge, Report report) {
+        return carry(() -> rig.lender().renew(charge, report));
+    }
+
+    @Override
+    public CompletableFuture<Void> reset(CounterSpec spec, CounterKey key) {
+        return carry(() -> rig.counters().reset(spec, key));
     }
 
     @Override

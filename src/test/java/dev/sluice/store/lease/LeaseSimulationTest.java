@@ -1,19 +1,24 @@
-package dev.sluice.store.redis;
+package dev.sluice.store.lease;
 
 import static dev.sluice.core.Charges.limit;
 import static dev.sluice.core.Charges.sliding;
 import static dev.sluice.core.Micros.SECOND;
-import static dev.sluice.store.redis.Simulation.leased;
+import static dev.sluice.store.lease.LeaseSimulation.leased;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.core.Charge;
+import dev.sluice.core.Charges;
+import dev.sluice.core.CounterKey;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
+import dev.sluice.core.Permit;
+import dev.sluice.core.Result;
 import dev.sluice.core.Sharing;
 import dev.sluice.core.Verdict;
-import dev.sluice.store.redis.Simulation.SimulatedNode;
+import dev.sluice.simulation.SimulatedNode;
+import dev.sluice.store.redis.RedisRig;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -48,13 +53,13 @@ class LeaseSimulationTest {
         rig = new RedisRig();
     }
 
-    private static Simulation fleet(long seed, int nodes) {
-        Simulation simulation = new Simulation(rig, seed);
+    private static LeaseSimulation fleet(long seed, int nodes) {
+        LeaseSimulation simulation = new LeaseSimulation(rig, seed);
         IntStream.range(0, nodes).forEach(i -> simulation.add(1));
         return simulation;
     }
 
-    private static Supplier<SimulatedNode> balancer(Simulation simulation, Spread spread) {
+    private static Supplier<SimulatedNode> balancer(LeaseSimulation simulation, Spread spread) {
         List<SimulatedNode> nodes = simulation.nodes;
         int busy = Math.max(1, nodes.size() / 10);
         return () -> {
@@ -78,7 +83,7 @@ class LeaseSimulationTest {
     })
     void noWindowGoesOverWhateverTheNetworkAndTheNodesDo(
             long seed, int nodes, Spread spread, long overdraft, long oneWayMicros) {
-        Simulation simulation = fleet(seed, nodes);
+        LeaseSimulation simulation = fleet(seed, nodes);
         Supplier<Charge> requests = () -> leased(LIMIT, overdraft, seed % 3 == 0 ? simulation.random.nextInt(1, 4) : 1);
         int crashes = 0;
         for (int stretch = 0; stretch < 16; stretch++) {
@@ -105,7 +110,7 @@ class LeaseSimulationTest {
     @ParameterizedTest
     @CsvSource({"2, EVEN", "2, SKEWED", "10, EVEN", "10, SKEWED", "10, SHIFTING", "50, EVEN", "50, SKEWED"})
     void atTwiceTheLoadNineTenthsOfTheLimitAreUsed(int nodes, Spread spread) {
-        Simulation simulation = fleet(nodes, nodes);
+        LeaseSimulation simulation = fleet(nodes, nodes);
         simulation.offer(2 * COUNT, 11 * SECOND, balancer(simulation, spread), () -> leased(LIMIT, 0, 1));
         long used = simulation.admissions.between(SECOND, 11 * SECOND);
         System.out.printf(
@@ -125,7 +130,7 @@ class LeaseSimulationTest {
         "50, SHIFTING, 300"
     })
     void atHalfTheLoadHardlyAnyRequestIsRefused(int nodes, Spread spread, long oneWayMicros) {
-        Simulation simulation = fleet(nodes, nodes);
+        LeaseSimulation simulation = fleet(nodes, nodes);
         simulation.nodes.forEach(node -> node.network.oneWayMicros = oneWayMicros);
         simulation.offer(COUNT / 2.0, 6 * SECOND, balancer(simulation, spread), () -> leased(LIMIT, 0, 1));
         assertThat(simulation.refused).isLessThan(simulation.offered / 1_000);
@@ -134,7 +139,7 @@ class LeaseSimulationTest {
     @ParameterizedTest
     @ValueSource(ints = {2, 3, 6, 10})
     void scarceTokensDivideByWeight(int load) {
-        Simulation simulation = new Simulation(rig, load);
+        LeaseSimulation simulation = new LeaseSimulation(rig, load);
         SimulatedNode big = simulation.add(3);
         SimulatedNode small = simulation.add(1);
         // Tokens are not scarce until the first window has filled.
@@ -149,7 +154,7 @@ class LeaseSimulationTest {
 
     @Test
     void aSmallLimitOrAQuietCounterTakesOneTokenACall() {
-        Simulation simulation = fleet(1, 3);
+        LeaseSimulation simulation = fleet(1, 3);
         assertThat(IntStream.range(0, 6)
                         .mapToObj(i -> simulation.nodes.get(i % 3).decide(Mode.CONSUME, leased(limit(3, 10), 0, 1))))
                 .containsExactly(
@@ -168,8 +173,8 @@ class LeaseSimulationTest {
     }
 
     /** Two nodes, of which the first has just admitted 300 of 1,000 an hour from a lease that still holds tokens. */
-    private static Simulation busy(Supplier<Charge> charge) {
-        Simulation simulation = fleet(1, 2);
+    private static LeaseSimulation busy(Supplier<Charge> charge) {
+        LeaseSimulation simulation = fleet(1, 2);
         IntStream.range(0, 300).forEach(i -> simulation.nodes.get(0).decide(Mode.CONSUME, charge.get()));
         // A refill may be on its way.
         simulation.clock.advance(Micros.MILLI);
@@ -181,28 +186,27 @@ class LeaseSimulationTest {
         return leased(limit(1_000, 3_600), 0, cost);
     }
 
-    private static long remainingInRedis(Simulation simulation) {
-        Charge peek = hourly(0);
-        simulation.nodes.get(1).decide(Mode.PEEK, peek);
-        return peek.remaining(0);
+    private static long remainingInRedis(LeaseSimulation simulation) {
+        return Charges.reading(simulation.nodes.get(1).ask(Mode.PEEK, hourly(0)))
+                .remaining();
     }
 
     @Test
     void unspentTokensGoBackWhenIdleAndAtShutdown() {
-        Simulation idle = busy(() -> hourly(1));
+        LeaseSimulation idle = busy(() -> hourly(1));
         assertThat(remainingInRedis(idle)).isLessThan(700);
         idle.clock.advance(3 * SECOND);
         assertThat(remainingInRedis(idle)).isEqualTo(700);
         assertThat(idle.nodes.get(0).leases.count()).isZero();
 
-        Simulation stopping = busy(() -> hourly(1));
+        LeaseSimulation stopping = busy(() -> hourly(1));
         stopping.settle(stopping.nodes.get(0).leases.close());
         assertThat(remainingInRedis(stopping)).isEqualTo(700);
     }
 
     @Test
     void aRefusalByAnExactRuleSpendsNoLeasedToken() {
-        Simulation simulation = busy(() -> hourly(1));
+        LeaseSimulation simulation = busy(() -> hourly(1));
         long admitted = IntStream.range(0, 500)
                 .filter(i -> simulation
                                 .nodes
@@ -217,24 +221,24 @@ class LeaseSimulationTest {
 
     @Test
     void aRefusalByALeaseChargesNoExactRuleAndItsWaitIsTrue() {
-        Simulation simulation = busy(() -> hourly(1));
+        LeaseSimulation simulation = busy(() -> hourly(1));
         SimulatedNode node = simulation.nodes.get(0);
         assertThat(IntStream.range(0, 1_000)
                         .filter(i -> node.decide(Mode.CONSUME, hourly(1)) == Verdict.ADMITTED)
                         .count())
                 .isEqualTo(700);
         Charge own = sliding("own", "ana", limit(1, 3_600));
-        Charge shared = hourly(1);
-        assertThat(node.decide(Mode.CONSUME, shared, own)).isEqualTo(Verdict.REFUSED);
-        assertThat(own.remaining(0)).isEqualTo(1);
-        assertThat(shared.waitMicros()).isBetween(3_590 * SECOND, 3_602 * SECOND);
-        simulation.clock.advance(shared.waitMicros());
+        Result refusal = node.ask(Mode.CONSUME, hourly(1), own);
+        assertThat(refusal.verdict()).isEqualTo(Verdict.REFUSED);
+        assertThat(refusal.receipts().get(1).readings().get(0).remaining()).isEqualTo(1);
+        assertThat(refusal.waitMicros()).isBetween(3_590 * SECOND, 3_602 * SECOND);
+        simulation.clock.advance(refusal.waitMicros());
         assertThat(node.decide(Mode.CONSUME, hourly(1), own)).isEqualTo(Verdict.ADMITTED);
     }
 
     @Test
     void leasesFollowAllFourModesAndAReset() {
-        Simulation simulation = busy(() -> hourly(1));
+        LeaseSimulation simulation = busy(() -> hourly(1));
         SimulatedNode node = simulation.nodes.get(0);
         assertThat(node.decide(Mode.PEEK, hourly(1))).isEqualTo(Verdict.ADMITTED);
         node.decide(Mode.REFUND, hourly(250));
@@ -243,14 +247,14 @@ class LeaseSimulationTest {
         assertThat(node.decide(Mode.CONSUME, hourly(1))).isEqualTo(Verdict.REFUSED);
         assertThat(node.decide(Mode.PEEK, hourly(1))).isEqualTo(Verdict.REFUSED);
 
-        simulation.settle(simulation.nodes.get(1).store.reset(hourly(1).spec(), ""));
+        simulation.settle(simulation.nodes.get(1).store.reset(hourly(1).spec(), CounterKey.GLOBAL));
         simulation.clock.advance(SECOND);
         assertThat(node.decide(Mode.CONSUME, hourly(1))).isEqualTo(Verdict.ADMITTED);
     }
 
     @Test
     void aLoweredLimitAppliesAtOnce() {
-        Simulation simulation = busy(() -> hourly(1));
+        LeaseSimulation simulation = busy(() -> hourly(1));
         assertThat(simulation.nodes.get(0).decide(Mode.CONSUME, leased(limit(200, 3_600), 0, 1)))
                 .isEqualTo(Verdict.REFUSED);
     }
@@ -260,12 +264,12 @@ class LeaseSimulationTest {
     void onceItsLeaseEndsANodeCutOffFollowsOnStoreFailure(Sharing.OnFailure policy, Verdict first, long admitted) {
         Supplier<Charge> charge =
                 () -> leased(limit(1_000, 3_600), new Sharing(Sharing.Sync.LEASE, 0, policy, false), 1);
-        Simulation simulation = busy(charge);
+        LeaseSimulation simulation = busy(charge);
         SimulatedNode node = simulation.nodes.get(0);
         node.network.cut = true;
         simulation.clock.advance(600 * Micros.MILLI);
-        List<CompletableFuture<Verdict>> answers = Stream.generate(
-                        () -> node.store.decide(List.of(charge.get()), Mode.CONSUME))
+        List<CompletableFuture<Verdict>> answers = Stream.generate(() ->
+                        node.store.decide(List.of(charge.get()), Mode.CONSUME).thenApply(Result::verdict))
                 .limit(800)
                 .toList();
         assertThat(simulation.settle(answers.get(0))).isEqualTo(first);
@@ -279,11 +283,11 @@ class LeaseSimulationTest {
     @Test
     void anOverdraftAdmitsDuringARefillAndIsRepaid() {
         Supplier<Charge> charge = () -> leased(limit(1_000, 3_600), 20, 1);
-        Simulation simulation = busy(charge);
+        LeaseSimulation simulation = busy(charge);
         SimulatedNode node = simulation.nodes.get(0);
         long held = node.leases.heldTokens();
-        List<CompletableFuture<Verdict>> answers = Stream.generate(
-                        () -> node.store.decide(List.of(charge.get()), Mode.CONSUME))
+        List<CompletableFuture<Verdict>> answers = Stream.generate(() ->
+                        node.store.decide(List.of(charge.get()), Mode.CONSUME).thenApply(Result::verdict))
                 .limit(held + 25)
                 .toList();
         assertThat(answers.stream().filter(CompletableFuture::isDone).count()).isEqualTo(held + 20);
@@ -293,7 +297,7 @@ class LeaseSimulationTest {
 
     @Test
     void aDryLeaseGivesEachCostItsOwnVerdictAndWait() {
-        Simulation simulation = busy(() -> hourly(1));
+        LeaseSimulation simulation = busy(() -> hourly(1));
         SimulatedNode node = simulation.nodes.get(0);
         simulation.clock.advance(600 * SECOND);
         assertThat(IntStream.range(0, 40)
@@ -308,8 +312,8 @@ class LeaseSimulationTest {
                         .filter(i -> node.decide(Mode.CONSUME, hourly(1)) == Verdict.ADMITTED)
                         .count())
                 .isEqualTo(10);
-        Charge large = hourly(20);
-        assertThat(node.decide(Mode.CONSUME, large)).isEqualTo(Verdict.REFUSED);
+        Result large = node.ask(Mode.CONSUME, hourly(20));
+        assertThat(large.verdict()).isEqualTo(Verdict.REFUSED);
         simulation.clock.advance(large.waitMicros());
         assertThat(node.decide(Mode.CONSUME, hourly(20))).isEqualTo(Verdict.ADMITTED);
     }
@@ -317,7 +321,7 @@ class LeaseSimulationTest {
     /** A balancer's connections each send a request only once the last is answered, which hides their demand. */
     @Test
     void aDistantNodeCatchesUpWithClientsThatWaitForTheirAnswers() {
-        Simulation simulation = fleet(1, 1);
+        LeaseSimulation simulation = fleet(1, 1);
         SimulatedNode far = simulation.nodes.get(0);
         far.network.oneWayMicros = 40_000;
         List<CompletableFuture<Verdict>> connections =
@@ -325,7 +329,9 @@ class LeaseSimulationTest {
         long lastWaitMicros = 0;
         for (long micros = 0; micros < 3 * SECOND; micros += 320) {
             connections.replaceAll(answer -> answer.isDone()
-                    ? far.store.decide(List.of(leased(limit(1_000_000, 1), 0, 1)), Mode.CONSUME)
+                    ? far.store
+                            .decide(List.of(leased(limit(1_000_000, 1), 0, 1)), Mode.CONSUME)
+                            .thenApply(Result::verdict)
                     : answer);
             lastWaitMicros = connections.stream().allMatch(CompletableFuture::isDone) ? lastWaitMicros : micros;
             simulation.clock.advance(320);
@@ -338,7 +344,7 @@ class LeaseSimulationTest {
     @ParameterizedTest
     @CsvSource({"CONSUME, 100, 400", "FORCE, 1, 200"})
     void burstsAndForcedChargesOnDistantNodesDoNotStarveASteadyOne(Mode mode, int size, long everyMillis) {
-        Simulation simulation = fleet(1, 5);
+        LeaseSimulation simulation = fleet(1, 5);
         List<SimulatedNode> far = simulation.nodes.subList(1, 5);
         for (SimulatedNode node : far) {
             node.network.oneWayMicros = 40_000;
@@ -360,7 +366,7 @@ class LeaseSimulationTest {
 
     @Test
     void aDistantNodeReturnsItsTokensToo() {
-        Simulation simulation = fleet(1, 2);
+        LeaseSimulation simulation = fleet(1, 2);
         SimulatedNode far = simulation.nodes.get(0);
         far.network.oneWayMicros = 120_000;
         simulation.offer(50, 4 * SECOND, () -> far, () -> hourly(1));
@@ -371,10 +377,31 @@ class LeaseSimulationTest {
 
     @Test
     void aNodeHasOneOverdraftHoweverManyListsOfLimitsItServes() {
-        Simulation simulation = fleet(1, 1);
+        LeaseSimulation simulation = fleet(1, 1);
         SimulatedNode node = simulation.nodes.get(0);
         List<Limit> tiers = List.of(limit(1_000, 3_600), limit(999, 3_600));
         simulation.offer(2_000, 2 * SECOND, () -> node, () -> leased(tiers.get(simulation.random.nextInt(2)), 20, 1));
         assertThat(node.admitted).isBetween(1_000L, 1_020L);
+    }
+
+    @Test
+    void aPermitFromALeaseCanBeCancelledOrSettledOnAnyNode() {
+        LeaseSimulation simulation = busy(() -> hourly(1));
+        SimulatedNode node = simulation.nodes.get(0);
+        Permit cancelled = node.ask(Mode.CONSUME, hourly(1)).permit();
+        Permit settled = node.ask(Mode.CONSUME, hourly(1)).permit();
+        assertThat(cancelled.receipts().get(0).stamp())
+                .matches(stamp -> stamp.untilMicros() > stamp.fromMicros(), "is leased");
+        node.await(cancelled.cancel(node.store));
+        assertThat(remainingInRedis(simulation)).isEqualTo(699);
+
+        simulation.clock.advance(Micros.MINUTE);
+        node.ask(Mode.CONSUME, hourly(1));
+        node.await(settled.settle(simulation.nodes.get(1).store, 11));
+        assertThat(remainingInRedis(simulation)).isEqualTo(688);
+        simulation.clock.advance(3_570 * SECOND);
+        assertThat(remainingInRedis(simulation))
+                .as("only the later charge still counts")
+                .isEqualTo(999);
     }
 }

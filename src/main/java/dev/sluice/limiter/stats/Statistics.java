@@ -1,0 +1,88 @@
+package dev.sluice.limiter.stats;
+
+import dev.sluice.core.Mode;
+import dev.sluice.core.Store;
+import dev.sluice.decision.Decision;
+import dev.sluice.rules.Claim;
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.util.ThrottledLog;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.LongAdder;
+
+/** Records each decision under the rules that it met, and shows admitted requests to the shadow rules. */
+public final class Statistics {
+    private static final ThrottledLog LOG = new ThrottledLog(Statistics.class);
+
+    private final Store store;
+    private final int trackedClients;
+    private final LongAdder failures = new LongAdder();
+    private volatile Map<String, RuleStats> byRule = Map.of();
+
+    /** {@code trackedClients} is the size of each rule's table of most refused clients. */
+    public Statistics(Store store, int trackedClients) {
+        this.store = store;
+        this.trackedClients = trackedClients;
+    }
+
+    /** Keeps the figures of the rules that are still in force. */
+    public void follow(RuleSet rules) {
+        Map<String, RuleStats> next = new LinkedHashMap<>();
+        for (Rule rule : rules.rules()) {
+            next.put(
+                    rule.name(),
+                    Objects.requireNonNullElseGet(byRule.get(rule.name()), () -> new RuleStats(trackedClients)));
+        }
+        byRule = Collections.unmodifiableMap(next);
+    }
+
+    public void record(Decision decision, Mode mode) {
+        if (decision.failed()) {
+            failures.increment();
+            return;
+        }
+        for (int i = 0; i < decision.claims().size(); i++) {
+            if (decision.allowed() || decision.result().receipts().get(i).waitMicros() > 0) {
+                count(decision.claims().get(i), mode, decision.allowed() ? Outcome.ALLOWED : Outcome.REFUSED);
+            }
+        }
+        for (int i = 0;
+                decision.allowed()
+                        && mode != Mode.PEEK
+                        && i < decision.unenforced().size();
+                i++) {
+            observe(decision.unenforced().get(i), mode);
+        }
+    }
+
+    /** Each shadow rule is decided alone, and the request does not wait for it. */
+    private void observe(Claim claim, Mode mode) {
+        CompletableFuture<Void> counted = Decision.askAlone(store, claim, mode).thenAccept(decision -> {
+            if (!decision.failed()) {
+                count(claim, mode, decision.allowed() ? Outcome.ALLOWED : Outcome.SHADOW_REFUSED);
+            }
+        });
+        LOG.watch(counted, "A shadow rule could not be decided");
+    }
+
+    private void count(Claim claim, Mode mode, Outcome outcome) {
+        RuleStats stats = byRule.get(claim.rule().name());
+        if (stats != null && mode.charges()) {
+            stats.add(outcome, claim);
+        }
+    }
+
+    /** The figures of each rule in force, by name, in the file's order. */
+    public Map<String, RuleStats> byRule() {
+        return byRule;
+    }
+
+    /** How many requests the store could not decide. */
+    public long failures() {
+        return failures.sum();
+    }
+}

@@ -1,0 +1,48 @@
+package dev.sluice.store.lease;
+
+import dev.sluice.core.Charge;
+import dev.sluice.core.Receipt;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** The side of a shared store that lends tokens. */
+public interface Lender {
+    /**
+     * What a holder tells the store.
+     *
+     * @param lease the lease that it has, or 0
+     * @param sequence grows with each of the holder's calls, so that the store can ignore one that arrives late
+     * @param spent the total spent from that lease
+     * @param keep the unspent tokens that it keeps. The others go back.
+     * @param want how many more it would like
+     * @param least fewer than this are of no use to it
+     * @param lifeMicros how long the store waits before it counts all the held tokens as spent
+     * @param shownMicros for how much longer the other holders are to see its weight and demand
+     */
+    record Report(
+            long holder,
+            long lease,
+            long sequence,
+            long spent,
+            long keep,
+            long want,
+            long least,
+            long lifeMicros,
+            long shownMicros,
+            Peer self) {}
+
+    /** A holder's weight, the cost that was asked of it in the last window, and the tokens that it had for that. */
+    record Peer(double weight, long demand, long use) {}
+
+    /**
+     * The store's answer.
+     *
+     * @param lease a new number if the old lease had ended, which also ends the tokens that were to be kept
+     * @param receipt the counter's readings, with the wait for the cost that was asked about
+     * @param storeMicros when the store answered, on its own clock
+     */
+    record Grant(long lease, long tokens, List<Peer> others, Receipt receipt, long storeMicros) {}
+
+    /** Reports on a lease and asks for more tokens. Fails with {@link StoreUnavailableException} in an outage. */
+    CompletableFuture<Grant> renew(Charge charge, Report report);
+}

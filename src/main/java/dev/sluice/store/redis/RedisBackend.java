@@ -1,0 +1,104 @@
+package dev.sluice.store.redis;
+
+import dev.sluice.core.Clock;
+import dev.sluice.store.lease.Leases;
+import dev.sluice.store.lease.LeasingCounters;
+import dev.sluice.store.redis.client.RedisContext;
+import dev.sluice.store.redis.client.Script;
+import dev.sluice.store.redis.client.SlotRouter;
+import dev.sluice.store.shared.Member;
+import dev.sluice.store.shared.SharedBackend;
+import dev.sluice.store.shared.SharedCounters;
+import dev.sluice.store.shared.StoreHealth;
+import dev.sluice.util.Resources;
+import io.vertx.core.Vertx;
+import io.vertx.redis.client.Command;
+import io.vertx.redis.client.RedisOptions;
+import io.vertx.redis.client.Request;
+import io.vertx.redis.client.Response;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Redis as a fleet's shared store. */
+public final class RedisBackend implements SharedBackend {
+    private final String heartbeat = lua("heartbeat");
+    private final StoreHealth health = new StoreHealth("Redis");
+    private final SlotRouter<Operation<?>> router;
+    private final Leases leases;
+    private final SharedCounters counters;
+
+    /** {@code weight} is this node's size beside the others, for scarce leases. */
+    public RedisBackend(Vertx vertx, RedisOptions options, Duration timeout, double weight, Clock clock) {
+        RedisContext context =
+                new RedisContext(vertx.getOrCreateContext(), options, timeout.toMillis(), script(), Keys.NODES, health);
+        router = new SlotRouter<>(context, Batch::new);
+        RedisCounters exact = new RedisCounters(context, router);
+        leases = new Leases(exact, clock, weight);
+        counters = new LeasingCounters(exact, leases);
+    }
+
+    /** The one script that reads and writes counters. */
+    static Script script() {
+        return Script.of(Stream.of("prelude", "leases", "log", "steady", "buckets", "periods", "decide")
+                .map(RedisBackend::lua)
+                .collect(Collectors.joining()));
+    }
+
+    private static String lua(String name) {
+        return Resources.text("/redis/" + name + ".lua");
+    }
+
+    @Override
+    public CompletableFuture<?> start() {
+        return router.start();
+    }
+
+    @Override
+    public CompletableFuture<?> stop() {
+        return leases.close().thenRun(router::stop);
+    }
+
+    @Override
+    public SharedCounters counters() {
+        return counters;
+    }
+
+    @Override
+    public CompletableFuture<List<Member>> announce(Member self, int aliveSeconds) {
+        Request request = Request.cmd(Command.EVAL)
+                .arg(heartbeat)
+                .arg(1)
+                .arg(Keys.NODES)
+                .arg(self.id())
+                .arg(self.weight() + " " + self.region())
+                .arg(aliveSeconds);
+        return router.command(Keys.NODES, request).thenApply(RedisBackend::members);
+    }
+
+    private static List<Member> members(Response alive) {
+        List<Member> members = new ArrayList<>();
+        for (int i = 0; i < alive.size(); i += 2) {
+            String[] fields = alive.get(i + 1).toString().split(" ", 3);
+            members.add(new Member(alive.get(i).toString(), Double.parseDouble(fields[1]), fields[2]));
+        }
+        return members;
+    }
+
+    @Override
+    public StoreHealth health() {
+        return health;
+    }
+
+    public Leases leases() {
+        return leases;
+    }
+
+    @Override
+    public String description() {
+        return "Redis at " + router;
+    }
+}

@@ -1,0 +1,238 @@
+package dev.sluice.simulation;
+
+import static dev.sluice.core.Micros.HOUR;
+import static dev.sluice.core.Micros.MILLI;
+import static dev.sluice.core.Micros.MINUTE;
+import static dev.sluice.core.Micros.SECOND;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.core.Algorithm;
+import dev.sluice.core.Charge;
+import dev.sluice.core.Charges;
+import dev.sluice.core.CounterSpec;
+import dev.sluice.core.ManualClock;
+import dev.sluice.core.Mode;
+import dev.sluice.core.Receipt;
+import dev.sluice.decision.Decision;
+import dev.sluice.limiter.Limiter;
+import dev.sluice.request.Request;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.file.RuleSetReader;
+import dev.sluice.store.redis.RedisRig;
+import dev.sluice.util.Words;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+
+/**
+ * Three limiters that share the real script on one simulated clock. A seed decides their traffic, and everything that
+ * goes wrong: outages, slow answers, reloads, refunds and hang-ups. The checks follow the five promises of the manual.
+ */
+final class FleetSimulation {
+    private static final long WINDOW = 2 * SECOND;
+    private static final int STRETCHES = 24;
+
+    /** An edit swaps who is in the tier, and how long the "own" rule remembers. */
+    private static final String RULES = """
+            tiers: [{name: vip, match: {client: %s}, priority: 1}]
+            rules:
+              - {name: own, match: {api: [own, both]}, limits: 3/2s, overrides: [{match: {api: none}, limits: 1/%ds}]}
+              - {name: tight, match: {api: [tight, both]}, per: global, limits: 4/2s, on-store-failure: allow, queue: {wait: 3s, size: 4}}
+              - {name: paced, match: {api: paced}, per: global, limits: 40/2s, queue: {wait: 5m, size: 1000}}
+              - {name: leased, match: {api: [leased, both]}, per: global, limits: 200/2s, sync: lease, queue: {wait: 1s}}
+              - {name: refunded, match: {api: refunded}, per: global, limits: 6/2s, queue: {wait: 1s}}
+            """;
+
+    /** One admitted charge in the shared store. It was made at some moment of the span. */
+    private record Admission(long fromMicros, long toMicros) {}
+
+    private final ManualClock clock = new ManualClock(Charges.START);
+    private final SplittableRandom random;
+    private final List<SimulatedNode> nodes = new ArrayList<>();
+    private final List<Limiter> limiters = new ArrayList<>();
+    private final Map<Charge, List<Admission>> ledger = new LinkedHashMap<>();
+    private final List<Long> refunds = new ArrayList<>();
+    private final List<CompletableFuture<?>> checks = new ArrayList<>();
+    private final Map<String, Integer> seen;
+    private boolean outage;
+
+    /** The latest time at which an outage may have left a charge that no request saw. */
+    private long disturbedMicros;
+
+    /** {@code seen} counts what was exercised, so that the test can tell that no check went unused. */
+    FleetSimulation(RedisRig rig, long seed, Map<String, Integer> seen) {
+        this.random = new SplittableRandom(seed);
+        this.seen = seen;
+        rig.emptyStore(clock);
+        for (int i = 0; i < 3; i++) {
+            SimulatedNode node = new SimulatedNode(rig, clock, random.nextLong(), 1, 1.0 / 3);
+            nodes.add(node);
+            limiters.add(new Limiter(rules(), node.store, clock, new Limiter.Options(null, 0, 1_000)));
+        }
+    }
+
+    private RuleSet rules() {
+        return RuleSetReader.parse(RULES.formatted("c" + random.nextInt(3), 2 + random.nextInt(3)));
+    }
+
+    void run() {
+        for (int stretch = 0; stretch < STRETCHES; stretch++) {
+            setOutage(random.nextInt(4) == 0);
+            long oneWayMicros = random.nextBoolean() ? 300 : 100_000;
+            nodes.forEach(node -> node.network.oneWayMicros = oneWayMicros);
+            for (long end = clock.nowMicros() + random.nextLong(3 * SECOND); clock.nowMicros() < end; ) {
+                clock.advance(random.nextLong(120 * MILLI));
+                act(limiters.get(random.nextInt(limiters.size())));
+            }
+        }
+        setOutage(false);
+        clock.advance(6 * MINUTE);
+        checks.stream().filter(CompletableFuture::isCompletedExceptionally).forEach(CompletableFuture::join);
+        assertThat(checks).as("every request is answered").allMatch(CompletableFuture::isDone);
+        assertThat(limiters).allMatch(limiter -> limiter.waiting() == 0);
+        ledger.forEach(this::checkWindows);
+    }
+
+    private void setOutage(boolean down) {
+        disturbedMicros = outage || down ? clock.nowMicros() + SimulatedNetwork.TIMEOUT : disturbedMicros;
+        outage = down;
+        nodes.forEach(node -> node.network.down = down);
+    }
+
+    private void act(Limiter limiter) {
+        int action = random.nextInt(100);
+        if (action < 3) {
+            RuleSet edited = rules();
+            limiters.forEach(each -> each.reload(edited));
+        } else if (action < 6) {
+            refunds.add(clock.nowMicros());
+            checks.add(limiter.decide(
+                    Request.builder().with("api", "refunded").in(Mode.REFUND).build()));
+        } else if (action < 8) {
+            IntStream.range(0, 30).forEach(i -> send(limiter, "paced"));
+        } else if (action < 18) {
+            IntStream.range(0, 40).forEach(i -> send(limiter, "leased"));
+        } else if (action < 22) {
+            checks.add(retryAfterIsTrue(
+                    limiter,
+                    Request.builder()
+                            .with("api", "own")
+                            .with("client", "lone" + checks.size())
+                            .build(),
+                    4));
+        } else {
+            send(limiter, List.of("own", "tight", "tight", "both", "refunded").get(random.nextInt(5)));
+        }
+    }
+
+    private void send(Limiter limiter, String api) {
+        Request request = Request.builder()
+                .with("api", api)
+                .with("client", "c" + random.nextInt(3))
+                .build();
+        long askedMicros = clock.nowMicros();
+        CompletableFuture<Decision> answer = limiter.decideOrWait(request);
+        checks.add(answer.handle((decision, failure) -> {
+            if (answer.isCancelled()) {
+                return note("hang-up");
+            }
+            assertThat(failure).isNull();
+            judge(api, decision, askedMicros);
+            return note(api + " " + Words.of(decision.verdict()));
+        }));
+        if (!api.equals("own") && random.nextInt(4) == 0) {
+            clock.schedule(random.nextLong(400 * MILLI), () -> answer.cancel(false));
+        }
+    }
+
+    private void judge(String api, Decision decision, long askedMicros) {
+        assertThat(decision.failed())
+                .as("no rule here may answer an outage with 503")
+                .isFalse();
+        if (!decision.allowed()) {
+            assertThat(api)
+                    .as("a request that fits within its wait is admitted")
+                    .isNotEqualTo("paced");
+            assertThat(decision.waitMicros()).as("a refusal is due to a limit").isBetween(1L, HOUR);
+        }
+        for (Receipt receipt : decision.result().permit().receipts()) {
+            Receipt.Stamp stamp = receipt.stamp();
+            if (!stamp.local()) {
+                boolean leased = stamp.untilMicros() > stamp.fromMicros();
+                ledger.computeIfAbsent(counterOf(receipt.charge()), counter -> new ArrayList<>())
+                        .add(
+                                leased
+                                        ? new Admission(askedMicros, clock.nowMicros())
+                                        : new Admission(stamp.fromMicros(), stamp.fromMicros()));
+            }
+        }
+    }
+
+    /** The charge without what an edit can change. */
+    private static Charge counterOf(Charge charge) {
+        CounterSpec spec = Charges.spec(charge.spec().id().lines().findFirst().orElseThrow(), Algorithm.SLIDING_WINDOW);
+        return new Charge(spec, charge.key(), charge.limits(), 1);
+    }
+
+    /**
+     * A client that has its counter to itself asks until it is refused. Away from outages, it must have been admitted
+     * exactly up to the limit, and must get in after the wait that it was given.
+     */
+    private CompletableFuture<?> retryAfterIsTrue(Limiter limiter, Request request, int tries) {
+        long askedMicros = clock.nowMicros();
+        return limiter.decide(request).thenCompose(decision -> {
+            if (outage || disturbedMicros > askedMicros - WINDOW) {
+                return completedFuture(null);
+            }
+            assertThat(decision.allowed()).isEqualTo(tries > 1);
+            if (decision.allowed()) {
+                return retryAfterIsTrue(limiter, request, tries - 1).thenAccept(done -> {});
+            }
+            return after(decision.waitMicros())
+                    .thenCompose(waited -> limiter.decide(request))
+                    .thenAccept(retry -> {
+                        if (!outage && disturbedMicros < askedMicros) {
+                            assertThat(retry.allowed())
+                                    .as("Retry-After is true, and the refusal was free")
+                                    .isTrue();
+                            note("retry");
+                        }
+                    });
+        });
+    }
+
+    private CompletableFuture<Void> after(long micros) {
+        CompletableFuture<Void> later = new CompletableFuture<>();
+        clock.schedule(micros, () -> later.complete(null));
+        return later;
+    }
+
+    /** No window holds more than the limit, whatever was edited. Each refund nearby allows one more. */
+    private void checkWindows(Charge counter, List<Admission> admissions) {
+        for (Admission first : admissions) {
+            long start = first.fromMicros();
+            long inside = admissions.stream()
+                    .filter(other -> other.fromMicros() >= start && other.toMicros() < start + WINDOW)
+                    .count();
+            long refunded = counter.spec().id().startsWith("refunded")
+                    ? refunds.stream()
+                            .filter(at -> at > start - SECOND && at < start + WINDOW)
+                            .count()
+                    : 0;
+            long limit = counter.limits().get(0).count();
+            assertThat(inside)
+                    .as("admitted in one window under %s", counter.spec().id())
+                    .isLessThanOrEqualTo(limit + refunded);
+            note(inside == limit ? "full window" : "window");
+        }
+    }
+
+    private int note(String event) {
+        return seen.merge(event, 1, Integer::sum);
+    }
+}

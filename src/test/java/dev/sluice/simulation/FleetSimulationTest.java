@@ -1,0 +1,41 @@
+package dev.sluice.simulation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
+
+import dev.sluice.store.redis.RedisRig;
+import java.util.Map;
+import java.util.TreeMap;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+class FleetSimulationTest {
+    @AutoClose
+    private static RedisRig rig;
+
+    @BeforeAll
+    static void start() {
+        rig = new RedisRig();
+    }
+
+    /** {@code -Dseeds=500} searches further. */
+    @Test
+    void everyRequestIsAnsweredAndThePromisesHold() {
+        Map<String, Integer> seen = new TreeMap<>();
+        for (long seed = 0; seed < Integer.getInteger("seeds", 20); seed++) {
+            assertThatCode(new FleetSimulation(rig, seed, seen)::run)
+                    .as("seed %d", seed)
+                    .doesNotThrowAnyException();
+        }
+        assertThat(seen)
+                .containsKeys(
+                        "hang-up",
+                        "retry",
+                        "full window",
+                        "paced admitted",
+                        "tight refused",
+                        "leased refused",
+                        "both admitted");
+    }
+}
