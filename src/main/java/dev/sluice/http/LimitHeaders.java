@@ -1,17 +1,15 @@
 package dev.sluice.http;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.sluice.core.Clock;
-import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
+import dev.sluice.core.Reading;
 import dev.sluice.decision.AppliedLimit;
 import dev.sluice.decision.Decision;
 import io.vertx.core.http.HttpHeaders;
-import java.util.HexFormat;
+import java.util.List;
 import java.util.Set;
 import java.util.function.BiConsumer;
-import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** Writes the headers that tell a client where it stands. */
 public final class LimitHeaders {
@@ -29,7 +27,8 @@ public final class LimitHeaders {
     private static final CharSequence RETRY_AFTER = HttpHeaders.createOptimized("Retry-After");
     private static final CharSequence POLICY = HttpHeaders.createOptimized("RateLimit-Policy");
     private static final CharSequence STANDING = HttpHeaders.createOptimized("RateLimit");
-    private static final HexFormat PERCENT = HexFormat.of().withPrefix("%").withUpperCase();
+
+    private final @Nullable Policy[] policies = new Policy[1_024];
 
     private final boolean draft12;
     private final boolean draft11;
@@ -65,8 +64,11 @@ public final class LimitHeaders {
             header.accept(RETRY_AFTER, Long.toString(Micros.ceilSeconds(micros)));
         }
         if (draft12 || draft11) {
-            header.accept(POLICY, HttpHeaders.createOptimized(policies(decision)));
-            header.accept(STANDING, HttpHeaders.createOptimized(standing(tightest, micros)));
+            Policy policy = policy(decision);
+            header.accept(POLICY, policy.header());
+            header.accept(
+                    STANDING,
+                    HttpHeaders.createOptimized(standing(policy.nameOf(tightest), tightest.reading(), micros)));
         }
         if (legacy) {
             header.accept("X-RateLimit-Limit", Long.toString(tightest.limit().count()));
@@ -78,27 +80,31 @@ public final class LimitHeaders {
         }
     }
 
-    private String policies(Decision decision) {
-        StringBuilder out = new StringBuilder(48);
-        for (AppliedLimit applied : decision.limits()) {
-            Limit limit = applied.limit();
-            name(applied, out.append(out.isEmpty() ? "" : ", ")).append(";q=").append(limit.count());
-            long window = limit.lengthMicros(clock);
-            if (window % Micros.SECOND == 0) {
-                out.append(";w=").append(window / Micros.SECOND);
-            }
+    /** Few combinations of limits occur, so their header is put together once. Threads that race here do no harm. */
+    private Policy policy(Decision decision) {
+        List<AppliedLimit> limits = decision.limits();
+        int hash = 0;
+        for (int i = 0; i < limits.size(); i++) {
+            hash = 31 * hash
+                    + limits.get(i).rule().name().hashCode()
+                    + (int) limits.get(i).limit().count();
         }
-        return out.toString();
+        Policy known = policies[hash & (policies.length - 1)];
+        if (known == null || !known.describes(limits, clock)) {
+            known = new Policy(limits, clock);
+            policies[hash & (policies.length - 1)] = known;
+        }
+        return known;
     }
 
     /** The two drafts share the header's name, so asking for both gives one item with both sets of parameters. */
-    private String standing(AppliedLimit applied, long micros) {
-        StringBuilder out = name(applied, new StringBuilder(48));
+    private String standing(String name, Reading reading, long micros) {
+        StringBuilder out = new StringBuilder(48).append(name);
         if (draft12) {
-            parameters(out, ";a=", applied.reading().remaining(), ";w=", micros);
+            parameters(out, ";a=", reading.remaining(), ";w=", micros);
         }
         if (draft11) {
-            parameters(out, ";r=", applied.reading().remaining(), ";t=", micros);
+            parameters(out, ";r=", reading.remaining(), ";t=", micros);
         }
         return out.toString();
     }
@@ -108,28 +114,5 @@ public final class LimitHeaders {
         if (micros != Micros.NEVER) {
             out.append(until).append(Micros.ceilSeconds(micros));
         }
-    }
-
-    private static StringBuilder name(AppliedLimit applied, StringBuilder out) {
-        out.append('"').append(escape(applied.rule().name()));
-        if (applied.oneOfSeveral()) {
-            out.append('-').append(Limit.windowName(applied.limit().windowMicros()));
-        }
-        return out.append('"');
-    }
-
-    /** An RFC 9651 string holds printable ASCII only, so the rest is percent-encoded. */
-    private static String escape(String name) {
-        for (int i = 0; i < name.length(); i++) {
-            if (name.charAt(i) > '~' || name.charAt(i) == '"' || name.charAt(i) == '\\') {
-                return name.codePoints().mapToObj(LimitHeaders::escape).collect(Collectors.joining());
-            }
-        }
-        return name;
-    }
-
-    private static String escape(int c) {
-        String text = Character.toString(c);
-        return c > '~' ? PERCENT.formatHex(text.getBytes(UTF_8)) : c == '"' || c == '\\' ? "\\" + text : text;
     }
 }
