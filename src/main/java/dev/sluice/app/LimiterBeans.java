@@ -8,6 +8,7 @@ import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.InvalidRulesException;
 import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.rules.file.RulesFile;
+import dev.sluice.store.memory.MemoryStore;
 import io.quarkus.runtime.ShutdownDelayInitiatedEvent;
 import io.quarkus.runtime.StartupEvent;
 import jakarta.enterprise.event.Observes;
@@ -34,8 +35,8 @@ class LimiterBeans {
 
     @Produces
     @Singleton
-    Optional<RulesFile> rulesFile() {
-        return settings.rules().map(RulesFile::new);
+    Optional<RulesFile> rulesFile(MemoryStore memory) {
+        return settings.rules().map(path -> new RulesFile(path, memory::usedBytes));
     }
 
     @Produces

@@ -8,11 +8,15 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
-class CommandsIT {
+public class CommandsIT {
     @TempDir
     Path folder;
 
@@ -68,6 +72,28 @@ class CommandsIT {
             assertThat(replay.exitCode()).isZero();
             assertThat(replay.output())
                     .startsWith("{\"requests\":10000,\"allowed\":8517,\"refused\":1483,\"skipped\":0,");
+        }
+    }
+
+    /** A rules file with a tier of so many names. */
+    public static String tierOf(int names) {
+        return IntStream.range(0, names)
+                .mapToObj(i -> "  - client-" + i + "\n")
+                .collect(Collectors.joining(
+                        "", "rules: [{name: r, limits: 1/h}]\ntiers:\n- name: vip\n  match:\n   client:\n", ""))
+                .replace("\n  - ", "\n   - ");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"512m, 0, 'valid, 1 rule'", "128m, 1, raise -Xmx"})
+    void aLargeFileIsReadOrRefusedClearly(String heap, int exitCode, String message) throws IOException {
+        Path rules = Files.writeString(folder.resolve("rules.yaml"), tierOf(1_400_000));
+        assertThat(Files.size(rules)).isGreaterThan(25_000_000);
+        List<String> command = Node.program(List.of("-Xmx" + heap));
+        command.addAll(List.of("validate", rules.toString()));
+        try (Child validate = new Child(new ProcessBuilder(command))) {
+            assertThat(validate.exitCode()).withFailMessage(validate::output).isEqualTo(exitCode);
+            assertThat(validate.output()).contains(message).hasLineCount(1);
         }
     }
 }

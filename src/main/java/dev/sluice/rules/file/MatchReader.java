@@ -13,7 +13,6 @@ import java.util.StringJoiner;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import org.yaml.snakeyaml.nodes.Node;
 
 /** Reads a {@code match} or an {@code except}. */
 final class MatchReader {
@@ -37,7 +36,7 @@ final class MatchReader {
         this.knownTier = knownTier;
     }
 
-    Match read(@Nullable Node node) {
+    Match read(@Nullable YamlNode node) {
         if (node == null) {
             return Match.ALL;
         }

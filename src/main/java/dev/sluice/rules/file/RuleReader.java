@@ -24,7 +24,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
-import org.yaml.snakeyaml.nodes.Node;
 
 /** Reads the rules of one file, one at a time. */
 final class RuleReader {
@@ -59,8 +58,8 @@ final class RuleReader {
         this.matches = matches;
     }
 
-    Rule read(Node node) {
-        Map<String, Node> keys = document.map(node, "a rule", KEYS);
+    Rule read(YamlNode node) {
+        Map<String, YamlNode> keys = document.map(node, "a rule", KEYS);
         document.require(node, keys, "a rule", "name", "limits");
         String name = document.value(keys.get("name"), "name", "", this::name);
         CounterAttributes per = per(keys.get("per"));
@@ -69,8 +68,8 @@ final class RuleReader {
 
         List<Case<List<Limit>>> limitCases = new ArrayList<>();
         List<Case<Long>> costCases = new ArrayList<>();
-        for (Node override : document.list(keys.get("overrides"))) {
-            Map<String, Node> parts = document.map(override, "an override", "match", "limits", "cost");
+        for (YamlNode override : document.list(keys.get("overrides"))) {
+            Map<String, YamlNode> parts = document.map(override, "an override", "match", "limits", "cost");
             document.require(override, parts, "an override", "match");
             Match match = matches.read(parts.get("match"));
             if (parts.containsKey("limits")) {
@@ -110,17 +109,17 @@ final class RuleReader {
         return text;
     }
 
-    private Rule.Scope scope(Map<String, Node> keys) {
-        Node except = keys.get("except");
+    private Rule.Scope scope(Map<String, YamlNode> keys) {
+        YamlNode except = keys.get("except");
         if (except != null && document.map(except, "a match").isEmpty()) {
             document.mistake(except, "an empty except would take out every request");
         }
         return new Rule.Scope(matches.read(keys.get("match")), except == null ? null : matches.read(except));
     }
 
-    private Sharing sharing(Map<String, Node> keys, Algorithm algorithm, CounterAttributes per, Rule.Scope scope) {
+    private Sharing sharing(Map<String, YamlNode> keys, Algorithm algorithm, CounterAttributes per, Rule.Scope scope) {
         Sharing.Sync sync = document.choice(keys.get("sync"), "sync", Sharing.Sync.EXACT, Sharing.Sync.values());
-        Node overdraft = keys.get("overdraft");
+        YamlNode overdraft = keys.get("overdraft");
         if (sync == Sharing.Sync.LEASE && algorithm != Algorithm.SLIDING_WINDOW) {
             document.mistake(requireNonNull(keys.get("sync")), "sync: lease needs algorithm: sliding-window");
         } else if (overdraft != null && sync != Sharing.Sync.LEASE) {
@@ -141,7 +140,7 @@ final class RuleReader {
                 oneRegion || per.attributes().contains(Request.REGION));
     }
 
-    private CounterAttributes per(@Nullable Node node) {
+    private CounterAttributes per(@Nullable YamlNode node) {
         if (node == null) {
             return new CounterAttributes(List.of(Request.CLIENT));
         }
@@ -153,7 +152,7 @@ final class RuleReader {
         return new CounterAttributes(List.copyOf(attributes));
     }
 
-    private List<Limit> limits(@Nullable Node node, Algorithm algorithm) {
+    private List<Limit> limits(@Nullable YamlNode node, Algorithm algorithm) {
         if (node == null) {
             return List.of();
         }
@@ -174,22 +173,22 @@ final class RuleReader {
         return limits;
     }
 
-    private long cost(@Nullable Node node) {
+    private long cost(@Nullable YamlNode node) {
         return document.number(node, "cost", Rule.CALLERS_COST, 0, Limit.MAX_COUNT);
     }
 
-    private Rule.Refusal refusal(Map<String, Node> keys) {
+    private Rule.Refusal refusal(Map<String, YamlNode> keys) {
         return new Rule.Refusal(
                 (int) document.number(keys.get("status"), "status", Rule.Refusal.DEFAULT.status(), 400, 599),
                 document.value(keys.get("message"), "message", Rule.Refusal.DEFAULT.message(), RuleReader::message),
                 queue(keys.get("queue")));
     }
 
-    private Rule.@Nullable Queue queue(@Nullable Node node) {
+    private Rule.@Nullable Queue queue(@Nullable YamlNode node) {
         if (node == null) {
             return null;
         }
-        Map<String, Node> keys = document.map(node, "a queue", "wait", "size");
+        Map<String, YamlNode> keys = document.map(node, "a queue", "wait", "size");
         document.require(node, keys, "a queue", "wait");
         return new Rule.Queue(
                 document.value(

@@ -22,7 +22,6 @@ import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import org.yaml.snakeyaml.nodes.Node;
 
 /** Reads the top level of a rules file: its headers, its tiers and the list of its rules. */
 public final class RuleSetReader {
@@ -42,26 +41,38 @@ public final class RuleSetReader {
 
     /** Throws {@link InvalidRulesException} with every mistake in the text. */
     public static RuleSet parse(String text) {
-        return read("rules", text.getBytes(UTF_8));
+        return read("rules", text.getBytes(UTF_8), heapForRules());
     }
 
     /** Throws {@link InvalidRulesException} with every mistake in the file. */
     public static RuleSet load(Path file) {
+        return load(file, heapForRules());
+    }
+
+    /** The heap that reading rules may take in a process that holds nothing else. */
+    static long heapForRules() {
+        return Runtime.getRuntime().maxMemory() * 2 / 3;
+    }
+
+    static RuleSet load(Path file, long maxHeapBytes) {
         String name = Words.printable(file.toString());
         try (InputStream in = Files.newInputStream(file)) {
-            return read(name, in.readNBytes(YamlDocument.MAX_BYTES + 1));
+            return read(name, in.readNBytes(YamlDocument.MAX_BYTES + 1), maxHeapBytes);
+        } catch (OutOfMemoryError e) {
+            // The reader's estimate usually stops a file first. What was built so far is garbage by now.
+            throw new InvalidRulesException(List.of(name + ": " + YamlNodeReader.tooLarge(maxHeapBytes)));
         } catch (IOException e) {
             throw new InvalidRulesException(List.of(name + ": " + Words.of(e)));
         }
     }
 
-    private static RuleSet read(String name, byte[] bytes) {
-        YamlDocument document = new YamlDocument(name);
+    private static RuleSet read(String name, byte[] bytes, long maxHeapBytes) {
+        YamlDocument document = new YamlDocument(name, maxHeapBytes);
         return new RuleSetReader(document).read(document.parse(bytes));
     }
 
-    private RuleSet read(Node root) {
-        Map<String, Node> top = document.map(root, "the file", "headers", "tiers", "rules");
+    private RuleSet read(YamlNode root) {
+        Map<String, YamlNode> top = document.map(root, "the file", "headers", "tiers", "rules");
         List<HeaderSource> headers = headers(top.get("headers"));
         List<Tier> tiers = tiers(top.get("tiers"));
         Set<String> tierNames = tiers.stream().map(Tier::name).collect(Collectors.toSet());
@@ -77,9 +88,9 @@ public final class RuleSetReader {
         return new RuleSet(headers, tiers, rules);
     }
 
-    private List<HeaderSource> headers(@Nullable Node node) {
+    private List<HeaderSource> headers(@Nullable YamlNode node) {
         Map<String, String> headers = new LinkedHashMap<>(Map.of(Request.CLIENT, CLIENT_HEADER));
-        for (Node table : document.list(node)) {
+        for (YamlNode table : document.list(node)) {
             document.map(table, "headers").forEach((attribute, header) -> {
                 document.check(header, () -> MatchReader.attribute(attribute));
                 if (attribute.equals(Request.REGION)) {
@@ -101,12 +112,12 @@ public final class RuleSetReader {
         return text;
     }
 
-    private List<Tier> tiers(@Nullable Node list) {
+    private List<Tier> tiers(@Nullable YamlNode list) {
         MatchReader matches = new MatchReader(document, tier -> true);
         Map<String, Tier> tiers = new LinkedHashMap<>();
         String takesAll = null;
-        for (Node node : document.list(list)) {
-            Map<String, Node> keys = document.map(node, "a tier", "name", "match", "priority");
+        for (YamlNode node : document.list(list)) {
+            Map<String, YamlNode> keys = document.map(node, "a tier", "name", "match", "priority");
             document.require(node, keys, "a tier", "name");
             String name = document.value(keys.get("name"), "name", "", text -> text);
             Match match = matches.read(keys.get("match"));

@@ -9,6 +9,7 @@ import java.nio.file.attribute.BasicFileAttributes;
 import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,14 +29,18 @@ public final class RulesFile {
     private String read = "";
     private String seen = "";
 
-    public RulesFile(Path path) {
+    private final LongSupplier heapInUse;
+
+    /** {@code heapInUse} tells how much of the heap is taken by counters, and so is not free for reading rules. */
+    public RulesFile(Path path, LongSupplier heapInUse) {
+        this.heapInUse = heapInUse;
         this.path = path;
     }
 
     /** Throws {@link InvalidRulesException} if the file cannot be used. */
     public RuleSet load() {
         read = stamp();
-        return RuleSetReader.load(path);
+        return RuleSetReader.load(path, RuleSetReader.heapForRules() - heapInUse.getAsLong());
     }
 
     /**

@@ -18,28 +18,24 @@ import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.yaml.snakeyaml.LoaderOptions;
-import org.yaml.snakeyaml.composer.Composer;
 import org.yaml.snakeyaml.error.MarkedYAMLException;
 import org.yaml.snakeyaml.error.YAMLException;
-import org.yaml.snakeyaml.nodes.MappingNode;
-import org.yaml.snakeyaml.nodes.Node;
-import org.yaml.snakeyaml.nodes.NodeTuple;
-import org.yaml.snakeyaml.nodes.ScalarNode;
-import org.yaml.snakeyaml.nodes.SequenceNode;
 import org.yaml.snakeyaml.parser.ParserImpl;
 import org.yaml.snakeyaml.reader.StreamReader;
 import org.yaml.snakeyaml.reader.UnicodeReader;
-import org.yaml.snakeyaml.resolver.Resolver;
 
 /**
  * A YAML or JSON file as maps, lists and text, and the mistakes found in it so far.
  *
  * <p>Values stay text as typed. A reader that meets a mistake notes it and goes on, so that one run reports them all.
  */
-public final class YamlDocument {
+final class YamlDocument {
     public static final int MAX_BYTES = 32 << 20;
-    private static final int MAX_ALIASES = 1_000;
-    private static final int MAX_DEPTH = 20;
+
+    /** What each use of a value takes in the compiled rules. An alias can use a long list many times. */
+    private static final int COMPILED_VALUE_BYTES = 60;
+
+    private static final int MAX_MISTAKES = 1_000;
 
     /** Aliases can make a short file say the same long list many times over. */
     private static final int MAX_VALUES = 4_000_000;
@@ -52,22 +48,26 @@ public final class YamlDocument {
     private final Set<Mistake> mistakes = new LinkedHashSet<>();
     private int values;
 
-    YamlDocument(String name) {
+    private final long maxHeapBytes;
+
+    YamlDocument(String name, long maxHeapBytes) {
+        this.maxHeapBytes = maxHeapBytes;
         this.name = name;
     }
 
-    Node parse(byte[] bytes) {
+    YamlNode parse(byte[] bytes) {
         if (bytes.length > MAX_BYTES) {
             throw fatal(0, "the file is larger than " + (MAX_BYTES >> 20) + " MB");
         }
         LoaderOptions options = new LoaderOptions();
         options.setCodePointLimit(MAX_BYTES);
-        options.setMaxAliasesForCollections(MAX_ALIASES);
-        options.setNestingDepthLimit(MAX_DEPTH);
+
         StreamReader reader = new StreamReader(asYaml(text(bytes)));
-        Node root;
+        YamlNode root;
         try {
-            root = new Composer(new ParserImpl(reader, options), new Resolver(), options).getSingleNode();
+            root = new YamlNodeReader(new ParserImpl(reader, options), maxHeapBytes).document();
+        } catch (BadInputException e) {
+            throw fatal(reader.getLine(), e.getMessage());
         } catch (MarkedYAMLException e) {
             throw fatal(
                     e.getProblemMark() == null
@@ -84,7 +84,7 @@ public final class YamlDocument {
     }
 
     private String text(byte[] bytes) {
-        StringWriter text = new StringWriter();
+        StringWriter text = new StringWriter(bytes.length);
         try {
             new UnicodeReader(new ByteArrayInputStream(bytes)).transferTo(text);
         } catch (IOException e) {
@@ -113,79 +113,80 @@ public final class YamlDocument {
     }
 
     /** A map's entries. With {@code keys} given, any other key is a mistake. */
-    Map<String, Node> map(Node node, String what, String... keys) {
-        Map<String, Node> entries = new LinkedHashMap<>();
-        if (!(node instanceof MappingNode mapping)) {
+    Map<String, YamlNode> map(YamlNode node, String what, String... keys) {
+        Map<String, YamlNode> entries = new LinkedHashMap<>();
+        if (!(node instanceof YamlNode.Mapping mapping)) {
             mistake(node, what + " must be a map of keys and values");
             return entries;
         }
-        count(node, mapping.getValue().size());
-        for (NodeTuple entry : mapping.getValue()) {
-            String key = value(entry.getKeyNode(), "a key", "", text -> text);
+        List<YamlNode> children = mapping.keysAndValues();
+        count(node, children.size() / 2);
+        for (int i = 0; i < children.size(); i += 2) {
+            String key = value(children.get(i), "a key", "", text -> text);
             if (keys.length > 0 && !Arrays.asList(keys).contains(key)) {
                 mistake(
-                        entry.getKeyNode(),
+                        children.get(i),
                         "unknown key " + Words.quote(key) + "; " + what + " takes " + String.join(", ", keys));
-            } else if (entries.putIfAbsent(key, entry.getValueNode()) != null) {
-                mistake(entry.getKeyNode(), "the key " + Words.quote(key) + " is repeated");
+            } else if (entries.putIfAbsent(key, children.get(i + 1)) != null) {
+                mistake(children.get(i), "the key " + Words.quote(key) + " is repeated");
             }
         }
         return entries;
     }
 
     /** A list's items; none for an absent or blank key. Anything else stands for a list of itself. */
-    List<Node> list(@Nullable Node node) {
-        if (node instanceof SequenceNode sequence) {
-            count(node, sequence.getValue().size());
-            return sequence.getValue();
+    List<YamlNode> list(@Nullable YamlNode node) {
+        if (node instanceof YamlNode.Sequence sequence) {
+            count(node, sequence.items().size());
+            return sequence.items();
         }
         return node == null
-                        || (node instanceof ScalarNode scalar
-                                && scalar.getValue().isEmpty())
+                        || (node instanceof YamlNode.Scalar scalar
+                                && scalar.text().isEmpty())
                 ? List.of()
                 : List.of(node);
     }
 
     /** The parsed items of a list that must not be empty. */
-    <T> List<T> values(Node node, String what, Function<String, T> parser) {
-        List<Node> items = list(node);
+    <T> List<T> values(YamlNode node, String what, Function<String, T> parser) {
+        List<YamlNode> items = list(node);
         if (items.isEmpty()) {
             mistake(node, what + " needs a value");
         }
         List<T> parsed = new ArrayList<>();
-        for (Node item : items) {
+        for (YamlNode item : items) {
             value(item, what, false, text -> parsed.add(parser.apply(text)));
         }
         return parsed;
     }
 
     /** A parsed value, or the default if it is absent or a mistake. The parser reports one by {@link BadInputException}. */
-    <T> T value(@Nullable Node node, String what, T otherwise, Function<String, T> parser) {
+    <T> T value(@Nullable YamlNode node, String what, T otherwise, Function<String, T> parser) {
         if (node == null) {
             return otherwise;
         }
         try {
-            if (!(node instanceof ScalarNode scalar)) {
+            if (!(node instanceof YamlNode.Scalar scalar)) {
                 throw new BadInputException(what + " must be a single value");
-            } else if (scalar.getValue().isBlank()) {
+            } else if (scalar.text().isBlank()) {
                 throw new BadInputException(what + " needs a value");
             }
-            return parser.apply(scalar.getValue());
+            return parser.apply(scalar.text());
         } catch (BadInputException e) {
             mistake(node, e.getMessage());
             return otherwise;
         }
     }
 
-    long number(@Nullable Node node, String what, long otherwise, long min, long max) {
+    long number(@Nullable YamlNode node, String what, long otherwise, long min, long max) {
         return value(node, what, otherwise, text -> Quantities.number(what, text, min, max));
     }
 
-    <E extends Enum<E>> E choice(@Nullable Node node, String what, E otherwise, E[] choices) {
+    <E extends Enum<E>> E choice(@Nullable YamlNode node, String what, E otherwise, E[] choices) {
         return value(node, what, otherwise, text -> Words.parse(what, text, choices));
     }
 
-    boolean flag(@Nullable Node node, String what) {
+    boolean flag(@Nullable YamlNode node, String what) {
         return value(node, what, false, text -> switch (text.toLowerCase(Locale.ROOT)) {
             case "true", "yes", "on" -> true;
             case "false", "no", "off" -> false;
@@ -194,16 +195,16 @@ public final class YamlDocument {
     }
 
     /** Notes a mistake for each of these keys that a map lacks. */
-    void require(Node node, Map<String, Node> entries, String what, String... keys) {
+    void require(YamlNode node, Map<String, YamlNode> entries, String what, String... keys) {
         for (String key : keys) {
-            if (node instanceof MappingNode && !entries.containsKey(key)) {
+            if (node instanceof YamlNode.Mapping && !entries.containsKey(key)) {
                 mistake(node, what + " needs " + Words.quote(key));
             }
         }
     }
 
     /** Notes a mistake at the node if the check throws {@link BadInputException}. */
-    void check(Node node, Runnable check) {
+    void check(YamlNode node, Runnable check) {
         try {
             check.run();
         } catch (BadInputException e) {
@@ -211,8 +212,11 @@ public final class YamlDocument {
         }
     }
 
-    void mistake(Node node, String cause) {
-        mistakes.add(new Mistake(node.getStartMark().getLine(), cause));
+    void mistake(YamlNode node, String cause) {
+        mistakes.add(new Mistake(node.line(), cause));
+        if (mistakes.size() == MAX_MISTAKES) {
+            throw fatal(node.line(), "checking stopped here, after " + MAX_MISTAKES + " mistakes");
+        }
     }
 
     /** Throws if any mistake was noted. */
@@ -222,11 +226,12 @@ public final class YamlDocument {
         }
     }
 
-    private void count(Node node, int more) {
+    private void count(YamlNode node, int more) {
         values += more;
         if (values > MAX_VALUES) {
-            throw fatal(
-                    node.getStartMark().getLine(), "the file, with its aliases, holds over " + MAX_VALUES + " values");
+            throw fatal(node.line(), "the file, with its aliases, holds over " + MAX_VALUES + " values");
+        } else if ((long) values * COMPILED_VALUE_BYTES > maxHeapBytes) {
+            throw fatal(node.line(), YamlNodeReader.tooLarge(maxHeapBytes));
         }
     }
 

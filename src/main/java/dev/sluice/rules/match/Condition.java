@@ -95,7 +95,9 @@ public sealed interface Condition {
         @Override
         public List<Key> keys() {
             Probe probe = new Probe(attribute, 0);
-            return values.stream().map(value -> new Key(probe, value)).toList();
+            return values.size() > MatchIndex.MAX_KEYS
+                    ? List.of()
+                    : values.stream().map(value -> new Key(probe, value)).toList();
         }
     }
 

@@ -21,6 +21,9 @@ public final class MatchIndex<T> {
     /** Up to this many items, trying each is cheaper than a look-up. */
     private static final int FEW = 2;
 
+    /** A longer list is a hash set already, and indexing it would double its memory. A file holds few of them. */
+    static final int MAX_KEYS = 10_000;
+
     private record Entry<T>(int position, T item, Match rest) {}
 
     private record Shelf<T>(Probe probe, Map<Object, List<Entry<T>>> entries) {}

@@ -181,7 +181,7 @@ class RulesFileTest {
     void refusesFilesThatAreHugeRunawayOrNotText() {
         assertThatThrownBy(() -> load(new byte[YamlDocument.MAX_BYTES + 1])).hasMessageContaining("larger than 32 MB");
         assertThatThrownBy(() -> load(CLEAN.getBytes(ISO_8859_1))).hasMessageContaining("not UTF-8");
-        assertThat(mistakes("rules: " + "[".repeat(100_000)).get(0)).contains("Nesting Depth");
+        assertThat(mistakes("rules: " + "[".repeat(100_000)).get(0)).contains("20 levels of nesting");
         String clients = "&c [" + "a,".repeat(50_000) + "]";
         String rule = "- {name: r, limits: 1/s, match: {client: *c}}\n";
         assertThat(mistakes("tiers: [{name: t, match: {client: " + clients + "}}]\nrules:\n" + rule.repeat(900)))
@@ -199,7 +199,7 @@ class RulesFileTest {
     @Test
     void anEditIsTakenOnceItStandsStillAndABadOneIsReportedOnce() throws IOException {
         Path path = Files.writeString(folder.resolve("rules.yaml"), CLEAN);
-        RulesFile file = new RulesFile(path);
+        RulesFile file = new RulesFile(path, () -> 0);
         file.load();
         assertThat(file.poll()).isNull();
 
