@@ -10,8 +10,10 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Assumptions;
 
 /** The packaged program, running: the native executable if the build made one, else the jar. */
 public final class Node implements AutoCloseable {
@@ -87,6 +89,20 @@ public final class Node implements AutoCloseable {
                 .findFirst()
                 .orElseThrow();
         return Double.parseDouble(line.substring(line.lastIndexOf(' ')));
+    }
+
+    /** The most memory that the process has had resident. */
+    public long peakMegabytes() {
+        try {
+            Matcher peak = Pattern.compile("VmHWM:\\s+(\\d+)")
+                    .matcher(Files.readString(Path.of("/proc/" + child.pid() + "/status")));
+            return peak.results()
+                    .mapToLong(kilobytes -> Long.parseLong(kilobytes.group(1)) >> 10)
+                    .findFirst()
+                    .orElseThrow();
+        } catch (IOException e) {
+            return Assumptions.abort("Run this test on Linux, whose /proc tells a process's memory");
+        }
     }
 
     public int port() {

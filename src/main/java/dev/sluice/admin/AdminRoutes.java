@@ -4,9 +4,12 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.core.Micros;
 import dev.sluice.http.EventLoop;
 import dev.sluice.http.Problem;
+import dev.sluice.http.RequestReader;
 import dev.sluice.limiter.Limiter;
+import dev.sluice.request.Address;
 import dev.sluice.request.Request;
 import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.util.BadInputException;
@@ -26,6 +29,7 @@ import java.util.stream.Collectors;
  */
 public final class AdminRoutes {
     private static final Problem NO_TOKEN = new Problem(401, "Send sluice.admin-token as a bearer token");
+    private static final Problem GUESSING = new Problem(429, "Too many wrong tokens have come from this address");
     private static final Problem NOT_RESET =
             new Problem(503, "The store is unavailable, so the counter was not reset there");
 
@@ -34,7 +38,12 @@ public final class AdminRoutes {
     private final Views views;
     private final Dashboard dashboard = new Dashboard();
 
-    public AdminRoutes(String token, NodeComponents node, History history) {
+    private final RequestReader reader;
+    private final WrongTokens wrongTokens;
+
+    public AdminRoutes(String token, NodeComponents node, History history, RequestReader reader) {
+        this.reader = reader;
+        this.wrongTokens = new WrongTokens(node.clock());
         this.token = token.getBytes(UTF_8);
         this.limiter = node.limiter();
         this.views = new Views(node, history);
@@ -48,7 +57,15 @@ public final class AdminRoutes {
         if (get && dashboard.serve(path, response)) {
             return;
         }
-        if (!authorized(http.request())) {
+        Address address = reader.address(http.request());
+        long waitMicros = wrongTokens.waitMicros(address);
+        if (waitMicros > 0) {
+            GUESSING.send(response.putHeader("Retry-After", Long.toString(Micros.ceilSeconds(waitMicros))));
+            return;
+        } else if (!authorized(http.request())) {
+            if (http.request().getHeader("Authorization") != null) {
+                wrongTokens.add(address);
+            }
             NO_TOKEN.send(response.putHeader("WWW-Authenticate", "Bearer"));
             return;
         }
@@ -63,6 +80,11 @@ public final class AdminRoutes {
         }
     }
 
+    /** Forgets old wrong tokens. Call it now and then, from one thread. */
+    public void sweep() {
+        wrongTokens.sweep();
+    }
+
     /** The comparison takes a time that depends only on the length of what was sent. */
     private boolean authorized(HttpServerRequest request) {
         String header = requireNonNullElse(request.getHeader("Authorization"), "");
@@ -73,7 +95,7 @@ public final class AdminRoutes {
     /** These grow with the number of rules. */
     private static void offTheLoop(RoutingContext http, Supplier<JsonObject> view) {
         http.vertx()
-                .executeBlocking(() -> view.get().toBuffer(), false)
+                .executeBlocking(() -> view.get().toBuffer(), true)
                 .onFailure(http::fail)
                 .onSuccess(json -> send(http, json));
     }

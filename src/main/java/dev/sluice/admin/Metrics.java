@@ -2,6 +2,7 @@ package dev.sluice.admin;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.http.transport.Connections;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.limiter.stats.Outcome;
 import dev.sluice.limiter.stats.RuleStats;
@@ -17,7 +18,6 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import io.quarkus.arc.properties.UnlessBuildProperty;
 import io.quarkus.runtime.StartupEvent;
-import io.vertx.ext.web.Router;
 import jakarta.enterprise.event.Observes;
 import jakarta.inject.Singleton;
 import java.time.Duration;
@@ -41,7 +41,10 @@ class Metrics {
     private final NodeComponents node;
     private final Map<String, List<Meter>> metersByRule = new HashMap<>();
 
-    Metrics(MeterRegistry registry, NodeComponents node) {
+    private final Connections connections;
+
+    Metrics(MeterRegistry registry, NodeComponents node, Connections connections) {
+        this.connections = connections;
         this.registry = registry;
         this.node = node;
     }
@@ -64,6 +67,10 @@ class Metrics {
                 "heap.used.bytes",
                 "The heap in use, garbage included",
                 () -> runtime.totalMemory() - runtime.freeMemory());
+        gauge("connections", "Open connections", connections::count);
+        gauge("connections.capacity", "How many may be open", connections::capacity);
+        gauge("connections.held.bytes", "What their requests and answers hold", connections::heldBytes);
+        counter("connections.dropped", "Connections that were closed to keep within a cap", connections::dropped);
         gauge("queue.waiters", "Requests that wait in a queue", limiter::waiting);
         gauge("queue.capacity", "How many may wait: sluice.max-waiters", limiter.options()::maxWaiters);
         counter(
@@ -137,15 +144,5 @@ class Metrics {
         FunctionCounter.builder("sluice." + name, this, self -> (double) value.getAsLong())
                 .description(description)
                 .register(registry);
-    }
-
-    /** Quarkus answers curl in OpenMetrics, which promtool cannot check. Prometheus asks for what it wants by name. */
-    void preferText(@Observes Router router) {
-        router.route("/q/metrics").order(-1).handler(http -> {
-            if (!String.valueOf(http.request().getHeader("Accept")).contains("openmetrics")) {
-                http.request().headers().set("Accept", "text/plain");
-            }
-            http.next();
-        });
     }
 }

@@ -3,14 +3,17 @@ package dev.sluice.app;
 import dev.sluice.admin.AdminRoutes;
 import dev.sluice.admin.History;
 import dev.sluice.admin.NodeComponents;
+import dev.sluice.admin.Scrapers;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Micros;
+import dev.sluice.http.RequestReader;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.rules.file.RulesFile;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.store.redis.RedisBackend;
 import dev.sluice.store.shared.Fleet;
 import dev.sluice.util.Words;
+import io.quarkus.runtime.StartupEvent;
 import io.quarkus.vertx.http.HttpServerStart;
 import io.vertx.ext.web.Router;
 import jakarta.enterprise.event.Observes;
@@ -39,12 +42,21 @@ class AdminBeans {
 
     @Produces
     @Singleton
+    Scrapers scrapers(Settings settings) {
+        return new Scrapers(HttpBeans.ranges("sluice.scrapers", settings.scrapers()));
+    }
+
+    /** Checks the setting before the port opens. */
+    void start(@Observes StartupEvent event, Scrapers scrapers) {}
+
+    @Produces
+    @Singleton
     NodeComponents node() {
         return node;
     }
 
     /** Without a token nothing is mounted, so all of {@code /admin} is 404. */
-    void mount(@Observes Router router, Settings settings, BackgroundTasks tasks) {
+    void mount(@Observes Router router, Settings settings, BackgroundTasks tasks, RequestReader reader) {
         // A secret that comes from a file usually ends in a newline.
         settings.adminToken()
                 .map(String::strip)
@@ -52,8 +64,12 @@ class AdminBeans {
                 .ifPresent(token -> {
                     History history = new History(node);
                     history.tick();
-                    tasks.every(Micros.SECOND, "sluice-history", history::tick);
-                    router.route("/admin/*").handler(new AdminRoutes(token, node, history)::handle);
+                    AdminRoutes routes = new AdminRoutes(token, node, history, reader);
+                    tasks.every(Micros.SECOND, "sluice-admin", () -> {
+                        history.tick();
+                        routes.sweep();
+                    });
+                    router.route("/admin/*").handler(routes::handle);
                 });
     }
 

@@ -5,12 +5,18 @@ import dev.sluice.http.Callers;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.LimitHeaders.Dialect;
 import dev.sluice.http.RequestReader;
+import dev.sluice.http.transport.Connections;
 import dev.sluice.request.AddressRanges;
 import dev.sluice.util.Words;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /** Builds the HTTP layer's parts from the settings. */
@@ -27,7 +33,7 @@ class HttpBeans {
         headers = new LimitHeaders(Setting.checked("sluice.headers", () -> dialects(settings.headers())), clock);
     }
 
-    private static AddressRanges ranges(String setting, List<String> entries) {
+    static AddressRanges ranges(String setting, List<String> entries) {
         return Setting.checked(setting, () -> new AddressRanges(entries));
     }
 
@@ -35,6 +41,27 @@ class HttpBeans {
         return names.stream()
                 .map(name -> Words.parse("each", name.strip(), Dialect.values()))
                 .collect(Collectors.toSet());
+    }
+
+    @Produces
+    @Singleton
+    Connections connections(Settings settings) {
+        AddressRanges proxies = new AddressRanges(settings.trustedProxies().orElse(List.of()));
+        return Connections.sizedFor(
+                Runtime.getRuntime().maxMemory(),
+                maxOpenFiles(),
+                peer -> callers.allow(peer) || proxies.contains(peer));
+    }
+
+    /** The JDK tells this only through JMX, which a native image lacks. Other systems than Linux get no such cap. */
+    private static long maxOpenFiles() {
+        try {
+            Matcher limit =
+                    Pattern.compile("Max open files +(\\d+)").matcher(Files.readString(Path.of("/proc/self/limits")));
+            return limit.find() ? Long.parseLong(limit.group(1)) : Long.MAX_VALUE;
+        } catch (IOException notLinux) {
+            return Long.MAX_VALUE;
+        }
     }
 
     @Produces

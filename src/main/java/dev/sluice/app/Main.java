@@ -16,6 +16,8 @@ public final class Main {
             System.exit(Commands.run(args));
         }
         setUpLibraries();
+        Thread.setDefaultUncaughtExceptionHandler(
+                (thread, failure) -> Supervision.exit(thread.getName() + " died of " + failure));
         Quarkus.run();
     }
 
@@ -23,9 +25,9 @@ public final class Main {
     private static void setUpLibraries() {
         // Quarkus's own check of the URI answers without JSON, and refuses queries that browsers send, such as ?a|b.
         System.setProperty("vertx.disableURIValidation", "true");
-        // Each of these would be checked on every request.
+        // This would be checked on every request.
         System.setProperty("vertx.disableWebsockets", "true");
-        System.setProperty("io.netty.buffer.checkAccessible", "false");
+
         // Netty then looks for dev.sluice.http.transport.Pipeline.
         System.setProperty("io.netty.bootstrap.extensions", "serviceload");
         // application.properties sizes the event loops by this.

@@ -21,6 +21,9 @@ interface Settings {
     @WithDefault("127.0.0.1,::1")
     List<String> callers();
 
+    @WithDefault("127.0.0.0/8,::1,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,fc00::/7")
+    List<String> scrapers();
+
     Optional<MemorySize> maxMemory();
 
     Optional<String> region();

@@ -44,14 +44,18 @@ public final class RequestReader {
 
     /** A request that came to this service itself. */
     public Request direct(HttpServerRequest http, RuleSet rules) {
-        Address peer = peer(http);
-
         Request.Builder request = Request.builder()
-                .from(trustedProxies.contains(peer) ? origin(http, peer) : peer)
+                .from(address(http))
                 .with(Request.METHOD, http.method().name())
                 .with(Request.PATH, lenient(requireNonNullElse(http.path(), "/")))
                 .with(Request.HOST, host(http));
         return withHeaders(request, http, rules);
+    }
+
+    /** The address that a request came from, which a trusted proxy may tell. */
+    public @Nullable Address address(HttpServerRequest http) {
+        Address peer = peer(http);
+        return trustedProxies.contains(peer) ? origin(http, peer) : peer;
     }
 
     /** The request that a load balancer describes. The balancer counts as a trusted proxy. */

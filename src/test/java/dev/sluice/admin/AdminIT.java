@@ -6,17 +6,22 @@ import static org.hamcrest.Matchers.equalTo;
 import static org.hamcrest.Matchers.nullValue;
 
 import dev.sluice.Child;
+import dev.sluice.Load;
 import dev.sluice.Node;
 import dev.sluice.Programs;
 import dev.sluice.RedisServer;
+import dev.sluice.Wire;
+import dev.sluice.cli.CommandsIT;
 import io.restassured.specification.RequestSpecification;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -55,7 +60,9 @@ class AdminIT {
 
     @Test
     void withAWrongTokenTheApiIs401HoweverThePathIsSpelled() {
-        try (Node node = new Node(TOKEN).ready()) {
+        // Each request comes through a proxy from another address, so that none is taken for guessing.
+        AtomicInteger host = new AtomicInteger();
+        try (Node node = new Node(TOKEN, "sluice.trusted-proxies=127.0.0.1").ready()) {
             for (String header : List.of(
                     "X: none",
                     "Authorization: Bearer",
@@ -63,7 +70,9 @@ class AdminIT {
                     "Authorization: Bearer open-sesame2",
                     "Authorization: Basic open-sesame")) {
                 assertThat(SPELLINGS)
-                        .allSatisfy(path -> assertThat(node.get(path, header).status())
+                        .allSatisfy(path -> assertThat(
+                                        node.get(path, header, "X-Forwarded-For: 192.0.2." + host.incrementAndGet())
+                                                .status())
                                 .as(path)
                                 .isEqualTo(401));
             }
@@ -198,6 +207,57 @@ class AdminIT {
                     .getJsonObject("application/json")
                     .getJsonObject("example");
             node.http().body(example.encode()).post("/v1/check").then().body("allowed", equalTo(true));
+        }
+    }
+
+    @Test
+    void tenWrongTokensLockAnAddressOutWithOneLogLine() {
+        try (Node node = new Node(TOKEN).ready();
+                Wire guesser = new Wire(node.port(), Programs.otherLoopback(2))) {
+            List<Integer> statuses = IntStream.range(0, 200)
+                    .mapToObj(i -> Wire.request(
+                            "GET", "/admin/api/rules", "Authorization: Bearer " + (i < 199 ? "guess" : "open-sesame")))
+                    .map(request -> guesser.send(request).read().status())
+                    .toList();
+            assertThat(statuses.subList(0, 10)).containsOnly(401);
+            assertThat(statuses.subList(10, 200)).containsOnly(429);
+            admin(node).get("/admin/api/rules").then().statusCode(200);
+            assertThat(node.child().output())
+                    .containsOnlyOnce("127.0.0.2 has sent 10 wrong admin tokens")
+                    .doesNotContain("guess");
+        }
+    }
+
+    @Test
+    void onlyScrapersReadTheMetricsAndAHundredAtOnceFitInTheHeap() {
+        String rules = IntStream.range(0, 10_000)
+                .mapToObj(i -> "- {name: rule-" + i + ", match: {path: /r" + i + "}, limits: 1/s}\n")
+                .collect(Collectors.joining("", "rules:\n", ""));
+        try (Node node = new Node("-Xmx256m", Node.rules(rules), "sluice.trusted-proxies=127.0.0.1").ready()) {
+            assertThat(List.of("/q/metrics", "/q/metrics/", "//q/%6detrics", "/q/metrics/prometheus"))
+                    .allMatch(path ->
+                            node.get(path, "X-Forwarded-For: 203.0.113.7").status() == 403);
+            List<Wire> scrapes = Stream.generate(() -> new Wire(node.port()).send(Wire.request("GET", "/q/metrics")))
+                    .limit(100)
+                    .toList();
+            assertThat(scrapes).allMatch(scrape -> scrape.read().body().contains("rule-9999"));
+            scrapes.forEach(Wire::close);
+            assertThat(node.child().output()).doesNotContain("OutOfMemory");
+        }
+    }
+
+    @Test
+    void aReloadThatCannotFitIsRefusedAndCounted(@TempDir Path folder) throws IOException {
+        Path file = Files.writeString(folder.resolve("rules.yaml"), "rules: [{name: r, limits: 1/h}]");
+        try (Node node = new Node("-Xmx256m", "sluice.rules=" + file).ready()) {
+            new Load().on(node.port(), 600_000, 64, i -> "invented-" + i).finish();
+            Files.writeString(file, CommandsIT.tierOf(300_000));
+            Child.eventually(() -> node.child().output().contains("Reloaded the rules"));
+            Files.writeString(file, CommandsIT.tierOf(1_500_000));
+            Child.eventually(() -> node.metric("sluice_reload_failures_total") == 1);
+            assertThat(node.metric("sluice_rules_stale")).isEqualTo(1);
+            assertThat(node.data("invented-1")).isEqualTo(429);
+            assertThat(node.child().output()).contains("raise -Xmx").doesNotContain("OutOfMemory");
         }
     }
 }

@@ -7,6 +7,7 @@ import com.google.protobuf.UInt64Value;
 import com.google.protobuf.UnknownFieldSet;
 import com.google.protobuf.util.JsonFormat;
 import dev.sluice.Node;
+import dev.sluice.RedisServer;
 import io.envoyproxy.envoy.config.bootstrap.v3.Bootstrap;
 import io.envoyproxy.envoy.config.core.v3.HeaderValue;
 import io.envoyproxy.envoy.extensions.common.ratelimit.v3.RateLimitDescriptor;
@@ -23,8 +24,10 @@ import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.SplittableRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -173,5 +176,34 @@ class EnvoyIT {
                         .unpack(RateLimit.class)
                         .getFailureModeDeny())
                 .isTrue();
+    }
+
+    @Test
+    void cancellingCallsFailsNoOtherCall() {
+        try (RedisServer redis = new RedisServer().start()) {
+            start(
+                    RedisServer.hosts(redis),
+                    "sluice.store-timeout=20s",
+                    Node.rules("rules: [{name: r, limits: 1000000/s}]"));
+            var stub = RateLimitServiceGrpc.newFutureStub(channel);
+            RateLimitRequest request =
+                    RateLimitRequest.newBuilder().addDescriptors(ana()).build();
+            SplittableRandom random = new SplittableRandom(1);
+            for (int round = 0; round < 40; round++) {
+                call(1, ana());
+                redis.call("CLIENT", "PAUSE", 60);
+                var calls = Stream.generate(() -> stub.shouldRateLimit(request))
+                        .limit(60)
+                        .toList();
+                // The answer to a call without descriptors needs no Redis, and shows that the others have arrived.
+                call(1);
+                calls.forEach(call -> assertThat(random.nextInt(3) > 0 || call.cancel(true) || call.isDone())
+                        .isTrue());
+                assertThat(calls)
+                        .filteredOn(call -> !call.isCancelled())
+                        .allSatisfy(call -> assertThat(call).succeedsWithin(Duration.ofSeconds(30)));
+            }
+            assertThat(node.child().output()).doesNotContain("ERROR");
+        }
     }
 }

@@ -1,11 +1,13 @@
 package dev.sluice.http.filter;
 
 import dev.sluice.decision.Decision;
+import dev.sluice.http.DataResource;
 import dev.sluice.http.EventLoop;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RateLimited;
 import dev.sluice.http.RequestReader;
+import dev.sluice.http.transport.LongHeaders;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.request.Request;
 import dev.sluice.util.Futures;
@@ -45,6 +47,10 @@ public class RateLimitFilter implements ContainerRequestFilter {
         if (Futures.succeeded(decision)) {
             admit(decision.join(), http, context);
             return;
+        }
+        if (exchange(context).getTarget().getResourceClass() == DataResource.class) {
+            // Any other resource may read its headers once the wait is over.
+            LongHeaders.drop(http.request());
         }
         suspendable.suspend();
         EventLoop.whenDone(http, decision, suspendable::resume, later -> {

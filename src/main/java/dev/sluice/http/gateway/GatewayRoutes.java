@@ -7,6 +7,7 @@ import dev.sluice.http.EventLoop;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestReader;
+import dev.sluice.http.transport.LongHeaders;
 import dev.sluice.limiter.Limiter;
 import io.vertx.core.http.HttpServerResponse;
 import io.vertx.ext.web.RoutingContext;
@@ -51,6 +52,9 @@ class GatewayRoutes {
             answer = limiter.decideOrWait(reader.forwarded(http.request(), limiter.rules()));
         } catch (RuntimeException e) {
             answer = failedFuture(e);
+        }
+        if (!answer.isDone()) {
+            LongHeaders.drop(http.request());
         }
         EventLoop.whenDone(http, answer, failure -> refuse.accept(Problem.of(failure), response), decision -> {
             headers.write(decision, response.headers()::set);

@@ -1,0 +1,6 @@
+package dev.sluice.admin;
+
+import dev.sluice.request.AddressRanges;
+
+/** The peers that may read {@code /q/metrics}. */
+public record Scrapers(AddressRanges addresses) {}

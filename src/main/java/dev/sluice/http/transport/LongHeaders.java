@@ -1,0 +1,28 @@
+package dev.sluice.http.transport;
+
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.core.net.impl.ConnectionBase;
+import java.util.Map;
+
+/** Frees the long headers, such as cookies, of a request that has to wait and will not need them again. */
+public final class LongHeaders {
+    private static final int SHORT_CHARS = 256;
+
+    private LongHeaders() {}
+
+    public static void drop(HttpServerRequest request) {
+        long freed = 0;
+        for (Map.Entry<String, String> header : request.headers().entries()) {
+            if (header.getValue().length() > SHORT_CHARS) {
+                request.headers().remove(header.getKey());
+                freed += header.getValue().length();
+            }
+        }
+        Http1Guard guard = freed == 0
+                ? null
+                : ((ConnectionBase) request.connection()).channel().pipeline().get(Http1Guard.class);
+        if (guard != null) {
+            guard.release(freed);
+        }
+    }
+}
