@@ -243,6 +243,9 @@ class AbuseIT {
         for (int stream = 1; stream < 2_000; stream += 2) {
             wire.send(Http2Wire.head(stream, false, "POST", GRPC, "content-type", "application/grpc")
                     + Http2Wire.frame(Http2Wire.DATA, Http2Wire.END_STREAM, stream, "\0\0\0\0\2\377\377"));
+            for (Http2Wire.Frame frame = Http2Wire.read(wire); frame.stream() != stream; frame = Http2Wire.read(wire)) {
+                assertThat(frame.type()).isNotEqualTo(Http2Wire.GOAWAY);
+            }
         }
         wire.send(Http2Wire.head(2_001, true, "GET", "/data"));
         assertThat(Http2Wire.await(wire, Http2Wire.DATA, 2_001).payload()).contains("\"ok\":true");
