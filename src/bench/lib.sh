@@ -4,6 +4,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 PATH=$PATH:/usr/sbin
 work=$(mktemp -d)
 started=()
+export XDG_STATE_HOME=$work/state
 trap 'stop_all; rm -rf "$work"' EXIT
 
 need() {

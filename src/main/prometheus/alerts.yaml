@@ -16,11 +16,24 @@ groups:
           summary: "{{ $labels.instance }} answers 503: its memory is full, or a rule denies without Redis"
 
       - alert: SluiceMemoryNearlyFull
-        expr: sluice_memory_used_bytes / sluice_memory_budget_bytes > 0.8
+        expr: sluice_memory_used_bytes / sluice_memory_budget_bytes > 0.7
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has used {{ $value | humanizePercentage }} of sluice.max-memory"
+
+      - alert: SluiceRuleHasNoRoom
+        expr: rate(sluice_decisions_total{outcome="no_room"}[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The rule {{ $labels.rule }} has no room for more counters, which may be a flood of invented names"
+
+      - alert: SluiceCannotSaveCounters
+        expr: sluice_state_failing == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot write to sluice.state-dir, so a restart would lose charges"
 
       - alert: SluiceRulesNotApplied
         expr: sluice_rules_stale == 1

@@ -5,6 +5,8 @@ metadata:
 spec:
   # Without Redis each pod counts for itself, so more replicas would multiply the limits. See ../redis.
   replicas: 1
+  # One pod at a time can use the state directory.
+  strategy: {type: Recreate}
   selector:
     matchLabels: {app: sluice}
   template:
@@ -22,6 +24,7 @@ spec:
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
+        fsGroup: 10001
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: sluice
@@ -35,6 +38,7 @@ spec:
             - {name: http, containerPort: 8080}
           env:
             - {name: SLUICE_RULES, value: /etc/sluice/rules.yaml}
+            - {name: SLUICE_STATE_DIR, value: /var/lib/sluice/state}
             # Set this to your pod network. The NetworkPolicy narrows it to the pods that you label.
             - {name: SLUICE_CALLERS, value: "10.0.0.0/8,127.0.0.1"}
             # Long enough for the readiness probe to fail and for balancers to hear of it.
@@ -63,9 +67,12 @@ spec:
           volumeMounts:
             # A whole folder: a subPath mount would never see an edit.
             - {name: rules, mountPath: /etc/sluice, readOnly: true}
+            - {name: state, mountPath: /var/lib/sluice}
             - {name: tmp, mountPath: /tmp}
       volumes:
         - name: rules
           configMap: {name: sluice-rules}
+        - name: state
+          persistentVolumeClaim: {claimName: sluice-state}
         - name: tmp
           emptyDir: {}

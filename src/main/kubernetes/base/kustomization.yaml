@@ -1,8 +1,8 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [deployment.yaml, service.yaml, network-policy.yaml]
+resources: [deployment.yaml, state.yaml, service.yaml, network-policy.yaml]
 configMapGenerator:
   - name: sluice-rules
     files: [rules.yaml]
-    # A constant name lets an edit reach the running pods. A new one would restart them, and lose counters in memory.
+    # A constant name lets an edit reach the running pods. A new one would restart them.
     options: {disableNameSuffixHash: true}

@@ -11,9 +11,19 @@ patches:
       metadata:
         name: sluice
       spec:
+        strategy: {type: RollingUpdate}
         template:
           spec:
+            # Redis has the counters. A pod's own directory only carries it through a restart during an outage.
+            volumes:
+              - {name: state, persistentVolumeClaim: null, emptyDir: {}}
             containers:
               - name: sluice
                 env:
                   - {name: QUARKUS_REDIS_HOSTS, value: "redis://sluice-redis:6379"}
+  - patch: |
+      $patch: delete
+      apiVersion: v1
+      kind: PersistentVolumeClaim
+      metadata:
+        name: sluice-state

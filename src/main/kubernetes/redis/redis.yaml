@@ -1,4 +1,13 @@
-# One Redis without persistence: if it restarts, its counts start afresh.
+# One Redis, which writes its data to a volume every second.
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: sluice-redis
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests: {storage: 2Gi}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -14,11 +23,16 @@ spec:
       labels: {app: sluice-redis}
     spec:
       automountServiceAccountToken: false
-      securityContext: {runAsNonRoot: true, runAsUser: 999}
+      securityContext: {runAsNonRoot: true, runAsUser: 999, fsGroup: 999}
+      volumes:
+        - name: data
+          persistentVolumeClaim: {claimName: sluice-redis}
       containers:
         - name: redis
           image: redis:7.2
-          args: [--save, "", --maxmemory, 384mb, --maxmemory-policy, noeviction]
+          args: [--save, "", --appendonly, "yes", --dir, /data, --maxmemory, 256mb, --maxmemory-policy, noeviction]
+          volumeMounts:
+            - {name: data, mountPath: /data}
           resources:
             requests: {cpu: 250m, memory: 512Mi}
             limits: {memory: 512Mi}

@@ -79,7 +79,10 @@ function showAlerts(status, {failedReload}) {
     }
   }
   if (status.usedBytes > 0.9 * status.budgetBytes) {
-    alerts.push(alert("Counter memory is nearly full.", "When it is full, new clients get 503."));
+    alerts.push(alert("Counter memory is nearly full.", "The addresses that created the most counters get 503 for new ones."));
+  }
+  for (const {name} of status.rules.filter(rule => rule.noRoom.slice(-60).some(Boolean))) {
+    alerts.push(alert(`The rule ${name} has no room for more counters.`, "Some of its requests got 503 in the last minute."));
   }
   if (failedReload) {
     alerts.push(alert("The latest edit of the rules was not applied.", "The old rules are in force.", failedReload.mistakes.join("\n")));

@@ -56,11 +56,11 @@ local function tokenBucket()
   local function current(c, limit)
     local nearest
     for _, b in ipairs(c.buckets) do
-      if isFor(b, limit) then return after(b, c.now - c.at) end
+      if isFor(b, limit) then return after(b, now - c.at) end
       if not nearest or math.abs(b.window - limit.window) < math.abs(nearest.window - limit.window) then nearest = b end
     end
     local lacks = nearest and min(lack(nearest), limit.burst + max(0, lack(nearest) - nearest.burst)) or 0
-    return after(bucket(limit, lacks, 0), c.now - c.at)
+    return after(bucket(limit, lacks, 0), now - c.at)
   end
 
   function Buckets.idleAt(c)
@@ -70,16 +70,16 @@ local function tokenBucket()
   end
 
   function Buckets.load(c)
-    c.expires, c.at, c.now, c.buckets = 0, now, now, {}
+    c.expires, c.at, c.buckets = 0, now, {}
     local bytes = call('GET', c.key)
     if bytes then
       c.expires, c.at = unpack('<I7I7', bytes)
-      c.now = max(now, c.at)
+      if c.at > now then c.at, c.changed = now, true end
       for at = 15, #bytes, BUCKET_SIZE do
         local count, window, burst, tokens, fraction = unpack(BUCKET, bytes, at)
         c.buckets[#c.buckets + 1] = bucket({count = count, window = window, burst = burst}, tokens, fraction)
       end
-      if c.now >= c.at + c.rule.retention and c.now >= Buckets.idleAt(c) then c.buckets = {} end
+      if now >= c.at + c.rule.retention and now >= Buckets.idleAt(c) then c.buckets = {} end
     end
   end
 
@@ -88,7 +88,7 @@ local function tokenBucket()
   end
 
   function Buckets.wait(c, limit, cost)
-    return min(microsUntil(current(c, limit), limit.burst - cost), Buckets.idleAt(c) - c.now)
+    return min(microsUntil(current(c, limit), limit.burst - cost), Buckets.idleAt(c) - now)
   end
 
   -- `costOf` gives the cost for a limit, and for its number if it is one of the request's.
@@ -100,7 +100,7 @@ local function tokenBucket()
       for _, limit in ipairs(limits) do keep = keep and not isFor(b, limit) end
       if keep then
         -- A bucket that did not judge the request can be emptied, but not put in debt.
-        b = after(b, c.now - c.at)
+        b = after(b, now - c.at)
         local cost = costOf(b)
         if cost <= 0 or b.tokens + cost < b.burst then
           b = plus(b, cost)
@@ -110,7 +110,7 @@ local function tokenBucket()
         buckets[#buckets + 1] = b
       end
     end
-    c.at, c.buckets = c.now, buckets
+    c.at, c.buckets = now, buckets
   end
 
   function Buckets.charge(c, cost, times)
@@ -124,9 +124,18 @@ local function tokenBucket()
   -- A bucket gives back no more than it would still lack if nothing had been charged since.
   function Buckets.amend(c, change, from, _, earlier)
     addToBuckets(c, function(limit, i)
-      return max(change, -lack(after(bucket(limit, i and earlier.used[i] or earlier.cost, 0), max(0, c.now - from))))
+      return max(change, -lack(after(bucket(limit, i and earlier.used[i] or earlier.cost, 0), max(0, now - from))))
     end)
     return true
+  end
+
+  -- Each bucket takes what it would still lack of these charges alone. That can empty it, but not put it in debt.
+  function Buckets.backfill(c, times, costs)
+    addToBuckets(c, function(limit)
+      local b, at = bucket(limit, 0, 0), times[1]
+      for n = 1, #times do b, at = plus(after(b, times[n] - at), costs[n]), times[n] end
+      return min(lack(after(b, now - at)), max(0, limit.burst - lack(current(c, limit))))
+    end)
   end
 
   function Buckets.save(c)

@@ -1,6 +1,8 @@
 -- Runs a batch of operations. ARGV[1] packs them, the other ARGV are the rules that they refer to, and KEYS has one
 -- key for each of their charges. The reply is a flat list of integers. Batch.java is the other end of both formats.
-local CONSUME, PEEK, FORCE, REFUND, SETTLE, RENEW = 0, 1, 2, 3, 4, 5
+local CONSUME, PEEK, FORCE, REFUND, SETTLE, RENEW, BACKFILL = 0, 1, 2, 3, 4, 5, 6
+-- One of these may be added to the operation's number, when Redis is short of memory.
+local NO_NEW_COUNTERS, NO_GROWTH = 8, 16
 local NEVER = -1
 local ALGORITHMS = {slidingWindow, tokenBucket, fixedWindow}
 
@@ -41,16 +43,16 @@ local function requiredOf(c, limit)
 end
 
 local function read(c, refused)
-  local algorithm, limits, ahead = c.rule.algorithm, c.rule.limits, c.now - now
+  local algorithm, limits = c.rule.algorithm, c.rule.limits
   for i = 1, #limits do
     local limit = limits[i]
     local available = algorithm.available(c, limit)
     local more = available < 0 and 1 or available + 1
     if more > limit.burst then more = limit.burst end
-    local reset, wait = available >= more and 0 or algorithm.wait(c, limit, more) + ahead, 0
+    local reset, wait = available >= more and 0 or algorithm.wait(c, limit, more), 0
     local room = refused and requiredOf(c, limit)
     if room and available < room then
-      wait = room > limit.burst and NEVER or room == more and reset or algorithm.wait(c, limit, room) + ahead
+      wait = room > limit.burst and NEVER or room == more and reset or algorithm.wait(c, limit, room)
     end
     reply[length + 1], reply[length + 2], reply[length + 3], length = available, reset, wait, length + 3
   end
@@ -101,21 +103,51 @@ local function settle(c)
   cost, from, to, at = unpack('<I8I8I8', operations, at)
   for i = 1, #c.rule.limits do earlier.used[i], at = unpack('<I8', operations, at) end
   local change = cost - c.cost
-  local changed = (change > 0 or change < 0 and algorithm.idleAt(c) > c.now)
+  local changed = (change > 0 or change < 0 and algorithm.idleAt(c) > now)
     and algorithm.amend(c, change, from, to, earlier)
   reply[length + 1], length, c.changed = changed and 1 or 0, length + 1, c.changed or changed
   save(c)
 end
 
-local function decide(mode, charges, asked, admitted)
+local function backfill(c, marker)
+  local times, costs, count = {}, {}, nil
+  count, at = unpack('<I4', operations, at)
+  for n = 1, count do
+    times[n], costs[n], at = unpack('<I8I8', operations, at)
+    times[n] = now - times[n]
+  end
+  if call('SET', marker, '', 'NX', 'PX', millisUntil(now + min(c.rule.retention, 3600e6))) then
+    c.rule.algorithm.backfill(c, times, costs)
+    c.changed = true
+  end
+  save(c)
+end
+
+-- The position of the first charge that would need more memory than the call may take, if there is one.
+local function withoutRoom(room, charges)
+  for i = 1, charges do
+    local c = counters[i]
+    local isLong = c.rule.kind == 1 and c.room > 0
+    if c.cost > 0 and (c.expires == 0 or room == NO_GROWTH and isLong) then return i end
+  end
+end
+
+local function decide(mode, room, charges, asked, admitted)
+  local charging = admitted > 0 and (mode == CONSUME or mode == FORCE)
+  local full = charging and room >= NO_NEW_COUNTERS and withoutRoom(room, charges)
+  if full then
+    reply[length + 1], length = -full, length + 1
+    return
+  end
   reply[length + 1], length = admitted, length + 1
   for i = 1, charges do
     local c = counters[i]
     local algorithm, cost = c.rule.algorithm, c.cost
-    if cost > 0 and admitted > 0 and (mode == CONSUME or mode == FORCE) then
+    reply[length + 1], length = charging and cost > 0 and c.expires == 0 and 1 or 0, length + 1
+    if charging and cost > 0 then
       algorithm.charge(c, cost, admitted)
       c.changed = true
-    elseif cost > 0 and mode == REFUND and algorithm.idleAt(c) > c.now then
+    elseif cost > 0 and mode == REFUND and algorithm.idleAt(c) > now then
       algorithm.refund(c, cost)
       c.changed = true
     end
@@ -126,14 +158,16 @@ end
 
 while at <= #operations do
   local mode, charges, asked, rule, cost, required, after = unpack('<BI4I4I4I4I4', operations, at)
-  local head, available, reset
-  if mode == CONSUME and charges == 1 and cost == 1 and required == 1 and rules[rule].simple then
+  local room, head, available, reset = mode - mode % 8, nil, nil, nil
+  mode = mode - room
+  if mode == CONSUME and charges == 1 and cost == 1 and required == 1 and rules[rule].simple and room == 0 then
     head = readHead(KEYS[keys + 1])
     available, reset = admitSteadily(KEYS[keys + 1], head, rules[rule].limits[1], asked)
   end
   if available then
-    reply[length + 1], reply[length + 2], reply[length + 3], reply[length + 4] = asked, available, reset, 0
-    at, length = after, length + 4
+    reply[length + 1], reply[length + 2] = asked, head == NO_HEAD and 1 or 0
+    reply[length + 3], reply[length + 4], reply[length + 5] = available, reset, 0
+    at, length = after, length + 5
   else
     at = at + 9
     local admitted = loadAll(mode, charges, asked, head)
@@ -141,8 +175,11 @@ while at <= #operations do
       renew(counters[1])
     elseif mode == SETTLE then
       settle(counters[1])
+    elseif mode == BACKFILL then
+      keys = keys + 1
+      backfill(counters[1], KEYS[keys + 1])
     else
-      decide(mode, charges, asked, admitted)
+      decide(mode, room, charges, asked, admitted)
     end
   end
   keys = keys + charges

@@ -13,15 +13,16 @@ local function defineLeases(Log, append)
     end
   end
 
-  function Leases.load(c, bytes)
+  function Leases.load(c, bytes, steppedBack)
     c.leases = {}
     for at = 1, #bytes, LEASE_SIZE do
       local holder, id, sequence, ends, shownUntil, spent, held, weight, demand, use = unpack(LEASE, bytes, at)
-      if ends <= c.now and held > 0 then
+      ends, shownUntil = ends - steppedBack, shownUntil - steppedBack
+      if ends <= now and held > 0 then
         append(c, ends, held, 1)
         id, held = 0, 0
       end
-      if shownUntil > c.now then
+      if shownUntil > now then
         c.leases[#c.leases + 1] = {
           holder = holder, id = id, sequence = sequence, ends = ends, shownUntil = shownUntil,
           spent = spent, held = held, weight = weight, demand = demand, use = use
@@ -55,13 +56,13 @@ local function defineLeases(Log, append)
       return lease.id, 0 -- A call that timed out has arrived after its successor.
     end
     if id > 0 and lease.id == id then
-      if spent > lease.spent then append(c, c.now, spent - lease.spent, 1) end
+      if spent > lease.spent then append(c, now, spent - lease.spent, 1) end
       lease.spent, lease.held = spent, keep
     else
       lease.id, lease.spent, lease.held = sequence, 0, 0
     end
     lease.sequence, lease.weight, lease.demand, lease.use = sequence, weight, demand, use
-    lease.ends = max(lease.ends, c.now + life)
+    lease.ends = max(lease.ends, now + life)
     lease.shownUntil = lease.ends + shown
     tally(c)
     for _, limit in ipairs(c.rule.limits) do

@@ -13,6 +13,8 @@ local SUM_MODULUS = 2 ^ 52
 -- Copying a longer log would hold Redis up for longer than nodes wait. Past this length, the charges of each small
 -- slice of the window share one entry, at the latest of their times: they count a little longer, and never for less.
 local MAX_ENTRIES, SLICES = 2 ^ 20, 2 ^ 18
+-- Changing an entry means rewriting all later ones. Past this many, cost is added at a later time and none is taken back.
+local MAX_REWRITTEN = 20000
 local FILLER = '........................................................'
 
 -- string.rep would copy byte by byte.
@@ -23,9 +25,10 @@ local function repeated(bytes, times)
 end
 
 -- An absent log reads as a header of zeros.
+local NO_HEAD = ('\0'):rep(HEADER_SIZE)
 local function readHead(key)
   local head = call('GETRANGE', key, '0', '161')
-  return head ~= '' and head or ('\0'):rep(HEADER_SIZE)
+  return head ~= '' and head or NO_HEAD
 end
 
 local function slidingWindow()
@@ -115,35 +118,41 @@ local function slidingWindow()
     c.expires, c.newest, c.base, c.total, c.size, c.plain, c.room = expires, newest, base, total, size, plain, room
     c.block, c.tail = sub(head, HEADER_SIZE + 1, HEADER_SIZE + blockSize), sub(head, tailAt + 1, tailAt + tailSize)
     c.blockAt, c.stored = first <= plain and 7 * first or 14 * first - 7 * plain, 14 * size - 7 * plain - tailSize
-    c.first, c.now, c.held, c.leases = first, newest > now and newest or now, 0, false
-    if leaseSize > 0 then
-      Log.leases().load(c, call('GETRANGE', c.key, HEAD_SIZE + room, HEAD_SIZE + room + leaseSize - 1))
+    c.first, c.held, c.leases = first, 0, false
+    if newest > now then
+      local future = search(c, isLater, now)
+      local cost = costFrom(c, future)
+      truncate(c, future)
+      append(c, now, cost, 1)
     end
-    local horizon = c.now - c.rule.retention
+    if leaseSize > 0 then
+      Log.leases().load(c, call('GETRANGE', c.key, HEAD_SIZE + room, HEAD_SIZE + room + leaseSize - 1), max(0, newest - now))
+    end
+    local horizon = now - c.rule.retention
     c.first = c.newest <= horizon and c.size or search(c, isLater, horizon)
   end
 
   function Log.available(c, limit)
-    local from = limit.window == c.rule.retention and c.first or search(c, isLater, c.now - limit.window)
+    local from = limit.window == c.rule.retention and c.first or search(c, isLater, now - limit.window)
     return limit.count - c.held - (c.plain == c.size and c.size - from or costFrom(c, from))
   end
 
   function Log.wait(c, limit, cost)
     local mayStay = limit.count - c.held - cost
     if mayStay < 0 then
-      return max(c.heldUntil, c.now) + limit.window - c.now
+      return max(c.heldUntil, now) + limit.window - now
     end
     local leaves = (c.plain == c.size and c.size - mayStay or search(c, holdsAtMost, mayStay)) - 1
-    return entry(c, leaves) + limit.window - c.now
+    return entry(c, leaves) + limit.window - now
   end
 
   function Log.charge(c, cost, times)
     local slice = c.rule.retention / SLICES
-    if c.size - c.first >= MAX_ENTRIES and floor(c.now / slice) == floor(c.newest / slice) then
+    if c.size - c.first >= MAX_ENTRIES and floor(now / slice) == floor(c.newest / slice) then
       cost, times = cost * times + costFrom(c, c.size - 1), 1
       truncate(c, c.size - 1)
     end
-    append(c, c.now, cost, times)
+    append(c, now, cost, times)
   end
 
   function Log.refund(c, cost)
@@ -195,14 +204,26 @@ local function slidingWindow()
     c.tail = table.concat(pieces)
   end
 
+  function Log.backfill(c, added, addedCosts)
+    local start = max(search(c, isLater, added[1]), c.size - MAX_REWRITTEN)
+    local later, laterCosts = detach(c, start)
+    local times, costs, a, l = {}, {}, 1, 1
+    for n = 1, #added + #later do
+      if l > #later or a <= #added and added[a] < later[l] then
+        times[n], costs[n], a = added[a], added[a] > now - c.rule.retention and addedCosts[a] or 0, a + 1
+      else
+        times[n], costs[n], l = later[l], laterCosts[l], l + 1
+      end
+    end
+    attach(c, times, costs)
+  end
+
   function Log.amend(c, change, from, to)
-    local horizon = c.now - c.rule.retention
+    local horizon = now - c.rule.retention
     if change > 0 then
-      to = min(to, c.now)
+      to = min(to, now)
       if to <= horizon then return false end
-      local times, costs = detach(c, search(c, isLater, to))
-      append(c, to, change, 1)
-      attach(c, times, costs)
+      Log.backfill(c, {to}, {change})
       return true
     end
     local start = search(c, isLater, from - 1)
@@ -216,6 +237,7 @@ local function slidingWindow()
       if count > 0 then c.newest = newest end
       return true
     end
+    if c.size - start > MAX_REWRITTEN then return false end
     local times, costs = detach(c, start)
     for n = 1, #times do
       local taken = times[n] <= to and min(-change, costs[n]) or 0

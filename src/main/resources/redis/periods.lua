@@ -22,18 +22,18 @@ local function fixedWindow()
 
   -- A window that an edit has added starts from the count of the next longer one, else of the longest.
   local function used(c, window)
-    if #c.windows == 0 or periodStart(window, c.now) > c.at then return 0 end
+    if #c.windows == 0 or periodStart(window, now) > c.at then return 0 end
     local i = 1
     while i < #c.windows and c.windows[i] < window do i = i + 1 end
     return c.used[i]
   end
 
   function Periods.load(c)
-    c.expires, c.at, c.now, c.windows, c.used = 0, now, now, {}, {}
+    c.expires, c.at, c.windows, c.used = 0, now, {}, {}
     local bytes = call('GET', c.key)
     if bytes then
       c.expires, c.at = unpack('<I7I7', bytes)
-      c.now = max(now, c.at)
+      if c.at > now then c.at, c.changed = now, true end
       for i = 1, (#bytes - 14) / 14 do
         c.windows[i], c.used[i] = unpack('<I6d', bytes, 14 * i + 1)
       end
@@ -45,28 +45,28 @@ local function fixedWindow()
   end
 
   function Periods.wait(c, limit)
-    return periodEnd(limit.window, c.now) - c.now
+    return periodEnd(limit.window, now) - now
   end
 
   local function addToPeriods(c, cost, chargedAt)
     local counts = {}
     for i, window in ipairs(c.rule.windows) do
-      counts[i] = max(0, used(c, window) + (periodStart(window, c.now) <= chargedAt and cost or 0))
+      counts[i] = max(0, used(c, window) + (periodStart(window, now) <= chargedAt and cost or 0))
     end
-    c.at, c.windows, c.used = c.now, c.rule.windows, counts
+    c.at, c.windows, c.used = now, c.rule.windows, counts
   end
 
   function Periods.charge(c, cost, times)
-    addToPeriods(c, cost * times, c.now)
+    addToPeriods(c, cost * times, now)
   end
 
   function Periods.refund(c, cost)
-    addToPeriods(c, -cost, c.now)
+    addToPeriods(c, -cost, now)
   end
 
   function Periods.amend(c, change, from)
     for _, window in ipairs(c.rule.windows) do
-      if periodStart(window, c.now) <= from then
+      if periodStart(window, now) <= from then
         addToPeriods(c, change, from)
         return true
       end
@@ -74,10 +74,14 @@ local function fixedWindow()
     return false
   end
 
+  function Periods.backfill(c, times, costs)
+    for n = 1, #times do addToPeriods(c, costs[n], times[n]) end
+  end
+
   function Periods.idleAt(c)
     local idleAt = 0
     for _, window in ipairs(c.rule.windows) do
-      if used(c, window) > 0 then idleAt = max(idleAt, periodEnd(window, c.now)) end
+      if used(c, window) > 0 then idleAt = max(idleAt, periodEnd(window, now)) end
     end
     return idleAt
   end

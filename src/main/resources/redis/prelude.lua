@@ -1,5 +1,6 @@
-#!lua
--- The first line makes Redis refuse the whole script when it is out of memory or a replica, so nothing is half done.
+#!lua flags=allow-oom
+-- The first line makes a replica refuse the whole script. A full Redis still runs it, so that existing counters go on
+-- being enforced; each call says whether it may create new ones.
 -- The files of this folder are joined into one script; RedisBackend.java has their order.
 --
 -- Numbers are doubles, exact up to 2^53. Times are epoch microseconds on Redis's clock.
@@ -8,6 +9,18 @@ local floor, ceil, fmod, min, max = math.floor, math.ceil, math.fmod, math.min, 
 
 -- Redis would print a number argument as a float, which is several times slower.
 local format = string.format
+
+-- Redis checks each command inside a script. An empty call asks about them all, so that none can fail halfway later.
+if ARGV[1] == '' then
+  local key, missing = KEYS[1], {}
+  for _, words in ipairs({
+    {'TIME'}, {'GET', key}, {'SET', key, ''}, {'DEL', key}, {'GETRANGE', key, 0, 0}, {'SETRANGE', key, 0, ''},
+    {'PEXPIRE', key, 0}, {'EXPIRE', key, 0}, {'HSET', key, '', ''}, {'HGETALL', key}, {'HDEL', key, ''}
+  }) do
+    if not redis.acl_check_cmd(_G.unpack(words)) then missing[#missing + 1] = '+' .. words[1]:lower() end
+  end
+  if #missing > 0 then return redis.error_reply('NOPERM the ACL user needs ' .. table.concat(missing, ' ')) end
+end
 
 local clock = call('TIME')
 local now = clock[1] * 1e6 + clock[2]
@@ -20,8 +33,9 @@ local function millisUntil(time)
 end
 
 -- Each algorithm is a table of functions on a counter c, which mirror the memory store's:
---   load(c) reads c.key under c.rule, and sets c.expires and c.now: the time,
---     or that of its latest charge if Redis's clock has stepped back
+--   load(c) reads c.key under c.rule, and sets c.expires, which is 0 for a key that does not exist. If Redis's clock has
+--     stepped back, it moves the charges that seem to lie in the future to the present, so no wait exceeds a window.
+--   backfill(c, times, costs) adds charges that were made earlier
 --   available(c, limit), wait(c, limit, cost), charge(c, cost, times), refund(c, cost)
 --   amend(c, change, from, to, earlier) corrects the charge that was made between two times, and says whether it did;
 --     `earlier` has that charge's cost, and what it left used of each limit

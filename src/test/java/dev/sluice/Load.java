@@ -26,6 +26,13 @@ public final class Load implements AutoCloseable {
     private final Admissions admissions = new Admissions();
 
     private long pauseNanos;
+    private volatile String from = "127.0.0.1";
+
+    /** Makes the connections come from another loopback address. Call it before adding any. */
+    public Load from(String address) {
+        from = address;
+        return this;
+    }
 
     /** Makes each connection keep to this many sends a second, and the load note each admission. */
     public Load paced(int perSecond) {
@@ -55,10 +62,10 @@ public final class Load implements AutoCloseable {
     }
 
     /** Uses one connection until the server says to close it, and returns how far it got. */
-    private int converse(int port, int from, int requests, int depth, IntFunction<String> client) {
-        int sent = from;
+    private int converse(int port, int first, int requests, int depth, IntFunction<String> client) {
+        int sent = first;
         long due = System.nanoTime();
-        try (Wire wire = new Wire(port)) {
+        try (Wire wire = new Wire(port, from)) {
             for (boolean open = true; open && sent < requests && !stopped; ) {
                 due += pauseNanos;
                 LockSupport.parkNanos(due - System.nanoTime());

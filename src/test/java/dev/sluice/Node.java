@@ -3,6 +3,7 @@ package dev.sluice;
 import static io.restassured.RestAssured.given;
 
 import io.restassured.specification.RequestSpecification;
+import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -10,6 +11,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -26,10 +28,22 @@ public final class Node implements AutoCloseable {
     }
 
     public Node(Map<String, String> environment, String... settings) {
+        this(List.of(), environment, settings);
+    }
+
+    /** {@code wrapper} is a command that runs the program, which follows as its arguments. */
+    public Node(List<String> wrapper, Map<String, String> environment, String... settings) {
         Stream<String> options = Stream.concat(
                         Stream.of("quarkus.http.host=127.0.0.1", "quarkus.http.port=" + port), Stream.of(settings))
                 .map(setting -> setting.startsWith("-") ? setting : "-D" + setting);
-        ProcessBuilder builder = new ProcessBuilder(program(options.toList()));
+        ProcessBuilder builder = new ProcessBuilder(Stream.concat(wrapper.stream(), program(options.toList()).stream())
+                .toList());
+        builder.environment()
+                .put(
+                        "XDG_STATE_HOME",
+                        Path.of("target", "state", UUID.randomUUID().toString())
+                                .toAbsolutePath()
+                                .toString());
         builder.environment().putAll(environment);
         child = new Child(builder);
     }
@@ -103,6 +117,25 @@ public final class Node implements AutoCloseable {
         } catch (IOException e) {
             return Assumptions.abort("Run this test on Linux, whose /proc tells a process's memory");
         }
+    }
+
+    /** Ends the process with a signal such as TERM or KILL, and waits until it has gone. */
+    public void stop(String signal) {
+        child.signal(signal);
+        child.exitCode();
+    }
+
+    /** The answer of {@code /v1/check}. Single quotes in the body stand for double ones. */
+    public JsonObject check(String body) {
+        return new JsonObject(
+                Wire.post(port, "/v1/check", body.replace('\'', '"')).body());
+    }
+
+    public long remaining(String body) {
+        return check(body.replace("{", "{'mode': 'peek', "))
+                .getJsonArray("limits")
+                .getJsonObject(0)
+                .getLong("remaining");
     }
 
     public int port() {

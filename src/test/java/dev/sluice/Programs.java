@@ -30,6 +30,18 @@ public final class Programs {
         return found.orElseThrow().toString();
     }
 
+    /** The path of a shared library, which the Debian package installs. */
+    public static String library(String name, String debianPackage) {
+        Optional<Path> found = Stream.of("aarch64-linux-gnu", "x86_64-linux-gnu", "")
+                .map(folder -> Path.of("/usr/lib", folder, name))
+                .filter(Files::exists)
+                .findFirst();
+        need(
+                found.isPresent(),
+                "Install " + name + " to run this test (Debian: apt-get install " + debianPackage + ")");
+        return found.orElseThrow().toString();
+    }
+
     /** A loopback address other than 127.0.0.1, to play another peer. */
     public static String otherLoopback(int host) {
         String address = "127.0.0." + host;

@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -22,6 +23,7 @@ public final class RedisServer implements AutoCloseable {
     private final int port = Child.freePort();
     private final Path folder;
     private final List<String> settings;
+    private Map<String, String> environment = Map.of();
     private Child child;
     private Socket socket;
     private DataInputStream in;
@@ -37,6 +39,11 @@ public final class RedisServer implements AutoCloseable {
         }
     }
 
+    public RedisServer with(Map<String, String> variables) {
+        environment = variables;
+        return this;
+    }
+
     /** Starts it, or starts it again without its data. */
     public RedisServer start() {
         String program = Programs.require("redis-server", "redis-server");
@@ -47,7 +54,11 @@ public final class RedisServer implements AutoCloseable {
                     "bind 127.0.0.1\nport " + port + "\nsave \"\"\ndir \"" + folder + "\"\n"
                             + String.join("\n", settings) + "\n");
             boolean sentinel = settings.stream().anyMatch(line -> line.startsWith("sentinel"));
-            child = sentinel ? new Child(program, conf.toString(), "--sentinel") : new Child(program, conf.toString());
+            ProcessBuilder server = sentinel
+                    ? new ProcessBuilder(program, conf.toString(), "--sentinel")
+                    : new ProcessBuilder(program, conf.toString());
+            server.environment().putAll(environment);
+            child = new Child(server);
             child.awaitPort(port);
             socket = new Socket(InetAddress.getLoopbackAddress(), port);
             socket.setSoTimeout(30_000);

@@ -30,7 +30,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
- * Two nodes on one Redis, under churning clients, reloads, queues and faults. It judges them only by what the clients
+ * Three nodes on one Redis, under churning clients, reloads, queues and faults. It judges them only by what the clients
  * saw, with none of the service's code, and by the processes' memory. The argument is the number of minutes.
  */
 public final class Soak {
@@ -41,7 +41,7 @@ public final class Soak {
     private record Seen(Admissions always, Admissions calm) {}
 
     private static final List<Route> ROUTES = List.of(
-            new Route("client", 6, 2, "per: client", 800, 4),
+            new Route("client", 24, 2, "per: client", 800, 4),
             new Route("global", 300, 1, "per: global", 600, 4),
             new Route("leased", 1_000, 1, "per: global, sync: lease", 1_600, 4),
             new Route("queued", 50, 1, "per: global, queue: {wait: 1s, size: 8}", 120, 24));
@@ -50,12 +50,13 @@ public final class Soak {
 
     private final Map<Route, Map<String, Seen>> seen = new ConcurrentHashMap<>();
     private final Map<Integer, Long> statuses = new ConcurrentHashMap<>();
+    private final Map<Integer, Integer> turns = new ConcurrentHashMap<>();
     private final Map<String, Long> slowestReturn = new TreeMap<>();
     private final List<double[]> memory = new ArrayList<>();
     private final long began = micros();
     private final long end;
 
-    /** Odd from the start of a fault until both nodes are back on Redis. */
+    /** Odd from the start of a fault until all nodes are back on Redis. */
     private final AtomicInteger phase = new AtomicInteger();
 
     private Soak(int minutes) {
@@ -70,12 +71,14 @@ public final class Soak {
                 Node a = new Node(
                         "-Xmx256m", "sluice.rules=" + rules, RedisServer.hosts(redis), "sluice.admin-token=soak");
                 Node b = new Node(
-                        "-Xmx256m", "sluice.rules=" + rules, RedisServer.hosts(redis), "sluice.admin-token=soak")) {
-            List<Node> nodes = List.of(a.ready(), b.ready());
-            Child.eventually(() -> nodes.stream().allMatch(node -> node.metric("sluice_nodes") == 2));
+                        "-Xmx256m", "sluice.rules=" + rules, RedisServer.hosts(redis), "sluice.admin-token=soak");
+                Node c = new Node("-Xmx256m", "sluice.rules=" + rules, RedisServer.hosts(redis))) {
+            List<Node> nodes = List.of(a.ready(), b.ready(), c.ready());
+            Child.eventually(() -> nodes.stream().allMatch(node -> node.metric("sluice_nodes") == 3));
             Soak soak = new Soak(Integer.parseInt(args[0]));
             soak.run(nodes, redis, rules);
-            boolean quiet = !(a.child().output() + b.child().output()).contains("ERROR");
+            boolean quiet =
+                    nodes.stream().noneMatch(node -> node.child().output().contains("ERROR"));
             passed = !List.of(soak.judgeAnswers(), soak.judgeMemory(), quiet).contains(false);
         }
         System.out.println(passed ? "Passed" : "FAILED");
@@ -99,7 +102,7 @@ public final class Soak {
         ExecutorService threads = Executors.newCachedThreadPool();
         List<CompletableFuture<Void>> clients = ROUTES.stream()
                 .flatMap(route -> IntStream.range(0, route.connections())
-                        .mapToObj(i -> CompletableFuture.runAsync(() -> ask(route, nodes.get(i % 2)), threads)))
+                        .mapToObj(i -> CompletableFuture.runAsync(() -> ask(route, nodes), threads)))
                 .toList();
         for (int second = 1; micros() < end; second++) {
             sleepUntil(began + second * Micros.SECOND);
@@ -122,17 +125,21 @@ public final class Soak {
         threads.shutdown();
     }
 
-    private void ask(Route route, Node node) {
+    private void ask(Route route, List<Node> nodes) {
         long pause = Micros.SECOND * route.connections() / route.perSecond();
-        try (Wire wire = new Wire(node.port())) {
+        List<Wire> wires = nodes.stream().map(node -> new Wire(node.port())).toList();
+        try {
             for (long asked = micros(); asked < end; asked = micros()) {
-                // Fifty clients at a time, ten new ones a second, and one request in four from a name that never
-                // returns.
+                // There are twenty clients at a time and four new ones a second. One request in four has a new name.
                 ThreadLocalRandom random = ThreadLocalRandom.current();
                 boolean passing = random.nextInt(4) == 0;
                 String client = passing
                         ? "once-" + random.nextLong()
-                        : "client-" + ((asked - began) / 100_000 + random.nextInt(50));
+                        : "client-" + ((asked - began) / 250_000 + random.nextInt(20));
+                // The nodes take turns with each counter, as behind a round-robin balancer.
+                String counted = route.keys().equals("per: client") ? client : route.name();
+                Wire wire = wires.get(
+                        turns.merge(Math.floorMod(counted.hashCode(), 1 << 16), 1, Integer::sum) % wires.size());
                 int before = phase.get();
                 int status = wire.send(Wire.request(
                                 "GET",
@@ -155,6 +162,8 @@ public final class Soak {
                 }
                 sleepUntil(asked + pause);
             }
+        } finally {
+            wires.forEach(Wire::close);
         }
     }
 
@@ -163,8 +172,8 @@ public final class Soak {
             redis.call("SCRIPT", "FLUSH");
             return;
         }
-        String name =
-                List.of("frozen", "killed and restarted empty", "out of memory").get(number % 4);
+        String name = List.of("frozen", "killed and restarted empty", "all clients paused")
+                .get(number % 4);
         Runnable repair;
         phase.incrementAndGet();
         if (number % 4 == 0) {
@@ -174,8 +183,8 @@ public final class Soak {
             redis.close();
             repair = redis::start;
         } else {
-            redis.call("CONFIG", "SET", "maxmemory", 1);
-            repair = () -> redis.call("CONFIG", "SET", "maxmemory", 0);
+            redis.call("CLIENT", "PAUSE", FAULT_SECONDS * 1_000);
+            repair = () -> {};
         }
         sleepUntil(micros() + FAULT_SECONDS * Micros.SECOND);
         repair.run();
@@ -202,7 +211,7 @@ public final class Soak {
             System.out.printf(
                     "%-7s limit %4d: busiest window %4d, or %4d around a fault; %d counters%n",
                     route.name(), route.limit(), calm, always, counters.size());
-            passed &= calm <= route.limit() && calm >= route.limit() * 9 / 10 && always <= 2 * route.limit();
+            passed &= calm <= route.limit() && calm >= route.limit() * 9 / 10 && always <= route.limit() * 11 / 10;
         }
         return passed;
     }

@@ -7,6 +7,7 @@ import dev.sluice.limiter.Limiter;
 import dev.sluice.limiter.stats.Outcome;
 import dev.sluice.limiter.stats.RuleStats;
 import dev.sluice.rules.file.RulesFile;
+import dev.sluice.store.disk.CounterJournal;
 import dev.sluice.store.lease.Leases;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.store.shared.Fleet;
@@ -25,6 +26,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -42,8 +44,10 @@ class Metrics {
     private final Map<String, List<Meter>> metersByRule = new HashMap<>();
 
     private final Connections connections;
+    private final Optional<CounterJournal> journal;
 
-    Metrics(MeterRegistry registry, NodeComponents node, Connections connections) {
+    Metrics(MeterRegistry registry, NodeComponents node, Connections connections, Optional<CounterJournal> journal) {
+        this.journal = journal;
         this.connections = connections;
         this.registry = registry;
         this.node = node;
@@ -67,6 +71,10 @@ class Metrics {
                 "heap.used.bytes",
                 "The heap in use, garbage included",
                 () -> runtime.totalMemory() - runtime.freeMemory());
+        journal.ifPresent(saved -> gauge(
+                "state.failing",
+                "1 while counters cannot be saved in sluice.state-dir",
+                () -> saved.isFailing() ? 1 : 0));
         gauge("connections", "Open connections", connections::count);
         gauge("connections.capacity", "How many may be open", connections::capacity);
         gauge("connections.held.bytes", "What their requests and answers hold", connections::heldBytes);

@@ -104,6 +104,7 @@ final class Views {
                 .put("allowed", new JsonArray(History.series(samples, rule, Outcome.ALLOWED)))
                 .put("refused", new JsonArray(History.series(samples, rule, Outcome.REFUSED)))
                 .put("shadowRefused", new JsonArray(History.series(samples, rule, Outcome.SHADOW_REFUSED)))
+                .put("noRoom", new JsonArray(History.series(samples, rule, Outcome.NO_ROOM)))
                 .put(
                         "mostRefused",
                         array(tally.mostRefused().top(TOP_CLIENTS).stream()

@@ -26,7 +26,7 @@ final class WrongTokens {
             List.of(LIMIT.windowMicros()),
             Long.MAX_VALUE,
             false,
-            new Sharing(Sharing.Sync.EXACT, 0, Sharing.OnFailure.LOCAL, false));
+            Sharing.DEFAULT);
 
     /** Room for about 10,000 addresses. */
     private static final long MAX_BYTES = 2 << 20;

@@ -8,6 +8,7 @@ import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Reading;
 import dev.sluice.core.Receipt;
+import java.nio.ByteBuffer;
 import java.util.List;
 
 /**
@@ -36,6 +37,26 @@ public abstract sealed class CounterState permits SlidingLog, TokenBuckets, Fixe
     abstract CounterState refund(Charge charge, long nowMicros);
 
     abstract CounterState amend(Receipt receipt, Receipt.Stamp stamp, long change, long nowMicros);
+
+    /** The state with this much of the charge's only limit in use, changed as little and as late in time as it can be. */
+    abstract CounterState withUse(Charge charge, long used, long nowMicros);
+
+    /** Writes the state. A log writes only its entries from this time on. */
+    abstract void write(StateWriter out, long fromMicros);
+
+    /** The state that {@link #write} wrote, which may build on this one. Times after {@code nowMicros} become that time. */
+    abstract CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros);
+
+    /** How much of the charge's only limit is in use. */
+    public final long used(Charge charge, long nowMicros) {
+        Limit limit = charge.limits().get(0);
+        return limit.burst() - available(charge, limit, nowMicros);
+    }
+
+    /** The state with this much of the charge's only limit in use, or this very state if that is so already. */
+    public final CounterState using(Charge charge, long used, long nowMicros) {
+        return used == used(charge, nowMicros) ? this : withUse(charge, Math.max(0, used), nowMicros);
+    }
 
     /** Whether an empty state would give the same answers from now on. */
     public abstract boolean idle(CounterSpec spec, long nowMicros);
@@ -78,16 +99,16 @@ public abstract sealed class CounterState permits SlidingLog, TokenBuckets, Fixe
         List<Limit> limits = charge.limits();
         Receipt.Stamp stamp = mode.charges() && !refused ? Receipt.Stamp.at(nowMicros) : null;
         if (limits.size() == 1) {
-            return new Receipt(charge, List.of(read(charge, limits.get(0), refused, nowMicros)), stamp);
+            return new Receipt(charge, List.of(reading(charge, limits.get(0), refused, nowMicros)), stamp);
         }
         Reading[] readings = new Reading[limits.size()];
         for (int i = 0; i < readings.length; i++) {
-            readings[i] = read(charge, limits.get(i), refused, nowMicros);
+            readings[i] = reading(charge, limits.get(i), refused, nowMicros);
         }
         return new Receipt(charge, List.of(readings), stamp);
     }
 
-    private Reading read(Charge charge, Limit limit, boolean refused, long nowMicros) {
+    private Reading reading(Charge charge, Limit limit, boolean refused, long nowMicros) {
         long available = available(charge, limit, nowMicros);
         long more = Math.min(Math.max(available, 0) + 1, limit.burst());
         long reset = available >= more ? 0 : waitMicros(charge, limit, more, nowMicros);

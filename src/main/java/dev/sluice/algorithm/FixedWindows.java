@@ -4,6 +4,8 @@ import dev.sluice.core.Charge;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Receipt;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.List;
 
 /**
@@ -88,5 +90,31 @@ final class FixedWindows extends CounterState {
     @Override
     public long bytes() {
         return 32 + bytesOf(used);
+    }
+
+    @Override
+    CounterState withUse(Charge charge, long amount, long nowMicros) {
+        return new FixedWindows(nowMicros, charge.spec().windows(), new long[] {amount});
+    }
+
+    @Override
+    void write(StateWriter out, long fromMicros) {
+        out.number(atMicros).number(used.length);
+        for (int i = 0; i < used.length; i++) {
+            out.number(windows.get(i)).number(used[i]);
+        }
+    }
+
+    @Override
+    CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros) {
+        long at = Math.min(StateReader.number(in), nowMicros);
+        long[] counts = new long[(int) StateReader.number(in)];
+        List<Long> read = new ArrayList<>(counts.length);
+        for (int i = 0; i < counts.length; i++) {
+            read.add(StateReader.number(in));
+            counts[i] = StateReader.number(in);
+        }
+        // Counters share their rule's list where they can, to save memory.
+        return new FixedWindows(at, read.equals(spec.windows()) ? spec.windows() : read, counts);
     }
 }

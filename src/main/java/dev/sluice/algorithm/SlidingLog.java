@@ -2,8 +2,14 @@ package dev.sluice.algorithm;
 
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Entry;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Receipt;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /**
  * The sliding window: the time of every charge that is still remembered, oldest first.
@@ -18,6 +24,10 @@ import dev.sluice.core.Receipt;
  */
 public sealed class SlidingLog extends CounterState {
     private static final long[] NONE = {};
+
+    /** A log that is kept in slices still has exact times up to this length. */
+    private static final int EXACT_ENTRIES = 64;
+
     static final SlidingLog EMPTY = new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
 
     public final long[] times;
@@ -64,8 +74,22 @@ public sealed class SlidingLog extends CounterState {
 
     @Override
     final CounterState charge(Charge charge, long nowMicros) {
-        long cost = charge.cost();
         int from = firstAfter(nowMicros - charge.spec().retentionMicros());
+        long slice = charge.spec().sliceMicros();
+        if (slice == 0) {
+            return add(from, charge.cost(), nowMicros);
+        }
+        long micros =
+                Math.max(newest, last - from < EXACT_ENTRIES ? nowMicros : nowMicros - nowMicros % slice + slice - 1);
+        return micros == newest ? plusAtNewest(from, charge.cost()) : add(from, charge.cost(), micros);
+    }
+
+    /** Adds cost to the newest entry. Its time stays the same, so threads that race still store the same values. */
+    SlidingLog plusAtNewest(int from, long cost) {
+        return copy(from, last, -cost, capacityFor(last + 1 - from), true);
+    }
+
+    private SlidingLog add(int from, long cost, long nowMicros) {
         if (from > last) {
             return cost == 1
                     ? new SlidingLog(NONE, 0, 0, nowMicros)
@@ -124,6 +148,79 @@ public sealed class SlidingLog extends CounterState {
         return owed == -change ? this : amended.build();
     }
 
+    /** New cost is charged now, and surplus cost leaves from the old end, so nothing frees up earlier than it would have. */
+    @Override
+    final CounterState withUse(Charge charge, long used, long nowMicros) {
+        int live = firstAfter(nowMicros - charge.spec().retentionMicros());
+        long surplus = costFrom(live) - used;
+        if (surplus < 0) {
+            return charge(charge.withCost(-surplus), nowMicros);
+        }
+        Builder lighter = new Builder(last + 2 - live);
+        for (int entry = live; entry <= last; entry++) {
+            lighter.add(time(entry), cost(entry) - surplus);
+            surplus = Math.max(0, surplus - cost(entry));
+        }
+        return lighter.build();
+    }
+
+    /** The entries that still count, oldest first. */
+    public final List<Entry> entries(CounterSpec spec, long nowMicros) {
+        return IntStream.rangeClosed(firstAfter(nowMicros - spec.retentionMicros()), last)
+                .mapToObj(entry -> new Entry(time(entry), cost(entry)))
+                .toList();
+    }
+
+    /** The log without these entries, which it had earlier. */
+    public final SlidingLog without(List<Entry> gone) {
+        Map<Long, Long> costs = gone.stream().collect(Collectors.toMap(Entry::micros, Entry::cost, Long::sum));
+        Builder rest = new Builder(last + 1 - first);
+        for (int entry = first; entry <= last; entry++) {
+            long taken = Math.min(cost(entry), costs.getOrDefault(time(entry), 0L));
+            costs.merge(time(entry), -taken, Long::sum);
+            rest.add(time(entry), cost(entry) - taken);
+        }
+        return rest.build();
+    }
+
+    @Override
+    final void write(StateWriter out, long fromMicros) {
+        int start = firstAfter(fromMicros - 1);
+        out.number(fromMicros).number(last + 1L - start);
+        for (int entry = start; entry <= last; entry++) {
+            out.number(time(entry) - (entry == start ? fromMicros : time(entry - 1)))
+                    .number(cost(entry));
+        }
+    }
+
+    @Override
+    final CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros) {
+        long micros = StateReader.number(in);
+        int count = (int) StateReader.number(in);
+        int kept = firstAfter(micros - 1);
+        if (kept > last && kept > first) {
+            // Appending spares a long log a copy for each of the many small additions that a file can hold.
+            SlidingLog log = this;
+            for (int i = 0; i < count; i++) {
+                micros += StateReader.number(in);
+                log = log.add(
+                        log.firstAfter(nowMicros - spec.retentionMicros()),
+                        StateReader.number(in),
+                        Math.min(micros, nowMicros));
+            }
+            return log;
+        }
+        Builder log = new Builder(kept - first + count);
+        for (int entry = first; entry < kept; entry++) {
+            log.add(time(entry), cost(entry));
+        }
+        for (int i = 0; i < count; i++) {
+            micros += StateReader.number(in);
+            log.add(Math.min(micros, nowMicros), StateReader.number(in));
+        }
+        return log.build();
+    }
+
     private long cost(int entry) {
         return sumBefore(entry + 1) - sumBefore(entry);
     }
@@ -153,6 +250,11 @@ public sealed class SlidingLog extends CounterState {
                 return new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
             }
             int last = size - 1;
+            if (size == 1) {
+                return total == 1
+                        ? new SlidingLog(NONE, 0, 0, times[0])
+                        : new Weighted(NONE, 0, 0, times[0], NONE, 0, total);
+            }
             return total == size
                     ? new SlidingLog(times, 0, last, times[last])
                     : new Weighted(times, 0, last, times[last], sums, sums[last], total);
@@ -248,6 +350,11 @@ public sealed class SlidingLog extends CounterState {
             times[last] = newest;
             sums[last] = beforeNewest;
             return new Weighted(times, from, last + 1, nowMicros, sums, total, total + cost);
+        }
+
+        @Override
+        SlidingLog plusAtNewest(int from, long cost) {
+            return new Weighted(times, from, last, newest, sums, beforeNewest, total + cost);
         }
 
         @Override

@@ -4,6 +4,7 @@ import dev.sluice.core.Charge;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Receipt;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.ToLongFunction;
@@ -125,5 +126,36 @@ final class TokenBuckets extends CounterState {
     @Override
     public long bytes() {
         return 48 + 36L * buckets.length;
+    }
+
+    @Override
+    CounterState withUse(Charge charge, long used, long nowMicros) {
+        return new TokenBuckets(nowMicros, new Bucket[] {
+            new Bucket(charge.limits().get(0), 0, 0).plus(used)
+        });
+    }
+
+    @Override
+    void write(StateWriter out, long fromMicros) {
+        out.number(atMicros).number(buckets.length);
+        for (Bucket bucket : buckets) {
+            Limit limit = bucket.limit();
+            out.number(limit.count())
+                    .number(limit.windowMicros())
+                    .number(limit.burst())
+                    .number(bucket.tokens())
+                    .number(bucket.fraction());
+        }
+    }
+
+    @Override
+    CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros) {
+        long at = Math.min(StateReader.number(in), nowMicros);
+        Bucket[] read = new Bucket[(int) StateReader.number(in)];
+        for (int i = 0; i < read.length; i++) {
+            Limit limit = new Limit(StateReader.number(in), StateReader.number(in), StateReader.number(in));
+            read[i] = new Bucket(limit, StateReader.number(in), StateReader.number(in));
+        }
+        return new TokenBuckets(at, read);
     }
 }

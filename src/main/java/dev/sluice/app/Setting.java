@@ -4,12 +4,13 @@ import dev.sluice.rules.file.InvalidRulesException;
 import dev.sluice.util.BadInputException;
 import io.quarkus.runtime.configuration.ConfigurationException;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Turns a mistake in a setting into the one kind of failure that Quarkus prints without a stack trace. */
 final class Setting {
     private Setting() {}
 
-    static <T> T checked(String name, Supplier<T> value) {
+    static <T extends @Nullable Object> T checked(String name, Supplier<T> value) {
         try {
             return value.get();
         } catch (BadInputException e) {

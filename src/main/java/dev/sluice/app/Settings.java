@@ -26,6 +26,8 @@ interface Settings {
 
     Optional<MemorySize> maxMemory();
 
+    Optional<String> stateDir();
+
     Optional<String> region();
 
     @WithDefault("250ms")

@@ -2,6 +2,7 @@ package dev.sluice.app;
 
 import dev.sluice.core.Clock;
 import dev.sluice.core.Store;
+import dev.sluice.store.disk.CounterJournal;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.store.redis.RedisBackend;
 import dev.sluice.store.shared.Fleet;
@@ -14,9 +15,12 @@ import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.inject.Produces;
 import jakarta.enterprise.inject.Typed;
 import jakarta.inject.Singleton;
+import java.io.IOException;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import org.eclipse.microprofile.config.inject.ConfigProperty;
+import org.jspecify.annotations.Nullable;
 
 /** Builds the store from the settings: memory, a fixed share of it, or Redis with memory for outages. */
 @Singleton
@@ -26,8 +30,15 @@ class StoreBeans {
     private final MemoryStore memory;
     private final Optional<Fleet> fleet;
     private final Store store;
+    private final @Nullable SavedState state;
 
-    StoreBeans(Settings settings, RedisSettings redis, Vertx vertx, Clock clock, BackgroundTasks tasks) {
+    StoreBeans(
+            Settings settings,
+            RedisSettings redis,
+            Vertx vertx,
+            Clock clock,
+            BackgroundTasks tasks,
+            @ConfigProperty(name = "quarkus.http.port", defaultValue = "8080") int port) {
         long heap = Runtime.getRuntime().maxMemory();
         long maxBytes = settings.maxMemory().map(MemorySize::asLongValue).orElse(heap / 2);
         Double share = settings.share().orElse(null);
@@ -41,7 +52,7 @@ class StoreBeans {
         Setting.require(settings.storeTimeout().toMillis() >= 1, "sluice.store-timeout", "at least 1ms");
 
         MemoryStore counters = new MemoryStore(clock, maxBytes);
-        tasks.every(MemoryStore.SWEEP_MICROS, "sluice-sweeper", counters::sweep);
+
         Fleet.Self self = new Fleet.Self(settings.weight(), settings.region().orElse(null), share);
         memory = counters;
         fleet = redis.options()
@@ -50,8 +61,9 @@ class StoreBeans {
                         self,
                         counters,
                         clock));
-        store = fleet.map(Fleet::store)
-                .orElseGet(() -> share == null ? counters : new ScaledStore(counters, spec -> share));
+        store = fleet.map(Fleet::store).orElseGet(() -> share == null ? counters : new ScaledStore(counters, share));
+        state = SavedState.open(settings.stateDir(), port, counters, fleet.orElse(null), clock);
+        tasks.every(MemoryStore.SWEEP_MICROS, "sluice-sweeper", counters::sweep);
     }
 
     /** Gives Redis a moment before the port opens, so that the first requests are not decided without it. */
@@ -59,8 +71,20 @@ class StoreBeans {
         fleet.map(Fleet::start).ifPresent(StoreBeans::waitBriefly);
     }
 
-    void stop(@Observes ShutdownEvent event) {
-        fleet.map(Fleet::stop).ifPresent(StoreBeans::waitBriefly);
+    void stop(@Observes ShutdownEvent event) throws IOException {
+        try {
+            fleet.map(Fleet::stop).ifPresent(StoreBeans::waitBriefly);
+        } finally {
+            if (state != null) {
+                state.close();
+            }
+        }
+    }
+
+    @Produces
+    @Singleton
+    Optional<CounterJournal> journal() {
+        return Optional.ofNullable(state).map(SavedState::journal);
     }
 
     private static void waitBriefly(CompletableFuture<?> work) {

@@ -9,10 +9,11 @@ import java.util.Objects;
  * @param cost the amount to charge
  * @param required the room that must be free for the charge to fit. This is the cost, except that a queued request
  *     also asks about the cost of those before it.
+ * @param origin stands for the address that the request came from, which answers for a counter that it creates
  */
-public record Charge(CounterSpec spec, CounterKey key, List<Limit> limits, long cost, long required) {
+public record Charge(CounterSpec spec, CounterKey key, List<Limit> limits, long cost, long required, long origin) {
     public Charge(CounterSpec spec, CounterKey key, List<Limit> limits, long cost) {
-        this(spec, key, limits, cost, cost);
+        this(spec, key, limits, cost, cost, 0);
     }
 
     public CounterId counter() {
@@ -25,15 +26,15 @@ public record Charge(CounterSpec spec, CounterKey key, List<Limit> limits, long 
     }
 
     public Charge withLimits(List<Limit> others) {
-        return new Charge(spec, key, others, cost, required);
+        return new Charge(spec, key, others, cost, required, origin);
     }
 
     public Charge withCost(long amount) {
-        return new Charge(spec, key, limits, amount, amount);
+        return new Charge(spec, key, limits, amount, amount, origin);
     }
 
     public Charge requiring(long room) {
-        return new Charge(spec, key, limits, cost, room);
+        return new Charge(spec, key, limits, cost, room, origin);
     }
 
     /** Whether both charges are judged by the same limits of the same version of a rule. */

@@ -3,16 +3,47 @@ package dev.sluice.core;
 import java.util.List;
 
 /**
- * What a store needs to know of one rule's counters.
+ * What a store needs to know about one rule's counters.
  *
- * @param id the rule's name, {@code per} and algorithm: counters live on for as long as it stays the same
- * @param windows every window of the rule, overrides included, shortest first
+ * @param id made of the rule's name, {@code per} and algorithm. Counters live on for as long as it stays the same.
+ * @param windows every window of the rule, including those of its overrides, shortest first
  * @param shadow whether these counters give way to enforced ones when memory is short
+ * @param sliceMicros if it is not 0, a long log records each charge at the end of its slice of time, and so stays small
  */
 public record CounterSpec(
-        String id, Algorithm algorithm, List<Long> windows, long maxCounters, boolean shadow, Sharing sharing) {
+        String id,
+        Algorithm algorithm,
+        List<Long> windows,
+        long maxCounters,
+        boolean shadow,
+        Sharing sharing,
+        long sliceMicros) {
+    private static final char DERIVED = '\0';
+
+    public CounterSpec(
+            String id, Algorithm algorithm, List<Long> windows, long maxCounters, boolean shadow, Sharing sharing) {
+        this(id, algorithm, windows, maxCounters, shadow, sharing, 0);
+    }
+
     /** How long a charge can matter. */
     public long retentionMicros() {
         return windows.isEmpty() ? 0 : windows.get(windows.size() - 1);
+    }
+
+    /** A further set of counters that a store keeps for the same rule, for a purpose of its own. */
+    public CounterSpec derive(String purpose, Algorithm counting, long windowMicros, long slice) {
+        return new CounterSpec(
+                id + DERIVED + purpose, counting, List.of(windowMicros), maxCounters, shadow, sharing, slice);
+    }
+
+    /** The id of the rule's own spec, from which this one may be derived. */
+    public String ruleId() {
+        int end = id.indexOf(DERIVED);
+        return end < 0 ? id : id.substring(0, end);
+    }
+
+    /** What these counters were derived for. It is empty for a rule's own. */
+    public String purpose() {
+        return id.substring(Math.min(id.length(), ruleId().length() + 1));
     }
 }

@@ -20,6 +20,16 @@ public record Limit(long count, long windowMicros, long burst) {
         this(count, windowMicros, count);
     }
 
+    /** A node's share of the limit. It is rounded down, but is at least 1 of a limit above 0. */
+    public Limit scaled(double share) {
+        return new Limit(part(count, share), windowMicros, part(burst, share));
+    }
+
+    /** The small addition keeps 0.29 of 100 from becoming 28. */
+    private static long part(long whole, double share) {
+        return whole == 0 ? 0 : Math.max(1, (long) (whole * share + 1e-6));
+    }
+
     /** When the fixed window that holds the instant began. */
     public static long periodStart(long windowMicros, long atMicros) {
         if (windowMicros != MONTH) {

@@ -1,15 +1,29 @@
 package dev.sluice.core;
 
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A store's answer.
  *
  * @param receipts one for each charge, in the same order. There are none if the store could not decide.
+ * @param shortage is present if the verdict is {@link Verdict#FULL}
  */
-public record Result(Verdict verdict, List<Receipt> receipts) {
+public record Result(
+        Verdict verdict, List<Receipt> receipts, @Nullable Shortage shortage) {
+    /** The counters that had no room, and an estimate of how long it takes until they have. */
+    public record Shortage(CounterSpec spec, long retryMicros) {}
+
     /** The answer to a request that meets no limit. */
     public static final Result UNLIMITED = new Result(Verdict.ADMITTED, List.of());
+
+    public Result(Verdict verdict, List<Receipt> receipts) {
+        this(verdict, receipts, null);
+    }
+
+    public static Result full(CounterSpec spec, long retryMicros) {
+        return new Result(Verdict.FULL, List.of(), new Shortage(spec, retryMicros));
+    }
 
     public static Result failed(Verdict fault) {
         return new Result(fault, List.of());

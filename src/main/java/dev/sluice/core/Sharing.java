@@ -7,6 +7,8 @@ package dev.sluice.core;
  * @param regional whether each counter is used by the nodes of one region only
  */
 public record Sharing(Sync sync, long overdraft, OnFailure onFailure, boolean regional) {
+    public static final Sharing DEFAULT = new Sharing(Sync.EXACT, 0, OnFailure.LOCAL, false);
+
     /** Whether Redis decides each admission, or lends tokens in batches. */
     public enum Sync {
         EXACT,

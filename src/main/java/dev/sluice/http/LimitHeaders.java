@@ -3,6 +3,7 @@ package dev.sluice.http;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Reading;
+import dev.sluice.core.Result;
 import dev.sluice.decision.AppliedLimit;
 import dev.sluice.decision.Decision;
 import io.vertx.core.http.HttpHeaders;
@@ -45,7 +46,9 @@ public final class LimitHeaders {
     public void write(Decision decision, BiConsumer<CharSequence, CharSequence> header) {
         header.accept(CACHE_CONTROL, NO_STORE);
         if (decision.failed()) {
-            header.accept(RETRY_AFTER, "1");
+            Result.Shortage shortage = decision.result().shortage();
+            header.accept(
+                    RETRY_AFTER, Long.toString(shortage == null ? 1 : Micros.ceilSeconds(shortage.retryMicros())));
         } else {
             writeLimits(decision, header);
         }

@@ -89,6 +89,11 @@ public record Address(long high, long low) {
         return isIpv4() ? this : prefix(64);
     }
 
+    /** A number for all the addresses that one party is likely to control: an IPv4 address, or an IPv6 /48. */
+    public long site() {
+        return isIpv4() ? low : high & mask(48);
+    }
+
     /** The form of RFC 5952, in which the first longest run of zero groups is {@code ::}. Counter keys depend on it. */
     @Override
     public String toString() {

@@ -3,6 +3,7 @@ package dev.sluice.rules;
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
+import dev.sluice.request.Address;
 import dev.sluice.request.Request;
 import dev.sluice.rules.match.Match;
 import java.util.List;
@@ -96,10 +97,10 @@ public final class Rule {
 
     Claim claim(Request request) {
         long own = cost.valueFor(request);
+        long amount = own == CALLERS_COST ? request.cost() : own;
+        Address address = request.address();
+        long origin = address == null ? 0 : address.site();
         return new Claim(
-                this,
-                request,
-                new Charge(
-                        spec, per.key(request), limits.valueFor(request), own == CALLERS_COST ? request.cost() : own));
+                this, request, new Charge(spec, per.key(request), limits.valueFor(request), amount, amount, origin));
     }
 }

@@ -47,9 +47,13 @@ public final class Worker implements AutoCloseable {
         }
     }
 
-    /** Drops the tasks that are not yet due, and waits for the thread to end. */
     @Override
     public void close() {
+        stop();
+    }
+
+    /** Drops the tasks that are not yet due, waits a while for the thread to end, and says whether it has. */
+    public boolean stop() {
         executor.shutdown();
         Thread running = thread;
         try {
@@ -59,5 +63,6 @@ public final class Worker implements AutoCloseable {
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
+        return running == null || !running.isAlive();
     }
 }

@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.yaml.snakeyaml.Yaml;
 
 /** Runs the packaged program as the Deployment describes it. No cluster is involved. */
@@ -33,7 +34,7 @@ class KubernetesIT {
     }
 
     @Test
-    void theProbesAnswerOnTheManifestsPort() {
+    void theProbesAnswerOnTheManifestsPort(@TempDir Path volume) {
         // Another loopback address leaves the real port free to use.
         String host = Programs.otherLoopback(ThreadLocalRandom.current().nextInt(3, 250));
         List<String> options = new ArrayList<>(pod.getList("containers[0].args", String.class));
@@ -41,12 +42,16 @@ class KubernetesIT {
         ProcessBuilder container = new ProcessBuilder(Node.program(options));
         List<Map<String, String>> variables = pod.getList("containers[0].env.findAll { it.value }");
         String mount = pod.getString("containers[0].volumeMounts.find { it.name == 'rules' }.mountPath");
+        String state = pod.getString("containers[0].volumeMounts.find { it.name == 'state' }.mountPath");
         variables.forEach(variable -> container
                 .environment()
-                .put(variable.get("name"), variable.get("value").replace(mount, BASE.toString())));
+                .put(
+                        variable.get("name"),
+                        variable.get("value").replace(mount, BASE.toString()).replace(state, volume.toString())));
 
         try (Child sluice = new Child(container)) {
             Child.eventually(() -> sluice.output().contains("2 rules from"));
+            assertThat(volume).isNotEmptyDirectory();
             for (String probe : List.of("startupProbe", "readinessProbe", "livenessProbe")) {
                 String name = pod.getString("containers[0]." + probe + ".httpGet.port");
                 int port = pod.getInt("containers[0].ports.find { it.name == '" + name + "' }.containerPort");

@@ -29,7 +29,7 @@ class LimiterTest {
     }
 
     private static List<Long> counts(Limiter limiter, String rule) {
-        return Stream.of(Outcome.values())
+        return Stream.of(Outcome.ALLOWED, Outcome.REFUSED, Outcome.SHADOW_REFUSED)
                 .map(limiter.statistics().byRule().get(rule)::count)
                 .toList();
     }

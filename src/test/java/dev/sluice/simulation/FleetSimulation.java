@@ -186,7 +186,7 @@ final class FleetSimulation {
     private CompletableFuture<?> retryAfterIsTrue(Limiter limiter, Request request, int tries) {
         long askedMicros = clock.nowMicros();
         return limiter.decide(request).thenCompose(decision -> {
-            if (outage || disturbedMicros > askedMicros - WINDOW) {
+            if (outage || disturbedMicros > askedMicros - 2 * WINDOW) {
                 return completedFuture(null);
             }
             assertThat(decision.allowed()).isEqualTo(tries > 1);

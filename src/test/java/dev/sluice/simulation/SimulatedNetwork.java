@@ -7,6 +7,7 @@ import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
 import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Entry;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
@@ -56,8 +57,8 @@ public final class SimulatedNetwork implements SharedCounters, Lender {
         }
         calls++;
         CompletableFuture<T> answer = new CompletableFuture<>();
-        Clock.Timer deadline =
-                clock.schedule(TIMEOUT, () -> answer.completeExceptionally(new StoreUnavailableException("timed out")));
+        Clock.Timer deadline = clock.schedule(
+                TIMEOUT, () -> answer.completeExceptionally(new StoreUnavailableException("timed out", true)));
         travel(() -> {
             rig.setTime(clock.nowMicros());
             T result = call.get().join();
@@ -100,6 +101,11 @@ public final class SimulatedNetwork implements SharedCounters, Lender {
     @Override
     public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
         return carry(() -> rig.counters().settle(receipt, cost));
+    }
+
+    @Override
+    public CompletableFuture<Long> backfill(Charge charge, List<Entry> entries, long id) {
+        return carry(() -> rig.counters().backfill(charge, entries, id));
     }
 
     @Override

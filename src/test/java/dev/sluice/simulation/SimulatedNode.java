@@ -8,13 +8,11 @@ import dev.sluice.core.Mode;
 import dev.sluice.core.Result;
 import dev.sluice.core.Store;
 import dev.sluice.core.Verdict;
+import dev.sluice.store.fallback.Fallback;
 import dev.sluice.store.lease.Leases;
 import dev.sluice.store.lease.LeasingCounters;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.store.redis.RedisRig;
-import dev.sluice.store.shared.Fallback;
-import dev.sluice.store.shared.RefusalCache;
-import dev.sluice.store.shared.ScaledStore;
 import dev.sluice.store.shared.SharedStore;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -35,8 +33,8 @@ public final class SimulatedNode {
         leases = new Leases(network, clock, weight);
         store = new SharedStore(
                 new LeasingCounters(network, leases),
-                new RefusalCache(clock),
-                new Fallback(new ScaledStore(new MemoryStore(clock, 1 << 24), spec -> share)));
+                new Fallback(new MemoryStore(clock, 1 << 24), spec -> share, clock),
+                clock);
     }
 
     public Result ask(Mode mode, Charge... charges) {

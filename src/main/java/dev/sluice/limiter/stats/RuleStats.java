@@ -10,6 +10,7 @@ public final class RuleStats {
     private final LongAdder allowed = new LongAdder();
     private final LongAdder refused = new LongAdder();
     private final LongAdder shadowRefused = new LongAdder();
+    private final LongAdder noRoom = new LongAdder();
     private final MostRefused mostRefused;
 
     public RuleStats(int trackedClients) {
@@ -18,7 +19,7 @@ public final class RuleStats {
 
     public void add(Outcome outcome, Claim claim) {
         counter(outcome).increment();
-        if (outcome != Outcome.ALLOWED) {
+        if (outcome == Outcome.REFUSED || outcome == Outcome.SHADOW_REFUSED) {
             mostRefused.add(claim);
         }
     }
@@ -44,6 +45,7 @@ public final class RuleStats {
             case ALLOWED -> allowed;
             case REFUSED -> refused;
             case SHADOW_REFUSED -> shadowRefused;
+            case NO_ROOM -> noRoom;
         };
     }
 }

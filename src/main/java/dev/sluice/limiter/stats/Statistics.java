@@ -1,12 +1,14 @@
 package dev.sluice.limiter.stats;
 
 import dev.sluice.core.Mode;
+import dev.sluice.core.Result;
 import dev.sluice.core.Store;
 import dev.sluice.decision.Decision;
 import dev.sluice.rules.Claim;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.util.ThrottledLog;
+import dev.sluice.util.Words;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -17,6 +19,8 @@ import java.util.concurrent.atomic.LongAdder;
 /** Records each decision under the rules that it met, and shows admitted requests to the shadow rules. */
 public final class Statistics {
     private static final ThrottledLog LOG = new ThrottledLog(Statistics.class);
+
+    private static final ThrottledLog SHORTAGES = new ThrottledLog(Statistics.class);
 
     private final Store store;
     private final int trackedClients;
@@ -43,6 +47,7 @@ public final class Statistics {
     public void record(Decision decision, Mode mode) {
         if (decision.failed()) {
             failures.increment();
+            recordShortage(decision, mode);
             return;
         }
         for (int i = 0; i < decision.claims().size(); i++) {
@@ -56,6 +61,18 @@ public final class Statistics {
                         && i < decision.unenforced().size();
                 i++) {
             observe(decision.unenforced().get(i), mode);
+        }
+    }
+
+    private void recordShortage(Decision decision, Mode mode) {
+        Result.Shortage shortage = decision.result().shortage();
+        for (Claim claim : decision.claims()) {
+            if (shortage != null
+                    && claim.charge().spec().id().equals(shortage.spec().ruleId())) {
+                count(claim, mode, Outcome.NO_ROOM);
+                SHORTAGES.warn(() -> "The rule " + Words.quote(claim.rule().name())
+                        + " has no room for more counters, so some requests get 503");
+            }
         }
     }
 

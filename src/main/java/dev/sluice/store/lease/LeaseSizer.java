@@ -25,7 +25,7 @@ final class LeaseSizer {
     private static final int MAX_STOCKS_MISSED = 16;
 
     private final long periodMicros;
-    private final long maxStock;
+    private final List<Limit> limits;
     private long roundTripMicros;
     private long lastMicros;
     private double batch;
@@ -36,7 +36,7 @@ final class LeaseSizer {
 
     LeaseSizer(List<Limit> limits, long nowMicros) {
         periodMicros = periodMicros(limits);
-        maxStock = smallestCount(limits) / MAX_STOCK_DIVISOR;
+        this.limits = limits;
         lastMicros = nowMicros - periodMicros;
     }
 
@@ -91,7 +91,20 @@ final class LeaseSizer {
 
     /** How many tokens the node should have after a refill. */
     long stock() {
-        return Math.min(maxStock, (long) batch + reserve());
+        return Math.min(maxStock(), (long) batch + reserve());
+    }
+
+    /**
+     * The tokens of a node that crashes count as spent for a whole window. So a node holds only what the limit allows in
+     * ten batches' time, which for a long window is little, but it may always hold a hundredth of the limit.
+     */
+    private long maxStock() {
+        long most = Long.MAX_VALUE;
+        for (Limit limit : limits) {
+            double part = Math.max(0.01, 10.0 * horizonMicros() / limit.windowMicros());
+            most = Math.min(most, Math.min(limit.count() / MAX_STOCK_DIVISOR, (long) Math.ceil(part * limit.count())));
+        }
+        return most;
     }
 
     /**
@@ -99,7 +112,7 @@ final class LeaseSizer {
      * batch for demand that arrives unevenly.
      */
     long reserve() {
-        return Math.min(maxStock / 2, (long) (batch * (0.25 + 1.5 * roundTripMicros / horizonMicros())));
+        return Math.min(maxStock() / 2, (long) (batch * (0.25 + 1.5 * roundTripMicros / horizonMicros())));
     }
 
     /** How long a batch is meant to last. It outlasts a round trip, since only one call is under way at a time. */

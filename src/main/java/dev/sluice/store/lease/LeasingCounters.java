@@ -4,6 +4,7 @@ import dev.sluice.core.Charge;
 import dev.sluice.core.CounterId;
 import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Entry;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Receipt;
 import dev.sluice.core.Result;
@@ -62,6 +63,11 @@ public final class LeasingCounters implements SharedCounters {
     @Override
     public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
         return adjust(List.of(receipt.charge()), () -> exact.settle(receipt, cost));
+    }
+
+    @Override
+    public CompletableFuture<Long> backfill(Charge charge, List<Entry> entries, long id) {
+        return exact.backfill(charge, entries, id);
     }
 
     /** Changes counters in the store, after this node's leases on them have reported what they spent. */

@@ -117,8 +117,13 @@ final class AppendableLog {
     }
 
     SlidingLog seal() {
+        TIP.updateAndGet(this, seen -> seen | SEALED);
+        return snapshot();
+    }
+
+    SlidingLog snapshot() {
         int from = first;
-        long word = TIP.updateAndGet(this, seen -> seen | SEALED);
+        long word = tip;
         return new SlidingLog(times, from, (int) (word & MAX_INDEX), newest(word));
     }
 

@@ -2,6 +2,7 @@ package dev.sluice.store.memory;
 
 import dev.sluice.algorithm.CounterState;
 import dev.sluice.core.CounterSpec;
+import java.util.concurrent.atomic.AtomicLongFieldUpdater;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
@@ -16,10 +17,45 @@ final class Counter {
     private static final AtomicReferenceFieldUpdater<Counter, Object> CONTENT =
             AtomicReferenceFieldUpdater.newUpdater(Counter.class, Object.class, "content");
 
+    static final long UNCHANGED = Long.MAX_VALUE;
+
+    /** The counter has never been saved, so its first change replaces whatever was saved under its key. */
+    static final long NEW = UNCHANGED - 1;
+
+    private static final AtomicLongFieldUpdater<Counter> CHANGED =
+            AtomicLongFieldUpdater.newUpdater(Counter.class, "changedFromMicros");
+
     private volatile Object content;
 
-    Counter(CounterState state) {
-        content = state;
+    /** The earliest time of any change that has not been saved, or one of the two constants. */
+    private volatile long changedFromMicros;
+
+    Counter(CounterState state, long changedFromMicros) {
+        this.content = state;
+        this.changedFromMicros = changedFromMicros;
+    }
+
+    /** Notes a change, and says whether it is the first one since the counter was saved. */
+    boolean markChanged(long fromMicros) {
+        while (true) {
+            long before = changedFromMicros;
+            if (before <= fromMicros) {
+                return false;
+            } else if (CHANGED.compareAndSet(this, before, before == NEW ? 0 : fromMicros)) {
+                return before >= NEW;
+            }
+        }
+    }
+
+    /** Returns the time from which the counter must be saved. Read its state after this, not before. */
+    long takeChange() {
+        return CHANGED.getAndSet(this, UNCHANGED);
+    }
+
+    /** The current state, without slowing the next charge as {@link #state} would. */
+    @Nullable
+    CounterState snapshot() {
+        return content instanceof AppendableLog log ? log.snapshot() : state();
     }
 
     /** The current state, after sealing an appendable log or finishing a commit. It is null once retired. */

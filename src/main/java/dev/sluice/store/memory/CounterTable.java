@@ -1,6 +1,7 @@
 package dev.sluice.store.memory;
 
 import dev.sluice.algorithm.CounterState;
+import dev.sluice.core.Charge;
 import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
 import java.util.Iterator;
@@ -12,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** The counters of one spec, and the memory that they hold. */
 final class CounterTable {
     /** The map's node and its share of the bins, the counter, and the key. */
-    private static final long ENTRY_BYTES = 32 + 12 + 16 + 32;
+    private static final long ENTRY_BYTES = 32 + 12 + 24 + 32;
 
     private static final long CLOSED = -1;
 
@@ -22,7 +23,10 @@ final class CounterTable {
     private final MemoryBudget budget;
     private volatile CounterSpec spec;
 
-    CounterTable(CounterSpec spec, MemoryBudget budget) {
+    private final ChangeQueue changes;
+
+    CounterTable(CounterSpec spec, MemoryBudget budget, ChangeQueue changes) {
+        this.changes = changes;
         this.spec = spec;
         this.budget = budget;
     }
@@ -58,7 +62,8 @@ final class CounterTable {
     }
 
     /** Sees to it that the key has a counter, unless there is no room for one. */
-    boolean create(CounterKey key) {
+    boolean create(Charge charge) {
+        CounterKey key = charge.key();
         CounterState empty = CounterState.empty(spec.algorithm());
         long needed = ENTRY_BYTES + empty.bytes();
         long count;
@@ -68,15 +73,34 @@ final class CounterTable {
                 return counters.containsKey(key);
             }
         } while (!size.compareAndSet(count, count + 1));
-        if (!reserve(needed)) {
+        if (!budget.mayCreate(charge) || !reserve(needed, charge)) {
             size.decrementAndGet();
             return counters.containsKey(key);
         }
-        if (counters.putIfAbsent(key, new Counter(empty)) != null) {
+        if (counters.putIfAbsent(key, new Counter(empty, Counter.NEW)) != null) {
             size.decrementAndGet();
             account(-needed);
+        } else {
+            budget.guard().onCreated(charge);
         }
         return true;
+    }
+
+    /** Puts back a saved counter, before any request is decided. */
+    void restore(CounterKey key, @Nullable Counter old, CounterState before, CounterState state) {
+        if (old == null) {
+            counters.put(key, new Counter(state, Counter.UNCHANGED));
+            size.incrementAndGet();
+            account(ENTRY_BYTES + state.bytes());
+        } else {
+            old.replace(before, state);
+            account(state.bytes() - before.bytes());
+        }
+    }
+
+    /** Notes that the counter's history has changed from this time on. Call it after the change is published. */
+    void onChanged(CounterKey key, Counter counter, long fromMicros) {
+        changes.add(this, key, counter, fromMicros);
     }
 
     /** Ends a counter's life, unless its state has moved on. */
@@ -103,10 +127,10 @@ final class CounterTable {
     }
 
     /** Makes room for a write that may grow a counter. Follow it with {@link #account(long, boolean)}. */
-    boolean reserve(long growth) {
+    boolean reserve(long growth, Charge charge) {
         if (growth <= 0) {
             return true;
-        } else if (!budget.reserve(growth, spec.shadow())) {
+        } else if (!budget.reserve(growth, charge)) {
             return false;
         }
         bytes.addAndGet(growth);
@@ -135,5 +159,9 @@ final class CounterTable {
 
     long bytes() {
         return bytes.get();
+    }
+
+    Iterator<CounterKey> keys() {
+        return counters.keySet().iterator();
     }
 }

@@ -2,20 +2,27 @@ package dev.sluice.store.memory;
 
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Result;
+import dev.sluice.store.flood.FloodGuard;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
-/** The table of each spec, kept for as long as its rule is in force or a counter of it lives. */
+/** The table of each spec, kept for as long as its rule is in force or one of its counters lives. */
 final class CounterTables {
     private final ConcurrentHashMap<String, CounterTable> bySpec = new ConcurrentHashMap<>();
     private final MemoryBudget budget;
-    private volatile Set<String> inForce = Set.of();
+    private final ChangeQueue changes;
+    private volatile @Nullable Map<String, CounterSpec> inForce;
+    private volatile List<CounterTable> yielding = List.of();
 
-    CounterTables(long maxBytes) {
-        budget = new MemoryBudget(maxBytes, this::shadowBytes);
+    CounterTables(long maxBytes, FloodGuard guard, ChangeQueue changes) {
+        this.budget = new MemoryBudget(maxBytes, this::yieldingBytes, guard);
+        this.changes = changes;
     }
 
     CounterTable of(CounterSpec spec) {
@@ -23,27 +30,58 @@ final class CounterTables {
         return table != null ? table : open(spec);
     }
 
-    /**
-     * Whether a decision may start over: the charge has a counter now, or its table was closed and has been replaced.
-     */
-    boolean create(CounterTable table, Charge charge) {
-        return table.create(charge.key()) || (table.closed() && open(charge.spec()) != table);
+    /** Gives the charge a counter. Returns null if the decision may start over, or else the answer that there is no room. */
+    @Nullable
+    Result create(CounterTable table, Charge charge) {
+        if (table.create(charge) || (table.closed() && open(charge.spec()) != table)) {
+            return null;
+        }
+        return table.size() >= table.spec().maxCounters()
+                ? budget.guard().refusalUntilExpiry(charge)
+                : budget.guard().refusal(charge);
     }
 
     private CounterTable open(CounterSpec spec) {
-        return bySpec.compute(
-                spec.id(), (id, old) -> old == null || old.closed() ? new CounterTable(spec, budget) : old);
+        CounterTable table = bySpec.compute(
+                spec.id(), (id, old) -> old == null || old.closed() ? new CounterTable(spec, budget, changes) : old);
+        if (givesWay(table) && !yielding.contains(table)) {
+            listYielding();
+        }
+        return table;
     }
 
     void configure(List<CounterSpec> specs) {
-        inForce = specs.stream().map(CounterSpec::id).collect(Collectors.toUnmodifiableSet());
+        inForce = specs.stream().collect(Collectors.toUnmodifiableMap(CounterSpec::id, spec -> spec));
         specs.forEach(spec -> open(spec).follow(spec));
+        budget.guard().follow(specs);
+        listYielding();
+    }
+
+    private void listYielding() {
+        yielding = bySpec.values().stream()
+                .filter(this::givesWay)
+                .sorted(Comparator.comparing(table -> ruleOf(table) != null))
+                .toList();
+    }
+
+    private boolean givesWay(CounterTable table) {
+        CounterSpec rule = ruleOf(table);
+        return rule == null || rule.shadow();
+    }
+
+    /** The spec of the table's rule, or null if that rule was removed. */
+    private @Nullable CounterSpec ruleOf(CounterTable table) {
+        Map<String, CounterSpec> rules = inForce;
+        return rules == null ? table.spec() : rules.get(table.spec().ruleId());
     }
 
     void dropIfUnused(CounterTable table) {
-        String id = table.spec().id();
-        if (!inForce.contains(id) && table.close()) {
-            bySpec.remove(id, table);
+        Map<String, CounterSpec> rules = inForce;
+        if ((rules == null || !rules.containsKey(table.spec().id())) && table.close()) {
+            bySpec.remove(table.spec().id(), table);
+            if (yielding.contains(table)) {
+                listYielding();
+            }
         }
     }
 
@@ -51,14 +89,19 @@ final class CounterTables {
         return bySpec.values();
     }
 
+    /** The tables whose counters give way when memory is short, those of removed rules first. */
+    List<CounterTable> yielding() {
+        return yielding;
+    }
+
     MemoryBudget budget() {
         return budget;
     }
 
-    private long shadowBytes() {
+    private long yieldingBytes() {
         long bytes = 0;
-        for (CounterTable table : bySpec.values()) {
-            bytes += table.spec().shadow() ? table.bytes() : 0;
+        for (CounterTable table : yielding) {
+            bytes += table.bytes();
         }
         return bytes;
     }

@@ -1,30 +1,42 @@
 package dev.sluice.store.memory;
 
+import dev.sluice.core.Charge;
+import dev.sluice.store.flood.FloodGuard;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
 
 /**
  * The bytes that counters may hold.
  *
- * <p>Shadow counters may use only what is free. Enforced ones may also claim what shadow counters hold; the total is
- * then over the budget until the sweeper has dropped enough of those.
+ * <p>The counters of shadow rules and of removed rules give way to the others, which may claim the bytes that they hold.
+ * The total is then over the budget until the sweeper has dropped enough of them.
  */
 final class MemoryBudget {
     private final long maxBytes;
-    private final LongSupplier shadowBytes;
+    private final LongSupplier yieldingBytes;
+    private final FloodGuard guard;
     private final AtomicLong usedBytes = new AtomicLong();
 
-    MemoryBudget(long maxBytes, LongSupplier shadowBytes) {
+    MemoryBudget(long maxBytes, LongSupplier yieldingBytes, FloodGuard guard) {
         this.maxBytes = maxBytes;
-        this.shadowBytes = shadowBytes;
+        this.yieldingBytes = yieldingBytes;
+        this.guard = guard;
     }
 
-    boolean reserve(long bytes, boolean shadow) {
+    boolean mayCreate(Charge charge) {
+        return !isShort()
+                || (!charge.spec().shadow()
+                        && guard.mayCreate(charge, usedBytes.get() - yieldingBytes.getAsLong(), maxBytes));
+    }
+
+    boolean reserve(long bytes, Charge charge) {
         while (true) {
             long used = usedBytes.get();
-            long over = used + bytes - maxBytes;
-            if (over > 0 && (shadow || over > shadowBytes.getAsLong())) {
-                return false;
+            if (FloodGuard.isShort(used + bytes, maxBytes)) {
+                long firm = used - (charge.spec().shadow() ? 0 : yieldingBytes.getAsLong());
+                if (firm + bytes > maxBytes || !guard.mayGrow(charge, firm, maxBytes)) {
+                    return false;
+                }
             }
             if (usedBytes.compareAndSet(used, used + bytes)) {
                 return true;
@@ -37,8 +49,12 @@ final class MemoryBudget {
         usedBytes.addAndGet(bytes);
     }
 
-    boolean exceeded() {
-        return usedBytes.get() > maxBytes;
+    boolean isShort() {
+        return FloodGuard.isShort(usedBytes.get(), maxBytes);
+    }
+
+    FloodGuard guard() {
+        return guard;
     }
 
     long usedBytes() {

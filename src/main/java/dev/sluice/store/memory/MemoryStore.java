@@ -1,5 +1,6 @@
 package dev.sluice.store.memory;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.algorithm.CounterState;
@@ -13,8 +14,11 @@ import dev.sluice.core.Receipt;
 import dev.sluice.core.Result;
 import dev.sluice.core.Store;
 import dev.sluice.core.Verdict;
+import dev.sluice.store.flood.FloodGuard;
+import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,11 +44,14 @@ public final class MemoryStore implements Store {
     private final Clock clock;
     private final CounterTables tables;
     private final Sweeper sweeper;
+    private final MemoryImage image;
     private volatile boolean wasFull;
 
     public MemoryStore(Clock clock, long maxBytes) {
         this.clock = clock;
-        this.tables = new CounterTables(maxBytes);
+        ChangeQueue changes = new ChangeQueue(maxBytes);
+        this.tables = new CounterTables(maxBytes, new FloodGuard(clock), changes);
+        this.image = new MemoryImage(tables, changes, clock);
         this.sweeper = new Sweeper(tables, clock);
     }
 
@@ -66,10 +73,15 @@ public final class MemoryStore implements Store {
     private @Nullable Result attempt(Charge charge, Mode mode) {
         CounterTable table = tables.of(charge.spec());
         Counter counter = table.find(charge.key());
-        boolean plain = mode == Mode.CONSUME && charge.cost() == 1 && charge.required() == 1;
+        boolean plain = mode == Mode.CONSUME
+                && charge.cost() == 1
+                && charge.required() == 1
+                && charge.spec().sliceMicros() == 0;
         if (plain && counter != null && counter.content() instanceof AppendableLog log) {
             Receipt receipt = log.admit(charge, clock);
             if (receipt != null) {
+                table.onChanged(
+                        charge.key(), counter, requireNonNull(receipt.stamp()).fromMicros());
                 return new Result(Verdict.ADMITTED, List.of(receipt));
             }
         }
@@ -85,22 +97,28 @@ public final class MemoryStore implements Store {
                     ? new Result(refused ? Verdict.REFUSED : Verdict.ADMITTED, List.of(receipt))
                     : null;
         } else if (counter == null) {
-            return tables.create(table, charge) ? null : Result.failed(Verdict.FULL);
+            return tables.create(table, charge);
         }
         CounterState next = state.after(charge, mode, nowMicros);
         long growth = next.bytes() - state.bytes();
-        if (!table.reserve(growth)) {
-            return Result.failed(Verdict.FULL);
+        if (!table.reserve(growth, charge)) {
+            return tables.budget().guard().refusal(charge);
         }
         Receipt receipt = next.receipt(charge, mode, false, nowMicros);
         boolean done = counter.replace(state, plain ? AppendableLog.of(next, receipt) : next);
         table.account(growth, done);
-        return done ? new Result(Verdict.ADMITTED, List.of(receipt)) : null;
+        if (!done) {
+            return null;
+        }
+        table.onChanged(charge.key(), counter, mode == Mode.REFUND ? 0 : nowMicros);
+        return new Result(Verdict.ADMITTED, List.of(receipt));
     }
 
     @Override
     public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
-        return completedFuture(update(receipt.charge(), (state, nowMicros) -> state.settle(receipt, cost, nowMicros)));
+        long fromMicros = requireNonNull(receipt.stamp()).fromMicros();
+        return completedFuture(
+                update(receipt.charge(), fromMicros, (state, nowMicros) -> state.settle(receipt, cost, nowMicros)));
     }
 
     /** A change to one counter. It may be applied more than once, and returns the same state to change nothing. */
@@ -108,8 +126,12 @@ public final class MemoryStore implements Store {
         CounterState apply(CounterState state, long nowMicros);
     }
 
-    /** Changes the charge's counter atomically. Returns false if there was nothing to change, or no room for it. */
-    public boolean update(Charge charge, Update update) {
+    /**
+     * Changes the charge's counter atomically. Returns false if there was nothing to change, or no room for it.
+     *
+     * @param fromMicros the update leaves the history before this time as it is
+     */
+    public boolean update(Charge charge, long fromMicros, Update update) {
         while (true) {
             CounterTable table = tables.of(charge.spec());
             Counter counter = table.find(charge.key());
@@ -119,12 +141,14 @@ public final class MemoryStore implements Store {
             }
             CounterState next = update.apply(state, clock.nowMicros());
             long growth = next.bytes() - state.bytes();
-            if (next == state || (counter == null ? !tables.create(table, charge) : !table.reserve(growth))) {
+            if (next == state
+                    || (counter == null ? tables.create(table, charge) != null : !table.reserve(growth, charge))) {
                 return false;
             } else if (counter != null) {
                 boolean done = counter.replace(state, next);
                 table.account(growth, done);
                 if (done) {
+                    table.onChanged(charge.key(), counter, fromMicros);
                     return true;
                 }
             }
@@ -137,6 +161,9 @@ public final class MemoryStore implements Store {
         Counter counter = table.find(key);
         for (CounterState state; counter != null && (state = counter.state()) != null; ) {
             table.retire(key, counter, state);
+        }
+        if (counter != null) {
+            table.onChanged(key, counter, 0);
         }
         return completedFuture(null);
     }
@@ -161,6 +188,26 @@ public final class MemoryStore implements Store {
         // The first call may only finish a pass that was under way.
         sweeper.sweep(Long.MAX_VALUE);
         sweeper.sweep(Long.MAX_VALUE);
+    }
+
+    /** The counter's state, or null if there is no such counter. */
+    public @Nullable CounterState find(CounterSpec spec, CounterKey key) {
+        Counter counter = tables.of(spec).find(key);
+        return counter == null ? null : counter.snapshot();
+    }
+
+    /** The specs that have counters here. */
+    public Stream<CounterSpec> specs() {
+        return tables.all().stream().filter(table -> table.size() > 0).map(CounterTable::spec);
+    }
+
+    /** The keys of a spec's counters. Those that are added meanwhile may or may not be among them. */
+    public Iterator<CounterKey> keys(CounterSpec spec) {
+        return tables.of(spec).keys();
+    }
+
+    public MemoryImage image() {
+        return image;
     }
 
     public long counters() {

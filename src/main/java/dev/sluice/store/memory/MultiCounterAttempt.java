@@ -51,7 +51,7 @@ final class MultiCounterAttempt {
             Charge charge = charges.get(i);
             if (!refused && states[i].isChangedBy(charge, mode, nowMicros)) {
                 if (counters[i] == null) {
-                    return tables.create(homes[i], charge) ? null : Result.failed(Verdict.FULL);
+                    return tables.create(homes[i], charge);
                 }
                 writes = true;
             } else if (!homes[i].stillHas(charge.key(), counters[i], states[i])) {
@@ -70,9 +70,9 @@ final class MultiCounterAttempt {
                 next[i] = states[i].after(charges.get(i), mode, nowMicros);
             } else if (counters[i] == null) {
                 // There is nothing to write here, so a stand-in spares the table an empty counter.
-                counters[i] = new Counter(states[i]);
+                counters[i] = new Counter(states[i], Counter.UNCHANGED);
             }
-            if (!homes[i].reserve(next[i].bytes() - states[i].bytes())) {
+            if (!homes[i].reserve(next[i].bytes() - states[i].bytes(), charges.get(i))) {
                 break;
             }
         }
@@ -80,8 +80,13 @@ final class MultiCounterAttempt {
         boolean done = room && new Commit(counters, states, next, commitOrder()).finish();
         for (int i = 0; i < reserved; i++) {
             homes[i].account(next[i].bytes() - states[i].bytes(), done);
+            if (done && next[i] != states[i]) {
+                homes[i].onChanged(charges.get(i).key(), counters[i], mode == Mode.REFUND ? 0 : nowMicros);
+            }
         }
-        return done ? result(next, false, nowMicros) : room ? null : Result.failed(Verdict.FULL);
+        return done
+                ? result(next, false, nowMicros)
+                : room ? null : tables.budget().guard().refusal(charges.get(reserved));
     }
 
     /** The indexes of the charges, in the one order in which every commit takes its counters. */

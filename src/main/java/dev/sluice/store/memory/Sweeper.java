@@ -23,7 +23,7 @@ final class Sweeper {
 
     /** Visits at most this many counters, and stops early at the end of a pass over all of them. */
     void sweep(long visits) {
-        dropShadows();
+        makeRoom();
         if (table == null) {
             pending = tables.all().iterator();
         }
@@ -52,14 +52,14 @@ final class Sweeper {
         return table != null;
     }
 
-    private void dropShadows() {
-        for (CounterTable shadow : tables.all()) {
-            var counters = shadow.iterator();
-            while (tables.budget().exceeded() && shadow.spec().shadow() && counters.hasNext()) {
+    private void makeRoom() {
+        for (CounterTable yielding : tables.yielding()) {
+            var counters = yielding.iterator();
+            while (tables.budget().isShort() && counters.hasNext()) {
                 Map.Entry<CounterKey, Counter> entry = counters.next();
                 CounterState state = entry.getValue().state();
                 if (state != null) {
-                    shadow.retire(entry.getKey(), entry.getValue(), state);
+                    yielding.retire(entry.getKey(), entry.getValue(), state);
                 }
             }
         }

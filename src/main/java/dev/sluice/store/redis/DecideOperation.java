@@ -12,21 +12,41 @@ import java.util.PrimitiveIterator;
 
 /** A decision on counters of one slot. */
 final class DecideOperation extends Operation<Result> {
-    private final Mode mode;
+    /** What a decision may add to Redis's memory.  */
+    enum Room {
+        ANYTHING,
+        NO_NEW_COUNTERS,
+        NO_GROWTH
+    }
 
-    DecideOperation(List<Charge> charges, List<String> keys, Mode mode) {
+    private final Mode mode;
+    private final Room room;
+    private final List<Charge> created = new ArrayList<>(0);
+
+    DecideOperation(List<Charge> charges, List<String> keys, Mode mode, Room room) {
         super(charges, keys);
         this.mode = mode;
+        this.room = room;
+    }
+
+    /** The charges whose counters this decision created, once it has ended. */
+    List<Charge> created() {
+        return created;
     }
 
     @Override
     int code() {
         return switch (mode) {
-            case CONSUME -> 0;
-            case PEEK -> 1;
-            case FORCE -> 2;
-            case REFUND -> 3;
-        };
+                    case CONSUME -> 0;
+                    case PEEK -> 1;
+                    case FORCE -> 2;
+                    case REFUND -> 3;
+                }
+                + switch (room) {
+                    case ANYTHING -> 0;
+                    case NO_NEW_COUNTERS -> 8;
+                    case NO_GROWTH -> 16;
+                };
     }
 
     @Override
@@ -34,14 +54,26 @@ final class DecideOperation extends Operation<Result> {
         return mode == Mode.CONSUME
                 && other instanceof DecideOperation that
                 && that.mode == mode
+                && that.room == room
                 && Charge.askTheSame(charges, that.charges);
     }
 
     @Override
     void complete(List<Operation<?>> alike, long redisMicros, PrimitiveIterator.OfLong reply) {
         long admitted = reply.nextLong();
+        if (admitted < 0) {
+            // The script then gives the position of the charge that had no room.
+            Result full = Result.full(charges.get((int) -admitted - 1).spec(), 0);
+            alike.forEach(operation -> ((DecideOperation) operation).result.complete(full));
+            return;
+        }
         List<List<Reading>> readings = new ArrayList<>(charges.size());
-        charges.forEach(charge -> readings.add(readings(charge, reply)));
+        for (Charge charge : charges) {
+            if (reply.nextLong() == 1) {
+                created.add(charge);
+            }
+            readings.add(readings(charge, reply));
+        }
         boolean anyRefused = admitted < alike.size();
         for (int i = 0; i < alike.size(); i++) {
             ((DecideOperation) alike.get(i)).complete(readings, admitted - 1 - i, anyRefused, redisMicros);

@@ -36,7 +36,7 @@ public final class RedisBackend implements SharedBackend {
         RedisContext context =
                 new RedisContext(vertx.getOrCreateContext(), options, timeout.toMillis(), script(), Keys.NODES, health);
         router = new SlotRouter<>(context, Batch::new);
-        RedisCounters exact = new RedisCounters(context, router);
+        RedisCounters exact = new RedisCounters(context, router, clock);
         leases = new Leases(exact, clock, weight);
         counters = new LeasingCounters(exact, leases);
     }

@@ -1,17 +1,25 @@
 package dev.sluice.store.redis;
 
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
 import dev.sluice.cli.Report;
 import dev.sluice.core.Charge;
+import dev.sluice.core.Clock;
 import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Entry;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Receipt;
 import dev.sluice.core.Result;
+import dev.sluice.store.flood.FloodGuard;
 import dev.sluice.store.lease.Lender;
 import dev.sluice.store.redis.client.RedisContext;
+import dev.sluice.store.redis.client.ServerMemory;
 import dev.sluice.store.redis.client.SlotRouter;
 import dev.sluice.store.shared.Participant;
 import dev.sluice.store.shared.SharedCounters;
+import dev.sluice.store.shared.SplitRequiredException;
+import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.util.Futures;
 import io.vertx.redis.client.Command;
 import io.vertx.redis.client.Request;
@@ -26,11 +34,13 @@ import java.util.concurrent.CompletableFuture;
 final class RedisCounters implements SharedCounters, Lender {
     private final Keys keys = new Keys();
     private final SlotRouter<Operation<?>> router;
-    private final ExpiryExtender expiries;
+    private final RuleChanges ruleChanges;
+    private final FloodGuard guard;
 
-    RedisCounters(RedisContext context, SlotRouter<Operation<?>> router) {
+    RedisCounters(RedisContext context, SlotRouter<Operation<?>> router, Clock clock) {
+        this.guard = new FloodGuard(clock);
         this.router = router;
-        this.expiries = new ExpiryExtender(context, router, keys);
+        this.ruleChanges = new RuleChanges(context, router, keys);
     }
 
     @Override
@@ -62,6 +72,15 @@ final class RedisCounters implements SharedCounters, Lender {
         return new SettleOperation(receipt, keyOf(receipt.charge()), cost).sendTo(router);
     }
 
+    /** While its slot migrates, the call's two keys cannot be used together, so it has to wait as in an outage. */
+    @Override
+    public CompletableFuture<Long> backfill(Charge charge, List<Entry> entries, long id) {
+        return new BackfillOperation(charge, keyOf(charge), entries, id)
+                .sendTo(router)
+                .exceptionallyCompose(failure -> failedFuture(
+                        failure instanceof SplitRequiredException ? new StoreUnavailableException() : failure));
+    }
+
     @Override
     public CompletableFuture<Grant> renew(Charge charge, Report report) {
         return new RenewOperation(charge, keyOf(charge), report).sendTo(router);
@@ -76,7 +95,8 @@ final class RedisCounters implements SharedCounters, Lender {
     @Override
     public void configure(List<CounterSpec> specs) {
         keys.forget();
-        expiries.follow(specs);
+        ruleChanges.follow(specs);
+        guard.follow(specs);
     }
 
     /** The counters of a decision that share a slot, which one step of the script decides together. */
@@ -96,7 +116,34 @@ final class RedisCounters implements SharedCounters, Lender {
 
         @Override
         public CompletableFuture<Result> decide(Mode mode) {
-            return new DecideOperation(charges, names, mode).sendTo(router);
+            ServerMemory memory = router.memoryOf(names.get(0));
+            DecideOperation decision = new DecideOperation(charges, names, mode, room(memory));
+            return decision.sendTo(router).thenApply(result -> {
+                for (Charge charge : decision.created()) {
+                    guard.onCreated(charge);
+                    memory.add(FloodGuard.COUNTER_BYTES);
+                }
+                Result.Shortage shortage = result.shortage();
+                return shortage == null
+                        ? result
+                        : guard.refusal(new Charge(shortage.spec(), CounterKey.GLOBAL, List.of(), 0));
+            });
+        }
+
+        /** Growth is stopped only beyond {@code maxmemory}, which Redis itself does not enforce on this script. */
+        private DecideOperation.Room room(ServerMemory memory) {
+            long used = memory.usedBytes();
+            long max = memory.maxBytes();
+            if (!FloodGuard.isShort(used, max) || charges.stream().allMatch(charge -> mayCreate(charge, used, max))) {
+                return DecideOperation.Room.ANYTHING;
+            }
+            return used < max || guard.mayGrow(charges.get(0), used, max)
+                    ? DecideOperation.Room.NO_NEW_COUNTERS
+                    : DecideOperation.Room.NO_GROWTH;
+        }
+
+        private boolean mayCreate(Charge charge, long used, long max) {
+            return !charge.spec().shadow() && guard.mayCreate(charge, used, max);
         }
 
         @Override

@@ -6,11 +6,14 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Store;
+import dev.sluice.store.fallback.Fallback;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.util.Futures;
 import dev.sluice.util.ThrottledLog;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** This node's part in a fleet that shares a store. It builds the {@link SharedStore} and keeps up the heartbeat. */
@@ -18,6 +21,7 @@ public final class Fleet {
     private static final ThrottledLog LOG = new ThrottledLog(Fleet.class);
     private static final long BEAT_MICROS = Micros.SECOND;
     private static final int ALIVE_SECONDS = 4;
+    private static final Pattern SAVED_MEMBER = Pattern.compile("(\\S+) (\\d+\\.\\d+) (.*)");
 
     /**
      * This node.
@@ -34,9 +38,9 @@ public final class Fleet {
     private final Self self;
     private final Member member;
     private final Membership membership;
-    private final RefusalCache refusals;
+
     private final Fallback fallback;
-    private final Store store;
+    private final SharedStore store;
     private volatile boolean stopped;
 
     /** {@code memory} holds the counters of an outage. */
@@ -46,10 +50,8 @@ public final class Fleet {
         this.self = self;
         this.member = new Member(UUID.randomUUID().toString(), self.weight(), requireNonNullElse(self.region(), ""));
         this.membership = new Membership(member);
-        this.refusals = new RefusalCache(clock);
-        this.fallback =
-                new Fallback(new ScaledStore(memory, spec -> requireNonNullElse(self.share(), membership.share(spec))));
-        this.store = new SharedStore(backend.counters(), refusals, fallback);
+        this.fallback = new Fallback(memory, spec -> requireNonNullElse(self.share(), membership.share(spec)), clock);
+        this.store = new SharedStore(backend.counters(), fallback, clock);
     }
 
     /** The future completes once the store has been tried, whether or not it answered. */
@@ -70,9 +72,27 @@ public final class Fleet {
     /** Tells the other nodes that this one is leaving, and disconnects. */
     public CompletableFuture<?> stop() {
         stopped = true;
+        store.stop();
         Member leaving = new Member(member.id(), 0, member.region());
         return StoreUnavailableException.tolerate(backend.announce(leaving, ALIVE_SECONDS))
                 .thenCompose(told -> backend.stop());
+    }
+
+    /** The other nodes, a line each, for {@link #restoreMembers} after a restart. */
+    public String members() {
+        return membership.others().stream()
+                .map(other -> other.id() + " " + other.weight() + " " + other.region() + "\n")
+                .sorted()
+                .collect(Collectors.joining());
+    }
+
+    /** Gives a node that starts during an outage the share that it had before. */
+    public void restoreMembers(String saved) {
+        membership.restore(SAVED_MEMBER
+                .matcher(saved)
+                .results()
+                .map(line -> new Member(line.group(1), Double.parseDouble(line.group(2)), line.group(3)))
+                .toList());
     }
 
     public Store store() {
@@ -101,6 +121,6 @@ public final class Fleet {
     }
 
     public long cachedRefusals() {
-        return refusals.hits();
+        return store.cachedRefusals();
     }
 }

@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * The nodes that use the shared store, known from their heartbeats, and this node's share of a limit among them.
@@ -36,6 +37,20 @@ final class Membership {
         share = shareAmong(member -> true);
         regionalShare = shareAmong(member -> member.region().equals(self.region()));
         count = sightings.size();
+    }
+
+    /** Takes in the nodes that were known before a restart. They are forgotten like any others. */
+    synchronized void restore(List<Member> others) {
+        if (!others.isEmpty()) {
+            learn(Stream.concat(others.stream(), Stream.of(self)).toList());
+        }
+    }
+
+    synchronized List<Member> others() {
+        return sightings.values().stream()
+                .map(Sighting::member)
+                .filter(member -> !member.id().equals(self.id()))
+                .toList();
     }
 
     private double shareAmong(Predicate<Member> counts) {

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Only the very same question is answered from here, because another cost or another rule would have another wait.
  * The table has a fixed size, and a new refusal simply replaces the one in its place.
  */
-public final class RefusalCache {
+final class RefusalCache {
     private static final int SIZE = 1 << 14;
 
     /**
@@ -36,7 +36,7 @@ public final class RefusalCache {
     private final LongAdder hits = new LongAdder();
     private final Clock clock;
 
-    public RefusalCache(Clock clock) {
+    RefusalCache(Clock clock) {
         this.clock = clock;
     }
 

@@ -11,39 +11,26 @@ import dev.sluice.core.Store;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.ToDoubleFunction;
 
-/** Enforces this node's share of each limit. The share is rounded down, but is at least 1 of a limit above 0. */
+/** Enforces a fixed share of each limit, for nodes that split their limits without a shared store. */
 public final class ScaledStore implements Store {
-    /** Keeps 0.29 of 100 from becoming 28. */
-    private static final double ROUNDING = 1e-6;
-
     private final Store store;
-    private final ToDoubleFunction<CounterSpec> shares;
+    private final double share;
 
-    public ScaledStore(Store store, ToDoubleFunction<CounterSpec> shares) {
+    public ScaledStore(Store store, double share) {
         this.store = store;
-        this.shares = shares;
+        this.share = share;
     }
 
     @Override
     public CompletableFuture<Result> decide(List<Charge> charges, Mode mode) {
         List<Charge> scaled = new ArrayList<>(charges.size());
         for (Charge charge : charges) {
-            double share = shares.applyAsDouble(charge.spec());
             List<Limit> limits = new ArrayList<>(charge.limits().size());
-            charge.limits().forEach(limit -> limits.add(scale(limit, share)));
+            charge.limits().forEach(limit -> limits.add(limit.scaled(share)));
             scaled.add(charge.withLimits(limits));
         }
         return store.decide(scaled, mode);
-    }
-
-    static Limit scale(Limit limit, double share) {
-        return new Limit(part(limit.count(), share), limit.windowMicros(), part(limit.burst(), share));
-    }
-
-    private static long part(long whole, double share) {
-        return whole == 0 ? 0 : Math.max(1, (long) (whole * share + ROUNDING));
     }
 
     @Override

@@ -3,6 +3,7 @@ package dev.sluice.store.shared;
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Entry;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Receipt;
 import java.util.List;
@@ -18,6 +19,16 @@ public interface SharedCounters {
 
     /** See {@link Store#settle}. */
     CompletableFuture<Boolean> settle(Receipt receipt, long cost);
+
+    /**
+     * Adds charges that a node admitted by itself during an outage, even past the limit. A repeat of the call changes
+     * nothing.
+     *
+     * @param entries each has its age for a time, so that the node's clock need not agree with the store's. Oldest first.
+     * @param id is the same for a repeat, and for no other call
+     * @return the store's time
+     */
+    CompletableFuture<Long> backfill(Charge charge, List<Entry> entries, long id);
 
     CompletableFuture<Void> reset(CounterSpec spec, CounterKey key);
 

@@ -1,9 +1,9 @@
 package dev.sluice.store.shared;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.core.Charge;
+import dev.sluice.core.Clock;
 import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Mode;
@@ -11,6 +11,7 @@ import dev.sluice.core.Receipt;
 import dev.sluice.core.Result;
 import dev.sluice.core.Store;
 import dev.sluice.core.Verdict;
+import dev.sluice.store.fallback.Fallback;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -20,56 +21,65 @@ public final class SharedStore implements Store {
     private final SharedCounters counters;
     private final RefusalCache refusals;
     private final Fallback fallback;
+    private final WriteBack writeBack;
 
-    public SharedStore(SharedCounters counters, RefusalCache refusals, Fallback fallback) {
+    public SharedStore(SharedCounters counters, Fallback fallback, Clock clock) {
         this.counters = counters;
-        this.refusals = refusals;
         this.fallback = fallback;
+        this.refusals = new RefusalCache(clock);
+        this.writeBack = new WriteBack(counters, fallback, refusals, clock);
     }
 
     @Override
     public CompletableFuture<Result> decide(List<Charge> charges, Mode mode) {
-        Result cached = mode.canRefuse() ? refusals.find(charges) : null;
-        if (cached != null) {
-            return completedFuture(cached);
+        Result refusal = mode.canRefuse() ? refusals.find(charges) : null;
+        if (refusal != null) {
+            return completedFuture(refusal);
         }
-        List<Participant> participants = counters.participants(charges, mode);
-        Transaction transaction = new Transaction(charges, participants, mode, fallback);
+        Result overShare = mode.canRefuse() ? fallback.refusalWhileRecovering(charges) : null;
+        Transaction transaction = new Transaction(charges, counters, overShare == null ? mode : Mode.PEEK, fallback);
         Consumer<Result> cache = refusals.prepare(charges);
         return transaction.run().thenApply(result -> {
+            if (transaction.fellBack()) {
+                writeBack.wake();
+            }
             if (!mode.canRefuse()) {
                 charges.forEach(charge -> refusals.forget(charge.spec(), charge.key()));
-            } else if (result.verdict() == Verdict.REFUSED
-                    && !transaction.fellBack()
-                    && participants.stream().anyMatch(Participant::isRemote)) {
+            } else if (result.verdict() == Verdict.REFUSED && transaction.isWorthCaching()) {
                 cache.accept(result);
             }
-            return result;
+            return overShare != null && result.admitted() ? overShare : result;
         });
     }
 
-    /** A correction that meets an outage leaves the charge as it was. */
     @Override
     public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
-        if (requireNonNull(receipt.stamp()).local()) {
-            return fallback.local().settle(receipt, cost);
+        if (fallback.settle(receipt, cost)) {
+            writeBack.wake();
+            return completedFuture(true);
         }
-        return StoreUnavailableException.orElse(counters.settle(receipt, cost), false)
-                .whenComplete((changed, failure) -> refusals.forget(
-                        receipt.charge().spec(), receipt.charge().key()));
+        return writeBack.settle(receipt, cost);
     }
 
     @Override
     public CompletableFuture<Void> reset(CounterSpec spec, CounterKey key) {
-        return fallback.local()
-                .reset(spec, key)
-                .thenCompose(local -> counters.reset(spec, key))
-                .whenComplete((done, failure) -> refusals.forget(spec, key));
+        fallback.reset(spec, key);
+        return counters.reset(spec, key).whenComplete((done, failure) -> refusals.forget(spec, key));
     }
 
+    /** A backlog that was saved before a restart is written once its rules are known. */
     @Override
     public void configure(List<CounterSpec> specs) {
-        fallback.local().configure(specs);
+        fallback.configure(specs);
         counters.configure(specs);
+        writeBack.wake();
+    }
+
+    void stop() {
+        writeBack.stop();
+    }
+
+    long cachedRefusals() {
+        return refusals.hits();
     }
 }

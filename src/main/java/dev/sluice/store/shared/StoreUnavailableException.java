@@ -9,12 +9,23 @@ import org.jspecify.annotations.Nullable;
 
 /** The shared store could not be asked, or did not answer in time. No other failure counts as an outage. */
 public final class StoreUnavailableException extends RuntimeException {
+    private final boolean mayHaveRun;
+
+    /** For a call that was never sent. */
     public StoreUnavailableException() {
-        this("the store is unavailable");
+        this("the store is unavailable", false);
     }
 
-    public StoreUnavailableException(String cause) {
+    public StoreUnavailableException(String cause, boolean mayHaveRun) {
         super(cause, null, false, false);
+        this.mayHaveRun = mayHaveRun;
+    }
+
+    /** Whether the failure is an outage that the call met before it was sent, so that sending it later is safe. */
+    public static boolean leftUnsent(@Nullable Throwable failure) {
+        return failure != null
+                && Futures.cause(failure) instanceof StoreUnavailableException outage
+                && !outage.mayHaveRun;
     }
 
     public static boolean isCauseOf(@Nullable Throwable failure) {

@@ -8,9 +8,11 @@ import dev.sluice.core.Mode;
 import dev.sluice.core.Receipt;
 import dev.sluice.core.Result;
 import dev.sluice.core.Verdict;
+import dev.sluice.store.fallback.Fallback;
 import dev.sluice.util.Futures;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Iterator;
+import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -26,17 +28,20 @@ final class Transaction {
     private record Charged(Participant participant, Result result) {}
 
     private final List<Charge> charges;
-    private final Iterator<Participant> participants;
+    private final SharedCounters counters;
+    private final Deque<Participant> participants;
     private final Mode mode;
     private final Fallback fallback;
     private final Receipt[] receipts;
     private final List<Charged> charged = new ArrayList<>(2);
     private final List<Charge> stranded = new ArrayList<>(0);
-    private Verdict verdict = Verdict.ADMITTED;
+    private Result outcome = Result.UNLIMITED;
+    private boolean remote;
 
-    Transaction(List<Charge> charges, List<Participant> participants, Mode mode, Fallback fallback) {
+    Transaction(List<Charge> charges, SharedCounters counters, Mode mode, Fallback fallback) {
         this.charges = charges;
-        this.participants = participants.iterator();
+        this.counters = counters;
+        this.participants = new ArrayDeque<>(counters.participants(charges, mode));
         this.mode = mode;
         this.fallback = fallback;
         this.receipts = new Receipt[charges.size()];
@@ -51,11 +56,17 @@ final class Transaction {
         return !stranded.isEmpty();
     }
 
+    /** Whether the shared store gave the whole answer, and asking it again would cost a round trip. */
+    boolean isWorthCaching() {
+        return remote && !fellBack();
+    }
+
     private CompletableFuture<Result> askTheRest() {
-        if (!participants.hasNext()) {
+        if (participants.isEmpty()) {
             return finish();
         }
-        Participant participant = participants.next();
+        Participant participant = participants.removeFirst();
+        remote |= participant.isRemote();
         return Futures.start(() -> participant.decide(currentMode()))
                 .handle((result, failure) -> onAnswer(participant, result, failure))
                 .thenCompose(Transaction::askTheRest);
@@ -67,6 +78,9 @@ final class Transaction {
                 charged.add(new Charged(participant, result));
             }
             note(participant.charges(), result);
+        } else if (Futures.cause(failure) instanceof SplitRequiredException
+                && participant.charges().size() > 1) {
+            participant.charges().forEach(charge -> participants.addAll(counters.participants(List.of(charge), mode)));
         } else if (StoreUnavailableException.isCauseOf(failure)) {
             stranded.addAll(participant.charges());
         } else {
@@ -76,13 +90,13 @@ final class Transaction {
     }
 
     private Mode currentMode() {
-        return verdict == Verdict.ADMITTED ? mode : Mode.PEEK;
+        return outcome.admitted() ? mode : Mode.PEEK;
     }
 
     /** A refusal outranks an admission, and a fault outranks both. */
     private void note(List<Charge> asked, Result result) {
-        if (result.failed() || verdict == Verdict.ADMITTED) {
-            verdict = result.verdict();
+        if (result.failed() || outcome.admitted()) {
+            outcome = result;
         }
         for (int i = 0; i < result.receipts().size(); i++) {
             receipts[charges.indexOf(asked.get(i))] = result.receipts().get(i);
@@ -93,11 +107,20 @@ final class Transaction {
         if (fellBack()) {
             note(stranded, fallback.decide(stranded, currentMode()));
         }
-        if (verdict == Verdict.ADMITTED) {
+        if (outcome.admitted()) {
             charged.forEach(each -> each.participant().commit());
-            return completedFuture(new Result(verdict, List.of(receipts)));
+            return completedFuture(observed(new Result(Verdict.ADMITTED, List.of(receipts))));
         }
-        return rollBack().thenApply(done -> verdict == Verdict.REFUSED ? refusal() : Result.failed(verdict));
+        return rollBack().thenApply(done -> outcome.failed() ? outcome : observed(refusal()));
+    }
+
+    private Result observed(Result result) {
+        for (int i = 0; i < receipts.length; i++) {
+            if (!stranded.contains(charges.get(i))) {
+                fallback.observe(result.receipts().get(i));
+            }
+        }
+        return result;
     }
 
     /** A roll-back that meets an outage leaves its charge standing, which errs on the safe side. */

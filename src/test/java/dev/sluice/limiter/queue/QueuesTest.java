@@ -10,6 +10,7 @@ import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
 import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Entry;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
@@ -22,10 +23,9 @@ import dev.sluice.limiter.stats.Outcome;
 import dev.sluice.request.Request;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.RuleSetReader;
+import dev.sluice.store.fallback.Fallback;
 import dev.sluice.store.memory.MemoryStore;
-import dev.sluice.store.shared.Fallback;
 import dev.sluice.store.shared.Participant;
-import dev.sluice.store.shared.RefusalCache;
 import dev.sluice.store.shared.ScaledStore;
 import dev.sluice.store.shared.SharedCounters;
 import dev.sluice.store.shared.SharedStore;
@@ -94,6 +94,11 @@ class QueuesTest {
         }
 
         @Override
+        public CompletableFuture<Long> backfill(Charge charge, List<Entry> entries, long id) {
+            return failedFuture(new StoreUnavailableException());
+        }
+
+        @Override
         public CompletableFuture<Void> reset(CounterSpec spec, CounterKey key) {
             return memory.reset(spec, key);
         }
@@ -104,10 +109,8 @@ class QueuesTest {
         }
     };
 
-    private Store store = new SharedStore(
-            network,
-            new RefusalCache(clock),
-            new Fallback(new ScaledStore(new MemoryStore(clock, 1 << 24), spec -> 0.1)));
+    private Store store =
+            new SharedStore(network, new Fallback(new MemoryStore(clock, 1 << 24), spec -> 0.1, clock), clock);
 
     private static RuleSet global(String limits, String queue) {
         return RuleSetReader.parse(
@@ -378,7 +381,7 @@ class QueuesTest {
     @ValueSource(booleans = {false, true})
     void aQueueUnderAShareWorksLikeOneUnderTheSmallerLimit(boolean outage) {
         storeIsDown = outage;
-        store = outage ? store : new ScaledStore(memory, spec -> 0.1);
+        store = outage ? store : new ScaledStore(memory, 0.1);
         start(global("100/s", "{wait: 10s}"));
         arriveAll(IntStream.range(0, 60).mapToObj(i -> "c" + i).toArray(String[]::new));
         assertThat(afterAMinute())

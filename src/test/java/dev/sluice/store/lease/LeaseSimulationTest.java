@@ -260,7 +260,7 @@ class LeaseSimulationTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"LOCAL, ADMITTED, 500", "ALLOW, ADMITTED, 800", "DENY, UNAVAILABLE, 0"})
+    @CsvSource({"LOCAL, ADMITTED, 350", "ALLOW, ADMITTED, 800", "DENY, UNAVAILABLE, 0"})
     void onceItsLeaseEndsANodeCutOffFollowsOnStoreFailure(Sharing.OnFailure policy, Verdict first, long admitted) {
         Supplier<Charge> charge =
                 () -> leased(limit(1_000, 3_600), new Sharing(Sharing.Sync.LEASE, 0, policy, false), 1);
@@ -403,5 +403,24 @@ class LeaseSimulationTest {
         assertThat(remainingInRedis(simulation))
                 .as("only the later charge still counts")
                 .isEqualTo(999);
+    }
+
+    @Test
+    void eachCrashOfABusyNodeLosesAtMostAHundredthOfALongWindow() {
+        LeaseSimulation simulation = fleet(1, 1);
+        Supplier<Charge> charge = () -> leased(limit(100_000, 3_600), 0, 1);
+        long admitted = 0;
+        for (int crash = 0; crash < 6; crash++) {
+            SimulatedNode node = simulation.add(1);
+            simulation.offer(20_000, SECOND / 2, () -> node, charge);
+            simulation.clock.advance(10 * Micros.MILLI);
+            node.network.cut = true;
+            admitted += node.admitted;
+        }
+        simulation.clock.advance(Micros.MINUTE);
+        long lost = Charges.reading(simulation.nodes.get(0).ask(Mode.PEEK, charge.get()))
+                        .used()
+                - admitted;
+        assertThat(lost).isBetween(1L, 6_000L);
     }
 }

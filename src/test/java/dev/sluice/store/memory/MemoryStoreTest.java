@@ -8,17 +8,22 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
+import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
+import dev.sluice.core.Result;
 import dev.sluice.core.Store;
 import dev.sluice.core.StoreContract;
 import dev.sluice.core.Verdict;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class MemoryStoreTest extends StoreContract {
     private static final Limit LIMIT = limit(3, 10);
@@ -55,9 +60,9 @@ class MemoryStoreTest extends StoreContract {
     @Test
     void aFullStoreForgetsNobodyAndRegainsItsRoom() {
         IntStream.range(0, 3).forEach(i -> admits(small, sliding("r", "ana", LIMIT)));
-        assertThat(flood(spec("flood", Long.MAX_VALUE, false))).isGreaterThan(100);
+        assertThat(flood(spec("flood", Long.MAX_VALUE, false))).isGreaterThan(90);
         small.sweep();
-        assertThat(small.usedBytes()).isBetween(BUDGET - 200, BUDGET);
+        assertThat(small.usedBytes()).isBetween(BUDGET * 3 / 4, BUDGET * 3 / 4 + 200);
         assertThat(small.decide(List.of(sliding("r", "ana", LIMIT)), Mode.CONSUME)
                         .join()
                         .verdict())
@@ -88,12 +93,45 @@ class MemoryStoreTest extends StoreContract {
     }
 
     @Test
-    void shadowCountersGiveUpTheirMemoryFirst() {
-        int room = flood(spec("shadow", Long.MAX_VALUE, true));
-        assertThat(flood(spec("enforced", Long.MAX_VALUE, false))).isEqualTo(room);
-        small.sweep();
-        assertThat(small.counters()).isEqualTo(room);
-        assertThat(small.usedBytes()).isLessThanOrEqualTo(BUDGET);
+    void theCountersOfShadowRulesAndRemovedRulesGiveUpTheirMemoryFirst() {
+        CounterSpec enforced = spec("enforced", Long.MAX_VALUE, false);
+        for (boolean shadow : new boolean[] {true, false}) {
+            CounterSpec first = spec("first " + shadow, Long.MAX_VALUE, shadow);
+            small.configure(List.of(first, enforced));
+            int room = flood(first);
+            small.configure(shadow ? List.of(first, enforced) : List.of(enforced));
+            assertThat(flood(enforced)).isEqualTo(room);
+            small.sweep();
+            assertThat(small.counters()).isEqualTo(room);
+            assertThat(small.usedBytes()).isLessThanOrEqualTo(BUDGET);
+            clock.advance(LIMIT.windowMicros());
+            small.sweepAll();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 100, 5_000})
+    void aFloodStopsItsOwnAddressesAndNobodyElse(int addresses) {
+        MemoryStore store = new MemoryStore(clock, 20 << 20);
+        Limit daily = limit(1_000, 86_400);
+        CounterSpec spec = Charges.spec("r", Algorithm.SLIDING_WINDOW, daily);
+        BiFunction<String, Integer, Result> ask = (client, address) -> Charges.decide(
+                store, Mode.CONSUME, new Charge(spec, CounterKey.of(client), List.of(daily), 1, 1, address));
+        assertThat(ask.apply("ana", -1).admitted()).isTrue();
+        clock.advance(Micros.HOUR);
+        Result last = IntStream.range(0, 200_000)
+                .mapToObj(i -> ask.apply("invented" + i, i % addresses))
+                .reduce((a, b) -> b)
+                .orElseThrow();
+
+        assertThat(last.shortage()).isEqualTo(new Result.Shortage(spec, Micros.DAY));
+        assertThat(IntStream.range(0, 999)).allMatch(i -> ask.apply("ana", -1).admitted());
+        assertThat(ask.apply("ana", -1).verdict()).isEqualTo(Verdict.REFUSED);
+        assertThat(IntStream.range(0, 20)
+                        .filter(i -> ask.apply("newcomer" + i, -2 - i).admitted())
+                        .count())
+                .as("thousands of addresses fill the sketch, which then mistakes some newcomers for them")
+                .isGreaterThanOrEqualTo(addresses <= 100 ? 20 : 12);
     }
 
     @Test

@@ -1,24 +1,34 @@
 package dev.sluice.store.redis;
 
 import static dev.sluice.store.redis.Nodes.LIMIT;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.sluice.Child;
+import dev.sluice.Load;
 import dev.sluice.Node;
 import dev.sluice.RedisServer;
+import dev.sluice.core.CounterKey;
 import io.vertx.core.json.JsonObject;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.function.IntFunction;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
-/**
- * Two nodes, so that each has a share of half. The stated bound is the limit from Redis and once more from the shares.
- */
+/** Two nodes, so that each has a share of half. A node may not have heard of the other's last few charges. */
 class OutageIT {
     private final Deque<AutoCloseable> running = new ArrayDeque<>();
 
@@ -39,7 +49,67 @@ class OutageIT {
         nodes.awaitRedis();
         Nodes.awaitAcquaintance(nodes.all);
         assertThat(nodes.offer(5)).isEqualTo(10);
+        nodes.all.forEach(node -> node.remaining("{'path': '/data'}"));
         return nodes;
+    }
+
+    /** Reads the running total in the global counter's key, so that no node's share or cache is in the way. */
+    private static long usedIn(RedisServer redis) {
+        return redis.call("KEYS", "sluice:1:{" + CounterKey.GLOBAL + "}:????????????").stream()
+                .map(key -> redis.text("GETRANGE", key, 21, 22).getBytes(ISO_8859_1))
+                .mapToLong(total ->
+                        ByteBuffer.wrap(total).order(ByteOrder.LITTLE_ENDIAN).getShort())
+                .sum();
+    }
+
+    @Test
+    void spentClientsStayRefusedThroughAnOutageARestartAndAPauseOfTheNode(@TempDir Path folder) {
+        RedisServer redis = run(new RedisServer().start());
+        String[] settings = {
+            RedisServer.hosts(redis),
+            Node.rules("rules: [{name: r, limits: 300/day}]"),
+            "sluice.store-timeout=1s",
+            "quarkus.shutdown.delay=0"
+        };
+        IntFunction<Node> start = i -> run(
+                new Node(Map.of("SLUICE_STATE_DIR", folder.resolve("node" + i).toString()), settings));
+        List<Node> nodes = IntStream.range(0, 3).mapToObj(start).toList();
+        nodes.forEach(Node::ready);
+        Nodes.awaitAcquaintance(nodes);
+        nodes.forEach(node -> node.check("{'client': 'spent', 'cost': 100}"));
+        nodes.forEach(node -> node.remaining("{'client': 'spent'}"));
+
+        Node paused = nodes.get(1);
+        try (Load load = new Load()
+                .on(paused.port(), 1_000_000, 1, i -> "c" + i % 5_000)
+                .on(paused.port(), 1_000_000, 1, i -> "d" + i % 5_000)) {
+            for (int pause = 0; pause < 3; pause++) {
+                long served = load.count(200);
+                Child.eventually(() -> load.count(200) > served + 200);
+                paused.child().signal("STOP");
+                await().pollDelay(Duration.ofMillis(1_300)).until(() -> true);
+                paused.child().signal("CONT");
+            }
+        }
+        assertThat(paused.metric("sluice_store_fallback_decisions_total"))
+                .as("a pause is no outage")
+                .isZero();
+
+        redis.signal("STOP");
+        assertThat(nodes).allMatch(node -> node.data("spent") == 429);
+        assertThat(new Load().on(nodes.get(0).port(), 60, 1, i -> "ana").finish())
+                .isEqualTo(Map.of(200, 60L));
+        nodes.get(0).stop("TERM");
+        Node restarted = start.apply(0).ready();
+        assertThat(Long.parseLong(
+                        restarted.get("/data", "X-Client-Id: spent").headers().get("retry-after")))
+                .isGreaterThan(80_000);
+        assertThat(new Load().on(restarted.port(), 60, 1, i -> "ana").finish()).isEqualTo(Map.of(200, 40L, 429, 20L));
+        assertThat(restarted.get("/data", "X-Client-Id: ana").headers()).containsEntry("retry-after", "10");
+
+        redis.signal("CONT");
+        Child.eventually(() -> nodes.get(2).remaining("{'client': 'ana'}") == 200);
+        Child.eventually(() -> restarted.data("ana") == 200);
     }
 
     @Test
@@ -51,7 +121,8 @@ class OutageIT {
                 .isEqualTo(2 * LIMIT);
         redis.start();
         nodes.awaitRedis();
-        assertThat(nodes.offer(100)).isEqualTo(LIMIT);
+        Child.eventually(() -> usedIn(redis) == 2 * LIMIT);
+        assertThat(nodes.offer(100)).isZero();
     }
 
     @Test
@@ -59,11 +130,15 @@ class OutageIT {
         RedisServer redis = run(new RedisServer().start());
         Nodes nodes = nodesOn(redis);
         redis.close();
-        assertThat(nodes.offer(100)).isEqualTo(LIMIT);
+        assertThat(nodes.offer(100)).isEqualTo(LIMIT - 10);
         assertThat(Nodes.check(nodes.all.get(0), "probe", "ana").status()).isEqualTo(503);
         redis.start();
         nodes.awaitRedis();
-        assertThat(nodes.offer(100)).as("the counts were lost with the data").isEqualTo(LIMIT);
+        Child.eventually(() -> usedIn(redis) == LIMIT - 10);
+        Child.eventually(() -> nodes.offer(100) >= 0 && nodes.admitted() >= LIMIT + 10);
+        assertThat(nodes.admitted())
+                .as("the counts from before the outage were lost with the data")
+                .isEqualTo(LIMIT + 10);
     }
 
     @Test
@@ -72,12 +147,14 @@ class OutageIT {
         Nodes nodes = nodesOn(redis);
         redis.signal("STOP");
         // If each of these waited out its deadline, the connections would time out long before the end.
-        assertThat(nodes.offer(2_000)).isEqualTo(LIMIT);
+        assertThat(nodes.offer(2_000)).isEqualTo(LIMIT - 10);
         redis.signal("CONT");
         nodes.awaitRedis();
-        assertThat(nodes.offer(100))
+        Child.eventually(() -> usedIn(redis) >= LIMIT);
+        assertThat(usedIn(redis))
                 .as("four calls timed out, and may have been charged")
-                .isBetween(LIMIT - 14L, LIMIT - 10L);
+                .isLessThanOrEqualTo(LIMIT + 4);
+        assertThat(nodes.offer(100)).isZero();
     }
 
     @Test
@@ -91,19 +168,21 @@ class OutageIT {
             nodes.awaitRedis();
             nodes.offer(50);
         }
-        assertThat(nodes.admitted()).isBetween(2L * LIMIT - 4, 2L * LIMIT);
+        assertThat(nodes.admitted()).isEqualTo(LIMIT);
     }
 
     @Test
-    void outOfMemory() {
+    void aFullRedisIsNoOutage() {
         RedisServer redis = run(new RedisServer().start());
         Nodes nodes = nodesOn(redis);
+        Node node = nodes.all.get(0);
         redis.call("CONFIG", "SET", "maxmemory", 1);
-        assertThat(nodes.offer(100)).isEqualTo(LIMIT);
-        assertThat(nodes.all.get(0).child().output()).containsOnlyOnce("OOM");
+        Child.eventually(
+                () -> Nodes.check(node, "own", UUID.randomUUID().toString()).status() == 503);
+        assertThat(nodes.offer(100)).isEqualTo(LIMIT - 10);
+        assertThat(node.metric("sluice_store_fallback_decisions_total")).isZero();
         redis.call("CONFIG", "SET", "maxmemory", 0);
         nodes.awaitRedis();
-        assertThat(nodes.offer(100)).isEqualTo(LIMIT - 10);
     }
 
     @Test
@@ -140,6 +219,7 @@ class OutageIT {
         Child.eventually(() -> primary.counterKeys().stream()
                 .allMatch(key -> primary.text("GET", key).equals(replica.text("GET", key))));
 
+        nodes.all.forEach(node -> node.remaining("{'path': '/data'}"));
         primary.close();
         nodes.offer(100);
         Child.eventually(() -> sentinels[0]
@@ -147,7 +227,7 @@ class OutageIT {
                 .endsWith("\n" + replica.port()));
         nodes.awaitRedis();
         nodes.offer(100);
-        assertThat(nodes.admitted()).isBetween((long) LIMIT, 2L * LIMIT);
+        assertThat(nodes.admitted()).isBetween(LIMIT - 4L, LIMIT * 11L / 10);
     }
 
     @Test
@@ -174,15 +254,15 @@ class OutageIT {
                         .count())
                 .isPositive()
                 .isEqualTo(lost);
-        assertThat(clients.stream().filter(admitted).count())
-                .as("the others are still refused by Redis")
-                .isEqualTo(lost);
+        assertThat(clients)
+                .as("Redis refuses the others, and the node remembers that these are spent")
+                .noneMatch(admitted);
 
         cluster.get(0).signal("CONT");
         Child.eventually(() -> cluster.get(0).text("CLUSTER", "INFO").contains("cluster_state:ok"));
         nodes.awaitRedis();
         nodes.offer(100);
-        assertThat(nodes.admitted()).isBetween((long) LIMIT, 2L * LIMIT);
+        assertThat(nodes.admitted()).isBetween(LIMIT - 4L, LIMIT * 11L / 10);
     }
 
     @Test

@@ -6,6 +6,7 @@ import dev.sluice.core.Charges;
 import dev.sluice.core.Clock;
 import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
+import dev.sluice.core.ManualClock;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Receipt;
@@ -27,9 +28,9 @@ import java.util.function.UnaryOperator;
 public final class RedisRig implements AutoCloseable {
     /** Keys expire in real time, so they get an hour more than they ask for. */
     private static final String ON_TEST_CLOCK = """
-            #!lua
+            #!lua flags=allow-oom
             local real = redis
-            local redis = {call = function(command, ...)
+            local redis = {acl_check_cmd = real.acl_check_cmd, call = function(command, ...)
               local words = {...}
               if command == 'TIME' then return real.call('HMGET', 'clock', 'seconds', 'micros') end
               if command == 'PEXPIRE' or command == 'SET' then words[#words] = words[#words] + 3600000 end
@@ -52,7 +53,7 @@ public final class RedisRig implements AutoCloseable {
     /** Runs an edited script. */
     RedisRig(UnaryOperator<String> edit) {
         setTime(Charges.START);
-        Script script = Script.of(edit.apply(RedisBackend.script().source()).replaceFirst("#!lua\n", ON_TEST_CLOCK));
+        Script script = Script.of(edit.apply(RedisBackend.script().source()).replaceFirst("#!lua .*\n", ON_TEST_CLOCK));
         context = new RedisContext(
                 vertx.getOrCreateContext(),
                 new RedisOptions().setConnectionString(redis.uri()),
@@ -62,7 +63,7 @@ public final class RedisRig implements AutoCloseable {
                 new StoreHealth("Redis"));
         SlotRouter<Operation<?>> servers = new SlotRouter<>(context, Batch::new);
         servers.start().join();
-        counters = new RedisCounters(context, servers);
+        counters = new RedisCounters(context, servers, new ManualClock(Charges.START));
     }
 
     public SharedCounters counters() {

@@ -4,6 +4,7 @@ import static dev.sluice.core.Charges.admits;
 import static dev.sluice.core.Charges.limit;
 import static dev.sluice.core.Charges.sliding;
 import static dev.sluice.core.Charges.spec;
+import static dev.sluice.core.Micros.SECOND;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -13,6 +14,7 @@ import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
 import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Entry;
 import dev.sluice.core.Limit;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Micros;
@@ -25,9 +27,8 @@ import dev.sluice.core.Verdict;
 import dev.sluice.request.Request;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.RuleSetReader;
+import dev.sluice.store.fallback.Fallback;
 import dev.sluice.store.memory.MemoryStore;
-import dev.sluice.store.shared.Fallback;
-import dev.sluice.store.shared.RefusalCache;
 import dev.sluice.store.shared.SharedStore;
 import dev.sluice.util.Words;
 import java.io.IOException;
@@ -49,6 +50,7 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 class RedisStoreTest extends StoreContract {
@@ -122,6 +124,43 @@ class RedisStoreTest extends StoreContract {
                 .containsExactlyElementsOf(formatOne());
     }
 
+    @Test
+    void whatTheFirstReleaseStoredIsReadWithItsCounts() {
+        formatOne().stream()
+                .map(line -> line.split(" ", 2))
+                .forEach(pair -> rig.redis.call(
+                        "SET", pair[0], new String(HexFormat.of().parseHex(pair[1]), ISO_8859_1), "PX", 3_600_000));
+        assertThat(Stream.of("sliding-window", "token-bucket", "fixed-window")
+                        .map(algorithm -> RuleSetReader.parse(
+                                "rules: [{name: search, limits: 3/10s, algorithm: " + algorithm + "}]"))
+                        .map(rules -> Charges.peek(
+                                        store,
+                                        rules.claim("search", Request.EMPTY.with("client", "ana"))
+                                                .charge())
+                                .used()))
+                .containsExactly(3L, 3L, 3L);
+        assertThat(Charges.peek(store, sliding("long", "ana", limit(100, 10))).used())
+                .isEqualTo(20);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"SLIDING_WINDOW, 31, 11", "TOKEN_BUCKET, 11, 0", "FIXED_WINDOW, 11, 11"})
+    void aBackfillAddsChargesOnceAtTheirOwnTimes(Algorithm algorithm, long usedNow, long usedLater) {
+        Limit limit = limit(100, 10);
+        Charge charge = Charges.charge(spec("r", algorithm, limit), "ana", List.of(limit), 1);
+        clock.advance(2 * SECOND);
+        admits(store, charge);
+        for (int repeat = 0; repeat < 2; repeat++) {
+            rig.counters()
+                    .backfill(
+                            charge, List.of(new Entry(11 * SECOND, 40), new Entry(7 * SECOND, 20), new Entry(0, 10)), 7)
+                    .join();
+        }
+        assertThat(Charges.peek(store, charge).used()).isEqualTo(usedNow);
+        clock.advance(3 * SECOND);
+        assertThat(Charges.peek(store, charge).used()).isEqualTo(usedLater);
+    }
+
     private static List<String> formatOne() {
         try {
             return Files.readAllLines(Path.of("src/test/resources/redis-format-1.txt"));
@@ -151,18 +190,26 @@ class RedisStoreTest extends StoreContract {
 
     @ParameterizedTest
     @EnumSource
-    void aClockThatStepsBackFreesNobodyAndTheWaitStaysTrue(Algorithm algorithm) {
+    void aClockThatStepsBackFreesNobodyAndNobodyWaitsLongerThanAWindow(Algorithm algorithm) {
         Limit one = limit(1, 10);
         Charge charge = Charges.charge(spec("r", algorithm, one), "ana", List.of(one), 1);
         admits(store, charge);
-        rig.setTime(clock.nowMicros() - Micros.MINUTE);
+        rig.setTime(clock.nowMicros() - Micros.HOUR);
         Result result = rig.counters()
                 .participants(List.of(charge), Mode.CONSUME)
                 .get(0)
                 .decide(Mode.CONSUME)
                 .join();
         assertThat(result.verdict()).isEqualTo(Verdict.REFUSED);
-        assertThat(result.waitMicros()).isEqualTo(70 * Micros.SECOND);
+        assertThat(result.waitMicros()).isEqualTo(10 * Micros.SECOND);
+        rig.setTime(clock.nowMicros() - Micros.HOUR + 10 * Micros.SECOND);
+        assertThat(rig.counters()
+                        .participants(List.of(charge), Mode.CONSUME)
+                        .get(0)
+                        .decide(Mode.CONSUME)
+                        .join()
+                        .admitted())
+                .isTrue();
     }
 
     @Test
@@ -206,8 +253,7 @@ class RedisStoreTest extends StoreContract {
     }
 
     private SharedStore shared() {
-        Fallback none = new Fallback(new MemoryStore(clock, 0));
-        return new SharedStore(rig.counters(), new RefusalCache(clock), none);
+        return new SharedStore(rig.counters(), new Fallback(new MemoryStore(clock, 0), spec -> 1, clock), clock);
     }
 
     @Test

@@ -3,6 +3,7 @@ package dev.sluice.store.redis;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.hamcrest.Matchers.equalTo;
 
+import dev.sluice.Certificate;
 import dev.sluice.Child;
 import dev.sluice.Load;
 import dev.sluice.Node;
@@ -144,25 +145,9 @@ class SharedLimitsIT {
 
     @Test
     void tlsAPasswordAndAWarningOfEviction(@TempDir Path folder) {
-        String key = folder.resolve("key.pem").toString();
-        String certificate = folder.resolve("certificate.pem").toString();
-        try (Child openssl = new Child(
-                Programs.require("openssl", "openssl"),
-                "req",
-                "-x509",
-                "-newkey",
-                "rsa:2048",
-                "-nodes",
-                "-keyout",
-                key,
-                "-out",
-                certificate,
-                "-subj",
-                "/CN=localhost",
-                "-addext",
-                "subjectAltName=DNS:localhost")) {
-            assertThat(openssl.exitCode()).isZero();
-        }
+        Certificate tls = Certificate.forLocalhost(folder);
+        String key = tls.key();
+        String certificate = tls.certificate();
         int port = Child.freePort();
         try (RedisServer redis = new RedisServer(
                                 "tls-port " + port,

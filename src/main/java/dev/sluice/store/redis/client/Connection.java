@@ -1,6 +1,8 @@
 package dev.sluice.store.redis.client;
 
+import dev.sluice.store.shared.StoreUnavailableException;
 import io.vertx.core.Future;
+import io.vertx.core.Promise;
 import io.vertx.core.Vertx;
 import io.vertx.redis.client.Redis;
 import io.vertx.redis.client.RedisClientType;
@@ -8,59 +10,141 @@ import io.vertx.redis.client.RedisConnection;
 import io.vertx.redis.client.RedisOptions;
 import io.vertx.redis.client.Request;
 import io.vertx.redis.client.Response;
+import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One pipelined connection to one server, opened on demand, with a deadline on every call. Confined to one event loop.
+ * One pipelined connection to one server. It opens on demand, puts a deadline on every call, and is confined to one
+ * event loop.
  *
- * <p>The client's own pool, Sentinel and Cluster modes are left out on purpose: they have no deadline, need every node
- * of a Cluster, and repeat calls.
+ * <p>The Sentinel and Cluster modes of Vert.x's client are left out on purpose: they have no deadline, need every node of
+ * a Cluster, and repeat calls that may have run. Lettuce does not replace this package either. It can be told not to
+ * repeat calls, but batching by slot, one breaker for each primary, splitting a call during a migration and deadlines that
+ * ignore this node's own pauses would all remain ours, and they are most of the code.
  */
 final class Connection {
     static final int MAX_PENDING = 32_768;
 
+    /** A deadline is counted in steps, so that a pause of this node can use up only one of them. */
+    private static final int DEADLINE_STEPS = 4;
+
+    /** One way to sign in. */
+    private record Credentials(boolean fromUri, boolean fromSetting) {}
+
+    private static final List<Credentials> CREDENTIALS =
+            List.of(new Credentials(true, true), new Credentials(false, true), new Credentials(false, false));
+
     private final Vertx vertx;
     private final RedisOptions options;
+    private final Endpoint endpoint;
     private @Nullable Redis client;
     private @Nullable Future<RedisConnection> opened;
+    private int generation;
 
-    Connection(Vertx vertx, RedisOptions configured, Endpoint endpoint) {
+    Connection(Vertx vertx, RedisOptions options, Endpoint endpoint) {
         this.vertx = vertx;
-        this.options = new RedisOptions(configured)
-                .setType(RedisClientType.STANDALONE)
-                .setEndpoints(new ArrayList<>(List.of(endpoint.uri().toString())))
-                .setMaxWaitingHandlers(2 * MAX_PENDING);
+        this.options = options;
+        this.endpoint = endpoint;
     }
 
     Future<Response> send(Request request, long timeoutMillis) {
         if (opened == null) {
-            Redis fresh = Redis.createClient(vertx, options);
-            client = fresh;
-            // A connection that breaks is reported by the calls that it fails, and opened again on demand.
-            // Futures made from this one keep its context, so their deadlines fire on the loop too.
-            opened = fresh.connect()
-                    .map(connection ->
-                            connection.exceptionHandler(broken -> forget(fresh)).endHandler(ended -> forget(fresh)));
+            int opening = generation;
+            opened = reachableHost().compose(host -> connect(host, 0, opening));
         }
-        return opened.compose(connection -> connection.send(request)).timeout(timeoutMillis, TimeUnit.MILLISECONDS);
+        Promise<Response> answer = Promise.promise();
+        Deadline deadline = new Deadline(answer, Math.max(1, timeoutMillis / DEADLINE_STEPS));
+        opened.compose(connection -> connection.send(request)).onComplete(outcome -> {
+            deadline.cancel();
+            if (outcome.succeeded()) {
+                answer.tryComplete(outcome.result());
+            } else {
+                answer.tryFail(outcome.cause());
+            }
+        });
+        return answer.future();
     }
 
-    @SuppressWarnings("ReferenceEquality")
-    private void forget(Redis ended) {
-        if (client == ended) {
+    /** The client takes only URIs, whose host cannot have the underscore of a name such as {@code redis_master}. */
+    private Future<String> reachableHost() {
+        return endpoint.host().contains("_")
+                ? vertx.executeBlocking(
+                        () -> endpoint.at(InetAddress.getAllByName(endpoint.host())[0].getHostAddress(), 0)
+                                .host(),
+                        false)
+                : Future.succeededFuture(endpoint.host());
+    }
+
+    /** Sentinels and their primary often have different credentials, so under Sentinel each way to sign in is tried. */
+    private Future<RedisConnection> connect(String host, int attempt, int opening) {
+        if (opening != generation) {
+            return Future.failedFuture(new StoreUnavailableException());
+        }
+        Credentials credentials = CREDENTIALS.get(attempt);
+        Redis fresh = Redis.createClient(
+                vertx,
+                new RedisOptions(options)
+                        .setType(RedisClientType.STANDALONE)
+                        .setEndpoints(new ArrayList<>(List.of(endpoint.uri(host, credentials.fromUri()))))
+                        .setPassword(credentials.fromSetting() ? options.getPassword() : null)
+                        .setMaxWaitingHandlers(2 * MAX_PENDING));
+        client = fresh;
+        // A connection that breaks is reported by the calls that it fails, and is opened again on demand.
+        return fresh.connect()
+                .map(connection ->
+                        connection.exceptionHandler(broken -> forget(opening)).endHandler(ended -> forget(opening)))
+                .recover(failure -> {
+                    if (options.getType() != RedisClientType.SENTINEL
+                            || !RedisFaults.isWrongPassword(failure)
+                            || attempt + 1 == CREDENTIALS.size()) {
+                        return Future.failedFuture(failure);
+                    }
+                    fresh.close();
+                    return connect(host, attempt + 1, opening);
+                });
+    }
+
+    private void forget(int ended) {
+        if (ended == generation) {
             close();
         }
     }
 
     /** The next call opens a new connection. */
     void close() {
+        generation++;
         if (client != null) {
             client.close();
         }
         client = null;
         opened = null;
+    }
+
+    private final class Deadline {
+        private final Promise<?> answer;
+        private final long stepMillis;
+        private int stepsLeft = DEADLINE_STEPS;
+        private long timer;
+
+        Deadline(Promise<?> answer, long stepMillis) {
+            this.answer = answer;
+            this.stepMillis = stepMillis;
+            this.timer = vertx.setTimer(stepMillis, id -> step());
+        }
+
+        private void step() {
+            if (--stepsLeft == 0) {
+                answer.tryFail(new TimeoutException());
+            } else {
+                timer = vertx.setTimer(stepMillis, id -> step());
+            }
+        }
+
+        void cancel() {
+            vertx.cancelTimer(timer);
+        }
     }
 }

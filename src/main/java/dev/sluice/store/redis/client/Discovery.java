@@ -7,7 +7,9 @@ import io.vertx.redis.client.RedisClientType;
 import io.vertx.redis.client.Request;
 import io.vertx.redis.client.Response;
 import java.net.URI;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +24,7 @@ final class Discovery {
     private final RedisContext context;
     private final List<Endpoint> seeds;
     private List<Endpoint> informants;
+    private final Map<Endpoint, Endpoint> announced = new HashMap<>();
     private int turn;
     private @Nullable Connection connection;
 
@@ -62,26 +65,62 @@ final class Discovery {
 
     private List<Shard> primary(Endpoint informant, @Nullable Response address) {
         if (address == null) {
-            throw new StoreUnavailableException("Sentinel knows no primary named "
-                    + context.options().getMasterName() + " (quarkus.redis.master-name)");
+            throw new StoreUnavailableException(
+                    "Sentinel knows no primary named " + context.options().getMasterName()
+                            + " (quarkus.redis.master-name)",
+                    false);
         }
         return List.of(new Shard(at(informant, address), 0, 0));
     }
 
     private List<Shard> slots(Endpoint informant, Response ranges) {
+        announced.clear();
         List<Shard> shards = ranges.stream()
                 .map(range -> new Shard(
-                        at(informant, range.get(2)),
+                        clusterNode(informant, range.get(2)),
                         range.get(0).toInteger(),
                         range.get(1).toInteger()))
                 .toList();
         if (shards.isEmpty()) {
-            throw new StoreUnavailableException("the Cluster has no slots yet");
+            throw new StoreUnavailableException("the Cluster has no slots yet", false);
         }
         informants = Stream.concat(seeds.stream(), shards.stream().map(Shard::primary))
                 .distinct()
                 .toList();
         return shards;
+    }
+
+    /**
+     * A node's entry has its preferred endpoint, which is empty for the informant's own host and {@code ?} if unknown. Its
+     * other names follow in a map. A certificate is for a name, so under TLS an announced host name comes first.
+     */
+    private Endpoint clusterNode(Endpoint informant, Response node) {
+        Map<String, String> names = new HashMap<>();
+        Response details = node.size() > 3 ? node.get(3) : null;
+        for (String kind : details == null ? List.<String>of() : List.of("ip", "hostname")) {
+            if (details != null
+                    && details.containsKey(kind)
+                    && !details.get(kind).toString().isEmpty()) {
+                names.put(kind, details.get(kind).toString());
+            }
+        }
+        Endpoint preferred = at(informant, node);
+        String host = informant.usesTls() ? names.getOrDefault("hostname", preferred.host()) : preferred.host();
+        host = host.equals("?") ? names.get("ip") : host;
+        if (host == null) {
+            throw new StoreUnavailableException(
+                    "a Cluster node announces no address; set its cluster-announce-hostname", false);
+        }
+        Endpoint chosen = informant.at(host, preferred.port());
+        announced.put(preferred, chosen);
+        return chosen;
+    }
+
+    /** The server that a redirection names. It is null for an unknown endpoint, which only the next discovery can find. */
+    @Nullable
+    Endpoint redirected(Endpoint from, String host, int port) {
+        Endpoint named = from.at(host, port);
+        return host.equals("?") ? null : announced.getOrDefault(named, named);
     }
 
     private static Endpoint at(Endpoint informant, Response address) {

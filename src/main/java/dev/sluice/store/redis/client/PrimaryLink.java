@@ -16,8 +16,9 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
-import java.util.regex.Matcher;
+import java.util.function.ToLongFunction;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /**
  * The connection to one primary. It gathers calls into batches, and is a circuit breaker.
@@ -31,7 +32,11 @@ public final class PrimaryLink<C extends ScriptCall> {
     private static final int MAX_BATCH = 256;
     private static final long GATHER_MILLIS = 2;
     private static final long PROBE_MILLIS = 250;
-    private static final Pattern POLICY = Pattern.compile("maxmemory_policy:([a-z-]+)");
+    private static final Pattern MEMORY =
+            Pattern.compile("(?m)^(used_memory|mem_not_counted_for_evict|maxmemory|maxmemory_policy):(\\S+)");
+
+    /** What the calls of one batch have in common. */
+    private record Group(int slot, boolean asking, String onlyKey) {}
 
     private final RedisContext context;
     private final Endpoint endpoint;
@@ -46,6 +51,8 @@ public final class PrimaryLink<C extends ScriptCall> {
     private int underWay;
     private int outages;
     private String probeKey;
+    private final ServerMemory memory;
+    private boolean infoRefused;
     private final Function<List<C>, ScriptBatch> batcher;
 
     /**
@@ -57,6 +64,7 @@ public final class PrimaryLink<C extends ScriptCall> {
             Function<List<C>, ScriptBatch> batcher,
             BiConsumer<C, String> redirect) {
         this.batcher = batcher;
+        this.memory = new ServerMemory(() -> context.run(this::checkMemory));
         this.probeKey = context.probeKey();
         this.context = context;
         this.endpoint = endpoint;
@@ -92,10 +100,15 @@ public final class PrimaryLink<C extends ScriptCall> {
     private void flush() {
         woken.set(false);
         // A Cluster runs a script on one slot only.
-        Map<Integer, List<C>> batches = new HashMap<>();
+        Map<Group, List<C>> batches = new HashMap<>();
         int size = 0;
         for (C call; (call = queue.poll()) != null; ) {
-            batches.computeIfAbsent(call.asking ? ~call.slot : call.slot, slot -> new ArrayList<>())
+            batches.computeIfAbsent(
+                            new Group(
+                                    call.slot,
+                                    call.asking,
+                                    call.alone ? call.keys().get(0) : ""),
+                            group -> new ArrayList<>())
                     .add(call);
             if (++size % MAX_BATCH == 0) {
                 batches.values().forEach(this::send);
@@ -115,14 +128,13 @@ public final class PrimaryLink<C extends ScriptCall> {
             boolean asking = batched.get(0).asking;
             answer = down
                     ? Future.failedFuture(new StoreUnavailableException())
-                    : run(batch.request(Command.EVALSHA, context.script().sha1()), asking, sent)
+                    : run(batch.request(Command.EVALSHA, context.script().sha1()), asking)
                             .recover(failure -> RedisFaults.says(failure, "NOSCRIPT") && outage == outages
                                     ? run(
                                             batch.request(
                                                     Command.EVAL,
                                                     context.script().source()),
-                                            asking,
-                                            sent)
+                                            asking)
                                     : Future.failedFuture(failure));
         } catch (RuntimeException | Error e) {
             pending.addAndGet(-batched.size());
@@ -155,8 +167,8 @@ public final class PrimaryLink<C extends ScriptCall> {
         batched.forEach(call -> call.fail(failure));
     }
 
-    private Future<Response> run(Request request, boolean asking, long sentNanos) {
-        long millis = Math.max(1, context.timeoutMillis() - (System.nanoTime() - sentNanos) / 1_000_000);
+    private Future<Response> run(Request request, boolean asking) {
+        long millis = context.timeoutMillis();
         if (asking) {
             // If this fails, so does the request behind it on the same connection.
             connection.send(Request.cmd(Command.ASKING), millis);
@@ -173,7 +185,10 @@ public final class PrimaryLink<C extends ScriptCall> {
             probeKey = batched.get(0).keys().get(0);
             trip(failure, 1);
         }
-        batched.forEach(call -> call.fail(new StoreUnavailableException()));
+        Throwable unavailable = failure instanceof StoreUnavailableException
+                ? failure
+                : new StoreUnavailableException(RedisFaults.describe(failure), true);
+        batched.forEach(call -> call.fail(unavailable));
     }
 
     private void trip(Throwable failure, long probeMillis) {
@@ -203,12 +218,12 @@ public final class PrimaryLink<C extends ScriptCall> {
                     } else {
                         down = false;
                         context.health().up(endpoint.toString());
-                        checkEvictionPolicy();
+                        checkMemory();
                     }
                 });
     }
 
-    /** It names a key, so that Redis refuses it for every reason that it would refuse a real call. */
+    /** An empty call names a key and makes the script check its permissions, so it fails wherever a real call would. */
     private Future<Response> emptyCall(Command command, String script, long millis) {
         return connection
                 .send(Request.cmd(command).arg(script).arg(1).arg(probeKey).arg(""), millis)
@@ -216,20 +231,39 @@ public final class PrimaryLink<C extends ScriptCall> {
                         RedisFaults.isRedirect(failure) ? Future.succeededFuture() : Future.failedFuture(failure));
     }
 
-    /** INFO works on hosted services that hide CONFIG. */
-    void checkEvictionPolicy() {
-        command(Request.cmd(Command.INFO).arg("memory"), false).onSuccess(info -> {
-            Matcher policy = POLICY.matcher(info.toString());
-            if (policy.find() && !retired) {
-                String warning = "has maxmemory-policy " + policy.group(1)
-                        + ", so it may drop live counters. Set it to noeviction";
-                context.health()
-                        .evictionPolicy(
-                                endpoint.toString(),
-                                policy.group(1),
-                                policy.group(1).equals("noeviction") ? null : warning);
-            }
-        });
+    /** INFO works on hosted services that hide CONFIG. Any other failure than a refusal shows in the next real call. */
+    void checkMemory() {
+        command(Request.cmd(Command.INFO).arg("memory"), false)
+                .onSuccess(this::onMemoryInfo)
+                .onFailure(failure -> {
+                    if (!infoRefused && RedisFaults.says(failure, "NOPERM")) {
+                        infoRefused = true;
+                        LOG.warn(() -> "Redis at " + endpoint
+                                + " refuses INFO, so Sluice cannot keep a flood from filling it: "
+                                + RedisFaults.describe(failure));
+                    }
+                });
+    }
+
+    private void onMemoryInfo(Response info) {
+        Map<String, String> fields = MEMORY.matcher(info.toString())
+                .results()
+                .collect(Collectors.toMap(field -> field.group(1), field -> field.group(2)));
+        ToLongFunction<String> number = name -> Long.parseLong(fields.getOrDefault(name, "0"));
+        String policy = fields.getOrDefault("maxmemory_policy", "noeviction");
+        boolean evicts = !policy.equals("noeviction");
+        // A Redis that evicts is often a cache, which is always full and yet always has room.
+        memory.report(
+                number.applyAsLong("used_memory") - number.applyAsLong("mem_not_counted_for_evict"),
+                evicts ? 0 : number.applyAsLong("maxmemory"));
+        if (!retired) {
+            String warning = "has maxmemory-policy " + policy + ", so it may drop live counters. Set it to noeviction";
+            context.health().evictionPolicy(endpoint.toString(), policy, evicts ? warning : null);
+        }
+    }
+
+    public ServerMemory memory() {
+        return memory;
     }
 
     /** A single command. If it is {@code vital}, a failure opens the breaker, so an idle node notices an outage too. */

@@ -4,7 +4,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.store.shared.StoreHealth;
 import dev.sluice.util.Words;
+import java.util.Objects;
 import java.util.concurrent.TimeoutException;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Tells what a failed call to Redis means. */
 final class RedisFaults {
@@ -14,20 +17,41 @@ final class RedisFaults {
         return String.valueOf(failure.getMessage()).startsWith(code);
     }
 
-    /** Whether a Cluster sent the call elsewhere without running it. */
+    /** Whether a Cluster sent the call elsewhere, or refused its combination of keys, without running it. */
     static boolean isRedirect(Throwable failure) {
-        return says(failure, "MOVED ") || says(failure, "ASK ") || says(failure, "TRYAGAIN");
+        return says(failure, "MOVED ")
+                || says(failure, "ASK ")
+                || says(failure, "TRYAGAIN")
+                || isCrossSlot(failure.getMessage());
+    }
+
+    /** Hosted services put this word after a prefix of their own. */
+    static boolean isCrossSlot(@Nullable String message) {
+        return message != null && message.contains("CROSSSLOT");
+    }
+
+    static boolean isWrongPassword(Throwable failure) {
+        return says(failure, "WRONGPASS") || says(failure, "NOAUTH");
     }
 
     static void report(StoreHealth health, String address, Throwable failure) {
-        if (says(failure, "WRONGPASS") || says(failure, "NOAUTH")) {
-            health.down(address, "the password is wrong or missing (quarkus.redis.password)", true);
+        health.down(address, describe(failure), isWrongPassword(failure) || says(failure, "NOPERM"));
+    }
+
+    static String describe(Throwable failure) {
+        if (isWrongPassword(failure)) {
+            return "the password is wrong or missing (quarkus.redis.password)";
         } else if (failure instanceof TimeoutException) {
-            health.down(address, "no answer in time", false);
-        } else {
-            String message =
-                    requireNonNullElse(failure.getMessage(), failure.getClass().getSimpleName());
-            health.down(address, Words.printable(message).replaceFirst("\\.$", ""), false);
+            return "no answer in time";
         }
+        // A failed TLS handshake names its reason only in its innermost cause.
+        String reasons = Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
+                .limit(10)
+                .map(cause -> requireNonNullElse(
+                                cause.getMessage(), cause.getClass().getSimpleName())
+                        .replaceFirst("\\.$", ""))
+                .reduce((outer, inner) -> outer.contains(inner) ? outer : outer + ": " + inner)
+                .orElseThrow();
+        return Words.printable(reasons);
     }
 }

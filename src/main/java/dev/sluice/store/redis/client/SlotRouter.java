@@ -1,7 +1,10 @@
 package dev.sluice.store.redis.client;
 
 import dev.sluice.store.redis.client.Discovery.Shard;
+import dev.sluice.store.shared.SplitRequiredException;
 import dev.sluice.store.shared.StoreUnavailableException;
+import dev.sluice.util.ThrottledLog;
+import dev.sluice.util.Words;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.redis.client.RedisClientType;
@@ -24,7 +27,7 @@ public final class SlotRouter<C extends ScriptCall> {
     private static final int CLUSTER_SLOTS = 16_384;
     private static final int MAX_REDIRECTS = 5;
     private static final long RETRY_MILLIS = 10;
-    private static final int REFRESHES_PER_POLICY_CHECK = 10;
+    private static final ThrottledLog LOG = new ThrottledLog(SlotRouter.class);
 
     private final RedisContext context;
     private final Function<List<C>, ScriptBatch> batcher;
@@ -32,6 +35,9 @@ public final class SlotRouter<C extends ScriptCall> {
     private final boolean cluster;
     private final AtomicReferenceArray<@Nullable PrimaryLink<C>> bySlot;
     private final Map<Endpoint, PrimaryLink<C>> links = new HashMap<>();
+    /** A server that was not declared a Cluster may still refuse keys of several slots in one call. */
+    private volatile boolean batchesBySlot;
+
     private long refreshes;
     private boolean stopped;
 
@@ -44,13 +50,23 @@ public final class SlotRouter<C extends ScriptCall> {
     }
 
     public int slot(String key) {
-        return cluster ? ZModem.generate(key) : 0;
+        return cluster || batchesBySlot ? ZModem.generate(key) : 0;
+    }
+
+    private @Nullable PrimaryLink<C> owner(int slot) {
+        return bySlot.get(cluster ? slot : 0);
+    }
+
+    /** How full the primary is that has the key. */
+    public ServerMemory memoryOf(String key) {
+        PrimaryLink<C> link = owner(cluster ? slot(key) : 0);
+        return link == null ? ServerMemory.UNKNOWN : link.memory();
     }
 
     /** May be called from any thread. In an outage the call fails with {@link StoreUnavailableException}. */
     public void submit(C call) {
         call.slot = slot(call.keys().get(0));
-        PrimaryLink<C> link = bySlot.get(call.slot);
+        PrimaryLink<C> link = owner(call.slot);
         if (link == null) {
             call.fail(new StoreUnavailableException());
         } else {
@@ -62,7 +78,7 @@ public final class SlotRouter<C extends ScriptCall> {
     public CompletableFuture<Response> command(String key, Request request) {
         Promise<Response> answer = Promise.promise();
         context.run(() -> {
-            PrimaryLink<C> link = bySlot.get(slot(key));
+            PrimaryLink<C> link = owner(slot(key));
             (link == null
                             ? Future.<Response>failedFuture(new StoreUnavailableException())
                             : link.command(request, true))
@@ -88,6 +104,9 @@ public final class SlotRouter<C extends ScriptCall> {
                 .onFailure(failure -> {
                     if (links.isEmpty()) {
                         RedisFaults.report(context.health(), discovery.toString(), failure);
+                    } else if (context.health().allUp()) {
+                        LOG.warn(() -> "A failover would go unnoticed, because " + discovery + " cannot be asked: "
+                                + RedisFaults.describe(failure));
                     }
                 })
                 .compose(this::follow)
@@ -113,9 +132,7 @@ public final class SlotRouter<C extends ScriptCall> {
             }
         }
         retireAllBut(shards.stream().map(Shard::primary).collect(Collectors.toSet()));
-        if (refreshes % REFRESHES_PER_POLICY_CHECK == 0) {
-            links.values().forEach(PrimaryLink<C>::checkEvictionPolicy);
-        }
+        links.values().forEach(PrimaryLink::checkMemory);
         return first ? Future.join(probes) : Future.succeededFuture();
     }
 
@@ -136,31 +153,66 @@ public final class SlotRouter<C extends ScriptCall> {
         }
     }
 
-    /** Follows {@code MOVED slot host:port}, {@code ASK slot host:port} or {@code TRYAGAIN}. */
+    /** Follows {@code MOVED slot host:port}, {@code ASK slot host:port}, {@code TRYAGAIN} or {@code CROSSSLOT}. */
     private void redirect(C call, String words) {
-        PrimaryLink<C> owner = bySlot.get(call.slot);
-        if (!cluster && owner != null) {
+        PrimaryLink<C> owner = owner(call.slot);
+        boolean crossSlot = RedisFaults.isCrossSlot(words);
+        if (owner == null || stopped || ++call.redirects > MAX_REDIRECTS) {
+            giveUp(call, "Redis keeps redirecting a call: " + words);
+        } else if (crossSlot || words.startsWith("TRYAGAIN")) {
+            batchesBySlot |= crossSlot;
+            separate(call, crossSlot);
+        } else if (!cluster) {
             context.health()
                     .down(owner.endpoint().toString(), "it is a Cluster; set quarkus.redis.client-type=cluster", true);
-        }
-        if (!cluster || owner == null || stopped || ++call.redirects > MAX_REDIRECTS) {
             call.fail(new StoreUnavailableException());
+        } else {
+            move(call, owner, words);
+        }
+    }
+
+    /** While a slot migrates, Redis runs no call that has keys on both sides, however long the migration takes. */
+    private void separate(C call, boolean crossSlot) {
+        if (call.keys().stream()
+                        .map(key -> crossSlot ? slot(key) : key)
+                        .distinct()
+                        .count()
+                > 1) {
+            call.fail(new SplitRequiredException());
             return;
         }
-        call.asking = words.startsWith("ASK");
-        if (words.startsWith("TRYAGAIN")) {
-            context.after(RETRY_MILLIS, () -> owner.submit(call));
-            return;
+        boolean triedAlone = call.alone;
+        call.alone = !crossSlot;
+        call.asking = false;
+        if (triedAlone) {
+            context.after(RETRY_MILLIS, () -> submit(call));
+        } else {
+            submit(call);
         }
+    }
+
+    private void move(C call, PrimaryLink<C> owner, String words) {
         String address = words.substring(words.lastIndexOf(' ') + 1);
         int colon = address.lastIndexOf(':');
-        PrimaryLink<C> target = link(
-                owner.endpoint().at(address.substring(0, colon), Integer.parseInt(address.substring(colon + 1))),
-                new ArrayList<>());
+        Endpoint endpoint = discovery.redirected(
+                owner.endpoint(), address.substring(0, colon), Integer.parseInt(address.substring(colon + 1)));
+        if (endpoint == null) {
+            giveUp(call, "Redis redirects a call to a node that announces no address: " + words);
+            return;
+        }
+        PrimaryLink<C> target = link(endpoint, new ArrayList<>());
+        call.asking = words.startsWith("ASK");
         if (!call.asking) {
             bySlot.set(call.slot, target);
         }
         target.submit(call);
+    }
+
+    private void giveUp(C call, String cause) {
+        if (!stopped) {
+            LOG.warn(() -> Words.printable(cause) + ". That decision follows on-store-failure");
+        }
+        call.fail(new StoreUnavailableException());
     }
 
     /** Call on the loop. */

@@ -1,6 +1,9 @@
-package dev.sluice.store.shared;
+package dev.sluice.store.fallback;
 
 import static dev.sluice.core.Charges.limit;
+import static dev.sluice.core.Micros.DAY;
+import static dev.sluice.core.Micros.MINUTE;
+import static dev.sluice.core.Micros.SECOND;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.core.Algorithm;
@@ -9,18 +12,24 @@ import dev.sluice.core.Charges;
 import dev.sluice.core.Limit;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Mode;
+import dev.sluice.core.Reading;
+import dev.sluice.core.Receipt;
 import dev.sluice.core.Sharing;
 import dev.sluice.core.Verdict;
 import dev.sluice.store.memory.MemoryStore;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 class FallbackTest {
-    private static Fallback withShare(double share) {
-        return new Fallback(new ScaledStore(new MemoryStore(new ManualClock(0), 1 << 20), spec -> share));
+    private final ManualClock clock = new ManualClock(Charges.START);
+
+    private Fallback withShare(double share) {
+        return new Fallback(new MemoryStore(clock, 1 << 20), spec -> share, clock);
     }
 
     private static Charge charge(Sharing.OnFailure policy, long count, long cost) {
@@ -67,5 +76,43 @@ class FallbackTest {
                         .decide(List.of(charge(Sharing.OnFailure.LOCAL, 100, 101)), Mode.CONSUME)
                         .verdict())
                 .isEqualTo(Verdict.REFUSED);
+    }
+
+    private static long admitted(Fallback fallback, Charge charge) {
+        return IntStream.range(0, 1_000)
+                .filter(i -> fallback.decide(List.of(charge), Mode.CONSUME).admitted())
+                .count();
+    }
+
+    private static Charge daily(Algorithm algorithm) {
+        Limit limit = limit(300, 86_400);
+        return Charges.charge(Charges.spec("r", algorithm, limit), "ana", List.of(limit), 1);
+    }
+
+    private static void hear(Fallback fallback, Charge charge, long left) {
+        fallback.observe(new Receipt(charge, List.of(new Reading(charge.limits().get(0), left, 0, 0)), null));
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"SLIDING_WINDOW", "TOKEN_BUCKET", "FIXED_WINDOW"})
+    void aNodeAdmitsItsShareOfWhatWasLeftAndOfWhatFreesUp(Algorithm algorithm) {
+        Fallback fallback = withShare(1.0 / 3);
+        Charge charge = daily(algorithm);
+        hear(fallback, charge, 90);
+        assertThat(admitted(fallback, charge)).isEqualTo(30);
+        assertThat(fallback.decide(List.of(charge), Mode.CONSUME).waitMicros())
+                .as("only the share refuses")
+                .isEqualTo(10 * SECOND);
+        clock.advance(DAY);
+        assertThat(admitted(fallback, charge)).isEqualTo(100);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"SLIDING_WINDOW", "TOKEN_BUCKET", "FIXED_WINDOW"})
+    void aClientKnownToBeSpentStaysRefusedWithItsRealWait(Algorithm algorithm) {
+        Fallback fallback = withShare(1.0 / 3);
+        hear(fallback, daily(algorithm), 0);
+        assertThat(fallback.decide(List.of(daily(algorithm)), Mode.CONSUME).waitMicros())
+                .isGreaterThan(MINUTE);
     }
 }

@@ -1,0 +1,25 @@
+package dev.sluice.algorithm;
+
+import dev.sluice.core.CounterSpec;
+import java.nio.ByteBuffer;
+
+/** Reads what a {@link StateWriter} wrote. */
+public final class StateReader {
+    private StateReader() {}
+
+    /** Reads a state on top of an earlier one. The clock may have gone back since, so no time is taken as later than now. */
+    public static CounterState state(ByteBuffer in, CounterState earlier, CounterSpec spec, long nowMicros) {
+        return earlier.read(in, spec, nowMicros);
+    }
+
+    public static long number(ByteBuffer in) {
+        long value = 0;
+        for (int shift = 0; ; shift += 7) {
+            byte next = in.get();
+            value |= (long) (next & 127) << shift;
+            if (next >= 0) {
+                return value;
+            }
+        }
+    }
+}

@@ -1,0 +1,144 @@
+package dev.sluice.store.disk;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.algorithm.StateReader;
+import dev.sluice.algorithm.StateWriter;
+import dev.sluice.core.Algorithm;
+import dev.sluice.core.CounterKey;
+import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Sharing;
+import dev.sluice.store.memory.MemoryImage;
+import dev.sluice.store.memory.SavedCounter;
+import dev.sluice.util.BadInputException;
+import dev.sluice.util.Words;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/**
+ * One file of counters, in format 1. Each record starts with its kind:
+ *
+ * <pre>
+ *   1 version   the format's number. It is the first record of every file, in every format.
+ *   2 spec      its number in this file, algorithm, slice, shadow, windows, and id in UTF-8
+ *   3 counter   its spec's number, the 16 bytes of its key, and its state
+ * </pre>
+ *
+ * A later record of a counter replaces an earlier one. A log's record replaces only the entries from some time on. Numbers
+ * have seven bits to a byte, lowest first.
+ */
+final class CounterFile implements AutoCloseable {
+    static final int VERSION = 1;
+
+    private static final int VERSION_RECORD = 1;
+    private static final int SPEC_RECORD = 2;
+    private static final int COUNTER_RECORD = 3;
+
+    /** The position in this list is the stored number. */
+    private static final List<Algorithm> ALGORITHMS =
+            List.of(Algorithm.SLIDING_WINDOW, Algorithm.TOKEN_BUCKET, Algorithm.FIXED_WINDOW);
+
+    private final RecordWriter records;
+    private final IdentityHashMap<CounterSpec, Integer> numbers = new IdentityHashMap<>();
+    private int lastNumber;
+
+    CounterFile(FileChannel file) {
+        records = new RecordWriter(file);
+    }
+
+    /** Call this first, and again after a failed write, which may have lost the records that others depend on. */
+    void restart() {
+        numbers.clear();
+        records.begin().number(VERSION_RECORD).number(VERSION);
+        records.end();
+    }
+
+    void append(SavedCounter counter) {
+        int spec = numbers.computeIfAbsent(counter.spec(), this::appendSpec);
+        StateWriter out = records.begin().number(COUNTER_RECORD).number(spec);
+        out.room(16).putLong(counter.key().high()).putLong(counter.key().low());
+        out.state(counter.state(), counter.fromMicros());
+        records.end();
+    }
+
+    /** All of a rule's counters depend on this record, so it is written twice. */
+    private int appendSpec(CounterSpec spec) {
+        byte[] id = spec.id().getBytes(UTF_8);
+        lastNumber++;
+        for (int copy = 0; copy < 2; copy++) {
+            StateWriter out = records.begin().number(SPEC_RECORD).number(lastNumber);
+            out.number(ALGORITHMS.indexOf(spec.algorithm()))
+                    .number(spec.sliceMicros())
+                    .number(spec.shadow() ? 1 : 0)
+                    .number(spec.windows().size());
+            spec.windows().forEach(out::number);
+            out.room(id.length).put(id);
+            records.end();
+        }
+        return lastNumber;
+    }
+
+    void sync() throws IOException {
+        records.sync();
+    }
+
+    long size() {
+        return records.size();
+    }
+
+    @Override
+    public void close() throws IOException {
+        records.close();
+    }
+
+    /** What a file lost, and how many of its records found no room in memory. */
+    record Losses(long damagedBytes, long withoutRoom) {}
+
+    /** Throws {@link BadInputException} for a file of a newer format. */
+    static Losses load(Path path, MemoryImage memory, long nowMicros) throws IOException {
+        Map<Long, CounterSpec> specs = new HashMap<>();
+        long orphanedBytes = 0;
+        long withoutRoom = 0;
+        try (RecordReader records = new RecordReader(path)) {
+            for (ByteBuffer record; (record = records.next()) != null; ) {
+                ByteBuffer in = record;
+                long kind = StateReader.number(in);
+                long number = StateReader.number(in);
+                CounterSpec spec = specs.get(number);
+                if (kind == VERSION_RECORD && number > VERSION) {
+                    throw new BadInputException(Words.printable(path.toString()) + " has format " + number
+                            + ", which needs a newer Sluice");
+                } else if (kind == SPEC_RECORD) {
+                    specs.put(number, readSpec(in));
+                } else if (kind == COUNTER_RECORD && spec == null) {
+                    orphanedBytes += in.limit();
+                } else if (kind == COUNTER_RECORD && spec != null) {
+                    CounterKey key = new CounterKey(in.getLong(), in.getLong());
+                    withoutRoom += memory.restore(spec, key, earlier -> StateReader.state(in, earlier, spec, nowMicros))
+                            ? 0
+                            : 1;
+                }
+            }
+            return new Losses(records.damagedBytes() + orphanedBytes, withoutRoom);
+        }
+    }
+
+    /** Only what decides when a counter expires is stored. The rules in force supply the rest. */
+    private static CounterSpec readSpec(ByteBuffer in) {
+        Algorithm algorithm = ALGORITHMS.get((int) StateReader.number(in));
+        long slice = StateReader.number(in);
+        boolean shadow = StateReader.number(in) == 1;
+        List<Long> windows = Stream.generate(() -> StateReader.number(in))
+                .limit(StateReader.number(in))
+                .toList();
+        return new CounterSpec(
+                UTF_8.decode(in).toString(), algorithm, windows, Long.MAX_VALUE, shadow, Sharing.DEFAULT, slice);
+    }
+}

@@ -1,0 +1,205 @@
+package dev.sluice.store.fallback;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.core.Charge;
+import dev.sluice.core.Clock;
+import dev.sluice.core.CounterKey;
+import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Micros;
+import dev.sluice.core.Mode;
+import dev.sluice.core.Reading;
+import dev.sluice.core.Receipt;
+import dev.sluice.core.Result;
+import dev.sluice.core.Sharing;
+import dev.sluice.core.Verdict;
+import dev.sluice.store.memory.MemoryStore;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.ListIterator;
+import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Predicate;
+import java.util.function.ToDoubleFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides the charges that the shared store could not, each by its rule's {@code on-store-failure}.
+ *
+ * <p>Under {@code local}, a charge must fit this node's {@link Estimates}, and goes into its {@link Backlog}. When the
+ * store returns, it does not yet know what the other nodes admitted. So a counter that met the outage stays under this
+ * node's share for a little longer, until they too have written their backlogs.
+ */
+public final class Fallback {
+    /** The store may be back by then, and may have room that this node's share has not. */
+    private static final long LONGEST_SHARE_WAIT = 10 * Micros.SECOND;
+
+    /** Nodes return to the store within half a second of each other, and then need a moment to write. */
+    private static final long RECOVERY_MICROS = 2 * Micros.SECOND;
+
+    private static final int RECOVERY_SLOTS = 1 << 14;
+
+    private final MemoryStore memory;
+    private final Clock clock;
+    private final ToDoubleFunction<CounterSpec> shares;
+    private final Estimates estimates;
+    private final Backlog backlog;
+    private final LongAdder decisions = new LongAdder();
+
+    /** Until when each counter recovers. Counters that share a slot only recover for longer. */
+    private final AtomicLongArray recoveries = new AtomicLongArray(RECOVERY_SLOTS);
+
+    private volatile long lastRecoveryMicros;
+
+    public Fallback(MemoryStore memory, ToDoubleFunction<CounterSpec> shares, Clock clock) {
+        this.memory = memory;
+        this.clock = clock;
+        this.shares = shares;
+        this.estimates = new Estimates(memory, shares);
+        this.backlog = new Backlog(memory, clock);
+    }
+
+    public Result decide(List<Charge> charges, Mode mode) {
+        decisions.increment();
+        if (charges.stream().anyMatch(charge -> charge.spec().sharing().onFailure() == Sharing.OnFailure.DENY)) {
+            return Result.failed(Verdict.UNAVAILABLE);
+        }
+        charges.forEach(this::extendRecovery);
+        return decide(charges, mode, Fallback::isLocal);
+    }
+
+    private Result decide(List<Charge> charges, Mode mode, Predicate<Charge> counts) {
+        List<Charge> counted = charges.stream().filter(counts).toList();
+        List<Charge> local = new ArrayList<>();
+        for (Charge charge : counted) {
+            local.add(Backlog.charge(charge));
+            local.addAll(estimates.charges(charge));
+        }
+        Result result =
+                local.isEmpty() ? Result.UNLIMITED : memory.decide(local, mode).join();
+        if (result.failed()) {
+            return result;
+        }
+        // A cost that is too large only for this node's share meets the outage, not a quota.
+        if (result.waitMicros() == Micros.NEVER && counted.stream().allMatch(Fallback::fitsTheWholeLimit)) {
+            return Result.failed(Verdict.UNAVAILABLE);
+        }
+        ListIterator<Receipt> receipts = result.receipts().listIterator();
+        return new Result(
+                result.verdict(),
+                charges.stream()
+                        .map(charge -> counted.contains(charge)
+                                ? receipt(charge, result, receipts)
+                                : new Receipt(charge, List.of(), null))
+                        .toList());
+    }
+
+    /** Takes the local receipts of one charge, and makes one receipt of them. */
+    private Receipt receipt(Charge charge, Result result, ListIterator<Receipt> receipts) {
+        Receipt logged = receipts.next();
+        int from = receipts.nextIndex();
+        List<Reading> readings = estimates.readings(charge, receipts);
+        Receipt.Stamp stamp = logged.stamp();
+        if (stamp != null) {
+            return new Receipt(
+                    charge,
+                    readings,
+                    new Receipt.Stamp(
+                            stamp.fromMicros(),
+                            stamp.fromMicros() + logged.charge().spec().sliceMicros(),
+                            true));
+        }
+        Receipt receipt = new Receipt(charge, readings, null);
+        if (receipt.waitMicros() <= LONGEST_SHARE_WAIT
+                || receipt.waitMicros() == Micros.NEVER
+                || shares.applyAsDouble(charge.spec()) == 1) {
+            return receipt;
+        }
+        // Once this node has charged the estimate by itself, that is no longer what the store said.
+        boolean spent = result.receipts().subList(from, receipts.nextIndex()).stream()
+                        .anyMatch(estimate -> Estimates.isSpent(charge, estimate))
+                && !backlog.has(charge);
+        return spent
+                ? receipt
+                : receipt.reread(reading -> reading.withWait(Math.min(reading.waitMicros(), LONGEST_SHARE_WAIT)));
+    }
+
+    private static boolean isLocal(Charge charge) {
+        return charge.spec().sharing().onFailure() == Sharing.OnFailure.LOCAL;
+    }
+
+    private static boolean fitsTheWholeLimit(Charge charge) {
+        return charge.limits().stream().allMatch(limit -> charge.requiredOf(limit) <= limit.burst());
+    }
+
+    /** The refusal of charges that do not fit this node's share of a counter that is recovering, or else null. */
+    public @Nullable Result refusalWhileRecovering(List<Charge> charges) {
+        if (clock.nowMicros() >= lastRecoveryMicros || charges.stream().noneMatch(this::isRecovering)) {
+            return null;
+        }
+        Result peek = decide(charges, Mode.PEEK, this::isRecovering);
+        if (peek.verdict() != Verdict.REFUSED) {
+            return null;
+        }
+        return new Result(
+                Verdict.REFUSED,
+                peek.receipts().stream()
+                        .map(receipt -> receipt.reread(reading -> reading.waitMicros() == Micros.NEVER
+                                ? reading
+                                : reading.withWait(Math.min(reading.waitMicros(), RECOVERY_MICROS))))
+                        .toList());
+    }
+
+    private boolean isRecovering(Charge charge) {
+        long nowMicros = clock.nowMicros();
+        return nowMicros < lastRecoveryMicros
+                && isLocal(charge)
+                && (nowMicros < recoveries.get(slot(charge)) || backlog.has(charge));
+    }
+
+    /** Keeps the counter under this node's share for a little longer. */
+    public void extendRecovery(Charge charge) {
+        long until = clock.nowMicros() + RECOVERY_MICROS;
+        recoveries.set(slot(charge), until);
+        lastRecoveryMicros = until;
+    }
+
+    private static int slot(Charge charge) {
+        return (charge.key().hashCode() ^ charge.spec().id().hashCode()) & (RECOVERY_SLOTS - 1);
+    }
+
+    /** Takes in an answer of the shared store. */
+    public void observe(Receipt receipt) {
+        if (isLocal(receipt.charge())) {
+            estimates.observe(receipt, isRecovering(receipt.charge()));
+        }
+    }
+
+    /** Follows a correction to a charge, and says whether the backlog took it, so that the store need not be told. */
+    public boolean settle(Receipt receipt, long cost) {
+        if (isLocal(receipt.charge())) {
+            estimates.settle(receipt, cost);
+        }
+        return requireNonNull(receipt.stamp()).local()
+                && memory.settle(new Receipt(Backlog.charge(receipt.charge()), List.of(), receipt.stamp()), cost)
+                        .join();
+    }
+
+    public void reset(CounterSpec spec, CounterKey key) {
+        estimates.reset(spec, key);
+        backlog.reset(spec, key);
+    }
+
+    public void configure(List<CounterSpec> specs) {
+        memory.configure(specs);
+        backlog.configure(specs);
+    }
+
+    public Backlog backlog() {
+        return backlog;
+    }
+
+    public long decisions() {
+        return decisions.sum();
+    }
+}

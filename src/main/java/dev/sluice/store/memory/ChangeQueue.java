@@ -1,0 +1,62 @@
+package dev.sluice.store.memory;
+
+import dev.sluice.algorithm.CounterState;
+import dev.sluice.core.CounterKey;
+import dev.sluice.core.CounterSpec;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+
+/** The counters that have changed since they were last saved. It is bounded, and records nothing until it is started. */
+final class ChangeQueue {
+    /** An entry takes about 50 bytes, so a full queue takes a tenth of what the counters may. */
+    private static final int BUDGET_BYTES_PER_ENTRY = 512;
+
+    private record Change(CounterTable table, CounterKey key, Counter counter) {}
+
+    private final Queue<Change> queue = new ConcurrentLinkedQueue<>();
+    private final AtomicLong size = new AtomicLong();
+    private final AtomicBoolean overflowed = new AtomicBoolean();
+    private final long capacity;
+    private volatile boolean started;
+
+    ChangeQueue(long budgetBytes) {
+        capacity = Math.max(1_000, budgetBytes / BUDGET_BYTES_PER_ENTRY);
+    }
+
+    void start() {
+        started = true;
+    }
+
+    void add(CounterTable table, CounterKey key, Counter counter, long fromMicros) {
+        if (!started || !counter.markChanged(fromMicros)) {
+            return;
+        } else if (size.get() >= capacity) {
+            overflowed.set(true);
+            return;
+        }
+        size.incrementAndGet();
+        queue.add(new Change(table, key, counter));
+    }
+
+    /** Hands over the changes so far. Returns false if some did not fit, so that only saving everything will do. */
+    boolean drain(Consumer<SavedCounter> sink) {
+        boolean complete = !overflowed.getAndSet(false);
+        for (long left = size.get(); left > 0 && !queue.isEmpty(); left--) {
+            Change change = queue.remove();
+            size.decrementAndGet();
+            long from = change.counter().takeChange();
+            CounterState state = change.counter().snapshot();
+            if (from < Counter.NEW && (state != null || change.table().find(change.key()) == null)) {
+                CounterSpec spec = change.table().spec();
+                sink.accept(
+                        state == null
+                                ? new SavedCounter(spec, change.key(), CounterState.empty(spec.algorithm()), 0)
+                                : new SavedCounter(spec, change.key(), state, from));
+            }
+        }
+        return complete;
+    }
+}

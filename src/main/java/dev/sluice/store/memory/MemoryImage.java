@@ -1,0 +1,82 @@
+package dev.sluice.store.memory;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.algorithm.CounterState;
+import dev.sluice.core.Clock;
+import dev.sluice.core.CounterKey;
+import dev.sluice.core.CounterSpec;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** A view of a {@link MemoryStore} for saving its counters and putting them back. It is for one thread at a time. */
+public final class MemoryImage {
+    private final CounterTables tables;
+    private final ChangeQueue changes;
+    private final Clock clock;
+
+    MemoryImage(CounterTables tables, ChangeQueue changes, Clock clock) {
+        this.tables = tables;
+        this.changes = changes;
+        this.clock = clock;
+    }
+
+    /** Changes a counter before any request is decided. Returns false if the budget has no room for it. */
+    public boolean restore(CounterSpec spec, CounterKey key, UnaryOperator<CounterState> change) {
+        CounterTable table = tables.of(spec);
+        table.follow(spec);
+        Counter old = table.find(key);
+        CounterState before = requireNonNull(table.stateOf(key, old));
+        CounterState state = change.apply(before);
+        if (old == null && state.idle(spec, clock.nowMicros())) {
+            return true;
+        } else if (old == null && tables.budget().usedBytes() >= tables.budget().maxBytes()) {
+            return false;
+        }
+        table.restore(key, old, before, state);
+        return true;
+    }
+
+    /** From now on, changes are recorded for {@link #drainChanges}. */
+    public void trackChanges() {
+        changes.start();
+    }
+
+    /** Hands over what has changed. Returns false if changes were lost, so that everything must be saved again. */
+    public boolean drainChanges(Consumer<SavedCounter> sink) {
+        return changes.drain(sink);
+    }
+
+    /** Every counter, each of which counts as saved once it has been handed over. */
+    public Iterator<SavedCounter> all() {
+        return new Iterator<>() {
+            private final Iterator<CounterTable> pending = tables.all().iterator();
+            private Iterator<Map.Entry<CounterKey, Counter>> counters = Collections.emptyIterator();
+            private @Nullable CounterTable table;
+
+            @Override
+            public boolean hasNext() {
+                while (!counters.hasNext() && pending.hasNext()) {
+                    table = pending.next();
+                    counters = table.iterator();
+                }
+                return counters.hasNext();
+            }
+
+            @Override
+            public SavedCounter next() {
+                Map.Entry<CounterKey, Counter> entry = counters.next();
+                CounterSpec spec = requireNonNull(table).spec();
+                entry.getValue().takeChange();
+                CounterState state =
+                        requireNonNullElse(entry.getValue().snapshot(), CounterState.empty(spec.algorithm()));
+                return new SavedCounter(spec, entry.getKey(), state, 0);
+            }
+        };
+    }
+}

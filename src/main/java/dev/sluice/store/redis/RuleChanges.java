@@ -1,0 +1,147 @@
+package dev.sluice.store.redis;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.sluice.core.Algorithm;
+import dev.sluice.core.Charge;
+import dev.sluice.core.CounterKey;
+import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Mode;
+import dev.sluice.store.flood.FloodGuard;
+import dev.sluice.store.redis.client.PrimaryLink;
+import dev.sluice.store.redis.client.RedisContext;
+import dev.sluice.store.redis.client.SlotRouter;
+import dev.sluice.util.Futures;
+import dev.sluice.util.ThrottledLog;
+import dev.sluice.util.Words;
+import io.vertx.core.Future;
+import io.vertx.core.Promise;
+import io.vertx.redis.client.Command;
+import io.vertx.redis.client.Request;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
+/**
+ * Carries an edit of the rules to the keys that no request touches. A lengthened window extends their expiry, and the
+ * keys of a removed rule are deleted if Redis runs short of memory. Everything here runs on the loop.
+ */
+final class RuleChanges {
+    private static final ThrottledLog LOG = new ThrottledLog(RuleChanges.class);
+    private static final long RETRY_MILLIS = 1_000;
+    private static final int MAX_REMOVED = 1_000;
+
+    private final RedisContext context;
+    private final SlotRouter<Operation<?>> router;
+    private final Keys keys;
+    private final Map<String, CounterSpec> removed = new LinkedHashMap<>();
+    private Map<String, CounterSpec> inForce = Map.of();
+    private boolean watching;
+
+    RuleChanges(RedisContext context, SlotRouter<Operation<?>> router, Keys keys) {
+        this.context = context;
+        this.router = router;
+        this.keys = keys;
+    }
+
+    void follow(List<CounterSpec> specs) {
+        context.run(() -> {
+            Map<String, CounterSpec> before = inForce;
+            inForce = specs.stream().collect(Collectors.toMap(CounterSpec::id, spec -> spec));
+            for (CounterSpec spec : specs) {
+                if (lengthens(before.getOrDefault(spec.id(), spec), spec)) {
+                    extend(spec.id());
+                }
+            }
+            removed.putAll(before);
+            removed.keySet().removeAll(inForce.keySet());
+            removed.keySet().stream()
+                    .limit(Math.max(0, removed.size() - MAX_REMOVED))
+                    .toList()
+                    .forEach(removed::remove);
+            if (!watching) {
+                deleteRemovedIfShort();
+            }
+        });
+    }
+
+    /** Any new fixed window may end later than the old ones. */
+    private static boolean lengthens(CounterSpec before, CounterSpec after) {
+        return after.algorithm() == Algorithm.FIXED_WINDOW
+                ? !before.windows().containsAll(after.windows())
+                : after.retentionMicros() > before.retentionMicros();
+    }
+
+    /** A peek is enough, because the script extends any key that needs it. */
+    private void extend(String id) {
+        CounterSpec spec = inForce.get(id);
+        if (spec != null && !spec.windows().isEmpty()) {
+            List<Charge> nothing = List.of(new Charge(spec, CounterKey.GLOBAL, List.of(), 0));
+            forEachKey(
+                            spec,
+                            key -> new DecideOperation(nothing, List.of(key), Mode.PEEK, DecideOperation.Room.ANYTHING)
+                                    .sendTo(router))
+                    .onFailure(failure -> context.after(RETRY_MILLIS, () -> extend(id)));
+        }
+    }
+
+    private void deleteRemovedIfShort() {
+        watching = !removed.isEmpty();
+        if (!watching) {
+            return;
+        }
+        CounterSpec oldest = removed.values().iterator().next();
+        boolean isShort = router.primaries().stream()
+                .anyMatch(link -> FloodGuard.isShort(
+                        link.memory().usedBytes(), link.memory().maxBytes()));
+        Future<?> deleted = isShort
+                ? forEachKey(
+                                oldest,
+                                key -> removed.containsKey(oldest.id())
+                                        ? router.command(
+                                                key, Request.cmd(Command.DEL).arg(key))
+                                        : completedFuture(null))
+                        .onSuccess(done -> removed.remove(oldest.id()))
+                : Future.succeededFuture();
+        deleted.onComplete(outcome -> context.after(RETRY_MILLIS, this::deleteRemovedIfShort));
+    }
+
+    private Future<?> forEachKey(CounterSpec spec, Function<String, CompletableFuture<?>> action) {
+        return Future.join(router.primaries().stream()
+                        .map(link -> Future.<Void>future(done -> scan(link, keys.allOf(spec), "0", action, done)))
+                        .toList())
+                .onFailure(failure -> LOG.warn(() -> "An edit of the rules has not yet reached every key in Redis: "
+                        + Words.printable(String.valueOf(failure.getMessage()))));
+    }
+
+    private void scan(
+            PrimaryLink<?> link,
+            String pattern,
+            String cursor,
+            Function<String, CompletableFuture<?>> action,
+            Promise<Void> done) {
+        link.command(
+                        Request.cmd(Command.SCAN)
+                                .arg(cursor)
+                                .arg("MATCH")
+                                .arg(pattern)
+                                .arg("COUNT")
+                                .arg(500),
+                        false)
+                .compose(found -> Future.fromCompletionStage(
+                                Futures.all(found.get(1).stream().map(key -> action.apply(key.toString()))),
+                                context.loop())
+                        .map(found.get(0).toString()))
+                .onFailure(done::fail)
+                .onSuccess(next -> {
+                    if (next.equals("0")) {
+                        done.complete();
+                    } else {
+                        scan(link, pattern, next, action, done);
+                    }
+                });
+    }
+}

@@ -1,0 +1,100 @@
+package dev.sluice.simulation;
+
+import static dev.sluice.core.Charges.limit;
+import static dev.sluice.core.Micros.MILLI;
+import static dev.sluice.core.Micros.SECOND;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.core.Algorithm;
+import dev.sluice.core.Charge;
+import dev.sluice.core.Charges;
+import dev.sluice.core.CounterKey;
+import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Limit;
+import dev.sluice.core.ManualClock;
+import dev.sluice.core.Mode;
+import dev.sluice.core.Sharing;
+import dev.sluice.store.redis.RedisRig;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Three nodes take turns to serve one counter, while the store comes and goes. */
+class OutageSimulationTest {
+    @AutoClose
+    private static RedisRig rig;
+
+    @BeforeAll
+    static void start() {
+        rig = new RedisRig();
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "SLIDING_WINDOW, EXACT, 300, 2",
+        "SLIDING_WINDOW, EXACT, 300, 30",
+        "SLIDING_WINDOW, EXACT, 30, 10",
+        "SLIDING_WINDOW, LEASE, 600, 2",
+        "FIXED_WINDOW, EXACT, 300, 20",
+        "TOKEN_BUCKET, EXACT, 300, 86400"
+    })
+    void aWindowThatSpansAnyNumberOfOutagesAdmitsAtMostATenthMore(
+            Algorithm algorithm, Sharing.Sync sync, int count, int seconds) {
+        for (long seed = 0; seed < Integer.getInteger("seeds", 4); seed++) {
+            List<Long> admitted = run(seed, algorithm, sync, limit(count, seconds));
+            long window = seconds * SECOND;
+            long busiest = admitted.stream()
+                    .map(at -> algorithm == Algorithm.FIXED_WINDOW ? Limit.periodStart(window, at) : at)
+                    .distinct()
+                    .mapToLong(from -> admitted.stream()
+                            .filter(at -> at >= from && at < from + window)
+                            .count())
+                    .max()
+                    .orElseThrow();
+            assertThat(busiest).as("seed %d", seed).isBetween(count * 9L / 10, count * 11L / 10);
+        }
+    }
+
+    /** Returns the time of each admission. Outages begin as lost messages, and each node notices the end by itself. */
+    private static List<Long> run(long seed, Algorithm algorithm, Sharing.Sync sync, Limit limit) {
+        ManualClock clock = new ManualClock(Charges.START);
+        SplittableRandom random = new SplittableRandom(seed);
+        rig.emptyStore(clock);
+        CounterSpec spec = Charges.spec("r", algorithm, new Sharing(sync, 0, Sharing.OnFailure.LOCAL, false), limit);
+        List<SimulatedNode> nodes = Stream.generate(() -> new SimulatedNode(rig, clock, random.nextLong(), 1, 1.0 / 3))
+                .limit(3)
+                .toList();
+        nodes.forEach(node -> node.store.configure(List.of(spec)));
+        List<Charge> charge = List.of(new Charge(spec, CounterKey.GLOBAL, List.of(limit), 1));
+        List<Long> admitted = new ArrayList<>();
+        int turn = 0;
+        for (int stretch = 0; stretch < 16; stretch++) {
+            boolean outage = stretch % 2 == 1;
+            for (SimulatedNode node : nodes) {
+                node.network.cut = outage;
+                clock.schedule(
+                        outage ? SimulatedNetwork.TIMEOUT : random.nextLong(300 * MILLI),
+                        () -> node.network.down = outage);
+            }
+            double load = List.of(0.3, 1.0, 2.0, 3.0).get(stretch == 14 ? 3 : random.nextInt(4));
+            double gapMicros = Math.min(limit.windowMicros(), 30 * SECOND) / load / limit.count();
+            for (long end = clock.nowMicros() + random.nextLong(400 * MILLI, 5 * SECOND); clock.nowMicros() < end; ) {
+                clock.advance((long) (random.nextExponential() * gapMicros));
+                var unused = nodes.get(turn++ % 3)
+                        .store
+                        .decide(charge, Mode.CONSUME)
+                        .thenAccept(result -> {
+                            if (result.admitted()) {
+                                admitted.add(clock.nowMicros());
+                            }
+                        });
+            }
+        }
+        return admitted;
+    }
+}
