@@ -1,5 +1,9 @@
 # Before checking a password:  {"api": "login", "client": "<account>", "ip": "<address>"}
 # After a login that succeeded, the same with "mode": "refund", so that only failures count.
+
+# Ana@example.com and ana@example.com are one account.
+ignore-case: [client]
+
 rules:
   # One address guessing at one account.
   - name: account-and-address

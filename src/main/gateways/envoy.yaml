@@ -24,6 +24,13 @@ static_resources:
                             - request_headers: {header_name: ":method", descriptor_key: method}
                             - request_headers: {header_name: ":path", descriptor_key: path}
                             - request_headers: {header_name: ":authority", descriptor_key: host}
+                            # The first is for a CDN in sluice.trusted-proxies, and the other two are for cors.
+                            - request_headers: {header_name: x-forwarded-for, descriptor_key: x-forwarded-for, skip_if_absent: true}
+                            - request_headers: {header_name: origin, descriptor_key: origin, skip_if_absent: true}
+                            - request_headers:
+                                header_name: access-control-request-method
+                                descriptor_key: access-control-request-method
+                                skip_if_absent: true
                             # IDENTITY: to limit by user, add what your authentication established. After a jwt_authn
                             # filter with payload_in_metadata: jwt, that is:
                             # - metadata:

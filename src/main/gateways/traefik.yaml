@@ -14,11 +14,16 @@ http:
       headers:
         customRequestHeaders:
           X-Client-Id: ""
+          # A CDN would pass on the client's own. Without them, Traefik describes the real request.
+          X-Forwarded-Uri: ""
+          X-Forwarded-Method: ""
+          X-Forwarded-Host: ""
     sluice:
       forwardAuth:
         address: http://127.0.0.1:8080/v1/forward-auth
-        trustForwardHeader: false
-        authRequestHeaders: [X-Client-Id]
+        # Behind a CDN, list it in the entry point's forwardedHeaders.trustedIPs and in sluice.trusted-proxies.
+        trustForwardHeader: true
+        authRequestHeaders: [X-Client-Id, Origin, Access-Control-Request-Method]
 
   services:
     backend:

@@ -40,7 +40,8 @@ spec:
             - {name: SLUICE_RULES, value: /etc/sluice/rules.yaml}
             - {name: SLUICE_STATE_DIR, value: /var/lib/sluice/state}
             # Set this to your pod network. The NetworkPolicy narrows it to the pods that you label.
-            - {name: SLUICE_CALLERS, value: "10.0.0.0/8,127.0.0.1"}
+            # An Istio sidecar calls from 127.0.0.6.
+            - {name: SLUICE_CALLERS, value: "10.0.0.0/8,127.0.0.1,127.0.0.6"}
             # Long enough for the readiness probe to fail and for balancers to hear of it.
             - {name: QUARKUS_SHUTDOWN_DELAY, value: 10s}
             - name: SLUICE_ADMIN_TOKEN

@@ -9,7 +9,9 @@ spec:
   policyTypes: [Ingress]
   ingress:
     - from:
-        - podSelector:
+        # Gateways usually run in a namespace of their own.
+        - namespaceSelector: {}
+          podSelector:
             matchLabels: {sluice-caller: "true"}
         - namespaceSelector:
             matchLabels: {kubernetes.io/metadata.name: monitoring}

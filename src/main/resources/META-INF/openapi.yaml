@@ -79,6 +79,7 @@ paths:
   /v1/auth-request:
     get:
       summary: Decide a request for nginx
+      description: ingress-nginx may describe the request by X-Original-URL and X-Original-Method instead.
       parameters:
         - $ref: "#/components/parameters/ForwardedUri"
         - $ref: "#/components/parameters/ForwardedMethod"
@@ -93,6 +94,20 @@ paths:
             X-Sluice-Status: {schema: {type: integer}, example: 429}
             X-Sluice-Body: {schema: {type: string}, example: '{"error":"Too many requests"}'}
             Retry-After: {$ref: "#/components/headers/RetryAfter"}
+
+  /v1/ext-authz/{path}:
+    get:
+      summary: Decide a request for Envoy's ext_authz, which keeps its method and host and appends its path
+      parameters:
+        - {name: path, in: path, required: true, schema: {type: string}}
+        - $ref: "#/components/parameters/ForwardedFor"
+        - $ref: "#/components/parameters/ClientId"
+      responses:
+        "200": {$ref: "#/components/responses/Admitted"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/NotACaller"}
+        "429": {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Unavailable"}
 
   /admin/api/rules:
     get:
@@ -220,22 +235,22 @@ components:
       properties:
         error: {type: string}
     Text:
-      type: [string, integer]
+      type: [string, integer, "null"]
     Check:
       type: object
       additionalProperties: false
       properties:
         client: {$ref: "#/components/schemas/Text"}
-        ip: {type: string}
-        method: {type: string}
-        path: {type: string}
-        host: {type: string}
+        ip: {type: [string, "null"]}
+        method: {$ref: "#/components/schemas/Text"}
+        path: {$ref: "#/components/schemas/Text"}
+        host: {$ref: "#/components/schemas/Text"}
         api: {$ref: "#/components/schemas/Text"}
         tier: {$ref: "#/components/schemas/Text"}
-        attributes: {type: object, additionalProperties: {$ref: "#/components/schemas/Text"}}
-        cost: {type: integer, minimum: 0, maximum: 1000000000, default: 1}
-        mode: {type: string, enum: [consume, peek, force, refund], default: consume}
-        rules: {type: array, minItems: 1, items: {type: string}, description: Limits the call to these rules.}
+        attributes: {type: [object, "null"], additionalProperties: {$ref: "#/components/schemas/Text"}}
+        cost: {type: [integer, "null"], minimum: 0, maximum: 1000000000, default: 1}
+        mode: {type: [string, "null"], enum: [consume, peek, force, refund, null], default: consume}
+        rules: {type: [array, "null"], minItems: 1, items: {type: string}, description: Limits the call to these rules.}
     Decision:
       type: object
       required: [allowed, limits]

@@ -6,6 +6,7 @@ const REFRESH_MS = 1000;
 let token = sessionStorage.getItem("token");
 let rules = [];
 let lookedUp = null;
+let pickedId = null; // A credential is shown only in part, so its counter is found by its id.
 let refreshing = null;
 
 async function api(path, method = "GET") {
@@ -68,7 +69,7 @@ const percent = share => `${number(100 * share)}%`;
 const megabytes = bytes => `${number(bytes / 2 ** 20)} MB`;
 const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-function showAlerts(status, {failedReload}) {
+function showAlerts(status, {failedReload, warnings}) {
   const alerts = [];
   for (const {address, fault, evictionPolicy} of status.redis?.servers ?? []) {
     if (fault) {
@@ -78,7 +79,7 @@ function showAlerts(status, {failedReload}) {
       alerts.push(alert(`Redis at ${address} may drop live counters.`, `Its maxmemory-policy is ${evictionPolicy}, not noeviction.`));
     }
   }
-  if (status.usedBytes > 0.9 * status.budgetBytes) {
+  if (status.usedBytes > 0.75 * status.budgetBytes) {
     alerts.push(alert("Counter memory is nearly full.", "The addresses that created the most counters get 503 for new ones."));
   }
   for (const {name} of status.rules.filter(rule => rule.noRoom.slice(-60).some(Boolean))) {
@@ -86,6 +87,9 @@ function showAlerts(status, {failedReload}) {
   }
   if (failedReload) {
     alerts.push(alert("The latest edit of the rules was not applied.", "The old rules are in force.", failedReload.mistakes.join("\n")));
+  }
+  if (warnings.length) {
+    alerts.push(alert("The rules are in force, but may not do what you meant.", "", warnings.join("\n")));
   }
   render("alerts", ...alerts);
 }
@@ -115,10 +119,10 @@ function showMostRefused(status) {
     .flatMap(rule => rule.mostRefused.map(entry => ({...entry, rule: rule.name})))
     .sort((a, b) => b.refused - a.refused)
     .slice(0, 8)
-    .map(({counter, rule, refused}) => {
+    .map(({counter, id, rule, refused}) => {
       const button = element("button", "", "Look up");
       button.ariaLabel = `Look up ${who(counter)} under ${rule}`;
-      button.onclick = () => pick(rule, counter);
+      button.onclick = () => pick(rule, counter, id);
       const shadow = rules.find(other => other.name === rule)?.shadow;
       return element("tr", "", element("td", "", who(counter)), element("td", "", rule, shadow ? element("span", "muted", " shadow") : null),
         element("td", "number", number(refused)), element("td", "", button));
@@ -163,14 +167,15 @@ function showFields(values = {}) {
 }
 
 function forgetLookUp() {
-  lookedUp = null;
+  lookedUp = pickedId = null;
   $("reset").disabled = true;
   render("lookup-result");
 }
 
-function pick(rule, counter) {
+function pick(rule, counter, id) {
   $("lookup-rule").value = rule;
   showFields(counter);
+  pickedId = id;
   $("look-up").focus();
   lookUp();
 }
@@ -178,6 +183,7 @@ function pick(rule, counter) {
 async function lookUp(note) {
   const inputs = [...$("lookup-attributes").querySelectorAll("input")];
   const query = new URLSearchParams([["rule", $("lookup-rule").value], ...inputs.map(input => [input.name, input.value])]);
+  if (pickedId) query.set("counter-id", pickedId);
   try {
     const {allowed, limits} = await api(`counters?${query}`);
     lookedUp = query;

@@ -14,11 +14,15 @@ import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 
-/** A whole decision over 100,000 clients: under one rule, and under 100 rules with a tier that names every client. */
+/** A whole decision over 100,000 clients: under one rule, and under many rules with a tier that names every client. */
 @State(Scope.Benchmark)
 public class RulesBenchmark {
-    @Param({"1", "100"})
+    @Param({"1", "100", "10000"})
     public int rules;
+
+    /** The first segment of each rule's path. */
+    @Param({"api", "*"})
+    public String start;
 
     private final String[] clients = Contender.clients(100_000);
     private Limiter limiter;
@@ -35,7 +39,8 @@ public class RulesBenchmark {
         }
         yaml.append("rules:\n");
         for (int i = rules - 1; i >= 0; i--) {
-            yaml.append("- {name: r%d, match: {path: /api/r%d/**}, limits: 1000/s%s}\n".formatted(i, i, overrides));
+            yaml.append(
+                    "- {name: r%d, match: {path: /%s/r%d/**}, limits: 1000/s%s}\n".formatted(i, start, i, overrides));
         }
         Clock clock = new SystemClock();
         limiter = new Limiter(

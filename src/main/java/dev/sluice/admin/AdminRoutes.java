@@ -4,13 +4,17 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.core.Charge;
+import dev.sluice.core.CounterKey;
 import dev.sluice.core.Micros;
 import dev.sluice.http.EventLoop;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestReader;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.request.Address;
+import dev.sluice.request.IpPrefix;
 import dev.sluice.request.Request;
+import dev.sluice.rules.Claim;
 import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.util.BadInputException;
 import io.vertx.core.buffer.Buffer;
@@ -102,7 +106,7 @@ public final class AdminRoutes {
 
     private void inspect(RoutingContext http) {
         String rule = rule(http);
-        EventLoop.whenDone(http, limiter.inspect(rule, attributes(rule, http)), http::fail, peek -> {
+        EventLoop.whenDone(http, limiter.inspect(claim(rule, http)), http::fail, peek -> {
             if (peek.failed()) {
                 Problem.of(peek).send(http.response());
             } else {
@@ -115,7 +119,7 @@ public final class AdminRoutes {
         String rule = rule(http);
         EventLoop.whenDone(
                 http,
-                limiter.reset(rule, attributes(rule, http)),
+                limiter.reset(claim(rule, http)),
                 failure -> (StoreUnavailableException.isCauseOf(failure) ? NOT_RESET : Problem.of(failure))
                         .send(http.response()),
                 done -> {
@@ -131,20 +135,29 @@ public final class AdminRoutes {
         return rule;
     }
 
-    /** A missing attribute is refused: a typing mistake would otherwise quietly pick another counter. */
-    private Request attributes(String rule, RoutingContext http) {
+    /** A missing attribute is refused, because a typing mistake would otherwise quietly pick another counter. */
+    private Claim claim(String rule, RoutingContext http) {
         Map<String, String> query = query(http);
+        String id = query.get("counter-id");
         for (String attribute : limiter.rules().rule(rule).per().attributes()) {
-            boolean implied = attribute.equals(Request.REGION)
-                    || (attribute.equals(Request.CLIENT) && query.containsKey(Request.IP));
+            boolean byAddress = attribute.equals(Request.CLIENT) || IpPrefix.parse(attribute) != null;
+            boolean implied =
+                    id != null || attribute.equals(Request.REGION) || (byAddress && query.containsKey(Request.IP));
             if (!query.containsKey(attribute) && !implied) {
                 throw new BadInputException("The rule counts per " + attribute + ": add &" + attribute
                         + "=, with no value for requests that lack it");
             }
         }
         Request.Builder request = Request.builder();
-        query.forEach(request::with);
-        return request.build();
+        query.forEach((name, value) -> {
+            boolean address = name.equals(Request.IP) || IpPrefix.parse(name) != null;
+            request.with(address ? Request.IP : name, address ? value.replaceFirst("/\\d+$", "") : value);
+        });
+        Claim claim = limiter.claim(rule, request.build());
+        Charge charge = claim.charge();
+        return id == null
+                ? claim
+                : claim.with(new Charge(charge.spec(), CounterKey.parse(id), charge.limits(), charge.cost()));
     }
 
     /** Names are case-sensitive here, as attributes are. */

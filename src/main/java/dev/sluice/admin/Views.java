@@ -8,6 +8,7 @@ import dev.sluice.limiter.Limiter;
 import dev.sluice.limiter.stats.Outcome;
 import dev.sluice.limiter.stats.RuleStats;
 import dev.sluice.rules.Rule;
+import dev.sluice.rules.Warning;
 import dev.sluice.rules.file.RulesFile;
 import dev.sluice.store.shared.Fleet;
 import dev.sluice.util.Words;
@@ -37,6 +38,9 @@ final class Views {
         return new JsonObject()
                 .put("file", file == null ? null : file.path().toString())
                 .put("rules", array(node.limiter().rules().rules().stream().map(Views::rule)))
+                .put(
+                        "warnings",
+                        array(node.limiter().rules().warnings().stream().map(Warning::text)))
                 .put(
                         "failedReload",
                         failure == null
@@ -110,6 +114,7 @@ final class Views {
                         array(tally.mostRefused().top(TOP_CLIENTS).stream()
                                 .map(entry -> new JsonObject()
                                         .put("counter", new JsonObject(new LinkedHashMap<>(entry.identity())))
+                                        .put("id", entry.key().toString())
                                         .put("refused", entry.refusals()))));
     }
 

@@ -7,6 +7,7 @@ import dev.sluice.http.LimitHeaders.Dialect;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.transport.Connections;
 import dev.sluice.request.AddressRanges;
+import dev.sluice.request.TrustedProxies;
 import dev.sluice.util.Words;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
@@ -27,8 +28,8 @@ class HttpBeans {
     private final LimitHeaders headers;
 
     HttpBeans(Settings settings, Clock clock) {
-        reader = new RequestReader(
-                ranges("sluice.trusted-proxies", settings.trustedProxies().orElse(List.of())));
+        reader = new RequestReader(new TrustedProxies(
+                ranges("sluice.trusted-proxies", settings.trustedProxies().orElse(List.of()))));
         callers = new Callers(ranges("sluice.callers", settings.callers()));
         headers = new LimitHeaders(Setting.checked("sluice.headers", () -> dialects(settings.headers())), clock);
     }
@@ -45,12 +46,11 @@ class HttpBeans {
 
     @Produces
     @Singleton
-    Connections connections(Settings settings) {
-        AddressRanges proxies = new AddressRanges(settings.trustedProxies().orElse(List.of()));
+    Connections connections() {
         return Connections.sizedFor(
                 Runtime.getRuntime().maxMemory(),
                 maxOpenFiles(),
-                peer -> callers.allow(peer) || proxies.contains(peer));
+                peer -> callers.allow(peer) || reader.proxies().contains(peer));
     }
 
     /** The JDK tells this only through JMX, which a native image lacks. Other systems than Linux get no such cap. */

@@ -50,6 +50,7 @@ class LimiterBeans {
                 settings.maxWaiters());
         RuleSet rules =
                 Setting.checked("sluice.rules", () -> file.map(RulesFile::load).orElseGet(RuleSetReader::builtIn));
+        rules.warnings().forEach(warning -> LOG.warn(warning.text()));
         Limiter limiter = new Limiter(rules, store, clock, options);
         file.ifPresent(watched -> tasks.every(RulesFile.POLL_MICROS, "sluice-rules", () -> reload(watched, limiter)));
         return limiter;
@@ -67,6 +68,7 @@ class LimiterBeans {
             RuleSet rules = file.poll();
             if (rules != null) {
                 limiter.reload(rules);
+                rules.warnings().forEach(warning -> LOG.warn(warning.text()));
                 LOG.infof("Reloaded the rules: %d in force", rules.rules().size());
             }
         } catch (InvalidRulesException e) {

@@ -1,5 +1,6 @@
 package dev.sluice.app;
 
+import dev.sluice.request.AddressRanges;
 import io.quarkus.runtime.configuration.MemorySize;
 import io.smallrye.config.ConfigMapping;
 import io.smallrye.config.WithDefault;
@@ -21,7 +22,7 @@ interface Settings {
     @WithDefault("127.0.0.1,::1")
     List<String> callers();
 
-    @WithDefault("127.0.0.0/8,::1,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,fc00::/7")
+    @WithDefault(AddressRanges.PRIVATE)
     List<String> scrapers();
 
     Optional<MemorySize> maxMemory();

@@ -2,6 +2,8 @@ package dev.sluice.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.cli.replay.Playback;
+import dev.sluice.limiter.stats.Statistics;
 import dev.sluice.rules.file.InvalidRulesException;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Resources;
@@ -9,6 +11,8 @@ import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintWriter;
+import java.util.logging.Level;
+import java.util.logging.Logger;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.IVersionProvider;
@@ -25,6 +29,8 @@ import picocli.CommandLine.ScopeType;
         versionProvider = Commands.Version.class,
         subcommands = {Validate.class, Replay.class})
 public final class Commands {
+    private static final Logger SERVICE_WARNINGS = Logger.getLogger(Statistics.class.getName());
+
     @Option(
             names = {"-h", "--help"},
             usageHelp = true,
@@ -45,6 +51,8 @@ public final class Commands {
 
     /** Runs a command on the process's own streams, and returns its exit code. */
     public static int run(String... args) {
+        // The report tells of counters without room, so the service's warning would only repeat it.
+        SERVICE_WARNINGS.setLevel(Level.SEVERE);
         return run(writer(FileDescriptor.out), writer(FileDescriptor.err), args);
     }
 
@@ -55,7 +63,9 @@ public final class Commands {
                     .setErr(err)
                     .setExpandAtFiles(false)
                     .setExecutionExceptionHandler((failure, command, parsed) -> {
-                        if (!(failure instanceof BadInputException || failure instanceof InvalidRulesException)) {
+                        if (!(failure instanceof BadInputException
+                                || failure instanceof InvalidRulesException
+                                || failure instanceof Playback.OutOfRoomException)) {
                             throw failure;
                         }
                         err.println(failure.getMessage());

@@ -2,6 +2,16 @@ package dev.sluice.cli;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.cli.log.LogReader;
+import dev.sluice.cli.log.TimeOrder;
+import dev.sluice.cli.replay.EvenSpread;
+import dev.sluice.cli.replay.Playback;
+import dev.sluice.cli.replay.Report;
+import dev.sluice.cli.replay.Totals;
+import dev.sluice.request.AddressRanges;
+import dev.sluice.request.Request;
+import dev.sluice.request.TrustedProxies;
+import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
@@ -33,6 +43,13 @@ final class Replay implements Callable<Integer> {
     @Nullable
     String region;
 
+    @Option(
+            names = "--trusted-proxies",
+            paramLabel = "RANGES",
+            description =
+                    "The addresses to pass over in a list of forwarded ones. The default is loopback and the private ranges.")
+    String trustedProxies = AddressRanges.PRIVATE;
+
     @Option(names = "--json", description = "Print the totals as JSON instead of a table.")
     boolean json;
 
@@ -43,7 +60,7 @@ final class Replay implements Callable<Integer> {
             arity = "1..*",
             paramLabel = "LOG",
             description =
-                    "Common or Combined Log Format, or JSON Lines. A name that ends in .gz is unpacked, and - is standard input.")
+                    "A log of nginx, Apache, Caddy, Traefik, HAProxy, Envoy or an AWS load balancer, or JSON Lines. A name that ends in .gz is unpacked, and - is standard input.")
     List<String> logs;
 
     @Override
@@ -55,8 +72,14 @@ final class Replay implements Callable<Integer> {
         PrintWriter out = command.commandLine().getOut();
         PrintWriter err = command.commandLine().getErr();
         Progress progress = new Progress(err, System.console() != null && !decisions);
-        Playback playback = new Playback(RuleSetReader.load(rulesFile.toPath()), region, decisions ? out : null);
-        LogReader reader = new LogReader();
+        RuleSet rules = RuleSetReader.load(rulesFile.toPath());
+        rules.warnings().forEach(warning -> err.println(warning.text()));
+        boolean twice = !decisions && EvenSpread.matters(rules);
+        long bytesEach = Runtime.getRuntime().maxMemory() * 2 / 3 / (twice ? 2 : 1);
+        Playback playback = new Playback(rules, region, bytesEach, decisions ? out : null);
+        EvenSpread spread = twice ? new EvenSpread(new Playback(rules, region, bytesEach, null)) : null;
+        LogReader reader = new LogReader(
+                new TrustedProxies(new AddressRanges(List.of(trustedProxies.split(",", -1)))), rules.attributes());
         try (TimeOrder lines = new TimeOrder(Math.min(Runtime.getRuntime().maxMemory() / 8, 64 << 20))) {
             for (String log : logs) {
                 reader.read(log, line -> {
@@ -66,7 +89,11 @@ final class Replay implements Callable<Integer> {
             }
             lines.forEach(line -> {
                 try {
-                    playback.play(line);
+                    Request request = line.request(rules.attributes());
+                    playback.play(request, line.timeMicros(), line.number());
+                    if (spread != null) {
+                        spread.play(request, line);
+                    }
                 } catch (BadInputException e) {
                     reader.skip(line.number(), e.getMessage());
                 }
@@ -78,11 +105,12 @@ final class Replay implements Callable<Integer> {
         } finally {
             progress.end();
         }
-        Report report = playback.finish(reader.skipped());
+        Totals totals = playback.finish();
+        Report report = new Report(totals, spread == null ? null : spread.finish(), reader.skipped());
         reader.reportSkipped(err);
         if (!decisions) {
             out.println(json ? report.json() : report.table());
         }
-        return report.requests() == 0 && reader.skipped() > 0 ? 1 : 0;
+        return totals.requests() == 0 && reader.skipped() > 0 ? 1 : 0;
     }
 }

@@ -1,9 +1,12 @@
 package dev.sluice.cli;
 
+import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.Warning;
 import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.util.Words;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.File;
+import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Parameters;
@@ -12,7 +15,7 @@ import picocli.CommandLine.Spec;
 @RegisterForReflection
 @Command(name = "validate", description = "Check a rules file. Exits 0, or 1 with every mistake as file:line: cause.")
 @SuppressWarnings("NullAway.Init") // picocli fills the fields.
-final class Validate implements Runnable {
+final class Validate implements Callable<Integer> {
     @Spec
     CommandSpec command;
 
@@ -20,10 +23,16 @@ final class Validate implements Runnable {
     File file;
 
     @Override
-    public void run() {
-        int rules = RuleSetReader.load(file.toPath()).rules().size();
+    public Integer call() {
+        RuleSet loaded = RuleSetReader.load(file.toPath());
+        loaded.warnings().forEach(warning -> command.commandLine().getErr().println(warning.text()));
+        if (loaded.warnings().stream().anyMatch(Warning::typo)) {
+            return 1;
+        }
+        int rules = loaded.rules().size();
         command.commandLine()
                 .getOut()
                 .println(Words.printable(file.toString()) + ": valid, " + rules + (rules == 1 ? " rule" : " rules"));
+        return 0;
     }
 }

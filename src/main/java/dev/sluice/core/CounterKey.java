@@ -1,6 +1,8 @@
 package dev.sluice.core;
 
+import dev.sluice.util.BadInputException;
 import dev.sluice.util.Hashes;
+import dev.sluice.util.Words;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Base64;
@@ -18,6 +20,14 @@ public record CounterKey(long high, long low) implements Comparable<CounterKey> 
 
     public static CounterKey of(String identity) {
         return fromBytes(Hashes.sha256OfChars(identity));
+    }
+
+    /** Reads what {@link #toString} wrote. Throws {@link BadInputException} for anything else. */
+    public static CounterKey parse(String text) {
+        if (!text.matches("[A-Za-z0-9_-]{20}")) {
+            throw new BadInputException(Words.quote(text) + " is not the id of a counter");
+        }
+        return fromBytes(Arrays.copyOf(Base64.getUrlDecoder().decode(text), 16));
     }
 
     private static CounterKey fromBytes(byte[] atLeast16) {

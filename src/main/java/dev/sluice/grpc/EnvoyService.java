@@ -18,23 +18,31 @@ import dev.sluice.grpc.wire.Quota;
 import dev.sluice.grpc.wire.RateLimitService;
 import dev.sluice.grpc.wire.Span;
 import dev.sluice.grpc.wire.Unit;
+import dev.sluice.http.CorsHeaders;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
+import dev.sluice.http.RequestReader;
 import dev.sluice.limiter.Limiter;
+import dev.sluice.request.Address;
+import dev.sluice.request.CaseFolding;
 import dev.sluice.request.Request;
+import dev.sluice.request.TrustedProxies;
+import dev.sluice.rules.RuleSet;
 import dev.sluice.util.BadInputException;
 import io.grpc.Status;
 import io.quarkus.grpc.GrpcService;
 import io.smallrye.mutiny.Uni;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.BiConsumer;
-import java.util.stream.Collectors;
 
 /** Envoy's rate limit service. */
 @GrpcService
 public class EnvoyService implements RateLimitService {
     private static final int MAX_DESCRIPTORS = 100;
+    private static final String FORWARDED_FOR = "x-forwarded-for";
     private static final Map<Long, Unit> UNITS = Map.of(
             Micros.SECOND,
             Unit.SECOND,
@@ -52,7 +60,10 @@ public class EnvoyService implements RateLimitService {
     private final Limiter limiter;
     private final LimitHeaders headers;
 
-    EnvoyService(Limiter limiter, LimitHeaders headers) {
+    private final TrustedProxies proxies;
+
+    EnvoyService(Limiter limiter, LimitHeaders headers, RequestReader reader) {
+        this.proxies = reader.proxies();
         this.limiter = limiter;
         this.headers = headers;
     }
@@ -68,7 +79,7 @@ public class EnvoyService implements RateLimitService {
                     .toList();
             return Uni.createFrom()
                     .completionStage(limiter.decideTogether(requests))
-                    .map(this::answer);
+                    .map(decision -> answer(decision, requests));
         } catch (BadInputException e) {
             return Uni.createFrom()
                     .failure(Status.INVALID_ARGUMENT
@@ -77,14 +88,22 @@ public class EnvoyService implements RateLimitService {
         }
     }
 
-    private static Request request(Question question, Descriptor descriptor) {
+    private Request request(Question question, Descriptor descriptor) {
+        Map<String, String> entries = new HashMap<>();
+        for (Pair entry : descriptor.getEntriesList()) {
+            entries.merge(
+                    CaseFolding.fold(entry.getKey()),
+                    entry.getValue().toStringUtf8(),
+                    (first, second) -> first.equals(second) ? first : first + "," + second);
+        }
+        RuleSet rules = limiter.rules();
         Request.Builder request = Request.builder().with("domain", question.getDomain());
-        descriptor.getEntriesList().stream()
-                .collect(Collectors.toMap(
-                        Pair::getKey,
-                        entry -> entry.getValue().toStringUtf8(),
-                        (first, second) -> first.equals(second) ? first : first + "," + second))
-                .forEach((key, value) -> request.with(key.equals("remote_address") ? Request.IP : key, value));
+        entries.forEach(
+                (key, value) -> rules.attributesNamed(key).forEach(attribute -> request.with(attribute, value)));
+        Address peer = Address.parse(entries.getOrDefault(Request.REMOTE_ADDRESS, ""));
+        if (proxies.contains(peer) && entries.containsKey(FORWARDED_FOR)) {
+            request.from(proxies.client(List.of(entries.get(FORWARDED_FOR)), peer));
+        }
         long hits = descriptor.hasHitsAddend()
                 ? descriptor.getHitsAddend().getValue()
                 : Math.max(1, Integer.toUnsignedLong(question.getHitsAddend()));
@@ -95,17 +114,22 @@ public class EnvoyService implements RateLimitService {
         return request.costing(Math.max(1, hits)).in(mode).build();
     }
 
-    private Answer answer(BatchDecision joint) {
-        Decision overall = joint.overall();
+    private Answer answer(BatchDecision batch, List<Request> requests) {
+        Decision overall = batch.overall();
         if (overall.failed()) {
             throw Status.UNAVAILABLE
                     .withDescription(Problem.of(overall).cause())
                     .asRuntimeException();
         }
         Answer.Builder answer = Answer.newBuilder().setOverallCode(code(overall));
-        joint.each().forEach(decision -> answer.addStatuses(status(decision)));
+        batch.each().forEach(decision -> answer.addStatuses(status(decision)));
         BiConsumer<CharSequence, CharSequence> header = (name, value) -> answer.addResponseHeadersToAdd(
                 Pair.newBuilder().setKey(name.toString()).setValue(ByteString.copyFromUtf8(value.toString())));
+        requests.stream()
+                .map(request -> request.get(Request.ORIGIN))
+                .filter(Objects::nonNull)
+                .findFirst()
+                .ifPresent(origin -> CorsHeaders.write(limiter.rules(), origin, !overall.allowed(), header));
         if (overall.allowed()) {
             // These go onto the backend's answer, whose caching is the backend's business.
             headers.writeLimits(overall, header);

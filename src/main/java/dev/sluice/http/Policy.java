@@ -6,10 +6,14 @@ import dev.sluice.core.Clock;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.decision.AppliedLimit;
+import dev.sluice.request.CaseFolding;
 import io.vertx.core.http.HttpHeaders;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import java.util.StringJoiner;
 import java.util.stream.Collectors;
 
@@ -28,17 +32,34 @@ final class Policy {
 
     Policy(List<AppliedLimit> limits, Clock clock) {
         StringJoiner text = new StringJoiner(", ");
+        Set<String> taken = new HashSet<>();
         for (AppliedLimit applied : limits) {
             Limit limit = applied.limit();
             String rule = applied.rule().name();
             String name = rule + (applied.oneOfSeveral() ? "-" + Limit.windowName(limit.windowMicros()) : "");
-            Item item = new Item(rule, limit, limit.lengthMicros(clock), quote(name));
+            // Two counters under one limit share its policy.
+            Optional<Item> twin =
+                    items.stream().filter(earlier -> earlier.isFor(applied)).findFirst();
+            Item item =
+                    twin.orElseGet(() -> new Item(rule, limit, limit.lengthMicros(clock), quote(unique(name, taken))));
             items.add(item);
+            if (twin.isPresent()) {
+                continue;
+            }
             boolean wholeSeconds = item.lengthMicros() % Micros.SECOND == 0;
             text.add(item.name() + ";q=" + limit.count()
                     + (wholeSeconds ? ";w=" + item.lengthMicros() / Micros.SECOND : ""));
         }
         header = HttpHeaders.createOptimized(text.toString());
+    }
+
+    /** Some clients compare names without regard to case, so names that differ only in that get a number too. */
+    private static String unique(String name, Set<String> taken) {
+        String candidate = name;
+        for (int number = 2; !taken.add(CaseFolding.fold(candidate)); number++) {
+            candidate = name + "-" + number;
+        }
+        return candidate;
     }
 
     boolean describes(List<AppliedLimit> limits, Clock clock) {

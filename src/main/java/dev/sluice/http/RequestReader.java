@@ -5,18 +5,21 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.request.Address;
-import dev.sluice.request.AddressRanges;
+import dev.sluice.request.CaseFolding;
 import dev.sluice.request.Request;
+import dev.sluice.request.TrustedProxies;
+import dev.sluice.rules.Attributes.HeaderSource;
 import dev.sluice.rules.RuleSet;
-import dev.sluice.rules.RuleSet.HeaderSource;
 import dev.sluice.util.BadInputException;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.net.HostAndPort;
 import io.vertx.core.net.SocketAddress;
 import java.net.URI;
+import java.net.URL;
 import java.nio.charset.CharacterCodingException;
-import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Draws a request's attributes from HTTP. Throws {@link BadInputException} where they are unclear. */
@@ -28,48 +31,104 @@ public final class RequestReader {
     private static final CharSequence URI = HttpHeaders.createOptimized("X-Forwarded-Uri");
     private static final CharSequence METHOD = HttpHeaders.createOptimized("X-Forwarded-Method");
     private static final CharSequence HOST = HttpHeaders.createOptimized("X-Forwarded-Host");
+    private static final CharSequence ORIGINAL_URL = HttpHeaders.createOptimized("X-Original-URL");
+
+    /** The client writes the Host header, so only a slash can be trusted to end it. */
+    private static final Pattern URL = Pattern.compile("[a-z]+://(\\[[^/]*]|[^/:]*)[^/]*(/.*)", Pattern.DOTALL);
 
     private record Peer(String text, @Nullable Address address) {}
 
-    /**
-     * Recent peers, parsed: behind a balancer they are always the same few. Races are harmless, as a peer is immutable.
-     */
+    /** Recent peers, parsed. Behind a gateway they are always the same few, and threads that race here do no harm. */
     private final @Nullable Peer[] peers = new Peer[64];
 
-    private final AddressRanges trustedProxies;
+    private final TrustedProxies proxies;
 
-    public RequestReader(AddressRanges trustedProxies) {
-        this.trustedProxies = trustedProxies;
+    public RequestReader(TrustedProxies proxies) {
+        this.proxies = proxies;
     }
 
     /** A request that came to this service itself. */
     public Request direct(HttpServerRequest http, RuleSet rules) {
-        Request.Builder request = Request.builder()
-                .from(address(http))
-                .with(Request.METHOD, http.method().name())
-                .with(Request.PATH, lenient(requireNonNullElse(http.path(), "/")))
-                .with(Request.HOST, host(http));
-        return withHeaders(request, http, rules);
+        String path = requireNonNullElse(http.path(), "/");
+        return read(
+                http,
+                rules,
+                address(http),
+                http.method().name(),
+                http.query() == null ? path : path + "?" + http.query(),
+                host(http));
     }
 
-    /** The address that a request came from, which a trusted proxy may tell. */
-    public @Nullable Address address(HttpServerRequest http) {
-        Address peer = peer(http);
-        return trustedProxies.contains(peer) ? origin(http, peer) : peer;
-    }
-
-    /** The request that a load balancer describes. The balancer counts as a trusted proxy. */
+    /** The request that a gateway describes in {@code X-Forwarded-*} headers. */
     public Request forwarded(HttpServerRequest http, RuleSet rules) {
         String uri = single(http, URI);
         if (uri == null || uri.isBlank()) {
             throw new BadInputException("X-Forwarded-Uri is missing");
         }
+        return read(http, rules, behindGateway(http), single(http, METHOD), uri, single(http, HOST));
+    }
+
+    /**
+     * The request that nginx or ingress-nginx describes. The latter passes on the client's own headers, so if both
+     * descriptions are present, one of them is forged.
+     */
+    public Request fromNginx(HttpServerRequest http, RuleSet rules) {
+        String original = single(http, ORIGINAL_URL);
+        if (original == null) {
+            return forwarded(http, rules);
+        }
+        Matcher url = URL.matcher(original);
+        if (http.headers().contains(URI)) {
+            throw new BadInputException("X-Forwarded-Uri and X-Original-URL are both present");
+        } else if (!url.matches()) {
+            throw new BadInputException("X-Original-URL is not a URL");
+        }
+        return read(http, rules, behindGateway(http), single(http, "X-Original-Method"), url.group(2), url.group(1));
+    }
+
+    /** The request that Envoy's ext_authz sends on with its own method and host, and its target after a prefix. */
+    public Request prefixed(HttpServerRequest http, RuleSet rules, String prefix) {
+        return read(
+                http,
+                rules,
+                behindGateway(http),
+                http.method().name(),
+                http.uri().substring(prefix.length()),
+                host(http));
+    }
+
+    private static Request read(
+            HttpServerRequest http,
+            RuleSet rules,
+            @Nullable Address address,
+            @Nullable String method,
+            String target,
+            @Nullable String host) {
         Request.Builder request = Request.builder()
-                .from(origin(http, peer(http)))
-                .with(Request.METHOD, single(http, METHOD))
-                .with(Request.PATH, lenient(uri))
-                .with(Request.HOST, single(http, HOST));
-        return withHeaders(request, http, rules);
+                .from(address)
+                .with(Request.METHOD, method)
+                .with(Request.PATH, lenient(target))
+                .with(Request.HOST, host);
+        if (rules.cors() != null) {
+            request.with(Request.ORIGIN, http.getHeader(Request.ORIGIN))
+                    .with(Request.PREFLIGHT_METHOD, http.getHeader(Request.PREFLIGHT_METHOD));
+        }
+        for (HeaderSource source : rules.attributes().headers()) {
+            String value = single(http, source.header());
+            request.with(source.attribute(), value == null ? null : strict(source.header(), value));
+        }
+        return request.build();
+    }
+
+    /** The address that a request came from, which a trusted proxy may tell. */
+    public @Nullable Address address(HttpServerRequest http) {
+        Address peer = peer(http);
+        return proxies.contains(peer) ? proxies.client(http.headers().getAll(FOR), peer) : peer;
+    }
+
+    /** A gateway that may ask for decisions counts as a trusted proxy. */
+    private @Nullable Address behindGateway(HttpServerRequest http) {
+        return proxies.client(http.headers().getAll(FOR), peer(http));
     }
 
     /** HTTP/2 has no such header, but reading it spares HTTP/1 a parse that few rules need. */
@@ -79,8 +138,7 @@ public final class RequestReader {
         return authority == null ? header : authority.host();
     }
 
-    @Nullable
-    public Address peer(HttpServerRequest http) {
+    public @Nullable Address peer(HttpServerRequest http) {
         SocketAddress socket = http.connection().remoteAddress();
         String text = socket == null ? null : socket.hostAddress();
         if (text == null) {
@@ -95,34 +153,8 @@ public final class RequestReader {
         return known.address();
     }
 
-    /** Walks {@code X-Forwarded-For} from the right, where trusted proxies write, to the first hop that is not one. */
-    private @Nullable Address origin(HttpServerRequest http, @Nullable Address proxy) {
-        List<String> lines = http.headers().getAll(FOR);
-        Address origin = proxy;
-        for (int i = lines.size() - 1; i >= 0; i--) {
-            String line = lines.get(i);
-            for (int end = line.length(); end >= 0; ) {
-                int comma = line.lastIndexOf(',', end - 1);
-                Address hop =
-                        Address.parseWithPort(line.substring(comma + 1, end).strip());
-                if (hop == null) {
-                    return origin;
-                } else if (!trustedProxies.contains(hop)) {
-                    return hop;
-                }
-                origin = hop;
-                end = comma;
-            }
-        }
-        return origin;
-    }
-
-    private static Request withHeaders(Request.Builder request, HttpServerRequest http, RuleSet rules) {
-        for (HeaderSource source : rules.headers()) {
-            String value = single(http, source.header());
-            request.with(source.attribute(), value == null ? null : strict(source.header(), value));
-        }
-        return request.build();
+    public TrustedProxies proxies() {
+        return proxies;
     }
 
     private static @Nullable String single(HttpServerRequest http, CharSequence header) {
@@ -139,7 +171,7 @@ public final class RequestReader {
     /** The server hands over each byte as one character. */
     private static String strict(String header, String bytes) {
         try {
-            return isAscii(bytes)
+            return CaseFolding.isAscii(bytes)
                     ? bytes
                     : UTF_8.newDecoder().decode(ISO_8859_1.encode(bytes)).toString();
         } catch (CharacterCodingException e) {
@@ -148,15 +180,6 @@ public final class RequestReader {
     }
 
     private static String lenient(String bytes) {
-        return isAscii(bytes) ? bytes : new String(bytes.getBytes(ISO_8859_1), UTF_8);
-    }
-
-    private static boolean isAscii(String text) {
-        for (int i = 0; i < text.length(); i++) {
-            if (text.charAt(i) > 0x7f) {
-                return false;
-            }
-        }
-        return true;
+        return CaseFolding.isAscii(bytes) ? bytes : new String(bytes.getBytes(ISO_8859_1), UTF_8);
     }
 }

@@ -1,6 +1,5 @@
 package dev.sluice.limiter;
 
-import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Store;
@@ -67,11 +66,16 @@ public final class Limiter {
     /** Decides several requests all or nothing, and charges each counter once. */
     public CompletableFuture<BatchDecision> decideTogether(List<Request> requests) {
         return BatchDecision.decide(
-                requests.stream().map(this::match).toList(), (claims, mode) -> decide(claims, mode, null));
+                rules.claims(requests.stream().map(this::inRegion).toList()),
+                (claims, mode) -> decide(claims, mode, null));
     }
 
     private List<Claim> match(Request request) {
-        return rules.claims(request.with(Request.REGION, options.region()));
+        return rules.claims(inRegion(request));
+    }
+
+    private Request inRegion(Request request) {
+        return request.with(Request.REGION, options.region());
     }
 
     /** {@code matchAgain} is null for a request that must not wait. */
@@ -100,21 +104,19 @@ public final class Limiter {
         return decision;
     }
 
-    /** Reads the counter that one rule keeps for such a request, whether or not the rule matches it. */
-    public CompletableFuture<Decision> inspect(String rule, Request request) {
-        return Decision.askAlone(store, claim(rule, request), Mode.PEEK);
+    /** One rule's claim on such a request, whether or not the rule matches it. The request may name another region. */
+    public Claim claim(String rule, Request request) {
+        return rules.claim(rule, request.get(Request.REGION) == null ? inRegion(request) : request);
     }
 
-    /** Forgets that counter. The future fails if the store is unavailable. */
-    public CompletableFuture<Void> reset(String rule, Request request) {
-        Charge charge = claim(rule, request).charge();
-        return store.reset(charge.spec(), charge.key()).thenRun(() -> queues.wake(charge.counter()));
+    /** Reads the claim's counter. */
+    public CompletableFuture<Decision> inspect(Claim claim) {
+        return Decision.askAlone(store, claim, Mode.PEEK);
     }
 
-    /** An operator may name another region than this node's. */
-    private Claim claim(String rule, Request request) {
-        return rules.claim(
-                rule, request.get(Request.REGION) == null ? request.with(Request.REGION, options.region()) : request);
+    /** Forgets the claim's counter. The future fails if the store is unavailable. */
+    public CompletableFuture<Void> reset(Claim claim) {
+        return store.reset(claim.charge().spec(), claim.charge().key()).thenRun(() -> queues.wake(claim.counter()));
     }
 
     /** Puts other rules in force. Counters, statistics and waiters carry over. */

@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
 /** An IP address, as 128 bits. An IPv4 address and its IPv4-mapped form are the same value. */
 public record Address(long high, long low) {
     private static final long IPV4_MAPPED = 0xffffL << 32;
+    private static final long NAT64_PREFIX = 0x64ff9bL << 32;
     private static final int MAX_TEXT_LENGTH = 100;
 
     /** Reads a literal address, with or without brackets, or returns null. It never asks DNS. */
@@ -82,6 +83,11 @@ public record Address(long high, long low) {
 
     private static long mask(int bits) {
         return bits <= 0 ? 0 : bits >= 64 ? -1 : -1L << (64 - bits);
+    }
+
+    /** A NAT64 gateway shows an IPv4 client as {@code 64:ff9b::} followed by its address. */
+    public Address withoutNat64() {
+        return high == NAT64_PREFIX && low >>> 32 == 0 ? new Address(0, IPV4_MAPPED | low) : this;
     }
 
     /** What counts as one client. An IPv6 subscriber holds a whole /64. */

@@ -4,6 +4,7 @@ import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
 import java.util.Collection;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -11,6 +12,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A set of addresses and CIDR ranges. A test costs one look-up for each distinct prefix length. */
 public final class AddressRanges {
+    /** Loopback, and the ranges that are not routed on the Internet. */
+    public static final String PRIVATE = "127.0.0.0/8,::1,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,fc00::/7";
+
     private static final Pattern CIDR = Pattern.compile("([^/]+)(?:/(\\d{1,3}))?");
 
     public record Range(Address start, int bits) {}
@@ -35,6 +39,15 @@ public final class AddressRanges {
             }
         }
         throw new BadInputException(Words.quote(text) + " is not an IP address or a CIDR range such as 10.0.0.0/8");
+    }
+
+    /** The same, for comparing with clients, among whom a NAT64 address stands for the IPv4 address inside it. */
+    public static AddressRanges ofClients(Collection<String> entries) {
+        AddressRanges clients = new AddressRanges(entries);
+        List.copyOf(clients.ranges).stream()
+                .filter(range -> range.bits() > 96)
+                .forEach(range -> clients.ranges.add(new Range(range.start().withoutNat64(), range.bits())));
+        return clients;
     }
 
     public boolean contains(@Nullable Address address) {

@@ -27,9 +27,15 @@ public final class Paths {
             return path;
         }
         path = QUERY.matcher(ORIGIN.matcher(path).replaceFirst("")).replaceFirst("");
-        path = ESCAPES.matcher(PARAMETERS.matcher(path).replaceAll(""))
-                .replaceAll(escapes -> Matcher.quoteReplacement(new String(PERCENT.parseHex(escapes.group()), UTF_8)));
-        return resolve(path, false);
+        return resolve(decode(PARAMETERS.matcher(path).replaceAll("")), false);
+    }
+
+    static String decode(String text) {
+        return text.indexOf('%') < 0
+                ? text
+                : ESCAPES.matcher(text)
+                        .replaceAll(escapes ->
+                                Matcher.quoteReplacement(new String(PERCENT.parseHex(escapes.group()), UTF_8)));
     }
 
     /**
@@ -69,18 +75,6 @@ public final class Paths {
             previous = c;
         }
         return path.startsWith("/") && (previous != '/' || path.length() == 1);
-    }
-
-    /** The first so many segments of a normal path, or null if it has fewer. */
-    public static @Nullable String prefix(String path, int segments) {
-        int end = 0;
-        for (int i = 0; i < segments; i++) {
-            if (end >= path.length() - 1) {
-                return null;
-            }
-            end = segmentEnd(path, end);
-        }
-        return path.substring(0, end);
     }
 
     /** Where the segment after the slash at this position ends. */

@@ -1,7 +1,5 @@
 package dev.sluice.request;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.sluice.core.Mode;
 import dev.sluice.util.BadInputException;
 import java.util.HashMap;
@@ -21,10 +19,19 @@ public final class Request {
     public static final String TIER = "tier";
     public static final String REGION = "region";
 
+    /** Envoy's name for {@link #IP}. */
+    public static final String REMOTE_ADDRESS = "remote_address";
+
+    /** The start of an attribute that is a query parameter. */
+    public static final String QUERY = "query.";
+
+    /** A browser's headers of these names, which matter only if the rules have {@code cors}. */
+    public static final String ORIGIN = "origin";
+
+    public static final String PREFLIGHT_METHOD = "access-control-request-method";
+
     /** Has no attributes, and consumes a cost of 1. */
     public static final Request EMPTY = new Builder().build();
-
-    private static final int MAX_CLIENT_BYTES = 256;
 
     private final @Nullable String client;
     private final @Nullable Address address;
@@ -37,11 +44,15 @@ public final class Request {
     private final @Nullable Set<String> onlyRules;
     private final long cost;
     private final Mode mode;
+    private final boolean ignoresPathCase;
 
     /** The normal form of the target, worked out only if a rule asks. Threads that race all store the same value. */
     private @Nullable String path;
 
+    private @Nullable String foldedPath;
+
     private Request(Builder from) {
+        ignoresPathCase = from.ignoresPathCase;
         client = from.client;
         address = from.address;
         method = from.method;
@@ -70,6 +81,7 @@ public final class Request {
         copy.tier = tier;
         copy.region = region;
         copy.inherited = others;
+        copy.ignoresPathCase = ignoresPathCase;
         copy.onlyRules = onlyRules;
         return copy;
     }
@@ -85,12 +97,45 @@ public final class Request {
             case CLIENT -> client;
             case IP -> address == null ? null : address.subscriber().toString();
             case METHOD -> method == null ? null : normalMethod(method);
-            case PATH -> path();
+            case PATH -> foldedPath();
             case HOST -> authority == null ? null : normalHost(authority);
             case TIER -> tier;
             case REGION -> region;
-            default -> others.get(attribute);
+            default -> other(attribute);
         };
+    }
+
+    private @Nullable String other(String attribute) {
+        String value = others.get(attribute);
+        return value == null && target != null && attribute.startsWith(QUERY)
+                ? Query.parameter(target, attribute.substring(QUERY.length()))
+                : value;
+    }
+
+    /** The path as a server reads it that ignores letter case. */
+    public @Nullable String foldedPath() {
+        String folded = foldedPath;
+        String exact = folded == null ? path() : null;
+        if (exact != null) {
+            folded = CaseFolding.fold(exact);
+            foldedPath = folded;
+        }
+        return folded;
+    }
+
+    /** Whether this is the request as such a server reads it. */
+    public boolean ignoresPathCase() {
+        return ignoresPathCase;
+    }
+
+    public Request ignoringPathCase() {
+        Builder twin = toBuilder();
+        twin.ignoresPathCase = true;
+        return twin.build();
+    }
+
+    public boolean isPreflight() {
+        return others.containsKey(PREFLIGHT_METHOD) && others.containsKey(ORIGIN) && "OPTIONS".equals(get(METHOD));
     }
 
     public @Nullable String clientOrAddress() {
@@ -158,6 +203,7 @@ public final class Request {
         private @Nullable Set<String> onlyRules;
         private long cost = 1;
         private Mode mode = Mode.CONSUME;
+        private boolean ignoresPathCase;
 
         private Builder() {}
 
@@ -171,8 +217,8 @@ public final class Request {
                 return this;
             }
             switch (attribute) {
-                case CLIENT -> client = checkedClient(value);
-                case IP -> address = checkedAddress(value);
+                case CLIENT -> client = value;
+                case IP, REMOTE_ADDRESS -> from(checkedAddress(value));
                 case METHOD -> method = value;
                 case PATH -> {
                     target = value;
@@ -190,7 +236,21 @@ public final class Request {
         }
 
         public Builder from(@Nullable Address ip) {
-            address = ip;
+            address = ip == null ? null : ip.withoutNat64();
+            return this;
+        }
+
+        /** Removes an attribute that is plain text. */
+        public Builder without(String attribute) {
+            switch (attribute) {
+                case CLIENT -> client = null;
+                case TIER -> tier = null;
+                case REGION -> region = null;
+                default -> {
+                    others = others == null ? new HashMap<>(inherited) : others;
+                    others.remove(attribute);
+                }
+            }
             return this;
         }
 
@@ -212,13 +272,6 @@ public final class Request {
 
         public Request build() {
             return new Request(this);
-        }
-
-        private static String checkedClient(String name) {
-            if (name.length() > MAX_CLIENT_BYTES / 3 && name.getBytes(UTF_8).length > MAX_CLIENT_BYTES) {
-                throw new BadInputException("The client's name is longer than " + MAX_CLIENT_BYTES + " bytes");
-            }
-            return name;
         }
 
         private static Address checkedAddress(String text) {

@@ -1,15 +1,33 @@
 package dev.sluice.rules;
 
 import dev.sluice.core.CounterKey;
+import dev.sluice.request.Address;
+import dev.sluice.request.IpPrefix;
 import dev.sluice.request.Request;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
-/** The attributes that tell a rule's counters apart; none for a global rule. */
-public record CounterAttributes(List<String> attributes) {
+/** The attributes that tell a rule's counters apart, which the file lists under {@code per}. A global rule has none. */
+public final class CounterAttributes {
     /** Starts the text of every key, except that a plain single value is its own text. */
     private static final char COMPOSED = '\0';
+
+    private final List<String> attributes;
+    private final Map<String, IpPrefix> prefixes = new HashMap<>();
+    private final Attributes display;
+
+    public CounterAttributes(List<String> attributes, Attributes display) {
+        this.attributes = List.copyOf(attributes);
+        this.display = display;
+        attributes.forEach(attribute -> prefixes.computeIfAbsent(attribute, IpPrefix::parse));
+    }
+
+    public List<String> attributes() {
+        return attributes;
+    }
 
     public CounterKey key(Request request) {
         return attributes.isEmpty() ? CounterKey.GLOBAL : CounterKey.of(text(request));
@@ -17,14 +35,14 @@ public record CounterAttributes(List<String> attributes) {
 
     /** Different values never give the same text, because each part is tagged with its kind and its length. */
     private String text(Request request) {
-        String only = attributes.size() == 1 ? request.get(attributes.get(0)) : null;
+        String only = attributes.size() == 1 ? value(attributes.get(0), request) : null;
         if (only != null && !only.isEmpty() && only.charAt(0) != COMPOSED) {
             return only;
         }
         StringBuilder key = new StringBuilder(32).append(COMPOSED);
         for (String attribute : attributes) {
             String standIn = standIn(attribute, request);
-            String value = request.get(standIn);
+            String value = value(standIn, request);
             if (value == null) {
                 key.append('-');
             } else {
@@ -36,17 +54,37 @@ public record CounterAttributes(List<String> attributes) {
         return key.toString();
     }
 
-    /** The attributes, with their values, that lead to the same counter as this request. */
+    private @Nullable String value(String attribute, Request request) {
+        IpPrefix prefix = prefixes.isEmpty() ? null : prefixes.get(attribute);
+        Address address = request.address();
+        return prefix != null && address != null ? prefix.of(address) : request.get(attribute);
+    }
+
+    /** The attributes of the request's counter, with their values as people may see them. */
     public Map<String, String> identity(Request request) {
         Map<String, String> identity = new LinkedHashMap<>();
         for (String attribute : attributes) {
             String standIn = standIn(attribute, request);
-            String value = request.get(standIn);
+            String value = value(standIn, request);
             if (value != null) {
-                identity.put(standIn, value);
+                identity.put(
+                        standIn,
+                        standIn.equals(Request.IP) && value.contains(":")
+                                ? value + "/64"
+                                : display.shown(standIn, value));
             }
         }
         return identity;
+    }
+
+    /** 2 if the request has all the attributes, 1 if its address stands in for its name, and 0 if it lacks any. */
+    public int completeness(Request request) {
+        return attributes.stream()
+                .mapToInt(attribute -> value(attribute, request) != null
+                        ? 2
+                        : value(standIn(attribute, request), request) != null ? 1 : 0)
+                .min()
+                .orElse(2);
     }
 
     private static String standIn(String attribute, Request request) {

@@ -35,6 +35,7 @@ public final class Rule {
     private final Overridable<Long> cost;
     private final CounterSpec spec;
     private final Refusal refusal;
+    private final boolean captures;
 
     public Rule(
             String name,
@@ -51,6 +52,7 @@ public final class Rule {
         this.cost = cost;
         this.spec = spec;
         this.refusal = refusal;
+        this.captures = !scope.match().captures().isEmpty();
     }
 
     public String name() {
@@ -93,6 +95,15 @@ public final class Rule {
 
     boolean excepts(Request request) {
         return scope.except() != null && scope.except().test(request);
+    }
+
+    boolean namesOptions() {
+        return scope.match().literals(Request.METHOD).contains("OPTIONS");
+    }
+
+    /** The request with the attributes that this rule's path supplies. */
+    Request capture(Request request) {
+        return captures ? scope.match().capture(request) : request;
     }
 
     Claim claim(Request request) {

@@ -1,5 +1,9 @@
 package dev.sluice.rules;
 
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.request.CaseFolding;
+import dev.sluice.request.Paths;
 import dev.sluice.request.Request;
 import dev.sluice.rules.match.MatchIndex;
 import dev.sluice.util.BadInputException;
@@ -8,39 +12,78 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** A rules file, compiled: immutable, and shared by all threads. */
+/** A rules file, compiled. It is immutable, and shared by all threads. */
 public final class RuleSet {
-    /** An attribute, and the request header that supplies it. */
-    public record HeaderSource(String attribute, String header) {}
+    /**
+     * What the file's conditions mention.
+     *
+     * @param attributes every attribute that is matched or counted
+     * @param pathsAsRead the path patterns of overrides and tiers
+     */
+    public record Usage(Set<String> attributes, List<String> pathsAsRead) {}
 
-    private final List<HeaderSource> headers;
+    private final Attributes attributes;
+    private final @Nullable Cors cors;
+    private final List<Warning> warnings;
     private final List<Rule> rules;
     private final Map<String, Rule> rulesByName;
+    private final Map<String, List<String>> attributesByFoldedName;
     private final Map<String, Integer> priorities = new HashMap<>();
     private final MatchIndex<Rule> ruleIndex;
     private final MatchIndex<Tier> tierIndex;
+    private final boolean hasPathsAsRead;
+    private final boolean pathsAsReadHaveCapitals;
 
-    public RuleSet(List<HeaderSource> headers, List<Tier> tiers, List<Rule> rules) {
-        this.headers = List.copyOf(headers);
-        this.rules = List.copyOf(rules);
-        this.rulesByName = rules.stream().collect(Collectors.toMap(Rule::name, rule -> rule));
+    public RuleSet(
+            Attributes attributes,
+            List<Tier> tiers,
+            List<Rule> rules,
+            @Nullable Cors cors,
+            Usage usage,
+            List<Warning> warnings) {
+        this.attributes = attributes;
+        this.cors = cors;
+        this.warnings = List.copyOf(warnings);
+        this.rules = Stream.concat(rules.stream(), Stream.ofNullable(cors).map(Cors::preflights))
+                .toList();
+        this.rulesByName = this.rules.stream().collect(Collectors.toMap(Rule::name, rule -> rule));
+        this.attributesByFoldedName = Stream.concat(usage.attributes().stream(), Attributes.BUILT_IN.stream())
+                .distinct()
+                .collect(Collectors.groupingBy(CaseFolding::fold));
         this.ruleIndex = new MatchIndex<>(rules, Rule::match);
         this.tierIndex = new MatchIndex<>(tiers, Tier::match);
+        this.hasPathsAsRead = !usage.pathsAsRead().isEmpty();
+        this.pathsAsReadHaveCapitals = usage.pathsAsRead().stream()
+                .map(Paths::normalize)
+                .anyMatch(path -> !path.equals(CaseFolding.fold(path)));
         tiers.forEach(tier -> priorities.put(tier.name(), tier.priority()));
     }
 
-    /** A claim for each rule that applies to the request, in the file's order. */
-    public List<Claim> claims(Request request) {
+    /**
+     * A claim for each rule that applies to the request, in the file's order. Where servers would read its path in
+     * different ways, the claims of every reading apply.
+     */
+    public List<Claim> claims(Request asked) {
+        Request request = attributes.normalize(asked);
         Request twin = request.otherReading();
-        List<Claim> claims = claimsAsRead(request);
-        // The backend may read the path either way, so the rules of both readings apply.
-        return twin == null
-                ? claims
-                : Claim.oncePerCounter(Stream.concat(claims.stream(), claimsAsRead(twin).stream()));
+        if (twin == null && !caseMatters(request)) {
+            return claimsAsRead(request);
+        }
+        return Claim.oncePerCounter(Stream.of(request, twin)
+                .filter(Objects::nonNull)
+                .flatMap(reading ->
+                        caseMatters(reading) ? Stream.of(reading, reading.ignoringPathCase()) : Stream.of(reading))
+                .flatMap(reading -> claimsAsRead(reading).stream()));
+    }
+
+    private boolean caseMatters(Request request) {
+        return hasPathsAsRead && (pathsAsReadHaveCapitals || !Objects.equals(request.path(), request.foldedPath()));
     }
 
     private List<Claim> claimsAsRead(Request asked) {
@@ -50,19 +93,50 @@ public final class RuleSet {
             only.forEach(this::rule);
         }
         List<Rule> matching = ruleIndex.matching(request);
+        if (cors != null && request.isPreflight()) {
+            matching = Stream.concat(matching.stream().filter(Rule::namesOptions), Stream.of(cors.preflights()))
+                    .toList();
+        }
         List<Claim> claims = new ArrayList<>(matching.size());
         for (int i = 0; i < matching.size(); i++) {
             Rule rule = matching.get(i);
             if (!rule.excepts(request) && (only == null || only.contains(rule.name()))) {
-                claims.add(rule.claim(request));
+                claims.add(rule.claim(rule.capture(request)));
             }
         }
         return claims;
     }
 
+    /**
+     * The claims of each of several requests that describe one call. If one of them has the attributes that a rule counts
+     * by, those that lack them do not meet that rule, or they would all share one counter.
+     */
+    public List<List<Claim>> claims(List<Request> requests) {
+        if (requests.size() == 1) {
+            return List.of(claims(requests.get(0)));
+        }
+        return requests.stream()
+                .map(request -> claims(request).stream()
+                        .filter(claim -> isAsCompleteAsAny(claim, requests))
+                        .toList())
+                .toList();
+    }
+
+    private static boolean isAsCompleteAsAny(Claim claim, List<Request> requests) {
+        CounterAttributes per = claim.rule().per();
+        int own = per.completeness(claim.request());
+        return own == 2 || requests.stream().allMatch(other -> per.completeness(other) <= own);
+    }
+
     /** The named rule's claim on a request, whether or not the rule matches it. */
-    public Claim claim(String rule, Request request) {
-        return rule(rule).claim(withTier(request));
+    public Claim claim(String name, Request request) {
+        Rule rule = rule(name);
+        Request.Builder normal = withTier(attributes.normalize(request)).toBuilder();
+        rule.match()
+                .captures()
+                .forEach(capture ->
+                        normal.with(capture, CaseFolding.fold(requireNonNullElse(request.get(capture), ""))));
+        return rule.claim(rule.capture(normal.build()));
     }
 
     private Request withTier(Request request) {
@@ -70,13 +144,18 @@ public final class RuleSet {
         return tier == null ? request : request.with(Request.TIER, tier.name());
     }
 
-    /** Throws {@link BadInputException} if there is none of that name. */
+    /** Throws {@link BadInputException} if there is no rule of that name. */
     public Rule rule(String name) {
         Rule rule = rulesByName.get(name);
         if (rule == null) {
             throw new BadInputException("No rule is named " + Words.quote(name));
         }
         return rule;
+    }
+
+    /** The attributes that a name in lower case stands for, as the file spells them. */
+    public List<String> attributesNamed(String folded) {
+        return attributesByFoldedName.getOrDefault(folded, List.of(folded));
     }
 
     /** The queue priority of a request whose tier is settled. */
@@ -88,7 +167,15 @@ public final class RuleSet {
         return rules;
     }
 
-    public List<HeaderSource> headers() {
-        return headers;
+    public Attributes attributes() {
+        return attributes;
+    }
+
+    public @Nullable Cors cors() {
+        return cors;
+    }
+
+    public List<Warning> warnings() {
+        return warnings;
     }
 }

@@ -12,6 +12,7 @@ import dev.sluice.Programs;
 import dev.sluice.RedisServer;
 import dev.sluice.Wire;
 import dev.sluice.cli.CommandsIT;
+import io.restassured.path.json.JsonPath;
 import io.restassured.specification.RequestSpecification;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
@@ -19,6 +20,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntSupplier;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -197,8 +199,9 @@ class AdminIT {
                             "/v1/auth-request",
                             "/admin/api/rules",
                             "/admin/api/counters")
-                    .allSatisfy(path -> assertThat(node.get(path, "Authorization: Bearer open-sesame")
-                                    .status())
+                    .allSatisfy(path -> assertThat(
+                                    node.get(path.replaceAll("[{}]", ""), "Authorization: Bearer open-sesame")
+                                            .status())
                             .isNotEqualTo(404));
             JsonObject example = paths.getJsonObject("/v1/check")
                     .getJsonObject("post")
@@ -258,6 +261,27 @@ class AdminIT {
             assertThat(node.metric("sluice_rules_stale")).isEqualTo(1);
             assertThat(node.data("invented-1")).isEqualTo(429);
             assertThat(node.child().output()).contains("raise -Xmx").doesNotContain("OutOfMemory");
+        }
+    }
+
+    @Test
+    void aKeyIsNeverShownWholeButItsCounterCanBeReset() {
+        String rules = Node.rules(
+                "{headers: {client: X-Api-Key}, rules: [{name: r, limits: 1/h, except: {client: sk_live_internal_0000}, match: {regoin: '*'}}, {name: s, limits: 1/h}]}");
+        try (Node node = new Node(TOKEN, rules).ready()) {
+            IntSupplier send =
+                    () -> node.get("/data", "X-Api-Key: sk_live_customer_1234").status();
+            assertThat(List.of(send.getAsInt(), send.getAsInt())).containsExactly(200, 429);
+            JsonPath status = admin(node).get("/admin/api/status").jsonPath();
+            String inForce = admin(node).get("/admin/api/rules").asString();
+            assertThat(status.prettify() + inForce + node.child().output()).doesNotContain("sk_live");
+            assertThat(List.of(inForce, node.child().output()))
+                    .allMatch(text -> text.contains(":1: warning: nothing supplies"));
+            admin(node)
+                    .delete("/admin/api/counters?rule=s&counter-id=" + status.getString("rules[1].mostRefused[0].id"))
+                    .then()
+                    .statusCode(204);
+            assertThat(send.getAsInt()).isEqualTo(200);
         }
     }
 }

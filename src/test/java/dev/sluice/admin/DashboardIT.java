@@ -2,6 +2,7 @@ package dev.sluice.admin;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.Browser;
 import dev.sluice.Child;
 import dev.sluice.Node;
 import java.io.IOException;

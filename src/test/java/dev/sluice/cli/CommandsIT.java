@@ -31,7 +31,13 @@ public class CommandsIT {
         Path rules = Files.writeString(folder.resolve("rules.yaml"), "rules:\n  - {name: a, limits: 3}");
         try (Child bad = run(rules, "validate", rules.toString());
                 Child good = run(rules, "validate", "docs/examples/saas-plans.yaml");
+                Child typo = run(
+                        rules,
+                        "validate",
+                        Files.writeString(folder.resolve("typo.yaml"), "rules: [{name: a, per: clinet, limits: 3/s}]")
+                                .toString());
                 Child help = run(rules, "replay", "--help")) {
+            assertThat(typo.exitCode()).isEqualTo(1);
             assertThat(List.of(bad.exitCode(), good.exitCode(), help.exitCode()))
                     .containsExactly(1, 0, 0);
             assertThat(bad.output()).startsWith(rules + ":2: ").hasLineCount(1);

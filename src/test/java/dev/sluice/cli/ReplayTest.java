@@ -1,8 +1,18 @@
 package dev.sluice.cli;
 
+import static dev.sluice.core.Micros.MILLI;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.cli.log.LogLine;
+import dev.sluice.cli.log.TimeOrder;
+import dev.sluice.cli.replay.Playback;
+import dev.sluice.cli.replay.Report;
+import dev.sluice.cli.replay.Totals;
+import dev.sluice.request.Request;
+import dev.sluice.rules.file.RuleSetReader;
+import io.vertx.core.json.JsonObject;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -15,10 +25,17 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ReplayTest {
     private static final String LOG = """
@@ -34,10 +51,10 @@ class ReplayTest {
     @TempDir
     Path folder;
 
+    private String yaml = "rules: [{name: r, limits: 1/10s}, {name: trial, limits: 0/s, shadow: true}]";
+
     private Result replay(String name, byte[] log, String... options) throws IOException {
-        Path rules = Files.writeString(
-                folder.resolve("rules.yaml"),
-                "rules: [{name: r, limits: 1/10s}, {name: trial, limits: 0/s, shadow: true}]");
+        Path rules = Files.writeString(folder.resolve("rules.yaml"), yaml);
         List<String> arguments = new ArrayList<>(List.of(
                 "replay",
                 "--rules",
@@ -73,6 +90,12 @@ class ReplayTest {
                 trial (shadow)            0            2  zoë (1), 192.0.2.1 (1)
 
                 5 requests: 2 allowed, 3 refused, 0 skipped
+
+                What one client asked for in its busiest window, whether or not it was admitted:
+
+                rule                clients      refused  window    median      99th  greatest
+                r                         2            2     10s         2         3         3
+                trial (shadow)            2            2      1s         1         1         1
                 """);
     }
 
@@ -112,7 +135,8 @@ class ReplayTest {
                         "and 5 more")
                 .hasLineCount(6);
         assertThat(replay("junk").exitCode()).isEqualTo(1);
-        assertThat(replay("example.com:80 " + LOG).err()).contains("access.log:1: skipped: there is an extra field");
+        assertThat(replay("some unknown prefix " + LOG).err())
+                .contains("access.log:1: skipped: the line is in no format");
         assertThat(replay(LOG.replace("- - [", "- \"\" ["))).isEqualTo(replay(LOG));
     }
 
@@ -127,7 +151,7 @@ class ReplayTest {
     void sortsMoreLinesThanItHoldsInMemory() {
         SplittableRandom random = new SplittableRandom(1);
         List<LogLine> lines = LongStream.range(0, 5_000)
-                .mapToObj(n -> new LogLine(random.nextLong(100), n, "zoë " + n))
+                .mapToObj(n -> new LogLine(random.nextLong(100), n % 2 == 0, n, List.of("client", "zoë " + n)))
                 .toList();
         List<LogLine> sorted = new ArrayList<>();
         try (TimeOrder order = new TimeOrder(20_000)) {
@@ -138,5 +162,101 @@ class ReplayTest {
                 .isEqualTo(lines.stream()
                         .sorted(Comparator.comparingLong(LogLine::timeMicros))
                         .toList());
+    }
+
+    private static final String COMMON =
+            " - - [05/Oct/2026:10:00:0% +0000] \"GET /login?a HTTP/1.1\" 200 12 \"-\" \"demo/1.0\"";
+
+    /** In each line, % stands for the second. */
+    static Stream<String> formats() {
+        return Stream.of(
+                "shop.example:443 192.0.2.7" + COMMON,
+                "198.51.100.1, 192.0.2.7, 10.0.0.1,10.0.1.1" + COMMON,
+                "Oct  5 10:00:00 web1 nginx: 192.0.2.7" + COMMON,
+                "2026-10-05T12:00:00.1+02:00 web1 nginx[7]: 192.0.2.7" + COMMON,
+                "<190>1 2026-10-05T10:00:00Z web1 nginx 7 - - 192.0.2.7" + COMMON,
+                "2026-10-05T10:00:00.000000000Z stdout F 192.0.2.7" + COMMON,
+                "[pod/web-1/nginx] 2026-10-05T10:00:00.0Z 192.0.2.7" + COMMON,
+                "web-1  | 192.0.2.7" + COMMON,
+                new JsonObject()
+                        .put("log", "192.0.2.7" + COMMON + "\n")
+                        .put("stream", "stdout")
+                        .encode(),
+                "Oct  5 10:00:00 lb haproxy[7]: 192.0.2.7:4 [05/Oct/2026:10:00:0%.250] in out/a 0/0/1/2/3 200 9 - - ---- 1/1/0/0/0 0/0 {x} \"GET /login HTTP/1.1\"",
+                "[2026-10-05T10:00:0%.250Z] \"GET /login HTTP/2\" 200 - 0 9 3 - \"192.0.2.7,10.0.0.1\" \"demo\" \"id\" \"shop.example\" \"10.0.0.9:80\"",
+                "[2026-10-05T10:00:0%.250Z] \"GET /login HTTP/2\" 200 - via_upstream - \"-\" 0 9 3 2 \"-\" \"demo\" \"id\" \"shop\" \"10.0.0.9:80\" inbound|80|| 127.0.0.6:4 10.0.0.9:80 192.0.2.7:4 - default",
+                "h2 2026-10-05T10:00:0%.186641Z app/lb/50dc 192.0.2.7:2817 10.0.0.1:80 0.000 0.001 0.000 200 200 34 366 \"GET https://shop.example:443/login HTTP/2.0\" \"demo\" - -",
+                "2026-10-05T10:00:0%.945958Z lb 192.0.2.7:2817 - -1 -1 -1 503 0 0 0 \"GET http://shop.example:80/login HTTP/1.1\" \"demo\" - -",
+                "{\"ts\": 179119440%.25, \"request\": {\"remote_ip\": \"10.0.0.1\", \"client_ip\": \"192.0.2.7\", \"method\": \"GET\", \"uri\": \"/login\"}, \"user_id\": \"\"}",
+                "{\"ClientHost\": \"192.0.2.7\", \"ClientUsername\": \"-\", \"RequestMethod\": \"GET\", \"RequestPath\": \"/login\", \"StartUTC\": \"2026-10-05T10:00:0%.25Z\"}",
+                "{\"time\": \"2026-10-05T10:00:0%Z\", \"ip\": \"192.0.2.7\", \"method\": \"GET\", \"path\": \"/login\", \"cost\": \"1\", \"extra\": {\"a\": []}}");
+    }
+
+    @ParameterizedTest
+    @MethodSource("formats")
+    void eachFormatGivesTheSameResult(String line) throws IOException {
+        yaml = "rules: [{name: r, match: {method: GET, path: /login}, limits: 3/10s}]";
+        Result result = replay(IntStream.range(0, 8)
+                .mapToObj(second -> line.replace("%", "" + second) + "\n")
+                .collect(Collectors.joining()));
+        assertThat(result.out()).contains("192.0.2.7 (5)", "8 requests: 3 allowed, 5 refused, 0 skipped");
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "one two 192.0.2.7" + COMMON,
+                "192.0.2.9 says 192.0.2.7" + COMMON,
+                "-" + COMMON,
+                "2026-10-05T10:00:00Z stdout P 192.0.2.7" + COMMON,
+                "{\"time\": 1, \"remote_addr\": \"192.0.2.7\", \"path\": \"/\"}",
+                "[2026-10-05T10:00:00.250Z] \"GET / HTTP/2\" 200 - 0 9 3 - \"-\" \"demo\" \"id\" \"shop.example\" \"10.0.0.9:80\""
+            })
+    void aLineWhoseFieldsAreUncertainIsSkippedAndNamed(String line) throws IOException {
+        Result result = replay(line.replace("%", "0"));
+        assertThat(result.out()).contains("0 requests", "1 skipped");
+        assertThat(result.err()).contains("access.log:1: skipped: ");
+    }
+
+    @Test
+    void clientNoneCountsByAddressAndALoggedHeaderIsAnAttribute() throws IOException {
+        yaml = "{headers: {client: none, ua: User-Agent}, rules: [{name: r, match: {ua: demo*}, limits: 1/10s}]}";
+        String log = Stream.of("ana", "ben")
+                .map(user ->
+                        "192.0.2.7" + COMMON.replace("- - ", "- " + user + " ").replace("%", "0") + "\n")
+                .collect(Collectors.joining());
+        assertThat(replay(log).out()).contains("192.0.2.7 (1)");
+    }
+
+    @Test
+    void wholeSecondsUnderABucketGiveASecondResult() throws IOException {
+        yaml = "rules: [{name: r, algorithm: token-bucket, limits: 10/s burst 1}]";
+        String log = IntStream.range(0, 50)
+                .mapToObj(i -> "192.0.2.7" + COMMON.replace("%", "" + i / 5) + "\n")
+                .collect(Collectors.joining());
+        assertThat(replay(log).out())
+                .containsSubsequence("50 requests: 10 allowed", "only whole seconds", "50 requests: 50 allowed");
+        assertThat(new JsonObject(replay(log, "--json").out())
+                        .getJsonObject("spreadEvenly")
+                        .getLong("refused"))
+                .isZero();
+    }
+
+    @Test
+    void aLogWhoseCountersDoNotFitIsRefusedAndOneWhoseClientsComeAndGoIsSampled() {
+        Function<String, Totals> play = limit -> {
+            Playback playback =
+                    new Playback(RuleSetReader.parse("rules: [{name: r, limits: " + limit + "}]"), null, 4 << 20, null);
+            IntStream.range(0, 100_000)
+                    .forEach(i -> playback.play(Request.EMPTY.with("client", "c" + i), i * MILLI, i));
+            return playback.finish();
+        };
+        assertThatThrownBy(() -> play.apply("3/day").requests()).hasMessageContaining("Raise -Xmx");
+        JsonObject rule = new JsonObject(new Report(play.apply("3/s"), null, 0).json())
+                .getJsonArray("rules")
+                .getJsonObject(0);
+        assertThat(rule.getLong("allowed")).isEqualTo(100_000);
+        assertThat(rule.getBoolean("sampled")).isTrue();
+        assertThat(rule.getLong("clients")).isBetween(90_000L, 110_000L);
     }
 }

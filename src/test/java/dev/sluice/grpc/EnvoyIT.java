@@ -30,6 +30,7 @@ import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -205,5 +206,23 @@ class EnvoyIT {
             }
             assertThat(node.child().output()).doesNotContain("ERROR");
         }
+    }
+
+    @Test
+    void aDescriptorWithoutAnAddressDoesNotMeetARuleByAddress() {
+        start(
+                Node.rules(
+                        "rules: [{name: r, per: remote_address, limits: 2/minute}, {name: block, match: {path: /no}, limits: 0/s}]"),
+                "sluice.trusted-proxies=10.0.0.1");
+        assertThat(IntStream.range(1, 5)
+                        .mapToObj(
+                                i -> call(1, descriptor("remote_address", "192.0.2." + i), descriptor("PATH", "/yes")))
+                        .map(EnvoyIT::summary))
+                .containsOnly("OK: OK 1, OK 0");
+        assertThat(summary(call(1, descriptor("PATH", "/no")))).startsWith("OVER_LIMIT");
+        RateLimitResponse two =
+                call(1, descriptor("remote_address", "10.0.0.1", "x-forwarded-for", "192.0.2.1,10.0.0.1"), address());
+        assertThat(summary(two)).isEqualTo("OK: OK 0, OK 1");
+        assertThat(two.getResponseHeadersToAdd(0).getValue()).isEqualTo("\"r\";q=2;w=60");
     }
 }

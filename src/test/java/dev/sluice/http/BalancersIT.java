@@ -4,7 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpServer;
+import dev.sluice.Browser;
 import dev.sluice.Child;
+import dev.sluice.Gateways;
 import dev.sluice.Node;
 import dev.sluice.Programs;
 import dev.sluice.Wire;
@@ -16,9 +18,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.UnaryOperator;
-import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -56,13 +59,17 @@ class BalancersIT {
     private Node sluice;
     private Child balancer;
 
-    private void start(Balancer which, UnaryOperator<String> edit) throws IOException {
-        String program = Programs.require(Words.of(which), Words.of(which));
-        sluice = new Node(Node.rules(RULES));
+    private void start(Balancer which, UnaryOperator<String> edit, String... settings) throws IOException {
+        Programs.require(Words.of(which), Words.of(which));
+        sluice = new Node(settings.length == 0 ? new String[] {Node.rules(RULES)} : settings);
         backend = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
         backend.createContext("/", exchange -> {
             backendSaw.add(exchange.getRequestMethod() + " " + exchange.getRequestURI() + " "
                     + exchange.getRequestBody().readAllBytes().length);
+            exchange.getResponseHeaders().add("Access-Control-Allow-Origin", "*");
+            exchange.getResponseHeaders().add("Access-Control-Allow-Headers", "X-Page");
+            exchange.getResponseHeaders()
+                    .add("X-User", String.valueOf(exchange.getRequestHeaders().getFirst("Authorization")));
             exchange.sendResponseHeaders(exchange.getRequestURI().getPath().equals("/forbidden") ? 403 : 200, 7);
             exchange.getResponseBody().write("backend".getBytes(UTF_8));
             exchange.close();
@@ -72,30 +79,12 @@ class BalancersIT {
                         Path.of("src/main/gateways", which == Balancer.NGINX ? "nginx.conf" : "Caddyfile")))
                 .replace("127.0.0.1:8080", "127.0.0.1:" + sluice.port())
                 .replace("127.0.0.1:9000", "127.0.0.1:" + backend.getAddress().getPort());
-        balancer = (which == Balancer.NGINX ? nginx(program, shipped) : caddy(program, shipped)).awaitPort(port);
+        balancer = which == Balancer.NGINX
+                ? Gateways.nginx(
+                        folder, shipped.replace("listen 8000;", "listen 127.0.0.1:" + port + ";" + NGINX_LOCATIONS))
+                : Gateways.caddy(folder, shipped, Map.of("SITE", ":" + port));
+        balancer.awaitPort(port);
         sluice.ready();
-    }
-
-    private Child nginx(String program, String site) throws IOException {
-        String temporary = Stream.of("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-                .map(kind -> kind + "_temp_path " + folder + ";")
-                .collect(Collectors.joining());
-        Path conf = Files.writeString(
-                folder.resolve("nginx.conf"),
-                "daemon off; master_process off; pid " + folder + "/pid; events {} http { access_log off; " + temporary
-                        + "\n" + site.replace("listen 8000;", "listen 127.0.0.1:" + port + ";" + NGINX_LOCATIONS)
-                        + "}");
-        return new Child(program, "-e", "stderr", "-c", conf.toString());
-    }
-
-    private Child caddy(String program, String site) throws IOException {
-        Path conf =
-                Files.writeString(folder.resolve("Caddyfile"), "{\n admin off\n default_bind 127.0.0.1\n}\n" + site);
-        ProcessBuilder caddy = new ProcessBuilder(program, "run", "--config", conf.toString());
-        caddy.environment()
-                .putAll(Map.of(
-                        "SITE", ":" + port, "XDG_CONFIG_HOME", folder.toString(), "XDG_DATA_HOME", folder.toString()));
-        return new Child(caddy);
     }
 
     @AfterEach
@@ -192,5 +181,62 @@ class BalancersIT {
         assertThat(redirected.headers()).containsEntry("ratelimit", "\"default\";a=2;w=3600");
         assertThat(Wire.get(port, "/denied").status()).isEqualTo(403);
         assertThat(Wire.get(port, "/").headers().get("ratelimit")).contains("a=1");
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aPageOnAnotherOriginReadsItsRefusalAndPreflightsAreFree(Balancer which, @TempDir Path profile)
+            throws IOException {
+        start(
+                which,
+                UnaryOperator.identity(),
+                Node.rules("{cors: {origins: 'http://127.0.0.1:*'}, rules: [{name: r, limits: 4/minute}]}"));
+        try (Browser browser = new Browser(profile)) {
+            browser.open("http://127.0.0.1:" + backend.getAddress().getPort() + "/page");
+            String fetch = "fetch('http://127.0.0.1:" + port + "/' + Math.random(), {headers: {'X-Page': '1'}})"
+                    + ".then(answer => [answer.status, answer.headers.get('RateLimit').split(';')[1], answer.headers.has('Retry-After')].join(' '))";
+            assertThat(IntStream.range(0, 5).mapToObj(i -> browser.evaluate(fetch)))
+                    .containsExactly(
+                            "200 a=3 false", "200 a=2 false", "200 a=1 false", "200 a=0 false", "429 a=0 true");
+        }
+        assertThat(backendSaw)
+                .filteredOn(request -> request.startsWith("OPTIONS"))
+                .hasSize(5);
+        assertThat(Wire.get(port, "/", "Origin: https://other.example").headers())
+                .doesNotContainKey("access-control-allow-origin");
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void visitorsBehindATrustedCdnHaveTheirOwnCountersAndLegacyHeaders(Balancer which) throws IOException {
+        String cdn = Programs.otherLoopback(2);
+        start(
+                which,
+                UnaryOperator.identity(),
+                Node.rules("rules: [{name: r, limits: 1/hour}]"),
+                "sluice.trusted-proxies=" + cdn,
+                "sluice.headers=legacy");
+        try (Wire wire = new Wire(port, cdn)) {
+            assertThat(Stream.of("203.0.113.1", "203.0.113.2", "6.6.6.6, 203.0.113.1")
+                            .map(visitor -> wire.send(Wire.request("GET", "/", "X-Forwarded-For: " + visitor))
+                                    .read())
+                            .map(answer ->
+                                    answer.status() + " " + answer.headers().get("x-ratelimit-limit")))
+                    .containsExactly("200 1", "200 1", "429 1");
+        }
+    }
+
+    @Test
+    void nginxCanAuthenticateFirst() throws IOException {
+        int outer = Child.freePort();
+        String auth = Files.readString(Path.of("src/main/gateways/nginx-auth.conf"))
+                .replace("listen 8001", "listen 127.0.0.1:" + outer)
+                .replace("127.0.0.1:8000", "127.0.0.1:" + port)
+                .replace("127.0.0.1:9001", "127.0.0.1:9000");
+        start(Balancer.NGINX, file -> file.replace("X-Client-Id \"\";", "X-Client-Id $http_x_client_id;") + auth);
+        assertThat(Stream.of("ana", "ana", "ana", "ana", "ben")
+                        .map(user -> Wire.get(outer, "/", "Authorization: " + user, "X-Client-Id: " + UUID.randomUUID())
+                                .status()))
+                .containsExactly(200, 200, 200, 429, 200);
     }
 }

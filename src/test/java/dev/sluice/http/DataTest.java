@@ -193,4 +193,31 @@ class DataTest extends ServiceTest {
                 .anyMatch(thread -> thread.contains("eventloop"))
                 .noneMatch(thread -> thread.contains("executor"));
     }
+
+    @Test
+    void aCredentialOfAnyLengthIsOneClientInAnyCaseOfItsSchemeAndIsNotShown() {
+        rules("{headers: {client: Authorization}, rules: [{name: r, limits: 1/m}]}");
+        String token = "x".repeat(896) + "tail";
+        assertThat(raw("/data", "Authorization: Bearer " + token).body())
+                .isEqualTo("{\"client\":\"…tail\",\"ok\":true}");
+        assertThat(raw("/data", "Authorization: bEARER  " + token).status()).isEqualTo(429);
+    }
+
+    @Test
+    void aQueryParameterIsAnAttributeUnlessItIsAmbiguous() {
+        rules("rules: [{name: r, per: query.key, limits: 1r/m}]");
+        assertThat(Stream.of("key=a+b", "x&%6bey=a%20b&key=a+b", "key=c", "key=c&key=d")
+                        .map(query -> raw("/data?" + query).status()))
+                .containsExactly(200, 429, 200, 400);
+    }
+
+    @Test
+    void noNameAppearsTwiceInThePolicy() {
+        rules(
+                "rules: [{name: api, limits: 1/m}, {name: API, limits: 2/m}, {name: search, limits: [3/m, 4/h]}, {name: search-1m, limits: 5/m}]");
+        data("ana")
+                .header(
+                        "RateLimit-Policy",
+                        "\"api\";q=1;w=60, \"API-2\";q=2;w=60, \"search-1m\";q=3;w=60, \"search-1h\";q=4;w=3600, \"search-1m-2\";q=5;w=60");
+    }
 }

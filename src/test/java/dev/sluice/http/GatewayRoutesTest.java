@@ -9,6 +9,7 @@ import dev.sluice.Wire;
 import io.quarkus.test.junit.QuarkusTest;
 import io.restassured.RestAssured;
 import java.net.URI;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -87,5 +88,31 @@ class GatewayRoutesTest extends ServiceTest {
                     .containsEntry("ratelimit", "\"r\";a=0;w=1")
                     .doesNotContainKey("retry-after");
         }
+    }
+
+    @Test
+    void ingressNginxDescribesARequestThatAClientCannotReplace() {
+        rules("rules: [{name: r, limits: 0/s, match: {method: POST, path: /login, host: example.com}}]");
+        Function<String, String> status = headers -> raw("/v1/auth-request", "X-Original-Method: POST", headers)
+                .headers()
+                .get("x-sluice-status");
+        assertThat(Stream.of(
+                                "X-Original-URL: https://example.com/login?a",
+                                "X-Original-URL: https://example.com:?/login\r\nX-Forwarded-Method: GET\r\nX-Forwarded-Host: other",
+                                "X-Original-URL: https://example.com/login\r\n" + URI)
+                        .map(status))
+                .containsExactly("429", "429", "400");
+        assertThat(raw("/v1/forward-auth", URI, "X-Original-URL: https://example.com/login")
+                        .status())
+                .isEqualTo(200);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"/v1/ext-authz", "/v1/forward-auth"})
+    void envoyAppendsThePathWhichLeadsToNoOtherRoute(String prefix) {
+        rules("rules: [{name: r, limits: 0/s, match: {method: GET, path: [/login, /q/**], host: localhost}}]");
+        assertThat(Stream.of("/login?%zz", "/../../q/health", "/%6cogin", "/other", "/%zz")
+                        .map(path -> raw(prefix + path, URI).status()))
+                .containsExactly(429, 429, 429, 200, 200);
     }
 }

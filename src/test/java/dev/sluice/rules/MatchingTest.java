@@ -5,9 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterKey;
+import dev.sluice.core.Limit;
+import dev.sluice.core.ManualClock;
+import dev.sluice.limiter.Limiter;
 import dev.sluice.request.Paths;
 import dev.sluice.request.Request;
 import dev.sluice.rules.file.RuleSetReader;
+import dev.sluice.store.memory.MemoryStore;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HexFormat;
@@ -59,6 +64,26 @@ class MatchingTest {
             path: /                   | path=/a/../?x                      | true
             path: /café               | path=/caf%C3%A9                    | true
             path: /**                 | client=ana                         | false
+            path: /login              | path=/LOGIN                        | true
+            path: /Straße/*           | path=/STRASSE/x                    | true
+            path: /login*             | path=/login.json                   | true
+            path: /login*             | path=/login/more                   | false
+            path: /*/r7/**            | path=/a/R7/b                       | true
+            path: /*/r7/**            | path=/r7/a                         | false
+            path: "**/*.png"          | path=/a/b.png                      | true
+            client: trial-*           | client=trial-7                     | true
+            client: trial-*           | client=a-trial-7                   | false
+            client: "a*b*a"           | client=aba                         | true
+            client: "ab*ba"           | client=aba                         | false
+            client: a\\*              | client=a*                          | true
+            client: a\\*              | client=ab                          | false
+            ua: "*bot*"               | ua=Googlebot/2.1                   | true
+            host: "*.example.com"     | host=A.example.com:80              | true
+            ip: 10.1.*                | ip=10.1.2.3                        | true
+            remote_address: 192.0.2.1 | ip=64:ff9b::192.0.2.1              | true
+            ip: 192.0.2.0/24          | ip=64:ff9b::c000:201               | true
+            ip: "64:ff9b::/96"        | ip=192.0.2.1                       | false
+            query.debug: "*"          | path=/a?debug=1                    | true
             method: get               | method=head                        | true
             method: HEAD              | method=GET                         | false
             host: Example.com         | host=EXAMPLE.com.:8443             | true
@@ -150,12 +175,11 @@ class MatchingTest {
     void differentValuesNeverShareACounter() {
         List<String> values = Arrays.asList(null, "-", "a", "1=a", "a1=a", "192.0.2.1", "\u00009@192.0.2.1", "\u0000-");
         List<CounterKey> pairs = new ArrayList<>();
-        List<CounterKey> singles =
-                new ArrayList<>(List.of(new CounterAttributes(List.of("client")).key(request("ip=192.0.2.1"))));
+        List<CounterKey> singles = new ArrayList<>(List.of(per("client").key(request("ip=192.0.2.1"))));
         for (String client : values) {
-            singles.add(new CounterAttributes(List.of("client")).key(Request.EMPTY.with("client", client)));
+            singles.add(per("client").key(Request.EMPTY.with("client", client)));
             for (String api : values) {
-                pairs.add(new CounterAttributes(List.of("api", "client"))
+                pairs.add(per("[api, client]")
                         .key(Request.EMPTY.with("client", client).with("api", api)));
             }
         }
@@ -217,5 +241,105 @@ class MatchingTest {
     void anyTextAtAllHasANormalPath(
             @ForAll @Chars({'/', '.', '%', '2', 'e', 'f', ';', '?', '\\', '$', '\0'}) String text) {
         assertThat(Paths.normalize(text)).startsWith("/").doesNotContain("//", "/../", "/./");
+    }
+
+    private static CounterAttributes per(String attributes) {
+        return RuleSetReader.parse("rules: [{name: r, limits: 1/s, per: " + attributes + "}]")
+                .rules()
+                .get(0)
+                .per();
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            per: ip/24                               | ip=192.0.2.1       | ip=192.0.2.200        | ip=192.0.3.1
+            per: ip/56                               | ip=2001:db8:0:1::1 | ip=2001:db8:0:ff::1   | ip=2001:db8:0:100::1
+            per: ip/56                               | ip=192.0.2.1       | ip=192.0.2.1          | ip=192.0.2.2
+            per: ip/24/48                            | ip=2001:db8:0:1::1 | ip=2001:db8:0:f00::1  | ip=2001:db8:1::1
+            per: remote_address                      | ip=192.0.2.1       | ip=64:ff9b::c000:201  | ip=64:ff9b::192.0.2.2
+            per: path                                | path=/login        | path=/LOGIN/          | path=/login.json
+            per: org, match: {path: "/**/{org}/x"}   | path=/a/acme/x     | path=/b/c/ACME/x      | path=/acme/b/x
+            """)
+    void twoRequestsShareACounterAndAThirdHasItsOwn(String keys, String one, String same, String other) {
+        RuleSet rules = RuleSetReader.parse("rules: [{name: r, limits: 1/s, " + keys + "}]");
+        Function<String, CounterKey> key =
+                attributes -> rules.claims(request(attributes)).get(0).charge().key();
+        assertThat(key.apply(one)).isEqualTo(key.apply(same)).isNotEqualTo(key.apply(other));
+        assertThat(rules.warnings()).isEmpty();
+    }
+
+    private static String inAnyCase(String text, SplittableRandom random) {
+        return text.chars()
+                .mapToObj(c -> Character.toString(random.nextBoolean() ? Character.toUpperCase(c) : c))
+                .collect(Collectors.joining());
+    }
+
+    @Property(tries = 1_000, seed = "20261231")
+    void noSpellingEscapesARuleOrGainsAnExemption(@ForAll long seed) {
+        SplittableRandom random = new SplittableRandom(seed);
+        RuleSet rules = RuleSetReader.parse("""
+                ignore-case: [client]
+                tiers: [{name: free, match: {path: /api/tier}}]
+                rules:
+                  - name: r
+                    match: {path: /api/**, client: "Zoë@*"}
+                    except: {path: /api/health}
+                    limits: 10/s
+                    overrides:
+                      - {match: {path: /api/strict}, limits: 1/s, cost: 2}
+                      - {match: {path: /api/open}, limits: unlimited}
+                      - {match: {tier: free}, limits: unlimited}
+                """);
+        String path =
+                List.of("/api/health", "/api/strict", "/api/open", "/api/tier").get(random.nextInt(4));
+        String cased = inAnyCase(path, random);
+        String spelled = List.of(
+                        cased,
+                        cased + "/",
+                        "/x/.." + cased,
+                        cased.replace("i", "%69").replace("I", "%49") + ";a")
+                .get(random.nextInt(4));
+        String client = List.of("", " ", "\u00a0", "\u200b").get(random.nextInt(4))
+                + inAnyCase(List.of("zoë@x", "zoe\u0308@x", "ｚoë@x").get(random.nextInt(3)), random);
+        List<Claim> claims = rules.claims(Request.EMPTY.with("path", spelled).with("client", client)).stream()
+                .filter(Claim::isEnforced)
+                .toList();
+
+        if (cased.equals(path) && !path.equals("/api/strict")) {
+            assertThat(claims).isEmpty();
+            return;
+        }
+        Charge charge = claims.get(0).charge();
+        assertThat(charge.key()).isEqualTo(CounterKey.of("zoë@x"));
+        assertThat(charge.limits().stream().mapToLong(Limit::count).min())
+                .hasValue(path.equals("/api/strict") ? 1 : 10);
+        assertThat(charge.cost()).isEqualTo(path.equals("/api/strict") ? 2 : 1);
+    }
+
+    @Test
+    void theShippedLoginRulesCountAnAccountInAnyCase() {
+        ManualClock clock = new ManualClock(0);
+        Limiter limiter = new Limiter(
+                RuleSetReader.load(Path.of("docs/examples/login.yaml")),
+                new MemoryStore(clock, 1 << 20),
+                clock,
+                new Limiter.Options(null, 0, 0));
+        SplittableRandom random = new SplittableRandom(1);
+        assertThat(IntStream.range(0, 60)
+                        .filter(i -> limiter.decide(
+                                        request("api=login ip=10.0.0.1 client=" + inAnyCase("ana@example.com", random)))
+                                .join()
+                                .allowed()))
+                .hasSize(5);
+    }
+
+    @Test
+    void aPreflightMeetsOnlyTheBuiltInRuleAndThoseThatNameOptions() {
+        String rules = "rules: [{name: all, limits: 1/s}, {name: options, match: {method: OPTIONS}, limits: 1/s}]";
+        Request preflight = request("method=OPTIONS origin=https://a.example access-control-request-method=PUT");
+        RuleSet withCors = RuleSetReader.parse("cors: {origins: https://a.example}\n" + rules);
+        assertThat(matching(withCors, preflight)).containsExactly("options", "cors-preflight");
+        assertThat(matching(withCors, request("method=OPTIONS"))).containsExactly("all", "options");
+        assertThat(matching(RuleSetReader.parse(rules), preflight)).containsExactly("all", "options");
     }
 }

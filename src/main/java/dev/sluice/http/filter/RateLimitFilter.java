@@ -1,6 +1,7 @@
 package dev.sluice.http.filter;
 
 import dev.sluice.decision.Decision;
+import dev.sluice.http.CorsHeaders;
 import dev.sluice.http.DataResource;
 import dev.sluice.http.EventLoop;
 import dev.sluice.http.LimitHeaders;
@@ -10,6 +11,7 @@ import dev.sluice.http.RequestReader;
 import dev.sluice.http.transport.LongHeaders;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.request.Request;
+import dev.sluice.rules.RuleSet;
 import dev.sluice.util.Futures;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.enterprise.context.ApplicationScoped;
@@ -41,14 +43,20 @@ public class RateLimitFilter implements ContainerRequestFilter {
     public void filter(ContainerRequestContext context) {
         var suspendable = (ResteasyReactiveContainerRequestContext) context;
         RoutingContext http = exchange(context).serverRequest().unwrap(RoutingContext.class);
-        Request request = reader.direct(http.request(), limiter.rules());
-        http.put(RequestReader.CLIENT, request.clientOrAddress());
+        RuleSet rules = limiter.rules();
+        boolean ownResource = exchange(context).getTarget().getResourceClass() == DataResource.class;
+        CorsHeaders.write(rules, http.request(), ownResource);
+        Request request = reader.direct(http.request(), rules);
+        String client = request.get(Request.CLIENT);
+        http.put(
+                RequestReader.CLIENT,
+                client == null ? request.clientOrAddress() : rules.attributes().shown(Request.CLIENT, client));
         CompletableFuture<Decision> decision = limiter.decideOrWait(request);
         if (Futures.succeeded(decision)) {
             admit(decision.join(), http, context);
             return;
         }
-        if (exchange(context).getTarget().getResourceClass() == DataResource.class) {
+        if (ownResource) {
             // Any other resource may read its headers once the wait is over.
             LongHeaders.drop(http.request());
         }
@@ -64,6 +72,7 @@ public class RateLimitFilter implements ContainerRequestFilter {
     private boolean admit(Decision decision, RoutingContext http, ContainerRequestContext context) {
         headers.write(decision, http.response().headers()::set);
         if (!decision.allowed()) {
+            CorsHeaders.write(limiter.rules(), http.request(), true);
             exchange(context).setEntityWriter(RateLimitFilter::writeBytes);
             context.abortWith(Problem.of(decision).toResponse());
         }

@@ -20,7 +20,7 @@ import java.util.stream.Stream;
  */
 public final class MostRefused {
     /** The attributes of a counter, and how often it refused. */
-    public record Entry(Map<String, String> identity, long refusals) {}
+    public record Entry(CounterKey key, Map<String, String> identity, long refusals) {}
 
     private static final class Tracked {
         final Map<String, String> identity;
@@ -70,10 +70,16 @@ public final class MostRefused {
     }
 
     public List<Entry> top(int count) {
-        Map<Map<String, String>, Long> refusals = Stream.concat(previous.values().stream(), current.values().stream())
-                .collect(Collectors.toMap(entry -> entry.identity, entry -> entry.refusals.get(), Long::sum));
-        return refusals.entrySet().stream()
-                .map(entry -> new Entry(entry.getKey(), entry.getValue()))
+        Map<CounterKey, Entry> entries = Stream.concat(previous.entrySet().stream(), current.entrySet().stream())
+                .map(tracked -> new Entry(
+                        tracked.getKey(),
+                        tracked.getValue().identity,
+                        tracked.getValue().refusals.get()))
+                .collect(Collectors.toMap(
+                        Entry::key,
+                        entry -> entry,
+                        (old, recent) -> new Entry(old.key(), old.identity(), old.refusals() + recent.refusals())));
+        return entries.values().stream()
                 .sorted(Comparator.comparingLong(Entry::refusals)
                         .reversed()
                         .thenComparing(entry -> entry.identity().toString()))

@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.BiConsumer;
 
 /** Records each decision under the rules that it met, and shows admitted requests to the shadow rules. */
 public final class Statistics {
@@ -24,6 +25,7 @@ public final class Statistics {
 
     private final Store store;
     private final int trackedClients;
+    private volatile BiConsumer<Claim, Outcome> listener = (claim, outcome) -> {};
     private final LongAdder failures = new LongAdder();
     private volatile Map<String, RuleStats> byRule = Map.of();
 
@@ -31,6 +33,11 @@ public final class Statistics {
     public Statistics(Store store, int trackedClients) {
         this.store = store;
         this.trackedClients = trackedClients;
+    }
+
+    /** The listener hears of everything that is counted, on the thread that counts it. */
+    public void listen(BiConsumer<Claim, Outcome> only) {
+        listener = only;
     }
 
     /** Keeps the figures of the rules that are still in force. */
@@ -90,6 +97,7 @@ public final class Statistics {
         RuleStats stats = byRule.get(claim.rule().name());
         if (stats != null && mode.charges()) {
             stats.add(outcome, claim);
+            listener.accept(claim, outcome);
         }
     }
 

@@ -1,13 +1,16 @@
 package dev.sluice.rules.file;
 
 import dev.sluice.request.Request;
+import dev.sluice.rules.Attributes;
+import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.match.Condition;
+import dev.sluice.rules.match.Glob;
 import dev.sluice.rules.match.Match;
+import dev.sluice.rules.match.PathCase;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.function.Predicate;
@@ -16,54 +19,50 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads a {@code match} or an {@code except}. */
 final class MatchReader {
-    private static final Set<String> BUILT_IN = Set.of(
-            Request.CLIENT,
-            Request.IP,
-            Request.METHOD,
-            Request.PATH,
-            Request.HOST,
-            Request.API,
-            Request.TIER,
-            Request.REGION);
-
     private static final int SHOWN_VALUES = 10;
 
     private final YamlDocument document;
-    private final Predicate<String> knownTier;
+    private final Attributes attributes;
+    private final Vocabulary vocabulary;
+    private final List<String> pathsAsRead = new ArrayList<>();
+    private Predicate<String> knownTier = tier -> true;
 
-    MatchReader(YamlDocument document, Predicate<String> knownTier) {
+    MatchReader(YamlDocument document, Attributes attributes, Vocabulary vocabulary) {
         this.document = document;
-        this.knownTier = knownTier;
+        this.attributes = attributes;
+        this.vocabulary = vocabulary;
     }
 
-    Match read(@Nullable YamlNode node) {
+    /** From now on, a match may name only these tiers. */
+    void restrictTiers(Set<String> names) {
+        knownTier = tier -> names.stream().anyMatch(new Glob(tier)::matches);
+    }
+
+    /** {@code captures} has the attributes that the rule's own path supplies. */
+    Match read(@Nullable YamlNode node, PathCase pathCase, Set<String> captures) {
         if (node == null) {
             return Match.ALL;
         }
         List<Condition> conditions = new ArrayList<>();
         StringJoiner text = new StringJoiner(" and ");
-        document.map(node, "a match").forEach((attribute, values) -> {
-            document.check(values, () -> attribute(attribute));
-            List<String> listed = document.values(values, attribute, value -> checked(attribute, value));
-            conditions.add(Condition.of(attribute, listed));
-            text.add(attribute + " " + listed.stream().limit(SHOWN_VALUES).collect(Collectors.joining(", "))
-                    + (listed.size() > SHOWN_VALUES ? " or " + (listed.size() - SHOWN_VALUES) + " more" : ""));
-        });
+        document.map(node, "a match")
+                .forEach((typed, values) -> document.check(values, () -> {
+                    String attribute = Vocabulary.name(typed);
+                    vocabulary.use(values, attribute, captures);
+                    List<String> listed = document.values(
+                            values, attribute, value -> checked(attribute, attributes.normalize(attribute, value)));
+                    conditions.add(Condition.of(attribute, listed, pathCase));
+                    if (attribute.equals(Request.PATH) && pathCase == PathCase.AS_READ) {
+                        pathsAsRead.addAll(listed);
+                    }
+                    text.add(attribute + " "
+                            + listed.stream()
+                                    .limit(SHOWN_VALUES)
+                                    .map(value -> value.equals("*") ? value : attributes.shown(attribute, value))
+                                    .collect(Collectors.joining(", "))
+                            + (listed.size() > SHOWN_VALUES ? " or " + (listed.size() - SHOWN_VALUES) + " more" : ""));
+                }));
         return new Match(conditions, text.toString());
-    }
-
-    /** Any name can be an attribute, but a built-in one in other letters would silently never be set. */
-    static String attribute(String name) {
-        String lower = name.toLowerCase(Locale.ROOT);
-        if (!lower.equals(name) && (BUILT_IN.contains(lower) || lower.equals("global"))) {
-            throw new BadInputException("write " + Words.quote(name) + " in lower case");
-        } else if (name.contains(",")) {
-            throw new BadInputException("write several attributes as a list, such as [client, api]");
-        } else if (name.matches(".*[\\h\\p{Cf}].*")) {
-            throw new BadInputException(
-                    "the attribute " + Words.quote(name) + " has a space, or an invisible character, in it");
-        }
-        return name;
     }
 
     /** Checks values one by one, so that a mistake is reported on its own line. */
@@ -72,8 +71,13 @@ final class MatchReader {
             throw new BadInputException(
                     "nothing sets the tier " + Words.quote(value) + "; add it to tiers (if only callers"
                             + " give it, with a match on that same tier), or name a header for tier");
+        } else if (Attributes.BUILT_IN.contains(attribute) && !attribute.equals(Request.CLIENT)) {
+            Condition.of(attribute, List.of(value), PathCase.IGNORED);
         }
-        Condition.of(attribute, List.of(value));
         return value;
+    }
+
+    RuleSet.Usage usage() {
+        return new RuleSet.Usage(vocabulary.used(), pathsAsRead);
     }
 }

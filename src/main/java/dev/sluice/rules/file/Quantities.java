@@ -13,7 +13,7 @@ import java.util.regex.Pattern;
 final class Quantities {
     private static final Pattern NUMBER = Pattern.compile("-?(\\d{1,18}|\\d{1,3}(_\\d{3}){1,5})");
     private static final Pattern DURATION = Pattern.compile("(\\d{0,12}) ?([a-z]+)");
-    private static final Pattern LIMIT = Pattern.compile("([^ /]+)(?: ?/ ?| per )(.+?)(?: burst (\\S+))?");
+    private static final Pattern LIMIT = Pattern.compile("([^ /]+?)r?(?: ?/ ?| per )(.+?)(?: burst (\\S+))?");
 
     private Quantities() {}
 

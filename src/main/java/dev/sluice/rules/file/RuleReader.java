@@ -7,13 +7,15 @@ import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Sharing;
+import dev.sluice.request.IpPrefix;
 import dev.sluice.request.Request;
+import dev.sluice.rules.Attributes;
 import dev.sluice.rules.CounterAttributes;
 import dev.sluice.rules.Overridable;
 import dev.sluice.rules.Overridable.Case;
 import dev.sluice.rules.Rule;
-import dev.sluice.rules.match.Condition;
 import dev.sluice.rules.match.Match;
+import dev.sluice.rules.match.PathCase;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
 import java.util.ArrayList;
@@ -23,12 +25,16 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the rules of one file, one at a time. */
 final class RuleReader {
     private static final int MAX_NAME_LENGTH = 100;
     private static final int MAX_LIMITS = 16;
+    private static final Pattern CAPITAL_M = Pattern.compile("[/\\d ]M\\b");
     private static final int DEFAULT_QUEUE_SIZE = 100;
     private static final String[] KEYS = {
         "name",
@@ -53,7 +59,12 @@ final class RuleReader {
     private final MatchReader matches;
     private final Set<String> names = new HashSet<>();
 
-    RuleReader(YamlDocument document, MatchReader matches) {
+    private final Attributes attributes;
+    private final Vocabulary vocabulary;
+
+    RuleReader(YamlDocument document, MatchReader matches, Attributes attributes, Vocabulary vocabulary) {
+        this.attributes = attributes;
+        this.vocabulary = vocabulary;
         this.document = document;
         this.matches = matches;
     }
@@ -62,7 +73,9 @@ final class RuleReader {
         Map<String, YamlNode> keys = document.map(node, "a rule", KEYS);
         document.require(node, keys, "a rule", "name", "limits");
         String name = document.value(keys.get("name"), "name", "", this::name);
-        CounterAttributes per = per(keys.get("per"));
+        Rule.Scope scope = scope(keys);
+        Set<String> captures = scope.match().captures();
+        CounterAttributes per = per(keys.get("per"), captures);
         Algorithm algorithm =
                 document.choice(keys.get("algorithm"), "algorithm", Algorithm.SLIDING_WINDOW, Algorithm.values());
 
@@ -71,7 +84,7 @@ final class RuleReader {
         for (YamlNode override : document.list(keys.get("overrides"))) {
             Map<String, YamlNode> parts = document.map(override, "an override", "match", "limits", "cost");
             document.require(override, parts, "an override", "match");
-            Match match = matches.read(parts.get("match"));
+            Match match = matches.read(parts.get("match"), PathCase.AS_READ, captures);
             if (parts.containsKey("limits")) {
                 limitCases.add(new Case<>(match, limits(parts.get("limits"), algorithm)));
             }
@@ -82,8 +95,6 @@ final class RuleReader {
             }
         }
         Overridable<List<Limit>> limits = new Overridable<>(limits(keys.get("limits"), algorithm), limitCases);
-
-        Rule.Scope scope = scope(keys);
         CounterSpec spec = new CounterSpec(
                 String.join("\n", name, Words.of(algorithm), String.join(",", per.attributes())),
                 algorithm,
@@ -114,7 +125,16 @@ final class RuleReader {
         if (except != null && document.map(except, "a match").isEmpty()) {
             document.mistake(except, "an empty except would take out every request");
         }
-        return new Rule.Scope(matches.read(keys.get("match")), except == null ? null : matches.read(except));
+        Match match = matches.read(keys.get("match"), PathCase.IGNORED, Set.of());
+        for (String capture : match.captures()) {
+            if (Attributes.BUILT_IN.contains(capture)
+                    && !Set.of(Request.CLIENT, Request.API).contains(capture)) {
+                document.mistake(
+                        requireNonNull(keys.get("match")),
+                        "a path cannot supply " + capture + "; choose another name for that segment");
+            }
+        }
+        return new Rule.Scope(match, except == null ? null : matches.read(except, PathCase.EXACT, Set.of()));
     }
 
     private Sharing sharing(Map<String, YamlNode> keys, Algorithm algorithm, CounterAttributes per, Rule.Scope scope) {
@@ -125,10 +145,7 @@ final class RuleReader {
         } else if (overdraft != null && sync != Sharing.Sync.LEASE) {
             document.mistake(overdraft, "overdraft needs sync: lease");
         }
-        boolean oneRegion = scope.match().conditions().stream()
-                .anyMatch(condition -> condition instanceof Condition.OneOf oneOf
-                        && oneOf.attribute().equals(Request.REGION)
-                        && oneOf.values().size() == 1);
+        boolean oneRegion = scope.match().literals(Request.REGION).size() == 1;
         return new Sharing(
                 sync,
                 document.number(overdraft, "overdraft", 0, 0, Limit.MAX_COUNT),
@@ -140,16 +157,21 @@ final class RuleReader {
                 oneRegion || per.attributes().contains(Request.REGION));
     }
 
-    private CounterAttributes per(@Nullable YamlNode node) {
+    private CounterAttributes per(@Nullable YamlNode node, Set<String> captures) {
         if (node == null) {
-            return new CounterAttributes(List.of(Request.CLIENT));
+            return new CounterAttributes(List.of(Request.CLIENT), attributes);
         }
-        // Sorted, so that reordering the list keeps the counters.
-        Set<String> attributes = new TreeSet<>(document.values(node, "per", MatchReader::attribute));
-        if (attributes.remove("global") && !attributes.isEmpty()) {
+        // The names are sorted, so that reordering the list keeps the counters.
+        Set<String> listed = new TreeSet<>(document.values(node, "per", Vocabulary::name));
+        if (listed.remove("global") && !listed.isEmpty()) {
             document.mistake(node, "per is either global or a list of attributes");
         }
-        return new CounterAttributes(List.copyOf(attributes));
+        Set<String> alsoKnown =
+                Stream.concat(captures.stream(), Stream.of("global")).collect(Collectors.toSet());
+        listed.stream()
+                .filter(name -> IpPrefix.parse(name) == null)
+                .forEach(name -> vocabulary.use(node, name, alsoKnown));
+        return new CounterAttributes(List.copyOf(listed), attributes);
     }
 
     private List<Limit> limits(@Nullable YamlNode node, Algorithm algorithm) {
@@ -161,7 +183,7 @@ final class RuleReader {
                 "limits",
                 text -> text.strip().equalsIgnoreCase("unlimited")
                         ? Optional.empty()
-                        : Optional.of(Quantities.limit(text, algorithm)));
+                        : Optional.of(limit(node, text, algorithm)));
         List<Limit> limits = items.stream().flatMap(Optional::stream).toList();
         if (limits.size() < items.size() && items.size() > 1) {
             document.mistake(node, "unlimited stands alone");
@@ -171,6 +193,16 @@ final class RuleReader {
             document.mistake(node, "a rule has at most " + MAX_LIMITS + " limits");
         }
         return limits;
+    }
+
+    private Limit limit(YamlNode node, String text, Algorithm algorithm) {
+        if (CAPITAL_M.matcher(text).find()) {
+            document.warn(
+                    node,
+                    "M in " + Words.quote(text) + " means minutes; write m or minute for that, and month for a month",
+                    false);
+        }
+        return Quantities.limit(text, algorithm);
     }
 
     private long cost(@Nullable YamlNode node) {

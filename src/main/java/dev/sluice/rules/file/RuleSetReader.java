@@ -1,26 +1,34 @@
 package dev.sluice.rules.file;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
+import dev.sluice.request.CaseFolding;
 import dev.sluice.request.Request;
+import dev.sluice.rules.Attributes;
+import dev.sluice.rules.Attributes.HeaderSource;
+import dev.sluice.rules.Cors;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
-import dev.sluice.rules.RuleSet.HeaderSource;
 import dev.sluice.rules.Tier;
 import dev.sluice.rules.match.Condition;
+import dev.sluice.rules.match.Glob;
 import dev.sluice.rules.match.Match;
+import dev.sluice.rules.match.PathCase;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the top level of a rules file: its headers, its tiers and the list of its rules. */
@@ -72,31 +80,75 @@ public final class RuleSetReader {
     }
 
     private RuleSet read(YamlNode root) {
-        Map<String, YamlNode> top = document.map(root, "the file", "headers", "tiers", "rules");
+        Map<String, YamlNode> top =
+                document.map(root, "the file", "headers", "attributes", "ignore-case", "cors", "tiers", "rules");
         List<HeaderSource> headers = headers(top.get("headers"));
-        List<Tier> tiers = tiers(top.get("tiers"));
-        Set<String> tierNames = tiers.stream().map(Tier::name).collect(Collectors.toSet());
-        boolean anyTier = headers.stream().anyMatch(source -> source.attribute().equals(Request.TIER));
-        RuleReader reader =
-                new RuleReader(document, new MatchReader(document, tier -> anyTier || tierNames.contains(tier)));
+        List<String> declared = new ArrayList<>(names(top.get("attributes"), "attributes"));
+        headers.forEach(source -> declared.add(source.attribute()));
+        Vocabulary vocabulary = new Vocabulary(document, declared);
+        List<String> ignoringCase = names(top.get("ignore-case"), "ignore-case");
+        ignoringCase.forEach(name -> vocabulary.use(requireNonNull(top.get("ignore-case")), name, Set.of()));
+        Attributes attributes = new Attributes(headers, Set.copyOf(ignoringCase));
+
+        MatchReader matches = new MatchReader(document, attributes, vocabulary);
+        List<Tier> tiers = tiers(top.get("tiers"), matches, attributes);
+        if (!declared.contains(Request.TIER)) {
+            matches.restrictTiers(tiers.stream().map(Tier::name).collect(Collectors.toSet()));
+        }
+        RuleReader reader = new RuleReader(document, matches, attributes, vocabulary);
+        Cors cors = cors(top.get("cors"), reader);
         List<Rule> rules =
                 document.list(top.get("rules")).stream().map(reader::read).toList();
         if (rules.isEmpty()) {
             document.mistake(top.getOrDefault("rules", root), "the file has no rules");
         }
         document.failOnMistakes();
-        return new RuleSet(headers, tiers, rules);
+        return new RuleSet(attributes, tiers, rules, cors, matches.usage(), document.warnings());
+    }
+
+    private List<String> names(@Nullable YamlNode list, String what) {
+        return list == null || document.list(list).isEmpty()
+                ? List.of()
+                : document.values(list, what, Vocabulary::name);
+    }
+
+    private @Nullable Cors cors(@Nullable YamlNode node, RuleReader rules) {
+        if (node == null) {
+            return null;
+        }
+        Map<String, YamlNode> keys = document.map(node, "cors", "origins");
+        document.require(node, keys, "cors", "origins");
+        YamlNode origins = keys.get("origins");
+        List<YamlNode> preflights = Stream.of("name", Cors.RULE_NAME, "per", Request.IP, "limits", "100/s")
+                .<YamlNode>map(text -> new YamlNode.Scalar(node.line(), text))
+                .toList();
+        return new Cors(
+                origins == null ? List.of() : document.values(origins, "origins", RuleSetReader::origin),
+                rules.read(new YamlNode.Mapping(node.line(), preflights)));
+    }
+
+    /** A browser sends an origin in lower case, without a final slash or its scheme's usual port. */
+    private static Glob origin(String text) {
+        if (!text.matches("\\*|[A-Za-z][\\w+.-]*://[^/\\s,]+/?")) {
+            throw new BadInputException(Words.quote(text) + " is not an origin such as https://app.example");
+        }
+        return new Glob(CaseFolding.fold(text)
+                .replaceFirst("/$", "")
+                .replaceFirst("^(https://.*):443$|^(http://.*):80$", "$1$2"));
     }
 
     private List<HeaderSource> headers(@Nullable YamlNode node) {
         Map<String, String> headers = new LinkedHashMap<>(Map.of(Request.CLIENT, CLIENT_HEADER));
         for (YamlNode table : document.list(node)) {
             document.map(table, "headers").forEach((attribute, header) -> {
-                document.check(header, () -> MatchReader.attribute(attribute));
                 if (attribute.equals(Request.REGION)) {
                     document.mistake(header, "region is this node's own: set it with sluice.region");
                 }
-                headers.put(attribute, document.value(header, "a header", "none", RuleSetReader::headerName));
+                document.check(
+                        header,
+                        () -> headers.put(
+                                Vocabulary.name(attribute),
+                                document.value(header, "a header", "none", RuleSetReader::headerName)));
             });
         }
         return headers.entrySet().stream()
@@ -112,15 +164,15 @@ public final class RuleSetReader {
         return text;
     }
 
-    private List<Tier> tiers(@Nullable YamlNode list) {
-        MatchReader matches = new MatchReader(document, tier -> true);
+    private List<Tier> tiers(@Nullable YamlNode list, MatchReader matches, Attributes attributes) {
         Map<String, Tier> tiers = new LinkedHashMap<>();
         String takesAll = null;
         for (YamlNode node : document.list(list)) {
             Map<String, YamlNode> keys = document.map(node, "a tier", "name", "match", "priority");
             document.require(node, keys, "a tier", "name");
-            String name = document.value(keys.get("name"), "name", "", text -> text);
-            Match match = matches.read(keys.get("match"));
+            String name =
+                    document.value(keys.get("name"), "name", "", text -> attributes.normalize(Request.TIER, text));
+            Match match = matches.read(keys.get("match"), PathCase.AS_READ, Set.of());
             int priority = (int) document.number(keys.get("priority"), "priority", 0, -1_000_000, 1_000_000);
             if (!name.isEmpty() && tiers.putIfAbsent(name, new Tier(name, match, priority)) != null) {
                 document.mistake(node, "two tiers are named " + Words.quote(name));

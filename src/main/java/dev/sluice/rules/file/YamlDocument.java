@@ -1,5 +1,6 @@
 package dev.sluice.rules.file;
 
+import dev.sluice.rules.Warning;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
 import java.io.ByteArrayInputStream;
@@ -16,6 +17,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.yaml.snakeyaml.LoaderOptions;
 import org.yaml.snakeyaml.error.MarkedYAMLException;
@@ -36,6 +38,7 @@ final class YamlDocument {
     private static final int COMPILED_VALUE_BYTES = 60;
 
     private static final int MAX_MISTAKES = 1_000;
+    private static final int MAX_WARNINGS = 100;
 
     /** Aliases can make a short file say the same long list many times over. */
     private static final int MAX_VALUES = 4_000_000;
@@ -46,6 +49,8 @@ final class YamlDocument {
 
     private final String name;
     private final Set<Mistake> mistakes = new LinkedHashSet<>();
+    private final Set<Mistake> oddSpaces = new LinkedHashSet<>();
+    private final List<Map.Entry<Integer, Warning>> warnings = new ArrayList<>();
     private int values;
 
     private final long maxHeapBytes;
@@ -62,7 +67,9 @@ final class YamlDocument {
         LoaderOptions options = new LoaderOptions();
         options.setCodePointLimit(MAX_BYTES);
 
-        StreamReader reader = new StreamReader(asYaml(text(bytes)));
+        String text = text(bytes);
+        findOddSpaces(text);
+        StreamReader reader = new StreamReader(asYaml(text));
         YamlNode root;
         try {
             root = new YamlNodeReader(new ParserImpl(reader, options), maxHeapBytes).document();
@@ -91,6 +98,21 @@ final class YamlDocument {
             throw fatal(0, "the file is not UTF-8 text; save it as UTF-8");
         }
         return text.toString();
+    }
+
+    /** Text pasted from a web page often has such a space where YAML needs a plain one, and YAML's errors never say so. */
+    private void findOddSpaces(String text) {
+        int line = 0;
+        for (int i = 0; i < text.length() && oddSpaces.size() < MAX_WARNINGS; i++) {
+            char c = text.charAt(i);
+            line += c == '\n' ? 1 : 0;
+            if (c > 0x7f && Character.isSpaceChar(c) && (i == 0 || ":-, \n".indexOf(text.charAt(i - 1)) >= 0)) {
+                oddSpaces.add(new Mistake(
+                        line,
+                        "this line has a no-break space, or another special space (U+%04X); replace it with an ordinary one"
+                                .formatted((int) c)));
+            }
+        }
     }
 
     /** JSON is YAML, but for tabs as indentation and the escape {@code \/}. */
@@ -219,6 +241,23 @@ final class YamlDocument {
         }
     }
 
+    void warn(YamlNode node, String cause, boolean typo) {
+        if (warnings.size() < (typo ? 2 : 1) * MAX_WARNINGS) {
+            warnings.add(Map.entry(
+                    node.line(),
+                    new Warning(name + ":" + (node.line() + 1) + ": warning: " + Words.printable(cause), typo)));
+        }
+    }
+
+    /** In the order of the file. */
+    List<Warning> warnings() {
+        return warnings.stream()
+                .sorted(Map.Entry.comparingByKey())
+                .map(Map.Entry::getValue)
+                .distinct()
+                .toList();
+    }
+
     /** Throws if any mistake was noted. */
     void failOnMistakes() {
         if (!mistakes.isEmpty()) {
@@ -241,7 +280,15 @@ final class YamlDocument {
     }
 
     private InvalidRulesException failure() {
-        return new InvalidRulesException(mistakes.stream()
+        // The parser may notice an odd space a line or two later. What it says about such a line only misleads.
+        List<Mistake> causes = oddSpaces.stream()
+                .filter(odd -> mistakes.stream().anyMatch(mistake -> Math.abs(mistake.line() - odd.line()) <= 2))
+                .toList();
+        return new InvalidRulesException(Stream.concat(
+                        causes.stream(),
+                        mistakes.stream()
+                                .filter(mistake ->
+                                        causes.stream().noneMatch(odd -> Math.abs(mistake.line() - odd.line()) <= 2)))
                 .sorted(Comparator.comparingInt(Mistake::line))
                 .map(mistake -> name + ":" + (mistake.line() + 1) + ": " + Words.printable(mistake.cause()))
                 .toList());

@@ -2,21 +2,23 @@ package dev.sluice.rules.match;
 
 import dev.sluice.request.Address;
 import dev.sluice.request.AddressRanges;
-import dev.sluice.request.Paths;
+import dev.sluice.request.CaseFolding;
 import dev.sluice.request.Request;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What a match asks of one attribute. */
-public sealed interface Condition {
+public sealed interface Condition permits Condition.Present, Condition.OneOf, Condition.InRanges, PathCondition {
     boolean test(Request request);
 
-    /** Index keys such that every request that passes has one of them; none if there are no such keys. */
+    /** Index keys, of which every request that passes has one. There are none if the condition cannot be indexed. */
     List<Key> keys();
 
     /** Whether a request that has one of the keys is sure to pass. */
@@ -25,36 +27,40 @@ public sealed interface Condition {
     }
 
     /** Throws {@link BadInputException} for a value that the attribute cannot have. */
-    static Condition of(String attribute, List<String> values) {
+    static Condition of(String attribute, List<String> values, PathCase pathCase) {
         if (values.contains("*")) {
             return new Present(attribute);
         }
         return switch (attribute) {
-            case Request.IP -> new InRanges(new AddressRanges(values));
-            case Request.PATH ->
-                new OnPaths(values.stream().map(PathPattern::new).toList());
+            case Request.IP -> InRanges.of(values);
+            case Request.PATH -> new PathCondition(values, pathCase);
             case Request.METHOD ->
-                new OneOf(attribute, values.stream().map(Request::normalMethod).flatMap(Condition::covered));
-            case Request.HOST -> new OneOf(attribute, values.stream().map(Condition::host));
-            default -> new OneOf(attribute, values.stream());
+                OneOf.of(attribute, values.stream().map(Request::normalMethod).flatMap(Condition::covered));
+            case Request.HOST -> OneOf.of(attribute, values.stream().map(Condition::host));
+            default -> OneOf.of(attribute, values.stream());
         };
     }
 
     private static Stream<String> covered(String method) {
-        if (!method.matches("[A-Z0-9_-]+")) {
+        if (!method.matches("[A-Z0-9_*-]+")) {
             throw new BadInputException(Words.quote(method) + " is not a method; write several as [GET, POST]");
         }
         return method.equals("GET") ? Stream.of("GET", "HEAD") : Stream.of(method);
     }
 
     private static String host(String host) {
-        if (host.matches(".*[*/, ].*")) {
-            throw new BadInputException(Words.quote(host) + " is not a host name; list each host in full");
+        if (host.matches(".*[/, ].*")) {
+            throw new BadInputException(Words.quote(host) + " is not a host name; write several as a list");
         }
         return Request.normalHost(host);
     }
 
-    /** One way to draw a key from a request: a whole attribute, or so many segments of a path or bits of an address. */
+    /**
+     * One way to draw a key from a request.
+     *
+     * @param depth for an address, its number of bits. For a path, the positions of its segments. For other text, the
+     *     length of its start, or 0 for all of it.
+     */
     record Probe(String attribute, int depth) {
         @Nullable
         Object keyOf(Request request) {
@@ -63,7 +69,10 @@ public sealed interface Condition {
                 return address == null ? null : address.prefix(depth);
             }
             String value = request.get(attribute);
-            return value != null && attribute.equals(Request.PATH) ? Paths.prefix(value, depth) : value;
+            if (value != null && attribute.equals(Request.PATH)) {
+                return PathPattern.segmentsAt(value, depth);
+            }
+            return value == null || depth == 0 ? value : value.substring(0, Math.min(depth, value.length()));
         }
     }
 
@@ -81,66 +90,85 @@ public sealed interface Condition {
         }
     }
 
-    record OneOf(String attribute, Set<String> values) implements Condition {
-        OneOf(String attribute, Stream<String> values) {
-            this(attribute, values.collect(Collectors.toSet()));
+    /** The value must be one of some literal values, or match one of some wildcards. */
+    record OneOf(String attribute, Set<String> values, List<Glob> wildcards) implements Condition {
+        static OneOf of(String attribute, Stream<String> patterns) {
+            OneOf condition = new OneOf(attribute, new HashSet<>(), new ArrayList<>(0));
+            patterns.map(Glob::new).forEach(glob -> {
+                if (glob.isLiteral()) {
+                    condition.values.add(glob.prefix());
+                } else {
+                    condition.wildcards.add(glob);
+                }
+            });
+            return condition;
         }
 
         @Override
         public boolean test(Request request) {
             String value = request.get(attribute);
-            return value != null && values.contains(value);
+            return value != null && (values.contains(value) || matchesAny(wildcards, value));
         }
 
         @Override
         public List<Key> keys() {
-            Probe probe = new Probe(attribute, 0);
-            return values.size() > MatchIndex.MAX_KEYS
-                    ? List.of()
-                    : values.stream().map(value -> new Key(probe, value)).toList();
-        }
-    }
-
-    record InRanges(AddressRanges ranges) implements Condition {
-        @Override
-        public boolean test(Request request) {
-            return ranges.contains(request.address());
-        }
-
-        @Override
-        public List<Key> keys() {
-            return ranges.ranges().stream()
-                    .map(range -> new Key(new Probe(Request.IP, range.bits()), range.start()))
-                    .toList();
-        }
-    }
-
-    record OnPaths(List<PathPattern> patterns) implements Condition {
-        @Override
-        public boolean test(Request request) {
-            String path = request.path();
-            for (int i = 0; path != null && i < patterns.size(); i++) {
-                if (patterns.get(i).matches(path)) {
-                    return true;
-                }
+            if (values.size() > MatchIndex.MAX_KEYS
+                    || wildcards.stream().anyMatch(glob -> glob.prefix().isEmpty())) {
+                return List.of();
             }
-            return false;
-        }
-
-        @Override
-        public List<Key> keys() {
-            return patterns.stream()
-                    .map(PathPattern::literalStart)
-                    .map(start -> new Key(
-                            new Probe(Request.PATH, start.size()),
-                            start.isEmpty() ? "" : "/" + String.join("/", start)))
-                    .distinct()
+            Probe whole = new Probe(attribute, 0);
+            return Stream.concat(
+                            values.stream().map(value -> new Key(whole, value)),
+                            wildcards.stream()
+                                    .map(Glob::prefix)
+                                    .distinct()
+                                    .map(start -> new Key(new Probe(attribute, start.length()), start)))
                     .toList();
         }
 
         @Override
         public boolean keysSuffice() {
-            return false;
+            return wildcards.isEmpty();
         }
+    }
+
+    /** The address must be in one of some ranges, or its text must match a wildcard such as {@code 10.1.*}. */
+    record InRanges(AddressRanges ranges, List<Glob> wildcards) implements Condition {
+        static InRanges of(List<String> values) {
+            Predicate<String> wildcard = value -> value.contains("*") && value.matches("[\\p{XDigit}.:*]+");
+            return new InRanges(
+                    AddressRanges.ofClients(
+                            values.stream().filter(wildcard.negate()).toList()),
+                    values.stream()
+                            .filter(wildcard)
+                            .map(CaseFolding::fold)
+                            .map(Glob::new)
+                            .toList());
+        }
+
+        @Override
+        public boolean test(Request request) {
+            Address address = request.address();
+            return ranges.contains(address)
+                    || (address != null && !wildcards.isEmpty() && matchesAny(wildcards, address.toString()));
+        }
+
+        @Override
+        public List<Key> keys() {
+            return !wildcards.isEmpty()
+                    ? List.of()
+                    : ranges.ranges().stream()
+                            .map(range -> new Key(new Probe(Request.IP, range.bits()), range.start()))
+                            .toList();
+        }
+    }
+
+    private static boolean matchesAny(List<Glob> wildcards, String value) {
+        for (int i = 0; i < wildcards.size(); i++) {
+            if (wildcards.get(i).matches(value)) {
+                return true;
+            }
+        }
+        return false;
     }
 }

@@ -2,6 +2,9 @@ package dev.sluice.rules.match;
 
 import dev.sluice.request.Request;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Conditions that must all hold, and the same in words. */
 public final class Match {
@@ -35,5 +38,29 @@ public final class Match {
 
     Match without(Condition condition) {
         return new Match(conditions.stream().filter(other -> other != condition).toList(), text);
+    }
+
+    /** The literal values that this match lists for an attribute. */
+    public Set<String> literals(String attribute) {
+        return conditions.stream()
+                .flatMap(condition -> condition instanceof Condition.OneOf oneOf
+                                && oneOf.attribute().equals(attribute)
+                        ? oneOf.values().stream()
+                        : Stream.empty())
+                .collect(Collectors.toSet());
+    }
+
+    /** The attributes that {@code {name}} segments of the path supply. */
+    public Set<String> captures() {
+        return paths().flatMap(PathCondition::captures).collect(Collectors.toSet());
+    }
+
+    /** The request with those attributes. */
+    public Request capture(Request request) {
+        return paths().findFirst().map(path -> path.capture(request)).orElse(request);
+    }
+
+    private Stream<PathCondition> paths() {
+        return conditions.stream().filter(PathCondition.class::isInstance).map(PathCondition.class::cast);
     }
 }

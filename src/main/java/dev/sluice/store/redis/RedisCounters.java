@@ -2,7 +2,7 @@ package dev.sluice.store.redis;
 
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
-import dev.sluice.cli.Report;
+import dev.sluice.cli.replay.Report;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
 import dev.sluice.core.CounterKey;

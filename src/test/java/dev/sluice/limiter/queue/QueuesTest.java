@@ -243,7 +243,7 @@ class QueuesTest {
         clock.advance(MILLI);
         limiter.decide(Request.builder().in(Mode.REFUND).build()).join();
         clock.advance(MILLI);
-        limiter.reset("all", Request.EMPTY).join();
+        limiter.reset(limiter.claim("all", Request.EMPTY)).join();
         clock.advance(MILLI);
         limiter.reload(RuleSetReader.parse("rules: [{name: all, per: global, limits: 2/10s}]"));
         assertThat(afterAMinute())

@@ -9,6 +9,7 @@ import dev.sluice.core.Algorithm;
 import dev.sluice.request.Request;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.Warning;
 import java.io.IOException;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
@@ -116,16 +117,17 @@ class RulesFileTest {
             match: {ip: 10.0.0.0/33}                    | not an IP address
             match: {ip: example.com}                    | not an IP address
             match: {path: search}                       | starts with /
-            match: {path: /a/*.png}                     | whole segment
+            match: {path: /a**}                         | whole segments
             match: {Path: /a}                           | lower case
             match: {path\u00a0: /a}                     | invisible character
+            per:\u00a0ip                                | no-break space
             match: {path: "/a, /b"}                     | several paths as a list
             match: {path: "/users/:id"}                 | write * for a segment
             overdraft: 5                                | overdraft needs sync: lease
             queue: {size: 5}                            | a queue needs "wait"
             match: {client: []}                         | client needs a value
             match: {client: *}                          | needs quotes
-            match: {host: "*.example.com"}              | not a host name
+            match: {host: "a.example, b.example"}       | not a host name
             except: {}                                  | every request
             overrides: [{match: {api: a}}]              | needs "limits" or "cost"
             overrides: [{match: {}, limits: 3}]         | is not a limit
@@ -233,6 +235,38 @@ class RulesFileTest {
         }
         assertThat(examples)
                 .hasSizeGreaterThan(4)
+                .allSatisfy(example ->
+                        assertThat(RuleSetReader.parse(example).warnings()).isEmpty());
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            per: clinet                                | did you mean "client"   | true
+            match: {methd: POST}                       | did you mean "method"   | true
+            except: {paths: /a}                        | did you mean "path"     | true
+            per: globl                                 | did you mean "global"   | true
+            per: modle                                 | did you mean "model"    | true
+            per: tenant                                | list it under attributes | false
+            per: id                                    | list it under attributes | false
+            per: ip/200                                | nothing supplies        | false
+            overrides: [{match: {}, limits: 5/1M}]     | means minutes           | false
+            """)
+    void warnsOfWhatIsLegalButProbablyWrong(String line, String cause, boolean typo) {
+        assertThat(RuleSetReader.parse("attributes: [model]\nrules:\n  - name: a\n    limits: 3/s\n    " + line + "\n")
+                        .warnings())
+                .singleElement()
+                .satisfies(warning -> assertThat(warning.text())
+                        .startsWith("rules:5: warning: ")
+                        .contains(cause))
+                .returns(typo, Warning::typo);
+    }
+
+    /** The file has each rules file of the first release's manual, with a line of dashes between them. */
+    @Test
+    void everyExampleOfTheFirstReleaseStillLoads() throws IOException {
+        assertThat(Files.readString(Path.of("src/test/resources/rules-format-1.txt"))
+                        .split("(?m)^-----\n", -1))
+                .hasSizeGreaterThan(8)
                 .allSatisfy(example -> assertThat(mistakes(example)).isEmpty());
     }
 }

@@ -1,7 +1,9 @@
-package dev.sluice.cli;
+package dev.sluice.cli.log;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.request.TrustedProxies;
+import dev.sluice.rules.Attributes;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
 import java.io.IOException;
@@ -16,17 +18,21 @@ import java.util.function.Consumer;
 import java.util.zip.GZIPInputStream;
 
 /** Reads logs line by line, and keeps count of the lines that cannot be used. */
-final class LogReader {
+public final class LogReader {
     private static final int MAX_LINE_BYTES = 64 * 1024;
     private static final int NAMED_LINES = 5;
 
-    private final LogFormat format = new LogFormat();
+    private final LogFormat format;
     private final TreeMap<Long, String> fileAfterLine = new TreeMap<>();
     private final TreeMap<Long, String> firstSkipped = new TreeMap<>();
     private long lines;
     private long skipped;
 
-    void read(String log, Consumer<LogLine> sink) {
+    public LogReader(TrustedProxies proxies, Attributes attributes) {
+        format = new LogFormat(proxies, attributes);
+    }
+
+    public void read(String log, Consumer<LogLine> sink) {
         fileAfterLine.put(lines, Words.printable(log));
         try (InputStream raw = log.equals("-") ? System.in : Files.newInputStream(Path.of(log));
                 InputStream in =
@@ -78,7 +84,7 @@ final class LogReader {
         }
     }
 
-    void skip(long line, String cause) {
+    public void skip(long line, String cause) {
         skipped++;
         firstSkipped.put(line, cause);
         if (firstSkipped.size() > NAMED_LINES) {
@@ -86,11 +92,11 @@ final class LogReader {
         }
     }
 
-    long skipped() {
+    public long skipped() {
         return skipped;
     }
 
-    void reportSkipped(PrintWriter err) {
+    public void reportSkipped(PrintWriter err) {
         firstSkipped.forEach((line, cause) -> {
             Map.Entry<Long, String> file = fileAfterLine.lowerEntry(line);
             err.println(file.getValue() + ":" + (line - file.getKey()) + ": skipped: " + cause);

@@ -1,4 +1,4 @@
-package dev.sluice.cli;
+package dev.sluice.cli.log;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -21,11 +21,14 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** Sorts lines by time, ties by number, in bounded memory: sorted runs go to temporary files and are merged. */
-final class TimeOrder implements AutoCloseable {
+public final class TimeOrder implements AutoCloseable {
     private static final Comparator<LogLine> ORDER =
             Comparator.comparingLong(LogLine::timeMicros).thenComparingLong(LogLine::number);
     private static final int BUFFER_BYTES = 1 << 15;
-    private static final int LINE_OVERHEAD_BYTES = 96;
+    private static final int LINE_OVERHEAD_BYTES = 128;
+
+    /** Half of the fields are names, which most lines share. */
+    private static final int FIELD_OVERHEAD_BYTES = 24;
 
     /** A sorted run, and the line that it has come to. */
     private record Head(LogLine line, Iterator<LogLine> rest) {}
@@ -36,13 +39,16 @@ final class TimeOrder implements AutoCloseable {
     private final List<LogLine> held = new ArrayList<>();
     private long heldBytes;
 
-    TimeOrder(long maxBytes) {
+    public TimeOrder(long maxBytes) {
         this.maxBytes = maxBytes;
     }
 
-    void add(LogLine line) {
+    public void add(LogLine line) {
         held.add(line);
-        heldBytes += LINE_OVERHEAD_BYTES + line.text().length();
+        heldBytes += LINE_OVERHEAD_BYTES;
+        for (String field : line.fields()) {
+            heldBytes += FIELD_OVERHEAD_BYTES + field.length();
+        }
         if (heldBytes > maxBytes) {
             try {
                 spill();
@@ -62,11 +68,15 @@ final class TimeOrder implements AutoCloseable {
         held.sort(ORDER);
         var out = new DataOutputStream(new BufferedOutputStream(Channels.newOutputStream(file), BUFFER_BYTES));
         for (LogLine line : held) {
-            byte[] text = line.text().getBytes(UTF_8);
             out.writeLong(line.timeMicros());
+            out.writeBoolean(line.wholeSecond());
             out.writeLong(line.number());
-            out.writeInt(text.length);
-            out.write(text);
+            out.writeInt(line.fields().size());
+            for (String field : line.fields()) {
+                byte[] text = field.getBytes(UTF_8);
+                out.writeInt(text.length);
+                out.write(text);
+            }
         }
         out.flush();
         var in = new DataInputStream(new BufferedInputStream(Channels.newInputStream(file.position(0)), BUFFER_BYTES));
@@ -77,14 +87,20 @@ final class TimeOrder implements AutoCloseable {
 
     private static LogLine read(DataInputStream in) {
         try {
-            return new LogLine(in.readLong(), in.readLong(), new String(in.readNBytes(in.readInt()), UTF_8));
+            LogLine line = new LogLine(in.readLong(), in.readBoolean(), in.readLong(), new ArrayList<>());
+            for (int left = in.readInt(); left > 0; left--) {
+                byte[] text = new byte[in.readInt()];
+                in.readFully(text);
+                line.fields().add(new String(text, UTF_8));
+            }
+            return line;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
     }
 
     /** Hands over every line that was added, in order. Works once. */
-    void forEach(Consumer<LogLine> sink) {
+    public void forEach(Consumer<LogLine> sink) {
         held.sort(ORDER);
         runs.add(held.iterator());
         PriorityQueue<Head> heads = new PriorityQueue<>(Comparator.comparing(Head::line, ORDER));

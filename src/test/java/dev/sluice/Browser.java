@@ -1,10 +1,8 @@
-package dev.sluice.admin;
+package dev.sluice;
 
 import static io.restassured.RestAssured.given;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.Child;
-import dev.sluice.Programs;
 import io.restassured.path.json.JsonPath;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -16,15 +14,15 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /** Headless Chromium, driven over the WebDriver protocol. */
-final class Browser implements AutoCloseable {
-    static final String ENTER = "\uE007";
-    static final String TAB = "\uE004";
+public final class Browser implements AutoCloseable {
+    public static final String ENTER = "\uE007";
+    public static final String TAB = "\uE004";
 
     private final int port = Child.freePort();
     private final Child driver;
     private String session = "/session";
 
-    Browser(Path profile) {
+    public Browser(Path profile) {
         String chromium = Programs.require("chromium", "chromium");
         driver = new Child(Programs.require("chromedriver", "chromium-driver"), "--port=" + port).awaitPort(port);
         List<String> arguments = new ArrayList<>(List.of(
@@ -58,12 +56,12 @@ final class Browser implements AutoCloseable {
         return answer;
     }
 
-    void open(String url) {
+    public void open(String url) {
         post("/url", Map.of("url", url));
     }
 
     /** Presses keys, wherever the focus is. */
-    void type(String keys) {
+    public void type(String keys) {
         List<Map<String, String>> presses = keys.chars()
                 .mapToObj(Character::toString)
                 .flatMap(key -> Stream.of("keyDown", "keyUp").map(type -> Map.of("type", type, "value", key)))
@@ -71,17 +69,19 @@ final class Browser implements AutoCloseable {
         post("/actions", Map.of("actions", List.of(Map.of("type", "key", "id", "keyboard", "actions", presses))));
     }
 
-    String evaluate(String expression) {
-        return post("/execute/sync", Map.of("script", "return String(" + expression + ")", "args", List.of()))
+    public String evaluate(String expression) {
+        return post(
+                        "/execute/sync",
+                        Map.of("script", "return Promise.resolve(" + expression + ").then(String)", "args", List.of()))
                 .getString("value");
     }
 
-    void awaitText(String id, String text) {
+    public void awaitText(String id, String text) {
         Child.eventually(() ->
                 evaluate("document.getElementById('" + id + "').innerText").contains(text));
     }
 
-    void screenshot(String colourScheme, Path file) throws IOException {
+    public void screenshot(String colourScheme, Path file) throws IOException {
         post(
                 "/goog/cdp/execute",
                 Map.of(

@@ -1,0 +1,111 @@
+package dev.sluice.rules;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.request.CaseFolding;
+import dev.sluice.request.Request;
+import dev.sluice.util.BadInputException;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** What a rules file says about the attributes of requests: where they come from, and how they are compared and shown. */
+public final class Attributes {
+    /** An attribute, and the request header that supplies it. */
+    public record HeaderSource(String attribute, String header) {}
+
+    public static final Set<String> BUILT_IN = Set.of(
+            Request.CLIENT,
+            Request.IP,
+            Request.METHOD,
+            Request.PATH,
+            Request.HOST,
+            Request.API,
+            Request.TIER,
+            Request.REGION);
+
+    private static final int MAX_CLIENT_BYTES = 256;
+    private static final Pattern SECRET_NAME =
+            Pattern.compile("(?i)(proxy-)?authorization|cookie|.*(key|token|secret).*");
+    private static final Pattern SCHEME = Pattern.compile("(\\S++)\\s++(.*)", Pattern.DOTALL);
+
+    private final List<HeaderSource> headers;
+    private final Set<String> ignoringCase;
+    private final Set<String> secrets;
+    private final Set<String> withScheme;
+
+    public Attributes(List<HeaderSource> headers, Set<String> ignoringCase) {
+        this.headers = List.copyOf(headers);
+        // These four have a normal form of their own, which already ignores case.
+        this.ignoringCase = ignoringCase.stream()
+                .filter(name -> !Set.of(Request.IP, Request.METHOD, Request.PATH, Request.HOST)
+                        .contains(name))
+                .collect(Collectors.toSet());
+        this.secrets = suppliedBy(SECRET_NAME.asMatchPredicate());
+        this.withScheme = suppliedBy("Authorization"::equalsIgnoreCase);
+    }
+
+    private Set<String> suppliedBy(Predicate<String> header) {
+        return headers.stream()
+                .filter(source -> header.test(source.header()))
+                .map(HeaderSource::attribute)
+                .collect(Collectors.toSet());
+    }
+
+    public List<HeaderSource> headers() {
+        return headers;
+    }
+
+    /** Whether the rules take a client's name at all. */
+    public boolean namesClients() {
+        return headers.stream().anyMatch(source -> source.attribute().equals(Request.CLIENT));
+    }
+
+    /** The request with each value in the form in which it is matched and counted. */
+    public Request normalize(Request request) {
+        String client = request.get(Request.CLIENT);
+        if (client != null
+                && client.length() > MAX_CLIENT_BYTES / 3
+                && !isSecret(Request.CLIENT)
+                && client.getBytes(UTF_8).length > MAX_CLIENT_BYTES) {
+            throw new BadInputException("The client's name is longer than " + MAX_CLIENT_BYTES + " bytes");
+        } else if (ignoringCase.isEmpty() && withScheme.isEmpty()) {
+            return request;
+        }
+        Request.Builder normal = request.toBuilder();
+        Stream.concat(withScheme.stream(), ignoringCase.stream()).forEach(attribute -> {
+            String value = request.get(attribute);
+            if (value != null) {
+                normal.without(attribute).with(attribute, normalize(attribute, value));
+            }
+        });
+        return normal.build();
+    }
+
+    /** One value in that form. The scheme of a credential is written as in {@code Bearer}. */
+    public String normalize(String attribute, String value) {
+        Matcher credential = withScheme.contains(attribute) ? SCHEME.matcher(value) : null;
+        String normal = value;
+        if (credential != null && credential.matches()) {
+            String scheme = credential.group(1).toLowerCase(Locale.ROOT);
+            normal = scheme.substring(0, 1).toUpperCase(Locale.ROOT) + scheme.substring(1) + " " + credential.group(2);
+        }
+        return ignoringCase.contains(attribute) ? CaseFolding.foldName(normal) : normal;
+    }
+
+    private boolean isSecret(String attribute) {
+        return secrets.contains(attribute)
+                || (attribute.startsWith(Request.QUERY)
+                        && SECRET_NAME.matcher(attribute).matches());
+    }
+
+    /** The value as people may see it. Of a credential that is only its last few characters. */
+    public String shown(String attribute, String value) {
+        return isSecret(attribute) ? "…" + value.substring(value.length() - Math.min(4, value.length() / 4)) : value;
+    }
+}

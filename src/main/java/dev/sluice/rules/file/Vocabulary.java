@@ -1,0 +1,88 @@
+package dev.sluice.rules.file;
+
+import dev.sluice.request.Request;
+import dev.sluice.rules.Attributes;
+import dev.sluice.util.BadInputException;
+import dev.sluice.util.Words;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+
+/** Keeps track of the attribute names that a file uses, and warns of those that nothing seems to supply. */
+final class Vocabulary {
+    private final YamlDocument document;
+    private final Set<String> known = new TreeSet<>(Attributes.BUILT_IN);
+    private final Set<String> used = new HashSet<>();
+
+    /** {@code declared} has the names that the file supplies or lists. */
+    Vocabulary(YamlDocument document, Collection<String> declared) {
+        this.document = document;
+        known.addAll(declared);
+        // gRPC calls have this one.
+        known.add("domain");
+    }
+
+    /** Checks a name's spelling, and returns its usual form. Throws {@link BadInputException}. */
+    static String name(String name) {
+        String lower = name.toLowerCase(Locale.ROOT);
+        if (!lower.equals(name) && (Attributes.BUILT_IN.contains(lower) || lower.equals("global"))) {
+            throw new BadInputException("write " + Words.quote(name) + " in lower case");
+        } else if (name.contains(",")) {
+            throw new BadInputException("write several attributes as a list, such as [client, api]");
+        } else if (name.matches(".*[\\h\\p{Cf}].*")) {
+            throw new BadInputException(
+                    "the attribute " + Words.quote(name) + " has a space, or an invisible character, in it");
+        }
+        return name.replaceFirst("^" + Request.REMOTE_ADDRESS + "(?=/|$)", Request.IP);
+    }
+
+    /** Notes that a rule matches or counts by this attribute. {@code alsoKnown} has further names that it may use. */
+    void use(YamlNode node, String name, Set<String> alsoKnown) {
+        used.add(name);
+        if (known.contains(name) || alsoKnown.contains(name) || name.startsWith(Request.QUERY)) {
+            return;
+        }
+        Optional<String> meant = Stream.of(known, alsoKnown, Set.of(Request.REMOTE_ADDRESS))
+                .flatMap(Set::stream)
+                .filter(other -> isOneSlipApart(name, other))
+                .findFirst();
+        document.warn(
+                node,
+                "nothing supplies the attribute " + Words.quote(name)
+                        + meant.map(other ->
+                                        "; did you mean " + Words.quote(other) + "? If not, list it under attributes")
+                                .orElse("; if callers send it, list it under attributes"),
+                meant.isPresent());
+    }
+
+    /** One slip is a letter that is added, left out or replaced, or two neighbours that are swapped. */
+    private static boolean isOneSlipApart(String typed, String meant) {
+        if (Math.min(typed.length(), meant.length()) < 3) {
+            // Nearly any two short names are, such as id and ip.
+            return typed.equals(meant + "s");
+        }
+        int same = 0;
+        while (same < Math.min(typed.length(), meant.length()) && typed.charAt(same) == meant.charAt(same)) {
+            same++;
+        }
+        String one = typed.substring(same);
+        String other = meant.substring(same);
+        boolean swapped = one.length() > 1 && other.equals("" + one.charAt(1) + one.charAt(0) + one.substring(2));
+        return swapped
+                || rest(one).equals(other)
+                || one.equals(rest(other))
+                || rest(one).equals(rest(other));
+    }
+
+    private static String rest(String text) {
+        return text.substring(Math.min(1, text.length()));
+    }
+
+    Set<String> used() {
+        return used;
+    }
+}
