@@ -170,7 +170,11 @@ final class ConnectionGuard extends ChannelDuplexHandler {
 
     /** Notes that a request has begun or ended, and whether any is still under way. Returns the time. */
     long touch(boolean underWay) {
-        long now = nanos.getAsLong();
+        return touch(underWay, nanos.getAsLong());
+    }
+
+    /** The same, for a caller that has just read the clock. */
+    long touch(boolean underWay, long now) {
         busy = underWay;
         activeNanos = now;
         return now;
