@@ -31,7 +31,7 @@ paths:
   /v1/check:
     post:
       summary: Ask for a decision
-      description: The caller's own address and headers are not attributes. The call never waits in a queue.
+      description: The caller's own address and headers are not attributes. The call waits only if it has `waitMs`.
       requestBody:
         content:
           application/json:
@@ -58,6 +58,31 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Error"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/settle:
+    post:
+      summary: Say how the request behind a permit ended
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [permit]
+              properties:
+                permit: {type: string}
+                cost: {type: [integer, "null"], minimum: 0, maximum: 1000000000}
+                status: {type: [integer, "null"], minimum: 100, maximum: 599}
+      responses:
+        "200":
+          description: "`settled` is false if the permit was settled before, has expired, or was never issued."
+          content:
+            application/json:
+              example: {settled: true}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "403": {$ref: "#/components/responses/NotACaller"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
   /v1/forward-auth:
@@ -251,12 +276,17 @@ components:
         cost: {type: [integer, "null"], minimum: 0, maximum: 1000000000, default: 1}
         mode: {type: [string, "null"], enum: [consume, peek, force, refund, null], default: consume}
         rules: {type: [array, "null"], minItems: 1, items: {type: string}, description: Limits the call to these rules.}
+        settle: {type: [boolean, "null"], description: Asks for a permit.}
+        waitMs: {type: [integer, "null"], minimum: 0, maximum: 3600000, description: How long the call may wait until it fits.}
     Decision:
       type: object
       required: [allowed, limits]
       properties:
         allowed: {type: boolean}
         refusedBy: {type: string}
+        status: {type: integer, description: The status of the rule that refused.}
+        message: {type: string, description: The message of the rule that refused.}
+        permit: {type: string, description: What to send to /v1/settle.}
         retryAfterMs: {type: integer, description: 0 when allowed; absent if the cost can never fit.}
         limits:
           type: array
@@ -268,3 +298,5 @@ components:
               windowMs: {type: integer}
               remaining: {type: integer}
               resetMs: {type: integer, description: How long until more is left.}
+              used: {type: integer}
+              periodEnd: {type: string, format: date-time, description: When a fixed window ends.}

@@ -140,7 +140,7 @@ function showRules({file}) {
     element("td", "", rule.per.join(", ") || "global"),
     element("td", "", rule.limits.join(", ") || "unlimited", ...rule.overrides.map(override => element("p", "muted", override))),
     element("td", "", [
-      rule.algorithm, rule.shadow && "shadow", rule.sync === "lease" && "leased",
+      rule.algorithm, rule.leftOutAtGateways && "not applied to gateways' requests", rule.shadow && "shadow", rule.sync === "lease" && "leased",
       rule.queue && `queue of ${number(rule.queue.size)} for ${duration(rule.queue.waitMs)}`,
       rule.onStoreFailure !== "local" && `${rule.onStoreFailure} without Redis`,
     ].filter(Boolean).join(", ")))));

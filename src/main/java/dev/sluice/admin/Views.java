@@ -1,6 +1,5 @@
 package dev.sluice.admin;
 
-import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.decision.Decision;
 import dev.sluice.json.DecisionJson;
@@ -37,7 +36,7 @@ final class Views {
         RulesFile.Failure failure = file == null ? null : file.failure();
         return new JsonObject()
                 .put("file", file == null ? null : file.path().toString())
-                .put("rules", array(node.limiter().rules().rules().stream().map(Views::rule)))
+                .put("rules", array(node.limiter().rules().rules().stream().map(this::rule)))
                 .put(
                         "warnings",
                         array(node.limiter().rules().warnings().stream().map(Warning::text)))
@@ -53,7 +52,8 @@ final class Views {
                                                         .limit(LISTED))));
     }
 
-    private static JsonObject rule(Rule rule) {
+    private JsonObject rule(Rule rule) {
+        RuleStats stats = node.limiter().statistics().byRule().get(rule.name());
         Rule.Queue queue = rule.refusal().queue();
         return new JsonObject()
                 .put("name", rule.name())
@@ -64,10 +64,11 @@ final class Views {
                                 ? null
                                 : rule.scope().except().text())
                 .put("per", array(rule.per().attributes().stream()))
-                .put("algorithm", Words.of(rule.spec().algorithm()))
-                .put("limits", array(rule.limits().stream().map(Limit::toString)))
+                .put("algorithm", rule.algorithmName())
+                .put("limits", array(rule.limits().stream().map(limit -> rule.describe(List.of(limit)))))
                 .put("overrides", array(rule.overrides().limit(LISTED)))
                 .put("shadow", rule.spec().shadow())
+                .put("leftOutAtGateways", stats != null && stats.wasLeftOut())
                 .put("sync", Words.of(rule.spec().sharing().sync()))
                 .put("onStoreFailure", Words.of(rule.spec().sharing().onFailure()))
                 .put(

@@ -89,7 +89,8 @@ final class Replay implements Callable<Integer> {
             }
             lines.forEach(line -> {
                 try {
-                    Request request = line.request(rules.attributes());
+                    Request request = line.request(rules.attributes())
+                            .with(Playback.STATUS, rules.needsOutcomes() ? line.status() : null);
                     playback.play(request, line.timeMicros(), line.number());
                     if (spread != null) {
                         spread.play(request, line);

@@ -5,9 +5,14 @@ package dev.sluice.core;
  *
  * @param overdraft how far below zero a node may go while its lease is being refilled
  * @param regional whether each counter is used by the nodes of one region only
+ * @param slots whether the charges are slots of requests in flight, which any node may give back at any moment
  */
-public record Sharing(Sync sync, long overdraft, OnFailure onFailure, boolean regional) {
+public record Sharing(Sync sync, long overdraft, OnFailure onFailure, boolean regional, boolean slots) {
     public static final Sharing DEFAULT = new Sharing(Sync.EXACT, 0, OnFailure.LOCAL, false);
+
+    public Sharing(Sync sync, long overdraft, OnFailure onFailure, boolean regional) {
+        this(sync, overdraft, onFailure, regional, false);
+    }
 
     /** Whether Redis decides each admission, or lends tokens in batches. */
     public enum Sync {

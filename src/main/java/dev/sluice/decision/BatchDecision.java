@@ -29,8 +29,10 @@ public record BatchDecision(Decision overall, List<Decision> each) {
         for (Mode mode : List.of(Mode.REFUND, Mode.FORCE, Mode.PEEK, Mode.CONSUME)) {
             List<Claim> ofMode = new ArrayList<>();
             for (List<Claim> own : claims) {
-                if (!own.isEmpty() && own.get(0).request().mode() == mode) {
-                    ofMode.addAll(own);
+                for (Claim claim : own) {
+                    if (modeOf(claim) == mode) {
+                        ofMode.add(claim);
+                    }
                 }
             }
             if (!ofMode.isEmpty()) {
@@ -38,7 +40,7 @@ public record BatchDecision(Decision overall, List<Decision> each) {
                 overall = overall.thenCompose(before -> before.failed()
                         ? completedFuture(before)
                         : decider.apply(merged, before.allowed() ? mode : Mode.PEEK)
-                                .thenApply(next -> both(before, next)));
+                                .thenApply(next -> both(before, mode == Mode.FORCE ? refusedIfSpent(next) : next)));
             }
         }
         return overall.thenApply(decision -> new BatchDecision(
@@ -46,6 +48,35 @@ public record BatchDecision(Decision overall, List<Decision> each) {
                 claims.size() == 1
                         ? List.of(decision)
                         : claims.stream().map(own -> partOf(decision, own)).toList()));
+    }
+
+    /** A cost that is reported has already been incurred, so it is charged whatever is left. */
+    private static Mode modeOf(Claim claim) {
+        return isReport(claim) ? Mode.FORCE : claim.request().mode();
+    }
+
+    private static boolean isReport(Claim claim) {
+        return claim.rule().metering().reported()
+                && claim.request().mode() == Mode.CONSUME
+                && claim.request().estimate() > 0
+                && !claim.rule().fixesCost(claim.request());
+    }
+
+    /** A caller that gives a cost with every question would otherwise never hear that the limit is spent. */
+    private static Decision refusedIfSpent(Decision forced) {
+        List<Receipt> receipts = new ArrayList<>(forced.result().receipts());
+        for (int i = 0; i < receipts.size(); i++) {
+            long cost = receipts.get(i).charge().cost();
+            if (isReport(forced.claims().get(i))) {
+                receipts.set(
+                        i,
+                        receipts.get(i)
+                                .reread(reading -> reading.withWait(
+                                        reading.available() + cost > 0 ? 0 : Math.max(1, reading.resetMicros()))));
+            }
+        }
+        Result refusal = new Result(Verdict.REFUSED, receipts);
+        return refusal.waitMicros() == 0 ? forced : new Decision(forced.claims(), forced.unenforced(), refusal);
     }
 
     private static Decision both(Decision before, Decision next) {

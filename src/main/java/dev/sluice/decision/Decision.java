@@ -4,8 +4,10 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.core.Charge;
+import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Reading;
+import dev.sluice.core.Receipt;
 import dev.sluice.core.Result;
 import dev.sluice.core.Store;
 import dev.sluice.core.Verdict;
@@ -25,6 +27,9 @@ import org.jspecify.annotations.Nullable;
  */
 public record Decision(List<Claim> claims, List<Claim> unenforced, Result result) {
     public static final Decision UNLIMITED = new Decision(List.of(), List.of(), Result.UNLIMITED);
+
+    /** A slot can come free at any moment, so this is how soon it is worth asking again. */
+    private static final long SLOT_RETRY_MICROS = 50 * Micros.MILLI;
 
     /** Asks the store about those of the claims that are enforced. */
     public static CompletableFuture<Decision> ask(Store store, List<Claim> claims, Mode mode) {
@@ -50,7 +55,43 @@ public record Decision(List<Claim> claims, List<Claim> unenforced, Result result
         Charge[] charges = new Charge[claims.size()];
         Arrays.setAll(charges, i -> claims.get(i).charge());
         return Futures.start(() -> store.decide(List.of(charges), mode))
-                .thenApply(result -> new Decision(claims, unenforced, result));
+                .thenApply(result -> new Decision(claims, unenforced, withSlotWaits(result)));
+    }
+
+    /** For slots, the store's times are those of the timeout, which few requests ever reach. */
+    private static Result withSlotWaits(Result result) {
+        for (int i = 0; i < result.receipts().size(); i++) {
+            if (result.receipts().get(i).charge().spec().sharing().slots()) {
+                return new Result(
+                        result.verdict(),
+                        result.receipts().stream().map(Decision::withSlotWaits).toList());
+            }
+        }
+        return result;
+    }
+
+    private static Receipt withSlotWaits(Receipt receipt) {
+        if (!receipt.charge().spec().sharing().slots()) {
+            return receipt;
+        }
+        Receipt shortened = receipt.reread(reading -> new Reading(
+                reading.limit(),
+                reading.available(),
+                Math.min(reading.resetMicros(), SLOT_RETRY_MICROS),
+                reading.waitMicros() == Micros.NEVER
+                        ? Micros.NEVER
+                        : Math.min(reading.waitMicros(), SLOT_RETRY_MICROS)));
+        return new Receipt(receipt.charge(), shortened.readings(), receipt.stamp());
+    }
+
+    /** Whether the request was charged under a rule that settles later. */
+    public boolean settlesLater() {
+        for (int i = 0; allowed() && i < claims.size(); i++) {
+            if (claims.get(i).rule().metering().settlesLater()) {
+                return true;
+            }
+        }
+        return false;
     }
 
     public static Decision failed(Verdict fault) {

@@ -111,7 +111,10 @@ public class EnvoyService implements RateLimitService {
             throw new BadInputException("hits_addend must be at most " + Limit.MAX_COUNT);
         }
         Mode mode = hits == 0 ? Mode.PEEK : descriptor.getIsNegativeHits() ? Mode.REFUND : Mode.CONSUME;
-        return request.costing(Math.max(1, hits)).in(mode).build();
+        return request.costing(Math.max(1, hits))
+                .estimating(descriptor.hasHitsAddend() ? hits : 0)
+                .in(mode)
+                .build();
     }
 
     private Answer answer(BatchDecision batch, List<Request> requests) {

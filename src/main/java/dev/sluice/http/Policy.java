@@ -21,9 +21,11 @@ import java.util.stream.Collectors;
 final class Policy {
     private static final HexFormat PERCENT = HexFormat.of().withPrefix("%").withUpperCase();
 
-    private record Item(String rule, Limit limit, long lengthMicros, String name) {
+    private record Item(String rule, boolean inFlight, Limit limit, long lengthMicros, String name) {
         boolean isFor(AppliedLimit applied) {
-            return rule.equals(applied.rule().name()) && limit.equals(applied.limit());
+            return rule.equals(applied.rule().name())
+                    && limit.equals(applied.limit())
+                    && inFlight == applied.rule().metering().inFlight();
         }
     }
 
@@ -40,15 +42,21 @@ final class Policy {
             // Two counters under one limit share its policy.
             Optional<Item> twin =
                     items.stream().filter(earlier -> earlier.isFor(applied)).findFirst();
-            Item item =
-                    twin.orElseGet(() -> new Item(rule, limit, limit.lengthMicros(clock), quote(unique(name, taken))));
+            Item item = twin.orElseGet(() -> new Item(
+                    rule,
+                    applied.rule().metering().inFlight(),
+                    limit,
+                    limit.lengthMicros(clock),
+                    quote(unique(name, taken))));
             items.add(item);
             if (twin.isPresent()) {
                 continue;
             }
             boolean wholeSeconds = item.lengthMicros() % Micros.SECOND == 0;
             text.add(item.name() + ";q=" + limit.count()
-                    + (wholeSeconds ? ";w=" + item.lengthMicros() / Micros.SECOND : ""));
+                    + (applied.rule().metering().inFlight()
+                            ? ";qu=\"concurrent-requests\""
+                            : wholeSeconds ? ";w=" + item.lengthMicros() / Micros.SECOND : ""));
         }
         header = HttpHeaders.createOptimized(text.toString());
     }

@@ -82,7 +82,11 @@ public final class RequestJson {
         switch (field) {
             case Request.CLIENT, Request.IP, Request.METHOD, Request.PATH, Request.HOST, Request.API, Request.TIER ->
                 readAttribute(field, parser, request, given);
-            case "cost" -> request.costing(absent ? 1 : cost(parser));
+            case "cost" -> {
+                if (!absent) {
+                    request.costing(cost(parser));
+                }
+            }
             case "mode" -> request.in(absent ? Mode.CONSUME : Words.parse(field, parser.getText(), Mode.values()));
             case "attributes" -> {
                 if (!absent) {

@@ -5,6 +5,7 @@ import dev.sluice.core.Mode;
 import dev.sluice.core.Store;
 import dev.sluice.decision.BatchDecision;
 import dev.sluice.decision.Decision;
+import dev.sluice.limiter.permit.Permits;
 import dev.sluice.limiter.queue.Queues;
 import dev.sluice.limiter.stats.Statistics;
 import dev.sluice.request.Request;
@@ -13,10 +14,12 @@ import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.util.Futures;
 import dev.sluice.util.ThrottledLog;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,6 +45,7 @@ public final class Limiter {
     private final Options options;
     private final Queues queues;
     private final Statistics statistics;
+    private final Permits permits;
     private final List<Runnable> reloadListeners = new CopyOnWriteArrayList<>();
     private volatile RuleSet rules;
 
@@ -50,24 +54,50 @@ public final class Limiter {
         this.options = options;
         this.statistics = new Statistics(store, options.trackedClients());
         this.queues = new Queues(store, clock, options.maxWaiters(), request -> rules().priority(request));
+        this.permits = new Permits(store, clock, queues::wake);
         this.rules = announce(rules);
     }
 
     /** Decides a request at once. If others wait before it in a queue, it is refused. */
     public CompletableFuture<Decision> decide(Request request) {
-        return decide(match(request), request.mode(), null);
+        return decide(request, 0);
+    }
+
+    /** The same, except that the request may wait this long for any rule. Cancel the future if the caller hangs up. */
+    public CompletableFuture<Decision> decide(Request request, long waitMicros) {
+        return decide(match(request), request.mode(), waitMicros == 0 ? null : () -> match(request), waitMicros);
     }
 
     /** Decides a request, which waits if a rule's queue lets it. Cancel the future if the caller hangs up. */
     public CompletableFuture<Decision> decideOrWait(Request request) {
-        return decide(match(request), request.mode(), () -> match(request));
+        return decide(match(request), request.mode(), () -> match(request), 0);
     }
 
-    /** Decides several requests all or nothing, and charges each counter once. */
+    /** The same for a gateway, which never says how the request ended. Rules that need to know are left out. */
+    public CompletableFuture<Decision> decideForGateway(Request request) {
+        return decide(withoutOutcome(match(request)), request.mode(), () -> withoutOutcome(match(request)), 0);
+    }
+
+    private List<Claim> withoutOutcome(List<Claim> claims) {
+        if (!rules.needsOutcomes()) {
+            return claims;
+        }
+        List<Claim> kept = new ArrayList<>(claims.size());
+        for (Claim claim : claims) {
+            if (claim.rule().metering().needsOutcome()) {
+                statistics.recordLeftOut(claim.rule());
+            } else {
+                kept.add(claim);
+            }
+        }
+        return kept;
+    }
+
+    /** Decides several of a gateway's requests all or nothing, and charges each counter once. */
     public CompletableFuture<BatchDecision> decideTogether(List<Request> requests) {
         return BatchDecision.decide(
                 rules.claims(requests.stream().map(this::inRegion).toList()),
-                (claims, mode) -> decide(claims, mode, null));
+                (claims, mode) -> decide(withoutOutcome(claims), mode, null, 0));
     }
 
     private List<Claim> match(Request request) {
@@ -80,10 +110,10 @@ public final class Limiter {
 
     /** {@code matchAgain} is null for a request that must not wait. */
     private CompletableFuture<Decision> decide(
-            List<Claim> claims, Mode mode, @Nullable Supplier<List<Claim>> matchAgain) {
-        boolean queued = mode == Mode.CONSUME && Queues.appliesTo(claims);
+            List<Claim> claims, Mode mode, @Nullable Supplier<List<Claim>> matchAgain, long waitMicros) {
+        boolean queued = mode == Mode.CONSUME && (waitMicros > 0 || Queues.appliesTo(claims));
         CompletableFuture<Decision> decision =
-                queued ? queues.admit(claims, matchAgain) : Decision.ask(store, claims, mode);
+                queued ? queues.admit(claims, matchAgain, waitMicros) : Decision.ask(store, claims, mode);
         if (Futures.succeeded(decision)) {
             record(decision.join(), mode);
             return decision;
@@ -127,7 +157,8 @@ public final class Limiter {
     }
 
     private RuleSet announce(RuleSet next) {
-        store.configure(next.rules().stream().map(Rule::spec).toList());
+        store.configure(Stream.concat(next.rules().stream().map(Rule::spec), Permits.MARKERS.stream())
+                .toList());
         statistics.follow(next);
         return next;
     }
@@ -143,6 +174,10 @@ public final class Limiter {
 
     public RuleSet rules() {
         return rules;
+    }
+
+    public Permits permits() {
+        return permits;
     }
 
     public Statistics statistics() {

@@ -43,6 +43,7 @@ public final class Request {
     private final Map<String, String> others;
     private final @Nullable Set<String> onlyRules;
     private final long cost;
+    private final long estimate;
     private final Mode mode;
     private final boolean ignoresPathCase;
 
@@ -64,6 +65,7 @@ public final class Request {
         others = from.others == null ? from.inherited : new HashMap<>(from.others);
         onlyRules = from.onlyRules;
         cost = from.cost;
+        estimate = from.estimate;
         mode = from.mode;
     }
 
@@ -72,7 +74,8 @@ public final class Request {
     }
 
     public Builder toBuilder() {
-        Builder copy = new Builder().from(address).costing(cost).in(mode);
+        Builder copy =
+                new Builder().from(address).costing(cost).estimating(estimate).in(mode);
         copy.client = client;
         copy.method = method;
         copy.target = target;
@@ -146,6 +149,11 @@ public final class Request {
         return cost;
     }
 
+    /** What a rule with {@code cost: reported} charges at once. It is 0 unless the caller gave a cost. */
+    public long estimate() {
+        return estimate;
+    }
+
     public Mode mode() {
         return mode;
     }
@@ -202,6 +210,7 @@ public final class Request {
         private @Nullable Map<String, String> others;
         private @Nullable Set<String> onlyRules;
         private long cost = 1;
+        private long estimate;
         private Mode mode = Mode.CONSUME;
         private boolean ignoresPathCase;
 
@@ -256,6 +265,11 @@ public final class Request {
 
         public Builder costing(long amount) {
             cost = amount;
+            return estimating(amount);
+        }
+
+        public Builder estimating(long amount) {
+            estimate = amount;
             return this;
         }
 

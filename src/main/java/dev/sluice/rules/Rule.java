@@ -6,6 +6,7 @@ import dev.sluice.core.Limit;
 import dev.sluice.request.Address;
 import dev.sluice.request.Request;
 import dev.sluice.rules.match.Match;
+import dev.sluice.util.Words;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -15,6 +16,9 @@ import org.jspecify.annotations.Nullable;
 public final class Rule {
     /** The cost of a rule that sets none. */
     public static final long CALLERS_COST = -1;
+
+    /** The cost of a rule that says {@code cost: reported}. */
+    public static final long REPORTED_COST = -2;
 
     /** What becomes of a request that does not fit: it may wait in a queue, and is otherwise answered so. */
     public record Refusal(
@@ -35,6 +39,7 @@ public final class Rule {
     private final Overridable<Long> cost;
     private final CounterSpec spec;
     private final Refusal refusal;
+    private final Metering metering;
     private final boolean captures;
 
     public Rule(
@@ -44,7 +49,9 @@ public final class Rule {
             Overridable<List<Limit>> limits,
             Overridable<Long> cost,
             CounterSpec spec,
-            Refusal refusal) {
+            Refusal refusal,
+            Metering metering) {
+        this.metering = metering;
         this.name = name;
         this.scope = scope;
         this.per = per;
@@ -71,6 +78,20 @@ public final class Rule {
         return refusal;
     }
 
+    public Metering metering() {
+        return metering;
+    }
+
+    /** The algorithm as the rules file names it. */
+    public String algorithmName() {
+        return metering.inFlight() ? "in-flight" : Words.of(spec.algorithm());
+    }
+
+    /** Whether the rule itself sets this request's cost, so that no settlement can change it. */
+    public boolean fixesCost(Request request) {
+        return cost.valueFor(request) >= 0;
+    }
+
     /** The limits of a request that no override matches; none if it is unlimited. */
     public List<Limit> limits() {
         return limits.base();
@@ -82,11 +103,16 @@ public final class Rule {
 
     /** The overrides, in words. */
     public Stream<String> overrides() {
-        return Stream.concat(
-                limits.describe(list -> list.isEmpty()
-                        ? "unlimited"
-                        : list.stream().map(Limit::toString).collect(Collectors.joining(", "))),
-                cost.describe(amount -> "cost " + amount));
+        return Stream.concat(limits.describe(this::describe), cost.describe(amount -> "cost " + amount));
+    }
+
+    /** Some of this rule's limits, in words. */
+    public String describe(List<Limit> some) {
+        return some.isEmpty()
+                ? "unlimited"
+                : some.stream()
+                        .map(limit -> metering.inFlight() ? limit.count() + " at once" : limit.toString())
+                        .collect(Collectors.joining(", "));
     }
 
     Match match() {
@@ -108,10 +134,11 @@ public final class Rule {
 
     Claim claim(Request request) {
         long own = cost.valueFor(request);
-        long amount = own == CALLERS_COST ? request.cost() : own;
+        long amount = own == CALLERS_COST ? request.cost() : own == REPORTED_COST ? request.estimate() : own;
+        long required = own == REPORTED_COST ? 1 : amount;
         Address address = request.address();
         long origin = address == null ? 0 : address.site();
         return new Claim(
-                this, request, new Charge(spec, per.key(request), limits.valueFor(request), amount, amount, origin));
+                this, request, new Charge(spec, per.key(request), limits.valueFor(request), amount, required, origin));
     }
 }

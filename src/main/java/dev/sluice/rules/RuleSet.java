@@ -2,6 +2,7 @@ package dev.sluice.rules;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.core.Mode;
 import dev.sluice.request.CaseFolding;
 import dev.sluice.request.Paths;
 import dev.sluice.request.Request;
@@ -38,6 +39,7 @@ public final class RuleSet {
     private final MatchIndex<Rule> ruleIndex;
     private final MatchIndex<Tier> tierIndex;
     private final boolean hasPathsAsRead;
+    private final boolean needsOutcomes;
     private final boolean pathsAsReadHaveCapitals;
 
     public RuleSet(
@@ -58,6 +60,7 @@ public final class RuleSet {
                 .collect(Collectors.groupingBy(CaseFolding::fold));
         this.ruleIndex = new MatchIndex<>(rules, Rule::match);
         this.tierIndex = new MatchIndex<>(tiers, Tier::match);
+        this.needsOutcomes = rules.stream().anyMatch(rule -> rule.metering().needsOutcome());
         this.hasPathsAsRead = !usage.pathsAsRead().isEmpty();
         this.pathsAsReadHaveCapitals = usage.pathsAsRead().stream()
                 .map(Paths::normalize)
@@ -100,7 +103,9 @@ public final class RuleSet {
         List<Claim> claims = new ArrayList<>(matching.size());
         for (int i = 0; i < matching.size(); i++) {
             Rule rule = matching.get(i);
-            if (!rule.excepts(request) && (only == null || only.contains(rule.name()))) {
+            // A refund would free the slot of some other request.
+            boolean applies = request.mode() != Mode.REFUND || !rule.metering().inFlight();
+            if (applies && !rule.excepts(request) && (only == null || only.contains(rule.name()))) {
                 claims.add(rule.claim(rule.capture(request)));
             }
         }
@@ -161,6 +166,16 @@ public final class RuleSet {
     /** The queue priority of a request whose tier is settled. */
     public int priority(Request request) {
         return priorities.getOrDefault(request.get(Request.TIER), 0);
+    }
+
+    /** Whether any rule needs to know how a request ended. */
+    public boolean needsOutcomes() {
+        return needsOutcomes;
+    }
+
+    /** The rule of that name, if there is one. */
+    public @Nullable Rule find(String name) {
+        return rulesByName.get(name);
     }
 
     public List<Rule> rules() {

@@ -58,6 +58,15 @@ final class Fields {
                                 new String(HexFormat.of().withPrefix("\\x").parseHex(escapes.group()), UTF_8)));
     }
 
+    /** Adds the status if the text has one at this place. It must be the last field that is added. */
+    Fields status(String text, int start) {
+        int end = start;
+        while (end < text.length() && text.charAt(end) >= '0' && text.charAt(end) <= '9') {
+            end++;
+        }
+        return end - start == 3 ? add(LogLine.STATUS, text.substring(start, end)) : this;
+    }
+
     LogLine at(LogTimes.Time time, long number) {
         return new LogLine(time.micros(), time.wholeSecond(), number, fields);
     }

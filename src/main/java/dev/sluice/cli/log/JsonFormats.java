@@ -33,7 +33,7 @@ final class JsonFormats {
     /** Throws {@link BadInputException} for any other JSON. */
     LogLine read(long number, JsonNode line) {
         if (line.path("request").has("uri")) {
-            return caddy(line).at(time(line, "ts"), number);
+            return caddy(line).status(line.path("status").asText(), 0).at(time(line, "ts"), number);
         } else if (line.has("RequestPath")) {
             return new Fields(proxies)
                     .address(line.path("ClientHost").asText())
@@ -41,11 +41,13 @@ final class JsonFormats {
                     .add(Request.METHOD, line.path("RequestMethod").textValue())
                     .add(Request.PATH, line.path("RequestPath").textValue())
                     .add(Request.HOST, line.path("RequestHost").textValue())
+                    .status(line.path("DownstreamStatus").asText(), 0)
                     .at(time(line, line.has("StartUTC") ? "StartUTC" : "time"), number);
         }
         LogTimes.Time time = time(line, "time");
         return new Fields(proxies)
                 .add(LogLine.JSON, check((ObjectNode) line).toString())
+                .status(line.path("status").asText(), 0)
                 .at(time, number);
     }
 
@@ -73,7 +75,7 @@ final class JsonFormats {
     private static ObjectNode check(ObjectNode line) {
         ObjectNode known = line.deepCopy()
                 .retain(Stream.concat(ATTRIBUTES.stream(), OPTIONS.stream()).toList());
-        boolean hasOthers = known.size() + 1 < line.size();
+        boolean hasOthers = known.size() + (line.has("status") ? 2 : 1) < line.size();
         if (hasOthers && Stream.of(Request.CLIENT, Request.IP, "attributes").noneMatch(known::has)) {
             throw new BadInputException("the line has neither \"client\" nor \"ip\", and its other fields are unknown");
         } else if (known.path("cost").asText().matches("\\d{1,10}")) {

@@ -6,6 +6,7 @@ import dev.sluice.json.RequestJson;
 import dev.sluice.request.Request;
 import dev.sluice.rules.Attributes;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One logged request. Numbers count from 1 and run on from one file to the next.
@@ -19,6 +20,9 @@ public record LogLine(long timeMicros, boolean wholeSecond, long number, List<St
 
     /** The value is a host name that a server logged in place of an address. */
     static final String HOST_NAME = "host name";
+
+    /** The value is the status of the response. */
+    static final String STATUS = "response status";
 
     /** Starts the name of a request header. */
     static final String HEADER = "header ";
@@ -37,7 +41,7 @@ public record LogLine(long timeMicros, boolean wholeSecond, long number, List<St
                             source.attribute(),
                             name.substring(HEADER.length()).equalsIgnoreCase(source.header()) ? value : null);
                 }
-            } else if (!name.equals(HOST_NAME)) {
+            } else if (!name.equals(HOST_NAME) && !name.equals(STATUS)) {
                 request.with(name, value);
             }
         }
@@ -48,5 +52,11 @@ public record LogLine(long timeMicros, boolean wholeSecond, long number, List<St
         boolean onlyAHostName =
                 !fields.isEmpty() && fields.get(0).equals(HOST_NAME) && built.get(Request.CLIENT) == null;
         return onlyAHostName ? built.with(Request.CLIENT, fields.get(1)) : built;
+    }
+
+    /** The three digits of the response's status, if the log has them. */
+    public @Nullable String status() {
+        int last = fields.size() - 2;
+        return last >= 0 && fields.get(last).equals(STATUS) ? fields.get(last + 1) : null;
     }
 }

@@ -60,6 +60,7 @@ final class TextFormats {
             return new Fields(proxies)
                     .address(haproxy.group(1))
                     .requestLine(haproxy.group(3))
+                    .status(line.substring(haproxy.end(2)).split(" ", 6)[4], 0)
                     .at(times.read(haproxy.group(2)), number);
         }
         Matcher envoy = ENVOY.matcher(line);
@@ -69,6 +70,7 @@ final class TextFormats {
                     .requestLine(envoy.group(2))
                     .add(LogLine.HEADER + "User-Agent", envoy.group(4))
                     .add(Request.HOST, envoy.group(5))
+                    .status(line, envoy.end(2) + 2)
                     .at(times.read(envoy.group(1)), number);
         }
         Matcher aws = AWS.matcher(line);
@@ -79,6 +81,7 @@ final class TextFormats {
                     .requestLine(aws.group(3))
                     .add(Request.HOST, host.lookingAt() ? host.group(1) : null)
                     .add(LogLine.HEADER + "User-Agent", aws.group(4))
+                    .status(line.substring(aws.start(1)).split(" ", 9)[7], 0)
                     .at(times.read(aws.group(1)), number);
         }
         return null;
@@ -94,7 +97,7 @@ final class TextFormats {
             fields.add(LogLine.HEADER + "Referer", combined.group(1))
                     .add(LogLine.HEADER + "User-Agent", combined.group(2));
         }
-        return fields.requestLine(line.group(3));
+        return fields.requestLine(line.group(3)).status(text, line.end() + 1);
     }
 
     private @Nullable Fields who(String text) {

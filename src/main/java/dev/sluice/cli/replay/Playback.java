@@ -7,6 +7,7 @@ import dev.sluice.core.Micros;
 import dev.sluice.core.Verdict;
 import dev.sluice.decision.Decision;
 import dev.sluice.limiter.Limiter;
+import dev.sluice.limiter.permit.Admission;
 import dev.sluice.limiter.stats.Outcome;
 import dev.sluice.limiter.stats.RuleStats;
 import dev.sluice.request.Request;
@@ -24,6 +25,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Puts logged requests to the limiter, on the log's clock. */
 public final class Playback {
+    /** The attribute that carries the logged status. No rule can name it, because it has a space. */
+    public static final String STATUS = "logged status";
+
     private static final ThrottledLog LOG = new ThrottledLog(Playback.class);
     private static final int TRACKED_CLIENTS = 50_000;
     private static final int MAX_WAITERS = 10_000;
@@ -110,6 +114,14 @@ public final class Playback {
     }
 
     private void record(long line, Decision decision) {
+        if (decision.settlesLater()) {
+            // A log does not say how long a request was under way, so its slots are given back at once.
+            String status = decision.claims().get(0).request().get(STATUS);
+            Admission admission = limiter.permits().hold(decision);
+            var unused = admission
+                    .report(status == null ? null : Integer.valueOf(status), null)
+                    .thenCompose(done -> admission.release());
+        }
         allowed += decision.allowed() ? 1 : 0;
         full += decision.failed() ? 1 : 0;
         for (int i = 0;

@@ -7,9 +7,11 @@ import dev.sluice.http.EventLoop;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RateLimited;
+import dev.sluice.http.ReportedCost;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.transport.LongHeaders;
 import dev.sluice.limiter.Limiter;
+import dev.sluice.limiter.permit.Admission;
 import dev.sluice.request.Request;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.util.Futures;
@@ -75,6 +77,16 @@ public class RateLimitFilter implements ContainerRequestFilter {
             CorsHeaders.write(limiter.rules(), http.request(), true);
             exchange(context).setEntityWriter(RateLimitFilter::writeBytes);
             context.abortWith(Problem.of(decision).toResponse());
+        } else if (decision.settlesLater()) {
+            Admission admission = limiter.permits().hold(decision);
+            http.addHeadersEndHandler(ignored -> {
+                var unused = admission.report(
+                        http.response().getStatusCode(),
+                        ReportedCost.take(http.response().headers()));
+            });
+            exchange(context).registerCompletionCallback(failure -> {
+                var unused = admission.release();
+            });
         }
         return decision.allowed();
     }

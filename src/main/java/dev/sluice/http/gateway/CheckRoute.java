@@ -1,20 +1,26 @@
 package dev.sluice.http.gateway;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.sluice.core.Clock;
+import dev.sluice.core.Verdict;
+import dev.sluice.decision.Decision;
 import dev.sluice.http.EventLoop;
 import dev.sluice.http.JsonText;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
+import dev.sluice.json.CallJson;
 import dev.sluice.json.DecisionJson;
-import dev.sluice.json.RequestJson;
 import dev.sluice.limiter.Limiter;
+import dev.sluice.limiter.permit.Permits;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.inject.Singleton;
+import java.util.function.Consumer;
 
-/** {@code POST /v1/check}: a decision, as data. */
+/** {@code POST /v1/check}, which gives a decision as data, and {@code POST /v1/settle}, which settles its permit. */
 @Singleton
 class CheckRoute {
     private static final int MAX_BODY_BYTES = 64 * 1024;
@@ -30,8 +36,16 @@ class CheckRoute {
         this.clock = clock;
     }
 
+    void check(RoutingContext http) {
+        readBody(http, body -> decide(http, CallJson.check(body)));
+    }
+
+    void settle(RoutingContext http) {
+        readBody(http, body -> settle(http, CallJson.settle(body)));
+    }
+
     /** Reads the body as it is, whatever its content type says: {@code curl -d} calls JSON a form. */
-    void handle(RoutingContext http) {
+    private static void readBody(RoutingContext http, Consumer<byte[]> action) {
         HttpServerRequest request = http.request();
         if (!request.method().equals(HttpMethod.POST)) {
             Problem.of(405).send(http.response().putHeader("Allow", "POST"));
@@ -44,27 +58,51 @@ class CheckRoute {
             }
         });
         request.endHandler(end -> {
-            if (!http.response().ended()) {
-                decide(http, body);
+            try {
+                if (!http.response().ended()) {
+                    action.accept(body.getBytes());
+                }
+            } catch (RuntimeException e) {
+                http.fail(e);
             }
         });
         request.resume();
     }
 
-    private void decide(RoutingContext http, Buffer body) {
-        try {
-            EventLoop.whenDone(http, limiter.decide(RequestJson.read(body.getBytes())), http::fail, decision -> {
-                headers.write(decision, http.response().headers()::set);
-                if (decision.failed()) {
-                    Problem.of(decision).send(http.response());
-                } else {
-                    var unused = http.response()
-                            .putHeader(JsonText.CONTENT_TYPE, JsonText.MEDIA_TYPE)
-                            .end(Buffer.buffer(DecisionJson.of(decision, clock)));
-                }
-            });
-        } catch (RuntimeException e) {
-            http.fail(e);
-        }
+    private void decide(RoutingContext http, CallJson.Check call) {
+        EventLoop.whenDone(http, limiter.decide(call.request(), call.waitMicros()), http::fail, decision -> {
+            headers.write(decision, http.response().headers()::set);
+            boolean charged = decision.allowed() && call.request().mode().charges();
+            if (decision.failed()) {
+                Problem.of(decision).send(http.response());
+            } else if (charged && (call.wantsPermit() || decision.settlesLater())) {
+                EventLoop.whenDone(
+                        http,
+                        limiter.permits().issue(decision).copy(),
+                        http::fail,
+                        permit -> send(http, DecisionJson.of(decision, permit, clock)));
+            } else {
+                send(http, DecisionJson.of(decision, clock));
+            }
+        });
+    }
+
+    /** A caller who hangs up cancels only a copy of the future, so the settlement still goes through. */
+    private void settle(RoutingContext http, CallJson.Settle call) {
+        var settled = limiter.permits().settle(call.permit(), call.cost(), call.status(), limiter.rules());
+        EventLoop.whenDone(http, settled.copy(), http::fail, outcome -> {
+            if (outcome == Permits.Settled.UNAVAILABLE) {
+                Problem.of(Decision.failed(Verdict.UNAVAILABLE))
+                        .send(http.response().putHeader("Retry-After", "1"));
+            } else {
+                send(http, ("{\"settled\":" + (outcome == Permits.Settled.YES) + "}").getBytes(UTF_8));
+            }
+        });
+    }
+
+    private static void send(RoutingContext http, byte[] json) {
+        var unused = http.response()
+                .putHeader(JsonText.CONTENT_TYPE, JsonText.MEDIA_TYPE)
+                .end(Buffer.buffer(json));
     }
 }

@@ -62,7 +62,8 @@ class DecisionRoutes {
             return;
         }
         switch (http.normalizedPath()) {
-            case "/v1/check", "/v1/check/" -> check.handle(http);
+            case "/v1/check", "/v1/check/" -> check.check(http);
+            case "/v1/settle", "/v1/settle/" -> check.settle(http);
             case "/v1/forward-auth", "/v1/forward-auth/" -> gateways.forwardAuth(http);
             case "/v1/auth-request", "/v1/auth-request/" -> gateways.authRequest(http);
             default -> Problem.of(404).send(http.response());

@@ -67,7 +67,7 @@ class GatewayRoutes {
         };
         CompletableFuture<Decision> answer;
         try {
-            answer = limiter.decideOrWait(read.apply(http.request(), limiter.rules()));
+            answer = limiter.decideForGateway(read.apply(http.request(), limiter.rules()));
         } catch (RuntimeException e) {
             answer = failedFuture(e);
         }

@@ -13,6 +13,7 @@ import dev.sluice.core.Verdict;
 import dev.sluice.decision.Decision;
 import dev.sluice.request.Request;
 import dev.sluice.rules.Claim;
+import dev.sluice.rules.Rule;
 import dev.sluice.util.Futures;
 import dev.sluice.util.ThrottledLog;
 import java.util.ArrayList;
@@ -59,9 +60,10 @@ public final class Queues {
         this.priorities = priorities;
     }
 
+    /** Slots count too, because one that is granted after its caller has hung up must be given back. */
     public static boolean appliesTo(List<Claim> claims) {
         for (int i = 0; i < claims.size(); i++) {
-            if (hasQueue(claims.get(i))) {
+            if (hasQueue(claims.get(i)) || claims.get(i).rule().metering().inFlight()) {
                 return true;
             }
         }
@@ -72,18 +74,25 @@ public final class Queues {
         return claim.rule().refusal().queue() != null && claim.isEnforced();
     }
 
+    private static boolean mayWaitFor(Waiter waiter, Claim claim) {
+        return waiter.patienceMicros > 0 ? claim.isEnforced() : hasQueue(claim);
+    }
+
     /**
      * Decides a request in its turn. Cancelling the future takes the request out of its line, uncharged.
      *
      * @param matchAgain gives the request's claims under the rules in force. If it is null, the request does not wait.
+     * @param patienceMicros unless it is 0, the request may wait this long for any rule, with or without a queue
      */
-    public CompletableFuture<Decision> admit(List<Claim> claims, @Nullable Supplier<List<Claim>> matchAgain) {
+    public CompletableFuture<Decision> admit(
+            List<Claim> claims, @Nullable Supplier<List<Claim>> matchAgain, long patienceMicros) {
         Waiter waiter = new Waiter(
                 matchAgain == null ? () -> claims : matchAgain,
                 priorityOf(claims),
                 tickets.incrementAndGet(),
                 clock.nowMicros());
         waiter.leaving = matchAgain == null;
+        waiter.patienceMicros = patienceMicros;
         if (claims.stream().anyMatch(claim -> lines.containsKey(claim.counter()))) {
             run(waiter, () -> attempt(waiter, false));
         } else {
@@ -138,7 +147,8 @@ public final class Queues {
         Set<CounterId> behindOthers = new HashSet<>();
         for (Claim claim : claims) {
             // A request that needs no room takes nothing from those in line.
-            WaitingLine line = hasQueue(claim) && claim.charge().required() > 0 ? lines.get(claim.counter()) : null;
+            WaitingLine line =
+                    mayWaitFor(waiter, claim) && claim.charge().required() > 0 ? lines.get(claim.counter()) : null;
             if (line != null && !(called && line == waiter.line) && line.hasAnyoneBefore(waiter)) {
                 behindOthers.add(line.counter);
                 asked.add(Forecast.behind(claim, line.costBefore(waiter)));
@@ -204,6 +214,9 @@ public final class Queues {
 
     /** The least patient of the refusing rules sets the deadline, and a rule without a queue has no patience. */
     private static long deadline(Waiter waiter, Decision refusal) {
+        if (waiter.patienceMicros > 0) {
+            return waiter.arrivedMicros + waiter.patienceMicros;
+        }
         return waiter.arrivedMicros
                 + refusal.refusingClaims().stream()
                         .map(claim -> claim.rule().refusal().queue())
@@ -224,7 +237,8 @@ public final class Queues {
         WaitingLine line = lines.get(claim.counter());
         if (line == null || line != waiter.line) {
             leave(waiter, 0);
-            int size = requireNonNull(claim.rule().refusal().queue()).size();
+            Rule.Queue queue = claim.rule().refusal().queue();
+            int size = queue == null ? maxWaiters : queue.size();
             boolean full = waiting.get() >= maxWaiters || (line != null && line.size() >= size);
             Waiter displaced = full && line != null && line.last().priority < waiter.priority ? line.last() : null;
             if (full && displaced == null) {
@@ -327,7 +341,7 @@ public final class Queues {
         waiter.priority = priorityOf(claims);
         line.add(waiter);
         if (claims.stream()
-                .noneMatch(claim -> hasQueue(claim) && claim.counter().equals(line.counter))) {
+                .noneMatch(claim -> mayWaitFor(waiter, claim) && claim.counter().equals(line.counter))) {
             leave(waiter, 0);
             attempt(waiter, false);
         }

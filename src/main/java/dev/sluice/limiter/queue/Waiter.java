@@ -22,6 +22,9 @@ final class Waiter {
     final long arrivedMicros;
     final CompletableFuture<Decision> answer = new CompletableFuture<>();
 
+    /** How long its caller asked to wait. If it is 0, the rules' queues decide. */
+    long patienceMicros;
+
     /** Changes only while the waiter is out of its line. */
     int priority;
 

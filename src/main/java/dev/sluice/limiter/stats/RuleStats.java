@@ -3,10 +3,12 @@ package dev.sluice.limiter.stats;
 import dev.sluice.rules.Claim;
 import java.util.EnumMap;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.LongAdder;
 
 /** What one rule has decided on this node. */
 public final class RuleStats {
+    private final AtomicBoolean leftOut = new AtomicBoolean();
     private final LongAdder allowed = new LongAdder();
     private final LongAdder refused = new LongAdder();
     private final LongAdder shadowRefused = new LongAdder();
@@ -47,5 +49,15 @@ public final class RuleStats {
             case SHADOW_REFUSED -> shadowRefused;
             case NO_ROOM -> noRoom;
         };
+    }
+
+    /** Returns true the first time. */
+    boolean markLeftOut() {
+        return !leftOut.get() && leftOut.compareAndSet(false, true);
+    }
+
+    /** Whether the rule has been left out of a gateway's request, because it needs to know how requests end. */
+    public boolean wasLeftOut() {
+        return leftOut.get();
     }
 }

@@ -16,6 +16,7 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BiConsumer;
+import java.util.logging.Logger;
 
 /** Records each decision under the rules that it met, and shows admitted requests to the shadow rules. */
 public final class Statistics {
@@ -98,6 +99,16 @@ public final class Statistics {
         if (stats != null && mode.charges()) {
             stats.add(outcome, claim);
             listener.accept(claim, outcome);
+        }
+    }
+
+    /** Notes that a rule was left out of a decision whose outcome Sluice will never learn, and says so once. */
+    public void recordLeftOut(Rule rule) {
+        RuleStats stats = byRule.get(rule.name());
+        if (stats != null && stats.markLeftOut()) {
+            Logger.getLogger(Statistics.class.getName())
+                    .warning("The rule " + Words.quote(rule.name()) + " does not apply to requests from gateways, which"
+                            + " never say how a request ended. Use the proxy or /v1/check for it.");
         }
     }
 

@@ -11,6 +11,7 @@ import dev.sluice.request.IpPrefix;
 import dev.sluice.request.Request;
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.CounterAttributes;
+import dev.sluice.rules.Metering;
 import dev.sluice.rules.Overridable;
 import dev.sluice.rules.Overridable.Case;
 import dev.sluice.rules.Rule;
@@ -25,6 +26,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -52,11 +54,14 @@ final class RuleReader {
         "sync",
         "overdraft",
         "on-store-failure",
-        "queue"
+        "queue",
+        "timeout",
+        "count-when"
     };
 
     private final YamlDocument document;
     private final MatchReader matches;
+    private final MeteringReader meterings;
     private final Set<String> names = new HashSet<>();
 
     private final Attributes attributes;
@@ -67,6 +72,7 @@ final class RuleReader {
         this.vocabulary = vocabulary;
         this.document = document;
         this.matches = matches;
+        this.meterings = new MeteringReader(document);
     }
 
     Rule read(YamlNode node) {
@@ -76,8 +82,12 @@ final class RuleReader {
         Rule.Scope scope = scope(keys);
         Set<String> captures = scope.match().captures();
         CounterAttributes per = per(keys.get("per"), captures);
-        Algorithm algorithm =
-                document.choice(keys.get("algorithm"), "algorithm", Algorithm.SLIDING_WINDOW, Algorithm.values());
+        Metering metering = meterings.read(keys);
+        Algorithm algorithm = metering.inFlight()
+                ? Algorithm.SLIDING_WINDOW
+                : document.value(keys.get("algorithm"), "algorithm", Algorithm.SLIDING_WINDOW, RuleReader::algorithm);
+        Function<@Nullable YamlNode, List<Limit>> readLimits =
+                list -> metering.inFlight() ? meterings.slots(list, keys) : limits(list, algorithm);
 
         List<Case<List<Limit>>> limitCases = new ArrayList<>();
         List<Case<Long>> costCases = new ArrayList<>();
@@ -86,7 +96,7 @@ final class RuleReader {
             document.require(override, parts, "an override", "match");
             Match match = matches.read(parts.get("match"), PathCase.AS_READ, captures);
             if (parts.containsKey("limits")) {
-                limitCases.add(new Case<>(match, limits(parts.get("limits"), algorithm)));
+                limitCases.add(new Case<>(match, readLimits.apply(parts.get("limits"))));
             }
             if (parts.containsKey("cost")) {
                 costCases.add(new Case<>(match, cost(parts.get("cost"))));
@@ -94,9 +104,13 @@ final class RuleReader {
                 document.mistake(override, "an override needs \"limits\" or \"cost\"");
             }
         }
-        Overridable<List<Limit>> limits = new Overridable<>(limits(keys.get("limits"), algorithm), limitCases);
+        Overridable<List<Limit>> limits = new Overridable<>(readLimits.apply(keys.get("limits")), limitCases);
         CounterSpec spec = new CounterSpec(
-                String.join("\n", name, Words.of(algorithm), String.join(",", per.attributes())),
+                String.join(
+                        "\n",
+                        name,
+                        metering.inFlight() ? "in-flight" : Words.of(algorithm),
+                        String.join(",", per.attributes())),
                 algorithm,
                 limits.values()
                         .flatMap(List::stream)
@@ -106,9 +120,19 @@ final class RuleReader {
                         .toList(),
                 document.number(keys.get("max-counters"), "max-counters", Long.MAX_VALUE, 1, Limit.MAX_COUNT),
                 document.flag(keys.get("shadow"), "shadow"),
-                sharing(keys, algorithm, per, scope));
-        return new Rule(
-                name, scope, per, limits, new Overridable<>(cost(keys.get("cost")), costCases), spec, refusal(keys));
+                sharing(keys, algorithm, per, scope, metering));
+        long cost = metering.reported()
+                ? Rule.REPORTED_COST
+                : metering.inFlight() && !keys.containsKey("cost") ? 1 : cost(keys.get("cost"));
+        return new Rule(name, scope, per, limits, new Overridable<>(cost, costCases), spec, refusal(keys), metering);
+    }
+
+    private static Algorithm algorithm(String text) {
+        try {
+            return Words.parse("algorithm", text, Algorithm.values());
+        } catch (BadInputException e) {
+            throw new BadInputException(e.getMessage() + "; to limit requests that are under way, write in-flight");
+        }
     }
 
     private String name(String text) {
@@ -137,7 +161,12 @@ final class RuleReader {
         return new Rule.Scope(match, except == null ? null : matches.read(except, PathCase.EXACT, Set.of()));
     }
 
-    private Sharing sharing(Map<String, YamlNode> keys, Algorithm algorithm, CounterAttributes per, Rule.Scope scope) {
+    private Sharing sharing(
+            Map<String, YamlNode> keys,
+            Algorithm algorithm,
+            CounterAttributes per,
+            Rule.Scope scope,
+            Metering metering) {
         Sharing.Sync sync = document.choice(keys.get("sync"), "sync", Sharing.Sync.EXACT, Sharing.Sync.values());
         YamlNode overdraft = keys.get("overdraft");
         if (sync == Sharing.Sync.LEASE && algorithm != Algorithm.SLIDING_WINDOW) {
@@ -154,7 +183,8 @@ final class RuleReader {
                         "on-store-failure",
                         Sharing.OnFailure.LOCAL,
                         Sharing.OnFailure.values()),
-                oneRegion || per.attributes().contains(Request.REGION));
+                oneRegion || per.attributes().contains(Request.REGION),
+                metering.inFlight());
     }
 
     private CounterAttributes per(@Nullable YamlNode node, Set<String> captures) {

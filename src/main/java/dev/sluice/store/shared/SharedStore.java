@@ -45,7 +45,10 @@ public final class SharedStore implements Store {
             }
             if (!mode.canRefuse()) {
                 charges.forEach(charge -> refusals.forget(charge.spec(), charge.key()));
-            } else if (result.verdict() == Verdict.REFUSED && transaction.isWorthCaching()) {
+            } else if (result.verdict() == Verdict.REFUSED
+                    && transaction.isWorthCaching()
+                    && charges.stream()
+                            .noneMatch(charge -> charge.spec().sharing().slots())) {
                 cache.accept(result);
             }
             return overShare != null && result.admitted() ? overShare : result;

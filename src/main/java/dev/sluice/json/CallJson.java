@@ -1,0 +1,82 @@
+package dev.sluice.json;
+
+import com.fasterxml.jackson.core.StreamReadFeature;
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import dev.sluice.core.Limit;
+import dev.sluice.core.Micros;
+import dev.sluice.request.Request;
+import dev.sluice.util.BadInputException;
+import dev.sluice.util.Words;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the bodies of {@code /v1/check} and {@code /v1/settle}. Each method throws {@link BadInputException}. */
+public final class CallJson {
+    /** A request, and what its caller wants besides a verdict. */
+    public record Check(Request request, boolean wantsPermit, long waitMicros) {}
+
+    /** How the request behind a permit ended. */
+    public record Settle(
+            String permit, @Nullable Long cost, @Nullable Integer status) {}
+
+    private static final ObjectMapper JSON = JsonMapper.builder()
+            .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
+            .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+            .build();
+
+    private CallJson() {}
+
+    public static Check check(byte[] json) {
+        Map<String, String> extras = new HashMap<>();
+        Request request = RequestJson.read(json, (field, value) -> {
+            extras.put(field, value);
+            return field.equals("settle") || field.equals("waitMs");
+        });
+        String settle = extras.getOrDefault("settle", "null");
+        if (!List.of("true", "false", "null").contains(settle)) {
+            throw new BadInputException("settle must be true or false");
+        }
+        Long waitMillis = number("waitMs", extras.getOrDefault("waitMs", "null"), 0, Micros.HOUR / Micros.MILLI);
+        return new Check(request, settle.equals("true"), waitMillis == null ? 0 : waitMillis * Micros.MILLI);
+    }
+
+    public static Settle settle(byte[] json) {
+        JsonNode body;
+        try {
+            body = JSON.readTree(json);
+        } catch (IOException e) {
+            throw new BadInputException("Malformed JSON");
+        }
+        if (!body.path("permit").isTextual()) {
+            throw new BadInputException("Expected a JSON object with a \"permit\"");
+        }
+        for (Map.Entry<String, JsonNode> field : body.properties()) {
+            if (!List.of("permit", "cost", "status").contains(field.getKey())) {
+                throw new BadInputException("Unknown field " + Words.quote(field.getKey()));
+            }
+        }
+        Long status = number("status", String.valueOf(body.get("status")), 100, 599);
+        return new Settle(
+                body.get("permit").textValue(),
+                number("cost", String.valueOf(body.get("cost")), 0, Limit.MAX_COUNT),
+                status == null ? null : status.intValue());
+    }
+
+    /** Many languages write 2 as 2.0. */
+    private static @Nullable Long number(String field, String text, long min, long max) {
+        if (text.equals("null")) {
+            return null;
+        }
+        long number = text.matches("\\d{1,10}(\\.0+)?") ? (long) Double.parseDouble(text) : -1;
+        if (number < min || number > max) {
+            throw new BadInputException(field + " must be a whole number from " + min + " to " + max);
+        }
+        return number;
+    }
+}

@@ -1,0 +1,103 @@
+package dev.sluice.limiter.permit;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.core.Charge;
+import dev.sluice.core.CounterKey;
+import dev.sluice.core.Limit;
+import dev.sluice.core.Reading;
+import dev.sluice.core.Receipt;
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.RuleSet;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A permit as bytes, which carry all that another node needs to settle it. They hold no client's name.
+ *
+ * <p>They are not signed. They are read only once the store has shown a marker under their hash, which proves that they
+ * were issued as they are.
+ */
+final class PermitToken {
+    private PermitToken() {}
+
+    static byte[] write(List<OpenCharge> charges, long nonce) {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        try (DataOutputStream out = new DataOutputStream(bytes)) {
+            out.writeLong(nonce);
+            for (OpenCharge open : charges) {
+                Charge charge = open.receipt().charge();
+                Receipt.Stamp stamp = requireNonNull(open.receipt().stamp());
+                out.writeUTF(open.rule().name());
+                out.writeInt(charge.spec().id().hashCode());
+                out.writeLong(charge.key().high());
+                out.writeLong(charge.key().low());
+                out.writeLong(charge.cost());
+                out.writeLong(charge.origin());
+                out.writeLong(stamp.fromMicros());
+                out.writeLong(stamp.untilMicros());
+                out.writeBoolean(stamp.local());
+                out.writeBoolean(open.fixedCost());
+                out.writeShort(charge.limits().size());
+                for (Limit limit : charge.limits()) {
+                    write(out, limit);
+                }
+                out.writeShort(open.receipt().readings().size());
+                for (Reading reading : open.receipt().readings()) {
+                    write(out, reading.limit());
+                    out.writeLong(reading.available());
+                }
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return bytes.toByteArray();
+    }
+
+    private static void write(DataOutputStream out, Limit limit) throws IOException {
+        out.writeInt((int) limit.count());
+        out.writeLong(limit.windowMicros());
+        out.writeInt((int) limit.burst());
+    }
+
+    /** Leaves out the charges whose counters have gone with an edit of the rules. */
+    static List<OpenCharge> read(byte[] token, RuleSet rules) {
+        List<OpenCharge> charges = new ArrayList<>();
+        try (DataInputStream in = new DataInputStream(new ByteArrayInputStream(token, Long.BYTES, token.length))) {
+            while (in.available() > 0) {
+                Rule rule = rules.find(in.readUTF());
+                int specHash = in.readInt();
+                CounterKey key = new CounterKey(in.readLong(), in.readLong());
+                long cost = in.readLong();
+                long origin = in.readLong();
+                Receipt.Stamp stamp = new Receipt.Stamp(in.readLong(), in.readLong(), in.readBoolean());
+                boolean fixedCost = in.readBoolean();
+                List<Limit> limits = new ArrayList<>();
+                for (int left = in.readShort(); left > 0; left--) {
+                    limits.add(readLimit(in));
+                }
+                List<Reading> readings = new ArrayList<>();
+                for (int left = in.readShort(); left > 0; left--) {
+                    readings.add(new Reading(readLimit(in), in.readLong(), 0, 0));
+                }
+                if (rule != null && rule.spec().id().hashCode() == specHash) {
+                    Charge charge = new Charge(rule.spec(), key, limits, cost, cost, origin);
+                    charges.add(new OpenCharge(rule, new Receipt(charge, readings, stamp), fixedCost));
+                }
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return charges;
+    }
+
+    private static Limit readLimit(DataInputStream in) throws IOException {
+        return new Limit(in.readInt(), in.readLong(), in.readInt());
+    }
+}

@@ -1,0 +1,170 @@
+package dev.sluice.limiter.permit;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.sluice.core.Algorithm;
+import dev.sluice.core.Charge;
+import dev.sluice.core.Clock;
+import dev.sluice.core.CounterId;
+import dev.sluice.core.CounterKey;
+import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Limit;
+import dev.sluice.core.Micros;
+import dev.sluice.core.Mode;
+import dev.sluice.core.Receipt;
+import dev.sluice.core.Sharing;
+import dev.sluice.core.Store;
+import dev.sluice.decision.Decision;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.util.Futures;
+import java.security.SecureRandom;
+import java.util.Base64;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Issues permits to callers, and settles each at most once.
+ *
+ * <p>Issuing puts a marker in the store, which is a counter of 1 under the hash of the permit. Settling takes the marker
+ * out first, so of two nodes that get the same permit only one goes on, and a made-up permit finds nothing.
+ */
+public final class Permits {
+    /** What became of a settlement. */
+    public enum Settled {
+        YES,
+        /** The permit was used before, has expired, or was never issued. */
+        NO,
+        /** The store is away. Nothing has changed, so the caller may try again. */
+        UNAVAILABLE
+    }
+
+    /** Markers last an hour, or a day for a slot with a longer timeout. */
+    public static final List<CounterSpec> MARKERS = List.of(markers(Micros.HOUR), markers(Micros.DAY));
+
+    private static final int MAX_LOCAL_MARKERS = 10_000;
+    private static final Pattern TEXT = Pattern.compile("([01])\\.(\\d{1,17})\\.([\\w-]+)");
+
+    /** The markers that the store could not take. Their permits can be settled only on this node. */
+    private final Set<CounterKey> localMarkers = new LinkedHashSet<>();
+
+    private final SecureRandom random = new SecureRandom();
+    private final Store store;
+    private final Clock clock;
+    private final Consumer<CounterId> onRoom;
+
+    /** {@code onRoom} hears of each counter that may have more room than before. */
+    public Permits(Store store, Clock clock, Consumer<CounterId> onRoom) {
+        this.store = store;
+        this.clock = clock;
+        this.onRoom = onRoom;
+    }
+
+    private static CounterSpec markers(long lifeMicros) {
+        return new CounterSpec(
+                "\npermits\n" + Limit.windowName(lifeMicros),
+                Algorithm.SLIDING_WINDOW,
+                List.of(lifeMicros),
+                Long.MAX_VALUE,
+                false,
+                new Sharing(Sharing.Sync.EXACT, 0, Sharing.OnFailure.DENY, false));
+    }
+
+    /** The open charges of an admitted request whose end this process will see. */
+    public Admission hold(Decision decision) {
+        return new Admission(decision.settlesLater() ? OpenCharge.of(decision) : List.of(), this, store, clock);
+    }
+
+    /** The permit for an admitted request, as text. */
+    public CompletableFuture<String> issue(Decision decision) {
+        List<OpenCharge> charges = OpenCharge.of(decision);
+        boolean longLived = charges.stream()
+                .anyMatch(open ->
+                        open.rule().metering().inFlight() && open.rule().spec().retentionMicros() > Micros.HOUR);
+        int life = longLived ? 1 : 0;
+        String token =
+                Base64.getUrlEncoder().withoutPadding().encodeToString(PermitToken.write(charges, random.nextLong()));
+        Charge marker = marker(
+                life,
+                token,
+                charges.isEmpty() ? 0 : charges.get(0).receipt().charge().origin());
+        return store.decide(List.of(marker), Mode.FORCE).thenApply(result -> {
+            if (result.failed()) {
+                keepLocally(marker.key());
+            }
+            long stamp = result.failed()
+                    ? 0
+                    : requireNonNull(result.receipts().get(0).stamp()).fromMicros();
+            return life + "." + stamp + "." + token;
+        });
+    }
+
+    /** The limit is 2 so that reading a marker is never a refusal, which a node would cache. */
+    private static Charge marker(int life, String token, long origin) {
+        CounterSpec spec = MARKERS.get(life);
+        return new Charge(spec, CounterKey.of(token), List.of(new Limit(2, spec.retentionMicros())), 1, 1, origin);
+    }
+
+    private synchronized void keepLocally(CounterKey marker) {
+        if (localMarkers.add(marker) && localMarkers.size() > MAX_LOCAL_MARKERS) {
+            localMarkers.remove(localMarkers.iterator().next());
+        }
+    }
+
+    private synchronized boolean takeLocal(CounterKey marker) {
+        return localMarkers.remove(marker);
+    }
+
+    /** Settles what {@link #issue} gave. Null stands for what the caller does not know. */
+    public CompletableFuture<Settled> settle(
+            String permit, @Nullable Long cost, @Nullable Integer status, RuleSet rules) {
+        Matcher parts = TEXT.matcher(permit);
+        if (!parts.matches()) {
+            return completedFuture(Settled.NO);
+        }
+        String token = parts.group(3);
+        return take(marker(Integer.parseInt(parts.group(1)), token, 0), Long.parseLong(parts.group(2)))
+                .thenCompose(taken -> taken == Settled.YES
+                        ? settle(PermitToken.read(Base64.getUrlDecoder().decode(token), rules), cost, status)
+                        : completedFuture(taken));
+    }
+
+    private CompletableFuture<Settled> take(Charge marker, long stampMicros) {
+        if (stampMicros == 0) {
+            return completedFuture(takeLocal(marker.key()) ? Settled.YES : Settled.NO);
+        }
+        // Reading first tells an outage from a marker that is gone.
+        return store.decide(List.of(marker), Mode.PEEK).thenCompose(peek -> {
+            if (peek.failed()) {
+                return completedFuture(Settled.UNAVAILABLE);
+            }
+            return store.settle(
+                            new Receipt(marker, peek.receipts().get(0).readings(), Receipt.Stamp.at(stampMicros)), 0)
+                    .thenApply(found -> found ? Settled.YES : Settled.NO);
+        });
+    }
+
+    /** A permit counts as expired if all that it would change has already stopped counting. */
+    private CompletableFuture<Settled> settle(List<OpenCharge> charges, @Nullable Long cost, @Nullable Integer status) {
+        List<CompletableFuture<Boolean>> changes = charges.stream()
+                .filter(open -> open.finalCost(cost, status) != open.cost())
+                .map(open -> correct(open, open.finalCost(cost, status)))
+                .toList();
+        return Futures.all(changes.stream())
+                .thenApply(done -> changes.isEmpty() || changes.stream().anyMatch(CompletableFuture::join)
+                        ? Settled.YES
+                        : Settled.NO);
+    }
+
+    CompletableFuture<Boolean> correct(OpenCharge open, long cost) {
+        return store.settle(open.receipt(), cost)
+                .whenComplete((changed, failure) ->
+                        onRoom.accept(open.receipt().charge().counter()));
+    }
+}

@@ -1,0 +1,31 @@
+package dev.sluice.rules;
+
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a rule leaves open until a request has ended.
+ *
+ * @param inFlight whether a charge is a slot, which is given back when the request ends. Slots are kept in a sliding
+ *     window whose length is the rule's timeout, so one that is never given back frees itself.
+ * @param reported whether the true cost is charged afterwards
+ * @param countWhen the statuses for which the charge stays. If there are none, it always stays.
+ */
+public record Metering(boolean inFlight, boolean reported, Set<Integer> countWhen) {
+    /** The charge is final as soon as it is made. */
+    public static final Metering AT_ONCE = new Metering(false, false, Set.of());
+
+    /** Whether the rule works only where Sluice learns how the request ended. */
+    public boolean needsOutcome() {
+        return inFlight || !countWhen.isEmpty();
+    }
+
+    public boolean settlesLater() {
+        return reported || needsOutcome();
+    }
+
+    /** Whether a response with this status gets its charge back. A status that is unknown does not. */
+    public boolean forgives(@Nullable Integer status) {
+        return status != null && !countWhen.isEmpty() && !countWhen.contains(status);
+    }
+}

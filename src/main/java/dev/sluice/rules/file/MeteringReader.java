@@ -1,0 +1,91 @@
+package dev.sluice.rules.file;
+
+import dev.sluice.core.Limit;
+import dev.sluice.core.Micros;
+import dev.sluice.rules.Metering;
+import dev.sluice.util.BadInputException;
+import dev.sluice.util.Words;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the keys of a rule that leave its charge open: {@code algorithm: in-flight}, {@code count-when} and {@code cost: reported}. */
+final class MeteringReader {
+    private static final long DEFAULT_TIMEOUT = 5 * Micros.MINUTE;
+
+    private final YamlDocument document;
+
+    MeteringReader(YamlDocument document) {
+        this.document = document;
+    }
+
+    Metering read(Map<String, YamlNode> keys) {
+        boolean inFlight = says(keys.get("algorithm"), "in-flight");
+        boolean reported = says(keys.get("cost"), "reported");
+        Metering metering = new Metering(inFlight, reported, statuses(keys.get("count-when")));
+        forbid(keys, "timeout", !inFlight, "timeout needs algorithm: in-flight");
+        forbid(keys, "count-when", inFlight, "count-when does not go with algorithm: in-flight");
+        forbid(keys, "cost", inFlight && reported, "cost: reported does not go with algorithm: in-flight");
+        forbid(
+                keys,
+                "sync",
+                (inFlight || reported) && says(keys.get("sync"), "lease"),
+                "sync: lease does not go with algorithm: in-flight or cost: reported");
+        forbid(
+                keys,
+                "shadow",
+                metering.settlesLater() && document.flag(keys.get("shadow"), "shadow"),
+                "a shadow rule is never settled, so it cannot have algorithm: in-flight, count-when or cost: reported");
+        return metering.settlesLater() ? metering : Metering.AT_ONCE;
+    }
+
+    /** The limit of an in-flight rule or of one of its overrides. */
+    List<Limit> slots(@Nullable YamlNode limits, Map<String, YamlNode> rule) {
+        long timeout = document.value(
+                rule.get("timeout"),
+                "timeout",
+                DEFAULT_TIMEOUT,
+                text -> Quantities.durationMicros("timeout", text, Micros.DAY));
+        return says(limits, "unlimited")
+                ? List.of()
+                : List.of(new Limit(document.number(limits, "an in-flight limit", 0, 0, Limit.MAX_COUNT), timeout));
+    }
+
+    private void forbid(Map<String, YamlNode> keys, String key, boolean wrong, String cause) {
+        YamlNode node = keys.get(key);
+        if (wrong && node != null) {
+            document.mistake(node, cause);
+        }
+    }
+
+    private static boolean says(@Nullable YamlNode node, String word) {
+        return node instanceof YamlNode.Scalar scalar && scalar.text().strip().equalsIgnoreCase(word);
+    }
+
+    private Set<Integer> statuses(@Nullable YamlNode node) {
+        if (node == null) {
+            return Set.of();
+        }
+        Map<String, YamlNode> keys = document.map(node, "count-when", "status");
+        document.require(node, keys, "count-when", "status");
+        YamlNode statuses = keys.get("status");
+        return statuses == null
+                ? Set.of()
+                : document.values(statuses, "status", MeteringReader::statuses).stream()
+                        .flatMap(List::stream)
+                        .collect(Collectors.toUnmodifiableSet());
+    }
+
+    private static List<Integer> statuses(String text) {
+        if (text.matches("[1-5]\\d\\d")) {
+            return List.of(Integer.valueOf(text));
+        } else if (text.matches("(?i)[1-5]xx")) {
+            int first = (text.charAt(0) - '0') * 100;
+            return IntStream.range(first, first + 100).boxed().toList();
+        }
+        throw new BadInputException(Words.quote(text) + " is not a status such as 401, or a class such as 4xx");
+    }
+}
