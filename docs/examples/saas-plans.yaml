@@ -1,8 +1,18 @@
-# Plans for a SaaS API. Whatever authenticates callers sets X-Client-Id and X-Plan.
-headers:
-  tier: X-Plan
+# Plans for a SaaS API. A signed token says who the customer is, and which plan they have.
+identity:
+  jwt:
+    keys: https://issuer.example/jwks.json
+    issuer: https://issuer.example
+    audience: api
+    claims: {client: sub, tier: plan}
 
 rules:
+  - name: signed-in
+    except: {client: "*"}
+    limits: 0/s
+    status: 401
+    message: A valid token is required
+
   # Smooths each customer's traffic.
   - name: plan
     limits: [60/minute, 1000/hour]

@@ -43,7 +43,12 @@ class ArchitectureTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"rules.file, org.yaml..", "json, com.fasterxml.jackson..", "store.redis, io.vertx.."})
+    @CsvSource({
+        "rules.file, org.yaml..",
+        "json, com.fasterxml.jackson..",
+        "store.redis, io.vertx..",
+        "identity, org.jose4j.."
+    })
     void anAdapterNeedsOnlyTheEngineAndItsLibrary(String name, String library) {
         String adapter = "dev.sluice." + name + "..";
         classes()

@@ -9,6 +9,7 @@ import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executor;
 
 /** Runs the repeated work that is too slow for an event loop, each kind on a thread of its own, and owns the clock. */
 @Singleton
@@ -18,6 +19,14 @@ class BackgroundTasks {
 
     void every(long micros, String name, Runnable task) {
         workers.add(new Worker(name).every(micros, task));
+    }
+
+    Executor thread(String name) {
+        Worker worker = new Worker(name);
+        workers.add(worker);
+        return task -> {
+            var unused = worker.after(0, task);
+        };
     }
 
     @Produces

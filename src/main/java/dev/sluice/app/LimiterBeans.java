@@ -3,6 +3,7 @@ package dev.sluice.app;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Store;
 import dev.sluice.http.RequestReader;
+import dev.sluice.identity.Credentials;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.InvalidRulesException;
@@ -41,7 +42,15 @@ class LimiterBeans {
 
     @Produces
     @Singleton
-    Limiter limiter(Optional<RulesFile> file, Store store, Clock clock) {
+    Credentials credentials(Clock clock) {
+        Credentials credentials = new Credentials(tasks.thread("sluice-tokens"), clock);
+        tasks.every(Credentials.POLL_MICROS, "sluice-keys", credentials::poll);
+        return credentials;
+    }
+
+    @Produces
+    @Singleton
+    Limiter limiter(Optional<RulesFile> file, Store store, Credentials credentials, Clock clock) {
         Setting.require(settings.maxWaiters() >= 0, "sluice.max-waiters", "at least 0");
         // Only the dashboard shows who is refused, so without it no name is kept.
         var options = new Limiter.Options(
@@ -51,8 +60,10 @@ class LimiterBeans {
         RuleSet rules =
                 Setting.checked("sluice.rules", () -> file.map(RulesFile::load).orElseGet(RuleSetReader::builtIn));
         rules.warnings().forEach(warning -> LOG.warn(warning.text()));
+        credentials.follow(rules);
         Limiter limiter = new Limiter(rules, store, clock, options);
-        file.ifPresent(watched -> tasks.every(RulesFile.POLL_MICROS, "sluice-rules", () -> reload(watched, limiter)));
+        file.ifPresent(watched ->
+                tasks.every(RulesFile.POLL_MICROS, "sluice-rules", () -> reload(watched, limiter, credentials)));
         return limiter;
     }
 
@@ -63,10 +74,11 @@ class LimiterBeans {
         limiter.drain();
     }
 
-    private static void reload(RulesFile file, Limiter limiter) {
+    private static void reload(RulesFile file, Limiter limiter, Credentials credentials) {
         try {
             RuleSet rules = file.poll();
             if (rules != null) {
+                credentials.follow(rules);
                 limiter.reload(rules);
                 rules.warnings().forEach(warning -> LOG.warn(warning.text()));
                 LOG.infof("Reloaded the rules: %d in force", rules.rules().size());

@@ -66,6 +66,9 @@ public final class LimitHeaders {
         if (!decision.allowed() && micros != Micros.NEVER) {
             header.accept(RETRY_AFTER, Long.toString(Micros.ceilSeconds(micros)));
         }
+        if (!decision.allowed() && tightest.rule().refusal().status() == 401) {
+            header.accept("WWW-Authenticate", "Bearer");
+        }
         if (draft12 || draft11) {
             Policy policy = policy(decision);
             header.accept(POLICY, policy.header());

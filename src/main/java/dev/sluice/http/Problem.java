@@ -3,6 +3,7 @@ package dev.sluice.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.decision.Decision;
+import dev.sluice.identity.VerifierBusyException;
 import dev.sluice.rules.Rule;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.ThrottledLog;
@@ -40,6 +41,8 @@ public record Problem(int status, String cause) {
     public static Problem of(Throwable failure) {
         if (failure instanceof BadInputException mistake) {
             return new Problem(400, mistake.getMessage());
+        } else if (failure instanceof VerifierBusyException) {
+            return new Problem(503, "Too many tokens are waiting to be verified");
         }
         // A cancelled request is one whose client has hung up.
         if (!(failure instanceof CancellationException)) {

@@ -4,13 +4,17 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.decision.Decision;
+import dev.sluice.identity.Credentials;
 import dev.sluice.request.Address;
 import dev.sluice.request.CaseFolding;
 import dev.sluice.request.Request;
 import dev.sluice.request.TrustedProxies;
 import dev.sluice.rules.Attributes.HeaderSource;
+import dev.sluice.rules.Identity;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.util.BadInputException;
+import dev.sluice.util.Futures;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.net.HostAndPort;
@@ -18,6 +22,8 @@ import io.vertx.core.net.SocketAddress;
 import java.net.URI;
 import java.net.URL;
 import java.nio.charset.CharacterCodingException;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -43,8 +49,23 @@ public final class RequestReader {
 
     private final TrustedProxies proxies;
 
-    public RequestReader(TrustedProxies proxies) {
+    private final Credentials credentials;
+
+    public RequestReader(TrustedProxies proxies, Credentials credentials) {
         this.proxies = proxies;
+        this.credentials = credentials;
+    }
+
+    /** Adds what the request's credentials prove, and then decides it. Cancel the future if the client hangs up. */
+    public CompletableFuture<Decision> identifyAnd(
+            HttpServerRequest http,
+            RuleSet rules,
+            Request request,
+            Function<Request, CompletableFuture<Decision>> decide) {
+        Identity identity = rules.attributes().identity();
+        return identity.jwt() == null && identity.apiKeys() == null
+                ? decide.apply(request)
+                : Futures.then(credentials.identify(request, identity, header -> single(http, header)), decide);
     }
 
     /** A request that came to this service itself. */

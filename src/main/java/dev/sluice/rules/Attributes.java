@@ -39,8 +39,19 @@ public final class Attributes {
     private final Set<String> secrets;
     private final Set<String> withScheme;
 
-    public Attributes(List<HeaderSource> headers, Set<String> ignoringCase) {
-        this.headers = List.copyOf(headers);
+    private final Identity identity;
+    private final List<HeaderSource> claimedHeaders;
+    private final boolean verifiesClients;
+
+    /** A header cannot supply an attribute that the identity can. */
+    public Attributes(List<HeaderSource> headers, Set<String> ignoringCase, Identity identity) {
+        Set<String> verified = identity.attributes();
+        this.identity = identity;
+        this.verifiesClients = verified.contains(Request.CLIENT);
+        this.claimedHeaders = List.copyOf(headers);
+        this.headers = headers.stream()
+                .filter(source -> !verified.contains(source.attribute()))
+                .toList();
         // These four have a normal form of their own, which already ignores case.
         this.ignoringCase = ignoringCase.stream()
                 .filter(name -> !Set.of(Request.IP, Request.METHOD, Request.PATH, Request.HOST)
@@ -61,9 +72,19 @@ public final class Attributes {
         return headers;
     }
 
+    /** The headers that the file names, including those whose attribute only a credential can supply. */
+    public List<HeaderSource> claimedHeaders() {
+        return claimedHeaders;
+    }
+
+    public Identity identity() {
+        return identity;
+    }
+
     /** Whether the rules take a client's name at all. */
     public boolean namesClients() {
-        return headers.stream().anyMatch(source -> source.attribute().equals(Request.CLIENT));
+        return verifiesClients
+                || headers.stream().anyMatch(source -> source.attribute().equals(Request.CLIENT));
     }
 
     /** The request with each value in the form in which it is matched and counted. */

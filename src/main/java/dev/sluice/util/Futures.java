@@ -4,6 +4,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -31,5 +32,26 @@ public final class Futures {
 
     public static CompletableFuture<Void> all(Stream<? extends CompletableFuture<?>> futures) {
         return CompletableFuture.allOf(futures.toArray(CompletableFuture<?>[]::new));
+    }
+
+    /** Like {@code thenCompose}, except that cancelling the result also cancels the second step. */
+    public static <T, R> CompletableFuture<R> then(CompletableFuture<T> first, Function<T, CompletableFuture<R>> next) {
+        if (succeeded(first)) {
+            return next.apply(first.join());
+        }
+        CompletableFuture<R> result = new CompletableFuture<>();
+        var unused = first.thenCompose(value -> {
+                    CompletableFuture<R> second = result.isDone() ? result : next.apply(value);
+                    var unusedWatch = result.whenComplete((answer, failure) -> second.cancel(false));
+                    return second;
+                })
+                .whenComplete((answer, failure) -> {
+                    if (failure == null) {
+                        result.complete(answer);
+                    } else {
+                        result.completeExceptionally(cause(failure));
+                    }
+                });
+        return result;
     }
 }

@@ -90,7 +90,7 @@ class AdminIT {
 
     @Test
     void showsTheRulesAndAFailedReload(@TempDir Path folder) throws IOException {
-        Path file = Files.copy(Path.of("docs/examples/saas-plans.yaml"), folder.resolve("rules.yaml"));
+        Path file = Files.copy(Path.of("src/test/resources/plans-by-header.yaml"), folder.resolve("rules.yaml"));
         try (Node node = new Node(TOKEN, "sluice.rules=" + file).ready()) {
             admin(node)
                     .get("/admin/api/rules")

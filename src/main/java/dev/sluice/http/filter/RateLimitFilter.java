@@ -48,12 +48,16 @@ public class RateLimitFilter implements ContainerRequestFilter {
         RuleSet rules = limiter.rules();
         boolean ownResource = exchange(context).getTarget().getResourceClass() == DataResource.class;
         CorsHeaders.write(rules, http.request(), ownResource);
-        Request request = reader.direct(http.request(), rules);
-        String client = request.get(Request.CLIENT);
-        http.put(
-                RequestReader.CLIENT,
-                client == null ? request.clientOrAddress() : rules.attributes().shown(Request.CLIENT, client));
-        CompletableFuture<Decision> decision = limiter.decideOrWait(request);
+        CompletableFuture<Decision> decision =
+                reader.identifyAnd(http.request(), rules, reader.direct(http.request(), rules), request -> {
+                    String client = request.get(Request.CLIENT);
+                    http.put(
+                            RequestReader.CLIENT,
+                            client == null
+                                    ? request.clientOrAddress()
+                                    : rules.attributes().shown(Request.CLIENT, client));
+                    return limiter.decideOrWait(request);
+                });
         if (Futures.succeeded(decision)) {
             admit(decision.join(), http, context);
             return;

@@ -67,7 +67,9 @@ class GatewayRoutes {
         };
         CompletableFuture<Decision> answer;
         try {
-            answer = limiter.decideForGateway(read.apply(http.request(), limiter.rules()));
+            RuleSet rules = limiter.rules();
+            answer = reader.identifyAnd(
+                    http.request(), rules, read.apply(http.request(), rules), limiter::decideForGateway);
         } catch (RuntimeException e) {
             answer = failedFuture(e);
         }

@@ -8,6 +8,7 @@ import dev.sluice.request.Request;
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.Attributes.HeaderSource;
 import dev.sluice.rules.Cors;
+import dev.sluice.rules.Identity;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.Tier;
@@ -26,6 +27,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -38,8 +41,15 @@ public final class RuleSetReader {
 
     private final YamlDocument document;
 
-    private RuleSetReader(YamlDocument document) {
-        this.document = document;
+    private final Path folder;
+    private final long maxHeapBytes;
+    private final Consumer<Path> onRead;
+
+    private RuleSetReader(String name, Path folder, long maxHeapBytes, Consumer<Path> onRead) {
+        this.document = new YamlDocument(name, maxHeapBytes);
+        this.folder = folder;
+        this.maxHeapBytes = maxHeapBytes;
+        this.onRead = onRead;
     }
 
     /** The rules of a service that is given no file. */
@@ -49,7 +59,7 @@ public final class RuleSetReader {
 
     /** Throws {@link InvalidRulesException} with every mistake in the text. */
     public static RuleSet parse(String text) {
-        return read("rules", text.getBytes(UTF_8), heapForRules());
+        return new RuleSetReader("rules", Path.of(""), heapForRules(), file -> {}).read(text.getBytes(UTF_8));
     }
 
     /** Throws {@link InvalidRulesException} with every mistake in the file. */
@@ -63,9 +73,29 @@ public final class RuleSetReader {
     }
 
     static RuleSet load(Path file, long maxHeapBytes) {
+        return load(file, maxHeapBytes, other -> {});
+    }
+
+    /** {@code onRead} hears of each further file that the rules name, just before it is read. */
+    static RuleSet load(Path file, long maxHeapBytes, Consumer<Path> onRead) {
+        Path folder = file.toAbsolutePath().resolveSibling("");
+        return open(
+                file, maxHeapBytes, (name, bytes) -> new RuleSetReader(name, folder, maxHeapBytes, onRead).read(bytes));
+    }
+
+    private Map<String, Map<String, String>> loadKeys(Path file) {
+        onRead.accept(file);
+        return open(file, maxHeapBytes, (name, bytes) -> {
+            YamlDocument keys = new YamlDocument(name, maxHeapBytes);
+            return IdentityReader.readKeys(
+                    keys, keys.parse(bytes, "the file has no keys; write [] if that is what you mean"));
+        });
+    }
+
+    private static <T> T open(Path file, long maxHeapBytes, BiFunction<String, byte[], T> reader) {
         String name = Words.printable(file.toString());
         try (InputStream in = Files.newInputStream(file)) {
-            return read(name, in.readNBytes(YamlDocument.MAX_BYTES + 1), maxHeapBytes);
+            return reader.apply(name, in.readNBytes(YamlDocument.MAX_BYTES + 1));
         } catch (OutOfMemoryError e) {
             // The reader's estimate usually stops a file first. What was built so far is garbage by now.
             throw new InvalidRulesException(List.of(name + ": " + YamlNodeReader.tooLarge(maxHeapBytes)));
@@ -74,21 +104,20 @@ public final class RuleSetReader {
         }
     }
 
-    private static RuleSet read(String name, byte[] bytes, long maxHeapBytes) {
-        YamlDocument document = new YamlDocument(name, maxHeapBytes);
-        return new RuleSetReader(document).read(document.parse(bytes));
-    }
-
-    private RuleSet read(YamlNode root) {
-        Map<String, YamlNode> top =
-                document.map(root, "the file", "headers", "attributes", "ignore-case", "cors", "tiers", "rules");
+    private RuleSet read(byte[] bytes) {
+        YamlNode root = document.parse(bytes, "the file has no rules");
+        Map<String, YamlNode> top = document.map(
+                root, "the file", "headers", "attributes", "ignore-case", "cors", "tiers", "rules", "identity");
+        Identity identity = new IdentityReader(document, folder, this::loadKeys).read(top.get("identity"));
+        Set<String> verified = identity.attributes();
         List<HeaderSource> headers = headers(top.get("headers"));
         List<String> declared = new ArrayList<>(names(top.get("attributes"), "attributes"));
         headers.forEach(source -> declared.add(source.attribute()));
+        declared.addAll(verified);
         Vocabulary vocabulary = new Vocabulary(document, declared);
         List<String> ignoringCase = names(top.get("ignore-case"), "ignore-case");
         ignoringCase.forEach(name -> vocabulary.use(requireNonNull(top.get("ignore-case")), name, Set.of()));
-        Attributes attributes = new Attributes(headers, Set.copyOf(ignoringCase));
+        Attributes attributes = new Attributes(headers, Set.copyOf(ignoringCase), identity);
 
         MatchReader matches = new MatchReader(document, attributes, vocabulary);
         List<Tier> tiers = tiers(top.get("tiers"), matches, attributes);
@@ -157,7 +186,7 @@ public final class RuleSetReader {
                 .toList();
     }
 
-    private static String headerName(String text) {
+    static String headerName(String text) {
         if (!HEADER_NAME.matcher(text).matches()) {
             throw new BadInputException(Words.quote(text) + " is not a header name");
         }

@@ -7,9 +7,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +28,9 @@ public final class RulesFile {
     private final Path path;
     private final AtomicLong failures = new AtomicLong();
     private volatile @Nullable Failure failure;
+    /** The files that the rules name, an edit of which counts as an edit of the rules. */
+    private final List<Path> others = new ArrayList<>();
+
     private String read = "";
     private String seen = "";
 
@@ -39,8 +44,12 @@ public final class RulesFile {
 
     /** Throws {@link InvalidRulesException} if the file cannot be used. */
     public RuleSet load() {
-        read = stamp();
-        return RuleSetReader.load(path, RuleSetReader.heapForRules() - heapInUse.getAsLong());
+        others.clear();
+        read = stamp(path);
+        return RuleSetReader.load(path, RuleSetReader.heapForRules() - heapInUse.getAsLong(), other -> {
+            others.add(other);
+            read += stamp(other);
+        });
     }
 
     /**
@@ -49,7 +58,7 @@ public final class RulesFile {
      */
     public @Nullable RuleSet poll() {
         String before = seen;
-        seen = stamp();
+        seen = stamp(path) + others.stream().map(RulesFile::stamp).collect(Collectors.joining());
         if (seen.equals(read) || !seen.equals(before)) {
             return null;
         }
@@ -64,7 +73,7 @@ public final class RulesFile {
         }
     }
 
-    private String stamp() {
+    private static String stamp(Path path) {
         try {
             BasicFileAttributes file = Files.readAttributes(path, BasicFileAttributes.class);
             return file.fileKey() + " " + file.lastModifiedTime() + " " + file.size() + " " + Files.isReadable(path)

@@ -60,7 +60,7 @@ final class YamlDocument {
         this.name = name;
     }
 
-    YamlNode parse(byte[] bytes) {
+    YamlNode parse(byte[] bytes, String ifEmpty) {
         if (bytes.length > MAX_BYTES) {
             throw fatal(0, "the file is larger than " + (MAX_BYTES >> 20) + " MB");
         }
@@ -85,7 +85,7 @@ final class YamlDocument {
             throw fatal(reader.getLine(), String.valueOf(e.getMessage()));
         }
         if (root == null) {
-            throw fatal(0, "the file has no rules");
+            throw fatal(0, ifEmpty);
         }
         return root;
     }

@@ -1,0 +1,40 @@
+package dev.sluice.rules;
+
+import dev.sluice.request.Request;
+import java.net.URI;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The rules file's {@code identity}: the credentials that prove who a client is. Either kind may be absent. */
+public record Identity(@Nullable Jwt jwt, @Nullable ApiKeys apiKeys) {
+    public static final Identity NONE = new Identity(null, null);
+
+    /**
+     * How signed tokens are verified.
+     *
+     * @param keys the URL or the file of the issuer's public keys
+     * @param claims for each attribute, the claim that supplies it
+     */
+    public record Jwt(
+            URI keys, @Nullable String issuer, @Nullable String audience, Map<String, String> claims) {}
+
+    /** The header that carries a key, and each key's attributes under its SHA-256 hash in lower-case hex. */
+    public record ApiKeys(String header, Map<String, Map<String, String>> byHash) {}
+
+    /** The attributes that only a credential can supply. They always include the client's name. */
+    public Set<String> attributes() {
+        Set<String> supplied = new HashSet<>();
+        if (jwt != null || apiKeys != null) {
+            supplied.add(Request.CLIENT);
+        }
+        if (jwt != null) {
+            supplied.addAll(jwt.claims().keySet());
+        }
+        if (apiKeys != null) {
+            apiKeys.byHash().values().forEach(attributes -> supplied.addAll(attributes.keySet()));
+        }
+        return supplied;
+    }
+}

@@ -1,0 +1,128 @@
+package dev.sluice.rules.file;
+
+import dev.sluice.request.Request;
+import dev.sluice.rules.Identity;
+import dev.sluice.util.BadInputException;
+import dev.sluice.util.Words;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the {@code identity} of a rules file, and the file of API keys that it names. */
+final class IdentityReader {
+    private static final String HASH = "sha256";
+    private static final Set<String> NOT_CLAIMABLE =
+            Set.of(Request.IP, Request.METHOD, Request.PATH, Request.HOST, Request.REGION);
+
+    private final YamlDocument document;
+    private final Path folder;
+    private final Function<Path, Map<String, Map<String, String>>> keyFiles;
+
+    /** Relative paths start at {@code folder}, and {@code keyFiles} loads a file of API keys. */
+    IdentityReader(YamlDocument document, Path folder, Function<Path, Map<String, Map<String, String>>> keyFiles) {
+        this.document = document;
+        this.folder = folder;
+        this.keyFiles = keyFiles;
+    }
+
+    Identity read(@Nullable YamlNode node) {
+        if (node == null) {
+            return Identity.NONE;
+        }
+        Map<String, YamlNode> keys = document.map(node, "identity", "jwt", "api-keys");
+        if (keys.isEmpty()) {
+            document.mistake(node, "identity needs \"jwt\" or \"api-keys\"");
+        }
+        return new Identity(jwt(keys.get("jwt")), apiKeys(keys.get("api-keys")));
+    }
+
+    private Identity.@Nullable Jwt jwt(@Nullable YamlNode node) {
+        if (node == null) {
+            return null;
+        }
+        Map<String, YamlNode> keys = document.map(node, "jwt", "keys", "issuer", "audience", "claims");
+        document.require(node, keys, "jwt", "keys");
+        if (!keys.containsKey("issuer") || !keys.containsKey("audience")) {
+            document.warn(
+                    node, "without an issuer and an audience, any token that these keys signed is accepted", false);
+        }
+        Map<String, String> claims = new HashMap<>(Map.of(Request.CLIENT, "sub"));
+        document.list(keys.get("claims"))
+                .forEach(table -> claims.putAll(attributes(document, document.map(table, "claims"))));
+        return new Identity.Jwt(
+                document.value(keys.get("keys"), "keys", folder.toUri(), this::keySource),
+                optional(keys, "issuer"),
+                optional(keys, "audience"),
+                claims);
+    }
+
+    private @Nullable String optional(Map<String, YamlNode> keys, String key) {
+        return keys.containsKey(key) ? document.value(keys.get(key), key, "", text -> text) : null;
+    }
+
+    private URI keySource(String text) {
+        try {
+            if (text.matches("https?://[^/]+.*")) {
+                return URI.create(text);
+            } else if (Files.isRegularFile(folder.resolve(text))) {
+                return folder.resolve(text).toUri();
+            }
+        } catch (IllegalArgumentException e) {
+            throw new BadInputException(Words.quote(text) + " has a character that a URL or a path cannot have");
+        }
+        throw new BadInputException(Words.quote(text) + " is neither a URL nor a file that exists");
+    }
+
+    private Identity.@Nullable ApiKeys apiKeys(@Nullable YamlNode node) {
+        if (node == null) {
+            return null;
+        }
+        Map<String, YamlNode> keys = document.map(node, "api-keys", "header", "file");
+        document.require(node, keys, "api-keys", "file");
+        return new Identity.ApiKeys(
+                document.value(keys.get("header"), "header", "X-Api-Key", RuleSetReader::headerName),
+                document.value(keys.get("file"), "file", Map.of(), text -> keyFiles.apply(folder.resolve(text))));
+    }
+
+    /** Reads a file of API keys. Throws {@link InvalidRulesException} with every mistake in it. */
+    static Map<String, Map<String, String>> readKeys(YamlDocument file, YamlNode root) {
+        Map<String, Map<String, String>> byHash = new HashMap<>();
+        for (YamlNode entry : file.list(root)) {
+            Map<String, YamlNode> keys = file.map(entry, "a key");
+            file.require(entry, keys, "a key", HASH, Request.CLIENT);
+            String hash = file.value(keys.remove(HASH), HASH, "", IdentityReader::hash);
+            if (!hash.isEmpty() && byHash.put(hash, Map.copyOf(attributes(file, keys))) != null) {
+                file.mistake(entry, "two keys have the same hash");
+            }
+        }
+        file.failOnMistakes();
+        return byHash;
+    }
+
+    /** The message does not quote the text, which may be the key itself. */
+    private static String hash(String text) {
+        if (!text.matches("\\p{XDigit}{64}")) {
+            throw new BadInputException(
+                    "sha256 must be 64 hexadecimal digits, as printed by: printf %s \"$KEY\" | sha256sum");
+        }
+        return text.toLowerCase(Locale.ROOT);
+    }
+
+    private static Map<String, String> attributes(YamlDocument file, Map<String, YamlNode> table) {
+        Map<String, String> attributes = new HashMap<>();
+        table.forEach((attribute, value) -> file.check(value, () -> {
+            String name = Vocabulary.name(attribute);
+            if (NOT_CLAIMABLE.contains(name)) {
+                throw new BadInputException("a credential cannot supply " + name + "; choose another name");
+            }
+            attributes.put(name, file.value(value, name, "", text -> text));
+        }));
+        return attributes;
+    }
+}
