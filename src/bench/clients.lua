@@ -5,6 +5,7 @@ function init()
   for i = 1, 10000 do
     local headers = {["X-Client-Id"] = "client-" .. i}
     if wrk.path:find("^/v1/") then headers["X-Forwarded-Uri"] = "/data" end
+    headers["Authorization"] = os.getenv("AUTHORIZATION")
     requests[i] = wrk.format(nil, nil, headers)
   end
 end

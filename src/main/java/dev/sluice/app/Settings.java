@@ -7,6 +7,7 @@ import io.smallrye.config.WithDefault;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** The {@code sluice.*} settings, all read at run time. docs/settings.md describes them. */
@@ -43,4 +44,30 @@ interface Settings {
     int maxWaiters();
 
     Optional<String> adminToken();
+
+    Optional<String> upstream();
+
+    @WithDefault("60s")
+    Duration upstreamTimeout();
+
+    Optional<Path> upstreamCa();
+
+    @WithDefault("${quarkus.http.host:0.0.0.0}")
+    String proxyHost();
+
+    @WithDefault("8000")
+    int proxyPort();
+
+    Optional<Path> proxyCertificate();
+
+    Optional<Path> proxyKey();
+
+    Map<String, TcpListener> tcp();
+
+    /** The settings under {@code sluice.tcp.<name>}. */
+    interface TcpListener {
+        int port();
+
+        String upstream();
+    }
 }

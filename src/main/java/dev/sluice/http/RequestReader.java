@@ -24,6 +24,7 @@ import java.net.URL;
 import java.nio.charset.CharacterCodingException;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -80,6 +81,17 @@ public final class RequestReader {
                 host(http));
     }
 
+    /** The same for a peer whose headers supply only the attributes that are {@code believed}. */
+    public Request direct(HttpServerRequest http, RuleSet rules, String target, Predicate<HeaderSource> believed) {
+        Request.Builder request =
+                withoutHeaders(http, rules, address(http), http.method().name(), target, host(http));
+        for (HeaderSource source : rules.attributes().headers()) {
+            String value = believed.test(source) ? single(http, source.header()) : null;
+            request.with(source.attribute(), value == null ? null : strict(source.header(), value));
+        }
+        return request.build();
+    }
+
     /** The request that a gateway describes in {@code X-Forwarded-*} headers. */
     public Request forwarded(HttpServerRequest http, RuleSet rules) {
         String uri = single(http, URI);
@@ -125,6 +137,21 @@ public final class RequestReader {
             @Nullable String method,
             String target,
             @Nullable String host) {
+        Request.Builder request = withoutHeaders(http, rules, address, method, target, host);
+        for (HeaderSource source : rules.attributes().headers()) {
+            String value = single(http, source.header());
+            request.with(source.attribute(), value == null ? null : strict(source.header(), value));
+        }
+        return request.build();
+    }
+
+    private static Request.Builder withoutHeaders(
+            HttpServerRequest http,
+            RuleSet rules,
+            @Nullable Address address,
+            @Nullable String method,
+            String target,
+            @Nullable String host) {
         Request.Builder request = Request.builder()
                 .from(address)
                 .with(Request.METHOD, method)
@@ -134,11 +161,7 @@ public final class RequestReader {
             request.with(Request.ORIGIN, http.getHeader(Request.ORIGIN))
                     .with(Request.PREFLIGHT_METHOD, http.getHeader(Request.PREFLIGHT_METHOD));
         }
-        for (HeaderSource source : rules.attributes().headers()) {
-            String value = single(http, source.header());
-            request.with(source.attribute(), value == null ? null : strict(source.header(), value));
-        }
-        return request.build();
+        return request;
     }
 
     /** The address that a request came from, which a trusted proxy may tell. */

@@ -19,6 +19,9 @@ public final class Request {
     public static final String TIER = "tier";
     public static final String REGION = "region";
 
+    /** The name of the TCP listener that a connection came to. */
+    public static final String LISTENER = "listener";
+
     /** Envoy's name for {@link #IP}. */
     public static final String REMOTE_ADDRESS = "remote_address";
 

@@ -36,6 +36,7 @@ final class ConnectionGuard extends ChannelDuplexHandler {
     private @Nullable Future<?> timer;
     private long inputBytes;
     private long outputBytes;
+    private long writabilityChangedNanos;
     private boolean paused;
     private boolean restoreAutoRead;
     private volatile boolean busy;
@@ -103,6 +104,7 @@ final class ConnectionGuard extends ChannelDuplexHandler {
 
     @Override
     public void channelWritabilityChanged(ChannelHandlerContext ctx) {
+        writabilityChangedNanos = nanos.getAsLong();
         measureOutput();
         ctx.fireChannelWritabilityChanged();
         if (channel.isWritable()) {
@@ -149,6 +151,19 @@ final class ConnectionGuard extends ChannelDuplexHandler {
 
     void speak(Protocol spoken) {
         protocol = spoken;
+    }
+
+    /** From now on the connection carries raw bytes. Only the server's own idle timeout applies to those. */
+    void becomeTunnel() {
+        speak(now -> now + PeerLimits.IDLE_NANOS);
+        touch(true);
+        resumeReading();
+        holdInput(0);
+    }
+
+    /** When the peer was last seen to make room for more of its answers. */
+    long writableNanos(long nowNanos) {
+        return channel.isWritable() ? nowNanos : writabilityChangedNanos;
     }
 
     /** Notes the memory that the peer's requests hold now. */

@@ -7,6 +7,7 @@ import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.netty.channel.ChannelPromise;
+import io.netty.handler.codec.DecoderResult;
 import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpObjectDecoder;
@@ -39,6 +40,8 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol {
     }
 
     private final ConnectionGuard guard;
+    private final boolean proxy;
+    private boolean unframed;
     private @Nullable ChannelHandlerContext context;
     private Stage stage = Stage.HEAD;
     private long deadlineNanos;
@@ -51,8 +54,10 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol {
     /** When the bytes that are being decoded arrived. Reading the clock once for them all saves a request 1% of its cost. */
     private long readNanos;
 
-    Http1Guard(HttpServerOptions options, ConnectionGuard guard) {
+    /** On a {@code proxy}'s port a body may take any time, as long as it keeps coming, and WebSockets are allowed. */
+    Http1Guard(HttpServerOptions options, ConnectionGuard guard, boolean proxy) {
         super(options);
+        this.proxy = proxy;
         this.guard = guard;
         this.deadlineNanos = guard.activeNanos() + PeerLimits.HEADERS_NANOS;
     }
@@ -60,6 +65,15 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol {
     @Override
     public void handlerAdded(ChannelHandlerContext added) {
         context = added;
+    }
+
+    /** Vert.x takes the decoder away when a connection becomes a WebSocket. */
+    @Override
+    protected void handlerRemoved0(ChannelHandlerContext ctx) throws Exception {
+        super.handlerRemoved0(ctx);
+        if (ctx.channel().isActive()) {
+            guard.becomeTunnel();
+        }
     }
 
     @Override
@@ -86,7 +100,10 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol {
 
     @Override
     protected void decode(ChannelHandlerContext ctx, ByteBuf bytes, List<Object> out) throws Exception {
-        if (mustWait()) {
+        if (unframed) {
+            bytes.skipBytes(bytes.readableBytes());
+            return;
+        } else if (mustWait()) {
             return;
         } else if (stage == Stage.NOTHING) {
             stage = Stage.HEAD;
@@ -107,18 +124,36 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol {
             deadlineNanos = guard.touch(true, readNanos) + PeerLimits.BODY_NANOS;
             // Gateways pass on their client's Upgrade. Vert.x would act on h2c, and so give that client a tunnel from
             // the gateway's trusted address. Its only setting for this also turns off plain HTTP/2, which gRPC needs.
-            request.headers().remove(HttpHeaderNames.UPGRADE);
+            if (!proxy
+                    || !"websocket"
+                            .equalsIgnoreCase(String.join(",", request.headers().getAll(HttpHeaderNames.UPGRADE)))) {
+                request.headers().remove(HttpHeaderNames.UPGRADE);
+            }
+            if (proxy && !isFramedPlainly(request)) {
+                unframed = true;
+                request.setDecoderResult(
+                        DecoderResult.failure(new IllegalArgumentException("Unsupported Transfer-Encoding")));
+            }
             if (headBytes > SMALL_HEAD_BYTES) {
                 ((ByteBuf) LINE_BUFFER.get(this)).clear().capacity(SMALL_HEAD_BYTES);
             }
         }
         if (part instanceof HttpContent content) {
+            deadlineNanos = proxy && unanswered ? readNanos + PeerLimits.BODY_NANOS : deadlineNanos;
             bodyBytes = Math.min(bodyBytes + content.content().readableBytes(), PeerLimits.MAX_BODY_HELD);
         }
         if (part instanceof LastHttpContent) {
             stage = Stage.NOTHING;
             endExchangeIfOver();
         }
+    }
+
+    /** With any other encoding, servers disagree on where the request ends, so nothing after it can be trusted. */
+    private static boolean isFramedPlainly(HttpRequest request) {
+        List<String> encodings = request.headers().getAll(HttpHeaderNames.TRANSFER_ENCODING);
+        return encodings.isEmpty()
+                || ("chunked".equalsIgnoreCase(String.join(",", encodings))
+                        && request.protocolVersion().minorVersion() > 0);
     }
 
     @Override
@@ -179,6 +214,13 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol {
     /** Time that a request spends waiting for its answer is not idle time. */
     @Override
     public long enforceDeadlines(long nowNanos) {
+        if (proxy && unanswered) {
+            guard.closeAt(guard.writableNanos(nowNanos) + PeerLimits.IDLE_NANOS, nowNanos);
+            if (!requireNonNull(context).channel().config().isAutoRead()) {
+                // It is the backend or a queue that holds the body up, not the peer.
+                deadlineNanos = nowNanos + PeerLimits.BODY_NANOS;
+            }
+        }
         return stage == Stage.NOTHING && unanswered
                 ? nowNanos + PeerLimits.IDLE_NANOS
                 : guard.closeAt(deadlineNanos, nowNanos);

@@ -12,6 +12,8 @@ import io.netty.handler.codec.http2.Http2Exception;
 import io.netty.handler.codec.http2.Http2FrameListener;
 import io.netty.handler.codec.http2.Http2FrameListenerDecorator;
 import io.netty.handler.codec.http2.Http2Headers;
+import io.netty.handler.codec.http2.Http2LocalFlowController;
+import io.netty.handler.codec.http2.Http2RemoteFlowController;
 import io.netty.handler.codec.http2.Http2Settings;
 import io.netty.handler.codec.http2.Http2Stream;
 import java.util.HashMap;
@@ -33,13 +35,15 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
     private final Http2ConnectionHandler codec;
     private final ConnectionGuard guard;
     private final Http2Frames frames;
+    private final boolean proxy;
     private final Map<Http2Stream, Held> streams = new HashMap<>();
     private @Nullable ChannelHandlerContext context;
     private long streamBytes;
     private long unfinishedSinceNanos;
 
-    /** {@code bytesSeen} of the connection's preface have already gone by. */
-    Http2Guard(Http2ConnectionHandler codec, ConnectionGuard guard, int bytesSeen) {
+    /** {@code bytesSeen} of the connection's preface have already gone by. A {@code proxy}'s streams may last for as long as they move. */
+    Http2Guard(Http2ConnectionHandler codec, ConnectionGuard guard, int bytesSeen, boolean proxy) {
+        this.proxy = proxy;
         this.codec = codec;
         this.guard = guard;
         this.frames = new Http2Frames(bytesSeen);
@@ -105,8 +109,9 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
         long next = nowNanos + PeerLimits.IDLE_NANOS;
         for (Map.Entry<Http2Stream, Held> entry : new HashMap<>(streams).entrySet()) {
             Http2Stream stream = entry.getKey();
-            long deadline = entry.getValue().sinceNanos + PeerLimits.BODY_NANOS;
-            if (!stream.state().remoteSideOpen() && !stream.isHeadersSent()) {
+            long deadline = entry.getValue().sinceNanos
+                    + (proxy && stream.isHeadersSent() ? PeerLimits.IDLE_NANOS : PeerLimits.BODY_NANOS);
+            if (!waitsForPeer(stream, nowNanos)) {
                 // It is waiting for Sluice, not for the peer.
                 entry.getValue().sinceNanos = nowNanos;
             } else if (nowNanos - deadline < 0) {
@@ -133,6 +138,31 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
             var unusedClose = ctx.close();
         }
         return streams.isEmpty() ? Math.min(next, idleDeadline) : next;
+    }
+
+    private boolean waitsForPeer(Http2Stream stream, long nowNanos) {
+        if (!stream.isHeadersSent()) {
+            return stream.state().remoteSideOpen() && (!proxy || hasRoomToSend(stream));
+        } else if (!proxy) {
+            return true;
+        }
+        Http2RemoteFlowController flow = codec.encoder().flowController();
+        boolean noWindow = flow.windowSize(stream) <= 0
+                || flow.windowSize(codec.connection().connectionStream()) <= 0;
+        return flow.hasFlowControlled(stream)
+                && (noWindow || nowNanos - guard.writableNanos(nowNanos) > PeerLimits.BODY_NANOS);
+    }
+
+    private boolean hasRoomToSend(Http2Stream stream) {
+        Http2LocalFlowController flow = codec.decoder().flowController();
+        return flow.windowSize(stream) > 0 && flow.windowSize(codec.connection().connectionStream()) > 0;
+    }
+
+    private void onProgress(int id) {
+        Held held = proxy ? streams.get(codec.connection().stream(id)) : null;
+        if (held != null) {
+            held.sinceNanos = guard.nowNanos();
+        }
     }
 
     private final class Listener extends Http2FrameListenerDecorator {
@@ -184,8 +214,15 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
         }
 
         @Override
+        public void onWindowUpdateRead(ChannelHandlerContext ctx, int id, int increment) throws Http2Exception {
+            onProgress(id);
+            super.onWindowUpdateRead(ctx, id, increment);
+        }
+
+        @Override
         public int onDataRead(ChannelHandlerContext ctx, int id, ByteBuf data, int padding, boolean last)
                 throws Http2Exception {
+            onProgress(id);
             Held held = streams.get(codec.connection().stream(id));
             if (held != null) {
                 // Each frame becomes a buffer of its own, however few bytes it has.

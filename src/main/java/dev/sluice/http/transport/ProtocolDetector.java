@@ -16,10 +16,12 @@ final class ProtocolDetector extends ChannelInboundHandlerAdapter {
 
     private final ConnectionGuard guard;
     private final HttpServerOptions options;
+    private final boolean proxy;
     private int passed;
     private boolean detected;
 
-    ProtocolDetector(ConnectionGuard guard, HttpServerOptions options) {
+    ProtocolDetector(ConnectionGuard guard, HttpServerOptions options, boolean proxy) {
+        this.proxy = proxy;
         this.guard = guard;
         this.options = options;
     }
@@ -37,12 +39,12 @@ final class ProtocolDetector extends ChannelInboundHandlerAdapter {
     private boolean install(ChannelHandlerContext context) {
         Http2ConnectionHandler http2 = context.pipeline().get(Http2ConnectionHandler.class);
         if (http2 != null) {
-            Http2Guard streams = new Http2Guard(http2, guard, passed);
+            Http2Guard streams = new Http2Guard(http2, guard, passed, proxy);
             context.pipeline().addAfter(context.name(), null, streams);
             guard.speak(streams);
             detected = true;
         } else if (context.pipeline().get(DECODER) != null) {
-            Http1Guard requests = new Http1Guard(options, guard);
+            Http1Guard requests = new Http1Guard(options, guard, proxy);
             context.pipeline().addAfter(ENCODER, null, requests.answerWatcher());
             context.pipeline().replace(DECODER, DECODER, requests);
             guard.speak(requests);

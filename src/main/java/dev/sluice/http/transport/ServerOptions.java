@@ -15,6 +15,11 @@ class ServerOptions implements HttpServerOptionsCustomizer {
 
     @Override
     public void customizeHttpServer(HttpServerOptions options) {
+        bound(options);
+        Pipeline.prepare(connections, options);
+    }
+
+    static void bound(HttpServerOptions options) {
         options.getInitialSettings()
                 .setMaxConcurrentStreams(PeerLimits.MAX_STREAMS)
                 .setMaxHeaderListSize(options.getMaxHeaderSize());
@@ -22,7 +27,6 @@ class ServerOptions implements HttpServerOptionsCustomizer {
         options.setHttp2RstFloodMaxRstFramePerWindow(Integer.MAX_VALUE);
         // WebSocket compression would inspect every request and answer.
         options.setPerFrameWebSocketCompressionSupported(false).setPerMessageWebSocketCompressionSupported(false);
-        Pipeline.prepare(connections, options);
     }
 
     @Override

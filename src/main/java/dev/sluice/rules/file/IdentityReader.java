@@ -109,7 +109,7 @@ final class IdentityReader {
     private static String hash(String text) {
         if (!text.matches("\\p{XDigit}{64}")) {
             throw new BadInputException(
-                    "sha256 must be 64 hexadecimal digits, as printed by: printf %s \"$KEY\" | sha256sum");
+                    "sha256 must be 64 hexadecimal digits, as printed by: echo -n \"$KEY\" | sha256sum");
         }
         return text.toLowerCase(Locale.ROOT);
     }

@@ -24,6 +24,7 @@ final class Vocabulary {
         known.addAll(declared);
         // gRPC calls have this one.
         known.add("domain");
+        known.add(Request.LISTENER);
     }
 
     /** Checks a name's spelling, and returns its usual form. Throws {@link BadInputException}. */

@@ -1,0 +1,167 @@
+package dev.sluice.proxy;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.rules.Attributes;
+import dev.sluice.rules.Identity;
+import dev.sluice.util.BadInputException;
+import dev.sluice.util.Words;
+import io.vertx.core.MultiMap;
+import io.vertx.core.http.HttpHeaders;
+import io.vertx.core.http.HttpMethod;
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.core.http.HttpVersion;
+import java.util.HashSet;
+import java.util.HexFormat;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Decides which headers pass the proxy, and adds those that tell the backend who the client is. */
+final class ProxyHeaders {
+    private static final String CLIENT_ID = "X-Client-Id";
+    private static final String FOR = "X-Forwarded-For";
+    private static final String PROTO = "X-Forwarded-Proto";
+    private static final String HOST = "X-Forwarded-Host";
+
+    /** These describe one connection, so they do not go on to the next. */
+    private static final Set<String> HOP_BY_HOP = Set.of(
+            "connection",
+            "proxy-connection",
+            "keep-alive",
+            "proxy-authenticate",
+            "proxy-authorization",
+            "te",
+            "trailer",
+            "transfer-encoding",
+            "upgrade",
+            "http2-settings",
+            "expect",
+            "host");
+
+    /** Backends believe these, so only a trusted proxy may send them. */
+    private static final Set<String> FORWARDING = Set.of("forwarded", "x-real-ip", "x-original-url", "x-rewrite-url");
+
+    /** A client says these about itself, so a rule may match them whoever sent them. */
+    private static final Pattern DESCRIPTIVE =
+            Pattern.compile("(?i)user-agent|referer|origin|content-type|accept(-.*)?");
+
+    /** A backend needs these even when Sluice cannot take them for a name. */
+    private static final Set<String> CREDENTIALS = Set.of("authorization", "cookie", "x-api-key");
+
+    private ProxyHeaders() {}
+
+    /** Takes from the request the attributes that an untrusted client made up for itself. */
+    static boolean isBelievedFromAnyone(Attributes.HeaderSource source) {
+        return DESCRIPTIVE.matcher(source.header()).matches();
+    }
+
+    /** The headers for the backend, except for the client's name. {@code trusted} says that the peer is a trusted proxy. */
+    static MultiMap forBackend(HttpServerRequest request, Attributes attributes, boolean trusted) {
+        MultiMap headers = HttpHeaders.headers();
+        copy(request.headers(), headers, name -> {
+            // Some backends read an underscore as a hyphen.
+            String seen = name.replace('_', '-');
+            return !seen.equals("x-client-id")
+                    && !claimsIdentity(seen, attributes, trusted)
+                    && (trusted || !(seen.startsWith("x-forwarded-") || FORWARDING.contains(seen)));
+        });
+        if (request.version() == HttpVersion.HTTP_2 && headers.contains(HttpHeaders.COOKIE)) {
+            headers.set(HttpHeaders.COOKIE, String.join("; ", headers.getAll(HttpHeaders.COOKIE)));
+        }
+        String peer = request.remoteAddress().hostAddress();
+        headers.set(FOR, headers.contains(FOR) ? String.join(", ", headers.getAll(FOR)) + ", " + peer : peer);
+        if (!headers.contains(PROTO)) {
+            headers.set(PROTO, request.isSSL() ? "https" : "http");
+        }
+        String host = request.getHeader(HttpHeaders.HOST);
+        if (!headers.contains(HOST) && (host != null || request.authority() != null)) {
+            headers.set(HOST, host == null ? request.authority().toString() : host);
+        }
+        return headers;
+    }
+
+    private static boolean claimsIdentity(String name, Attributes attributes, boolean trusted) {
+        for (Attributes.HeaderSource source : attributes.claimedHeaders()) {
+            if (source.header().replace('_', '-').equalsIgnoreCase(name)
+                    && !(trusted && attributes.headers().contains(source))
+                    && !isBelievedFromAnyone(source)
+                    && !isCredential(name, attributes)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private static boolean isCredential(String name, Attributes attributes) {
+        Identity.ApiKeys keys = attributes.identity().apiKeys();
+        return CREDENTIALS.contains(name) || (keys != null && keys.header().equalsIgnoreCase(name));
+    }
+
+    /** A header holds one byte in each character. */
+    static void nameClient(MultiMap headers, @Nullable String client) {
+        if (client != null) {
+            headers.set(CLIENT_ID, new String(Words.printable(client).getBytes(UTF_8), ISO_8859_1));
+        }
+    }
+
+    /** Copies the end-to-end headers whose name, in lower case, is wanted. */
+    static void copy(MultiMap from, MultiMap to, Predicate<String> wanted) {
+        Set<String> named = connectionOptions(from);
+        for (Map.Entry<String, String> header : from) {
+            String name = header.getKey().toLowerCase(Locale.ROOT);
+            // Without its length a body would be read as the next request, so Connection cannot take that away.
+            boolean ofThisHop = HOP_BY_HOP.contains(name) || (named.contains(name) && !name.equals("content-length"));
+            if (!ofThisHop && !name.startsWith(":") && wanted.test(name)) {
+                to.add(header.getKey(), header.getValue());
+            }
+        }
+    }
+
+    private static Set<String> connectionOptions(MultiMap headers) {
+        String first = headers.get(HttpHeaders.CONNECTION);
+        if (first == null) {
+            return Set.of();
+        }
+        Set<String> options = new HashSet<>();
+        for (String line : headers.getAll(HttpHeaders.CONNECTION)) {
+            for (String option : line.split(",", -1)) {
+                options.add(option.strip().toLowerCase(Locale.ROOT));
+            }
+        }
+        return options;
+    }
+
+    static boolean asksForWebSocket(HttpServerRequest request) {
+        return request.version() == HttpVersion.HTTP_1_1
+                && request.headers().contains(HttpHeaders.UPGRADE)
+                && request.method().equals(HttpMethod.GET)
+                && connectionOptions(request.headers()).contains("upgrade");
+    }
+
+    /** The path and query for the backend's request line. Throws {@link BadInputException} if they would break it. */
+    static String target(HttpServerRequest request) {
+        String path = requireNonNullElse(request.path(), "");
+        if (!path.startsWith("/") && !(path.equals("*") && request.method().equals(HttpMethod.OPTIONS))) {
+            throw new BadInputException("The request's path does not start with a slash");
+        }
+        String target = request.query() == null ? path : path + "?" + request.query();
+        StringBuilder ascii = new StringBuilder(target.length());
+        for (int i = 0; i < target.length(); i++) {
+            char c = target.charAt(i);
+            if (c <= ' ' || c == 0x7f) {
+                throw new BadInputException("The request's target has a space or a control character");
+            } else if (c > 0x7f) {
+                ascii.append('%').append(HexFormat.of().withUpperCase().toHexDigits((byte) c));
+            } else {
+                ascii.append(c);
+            }
+        }
+        return ascii.toString();
+    }
+}
