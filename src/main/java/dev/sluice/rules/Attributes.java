@@ -41,13 +41,14 @@ public final class Attributes {
 
     private final Identity identity;
     private final List<HeaderSource> claimedHeaders;
-    private final boolean verifiesClients;
+    private final boolean namesClients;
 
     /** A header cannot supply an attribute that the identity can. */
     public Attributes(List<HeaderSource> headers, Set<String> ignoringCase, Identity identity) {
         Set<String> verified = identity.attributes();
         this.identity = identity;
-        this.verifiesClients = verified.contains(Request.CLIENT);
+        this.namesClients = verified.contains(Request.CLIENT)
+                || headers.stream().anyMatch(source -> source.attribute().equals(Request.CLIENT));
         this.claimedHeaders = List.copyOf(headers);
         this.headers = headers.stream()
                 .filter(source -> !verified.contains(source.attribute()))
@@ -83,8 +84,7 @@ public final class Attributes {
 
     /** Whether the rules take a client's name at all. */
     public boolean namesClients() {
-        return verifiesClients
-                || headers.stream().anyMatch(source -> source.attribute().equals(Request.CLIENT));
+        return namesClients;
     }
 
     /** The request with each value in the form in which it is matched and counted. */

@@ -44,8 +44,12 @@ final class Fields {
 
     /** Adds the method and target of a line such as {@code GET /a HTTP/1.1}. A request that was never sent has neither. */
     Fields requestLine(String line) {
-        String[] words = line.split(" ", 3);
-        return words.length < 2 ? this : add(Request.METHOD, words[0]).add(Request.PATH, unescape(words[1]));
+        int start = line.indexOf(' ') + 1;
+        int end = line.indexOf(' ', start);
+        return start == 0
+                ? this
+                : add(Request.METHOD, line.substring(0, start - 1))
+                        .add(Request.PATH, unescape(line.substring(start, end < 0 ? line.length() : end)));
     }
 
     /** nginx and Apache log each byte outside ASCII as {@code \xNN}. */

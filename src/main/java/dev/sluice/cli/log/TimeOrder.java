@@ -8,6 +8,7 @@ import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -68,15 +69,7 @@ public final class TimeOrder implements AutoCloseable {
         held.sort(ORDER);
         var out = new DataOutputStream(new BufferedOutputStream(Channels.newOutputStream(file), BUFFER_BYTES));
         for (LogLine line : held) {
-            out.writeLong(line.timeMicros());
-            out.writeBoolean(line.wholeSecond());
-            out.writeLong(line.number());
-            out.writeInt(line.fields().size());
-            for (String field : line.fields()) {
-                byte[] text = field.getBytes(UTF_8);
-                out.writeInt(text.length);
-                out.write(text);
-            }
+            write(out, line);
         }
         out.flush();
         var in = new DataInputStream(new BufferedInputStream(Channels.newInputStream(file.position(0)), BUFFER_BYTES));
@@ -85,13 +78,34 @@ public final class TimeOrder implements AutoCloseable {
         heldBytes = 0;
     }
 
+    /** A line goes to the stream in one piece, because each call to a buffered stream takes its lock. */
+    private static void write(DataOutputStream out, LogLine line) throws IOException {
+        byte[][] fields = new byte[line.fields().size()][];
+        int size = 2 * Long.BYTES + 1;
+        for (int i = 0; i < fields.length; i++) {
+            fields[i] = line.fields().get(i).getBytes(UTF_8);
+            size += Integer.BYTES + fields[i].length;
+        }
+        ByteBuffer record = ByteBuffer.allocate(Integer.BYTES + size).putInt(size);
+        record.putLong(line.timeMicros())
+                .put((byte) (line.wholeSecond() ? 1 : 0))
+                .putLong(line.number());
+        for (byte[] field : fields) {
+            record.putInt(field.length).put(field);
+        }
+        out.write(record.array());
+    }
+
     private static LogLine read(DataInputStream in) {
         try {
-            LogLine line = new LogLine(in.readLong(), in.readBoolean(), in.readLong(), new ArrayList<>());
-            for (int left = in.readInt(); left > 0; left--) {
-                byte[] text = new byte[in.readInt()];
-                in.readFully(text);
-                line.fields().add(new String(text, UTF_8));
+            byte[] bytes = new byte[in.readInt()];
+            in.readFully(bytes);
+            ByteBuffer record = ByteBuffer.wrap(bytes);
+            LogLine line = new LogLine(record.getLong(), record.get() == 1, record.getLong(), new ArrayList<>());
+            while (record.hasRemaining()) {
+                int length = record.getInt();
+                line.fields().add(new String(bytes, record.position(), length, UTF_8));
+                record.position(record.position() + length);
             }
             return line;
         } catch (IOException e) {

@@ -7,7 +7,6 @@ import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Mode;
-import dev.sluice.core.Reading;
 import dev.sluice.core.Sharing;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -72,10 +71,9 @@ final class Demand {
         if (asked.cost() > 0) {
             Charge charge = new Charge(spec, asked.key(), windows, asked.cost());
             remember(client, client.history.after(charge, Mode.FORCE, nowMicros));
-            List<Reading> readings =
-                    client.history.receipt(charge, Mode.PEEK, false, nowMicros).readings();
-            for (int i = 0; i < readings.size(); i++) {
-                client.peaks[i] = Math.max(client.peaks[i], readings.get(i).used());
+            for (int i = 0; i < windows.size(); i++) {
+                Charge ofWindow = windows.size() == 1 ? charge : charge.withLimits(List.of(windows.get(i)));
+                client.peaks[i] = Math.max(client.peaks[i], client.history.used(ofWindow, nowMicros));
             }
         }
         return bytes - before;
