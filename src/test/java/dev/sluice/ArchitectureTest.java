@@ -18,7 +18,7 @@ class ArchitectureTest {
             .importPackages("dev.sluice");
 
     private static final String[] ENGINE = packages(
-            "util core algorithm request rules rules.match decision limiter limiter.queue limiter.stats store.memory store.disk store.flood store.fallback store.shared store.lease");
+            "util core algorithm request rules rules.match decision limiter limiter.permit limiter.queue limiter.stats store.memory store.disk store.flood store.fallback store.shared store.lease");
 
     private static String[] packages(String names) {
         return Stream.of(names.split(" ", -1)).map(name -> "dev.sluice." + name).toArray(String[]::new);

@@ -83,13 +83,7 @@ public final class RequestReader {
 
     /** The same for a peer whose headers supply only the attributes that are {@code believed}. */
     public Request direct(HttpServerRequest http, RuleSet rules, String target, Predicate<HeaderSource> believed) {
-        Request.Builder request =
-                withoutHeaders(http, rules, address(http), http.method().name(), target, host(http));
-        for (HeaderSource source : rules.attributes().headers()) {
-            String value = believed.test(source) ? single(http, source.header()) : null;
-            request.with(source.attribute(), value == null ? null : strict(source.header(), value));
-        }
-        return request.build();
+        return read(http, rules, address(http), http.method().name(), target, host(http), believed);
     }
 
     /** The request that a gateway describes in {@code X-Forwarded-*} headers. */
@@ -137,21 +131,17 @@ public final class RequestReader {
             @Nullable String method,
             String target,
             @Nullable String host) {
-        Request.Builder request = withoutHeaders(http, rules, address, method, target, host);
-        for (HeaderSource source : rules.attributes().headers()) {
-            String value = single(http, source.header());
-            request.with(source.attribute(), value == null ? null : strict(source.header(), value));
-        }
-        return request.build();
+        return read(http, rules, address, method, target, host, source -> true);
     }
 
-    private static Request.Builder withoutHeaders(
+    private static Request read(
             HttpServerRequest http,
             RuleSet rules,
             @Nullable Address address,
             @Nullable String method,
             String target,
-            @Nullable String host) {
+            @Nullable String host,
+            Predicate<HeaderSource> believed) {
         Request.Builder request = Request.builder()
                 .from(address)
                 .with(Request.METHOD, method)
@@ -161,7 +151,11 @@ public final class RequestReader {
             request.with(Request.ORIGIN, http.getHeader(Request.ORIGIN))
                     .with(Request.PREFLIGHT_METHOD, http.getHeader(Request.PREFLIGHT_METHOD));
         }
-        return request;
+        for (HeaderSource source : rules.attributes().headers()) {
+            String value = believed.test(source) ? single(http, source.header()) : null;
+            request.with(source.attribute(), value == null ? null : strict(source.header(), value));
+        }
+        return request.build();
     }
 
     /** The address that a request came from, which a trusted proxy may tell. */

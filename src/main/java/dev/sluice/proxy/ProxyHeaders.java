@@ -56,7 +56,7 @@ final class ProxyHeaders {
 
     private ProxyHeaders() {}
 
-    /** Takes from the request the attributes that an untrusted client made up for itself. */
+    /** Whether this header may supply its attribute even if the peer is not a trusted proxy. */
     static boolean isBelievedFromAnyone(Attributes.HeaderSource source) {
         return DESCRIPTIVE.matcher(source.header()).matches();
     }

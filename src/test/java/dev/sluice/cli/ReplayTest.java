@@ -200,6 +200,9 @@ class ReplayTest {
                 .mapToObj(second -> line.replace("%", "" + second) + "\n")
                 .collect(Collectors.joining()));
         assertThat(result.out()).contains("192.0.2.7 (5)", "8 requests: 3 allowed, 5 refused, 0 skipped");
+        yaml = "rules: [{name: r, limits: 3/10s, count-when: {status: 401}}]";
+        assertThat(replay((line.replace("%", "0") + "\n").repeat(8)).out())
+                .contains(line.startsWith("{\"log") || !line.startsWith("{") ? "8 allowed" : "3 allowed");
     }
 
     @ParameterizedTest
@@ -258,5 +261,14 @@ class ReplayTest {
         assertThat(rule.getLong("allowed")).isEqualTo(100_000);
         assertThat(rule.getBoolean("sampled")).isTrue();
         assertThat(rule.getLong("clients")).isBetween(90_000L, 110_000L);
+    }
+
+    @Test
+    void countWhenFollowsTheLoggedStatus() throws IOException {
+        yaml = "rules: [{name: r, limits: 2/h, count-when: {status: 401}}]";
+        String log = Stream.of(200, 200, 200, 401, 401, 200)
+                .map(status -> "192.0.2.7" + COMMON.replace("%", "0").replace(" 200 ", " " + status + " ") + "\n")
+                .collect(Collectors.joining());
+        assertThat(replay(log).out()).contains("6 requests: 5 allowed, 1 refused");
     }
 }

@@ -25,14 +25,14 @@ class CheckTest extends ServiceTest {
                 .header("RateLimit", "\"default\";a=0;w=10")
                 .body(
                         equalTo(
-                                "{\"allowed\":true,\"retryAfterMs\":0,\"limits\":[{\"rule\":\"default\",\"limit\":3,\"windowMs\":10000,\"remaining\":0,\"resetMs\":10000}]}"));
+                                "{\"allowed\":true,\"retryAfterMs\":0,\"limits\":[{\"rule\":\"default\",\"limit\":3,\"windowMs\":10000,\"remaining\":0,\"resetMs\":10000,\"used\":3}]}"));
         at(8.8);
         check("{\"client\": \"42\"}")
                 .statusCode(200)
                 .header("Retry-After", "2")
                 .body(
                         equalTo(
-                                "{\"allowed\":false,\"refusedBy\":\"default\",\"retryAfterMs\":1200,\"limits\":[{\"rule\":\"default\",\"limit\":3,\"windowMs\":10000,\"remaining\":0,\"resetMs\":1200}]}"));
+                                "{\"allowed\":false,\"refusedBy\":\"default\",\"status\":429,\"message\":\"Too many requests\",\"retryAfterMs\":1200,\"limits\":[{\"rule\":\"default\",\"limit\":3,\"windowMs\":10000,\"remaining\":0,\"resetMs\":1200,\"used\":3}]}"));
     }
 
     @Test

@@ -110,10 +110,11 @@ class ProxyIT {
     }
 
     @Test
-    void aSmuggledRequestNeverReachesTheBackend() {
+    void aSmuggledOrUnfinishedRequestNeverReachesTheBackend() {
         String hidden = Wire.request("GET", "/hidden");
         try (Node node = proxy(Node.rules(OPEN))) {
             for (String bad : List.of(
+                    "GET /headers-that-never-end HTTP/1.1\r\n",
                     Wire.request("POST", "/", "Content-Length: 0", "Content-Length: " + hidden.length()) + hidden,
                     Wire.request("POST", "/", "Transfer-Encoding: identity") + hidden,
                     Wire.request("POST", "/", "Transfer-Encoding: chunked, gzip") + "0\r\n\r\n" + hidden,

@@ -16,10 +16,12 @@ import dev.sluice.core.Mode;
 import dev.sluice.core.Receipt;
 import dev.sluice.decision.Decision;
 import dev.sluice.limiter.Limiter;
+import dev.sluice.limiter.permit.Permits;
 import dev.sluice.request.Request;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.store.redis.RedisRig;
+import dev.sluice.util.Futures;
 import dev.sluice.util.Words;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -28,6 +30,7 @@ import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Three limiters that share the real script on one simulated clock. A seed decides their traffic, and everything that
@@ -45,12 +48,17 @@ final class FleetSimulation {
               - {name: tight, match: {api: [tight, both]}, per: global, limits: 4/2s, on-store-failure: allow, queue: {wait: 3s, size: 4}}
               - {name: paced, match: {api: paced}, per: global, limits: 40/2s, queue: {wait: 5m, size: 1000}}
               - {name: leased, match: {api: [leased, both]}, per: global, limits: 200/2s, sync: lease, queue: {wait: 1s}}
+              - {name: slots, match: {api: slots}, per: global, algorithm: in-flight, limits: 3, timeout: 2s}
               - {name: refunded, match: {api: refunded}, per: global, limits: 6/2s, queue: {wait: 1s}}
             """;
 
     /** One admitted charge in the shared store. It was made at some moment of the span. */
     private record Admission(long fromMicros, long toMicros) {}
 
+    /** A slot in the shared store, which is surely held from the first time until just before the second. */
+    private record Slot(long fromMicros, long untilMicros) {}
+
+    private final List<Slot> slots = new ArrayList<>();
     private final ManualClock clock = new ManualClock(Charges.START);
     private final SplittableRandom random;
     private final List<SimulatedNode> nodes = new ArrayList<>();
@@ -96,6 +104,7 @@ final class FleetSimulation {
         assertThat(checks).as("every request is answered").allMatch(CompletableFuture::isDone);
         assertThat(limiters).allMatch(limiter -> limiter.waiting() == 0);
         ledger.forEach(this::checkWindows);
+        slots.forEach(this::checkSlots);
     }
 
     private void setOutage(boolean down) {
@@ -105,6 +114,9 @@ final class FleetSimulation {
     }
 
     private void act(Limiter limiter) {
+        if (random.nextInt(4) == 0) {
+            checks.add(takeSlot(limiter));
+        }
         int action = random.nextInt(100);
         if (action < 3) {
             RuleSet edited = rules();
@@ -204,6 +216,50 @@ final class FleetSimulation {
                         }
                     });
         });
+    }
+
+    /** The permit is then lost, or settled on any node once or twice, in time or late. */
+    private CompletableFuture<?> takeSlot(Limiter limiter) {
+        return limiter.decide(Request.EMPTY.with("api", "slots")).thenCompose(decision -> {
+            if (!decision.allowed()) {
+                return completedFuture(null);
+            }
+            Receipt.Stamp stamp = decision.result().receipts().get(0).stamp();
+            long heldMicros = random.nextLong(3 * SECOND);
+            int settlements = random.nextInt(3);
+            if (!stamp.local()) {
+                long timeout = stamp.fromMicros() + WINDOW;
+                slots.add(new Slot(
+                        stamp.fromMicros(),
+                        settlements == 0 ? timeout : Math.min(timeout, clock.nowMicros() + heldMicros)));
+            }
+            return limiter.permits()
+                    .issue(decision)
+                    .thenCompose(permit -> after(heldMicros).thenCompose(held -> settle(permit, settlements)));
+        });
+    }
+
+    private CompletableFuture<Void> settle(String permit, int times) {
+        List<CompletableFuture<Permits.Settled>> answers = Stream.generate(
+                        () -> limiters.get(random.nextInt(limiters.size())))
+                .limit(times)
+                .map(limiter -> limiter.permits().settle(permit, null, null, limiter.rules()))
+                .toList();
+        return Futures.all(answers.stream()).thenRun(() -> {
+            long settled = answers.stream()
+                    .filter(answer -> answer.join() == Permits.Settled.YES)
+                    .count();
+            assertThat(settled).as("a permit is settled at most once").isLessThan(2);
+            note(settled + " of " + times + " settled");
+        });
+    }
+
+    private void checkSlots(Slot taken) {
+        long held = slots.stream()
+                .filter(slot -> slot.fromMicros() <= taken.fromMicros() && slot.untilMicros() > taken.fromMicros())
+                .count();
+        assertThat(held).as("slots held at once").isLessThanOrEqualTo(3);
+        note(held + " slots");
     }
 
     private CompletableFuture<Void> after(long micros) {

@@ -31,6 +31,10 @@ class FleetSimulationTest {
         assertThat(seen)
                 .containsKeys(
                         "hang-up",
+                        "3 slots",
+                        "1 of 2 settled",
+                        "0 of 1 settled",
+                        "0 of 0 settled",
                         "retry",
                         "full window",
                         "paced admitted",
