@@ -25,6 +25,11 @@ public record Claim(Rule rule, Request request, Charge charge) {
         return !charge.spec().shadow() && !charge.limits().isEmpty();
     }
 
+    /** Whether a request that this claim refuses may wait in its rule's queue. */
+    public boolean hasQueue() {
+        return rule.refusal().queue() != null && isEnforced();
+    }
+
     public Claim with(Charge other) {
         return new Claim(rule, request, other);
     }

@@ -63,19 +63,11 @@ public final class Queues {
     /** Slots count too, because one that is granted after its caller has hung up must be given back. */
     public static boolean appliesTo(List<Claim> claims) {
         for (int i = 0; i < claims.size(); i++) {
-            if (hasQueue(claims.get(i)) || claims.get(i).rule().metering().inFlight()) {
+            if (claims.get(i).hasQueue() || claims.get(i).rule().metering().inFlight()) {
                 return true;
             }
         }
         return false;
-    }
-
-    private static boolean hasQueue(Claim claim) {
-        return claim.rule().refusal().queue() != null && claim.isEnforced();
-    }
-
-    private static boolean mayWaitFor(Waiter waiter, Claim claim) {
-        return waiter.patienceMicros > 0 ? claim.isEnforced() : hasQueue(claim);
     }
 
     /**
@@ -148,7 +140,7 @@ public final class Queues {
         for (Claim claim : claims) {
             // A request that needs no room takes nothing from those in line.
             WaitingLine line =
-                    mayWaitFor(waiter, claim) && claim.charge().required() > 0 ? lines.get(claim.counter()) : null;
+                    waiter.mayWaitFor(claim) && claim.charge().required() > 0 ? lines.get(claim.counter()) : null;
             if (line != null && !(called && line == waiter.line) && line.hasAnyoneBefore(waiter)) {
                 behindOthers.add(line.counter);
                 asked.add(Forecast.behind(claim, line.costBefore(waiter)));
@@ -182,7 +174,7 @@ public final class Queues {
             ask(waiter, claims, claims, Set.of());
             return;
         }
-        long deadline = deadline(waiter, refusal);
+        long deadline = waiter.deadline(refusal);
         boolean hopeful =
                 !waiter.leaving && !waiter.answer.isDone() && refusal.waitMicros() <= deadline - clock.nowMicros();
         if (hopeful && !draining && join(waiter, refusal.refusing().claim(), deadline)) {
@@ -210,19 +202,6 @@ public final class Queues {
             }
         }
         return new Decision(enforced, decision.unenforced(), new Result(Verdict.REFUSED, receipts));
-    }
-
-    /** The least patient of the refusing rules sets the deadline, and a rule without a queue has no patience. */
-    private static long deadline(Waiter waiter, Decision refusal) {
-        if (waiter.patienceMicros > 0) {
-            return waiter.arrivedMicros + waiter.patienceMicros;
-        }
-        return waiter.arrivedMicros
-                + refusal.refusingClaims().stream()
-                        .map(claim -> claim.rule().refusal().queue())
-                        .mapToLong(queue -> queue == null ? 0 : queue.waitMicros())
-                        .min()
-                        .orElseThrow();
     }
 
     private static long roomIn(WaitingLine line, Decision decision) {
@@ -341,7 +320,7 @@ public final class Queues {
         waiter.priority = priorityOf(claims);
         line.add(waiter);
         if (claims.stream()
-                .noneMatch(claim -> mayWaitFor(waiter, claim) && claim.counter().equals(line.counter))) {
+                .noneMatch(claim -> waiter.mayWaitFor(claim) && claim.counter().equals(line.counter))) {
             leave(waiter, 0);
             attempt(waiter, false);
         }

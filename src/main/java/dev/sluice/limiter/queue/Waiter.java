@@ -47,4 +47,21 @@ final class Waiter {
         this.ticket = ticket;
         this.arrivedMicros = arrivedMicros;
     }
+
+    boolean mayWaitFor(Claim claim) {
+        return patienceMicros > 0 ? claim.isEnforced() : claim.hasQueue();
+    }
+
+    /** Unless the caller chose a wait, the least patient of the refusing rules sets it. A rule without a queue has no patience. */
+    long deadline(Decision refusal) {
+        if (patienceMicros > 0) {
+            return arrivedMicros + patienceMicros;
+        }
+        return arrivedMicros
+                + refusal.refusingClaims().stream()
+                        .map(claim -> claim.rule().refusal().queue())
+                        .mapToLong(queue -> queue == null ? 0 : queue.waitMicros())
+                        .min()
+                        .orElseThrow();
+    }
 }
