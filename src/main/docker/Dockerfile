@@ -4,5 +4,5 @@
 FROM debian:13-slim
 COPY --chmod=0555 target/sluice-runner /usr/local/bin/sluice
 USER 10001:10001
-EXPOSE 8080
+EXPOSE 8080 8000
 ENTRYPOINT ["sluice"]

@@ -20,6 +20,7 @@ import io.vertx.core.http.HttpServerResponse;
 import io.vertx.core.http.HttpVersion;
 import io.vertx.core.http.RequestOptions;
 import io.vertx.core.net.NetSocket;
+import java.net.ProtocolException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -216,6 +217,10 @@ final class Exchange {
             in.request().connection().close();
             return;
         }
+        if (in.statusCode() == 101 && !ProxyHeaders.asksForWebSocket(request)) {
+            fail(new ProtocolException("The backend switched protocols without being asked to"));
+            return;
+        }
         stage = Stage.RESPONDING;
         vertx.cancelTimer(timer);
         if (in.statusCode() == 101) {
@@ -275,8 +280,9 @@ final class Exchange {
             ProxyHeaders.copy(in.trailers(), response.trailers(), name -> true);
         }
         end();
-        if (!uploaded) {
-            // The backend answered before it had the whole body, so its connection cannot be used again.
+        if (!uploaded || ProxyHeaders.asksForWebSocket(request)) {
+            // The backend answered before it had the whole body, or declined an upgrade. Its connection is not used
+            // again.
             in.request().connection().close();
             request.resume();
         }

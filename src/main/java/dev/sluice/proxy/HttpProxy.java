@@ -7,6 +7,7 @@ import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.transport.Connections;
+import dev.sluice.http.transport.LateFlush;
 import dev.sluice.http.transport.Pipeline;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.request.Request;
@@ -120,7 +121,11 @@ public final class HttpProxy extends AbstractVerticle {
                 .setHttp1MaxSize(options.backendConnections())
                 .setMaxWaitQueueSize(MAX_WAITING_FOR_A_CONNECTION)
                 .setCleanerPeriod(250);
-        return vertx.createHttpClient(client, pool);
+        return vertx.httpClientBuilder()
+                .with(client)
+                .with(pool)
+                .withConnectHandler(LateFlush::addTo)
+                .build();
     }
 
     private void decide(HttpServerRequest request, HttpClient backend) {
