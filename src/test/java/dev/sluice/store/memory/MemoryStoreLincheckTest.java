@@ -210,6 +210,8 @@ public class MemoryStoreLincheckTest {
                 .actorsPerThread(3)
                 .actorsAfter(3)
                 .checkObstructionFreedom(true)
+                // With the default of 10, a walk over the 16 bins of a nearly empty map is taken for a spin lock.
+                .loopIterationsBeforeThreadSwitch(40)
                 // The map locks a bin to add or unlink a counter. Everything that is done to a counter is checked.
                 .addGuarantee(forClasses(ConcurrentHashMap.class.getName())
                         .allMethods()
