@@ -16,6 +16,19 @@ for r = 2, #ARGV do
     rule.limits[i] = {count = count, window = window, burst = burst}
   end
   for i = 1, windows do rule.windows[i], at = unpack('<I8', ARGV[r], at) end
+  -- Lua knows no time zones, so under `resets` the node sends each window's periods around the present. If its idea of
+  -- the present is too far out, nothing runs, and it asks again with the time that it is told.
+  for i = 1, at <= #ARGV[r] and windows or 0 do
+    local periods, sent = {}, nil
+    sent, at = unpack('<B', ARGV[r], at)
+    for p = 1, sent do
+      periods[p] = {}
+      periods[p].start, periods[p].ends, periods[p].ordinal, at = unpack('<I8I8I8', ARGV[r], at)
+    end
+    if sent > 0 and (now < periods[1].start or now >= periods[3].ends) then return {-now} end
+    rule.periods = rule.periods or {}
+    rule.periods[rule.windows[i]] = sent > 0 and periods
+  end
   rule.retention = rule.windows[windows]
   rule.simple = algorithm == 1 and limits == 1 and rule.limits[1].window == rule.retention
   rules[r - 1] = rule

@@ -1,12 +1,12 @@
 -- The fixed window: the expiry, the time of the latest charge, then each window of the rule, shortest first, with the
--- cost charged in the period that holds that time.
+-- cost charged in the period that holds that time. Under `resets`, a window of 0 follows, and then the start, end and
+-- ordinal of each period. FixedWindows.java explains why those are kept.
 local function fixedWindow()
   local Periods = {}
-  local DAY = 86400e6
-  local MONTH = 31 * DAY + 1
+  local HOUR, DAY = 3600e6, 86400e6
+  local WEEK, MONTH = 7 * DAY, 31 * DAY + 1
 
-  local function periodStart(window, time)
-    if window ~= MONTH then return time - fmod(time, window) end
+  local function monthStart(time)
     -- Counts in 400-year cycles of years that start on 1 March, where the leap day comes last.
     local days = (time - fmod(time, DAY)) / DAY
     local day = (days + 719468) % 146097
@@ -15,45 +15,114 @@ local function fixedWindow()
     return (days - day + floor((153 * floor((5 * day + 2) / 153) + 2) / 5)) * DAY
   end
 
-  local function periodEnd(window, time)
-    local start = periodStart(window, time)
-    return window == MONTH and periodStart(MONTH, start + 32 * DAY) or start + window
+  local function isWeeks(window) return window > WEEK and fmod(window, WEEK) == 1 end
+
+  -- The period that holds a time, in the default calendar.
+  local function inUtc(window, time)
+    local start, ends
+    if window == MONTH then
+      start = monthStart(time)
+      ends = monthStart(start + 32 * DAY)
+    else
+      local length, origin = window, 0
+      if isWeeks(window) then length, origin = window - 1, 4 * DAY end
+      start = time - fmod(time - origin, length)
+      ends = start + length
+    end
+    return {start = start, ends = ends, ordinal = start}
   end
 
-  -- A window that an edit has added starts from the count of the next longer one, else of the longest.
-  local function used(c, window)
-    if #c.windows == 0 or periodStart(window, now) > c.at then return 0 end
-    local i = 1
-    while i < #c.windows and c.windows[i] < window do i = i + 1 end
-    return c.used[i]
+  -- The same in the request's calendar, of which the node has sent the periods around the present.
+  local function inCalendar(c, window, time)
+    local periods = c.rule.periods and c.rule.periods[window]
+    if not periods then return inUtc(window, time) end
+    for _, period in ipairs(periods) do
+      if time < period.ends then return period end
+    end
+    return {start = time, ends = time + window, ordinal = math.huge}
   end
 
-  function Periods.load(c)
-    c.expires, c.at, c.windows, c.used = 0, now, {}, {}
-    local bytes = call('GET', c.key)
-    if bytes then
-      c.expires, c.at = unpack('<I7I7', bytes)
-      if c.at > now then c.at, c.changed = now, true end
-      for i = 1, (#bytes - 14) / 14 do
-        c.windows[i], c.used[i] = unpack('<I6d', bytes, 14 * i + 1)
+  -- The stored cost of a window, its period, and until when it matters if the calendar changes.
+  local function kept(c, window)
+    for i, stored in ipairs(c.windows) do
+      if stored == window then
+        local period = c.periods and c.periods[i] or inUtc(window, c.at)
+        if c.periods and (window == MONTH or isWeeks(window) or fmod(window, HOUR) == 0) then
+          return c.used[i], period, period.ends + (window == MONTH and 33 * DAY or min(2 * window, 27 * HOUR))
+        end
+        return c.used[i], period, c.used[i] > 0 and period.ends or 0
       end
     end
   end
 
+  -- A window that an edit has added starts from the count of the next longer one, else of the longest.
+  local function nearest(c, window)
+    local i = 1
+    while i < #c.windows and c.windows[i] + 1 < window do i = i + 1 end
+    return c.used[i] or 0
+  end
+
+  local function count(c, window)
+    local used, old, lapse = kept(c, window)
+    local matters = used and now < lapse
+    if matters and now < old.ends then return used, old, lapse end
+    local period = inCalendar(c, window, now)
+    if not used then return period.start > c.at and 0 or nearest(c, window), period, period.ends end
+    if not matters then return 0, period, 0 end
+    if period.ordinal <= old.ordinal then return used, old, lapse end
+    return 0, {start = max(period.start, old.ends), ends = period.ends, ordinal = period.ordinal}, 0
+  end
+
+  function Periods.load(c)
+    c.expires, c.at, c.windows, c.used, c.periods = 0, now, {}, {}, false
+    local bytes = call('GET', c.key)
+    if not bytes then return end
+    local at
+    c.expires, c.at, at = unpack('<I7I7', bytes)
+    if c.at > now then c.at, c.changed = now, true end
+    while at <= #bytes do
+      local window, used
+      window, used, at = unpack('<I6d', bytes, at)
+      if window == 0 then break end
+      c.windows[#c.windows + 1], c.used[#c.used + 1] = window, used
+    end
+    c.periods = at <= #bytes and {}
+    for i = 1, c.periods and #c.windows or 0 do
+      local start, ends, ordinal = unpack('<I7I7I7', bytes, at + 21 * (i - 1))
+      if start > now then
+        c.periods = false
+        break
+      end
+      c.periods[i] = {start = start, ends = ends, ordinal = ordinal}
+    end
+  end
+
   function Periods.available(c, limit)
-    return limit.count - used(c, limit.window)
+    return limit.count - count(c, limit.window)
   end
 
   function Periods.wait(c, limit)
-    return periodEnd(limit.window, now) - now
+    local _, period, lapse = count(c, limit.window)
+    local ends = max(period.ends, now)
+    while ends < lapse do
+      local following = inCalendar(c, limit.window, ends)
+      if following.ordinal > period.ordinal then break end
+      ends = min(following.ends, lapse)
+    end
+    return ends - now
   end
 
   local function addToPeriods(c, cost, chargedAt)
-    local counts = {}
+    local counts, periods, keepsPeriods = {}, {}, c.rule.periods
     for i, window in ipairs(c.rule.windows) do
-      counts[i] = max(0, used(c, window) + (periodStart(window, now) <= chargedAt and cost or 0))
+      local used, period = count(c, window)
+      counts[i], periods[i] = max(0, used + (period.start <= chargedAt and cost or 0)), period
+      if c.periods and not keepsPeriods then
+        local plain = inUtc(window, now)
+        keepsPeriods = period.start ~= plain.start or period.ends ~= plain.ends or period.ordinal ~= plain.ordinal
+      end
     end
-    c.at, c.windows, c.used = now, c.rule.windows, counts
+    c.at, c.windows, c.used, c.periods = now, c.rule.windows, counts, keepsPeriods and periods
   end
 
   function Periods.charge(c, cost, times)
@@ -66,7 +135,8 @@ local function fixedWindow()
 
   function Periods.amend(c, change, from)
     for _, window in ipairs(c.rule.windows) do
-      if periodStart(window, now) <= from then
+      local _, period = count(c, window)
+      if period.start <= from then
         addToPeriods(c, change, from)
         return true
       end
@@ -81,7 +151,8 @@ local function fixedWindow()
   function Periods.idleAt(c)
     local idleAt = 0
     for _, window in ipairs(c.rule.windows) do
-      if used(c, window) > 0 then idleAt = max(idleAt, periodEnd(window, now)) end
+      local _, _, lapse = kept(c, window)
+      idleAt = max(idleAt, lapse or nearest(c, window) > 0 and inUtc(window, c.at).ends or 0)
     end
     return idleAt
   end
@@ -89,6 +160,10 @@ local function fixedWindow()
   function Periods.save(c)
     local bytes = pack('<I7I7', c.expires, c.at)
     for i, window in ipairs(c.windows) do bytes = bytes .. pack('<I6d', window, c.used[i]) end
+    if c.periods then
+      bytes = bytes .. pack('<I6d', 0, 0)
+      for _, period in ipairs(c.periods) do bytes = bytes .. pack('<I7I7I7', period.start, period.ends, period.ordinal) end
+    end
     call('SET', c.key, bytes, 'PX', millisUntil(c.expires))
   end
 

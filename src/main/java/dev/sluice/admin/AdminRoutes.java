@@ -155,9 +155,7 @@ public final class AdminRoutes {
         });
         Claim claim = limiter.claim(rule, request.build());
         Charge charge = claim.charge();
-        return id == null
-                ? claim
-                : claim.with(new Charge(charge.spec(), CounterKey.parse(id), charge.limits(), charge.cost()));
+        return id == null ? claim : claim.with(charge.withKey(CounterKey.parse(id)));
     }
 
     /** Names are case-sensitive here, as attributes are. */

@@ -3,98 +3,167 @@ package dev.sluice.algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
+import dev.sluice.core.Micros;
+import dev.sluice.core.Period;
+import dev.sluice.core.QuotaCalendar;
 import dev.sluice.core.Receipt;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The fixed window: for each window of the rule, the cost charged in the period that holds the latest charge.
  *
  * <p>Every window of the rule is counted, whichever limits the request had, so a client keeps its history when it
  * changes tier. A window that an edit has added starts from the count of the next longer one, else of the longest.
+ *
+ * <p>Under {@code resets}, a client's calendar can change between requests. The counter therefore keeps its periods. A
+ * count lasts until its own period has ended <em>and</em> the request's calendar has reached a later period. So a client
+ * gets one quota for January, wherever it says that January ends.
  */
 final class FixedWindows extends CounterState {
-    static final FixedWindows EMPTY = new FixedWindows(0, List.of(), new long[0]);
+    static final FixedWindows EMPTY = new FixedWindows(0, List.of(), new long[0], null);
+
+    /** The cost in one window's period, which still matters until {@code lapseMicros} if the calendar changes. */
+    private record Count(long used, Period period, long lapseMicros) {}
 
     private final long atMicros;
     private final List<Long> windows;
     private final long[] used;
 
-    private FixedWindows(long atMicros, List<Long> windows, long[] used) {
+    /** Is null if they are those of the default calendar at {@link #atMicros}. */
+    private final Period @Nullable [] periods;
+
+    private FixedWindows(long atMicros, List<Long> windows, long[] used, Period @Nullable [] periods) {
         this.atMicros = atMicros;
         this.windows = windows;
         this.used = used;
+        this.periods = periods;
     }
 
     @Override
     long available(Charge charge, Limit limit, long nowMicros) {
-        return limit.count() - used(limit.windowMicros(), nowMicros);
+        return limit.count()
+                - count(limit.windowMicros(), charge.calendar(), nowMicros).used();
     }
 
     @Override
     long waitMicros(Charge charge, Limit limit, long cost, long nowMicros) {
-        return Limit.periodEnd(limit.windowMicros(), nowMicros) - nowMicros;
+        Count count = count(limit.windowMicros(), charge.calendar(), nowMicros);
+        long end = Math.max(count.period().endMicros(), nowMicros);
+        while (end < count.lapseMicros()) {
+            Period next = charge.calendar().period(limit.windowMicros(), end);
+            if (next.ordinal() > count.period().ordinal()) {
+                break;
+            }
+            end = Math.min(next.endMicros(), count.lapseMicros());
+        }
+        return end - nowMicros;
     }
 
     @Override
     CounterState charge(Charge charge, long nowMicros) {
-        return plus(charge.spec(), charge.cost(), nowMicros, nowMicros);
+        return plus(charge, charge.cost(), nowMicros, nowMicros);
     }
 
     @Override
     CounterState refund(Charge charge, long nowMicros) {
-        return plus(charge.spec(), -charge.cost(), nowMicros, nowMicros);
+        return plus(charge, -charge.cost(), nowMicros, nowMicros);
     }
 
     @Override
     CounterState amend(Receipt receipt, Receipt.Stamp stamp, long change, long nowMicros) {
-        CounterSpec spec = receipt.charge().spec();
-        boolean counts =
-                spec.windows().stream().anyMatch(window -> Limit.periodStart(window, nowMicros) <= stamp.fromMicros());
-        return counts ? plus(spec, change, stamp.fromMicros(), nowMicros) : this;
+        Charge charge = receipt.charge();
+        boolean counts = charge.spec().windows().stream()
+                .anyMatch(window ->
+                        count(window, charge.calendar(), nowMicros).period().startMicros() <= stamp.fromMicros());
+        return counts ? plus(charge, change, stamp.fromMicros(), nowMicros) : this;
     }
 
     /** Adds the cost to each window whose current period holds the time of the charge. */
-    private FixedWindows plus(CounterSpec spec, long cost, long chargedMicros, long nowMicros) {
-        long[] next = new long[spec.windows().size()];
-        for (int i = 0; i < next.length; i++) {
-            long window = spec.windows().get(i);
-            boolean current = Limit.periodStart(window, nowMicros) <= chargedMicros;
-            next[i] = Math.max(0, used(window, nowMicros) + (current ? cost : 0));
+    private FixedWindows plus(Charge charge, long cost, long chargedMicros, long nowMicros) {
+        List<Long> all = charge.spec().windows();
+        long[] counts = new long[all.size()];
+        Period[] current = new Period[all.size()];
+        boolean keepsPeriods = charge.calendar().declared();
+        for (int i = 0; i < counts.length; i++) {
+            Count count = count(all.get(i), charge.calendar(), nowMicros);
+            current[i] = count.period();
+            counts[i] = Math.max(0, count.used() + (current[i].startMicros() <= chargedMicros ? cost : 0));
+            keepsPeriods |= periods != null && !current[i].equals(QuotaCalendar.DEFAULT.period(all.get(i), nowMicros));
         }
-        return new FixedWindows(nowMicros, spec.windows(), next);
+        return new FixedWindows(nowMicros, all, counts, keepsPeriods ? current : null);
     }
 
-    private long used(long windowMicros, long nowMicros) {
-        if (used.length == 0 || Limit.periodStart(windowMicros, nowMicros) > atMicros) {
-            return 0;
+    private Count count(long windowMicros, QuotaCalendar calendar, long nowMicros) {
+        Count kept = kept(windowMicros);
+        boolean matters = kept != null && nowMicros < kept.lapseMicros();
+        if (kept != null && matters && nowMicros < kept.period().endMicros()) {
+            return kept;
         }
+        Period period = calendar.period(windowMicros, nowMicros);
+        if (kept == null) {
+            return new Count(period.startMicros() > atMicros ? 0 : nearest(windowMicros), period, period.endMicros());
+        } else if (matters && period.ordinal() <= kept.period().ordinal()) {
+            return kept;
+        }
+        long start = matters ? Math.max(period.startMicros(), kept.period().endMicros()) : period.startMicros();
+        return new Count(0, new Period(start, period.endMicros(), period.ordinal()), 0);
+    }
+
+    private @Nullable Count kept(long windowMicros) {
+        int i = windows.indexOf(windowMicros);
+        if (i < 0) {
+            return null;
+        }
+        Period period = periods == null ? QuotaCalendar.DEFAULT.period(windowMicros, atMicros) : periods[i];
+        boolean canMove = periods != null && QuotaCalendar.followsZone(windowMicros);
+        return new Count(
+                used[i],
+                period,
+                canMove ? period.endMicros() + spread(windowMicros) : used[i] > 0 ? period.endMicros() : 0);
+    }
+
+    /** How much later than in one calendar the same period can end in another. Time zones differ by up to 26 hours. */
+    private static long spread(long windowMicros) {
+        return windowMicros == Limit.MONTH ? 33 * Micros.DAY : Math.min(2 * windowMicros, 27 * Micros.HOUR);
+    }
+
+    /** The microsecond of slack lets a {@code week} take over the count of {@code 7d}. */
+    private long nearest(long windowMicros) {
         int i = 0;
-        while (i < used.length - 1 && windows.get(i) < windowMicros) {
+        while (i < used.length - 1 && windows.get(i) + 1 < windowMicros) {
             i++;
         }
-        return used[i];
+        return used.length == 0 ? 0 : used[i];
     }
 
     @Override
     public boolean idle(CounterSpec spec, long nowMicros) {
+        long idleMicros = 0;
         for (long window : spec.windows()) {
-            if (used(window, nowMicros) > 0) {
-                return false;
-            }
+            Count kept = kept(window);
+            long lapse = kept != null
+                    ? kept.lapseMicros()
+                    : nearest(window) > 0
+                            ? QuotaCalendar.DEFAULT.period(window, atMicros).endMicros()
+                            : 0;
+            idleMicros = Math.max(idleMicros, lapse);
         }
-        return true;
+        return idleMicros <= nowMicros;
     }
 
     @Override
     public long bytes() {
-        return 32 + bytesOf(used);
+        return 32 + bytesOf(used) + (periods == null ? 0 : 16 + 44L * periods.length);
     }
 
     @Override
     CounterState withUse(Charge charge, long amount, long nowMicros) {
-        return new FixedWindows(nowMicros, charge.spec().windows(), new long[] {amount});
+        return plus(charge, amount - used(charge, nowMicros), nowMicros, nowMicros);
     }
 
     @Override
@@ -102,6 +171,9 @@ final class FixedWindows extends CounterState {
         out.number(atMicros).number(used.length);
         for (int i = 0; i < used.length; i++) {
             out.number(windows.get(i)).number(used[i]);
+        }
+        for (int i = 0; periods != null && i < periods.length; i++) {
+            out.number(periods[i].startMicros()).number(periods[i].endMicros()).number(periods[i].ordinal());
         }
     }
 
@@ -114,7 +186,12 @@ final class FixedWindows extends CounterState {
             read.add(StateReader.number(in));
             counts[i] = StateReader.number(in);
         }
+        Period[] saved = new Period[in.hasRemaining() ? counts.length : 0];
+        Arrays.setAll(saved, i -> new Period(StateReader.number(in), StateReader.number(in), StateReader.number(in)));
+        // A period that has not begun yet means that the clock has gone back, and its count then belongs to the
+        // present.
+        boolean usable = saved.length > 0 && Stream.of(saved).allMatch(period -> period.startMicros() <= nowMicros);
         // Counters share their rule's list where they can, to save memory.
-        return new FixedWindows(at, read.equals(spec.windows()) ? spec.windows() : read, counts);
+        return new FixedWindows(at, read.equals(spec.windows()) ? spec.windows() : read, counts, usable ? saved : null);
     }
 }

@@ -10,10 +10,30 @@ import java.util.Objects;
  * @param required the room that must be free for the charge to fit. This is the cost, except that a queued request
  *     also asks about the cost of those before it.
  * @param origin stands for the address that the request came from, which answers for a counter that it creates
+ * @param calendar says when the periods of a fixed window start
  */
-public record Charge(CounterSpec spec, CounterKey key, List<Limit> limits, long cost, long required, long origin) {
+public record Charge(
+        CounterSpec spec,
+        CounterKey key,
+        List<Limit> limits,
+        long cost,
+        long required,
+        long origin,
+        QuotaCalendar calendar) {
+    public Charge(CounterSpec spec, CounterKey key, List<Limit> limits, long cost, long required, long origin) {
+        this(spec, key, limits, cost, required, origin, QuotaCalendar.DEFAULT);
+    }
+
     public Charge(CounterSpec spec, CounterKey key, List<Limit> limits, long cost) {
         this(spec, key, limits, cost, cost, 0);
+    }
+
+    public Charge withKey(CounterKey other) {
+        return new Charge(spec, other, limits, cost, required, origin, calendar);
+    }
+
+    public Charge withCalendar(QuotaCalendar other) {
+        return new Charge(spec, key, limits, cost, required, origin, other);
     }
 
     public CounterId counter() {
@@ -26,20 +46,22 @@ public record Charge(CounterSpec spec, CounterKey key, List<Limit> limits, long 
     }
 
     public Charge withLimits(List<Limit> others) {
-        return new Charge(spec, key, others, cost, required, origin);
+        return new Charge(spec, key, others, cost, required, origin, calendar);
     }
 
     public Charge withCost(long amount) {
-        return new Charge(spec, key, limits, amount, amount, origin);
+        return new Charge(spec, key, limits, amount, amount, origin, calendar);
     }
 
     public Charge requiring(long room) {
-        return new Charge(spec, key, limits, cost, room, origin);
+        return new Charge(spec, key, limits, cost, room, origin, calendar);
     }
 
     /** Whether both charges are judged by the same limits of the same version of a rule. */
     public boolean hasRuleOf(Charge other) {
-        return Objects.equals(spec, other.spec) && Objects.equals(limits, other.limits);
+        return Objects.equals(spec, other.spec)
+                && Objects.equals(limits, other.limits)
+                && Objects.equals(calendar, other.calendar);
     }
 
     /** Whether both lists ask the same of the same counters. */

@@ -1,7 +1,5 @@
 package dev.sluice.core;
 
-import java.time.LocalDate;
-
 /**
  * At most {@code count} in a window.
  *
@@ -15,6 +13,9 @@ public record Limit(long count, long windowMicros, long burst) {
      * Stands for the calendar month. No window that can be typed has this length, yet it sorts and expires like one.
      */
     public static final long MONTH = 31 * Micros.DAY + 1;
+
+    /** Stands for a week that starts on Monday, in the same way. Several weeks are also one microsecond too long. */
+    public static final long WEEK = 7 * Micros.DAY + 1;
 
     public Limit(long count, long windowMicros) {
         this(count, windowMicros, count);
@@ -30,36 +31,16 @@ public record Limit(long count, long windowMicros, long burst) {
         return whole == 0 ? 0 : Math.max(1, (long) (whole * share + 1e-6));
     }
 
-    /** When the fixed window that holds the instant began. */
-    public static long periodStart(long windowMicros, long atMicros) {
-        if (windowMicros != MONTH) {
-            return atMicros - Math.floorMod(atMicros, windowMicros);
-        }
-        return day(atMicros).withDayOfMonth(1).toEpochDay() * Micros.DAY;
-    }
-
-    /** When the fixed window that holds the instant ends. */
-    public static long periodEnd(long windowMicros, long atMicros) {
-        return periodStart(windowMicros, atMicros) + periodLength(windowMicros, atMicros);
-    }
-
-    /** The window's length, which for a month depends on the time. */
-    public long lengthMicros(Clock clock) {
-        return windowMicros == MONTH ? periodLength(MONTH, clock.nowMicros()) : windowMicros;
-    }
-
-    private static long periodLength(long windowMicros, long atMicros) {
-        return windowMicros == MONTH ? day(atMicros).lengthOfMonth() * Micros.DAY : windowMicros;
-    }
-
-    private static LocalDate day(long atMicros) {
-        return LocalDate.ofEpochDay(Math.floorDiv(atMicros, Micros.DAY));
+    public static boolean isWeeks(long windowMicros) {
+        return windowMicros % (WEEK - 1) == 1 && windowMicros >= WEEK;
     }
 
     /** The window in its largest whole unit, such as {@code 10s} or {@code 1m}. */
     public static String windowName(long windowMicros) {
         if (windowMicros == MONTH) {
             return "month";
+        } else if (isWeeks(windowMicros)) {
+            return windowMicros == WEEK ? "week" : windowMicros / (WEEK - 1) + "w";
         } else if (windowMicros % Micros.DAY == 0) {
             return windowMicros / Micros.DAY + "d";
         } else if (windowMicros % Micros.HOUR == 0) {

@@ -1,9 +1,14 @@
 package dev.sluice.decision;
 
+import dev.sluice.core.Clock;
 import dev.sluice.core.Limit;
+import dev.sluice.core.Micros;
+import dev.sluice.core.Period;
+import dev.sluice.core.QuotaCalendar;
 import dev.sluice.core.Reading;
 import dev.sluice.rules.Claim;
 import dev.sluice.rules.Rule;
+import java.time.Instant;
 
 /**
  * One limit that a request met, and where the request's counter stands against it.
@@ -17,6 +22,30 @@ public record AppliedLimit(Claim claim, Reading reading, boolean oneOfSeveral) {
 
     public Limit limit() {
         return reading.limit();
+    }
+
+    /** The window's length. That of a month, or of a day on which the clocks change, depends on the time. */
+    public long lengthMicros(Clock clock) {
+        long window = limit().windowMicros();
+        if (window % Micros.MILLI == 0 && !claim.charge().calendar().declared()) {
+            return window;
+        }
+        Period period = claim.charge().calendar().period(window, clock.nowMicros());
+        return period.endMicros() - period.startMicros();
+    }
+
+    /** When the count of a fixed window starts over. */
+    public Instant periodEnd(Clock clock) {
+        QuotaCalendar calendar = claim.charge().calendar();
+        long nowMicros = clock.nowMicros();
+        long end = calendar.period(limit().windowMicros(), nowMicros).endMicros();
+        if (calendar.declared() && reading.resetMicros() > 0 && QuotaCalendar.followsZone(limit().windowMicros())) {
+            // After a change of calendar only the store knows the end. Rounding takes out the difference between the
+            // clocks.
+            long late = nowMicros + reading.resetMicros() + QuotaCalendar.STEP_MICROS / 2;
+            end = late - late % QuotaCalendar.STEP_MICROS;
+        }
+        return Instant.ofEpochMilli(end / Micros.MILLI);
     }
 
     boolean isTighterThan(AppliedLimit other) {

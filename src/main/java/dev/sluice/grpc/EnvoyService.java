@@ -54,6 +54,8 @@ public class EnvoyService implements RateLimitService {
             Unit.DAY,
             7 * Micros.DAY,
             Unit.WEEK,
+            Limit.WEEK,
+            Unit.WEEK,
             Limit.MONTH,
             Unit.MONTH);
 

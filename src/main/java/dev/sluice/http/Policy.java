@@ -46,7 +46,7 @@ final class Policy {
                     rule,
                     applied.rule().metering().inFlight(),
                     limit,
-                    limit.lengthMicros(clock),
+                    applied.lengthMicros(clock),
                     quote(unique(name, taken))));
             items.add(item);
             if (twin.isPresent()) {
@@ -75,7 +75,7 @@ final class Policy {
         for (int i = 0; same && i < limits.size(); i++) {
             Item item = items.get(i);
             same = item.isFor(limits.get(i))
-                    && item.lengthMicros() == item.limit().lengthMicros(clock);
+                    && item.lengthMicros() == limits.get(i).lengthMicros(clock);
         }
         return same;
     }

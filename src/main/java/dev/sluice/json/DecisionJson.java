@@ -4,7 +4,6 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import dev.sluice.core.Algorithm;
 import dev.sluice.core.Clock;
-import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Reading;
 import dev.sluice.decision.AppliedLimit;
@@ -13,7 +12,6 @@ import dev.sluice.rules.Rule;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a decision that did not fail as JSON. */
@@ -48,15 +46,12 @@ public final class DecisionJson {
                 json.writeStartObject();
                 json.writeStringField("rule", limit.rule().name());
                 json.writeNumberField("limit", reading.limit().count());
-                json.writeNumberField("windowMs", reading.limit().lengthMicros(clock) / Micros.MILLI);
+                json.writeNumberField("windowMs", limit.lengthMicros(clock) / Micros.MILLI);
                 json.writeNumberField("remaining", reading.remaining());
                 json.writeNumberField("resetMs", Micros.ceilMillis(reading.resetMicros()));
                 json.writeNumberField("used", reading.used());
                 if (limit.rule().spec().algorithm() == Algorithm.FIXED_WINDOW) {
-                    long end = Limit.periodEnd(reading.limit().windowMicros(), clock.nowMicros());
-                    json.writeStringField(
-                            "periodEnd",
-                            Instant.ofEpochMilli(end / Micros.MILLI).toString());
+                    json.writeStringField("periodEnd", limit.periodEnd(clock).toString());
                 }
                 json.writeEndObject();
             }

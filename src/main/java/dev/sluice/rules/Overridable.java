@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** A rule's {@code limits} or {@code cost}: the value of the first override that matches, else the rule's own. */
+/** A rule's {@code limits}, {@code cost} or {@code resets}: the value of the first override that matches, else the rule's own. */
 public final class Overridable<T> {
     public record Case<T>(Match match, T value) {}
 
@@ -21,6 +21,17 @@ public final class Overridable<T> {
         this.index = new MatchIndex<>(cases, Case::match);
     }
 
+    Overridable<T> behind(List<Case<T>> first) {
+        return first.isEmpty()
+                ? this
+                : new Overridable<>(
+                        base, Stream.concat(first.stream(), cases.stream()).toList());
+    }
+
+    Overridable<T> withBase(T other) {
+        return new Overridable<>(other, cases);
+    }
+
     T valueFor(Request request) {
         Case<T> first = cases.isEmpty() ? null : index.first(request);
         return first == null ? base : first.value();
@@ -30,7 +41,7 @@ public final class Overridable<T> {
         return cases.stream().map(override -> override.match().text() + ": " + words.apply(override.value()));
     }
 
-    T base() {
+    public T base() {
         return base;
     }
 

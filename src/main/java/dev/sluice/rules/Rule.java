@@ -35,8 +35,7 @@ public final class Rule {
     private final String name;
     private final Scope scope;
     private final CounterAttributes per;
-    private final Overridable<List<Limit>> limits;
-    private final Overridable<Long> cost;
+    private final Terms terms;
     private final CounterSpec spec;
     private final Refusal refusal;
     private final Metering metering;
@@ -46,8 +45,7 @@ public final class Rule {
             String name,
             Scope scope,
             CounterAttributes per,
-            Overridable<List<Limit>> limits,
-            Overridable<Long> cost,
+            Terms terms,
             CounterSpec spec,
             Refusal refusal,
             Metering metering) {
@@ -55,8 +53,7 @@ public final class Rule {
         this.name = name;
         this.scope = scope;
         this.per = per;
-        this.limits = limits;
-        this.cost = cost;
+        this.terms = terms;
         this.spec = spec;
         this.refusal = refusal;
         this.captures = !scope.match().captures().isEmpty();
@@ -89,12 +86,16 @@ public final class Rule {
 
     /** Whether the rule itself sets this request's cost, so that no settlement can change it. */
     public boolean fixesCost(Request request) {
-        return cost.valueFor(request) >= 0;
+        return terms.cost().valueFor(request) >= 0;
     }
 
     /** The limits of a request that no override matches; none if it is unlimited. */
     public List<Limit> limits() {
-        return limits.base();
+        return terms.limits().base();
+    }
+
+    public Terms terms() {
+        return terms;
     }
 
     public Scope scope() {
@@ -103,7 +104,11 @@ public final class Rule {
 
     /** The overrides, in words. */
     public Stream<String> overrides() {
-        return Stream.concat(limits.describe(this::describe), cost.describe(amount -> "cost " + amount));
+        return Stream.of(
+                        terms.limits().describe(this::describe),
+                        terms.cost().describe(amount -> "cost " + amount),
+                        terms.resets().describe(Resets::toString))
+                .flatMap(lines -> lines);
     }
 
     /** Some of this rule's limits, in words. */
@@ -133,12 +138,21 @@ public final class Rule {
     }
 
     Claim claim(Request request) {
-        long own = cost.valueFor(request);
+        long own = terms.cost().valueFor(request);
         long amount = own == CALLERS_COST ? request.cost() : own == REPORTED_COST ? request.estimate() : own;
         long required = own == REPORTED_COST ? 1 : amount;
         Address address = request.address();
         long origin = address == null ? 0 : address.site();
         return new Claim(
-                this, request, new Charge(spec, per.key(request), limits.valueFor(request), amount, required, origin));
+                this,
+                request,
+                new Charge(
+                        spec,
+                        per.key(request),
+                        terms.limits().valueFor(request),
+                        amount,
+                        required,
+                        origin,
+                        terms.resets().valueFor(request).calendarOf(request)));
     }
 }

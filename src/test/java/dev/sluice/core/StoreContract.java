@@ -8,11 +8,17 @@ import static dev.sluice.core.Micros.SECOND;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.store.memory.MemoryStore;
+import java.time.DayOfWeek;
 import java.time.Instant;
+import java.time.LocalDate;
+import java.time.ZoneId;
+import java.time.temporal.ChronoUnit;
+import java.time.zone.ZoneOffsetTransition;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -270,5 +276,129 @@ public abstract class StoreContract {
                 twins.get(1).settle(model, cost).join();
             }
         }
+    }
+
+    private static final List<ZoneId> ZONES = Stream.of(
+                    "UTC",
+                    "America/New_York",
+                    "Asia/Kolkata",
+                    "Asia/Kathmandu",
+                    "Australia/Lord_Howe",
+                    "America/Havana",
+                    "America/Santiago",
+                    "Europe/Dublin",
+                    "Pacific/Kiritimati",
+                    "Etc/GMT+12")
+            .map(ZoneId::of)
+            .toList();
+
+    private Result decide(Mode mode, Limit limit, QuotaCalendar calendar) {
+        CounterSpec spec = spec("r", Algorithm.FIXED_WINDOW, limit);
+        return Charges.decide(
+                store, mode, Charges.charge(spec, "ana", List.of(limit), 1).withCalendar(calendar));
+    }
+
+    /** Walks through the days, which is slow and obvious. */
+    private static long nextReset(long window, QuotaCalendar calendar, long nowMicros) {
+        Instant now = Instant.EPOCH.plus(nowMicros, ChronoUnit.MICROS);
+        return now.atZone(calendar.zone())
+                .toLocalDate()
+                .datesUntil(LocalDate.of(2200, 1, 1))
+                .filter(date -> window != Limit.WEEK || date.getDayOfWeek() == DayOfWeek.MONDAY)
+                .filter(date ->
+                        window != Limit.MONTH || date.getDayOfMonth() == Math.min(calendar.day(), date.lengthOfMonth()))
+                .flatMap(date -> Stream.of(
+                                date.atStartOfDay(calendar.zone()),
+                                date.atTime(12, 0).atZone(calendar.zone()))
+                        .limit(window == 12 * Micros.HOUR ? 2 : 1))
+                .mapToLong(reset -> Micros.of(reset.toInstant()))
+                .filter(reset -> reset > nowMicros)
+                .findFirst()
+                .orElseThrow();
+    }
+
+    /** Each run covers a year or more, so it meets both changes of the clocks, and months reach past 29 February 2028. */
+    @ParameterizedTest
+    @ValueSource(longs = {12 * Micros.HOUR, Micros.DAY, Limit.WEEK, Limit.MONTH})
+    void aQuotaResetsWhenJavaTimeSaysSo(long window) {
+        SplittableRandom random = new SplittableRandom(window);
+        Limit limit = new Limit(1, window);
+        for (ZoneId zone : ZONES) {
+            clock.advanceTo(Charges.START
+                    + (ZONES.indexOf(zone) * 4L * 365 + random.nextInt(30)) * Micros.DAY
+                    + random.nextLong(Micros.DAY));
+            QuotaCalendar calendar = new QuotaCalendar(zone, random.nextBoolean() ? 31 : random.nextInt(1, 32));
+            for (int period = 0; period < 16; period++) {
+                ZoneOffsetTransition change =
+                        zone.getRules().nextTransition(Instant.EPOCH.plus(clock.nowMicros(), ChronoUnit.MICROS));
+                if (change != null && period % 8 == 1 && window != Limit.MONTH) {
+                    clock.advanceTo(Math.max(
+                            nextReset(window, calendar, clock.nowMicros()),
+                            Micros.of(change.getInstant()) - random.nextLong(window)));
+                }
+                long reset = nextReset(window, calendar, clock.nowMicros());
+                Result first = decide(Mode.CONSUME, limit, calendar);
+                assertThat(first.admitted())
+                        .as("%s, period %d", calendar, period)
+                        .isTrue();
+                assertThat(clock.nowMicros() + Charges.reading(first).resetMicros())
+                        .as("%s", calendar)
+                        .isEqualTo(reset);
+                clock.advanceTo(reset - 1);
+                assertThat(decide(Mode.CONSUME, limit, calendar).waitMicros()).isEqualTo(1);
+                clock.advanceTo(reset);
+            }
+        }
+    }
+
+    @Test
+    void anHourFollowsAHalfHourZoneAndAPlainWeekStartsOnMonday() {
+        clock.advanceTo(Micros.of(Instant.parse("2027-01-21T10:00:00Z")));
+        Result hour = decide(Mode.CONSUME, new Limit(1, Micros.HOUR), new QuotaCalendar(ZoneId.of("Asia/Kolkata"), 1));
+        assertThat(Charges.reading(hour).resetMicros()).isEqualTo(30 * Micros.MINUTE);
+        clock.advanceTo(Micros.of(Instant.parse("2027-02-04T00:00:00Z")));
+        Result week = decide(Mode.CONSUME, new Limit(1, Limit.WEEK), QuotaCalendar.DEFAULT);
+        assertThat(Charges.reading(week).resetMicros()).isEqualTo(4 * Micros.DAY);
+    }
+
+    @Test
+    void aWeekTakesOverTheCountOfSevenDays() {
+        Limit month = new Limit(100, Limit.MONTH);
+        Limit days = new Limit(10, 7 * Micros.DAY);
+        Limit week = new Limit(10, Limit.WEEK);
+        ask(Mode.FORCE, spec("r", Algorithm.FIXED_WINDOW, days, month), 5, days);
+        clock.advance(7 * Micros.DAY);
+        ask(Mode.FORCE, spec("r", Algorithm.FIXED_WINDOW, days, month), 3, days);
+        assertThat(ask(Mode.PEEK, spec("r", Algorithm.FIXED_WINDOW, week, month), 1, week)
+                        .used())
+                .isEqualTo(3);
+    }
+
+    /** The client tries a new calendar at every step, and comes back whenever it was told to. */
+    @ParameterizedTest
+    @ValueSource(longs = {6 * Micros.HOUR, Micros.DAY, Limit.WEEK, Limit.MONTH})
+    void changingTheCalendarGivesNoFreshQuota(long window) {
+        SplittableRandom random = new SplittableRandom(window);
+        Supplier<QuotaCalendar> any =
+                () -> new QuotaCalendar(ZONES.get(random.nextInt(ZONES.size())), random.nextInt(1, 32));
+        Limit limit = new Limit(1, window);
+        QuotaCalendar calendar = any.get();
+        int admitted = 0;
+        for (; clock.nowMicros() < Charges.START + 40 * window; admitted++) {
+            assertThat(decide(Mode.CONSUME, limit, calendar).admitted()).isTrue();
+            long ownReset = calendar.period(window, clock.nowMicros()).endMicros();
+            long soonest = Micros.NEVER;
+            for (int tries = 0; tries < 8; tries++) {
+                QuotaCalendar other = any.get();
+                long wait = decide(Mode.CONSUME, limit, other).waitMicros();
+                assertThat(clock.nowMicros() + wait).isGreaterThanOrEqualTo(ownReset);
+                calendar = wait < soonest ? other : calendar;
+                soonest = Math.min(soonest, wait);
+            }
+            clock.advance(soonest - 1);
+            assertThat(decide(Mode.CONSUME, limit, calendar).waitMicros()).isEqualTo(1);
+            clock.advance(1);
+        }
+        assertThat(admitted).isBetween(39, 43);
     }
 }

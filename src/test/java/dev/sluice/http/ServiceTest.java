@@ -4,8 +4,8 @@ import static io.restassured.RestAssured.given;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.Wire;
-import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
+import dev.sluice.core.QuotaCalendar;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.rules.file.RuleSetReader;
 import io.restassured.RestAssured;
@@ -27,7 +27,7 @@ public abstract class ServiceTest {
 
     @BeforeEach
     void startAfresh() {
-        epoch = Limit.periodEnd(Micros.DAY, clock.nowMicros()) + Micros.DAY;
+        epoch = QuotaCalendar.DEFAULT.period(Micros.DAY, clock.nowMicros()).endMicros() + Micros.DAY;
         clock.advanceTo(epoch);
         limiter.reload(RuleSetReader.builtIn());
     }

@@ -49,7 +49,7 @@ class OutageSimulationTest {
             List<Long> admitted = run(seed, algorithm, sync, limit(count, seconds));
             long window = seconds * SECOND;
             long busiest = admitted.stream()
-                    .map(at -> algorithm == Algorithm.FIXED_WINDOW ? Limit.periodStart(window, at) : at)
+                    .map(at -> algorithm == Algorithm.FIXED_WINDOW ? at - at % window : at)
                     .distinct()
                     .mapToLong(from -> admitted.stream()
                             .filter(at -> at >= from && at < from + window)

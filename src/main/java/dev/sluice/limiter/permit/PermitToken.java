@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterKey;
 import dev.sluice.core.Limit;
+import dev.sluice.core.QuotaCalendar;
 import dev.sluice.core.Reading;
 import dev.sluice.core.Receipt;
 import dev.sluice.rules.Rule;
@@ -25,6 +26,9 @@ import java.util.List;
  * were issued as they are.
  */
 final class PermitToken {
+    private static final int FIXED_COST = 1;
+    private static final int HAS_CALENDAR = 2;
+
     private PermitToken() {}
 
     static byte[] write(List<OpenCharge> charges, long nonce) {
@@ -43,7 +47,11 @@ final class PermitToken {
                 out.writeLong(stamp.fromMicros());
                 out.writeLong(stamp.untilMicros());
                 out.writeBoolean(stamp.local());
-                out.writeBoolean(open.fixedCost());
+                out.writeByte(
+                        (open.fixedCost() ? FIXED_COST : 0) | (charge.calendar().declared() ? HAS_CALENDAR : 0));
+                if (charge.calendar().declared()) {
+                    out.writeUTF(charge.calendar().toString());
+                }
                 out.writeShort(charge.limits().size());
                 for (Limit limit : charge.limits()) {
                     write(out, limit);
@@ -77,7 +85,10 @@ final class PermitToken {
                 long cost = in.readLong();
                 long origin = in.readLong();
                 Receipt.Stamp stamp = new Receipt.Stamp(in.readLong(), in.readLong(), in.readBoolean());
-                boolean fixedCost = in.readBoolean();
+                int flags = in.readByte();
+                boolean fixedCost = (flags & FIXED_COST) != 0;
+                QuotaCalendar calendar =
+                        (flags & HAS_CALENDAR) == 0 ? QuotaCalendar.DEFAULT : QuotaCalendar.parse(in.readUTF());
                 List<Limit> limits = new ArrayList<>();
                 for (int left = in.readShort(); left > 0; left--) {
                     limits.add(readLimit(in));
@@ -87,7 +98,7 @@ final class PermitToken {
                     readings.add(new Reading(readLimit(in), in.readLong(), 0, 0));
                 }
                 if (rule != null && rule.spec().id().hashCode() == specHash) {
-                    Charge charge = new Charge(rule.spec(), key, limits, cost, cost, origin);
+                    Charge charge = new Charge(rule.spec(), key, limits, cost, cost, origin, calendar);
                     charges.add(new OpenCharge(rule, new Receipt(charge, readings, stamp), fixedCost));
                 }
             }

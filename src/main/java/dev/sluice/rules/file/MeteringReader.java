@@ -1,6 +1,5 @@
 package dev.sluice.rules.file;
 
-import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.rules.Metering;
 import dev.sluice.util.BadInputException;
@@ -42,16 +41,13 @@ final class MeteringReader {
         return metering.settlesLater() ? metering : Metering.AT_ONCE;
     }
 
-    /** The limit of an in-flight rule or of one of its overrides. */
-    List<Limit> slots(@Nullable YamlNode limits, Map<String, YamlNode> rule) {
-        long timeout = document.value(
+    /** How long a slot of an in-flight rule lasts if nobody releases it. */
+    long timeoutMicros(Map<String, YamlNode> rule) {
+        return document.value(
                 rule.get("timeout"),
                 "timeout",
                 DEFAULT_TIMEOUT,
                 text -> Quantities.durationMicros("timeout", text, Micros.DAY));
-        return says(limits, "unlimited")
-                ? List.of()
-                : List.of(new Limit(document.number(limits, "an in-flight limit", 0, 0, Limit.MAX_COUNT), timeout));
     }
 
     private void forbid(Map<String, YamlNode> keys, String key, boolean wrong, String cause) {
@@ -61,7 +57,7 @@ final class MeteringReader {
         }
     }
 
-    private static boolean says(@Nullable YamlNode node, String word) {
+    static boolean says(@Nullable YamlNode node, String word) {
         return node instanceof YamlNode.Scalar scalar && scalar.text().strip().equalsIgnoreCase(word);
     }
 

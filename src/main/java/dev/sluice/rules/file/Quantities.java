@@ -55,6 +55,8 @@ final class Quantities {
         long window;
         if (!limit.group(2).matches("(1 ?)?months?")) {
             window = durationMicros("a window", limit.group(2), Limit.MAX_WINDOW);
+            // This is how Limit marks whole weeks that start on Monday.
+            window += algorithm == Algorithm.FIXED_WINDOW && limit.group(2).matches("[\\d ]*w.*") ? 1 : 0;
         } else if (algorithm == Algorithm.FIXED_WINDOW) {
             window = Limit.MONTH;
         } else {

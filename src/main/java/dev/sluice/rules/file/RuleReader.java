@@ -12,22 +12,17 @@ import dev.sluice.request.Request;
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.CounterAttributes;
 import dev.sluice.rules.Metering;
-import dev.sluice.rules.Overridable;
-import dev.sluice.rules.Overridable.Case;
 import dev.sluice.rules.Rule;
+import dev.sluice.rules.Terms;
 import dev.sluice.rules.match.Match;
 import dev.sluice.rules.match.PathCase;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.function.Function;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -35,8 +30,7 @@ import org.jspecify.annotations.Nullable;
 /** Reads the rules of one file, one at a time. */
 final class RuleReader {
     private static final int MAX_NAME_LENGTH = 100;
-    private static final int MAX_LIMITS = 16;
-    private static final Pattern CAPITAL_M = Pattern.compile("[/\\d ]M\\b");
+
     private static final int DEFAULT_QUEUE_SIZE = 100;
     private static final String[] KEYS = {
         "name",
@@ -56,7 +50,8 @@ final class RuleReader {
         "on-store-failure",
         "queue",
         "timeout",
-        "count-when"
+        "count-when",
+        "resets"
     };
 
     private final YamlDocument document;
@@ -86,25 +81,9 @@ final class RuleReader {
         Algorithm algorithm = metering.inFlight()
                 ? Algorithm.SLIDING_WINDOW
                 : document.value(keys.get("algorithm"), "algorithm", Algorithm.SLIDING_WINDOW, RuleReader::algorithm);
-        Function<@Nullable YamlNode, List<Limit>> readLimits =
-                list -> metering.inFlight() ? meterings.slots(list, keys) : limits(list, algorithm);
-
-        List<Case<List<Limit>>> limitCases = new ArrayList<>();
-        List<Case<Long>> costCases = new ArrayList<>();
-        for (YamlNode override : document.list(keys.get("overrides"))) {
-            Map<String, YamlNode> parts = document.map(override, "an override", "match", "limits", "cost");
-            document.require(override, parts, "an override", "match");
-            Match match = matches.read(parts.get("match"), PathCase.AS_READ, captures);
-            if (parts.containsKey("limits")) {
-                limitCases.add(new Case<>(match, readLimits.apply(parts.get("limits"))));
-            }
-            if (parts.containsKey("cost")) {
-                costCases.add(new Case<>(match, cost(parts.get("cost"))));
-            } else if (parts.size() == 1 && parts.containsKey("match")) {
-                document.mistake(override, "an override needs \"limits\" or \"cost\"");
-            }
-        }
-        Overridable<List<Limit>> limits = new Overridable<>(readLimits.apply(keys.get("limits")), limitCases);
+        TermsReader.Shape shape =
+                new TermsReader.Shape(algorithm, metering.inFlight() ? meterings.timeoutMicros(keys) : 0, captures);
+        Terms terms = new TermsReader(document, matches, vocabulary, shape).read(keys, metering);
         CounterSpec spec = new CounterSpec(
                 String.join(
                         "\n",
@@ -112,19 +91,11 @@ final class RuleReader {
                         metering.inFlight() ? "in-flight" : Words.of(algorithm),
                         String.join(",", per.attributes())),
                 algorithm,
-                limits.values()
-                        .flatMap(List::stream)
-                        .map(Limit::windowMicros)
-                        .distinct()
-                        .sorted()
-                        .toList(),
+                terms.windows(),
                 document.number(keys.get("max-counters"), "max-counters", Long.MAX_VALUE, 1, Limit.MAX_COUNT),
                 document.flag(keys.get("shadow"), "shadow"),
                 sharing(keys, algorithm, per, scope, metering));
-        long cost = metering.reported()
-                ? Rule.REPORTED_COST
-                : metering.inFlight() && !keys.containsKey("cost") ? 1 : cost(keys.get("cost"));
-        return new Rule(name, scope, per, limits, new Overridable<>(cost, costCases), spec, refusal(keys), metering);
+        return new Rule(name, scope, per, terms, spec, refusal(keys), metering);
     }
 
     private static Algorithm algorithm(String text) {
@@ -202,41 +173,6 @@ final class RuleReader {
                 .filter(name -> IpPrefix.parse(name) == null)
                 .forEach(name -> vocabulary.use(node, name, alsoKnown));
         return new CounterAttributes(List.copyOf(listed), attributes);
-    }
-
-    private List<Limit> limits(@Nullable YamlNode node, Algorithm algorithm) {
-        if (node == null) {
-            return List.of();
-        }
-        List<Optional<Limit>> items = document.values(
-                node,
-                "limits",
-                text -> text.strip().equalsIgnoreCase("unlimited")
-                        ? Optional.empty()
-                        : Optional.of(limit(node, text, algorithm)));
-        List<Limit> limits = items.stream().flatMap(Optional::stream).toList();
-        if (limits.size() < items.size() && items.size() > 1) {
-            document.mistake(node, "unlimited stands alone");
-        } else if (limits.stream().map(Limit::windowMicros).distinct().count() < limits.size()) {
-            document.mistake(node, "two limits have the same window");
-        } else if (limits.size() > MAX_LIMITS) {
-            document.mistake(node, "a rule has at most " + MAX_LIMITS + " limits");
-        }
-        return limits;
-    }
-
-    private Limit limit(YamlNode node, String text, Algorithm algorithm) {
-        if (CAPITAL_M.matcher(text).find()) {
-            document.warn(
-                    node,
-                    "M in " + Words.quote(text) + " means minutes; write m or minute for that, and month for a month",
-                    false);
-        }
-        return Quantities.limit(text, algorithm);
-    }
-
-    private long cost(@Nullable YamlNode node) {
-        return document.number(node, "cost", Rule.CALLERS_COST, 0, Limit.MAX_COUNT);
     }
 
     private Rule.Refusal refusal(Map<String, YamlNode> keys) {

@@ -9,7 +9,7 @@ import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Entry;
 import dev.sluice.core.Limit;
-import dev.sluice.core.Micros;
+import dev.sluice.core.QuotaCalendar;
 import dev.sluice.store.memory.MemoryStore;
 import java.math.BigInteger;
 import java.util.Iterator;
@@ -21,16 +21,13 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The charges that this node admitted by itself, until the shared store has them. They are logs in the node's memory, so
- * they keep within its budget and survive its restart. A log's spec names the limits that its charges had.
+ * they keep within its budget and survive its restart. A log's spec names the limits and the calendar that its charges had.
  */
 public final class Backlog {
     private static final String PURPOSE = "backlog ";
 
     /** A long log keeps its times to within this fraction of the window, which bounds the size of one write-back. */
     private static final int SLICES = 4_096;
-
-    /** Every calendar period starts on a quarter of an hour, in any time zone. */
-    private static final long QUARTER_HOUR = 15 * Micros.MINUTE;
 
     /** The unwritten charges of one counter. */
     public record Item(CounterSpec log, Charge charge, List<Entry> entries) {}
@@ -54,7 +51,9 @@ public final class Backlog {
         String limits = charge.limits().stream()
                 .map(limit -> limit.count() + "/" + limit.windowMicros() + "/" + limit.burst())
                 .collect(Collectors.joining(" "));
-        CounterSpec log = spec.derive(PURPOSE + limits, Algorithm.SLIDING_WINDOW, spec.retentionMicros(), slice(spec));
+        String calendar = charge.calendar().declared() ? "@" + charge.calendar() : "";
+        CounterSpec log =
+                spec.derive(PURPOSE + limits + calendar, Algorithm.SLIDING_WINDOW, spec.retentionMicros(), slice(spec));
         return new Charge(log, charge.key(), List.of(), charge.cost(), 0, charge.origin());
     }
 
@@ -64,9 +63,9 @@ public final class Backlog {
             return Math.max(1, spec.retentionMicros() / SLICES);
         }
         return spec.windows().stream()
-                .filter(window -> window != Limit.MONTH)
+                .filter(window -> !QuotaCalendar.followsZone(window))
                 .map(BigInteger::valueOf)
-                .reduce(BigInteger.valueOf(QUARTER_HOUR), BigInteger::gcd)
+                .reduce(BigInteger.valueOf(QuotaCalendar.STEP_MICROS), BigInteger::gcd)
                 .longValue();
     }
 
@@ -93,7 +92,9 @@ public final class Backlog {
         if (rule == null || rule.windows().isEmpty() || !(memory.find(log, key) instanceof SlidingLog state)) {
             return null;
         }
-        List<Limit> limits = Stream.of(log.purpose().substring(PURPOSE.length()).split(" ", -1))
+        String[] terms = log.purpose().substring(PURPOSE.length()).split("@", 2);
+        QuotaCalendar calendar = terms.length == 1 ? QuotaCalendar.DEFAULT : QuotaCalendar.parse(terms[1]);
+        List<Limit> limits = Stream.of(terms[0].split(" ", -1))
                 .map(limit -> Stream.of(limit.split("/", -1))
                         .mapToLong(Long::parseLong)
                         .toArray())
@@ -104,7 +105,7 @@ public final class Backlog {
                 ? null
                 : new Item(
                         log,
-                        new Charge(rule, key, limits, 0),
+                        new Charge(rule, key, limits, 0).withCalendar(calendar),
                         entries.subList(0, Math.min(entries.size(), 2 * SLICES)));
     }
 

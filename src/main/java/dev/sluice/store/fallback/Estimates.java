@@ -52,7 +52,13 @@ final class Estimates {
     private record Scale(CounterSpec spec, List<Limit> limits, Limit share, long weight) {
         Charge charge(Charge asked) {
             return new Charge(
-                    spec, asked.key(), limits, asked.cost() * weight, asked.required() * weight, asked.origin());
+                    spec,
+                    asked.key(),
+                    limits,
+                    asked.cost() * weight,
+                    asked.required() * weight,
+                    asked.origin(),
+                    asked.calendar());
         }
     }
 
@@ -121,7 +127,9 @@ final class Estimates {
             long change = (cost - receipt.charge().cost()) * scale.weight();
             memory.update(charge, 0, (state, nowMicros) -> {
                 long windowStart = charge.spec().algorithm() == Algorithm.FIXED_WINDOW
-                        ? Limit.periodStart(limit.windowMicros(), nowMicros)
+                        ? charge.calendar()
+                                .period(limit.windowMicros(), nowMicros)
+                                .startMicros()
                         : nowMicros - limit.windowMicros();
                 long used = state.used(charge, nowMicros);
                 return chargedMicros < windowStart ? state : state.using(charge, Math.max(0, used + change), nowMicros);

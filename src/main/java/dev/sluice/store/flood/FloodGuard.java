@@ -5,7 +5,7 @@ import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
 import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Limit;
+import dev.sluice.core.QuotaCalendar;
 import dev.sluice.core.Result;
 import java.util.Arrays;
 import java.util.List;
@@ -125,7 +125,9 @@ public final class FloodGuard {
 
     private static long expiry(CounterSpec spec, long nowMicros) {
         long window = Math.max(1, spec.retentionMicros());
-        return spec.algorithm() == Algorithm.FIXED_WINDOW ? Limit.periodEnd(window, nowMicros) : nowMicros + window;
+        return spec.algorithm() == Algorithm.FIXED_WINDOW
+                ? QuotaCalendar.DEFAULT.period(window, nowMicros).endMicros()
+                : nowMicros + window;
     }
 
     private double countersOf(long origin) {

@@ -3,6 +3,8 @@ package dev.sluice.store.redis;
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
+import dev.sluice.core.Period;
+import dev.sluice.core.QuotaCalendar;
 import dev.sluice.store.redis.client.ScriptBatch;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.redis.client.Command;
@@ -17,12 +19,18 @@ import java.util.PrimitiveIterator;
 
 /** Operations that go to Redis as one call of the script. decide.lua is the other end of the format. */
 public final class Batch implements ScriptBatch {
-    private record Rule(CounterSpec spec, List<Limit> limits) {}
+    /** The script needs the present period and the four after it, and its present may be one period from this node's. */
+    private static final int PERIODS = 7;
+
+    private record Rule(CounterSpec spec, List<Limit> limits, QuotaCalendar calendar) {}
 
     private final List<List<Operation<?>>> steps = new ArrayList<>();
     private final Map<String, List<Operation<?>>> latestByKey = new HashMap<>();
 
-    Batch(List<Operation<?>> operations) {
+    private final RedisTime time;
+
+    Batch(List<Operation<?>> operations, RedisTime time) {
+        this.time = time;
         operations.forEach(this::add);
     }
 
@@ -66,15 +74,17 @@ public final class Batch implements ScriptBatch {
     @SuppressWarnings("ReferenceEquality")
     private static int number(List<Rule> rules, Charge charge) {
         for (int i = 0; i < rules.size(); i++) {
-            if (rules.get(i).spec() == charge.spec() && rules.get(i).limits() == charge.limits()) {
+            if (rules.get(i).spec() == charge.spec()
+                    && rules.get(i).limits() == charge.limits()
+                    && rules.get(i).calendar().equals(charge.calendar())) {
                 return i + 1;
             }
         }
-        rules.add(new Rule(charge.spec(), charge.limits()));
+        rules.add(new Rule(charge.spec(), charge.limits(), charge.calendar()));
         return rules.size();
     }
 
-    private static Buffer pack(Rule rule) {
+    private Buffer pack(Rule rule) {
         int algorithm =
                 switch (rule.spec().algorithm()) {
                     case SLIDING_WINDOW -> 1;
@@ -90,7 +100,23 @@ public final class Batch implements ScriptBatch {
                         .appendLongLE(limit.windowMicros())
                         .appendLongLE(limit.burst()));
         rule.spec().windows().forEach(packed::appendLongLE);
+        if (rule.calendar().declared()) {
+            rule.spec().windows().forEach(window -> packPeriods(packed, rule.calendar(), window));
+        }
         return packed;
+    }
+
+    private void packPeriods(Buffer packed, QuotaCalendar calendar, long window) {
+        int count = QuotaCalendar.followsZone(window) ? PERIODS : 0;
+        packed.appendByte((byte) count);
+        long at = calendar.period(window, time.nowMicros()).startMicros() - 1;
+        for (int i = 0; i < count; i++) {
+            Period period = calendar.period(window, at);
+            packed.appendLongLE(period.startMicros())
+                    .appendLongLE(period.endMicros())
+                    .appendLongLE(period.ordinal());
+            at = period.endMicros();
+        }
     }
 
     @Override
@@ -99,6 +125,12 @@ public final class Batch implements ScriptBatch {
         Arrays.setAll(numbers, i -> response.get(i).toLong());
         PrimitiveIterator.OfLong reply = Arrays.stream(numbers).iterator();
         long redisMicros = reply.nextLong();
+        if (redisMicros < 0) {
+            // The periods were for another time, so the script has run nothing.
+            time.learn(-redisMicros);
+            steps.forEach(step -> step.forEach(Operation::sendAgain));
+            return;
+        }
         steps.forEach(step -> step.get(0).complete(step, redisMicros, reply));
     }
 }

@@ -1,5 +1,7 @@
 package dev.sluice.store.redis;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.core.Charge;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Reading;
@@ -9,12 +11,14 @@ import io.vertx.core.buffer.Buffer;
 import java.util.List;
 import java.util.PrimitiveIterator;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** One step of the script, on counters that share a slot, and the future of its result. */
 public abstract class Operation<T> extends ScriptCall {
     final List<Charge> charges;
     final CompletableFuture<T> result = new CompletableFuture<>();
     private final List<String> keys;
+    private @Nullable SlotRouter<Operation<?>> sentTo;
 
     Operation(List<Charge> charges, List<String> keys) {
         this.charges = charges;
@@ -36,8 +40,13 @@ public abstract class Operation<T> extends ScriptCall {
     abstract void complete(List<Operation<?>> alike, long redisMicros, PrimitiveIterator.OfLong reply);
 
     final CompletableFuture<T> sendTo(SlotRouter<Operation<?>> router) {
+        sentTo = router;
         router.submit(this);
         return result;
+    }
+
+    final void sendAgain() {
+        requireNonNull(sentTo).submit(this);
     }
 
     @Override

@@ -35,7 +35,8 @@ public final class RedisBackend implements SharedBackend {
     public RedisBackend(Vertx vertx, RedisOptions options, Duration timeout, double weight, Clock clock) {
         RedisContext context =
                 new RedisContext(vertx.getOrCreateContext(), options, timeout.toMillis(), script(), Keys.NODES, health);
-        router = new SlotRouter<>(context, Batch::new);
+        RedisTime time = new RedisTime(clock);
+        router = new SlotRouter<>(context, operations -> new Batch(operations, time));
         RedisCounters exact = new RedisCounters(context, router, clock);
         leases = new Leases(exact, clock, weight);
         counters = new LeasingCounters(exact, leases);

@@ -61,7 +61,9 @@ public final class RedisRig implements AutoCloseable {
                 script,
                 Keys.NODES,
                 new StoreHealth("Redis"));
-        SlotRouter<Operation<?>> servers = new SlotRouter<>(context, Batch::new);
+        // This clock stands still, so the tests also cover a node whose time is far from Redis's.
+        RedisTime time = new RedisTime(new ManualClock(Charges.START));
+        SlotRouter<Operation<?>> servers = new SlotRouter<>(context, operations -> new Batch(operations, time));
         servers.start().join();
         counters = new RedisCounters(context, servers, new ManualClock(Charges.START));
     }

@@ -1,0 +1,150 @@
+package dev.sluice.rules.file;
+
+import dev.sluice.core.Algorithm;
+import dev.sluice.core.Limit;
+import dev.sluice.core.QuotaCalendar;
+import dev.sluice.rules.Metering;
+import dev.sluice.rules.Resets;
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.Terms;
+import dev.sluice.rules.match.PathCase;
+import dev.sluice.util.Words;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the {@code limits}, {@code cost} and {@code resets} of one rule and of its overrides. */
+final class TermsReader {
+    private static final int MAX_LIMITS = 16;
+    private static final Pattern CAPITAL_M = Pattern.compile("[/\\d ]M\\b");
+
+    /**
+     * What the terms depend on.
+     *
+     * @param slotMicros the timeout of an in-flight rule, and 0 for any other
+     * @param captures the attributes that the rule's path supplies
+     */
+    record Shape(Algorithm algorithm, long slotMicros, Set<String> captures) {}
+
+    private final YamlDocument document;
+    private final MatchReader matches;
+    private final Vocabulary vocabulary;
+    private final Shape shape;
+
+    TermsReader(YamlDocument document, MatchReader matches, Vocabulary vocabulary, Shape shape) {
+        this.document = document;
+        this.matches = matches;
+        this.vocabulary = vocabulary;
+        this.shape = shape;
+    }
+
+    Terms read(Map<String, YamlNode> rule, Metering metering) {
+        long cost = metering.reported()
+                ? Rule.REPORTED_COST
+                : metering.inFlight() && !rule.containsKey("cost") ? 1 : cost(rule.get("cost"));
+        YamlNode calendar = rule.get("resets");
+        Resets resets = calendar == null ? Resets.NONE : resets(calendar, Resets.NONE);
+        Terms terms = new Terms(limits(rule.get("limits")), cost, resets)
+                .overriddenBy(document.list(rule.get("overrides")).stream()
+                        .map(node -> override(
+                                node, document.map(node, "an override", "match", "limits", "cost", "resets"), resets))
+                        .toList());
+        if (calendar != null && terms.windows().stream().noneMatch(QuotaCalendar::followsZone)) {
+            document.warn(
+                    calendar,
+                    "resets has no effect, because it moves only windows of whole hours, days, weeks or a month",
+                    false);
+        } else if (calendar != null
+                && (resets.dayFrom() != null || resets.calendar().day() > 1)
+                && !terms.windows().contains(Limit.MONTH)) {
+            document.warn(calendar, "day has no effect, because the rule has no limit per month", false);
+        }
+        return terms;
+    }
+
+    /** The override's {@code resets} keeps whichever of the zone and the day it leaves out from the rule's. */
+    Terms.Change override(YamlNode node, Map<String, YamlNode> parts, Resets ofRule) {
+        document.require(node, parts, "an override", "match");
+        YamlNode resets = parts.get("resets");
+        if (parts.containsKey("match") && Stream.of("limits", "cost", "resets").noneMatch(parts::containsKey)) {
+            document.mistake(node, "an override needs \"limits\" or \"cost\", or \"resets\" on a fixed window");
+        }
+        return new Terms.Change(
+                matches.read(parts.get("match"), PathCase.AS_READ, shape.captures()),
+                parts.containsKey("limits") ? limits(parts.get("limits")) : null,
+                parts.containsKey("cost") ? Long.valueOf(cost(parts.get("cost"))) : null,
+                resets == null ? null : resets(resets, ofRule));
+    }
+
+    private List<Limit> limits(@Nullable YamlNode node) {
+        if (node == null || MeteringReader.says(node, "unlimited")) {
+            return List.of();
+        } else if (shape.slotMicros() > 0) {
+            return List.of(
+                    new Limit(document.number(node, "an in-flight limit", 0, 0, Limit.MAX_COUNT), shape.slotMicros()));
+        }
+        List<Optional<Limit>> items = document.values(
+                node,
+                "limits",
+                text -> text.strip().equalsIgnoreCase("unlimited") ? Optional.empty() : Optional.of(limit(node, text)));
+        List<Limit> limits = items.stream().flatMap(Optional::stream).toList();
+        if (limits.size() < items.size() && items.size() > 1) {
+            document.mistake(node, "unlimited stands alone");
+        } else if (limits.stream().map(Limit::windowMicros).distinct().count() < limits.size()) {
+            document.mistake(node, "two limits have the same window");
+        } else if (limits.size() > MAX_LIMITS) {
+            document.mistake(node, "a rule has at most " + MAX_LIMITS + " limits");
+        }
+        return limits;
+    }
+
+    private Limit limit(YamlNode node, String text) {
+        if (CAPITAL_M.matcher(text).find()) {
+            document.warn(
+                    node,
+                    "M in " + Words.quote(text) + " means minutes; write m or minute for that, and month for a month",
+                    false);
+        }
+        return Quantities.limit(text, shape.algorithm());
+    }
+
+    private long cost(@Nullable YamlNode node) {
+        return document.number(node, "cost", Rule.CALLERS_COST, 0, Limit.MAX_COUNT);
+    }
+
+    private Resets resets(YamlNode node, Resets inherited) {
+        Map<String, YamlNode> keys = document.map(node, "resets", "zone", "day");
+        if (shape.algorithm() != Algorithm.FIXED_WINDOW) {
+            document.mistake(node, "resets needs algorithm: fixed-window");
+        }
+        YamlNode zone = keys.get("zone");
+        YamlNode day = keys.get("day");
+        QuotaCalendar base = inherited.calendar();
+        return new Resets(
+                new QuotaCalendar(
+                        zone instanceof YamlNode.Mapping
+                                ? base.zone()
+                                : document.value(zone, "zone", base.zone(), Resets::zone),
+                        day instanceof YamlNode.Mapping
+                                ? base.day()
+                                : document.value(day, "day", base.day(), Resets::day)),
+                zone == null ? inherited.zoneFrom() : source(zone, "zone"),
+                day == null ? inherited.dayFrom() : source(day, "day"));
+    }
+
+    /** The attribute in {@code {from: name}}, or null for a plain value. */
+    private @Nullable String source(YamlNode node, String what) {
+        if (!(node instanceof YamlNode.Mapping)) {
+            return null;
+        }
+        Map<String, YamlNode> keys = document.map(node, what, "from");
+        document.require(node, keys, what, "from");
+        String attribute = document.value(keys.get("from"), "from", "", Vocabulary::name);
+        vocabulary.use(node, attribute, shape.captures());
+        return attribute;
+    }
+}

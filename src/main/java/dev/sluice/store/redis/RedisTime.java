@@ -1,0 +1,21 @@
+package dev.sluice.store.redis;
+
+import dev.sluice.core.Clock;
+
+/** An estimate of Redis's clock, from its latest answer. */
+final class RedisTime {
+    private final Clock clock;
+    private volatile long aheadMicros;
+
+    RedisTime(Clock clock) {
+        this.clock = clock;
+    }
+
+    long nowMicros() {
+        return clock.nowMicros() + aheadMicros;
+    }
+
+    void learn(long redisMicros) {
+        aheadMicros = redisMicros - clock.nowMicros();
+    }
+}
