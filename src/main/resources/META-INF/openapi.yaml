@@ -160,6 +160,46 @@ paths:
           description: Its shape follows the dashboard, and may change in any release.
         "401": {$ref: "#/components/responses/NoToken"}
 
+  /admin/api/overrides:
+    get:
+      summary: The overrides that were made through this API, newest first
+      security: [{adminToken: []}]
+      responses:
+        "200":
+          description: "`problem` says why an override does not fit the present rules. `kept` is false if they end with this process."
+          content:
+            application/json:
+              example:
+                kept: true
+                overrides:
+                  - {id: 3f9a1c0b7d2e4a65, rule: plan, match: {client: acme}, limits: 1000/minute, note: trial,
+                     createdAt: "2026-05-01T12:00:00Z", expiresAt: "2026-05-08T12:00:00Z", problem: null}
+        "401": {$ref: "#/components/responses/NoToken"}
+    post:
+      summary: Make an override
+      security: [{adminToken: []}]
+      requestBody:
+        content:
+          application/json:
+            example: {rule: plan, match: {client: acme}, limits: 1000/minute, for: 7d, note: trial}
+      responses:
+        "201": {description: "The override, with its `id`."}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NoToken"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /admin/api/overrides/{id}:
+    delete:
+      summary: End an override
+      security: [{adminToken: []}]
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "204": {description: The override has ended.}
+        "401": {$ref: "#/components/responses/NoToken"}
+        "404": {description: No override has that id.}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /admin/api/counters:
     parameters:
       - {name: rule, in: query, required: true, schema: {type: string}, example: search}

@@ -7,6 +7,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterKey;
 import dev.sluice.core.Micros;
+import dev.sluice.engine.Engine;
 import dev.sluice.http.EventLoop;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestReader;
@@ -40,16 +41,18 @@ public final class AdminRoutes {
     private final byte[] token;
     private final Limiter limiter;
     private final Views views;
+    private final OverrideRoutes overrides;
     private final Dashboard dashboard = new Dashboard();
 
     private final RequestReader reader;
     private final WrongTokens wrongTokens;
 
-    public AdminRoutes(String token, NodeComponents node, History history, RequestReader reader) {
+    public AdminRoutes(String token, Engine node, History history, RequestReader reader) {
         this.reader = reader;
         this.wrongTokens = new WrongTokens(node.clock());
         this.token = token.getBytes(UTF_8);
         this.limiter = node.limiter();
+        this.overrides = new OverrideRoutes(node.overrides());
         this.views = new Views(node, history);
     }
 
@@ -71,6 +74,10 @@ public final class AdminRoutes {
                 wrongTokens.add(address);
             }
             NO_TOKEN.send(response.putHeader("WWW-Authenticate", "Bearer"));
+            return;
+        }
+        if (path.equals(OverrideRoutes.PATH) || path.startsWith(OverrideRoutes.PATH + "/")) {
+            overrides.handle(http, path);
             return;
         }
         switch (http.request().method() + " " + path) {
@@ -97,7 +104,7 @@ public final class AdminRoutes {
     }
 
     /** These grow with the number of rules. */
-    private static void offTheLoop(RoutingContext http, Supplier<JsonObject> view) {
+    static void offTheLoop(RoutingContext http, Supplier<JsonObject> view) {
         http.vertx()
                 .executeBlocking(() -> view.get().toBuffer(), true)
                 .onFailure(http::fail)
@@ -168,7 +175,7 @@ public final class AdminRoutes {
         }
     }
 
-    private static void send(RoutingContext http, Buffer json) {
+    static void send(RoutingContext http, Buffer json) {
         var unused =
                 http.response().putHeader("Content-Type", "application/json").end(json);
     }

@@ -1,5 +1,6 @@
 package dev.sluice.admin;
 
+import dev.sluice.engine.Engine;
 import dev.sluice.limiter.stats.Outcome;
 import dev.sluice.limiter.stats.RuleStats;
 import java.util.ArrayList;
@@ -20,11 +21,11 @@ public final class History {
         }
     }
 
-    private final NodeComponents node;
+    private final Engine node;
     private volatile List<Sample> samples = List.of();
     private long ticks;
 
-    public History(NodeComponents node) {
+    public History(Engine node) {
         this.node = node;
     }
 

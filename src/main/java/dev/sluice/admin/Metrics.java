@@ -2,14 +2,15 @@ package dev.sluice.admin;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.engine.Engine;
 import dev.sluice.http.transport.Connections;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.limiter.stats.Outcome;
 import dev.sluice.limiter.stats.RuleStats;
 import dev.sluice.rules.file.RulesFile;
-import dev.sluice.store.disk.CounterJournal;
 import dev.sluice.store.lease.Leases;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.store.redis.RedisBackend;
 import dev.sluice.store.shared.Fleet;
 import dev.sluice.store.shared.StoreHealth;
 import io.micrometer.core.instrument.FunctionCounter;
@@ -40,14 +41,12 @@ import java.util.stream.Stream;
 @UnlessBuildProperty(name = "quarkus.micrometer.enabled", stringValue = "false", enableIfMissing = true)
 class Metrics {
     private final MeterRegistry registry;
-    private final NodeComponents node;
+    private final Engine node;
     private final Map<String, List<Meter>> metersByRule = new HashMap<>();
 
     private final Connections connections;
-    private final Optional<CounterJournal> journal;
 
-    Metrics(MeterRegistry registry, NodeComponents node, Connections connections, Optional<CounterJournal> journal) {
-        this.journal = journal;
+    Metrics(MeterRegistry registry, Engine node, Connections connections) {
         this.connections = connections;
         this.registry = registry;
         this.node = node;
@@ -71,10 +70,11 @@ class Metrics {
                 "heap.used.bytes",
                 "The heap in use, garbage included",
                 () -> runtime.totalMemory() - runtime.freeMemory());
-        journal.ifPresent(saved -> gauge(
-                "state.failing",
-                "1 while counters cannot be saved in sluice.state-dir",
-                () -> saved.isFailing() ? 1 : 0));
+        Optional.ofNullable(node.journal())
+                .ifPresent(saved -> gauge(
+                        "state.failing",
+                        "1 while counters cannot be saved in sluice.state-dir",
+                        () -> saved.isFailing() ? 1 : 0));
         gauge("connections", "Open connections", connections::count);
         gauge("connections.capacity", "How many may be open", connections::capacity);
         gauge("connections.held.bytes", "What their requests and answers hold", connections::heldBytes);
@@ -89,11 +89,12 @@ class Metrics {
                 "rules.stale",
                 "1 while the rules file has an edit that was not applied",
                 () -> file != null && file.failure() != null ? 1 : 0);
-        if (node.fleet() != null) {
-            register(node.fleet());
+        Fleet fleet = node.fleet();
+        if (fleet != null) {
+            register(fleet);
         }
-        if (node.leases() != null) {
-            register(node.leases());
+        if (fleet != null && fleet.backend() instanceof RedisBackend redis) {
+            register(redis.leases());
         }
     }
 

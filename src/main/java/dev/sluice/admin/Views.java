@@ -2,6 +2,7 @@ package dev.sluice.admin;
 
 import dev.sluice.core.Micros;
 import dev.sluice.decision.Decision;
+import dev.sluice.engine.Engine;
 import dev.sluice.json.DecisionJson;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.limiter.stats.Outcome;
@@ -23,10 +24,10 @@ final class Views {
     private static final int TOP_CLIENTS = 10;
     private static final int LISTED = 50;
 
-    private final NodeComponents node;
+    private final Engine node;
     private final History history;
 
-    Views(NodeComponents node, History history) {
+    Views(Engine node, History history) {
         this.node = node;
         this.history = history;
     }

@@ -2,15 +2,11 @@ package dev.sluice.app;
 
 import dev.sluice.admin.AdminRoutes;
 import dev.sluice.admin.History;
-import dev.sluice.admin.NodeComponents;
 import dev.sluice.admin.Scrapers;
-import dev.sluice.core.Clock;
 import dev.sluice.core.Micros;
+import dev.sluice.engine.Engine;
 import dev.sluice.http.RequestReader;
-import dev.sluice.limiter.Limiter;
 import dev.sluice.rules.file.RulesFile;
-import dev.sluice.store.memory.MemoryStore;
-import dev.sluice.store.redis.RedisBackend;
 import dev.sluice.store.shared.Fleet;
 import dev.sluice.util.Words;
 import io.quarkus.runtime.StartupEvent;
@@ -20,7 +16,6 @@ import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.event.ObservesAsync;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
-import java.util.Optional;
 import org.jboss.logging.Logger;
 
 /** Builds what an operator sees. */
@@ -28,16 +23,10 @@ import org.jboss.logging.Logger;
 class AdminBeans {
     private static final Logger LOG = Logger.getLogger("dev.sluice");
 
-    private final NodeComponents node;
+    private final Engine node;
 
-    AdminBeans(Limiter limiter, MemoryStore memory, Optional<Fleet> fleet, Optional<RulesFile> file, Clock clock) {
-        node = new NodeComponents(
-                limiter,
-                memory,
-                fleet.orElse(null),
-                fleet.map(Fleet::backend).orElse(null) instanceof RedisBackend redis ? redis.leases() : null,
-                file.orElse(null),
-                clock);
+    AdminBeans(Engine node) {
+        this.node = node;
     }
 
     @Produces
@@ -49,14 +38,8 @@ class AdminBeans {
     /** Checks the setting before the port opens. */
     void start(@Observes StartupEvent event, Scrapers scrapers) {}
 
-    @Produces
-    @Singleton
-    NodeComponents node() {
-        return node;
-    }
-
     /** Without a token nothing is mounted, so all of {@code /admin} is 404. */
-    void mount(@Observes Router router, Settings settings, BackgroundTasks tasks, RequestReader reader) {
+    void mount(@Observes Router router, Settings settings, RequestReader reader) {
         // A secret that comes from a file usually ends in a newline.
         settings.adminToken()
                 .map(String::strip)
@@ -65,7 +48,7 @@ class AdminBeans {
                     History history = new History(node);
                     history.tick();
                     AdminRoutes routes = new AdminRoutes(token, node, history, reader);
-                    tasks.every(Micros.SECOND, "sluice-admin", () -> {
+                    node.worker("sluice-admin").every(Micros.SECOND, () -> {
                         history.tick();
                         routes.sweep();
                     });

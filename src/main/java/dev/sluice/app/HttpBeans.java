@@ -1,12 +1,12 @@
 package dev.sluice.app;
 
 import dev.sluice.core.Clock;
+import dev.sluice.engine.Engine;
 import dev.sluice.http.Callers;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.LimitHeaders.Dialect;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.transport.Connections;
-import dev.sluice.identity.Credentials;
 import dev.sluice.request.AddressRanges;
 import dev.sluice.request.TrustedProxies;
 import dev.sluice.util.Words;
@@ -28,11 +28,11 @@ class HttpBeans {
     private final Callers callers;
     private final LimitHeaders headers;
 
-    HttpBeans(Settings settings, Credentials credentials, Clock clock) {
+    HttpBeans(Settings settings, Engine engine, Clock clock) {
         reader = new RequestReader(
                 new TrustedProxies(ranges(
                         "sluice.trusted-proxies", settings.trustedProxies().orElse(List.of()))),
-                credentials);
+                engine.credentials());
         callers = new Callers(ranges("sluice.callers", settings.callers()));
         headers = new LimitHeaders(Setting.checked("sluice.headers", () -> dialects(settings.headers())), clock);
     }

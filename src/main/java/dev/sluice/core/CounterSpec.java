@@ -25,6 +25,10 @@ public record CounterSpec(
         this(id, algorithm, windows, maxCounters, shadow, sharing, 0);
     }
 
+    public CounterSpec withWindows(List<Long> others) {
+        return new CounterSpec(id, algorithm, others, maxCounters, shadow, sharing, sliceMicros);
+    }
+
     /** How long a charge can matter. */
     public long retentionMicros() {
         return windows.isEmpty() ? 0 : windows.get(windows.size() - 1);

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.request.CaseFolding;
 import dev.sluice.request.Request;
+import dev.sluice.rules.match.Fingerprint;
+import dev.sluice.rules.match.Glob;
 import dev.sluice.util.BadInputException;
 import java.util.List;
 import java.util.Locale;
@@ -123,6 +125,14 @@ public final class Attributes {
         return secrets.contains(attribute)
                 || (attribute.startsWith(Request.QUERY)
                         && SECRET_NAME.matcher(attribute).matches());
+    }
+
+    /** The value of a match as it may be stored. That of a credential is a {@link Fingerprint}, unless it has a wildcard. */
+    public String storable(String attribute, String value) {
+        Glob pattern = new Glob(normalize(attribute, value));
+        return isSecret(attribute) && pattern.isLiteral() && !value.isBlank() && !Fingerprint.isOne(value)
+                ? Fingerprint.of(shown(attribute, pattern.prefix()), pattern.prefix())
+                : value;
     }
 
     /** The value as people may see it. Of a credential that is only its last few characters. */

@@ -6,18 +6,22 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a rule leaves open until a request has ended.
  *
- * @param inFlight whether a charge is a slot, which is given back when the request ends. Slots are kept in a sliding
- *     window whose length is the rule's timeout, so one that is never given back frees itself.
+ * @param slotMicros the timeout of an in-flight rule, and 0 for any other. Its charges are slots, which are given back
+ *     when the request ends. They are kept in a sliding window of this length, so one that is never given back frees itself.
  * @param reported whether the true cost is charged afterwards
  * @param countWhen the statuses for which the charge stays. If there are none, it always stays.
  */
-public record Metering(boolean inFlight, boolean reported, Set<Integer> countWhen) {
+public record Metering(long slotMicros, boolean reported, Set<Integer> countWhen) {
     /** The charge is final as soon as it is made. */
-    public static final Metering AT_ONCE = new Metering(false, false, Set.of());
+    public static final Metering AT_ONCE = new Metering(0, false, Set.of());
+
+    public boolean inFlight() {
+        return slotMicros > 0;
+    }
 
     /** Whether the rule works only where Sluice learns how the request ended. */
     public boolean needsOutcome() {
-        return inFlight || !countWhen.isEmpty();
+        return inFlight() || !countWhen.isEmpty();
     }
 
     public boolean settlesLater() {

@@ -59,6 +59,15 @@ public final class Rule {
         this.captures = !scope.match().captures().isEmpty();
     }
 
+    /** The rule with these overrides in front of its own. It keeps its counters. */
+    Rule overriddenBy(List<Terms.Change> changes) {
+        if (changes.isEmpty()) {
+            return this;
+        }
+        Terms next = terms.overriddenBy(changes);
+        return new Rule(name, scope, per, next, spec.withWindows(next.windows()), refusal, metering);
+    }
+
     public String name() {
         return name;
     }

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -25,11 +26,31 @@ public final class RuleSet {
      * What the file's conditions mention.
      *
      * @param attributes every attribute that is matched or counted
+     * @param declared the further attributes that the file supplies or lists
      * @param pathsAsRead the path patterns of overrides and tiers
+     * @param tiers the only tiers that a match may name, or null if it may name any
      */
-    public record Usage(Set<String> attributes, List<String> pathsAsRead) {}
+    public record Usage(
+            Set<String> attributes,
+            Set<String> declared,
+            List<String> pathsAsRead,
+            @Nullable Set<String> tiers) {
+        Usage and(List<Usage> others) {
+            List<Usage> all = Stream.concat(Stream.of(this), others.stream()).toList();
+            return new Usage(
+                    all.stream().flatMap(usage -> usage.attributes.stream()).collect(Collectors.toSet()),
+                    declared,
+                    all.stream().flatMap(usage -> usage.pathsAsRead.stream()).toList(),
+                    tiers);
+        }
+    }
+
+    /** An override that is not in the file. */
+    public record Addition(String rule, Terms.Change change, Usage usage) {}
 
     private final Attributes attributes;
+    private final List<Tier> tiers;
+    private final Usage usage;
     private final @Nullable Cors cors;
     private final List<Warning> warnings;
     private final List<Rule> rules;
@@ -50,6 +71,8 @@ public final class RuleSet {
             Usage usage,
             List<Warning> warnings) {
         this.attributes = attributes;
+        this.tiers = tiers;
+        this.usage = usage;
         this.cors = cors;
         this.warnings = List.copyOf(warnings);
         this.rules = Stream.concat(rules.stream(), Stream.ofNullable(cors).map(Cors::preflights))
@@ -66,6 +89,31 @@ public final class RuleSet {
                 .map(Paths::normalize)
                 .anyMatch(path -> !path.equals(CaseFolding.fold(path)));
         tiers.forEach(tier -> priorities.put(tier.name(), tier.priority()));
+    }
+
+    /** The rules with these overrides, in this order, in front of the file's own. */
+    public RuleSet with(List<Addition> additions) {
+        if (additions.isEmpty()) {
+            return this;
+        }
+        Map<String, List<Terms.Change>> changes = additions.stream()
+                .collect(Collectors.groupingBy(
+                        Addition::rule, Collectors.mapping(Addition::change, Collectors.toList())));
+        UnaryOperator<Rule> overridden = rule -> rule.overriddenBy(changes.getOrDefault(rule.name(), List.of()));
+        return new RuleSet(
+                attributes,
+                tiers,
+                rules.stream()
+                        .limit(rules.size() - (cors == null ? 0L : 1L))
+                        .map(overridden)
+                        .toList(),
+                cors == null ? null : new Cors(cors.origins(), overridden.apply(cors.preflights())),
+                usage.and(additions.stream().map(Addition::usage).toList()),
+                warnings);
+    }
+
+    public Usage usage() {
+        return usage;
     }
 
     /**

@@ -1,5 +1,6 @@
 package dev.sluice.util;
 
+import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -7,7 +8,7 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** One background thread that runs delayed and repeated tasks, and logs their failures. */
-public final class Worker implements AutoCloseable {
+public final class Worker implements Executor, AutoCloseable {
     private static final ThrottledLog LOG = new ThrottledLog(Worker.class);
     private static final long CLOSE_SECONDS = 10;
 
@@ -27,6 +28,11 @@ public final class Worker implements AutoCloseable {
                 new ThreadPoolExecutor.DiscardPolicy());
         executor.setRemoveOnCancelPolicy(true);
         executor.setExecuteExistingDelayedTasksAfterShutdownPolicy(false);
+    }
+
+    @Override
+    public void execute(Runnable task) {
+        var unused = after(0, task);
     }
 
     public Future<?> after(long micros, Runnable task) {

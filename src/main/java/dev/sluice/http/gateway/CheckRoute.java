@@ -9,13 +9,13 @@ import dev.sluice.http.EventLoop;
 import dev.sluice.http.JsonText;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
+import dev.sluice.http.RequestBody;
 import dev.sluice.json.CallJson;
 import dev.sluice.json.DecisionJson;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.limiter.permit.Permits;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpMethod;
-import io.vertx.core.http.HttpServerRequest;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.inject.Singleton;
 import java.util.function.Consumer;
@@ -23,8 +23,6 @@ import java.util.function.Consumer;
 /** {@code POST /v1/check}, which gives a decision as data, and {@code POST /v1/settle}, which settles its permit. */
 @Singleton
 class CheckRoute {
-    private static final int MAX_BODY_BYTES = 64 * 1024;
-    private static final Problem TOO_LARGE = new Problem(413, "The body is larger than 64 KiB");
 
     private final Limiter limiter;
     private final LimitHeaders headers;
@@ -44,29 +42,12 @@ class CheckRoute {
         readBody(http, body -> settle(http, CallJson.settle(body)));
     }
 
-    /** Reads the body as it is, whatever its content type says: {@code curl -d} calls JSON a form. */
     private static void readBody(RoutingContext http, Consumer<byte[]> action) {
-        HttpServerRequest request = http.request();
-        if (!request.method().equals(HttpMethod.POST)) {
+        if (http.request().method().equals(HttpMethod.POST)) {
+            RequestBody.read(http, action);
+        } else {
             Problem.of(405).send(http.response().putHeader("Allow", "POST"));
-            return;
         }
-        Buffer body = Buffer.buffer();
-        request.handler(chunk -> {
-            if (!http.response().ended() && body.appendBuffer(chunk).length() > MAX_BODY_BYTES) {
-                TOO_LARGE.send(http.response());
-            }
-        });
-        request.endHandler(end -> {
-            try {
-                if (!http.response().ended()) {
-                    action.accept(body.getBytes());
-                }
-            } catch (RuntimeException e) {
-                http.fail(e);
-            }
-        });
-        request.resume();
     }
 
     private void decide(RoutingContext http, CallJson.Check call) {

@@ -4,6 +4,7 @@ import dev.sluice.request.Request;
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.match.Condition;
+import dev.sluice.rules.match.Fingerprint;
 import dev.sluice.rules.match.Glob;
 import dev.sluice.rules.match.Match;
 import dev.sluice.rules.match.PathCase;
@@ -13,7 +14,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.StringJoiner;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -25,7 +25,7 @@ final class MatchReader {
     private final Attributes attributes;
     private final Vocabulary vocabulary;
     private final List<String> pathsAsRead = new ArrayList<>();
-    private Predicate<String> knownTier = tier -> true;
+    private @Nullable Set<String> tiers;
 
     MatchReader(YamlDocument document, Attributes attributes, Vocabulary vocabulary) {
         this.document = document;
@@ -34,8 +34,8 @@ final class MatchReader {
     }
 
     /** From now on, a match may name only these tiers. */
-    void restrictTiers(Set<String> names) {
-        knownTier = tier -> names.stream().anyMatch(new Glob(tier)::matches);
+    void restrictTiers(@Nullable Set<String> names) {
+        tiers = names;
     }
 
     /** {@code captures} has the attributes that the rule's own path supplies. */
@@ -50,7 +50,11 @@ final class MatchReader {
                     String attribute = Vocabulary.name(typed);
                     vocabulary.use(values, attribute, captures);
                     List<String> listed = document.values(
-                            values, attribute, value -> checked(attribute, attributes.normalize(attribute, value)));
+                            values,
+                            attribute,
+                            value -> Fingerprint.isOne(value)
+                                    ? value
+                                    : checked(attribute, attributes.normalize(attribute, value)));
                     conditions.add(Condition.of(attribute, listed, pathCase));
                     if (attribute.equals(Request.PATH) && pathCase == PathCase.AS_READ) {
                         pathsAsRead.addAll(listed);
@@ -58,16 +62,25 @@ final class MatchReader {
                     text.add(attribute + " "
                             + listed.stream()
                                     .limit(SHOWN_VALUES)
-                                    .map(value -> value.equals("*") ? value : attributes.shown(attribute, value))
+                                    .map(value -> shown(attribute, value))
                                     .collect(Collectors.joining(", "))
                             + (listed.size() > SHOWN_VALUES ? " or " + (listed.size() - SHOWN_VALUES) + " more" : ""));
                 }));
         return new Match(conditions, text.toString());
     }
 
+    private String shown(String attribute, String value) {
+        return value.equals("*")
+                ? value
+                : Fingerprint.isOne(value) ? Fingerprint.hint(value) : attributes.shown(attribute, value);
+    }
+
     /** Checks values one by one, so that a mistake is reported on its own line. */
     private String checked(String attribute, String value) {
-        if (attribute.equals(Request.TIER) && !value.equals("*") && !knownTier.test(value)) {
+        if (attribute.equals(Request.TIER)
+                && !value.equals("*")
+                && tiers != null
+                && tiers.stream().noneMatch(new Glob(value)::matches)) {
             throw new BadInputException(
                     "nothing sets the tier " + Words.quote(value) + "; add it to tiers (if only callers"
                             + " give it, with a match on that same tier), or name a header for tier");
@@ -78,6 +91,6 @@ final class MatchReader {
     }
 
     RuleSet.Usage usage() {
-        return new RuleSet.Usage(vocabulary.used(), pathsAsRead);
+        return new RuleSet.Usage(vocabulary.used(), vocabulary.known(), pathsAsRead, tiers);
     }
 }

@@ -24,7 +24,8 @@ final class MeteringReader {
     Metering read(Map<String, YamlNode> keys) {
         boolean inFlight = says(keys.get("algorithm"), "in-flight");
         boolean reported = says(keys.get("cost"), "reported");
-        Metering metering = new Metering(inFlight, reported, statuses(keys.get("count-when")));
+        Metering metering =
+                new Metering(inFlight ? timeoutMicros(keys) : 0, reported, statuses(keys.get("count-when")));
         forbid(keys, "timeout", !inFlight, "timeout needs algorithm: in-flight");
         forbid(keys, "count-when", inFlight, "count-when does not go with algorithm: in-flight");
         forbid(keys, "cost", inFlight && reported, "cost: reported does not go with algorithm: in-flight");
@@ -42,7 +43,7 @@ final class MeteringReader {
     }
 
     /** How long a slot of an in-flight rule lasts if nobody releases it. */
-    long timeoutMicros(Map<String, YamlNode> rule) {
+    private long timeoutMicros(Map<String, YamlNode> rule) {
         return document.value(
                 rule.get("timeout"),
                 "timeout",

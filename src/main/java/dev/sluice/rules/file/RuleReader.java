@@ -81,8 +81,7 @@ final class RuleReader {
         Algorithm algorithm = metering.inFlight()
                 ? Algorithm.SLIDING_WINDOW
                 : document.value(keys.get("algorithm"), "algorithm", Algorithm.SLIDING_WINDOW, RuleReader::algorithm);
-        TermsReader.Shape shape =
-                new TermsReader.Shape(algorithm, metering.inFlight() ? meterings.timeoutMicros(keys) : 0, captures);
+        TermsReader.Shape shape = new TermsReader.Shape(algorithm, metering.slotMicros(), captures);
         Terms terms = new TermsReader(document, matches, vocabulary, shape).read(keys, metering);
         CounterSpec spec = new CounterSpec(
                 String.join(

@@ -83,6 +83,10 @@ final class Vocabulary {
         return text.substring(Math.min(1, text.length()));
     }
 
+    Set<String> known() {
+        return known;
+    }
+
     Set<String> used() {
         return used;
     }

@@ -1,5 +1,6 @@
 package dev.sluice.rules.match;
 
+import dev.sluice.core.CounterKey;
 import dev.sluice.request.Address;
 import dev.sluice.request.AddressRanges;
 import dev.sluice.request.CaseFolding;
@@ -11,11 +12,13 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What a match asks of one attribute. */
-public sealed interface Condition permits Condition.Present, Condition.OneOf, Condition.InRanges, PathCondition {
+public sealed interface Condition
+        permits Condition.Present, Condition.Hashed, Condition.OneOf, Condition.InRanges, PathCondition {
     boolean test(Request request);
 
     /** Index keys, of which every request that passes has one. There are none if the condition cannot be indexed. */
@@ -30,6 +33,11 @@ public sealed interface Condition permits Condition.Present, Condition.OneOf, Co
     static Condition of(String attribute, List<String> values, PathCase pathCase) {
         if (values.contains("*")) {
             return new Present(attribute);
+        } else if (values.stream().anyMatch(Fingerprint::isOne)) {
+            if (!values.stream().allMatch(Fingerprint::isOne)) {
+                throw new BadInputException("list whole credentials and wildcards in separate overrides");
+            }
+            return new Hashed(attribute, values.stream().map(Fingerprint::hash).collect(Collectors.toSet()));
         }
         return switch (attribute) {
             case Request.IP -> InRanges.of(values);
@@ -62,6 +70,9 @@ public sealed interface Condition permits Condition.Present, Condition.OneOf, Co
      *     length of its start, or 0 for all of it.
      */
     record Probe(String attribute, int depth) {
+        /** The depth that stands for the hash of the whole value. */
+        static final int HASH = Integer.MIN_VALUE;
+
         @Nullable
         Object keyOf(Request request) {
             if (attribute.equals(Request.IP)) {
@@ -69,7 +80,9 @@ public sealed interface Condition permits Condition.Present, Condition.OneOf, Co
                 return address == null ? null : address.prefix(depth);
             }
             String value = request.get(attribute);
-            if (value != null && attribute.equals(Request.PATH)) {
+            if (value != null && depth == HASH) {
+                return CounterKey.of(value);
+            } else if (value != null && attribute.equals(Request.PATH)) {
                 return PathPattern.segmentsAt(value, depth);
             }
             return value == null || depth == 0 ? value : value.substring(0, Math.min(depth, value.length()));
@@ -87,6 +100,22 @@ public sealed interface Condition permits Condition.Present, Condition.OneOf, Co
         @Override
         public List<Key> keys() {
             return List.of();
+        }
+    }
+
+    /** The value must have one of the hashes of some {@link Fingerprint}s. */
+    record Hashed(String attribute, Set<CounterKey> hashes) implements Condition {
+        @Override
+        public boolean test(Request request) {
+            String value = request.get(attribute);
+            return value != null && hashes.contains(CounterKey.of(value));
+        }
+
+        @Override
+        public List<Key> keys() {
+            return hashes.stream()
+                    .map(hash -> new Key(new Probe(attribute, Probe.HASH), hash))
+                    .toList();
         }
     }
 

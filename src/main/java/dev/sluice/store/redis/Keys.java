@@ -13,7 +13,7 @@ import java.util.concurrent.ConcurrentHashMap;
  * hashes. The braces put all the counters of one identity in one Cluster slot.
  */
 public final class Keys {
-    private static final String PREFIX = "sluice:1:";
+    static final String PREFIX = "sluice:1:";
     static final String NODES = PREFIX + "nodes";
 
     private static final int RULE_BYTES = 9;

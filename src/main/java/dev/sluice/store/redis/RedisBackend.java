@@ -9,6 +9,7 @@ import dev.sluice.store.redis.client.SlotRouter;
 import dev.sluice.store.shared.Member;
 import dev.sluice.store.shared.SharedBackend;
 import dev.sluice.store.shared.SharedCounters;
+import dev.sluice.store.shared.SharedValues;
 import dev.sluice.store.shared.StoreHealth;
 import dev.sluice.util.Resources;
 import io.vertx.core.Vertx;
@@ -30,6 +31,7 @@ public final class RedisBackend implements SharedBackend {
     private final SlotRouter<Operation<?>> router;
     private final Leases leases;
     private final SharedCounters counters;
+    private final SharedValues values;
 
     /** {@code weight} is this node's size beside the others, for scarce leases. */
     public RedisBackend(Vertx vertx, RedisOptions options, Duration timeout, double weight, Clock clock) {
@@ -40,6 +42,7 @@ public final class RedisBackend implements SharedBackend {
         RedisCounters exact = new RedisCounters(context, router, clock);
         leases = new Leases(exact, clock, weight);
         counters = new LeasingCounters(exact, leases);
+        values = new RedisValues(router);
     }
 
     /** The one script that reads and writes counters. */
@@ -49,7 +52,7 @@ public final class RedisBackend implements SharedBackend {
                 .collect(Collectors.joining()));
     }
 
-    private static String lua(String name) {
+    static String lua(String name) {
         return Resources.text("/redis/" + name + ".lua");
     }
 
@@ -66,6 +69,11 @@ public final class RedisBackend implements SharedBackend {
     @Override
     public SharedCounters counters() {
         return counters;
+    }
+
+    @Override
+    public SharedValues values() {
+        return values;
     }
 
     @Override

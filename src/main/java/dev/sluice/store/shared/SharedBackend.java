@@ -13,6 +13,8 @@ public interface SharedBackend {
 
     SharedCounters counters();
 
+    SharedValues values();
+
     /** Records that this node is alive for the next few seconds, and returns every node that is. */
     CompletableFuture<List<Member>> announce(Member self, int aliveSeconds);
 

@@ -1,0 +1,74 @@
+package dev.sluice.rules.file;
+
+import dev.sluice.core.Micros;
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.Terms;
+import dev.sluice.util.BadInputException;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads an override that is not in a file, exactly as it would be read in one. Each method throws {@link BadInputException}. */
+public final class OverrideReader {
+    private static final long MAX_LIFE_MICROS = 3_660 * Micros.DAY;
+
+    private OverrideReader() {}
+
+    /** {@code definition} is made of maps, lists and plain values. What would be a warning in a file is a mistake here. */
+    public static RuleSet.Addition read(RuleSet rules, String name, Map<String, Object> definition) {
+        Rule rule = rules.rule(name);
+        RuleSet.Usage usage = rules.usage();
+        YamlDocument document = new YamlDocument("", Long.MAX_VALUE);
+        Vocabulary vocabulary = new Vocabulary(
+                document,
+                Stream.concat(usage.attributes().stream(), usage.declared().stream())
+                        .toList());
+        MatchReader matches = new MatchReader(document, rules.attributes(), vocabulary);
+        matches.restrictTiers(usage.tiers());
+        TermsReader.Shape shape = new TermsReader.Shape(
+                rule.spec().algorithm(),
+                rule.metering().slotMicros(),
+                rule.scope().match().captures());
+        YamlNode node = node(definition);
+        try {
+            Terms.Change change = new TermsReader(document, matches, vocabulary, shape)
+                    .override(
+                            node,
+                            document.map(node, "an override", "match", "limits", "cost", "resets"),
+                            rule.terms().resets().base());
+            document.failOnMistakes();
+            if (!document.warnings().isEmpty()) {
+                throw mistake(document.warnings().get(0).text());
+            }
+            return new RuleSet.Addition(name, change, matches.usage());
+        } catch (InvalidRulesException e) {
+            throw mistake(e.mistakes().get(0));
+        }
+    }
+
+    private static BadInputException mistake(String withPosition) {
+        return new BadInputException(withPosition.replaceFirst("^:1: (warning: )?", ""));
+    }
+
+    private static YamlNode node(@Nullable Object value) {
+        if (value instanceof Map<?, ?> map) {
+            return new YamlNode.Mapping(
+                    0,
+                    map.entrySet().stream()
+                            .flatMap(entry -> Stream.of(node(entry.getKey()), node(entry.getValue())))
+                            .toList());
+        }
+        return value instanceof List<?> list
+                ? new YamlNode.Sequence(
+                        0, list.stream().map(OverrideReader::node).toList())
+                : new YamlNode.Scalar(0, Objects.toString(value, ""));
+    }
+
+    /** How long an override lasts, such as {@code 7d}. */
+    public static long lifeMicros(String text) {
+        return Quantities.durationMicros("for", text, MAX_LIFE_MICROS);
+    }
+}
