@@ -23,7 +23,7 @@ http:
         address: http://127.0.0.1:8080/v1/forward-auth
         # Behind a CDN, list it in the entry point's forwardedHeaders.trustedIPs and in sluice.trusted-proxies.
         trustForwardHeader: true
-        authRequestHeaders: [X-Client-Id, Authorization, X-Api-Key, Origin, Access-Control-Request-Method]
+        authRequestHeaders: [X-Client-Id, Authorization, X-Api-Key, Origin, Access-Control-Request-Method, traceparent]
 
   services:
     backend:

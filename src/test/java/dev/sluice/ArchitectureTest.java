@@ -47,6 +47,7 @@ class ArchitectureTest {
         "rules.file, org.yaml..",
         "json, com.fasterxml.jackson..",
         "store.redis, io.vertx..",
+        "audit, com.fasterxml.jackson..",
         "identity, org.jose4j.."
     })
     void anAdapterNeedsOnlyTheEngineAndItsLibrary(String name, String library) {

@@ -35,14 +35,16 @@ public final class History {
         Map<String, Map<Outcome, Long>> totals = tallies.entrySet().stream()
                 .limit(MAX_RULES)
                 .collect(Collectors.toMap(
-                        Map.Entry::getKey, rule -> rule.getValue().counts()));
+                        Map.Entry::getKey,
+                        rule -> Stream.of(Outcome.values())
+                                .collect(Collectors.toMap(outcome -> outcome, rule.getValue()::count))));
         List<Sample> before = samples;
         samples = Stream.concat(
                         before.stream().skip(Math.max(0, before.size() - SECONDS)),
                         Stream.of(new Sample(node.clock().nowMicros(), totals)))
                 .toList();
         if (++ticks % SECONDS == 0) {
-            tallies.values().forEach(tally -> tally.mostRefused().age());
+            tallies.values().forEach(tally -> tally.mostRefused(false).age());
         }
     }
 

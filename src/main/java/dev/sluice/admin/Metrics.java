@@ -2,6 +2,7 @@ package dev.sluice.admin;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.audit.DecisionLog;
 import dev.sluice.engine.Engine;
 import dev.sluice.http.transport.Connections;
 import dev.sluice.limiter.Limiter;
@@ -25,7 +26,6 @@ import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -45,8 +45,10 @@ class Metrics {
     private final Map<String, List<Meter>> metersByRule = new HashMap<>();
 
     private final Connections connections;
+    private final Optional<DecisionLog> decisionLog;
 
-    Metrics(MeterRegistry registry, Engine node, Connections connections) {
+    Metrics(MeterRegistry registry, Engine node, Connections connections, Optional<DecisionLog> decisionLog) {
+        this.decisionLog = decisionLog;
         this.connections = connections;
         this.registry = registry;
         this.node = node;
@@ -75,6 +77,8 @@ class Metrics {
                         "state.failing",
                         "1 while counters cannot be saved in sluice.state-dir",
                         () -> saved.isFailing() ? 1 : 0));
+        decisionLog.ifPresent(log ->
+                counter("decision.log.dropped", "Refusals and faults that the decision log left out", log::dropped));
         gauge("connections", "Open connections", connections::count);
         gauge("connections.capacity", "How many may be open", connections::capacity);
         gauge("connections.held.bytes", "What their requests and answers hold", connections::heldBytes);
@@ -140,7 +144,7 @@ class Metrics {
                         .<Meter>map(outcome -> FunctionCounter.builder(
                                         "sluice.decisions", tally, counts -> (double) counts.count(outcome))
                                 .description("Requests, by what each rule made of them")
-                                .tags("rule", name, "outcome", outcome.name().toLowerCase(Locale.ROOT))
+                                .tags("rule", name, "outcome", outcome.label())
                                 .register(registry))
                         .toList()));
     }

@@ -113,7 +113,7 @@ final class Views {
                 .put("noRoom", new JsonArray(History.series(samples, rule, Outcome.NO_ROOM)))
                 .put(
                         "mostRefused",
-                        array(tally.mostRefused().top(TOP_CLIENTS).stream()
+                        array(tally.mostRefused(false).top(TOP_CLIENTS).stream()
                                 .map(entry -> new JsonObject()
                                         .put("counter", new JsonObject(new LinkedHashMap<>(entry.identity())))
                                         .put("id", entry.key().toString())

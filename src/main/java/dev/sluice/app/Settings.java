@@ -45,6 +45,8 @@ interface Settings {
 
     Optional<String> adminToken();
 
+    Optional<String> decisionLog();
+
     Optional<String> upstream();
 
     @WithDefault("60s")

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.core.Charge;
+import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Reading;
@@ -139,6 +140,21 @@ public record Decision(List<Claim> claims, List<Claim> unenforced, Result result
     /** The limit behind a refusal. */
     public AppliedLimit refusing() {
         return requireNonNull(tightest());
+    }
+
+    /** The limit that keeps one of the claims out longest. It is null if the claim fitted, or the store could not decide. */
+    @SuppressWarnings("ReferenceEquality") // The caller took the claim from this decision.
+    public @Nullable Limit refusingLimit(Claim claim) {
+        Reading longest = null;
+        for (int i = 0; i < result.receipts().size(); i++) {
+            List<Reading> readings = result.receipts().get(i).readings();
+            for (int r = 0; claims.get(i) == claim && r < readings.size(); r++) {
+                longest = readings.get(r).waitMicros() > (longest == null ? 0 : longest.waitMicros())
+                        ? readings.get(r)
+                        : longest;
+            }
+        }
+        return longest == null ? null : longest.limit();
     }
 
     /** The claims that the request did not fit. */

@@ -40,6 +40,8 @@ public final class RequestReader {
     private static final CharSequence HOST = HttpHeaders.createOptimized("X-Forwarded-Host");
     private static final CharSequence ORIGINAL_URL = HttpHeaders.createOptimized("X-Original-URL");
 
+    private static final CharSequence TRACEPARENT = HttpHeaders.createOptimized(Request.TRACEPARENT);
+
     /** The client writes the Host header, so only a slash can be trusted to end it. */
     private static final Pattern URL = Pattern.compile("[a-z]+://(\\[[^/]*]|[^/:]*)[^/]*(/.*)", Pattern.DOTALL);
 
@@ -146,7 +148,8 @@ public final class RequestReader {
                 .from(address)
                 .with(Request.METHOD, method)
                 .with(Request.PATH, lenient(target))
-                .with(Request.HOST, host);
+                .with(Request.HOST, host)
+                .with(Request.TRACEPARENT, http.getHeader(TRACEPARENT));
         if (rules.cors() != null) {
             request.with(Request.ORIGIN, http.getHeader(Request.ORIGIN))
                     .with(Request.PREFLIGHT_METHOD, http.getHeader(Request.PREFLIGHT_METHOD));

@@ -33,6 +33,9 @@ public final class Request {
 
     public static final String PREFLIGHT_METHOD = "access-control-request-method";
 
+    /** The W3C header that ties a request to a trace. Only the decision log uses it. */
+    public static final String TRACEPARENT = "traceparent";
+
     /** Has no attributes, and consumes a cost of 1. */
     public static final Request EMPTY = new Builder().build();
 

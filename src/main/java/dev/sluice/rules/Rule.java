@@ -122,11 +122,11 @@ public final class Rule {
 
     /** Some of this rule's limits, in words. */
     public String describe(List<Limit> some) {
-        return some.isEmpty()
-                ? "unlimited"
-                : some.stream()
-                        .map(limit -> metering.inFlight() ? limit.count() + " at once" : limit.toString())
-                        .collect(Collectors.joining(", "));
+        return some.isEmpty() ? "unlimited" : some.stream().map(this::describe).collect(Collectors.joining(", "));
+    }
+
+    public String describe(Limit limit) {
+        return metering.inFlight() ? limit.count() + " at once" : limit.toString();
     }
 
     Match match() {

@@ -94,8 +94,8 @@ public final class Playback {
         }
     }
 
-    private void measure(Claim claim, Outcome outcome) {
-        if (outcome != Outcome.NO_ROOM) {
+    private void measure(Outcome outcome, Claim claim, Decision decision) {
+        if (!decision.failed()) {
             boolean refused = outcome == Outcome.REFUSED || outcome == Outcome.SHADOW_REFUSED;
             measure(claim, refused);
         }

@@ -14,6 +14,7 @@ import dev.sluice.json.CallJson;
 import dev.sluice.json.DecisionJson;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.limiter.permit.Permits;
+import dev.sluice.request.Request;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.ext.web.RoutingContext;
@@ -51,7 +52,9 @@ class CheckRoute {
     }
 
     private void decide(RoutingContext http, CallJson.Check call) {
-        EventLoop.whenDone(http, limiter.decide(call.request(), call.waitMicros()), http::fail, decision -> {
+        Request request =
+                call.request().with(Request.TRACEPARENT, http.request().getHeader(Request.TRACEPARENT));
+        EventLoop.whenDone(http, limiter.decide(request, call.waitMicros()), http::fail, decision -> {
             headers.write(decision, http.response().headers()::set);
             boolean charged = decision.allowed() && call.request().mode().charges();
             if (decision.failed()) {

@@ -181,7 +181,7 @@ public final class Queues {
             sleep(requireNonNull(waiter.line), waiter, refusal.waitMicros());
         } else {
             leave(waiter, 0);
-            answer(waiter, hopeful && draining ? Decision.failed(Verdict.DRAINING) : refusal);
+            answer(waiter, hopeful && draining ? drained(refusal.refusing().claim()) : refusal);
         }
     }
 
@@ -224,6 +224,7 @@ public final class Queues {
                 return false;
             }
             waiter.cost = claim.charge().required();
+            waiter.waitsFor = claim;
             waiter.line = lines.computeIfAbsent(claim.counter(), WaitingLine::new);
             waiter.line.add(waiter);
             waiting.incrementAndGet();
@@ -335,10 +336,14 @@ public final class Queues {
                 while (line.size() > 0) {
                     Waiter waiter = line.last();
                     leave(waiter, 0);
-                    waiter.answer.complete(Decision.failed(Verdict.DRAINING));
+                    waiter.answer.complete(drained(requireNonNull(waiter.waitsFor)));
                 }
             }
         });
+    }
+
+    private static Decision drained(Claim claim) {
+        return new Decision(List.of(claim), List.of(), Result.failed(Verdict.DRAINING));
     }
 
     public int waiting() {

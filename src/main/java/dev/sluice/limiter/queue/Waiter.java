@@ -33,6 +33,10 @@ final class Waiter {
     WaitingLine line;
 
     long cost;
+
+    @Nullable
+    Claim waitsFor;
+
     Clock.@Nullable Timer timeout;
 
     /** Whether the store is being asked about it. */

@@ -1,5 +1,7 @@
 package dev.sluice.limiter.stats;
 
+import java.util.Locale;
+
 /** What became of a request, as one rule saw it. */
 public enum Outcome {
     ALLOWED,
@@ -7,5 +9,12 @@ public enum Outcome {
     /** A shadow rule would have refused a request that was admitted. */
     SHADOW_REFUSED,
     /** The request got 503, because the store had no room for this rule's counter. */
-    NO_ROOM
+    NO_ROOM,
+    /** The request got 503, because the store was away or the node was shutting down. */
+    FAILED;
+
+    /** The name in metrics and in the decision log. */
+    public String label() {
+        return name().toLowerCase(Locale.ROOT);
+    }
 }

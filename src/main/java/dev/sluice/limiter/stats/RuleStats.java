@@ -1,28 +1,27 @@
 package dev.sluice.limiter.stats;
 
 import dev.sluice.rules.Claim;
-import java.util.EnumMap;
-import java.util.Map;
+import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.LongAdder;
 
 /** What one rule has decided on this node. */
 public final class RuleStats {
     private final AtomicBoolean leftOut = new AtomicBoolean();
-    private final LongAdder allowed = new LongAdder();
-    private final LongAdder refused = new LongAdder();
-    private final LongAdder shadowRefused = new LongAdder();
-    private final LongAdder noRoom = new LongAdder();
+    private final LongAdder[] counts = new LongAdder[Outcome.values().length];
     private final MostRefused mostRefused;
+    private final MostRefused mostShadowRefused;
 
     public RuleStats(int trackedClients) {
+        Arrays.setAll(counts, i -> new LongAdder());
         mostRefused = new MostRefused(trackedClients);
+        mostShadowRefused = new MostRefused(trackedClients);
     }
 
     public void add(Outcome outcome, Claim claim) {
         counter(outcome).increment();
         if (outcome == Outcome.REFUSED || outcome == Outcome.SHADOW_REFUSED) {
-            mostRefused.add(claim);
+            mostRefused(outcome == Outcome.SHADOW_REFUSED).add(claim);
         }
     }
 
@@ -30,25 +29,14 @@ public final class RuleStats {
         return counter(outcome).sum();
     }
 
-    public Map<Outcome, Long> counts() {
-        Map<Outcome, Long> counts = new EnumMap<>(Outcome.class);
-        for (Outcome outcome : Outcome.values()) {
-            counts.put(outcome, count(outcome));
-        }
-        return counts;
+    /** Shadow refusals have a table of their own, so that they do not become real ones when the rule is enforced. */
+    public MostRefused mostRefused(boolean shadow) {
+        return shadow ? mostShadowRefused : mostRefused;
     }
 
-    public MostRefused mostRefused() {
-        return mostRefused;
-    }
-
+    @SuppressWarnings("EnumOrdinal") // This runs for every request, and the array is as long as the enum.
     private LongAdder counter(Outcome outcome) {
-        return switch (outcome) {
-            case ALLOWED -> allowed;
-            case REFUSED -> refused;
-            case SHADOW_REFUSED -> shadowRefused;
-            case NO_ROOM -> noRoom;
-        };
+        return counts[outcome.ordinal()];
     }
 
     /** Returns true the first time. */

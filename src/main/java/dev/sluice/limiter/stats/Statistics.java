@@ -2,7 +2,9 @@ package dev.sluice.limiter.stats;
 
 import dev.sluice.core.Mode;
 import dev.sluice.core.Result;
+import dev.sluice.core.Sharing;
 import dev.sluice.core.Store;
+import dev.sluice.core.Verdict;
 import dev.sluice.decision.Decision;
 import dev.sluice.rules.Claim;
 import dev.sluice.rules.Rule;
@@ -15,8 +17,9 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.LongAdder;
-import java.util.function.BiConsumer;
+import java.util.function.Predicate;
 import java.util.logging.Logger;
+import java.util.stream.Stream;
 
 /** Records each decision under the rules that it met, and shows admitted requests to the shadow rules. */
 public final class Statistics {
@@ -24,9 +27,14 @@ public final class Statistics {
 
     private static final ThrottledLog SHORTAGES = new ThrottledLog(Statistics.class);
 
+    /** Hears of everything that is counted, on the thread that counts it. */
+    public interface Listener {
+        void onOutcome(Outcome outcome, Claim claim, Decision decision);
+    }
+
     private final Store store;
     private final int trackedClients;
-    private volatile BiConsumer<Claim, Outcome> listener = (claim, outcome) -> {};
+    private volatile Listener listener = (outcome, claim, decision) -> {};
     private final LongAdder failures = new LongAdder();
     private volatile Map<String, RuleStats> byRule = Map.of();
 
@@ -36,8 +44,7 @@ public final class Statistics {
         this.trackedClients = trackedClients;
     }
 
-    /** The listener hears of everything that is counted, on the thread that counts it. */
-    public void listen(BiConsumer<Claim, Outcome> only) {
+    public void listen(Listener only) {
         listener = only;
     }
 
@@ -55,12 +62,17 @@ public final class Statistics {
     public void record(Decision decision, Mode mode) {
         if (decision.failed()) {
             failures.increment();
-            recordShortage(decision, mode);
+            recordFault(decision);
             return;
         }
         for (int i = 0; i < decision.claims().size(); i++) {
-            if (decision.allowed() || decision.result().receipts().get(i).waitMicros() > 0) {
-                count(decision.claims().get(i), mode, decision.allowed() ? Outcome.ALLOWED : Outcome.REFUSED);
+            if (mode.charges()
+                    && (decision.allowed()
+                            || decision.result().receipts().get(i).waitMicros() > 0)) {
+                count(
+                        decision.allowed() ? Outcome.ALLOWED : Outcome.REFUSED,
+                        decision.claims().get(i),
+                        decision);
             }
         }
         for (int i = 0;
@@ -72,33 +84,41 @@ public final class Statistics {
         }
     }
 
-    private void recordShortage(Decision decision, Mode mode) {
+    /** A fault counts once, under the rule that is most to blame for it. */
+    private void recordFault(Decision decision) {
         Result.Shortage shortage = decision.result().shortage();
-        for (Claim claim : decision.claims()) {
-            if (shortage != null
-                    && claim.charge().spec().id().equals(shortage.spec().ruleId())) {
-                count(claim, mode, Outcome.NO_ROOM);
-                SHORTAGES.warn(() -> "The rule " + Words.quote(claim.rule().name())
-                        + " has no room for more counters, so some requests get 503");
-            }
-        }
+        Predicate<Claim> toBlame = claim -> shortage != null
+                ? claim.charge().spec().id().equals(shortage.spec().ruleId())
+                : decision.verdict() == Verdict.DRAINING
+                        ? claim.hasQueue()
+                        : claim.charge().spec().sharing().onFailure() == Sharing.OnFailure.DENY;
+        Stream.concat(decision.claims().stream().filter(toBlame), decision.claims().stream())
+                .findFirst()
+                .ifPresent(claim -> {
+                    count(shortage == null ? Outcome.FAILED : Outcome.NO_ROOM, claim, decision);
+                    if (shortage != null) {
+                        SHORTAGES.warn(
+                                () -> "The rule " + Words.quote(claim.rule().name())
+                                        + " has no room for more counters, so some requests get 503");
+                    }
+                });
     }
 
     /** Each shadow rule is decided alone, and the request does not wait for it. */
     private void observe(Claim claim, Mode mode) {
         CompletableFuture<Void> counted = Decision.askAlone(store, claim, mode).thenAccept(decision -> {
-            if (!decision.failed()) {
-                count(claim, mode, decision.allowed() ? Outcome.ALLOWED : Outcome.SHADOW_REFUSED);
+            if (!decision.failed() && mode.charges()) {
+                count(decision.allowed() ? Outcome.ALLOWED : Outcome.SHADOW_REFUSED, claim, decision);
             }
         });
         LOG.watch(counted, "A shadow rule could not be decided");
     }
 
-    private void count(Claim claim, Mode mode, Outcome outcome) {
+    private void count(Outcome outcome, Claim claim, Decision decision) {
         RuleStats stats = byRule.get(claim.rule().name());
-        if (stats != null && mode.charges()) {
+        if (stats != null) {
             stats.add(outcome, claim);
-            listener.accept(claim, outcome);
+            listener.onOutcome(outcome, claim, decision);
         }
     }
 

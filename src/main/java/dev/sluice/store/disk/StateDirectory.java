@@ -3,6 +3,7 @@ package dev.sluice.store.disk;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.util.BadInputException;
+import dev.sluice.util.PrivateFiles;
 import dev.sluice.util.Words;
 import java.io.IOException;
 import java.nio.channels.Channels;
@@ -12,10 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
-import java.nio.file.attribute.FileAttribute;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.util.NavigableMap;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -36,7 +34,7 @@ public final class StateDirectory implements AutoCloseable {
      * @throws BadInputException if another node is using it
      */
     public StateDirectory(Path path) throws IOException {
-        this.path = Files.createDirectories(path, ownerOnly(path, "rwx------"));
+        this.path = PrivateFiles.folder(path);
         this.lock = create(path.resolve("lock"));
         if (!Files.isWritable(path)) {
             lock.close();
@@ -47,17 +45,8 @@ public final class StateDirectory implements AutoCloseable {
         }
     }
 
-    private static FileAttribute<?>[] ownerOnly(Path path, String permissions) {
-        return path.getFileSystem().supportedFileAttributeViews().contains("posix")
-                ? new FileAttribute<?>[] {
-                    PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString(permissions))
-                }
-                : new FileAttribute<?>[0];
-    }
-
     static FileChannel create(Path file) throws IOException {
-        return FileChannel.open(
-                file, Set.of(StandardOpenOption.CREATE, StandardOpenOption.WRITE), ownerOnly(file, "rw-------"));
+        return PrivateFiles.open(file, StandardOpenOption.WRITE);
     }
 
     /** The files of counters, by their numbers. A greater number is newer. */
