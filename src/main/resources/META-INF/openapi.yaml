@@ -153,7 +153,16 @@ paths:
 
   /admin/api/status:
     get:
-      summary: What the dashboard shows of this node
+      summary: What the dashboard shows of the fleet, or with `?node=` of one node
+      security: [{adminToken: []}]
+      responses:
+        "200":
+          description: Its shape follows the dashboard, and may change in any release.
+        "401": {$ref: "#/components/responses/NoToken"}
+
+  /admin/api/lookup:
+    get:
+      summary: What the dashboard shows of the client whose attributes are in the query
       security: [{adminToken: []}]
       responses:
         "200":

@@ -1,87 +1,90 @@
-// One chart for each rule, and the helpers that the rest of the page shares.
+// A chart for each of the rules that matter most at the moment.
+import {$, element} from "./dom.js";
+import {number} from "./words.js";
 
-/** Builds an element. Strings become text nodes, so a client's name is never read as markup. */
-export function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  if (className) node.className = className;
-  node.append(...children.filter(child => child != null));
-  return node;
-}
+const SECONDS = 300;
+const HEIGHT = 130;
+const MAX_CHARTS = 6;
 
-export const number = value => value.toLocaleString("en", {maximumFractionDigits: value < 10 ? 1 : 0});
+const ADMITTED = {fields: ["allowed"], label: "admitted", tone: "allowed"};
+const REFUSED = {fields: ["refused"], label: "refused", tone: "refused"};
+const WOULD_REFUSE = {fields: ["shadow_refused"], label: "would refuse", tone: "shadow", dash: [3, 4]};
+const FAILED = {fields: ["no_room", "failed"], label: "got 503", tone: "failed"};
+
+const sum = values => values.reduce((total, value) => total + value, 0);
 
 /** The mean of the last few seconds. */
-export function lately(series) {
-  const recent = series.slice(-5);
-  return recent.reduce((sum, value) => sum + value, 0) / Math.max(1, recent.length);
-}
+export const lately = series => sum(series.slice(-5)) / 5;
 
-const SERIES = [
-  {field: "allowed", label: "admitted", colour: "--allowed"},
-  {field: "refused", label: "refused", colour: "--refused"},
-  {field: "shadowRefused", label: "would refuse", colour: "--shadow", dash: [3, 4]},
-];
-const SECONDS = 300;
-const HEIGHT = 150;
-const colour = (name, alpha = "") => () => getComputedStyle(document.documentElement).getPropertyValue(name).trim() + alpha;
+const colour = (name, alpha = "") => () => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim() + alpha;
 const clock = (seconds, withSeconds) => new Date(seconds * 1000).toTimeString().slice(0, withSeconds ? 8 : 5);
+const everySecond = value => Array.from({length: SECONDS}, (_, i) => value(i - SECONDS));
 
 class Chart {
-  constructor(parent, name, shadow) {
-    this.series = [SERIES[0], SERIES[shadow ? 2 : 1]];
+  constructor({name, shadow}) {
+    this.lines = shadow ? [ADMITTED, WOULD_REFUSE] : [ADMITTED, REFUSED, FAILED];
     this.key = element("p", "key");
     const area = element("div", "plot");
     area.ariaHidden = "true";
-    this.card = element("div", "card", element("h3", "", name, shadow ? element("span", "muted", " shadow") : null), this.key, area);
-    parent.append(this.card);
-    const axis = {stroke: colour("--muted"), grid: {stroke: colour("--line"), width: 1}, ticks: {show: false}};
+    this.card = element("div", "card", element("h3", "", name, shadow && element("span", "muted", " shadow")), this.key, area);
+    const axis = {stroke: colour("muted"), grid: {stroke: colour("line"), width: 1}, ticks: {show: false}};
     this.plot = new uPlot({
-      width: area.clientWidth,
+      width: 300,
       height: HEIGHT,
       legend: {show: false},
       cursor: {y: false, drag: {x: false}, sync: {key: "time"}},
-      scales: {
-        x: {range: (plot, min, max) => [max - SECONDS, max]},
-        y: {range: (plot, min, max) => [0, Math.max(4, max * 1.1)]},
-      },
+      scales: {y: {range: (plot, min, max) => [0, Math.max(4, max * 1.1)]}},
       axes: [
         {...axis, size: 24, incrs: [60, 120], values: (plot, ticks) => ticks.map(tick => clock(tick))},
         {...axis, size: 46, values: (plot, ticks) => ticks.map(tick => tick.toLocaleString("en", {notation: "compact"}))},
       ],
-      series: [{}, ...this.series.map(one => (
-        {stroke: colour(one.colour), fill: colour(one.colour, "1c"), width: 1.5, dash: one.dash, points: {show: false}}))],
+      series: [{}, ...this.lines.map(({tone, dash}) =>
+        ({stroke: colour(tone), fill: colour(tone, "1c"), width: 1.5, dash, points: {show: false}}))],
       hooks: {setCursor: [() => this.label()]},
-    }, [[], [], []], area);
-    new ResizeObserver(() => this.plot.setSize({width: area.clientWidth, height: HEIGHT})).observe(area);
+    }, [[], ...this.lines.map(() => [])], area);
+    this.resizing = new ResizeObserver(() => this.plot.setSize({width: area.clientWidth, height: HEIGHT}));
+    this.resizing.observe(area);
   }
 
-  update(times, traffic) {
-    this.plot.setData([times, ...this.series.map(one => traffic[one.field])]);
+  update(now, series) {
+    const values = this.lines.map(({fields}) => everySecond(back => sum(fields.map(field => series[field].at(back) ?? 0))));
+    // A line for 503 that lay on the axis would only hide the others.
+    this.shown = this.lines.map((line, i) => line !== FAILED || values[i].some(Boolean));
+    this.plot.setData([everySecond(back => now + back + 1), ...values.map((line, i) => this.shown[i] ? line : line.map(() => null))]);
     this.label();
   }
 
-  /** The figures under the pointer, else the present ones. */
+  /** Shows the figures under the pointer, or else the totals. */
   label() {
-    if (!this.plot) return;
+    if (!this.shown) return;
     const {data, cursor: {idx}} = this.plot;
     const pointed = idx != null && idx < data[0].length;
     this.key.replaceChildren(
-      ...this.series.map((one, i) => element("span", one.field, `${number(pointed ? data[i + 1][idx] : lately(data[i + 1]))} ${one.label}`)),
-      element("i", "muted", pointed ? clock(data[0][idx], true) : "now"));
+      ...this.lines.flatMap((line, i) =>
+        this.shown[i] ? element("span", line.tone, `${number(pointed ? data[i + 1][idx] : sum(data[i + 1]))} ${line.label}`) : []),
+      element("i", "muted", pointed ? `at ${clock(data[0][idx], true)}` : "in 5 minutes"));
+  }
+
+  destroy() {
+    this.resizing.disconnect();
+    this.plot.destroy();
   }
 }
 
-let charts = [];
-let shown = "";
+let charts = new Map();
 
-export function drawCharts(parent, status, rules) {
-  const shadows = new Set(rules.filter(rule => rule.shadow).map(rule => rule.name));
-  const wanted = JSON.stringify(status.rules.map(rule => [rule.name, shadows.has(rule.name)]));
-  if (wanted !== shown) {
-    charts.forEach(chart => chart.plot.destroy());
-    parent.replaceChildren();
-    charts = status.rules.map(rule => new Chart(parent, rule.name, shadows.has(rule.name)));
-    shown = wanted;
+/** `rules` has the most important first. */
+export function showCharts(now, rules) {
+  const old = charts;
+  charts = new Map();
+  for (const rule of rules.slice(0, MAX_CHARTS)) {
+    const key = `${rule.shadow} ${rule.name}`;
+    charts.set(key, old.get(key) ?? new Chart(rule));
+    charts.get(key).update(now, rule.series);
   }
-  charts.forEach((chart, i) => chart.update(status.times, status.rules[i]));
+  old.forEach((chart, key) => charts.has(key) || chart.destroy());
+  if ([...old.keys()].join("\n") !== [...charts.keys()].join("\n")) {
+    $("charts").replaceChildren(...[...charts.values()].map(chart => chart.card));
+  }
+  $("charts-note").textContent = rules.length > MAX_CHARTS ? `the first ${MAX_CHARTS} of ${number(rules.length)} rules` : "";
 }

@@ -2,11 +2,13 @@ package dev.sluice;
 
 import static io.restassured.RestAssured.given;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import io.restassured.path.json.JsonPath;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
@@ -77,8 +79,39 @@ public final class Browser implements AutoCloseable {
     }
 
     public void awaitText(String id, String text) {
-        Child.eventually(() ->
-                evaluate("document.getElementById('" + id + "').innerText").contains(text));
+        await().pollInSameThread()
+                .atMost(Duration.ofSeconds(40))
+                .untilAsserted(() -> assertThat(text(id)).contains(text));
+    }
+
+    public String text(String id) {
+        return evaluate("document.getElementById('" + id + "').innerText");
+    }
+
+    /** Clicks the element once it is there. */
+    public void click(String selector) {
+        Child.eventually(
+                () -> evaluate("(button => !!button && !button.click())(document.querySelector(`" + selector + "`))")
+                        .equals("true"));
+    }
+
+    /** Replaces the text of a field by typing. */
+    public void fill(String selector, String keys) {
+        Child.eventually(
+                () -> evaluate("(field => !!field && !(field.focus(), field.select()))(document.querySelector(`"
+                                + selector + "`))")
+                        .equals("true"));
+        type("\uE003" + keys);
+    }
+
+    public void resize(int width, int height) {
+        post(
+                "/goog/cdp/execute",
+                Map.of(
+                        "cmd",
+                        "Emulation.setDeviceMetricsOverride",
+                        "params",
+                        Map.of("width", width, "height", height, "deviceScaleFactor", 1, "mobile", false)));
     }
 
     public void screenshot(String colourScheme, Path file) throws IOException {
@@ -89,9 +122,8 @@ public final class Browser implements AutoCloseable {
                         "Emulation.setEmulatedMedia",
                         "params",
                         Map.of("features", List.of(Map.of("name", "prefers-color-scheme", "value", colourScheme)))));
-        String updated = evaluate("document.getElementById('node').innerText");
-        Child.eventually(
-                () -> !evaluate("document.getElementById('node').innerText").equals(updated));
+        String updated = text("updated");
+        Child.eventually(() -> !text("updated").equals(updated));
         String png = post("/goog/cdp/execute", Map.of("cmd", "Page.captureScreenshot", "params", Map.of()))
                 .getString("value.data");
         Files.write(file, Base64.getDecoder().decode(png));

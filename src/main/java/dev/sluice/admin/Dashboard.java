@@ -3,6 +3,8 @@ package dev.sluice.admin;
 import dev.sluice.util.Resources;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerResponse;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 
 /** The dashboard's files. They hold no data, so they need no token. */
@@ -10,15 +12,30 @@ final class Dashboard {
     private static final String POLICY = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self';"
             + " img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
+    private static final List<String> FILES = List.of(
+            "dashboard.css",
+            "dashboard.js",
+            "api.js",
+            "dom.js",
+            "words.js",
+            "health.js",
+            "charts.js",
+            "refused.js",
+            "lookup.js",
+            "overrides.js",
+            "rules.js",
+            "uPlot.min.css",
+            "uPlot.iife.min.js");
+
     private record Asset(String type, Buffer content) {}
 
-    private final Map<String, Asset> assets = Map.of(
-            "/admin", load("index.html", "text/html"),
-            "/admin/dashboard.css", load("dashboard.css", "text/css"),
-            "/admin/dashboard.js", load("dashboard.js", "text/javascript"),
-            "/admin/charts.js", load("charts.js", "text/javascript"),
-            "/admin/uPlot.min.css", load("uPlot.min.css", "text/css"),
-            "/admin/uPlot.iife.min.js", load("uPlot.iife.min.js", "text/javascript"));
+    private final Map<String, Asset> assets = new HashMap<>();
+
+    Dashboard() {
+        assets.put("/admin", load("index.html", "text/html"));
+        FILES.forEach(name ->
+                assets.put("/admin/" + name, load(name, name.endsWith(".css") ? "text/css" : "text/javascript")));
+    }
 
     private static Asset load(String name, String type) {
         return new Asset(type + "; charset=utf-8", Buffer.buffer(Resources.text("/admin/" + name)));

@@ -1,14 +1,17 @@
 package dev.sluice.app;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.admin.AdminRoutes;
-import dev.sluice.admin.History;
-import dev.sluice.admin.Scrapers;
+import dev.sluice.admin.metrics.Scrapers;
+import dev.sluice.admin.report.Reports;
 import dev.sluice.core.Micros;
 import dev.sluice.engine.Engine;
 import dev.sluice.http.RequestReader;
 import dev.sluice.rules.file.RulesFile;
 import dev.sluice.store.shared.Fleet;
 import dev.sluice.util.Words;
+import dev.sluice.util.Worker;
 import io.quarkus.runtime.StartupEvent;
 import io.quarkus.vertx.http.HttpServerStart;
 import io.vertx.ext.web.Router;
@@ -16,6 +19,7 @@ import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.event.ObservesAsync;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
+import org.eclipse.microprofile.config.inject.ConfigProperty;
 import org.jboss.logging.Logger;
 
 /** Builds what an operator sees. */
@@ -38,22 +42,27 @@ class AdminBeans {
     /** Checks the setting before the port opens. */
     void start(@Observes StartupEvent event, Scrapers scrapers) {}
 
-    /** Without a token nothing is mounted, so all of {@code /admin} is 404. */
-    void mount(@Observes Router router, Settings settings, RequestReader reader) {
+    /** Without a token nothing is mounted, so all of {@code /admin} is 404. A node still reports to the rest of its fleet. */
+    void mount(
+            @Observes Router router,
+            Settings settings,
+            RequestReader reader,
+            @ConfigProperty(name = "quarkus.http.port", defaultValue = "8080") int port) {
         // A secret that comes from a file usually ends in a newline.
-        settings.adminToken()
+        String token = settings.adminToken()
                 .map(String::strip)
-                .filter(token -> !token.isEmpty())
-                .ifPresent(token -> {
-                    History history = new History(node);
-                    history.tick();
-                    AdminRoutes routes = new AdminRoutes(token, node, history, reader);
-                    node.worker("sluice-admin").every(Micros.SECOND, () -> {
-                        history.tick();
-                        routes.sweep();
-                    });
-                    router.route("/admin/*").handler(routes::handle);
-                });
+                .filter(text -> !text.isEmpty())
+                .orElse(null);
+        if (token == null && node.fleet() == null) {
+            return;
+        }
+        Reports reports = new Reports(node, requireNonNullElse(System.getenv("HOSTNAME"), "node") + ":" + port, token);
+        Worker thread = node.worker("sluice-admin").every(Micros.SECOND, reports::tick);
+        if (token != null) {
+            AdminRoutes routes = new AdminRoutes(token, node, reports, reader);
+            thread.every(Micros.SECOND, routes::sweep);
+            router.route("/admin/*").handler(routes::handle);
+        }
     }
 
     void announce(@ObservesAsync HttpServerStart server, Settings settings) {

@@ -8,9 +8,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param receipts one for each charge, in the same order. There are none if the store could not decide.
  * @param shortage is present if the verdict is {@link Verdict#FULL}
+ * @param local whether this node answered by itself, because the shared store was unavailable
  */
 public record Result(
-        Verdict verdict, List<Receipt> receipts, @Nullable Shortage shortage) {
+        Verdict verdict, List<Receipt> receipts, @Nullable Shortage shortage, boolean local) {
     /** The counters that had no room, and an estimate of how long it takes until they have. */
     public record Shortage(CounterSpec spec, long retryMicros) {}
 
@@ -18,11 +19,19 @@ public record Result(
     public static final Result UNLIMITED = new Result(Verdict.ADMITTED, List.of());
 
     public Result(Verdict verdict, List<Receipt> receipts) {
-        this(verdict, receipts, null);
+        this(verdict, receipts, null, false);
+    }
+
+    public Result withReceipts(List<Receipt> others) {
+        return new Result(verdict, others, shortage, local);
+    }
+
+    public Result madeLocally() {
+        return new Result(verdict, receipts, shortage, true);
     }
 
     public static Result full(CounterSpec spec, long retryMicros) {
-        return new Result(Verdict.FULL, List.of(), new Shortage(spec, retryMicros));
+        return new Result(Verdict.FULL, List.of(), new Shortage(spec, retryMicros), false);
     }
 
     public static Result failed(Verdict fault) {

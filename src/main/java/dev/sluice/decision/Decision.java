@@ -63,8 +63,7 @@ public record Decision(List<Claim> claims, List<Claim> unenforced, Result result
     private static Result withSlotWaits(Result result) {
         for (int i = 0; i < result.receipts().size(); i++) {
             if (result.receipts().get(i).charge().spec().sharing().slots()) {
-                return new Result(
-                        result.verdict(),
+                return result.withReceipts(
                         result.receipts().stream().map(Decision::withSlotWaits).toList());
             }
         }

@@ -80,11 +80,10 @@ public final class OverriddenRules {
         Set<Standing> before = Set.copyOf(standings);
         Set<String> ids =
                 next.stream().map(standing -> standing.override().id()).collect(Collectors.toSet());
-        for (Standing standing : next) {
+        for (Standing standing :
+                next.stream().filter(each -> !before.contains(each)).toList()) {
             StoredOverride override = standing.override();
-            if (before.contains(standing)) {
-                continue;
-            } else if (standing.problem() == null) {
+            if (standing.problem() == null) {
                 Object limits = override.definition().get("limits");
                 LOG.info(name(override) + " is in force"
                         + (limits == null ? "" : " with " + Words.printable(limits.toString()))

@@ -30,6 +30,14 @@ public final class Paths {
         return resolve(decode(PARAMETERS.matcher(path).replaceAll("")), false);
     }
 
+    /** A normal path as it must be typed to give that same path again. */
+    public static String escape(String normal) {
+        return normal.replace("%", "%25")
+                .replace("?", "%3F")
+                .replace("#", "%23")
+                .replace(";", "%3B");
+    }
+
     static String decode(String text) {
         return text.indexOf('%') < 0
                 ? text

@@ -121,7 +121,7 @@ public final class Attributes {
         return ignoringCase.contains(attribute) ? CaseFolding.foldName(normal) : normal;
     }
 
-    private boolean isSecret(String attribute) {
+    public boolean isSecret(String attribute) {
         return secrets.contains(attribute)
                 || (attribute.startsWith(Request.QUERY)
                         && SECRET_NAME.matcher(attribute).matches());

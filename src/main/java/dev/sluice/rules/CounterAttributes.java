@@ -3,6 +3,7 @@ package dev.sluice.rules;
 import dev.sluice.core.CounterKey;
 import dev.sluice.request.Address;
 import dev.sluice.request.IpPrefix;
+import dev.sluice.request.Paths;
 import dev.sluice.request.Request;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -71,10 +72,14 @@ public final class CounterAttributes {
                         standIn,
                         standIn.equals(Request.IP) && value.contains(":")
                                 ? value + "/64"
-                                : display.shown(standIn, value));
+                                : standIn.equals(Request.PATH) ? Paths.escape(value) : display.shown(standIn, value));
             }
         }
         return identity;
+    }
+
+    public boolean isSecret(String attribute) {
+        return display.isSecret(attribute);
     }
 
     /** 2 if the request has all the attributes, 1 if its address stands in for its name, and 0 if it lacks any. */

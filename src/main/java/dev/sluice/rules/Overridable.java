@@ -1,6 +1,7 @@
 package dev.sluice.rules;
 
 import dev.sluice.request.Request;
+import dev.sluice.rules.match.Condition;
 import dev.sluice.rules.match.Match;
 import dev.sluice.rules.match.MatchIndex;
 import java.util.List;
@@ -39,6 +40,13 @@ public final class Overridable<T> {
 
     Stream<String> describe(Function<T, String> words) {
         return cases.stream().map(override -> override.match().text() + ": " + words.apply(override.value()));
+    }
+
+    /** The attributes that the overrides match on. */
+    Stream<String> attributes() {
+        return cases.stream()
+                .flatMap(override -> override.match().conditions().stream())
+                .map(Condition::attribute);
     }
 
     public T base() {

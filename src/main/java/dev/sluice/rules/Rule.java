@@ -40,6 +40,7 @@ public final class Rule {
     private final Refusal refusal;
     private final Metering metering;
     private final boolean captures;
+    private final List<String> selectors;
 
     public Rule(
             String name,
@@ -54,6 +55,14 @@ public final class Rule {
         this.scope = scope;
         this.per = per;
         this.terms = terms;
+        this.selectors = Stream.of(
+                        terms.limits().attributes(),
+                        terms.resets().attributes(),
+                        terms.resets().values().flatMap(Resets::attributes))
+                .flatMap(names -> names)
+                .filter(attribute -> !per.attributes().contains(attribute))
+                .distinct()
+                .toList();
         this.spec = spec;
         this.refusal = refusal;
         this.captures = !scope.match().captures().isEmpty();
@@ -101,6 +110,16 @@ public final class Rule {
     /** The limits of a request that no override matches; none if it is unlimited. */
     public List<Limit> limits() {
         return terms.limits().base();
+    }
+
+    /** The attributes, other than those of its counter, that choose a request's limits or calendar. */
+    public List<String> selectors() {
+        return selectors;
+    }
+
+    /** Whether the rule could apply to a request of which only these attributes are known. */
+    public boolean mayApplyTo(Request request) {
+        return scope.match().mayMatch(request) && !excepts(request);
     }
 
     public Terms terms() {

@@ -278,7 +278,7 @@ class AdminIT {
             assertThat(List.of(inForce, node.child().output()))
                     .allMatch(text -> text.contains(":1: warning: nothing supplies"));
             admin(node)
-                    .delete("/admin/api/counters?rule=s&counter-id=" + status.getString("rules[1].mostRefused[0].id"))
+                    .delete("/admin/api/counters?rule=s&counter-id=" + status.getString("mostRefused[0].id"))
                     .then()
                     .statusCode(204);
             assertThat(send.getAsInt()).isEqualTo(200);

@@ -35,6 +35,7 @@ public final class Statistics {
     private final Store store;
     private final int trackedClients;
     private volatile Listener listener = (outcome, claim, decision) -> {};
+    private final RecentAttributes recentAttributes = new RecentAttributes();
     private final LongAdder failures = new LongAdder();
     private volatile Map<String, RuleStats> byRule = Map.of();
 
@@ -118,6 +119,9 @@ public final class Statistics {
         RuleStats stats = byRule.get(claim.rule().name());
         if (stats != null) {
             stats.add(outcome, claim);
+            if (trackedClients > 0) {
+                recentAttributes.note(claim);
+            }
             listener.onOutcome(outcome, claim, decision);
         }
     }
@@ -135,6 +139,10 @@ public final class Statistics {
     /** The figures of each rule in force, by name, in the file's order. */
     public Map<String, RuleStats> byRule() {
         return byRule;
+    }
+
+    public RecentAttributes recentAttributes() {
+        return recentAttributes;
     }
 
     /** How many requests the store could not decide. */

@@ -19,6 +19,8 @@ import org.jspecify.annotations.Nullable;
 /** What a match asks of one attribute. */
 public sealed interface Condition
         permits Condition.Present, Condition.Hashed, Condition.OneOf, Condition.InRanges, PathCondition {
+    String attribute();
+
     boolean test(Request request);
 
     /** Index keys, of which every request that passes has one. There are none if the condition cannot be indexed. */
@@ -163,6 +165,11 @@ public sealed interface Condition
 
     /** The address must be in one of some ranges, or its text must match a wildcard such as {@code 10.1.*}. */
     record InRanges(AddressRanges ranges, List<Glob> wildcards) implements Condition {
+        @Override
+        public String attribute() {
+            return Request.IP;
+        }
+
         static InRanges of(List<String> values) {
             Predicate<String> wildcard = value -> value.contains("*") && value.matches("[\\p{XDigit}.:*]+");
             return new InRanges(

@@ -36,6 +36,12 @@ public final class Match {
         return true;
     }
 
+    /** Whether the request could match if it also had the attributes that it lacks. */
+    public boolean mayMatch(Request request) {
+        return conditions.stream()
+                .allMatch(condition -> request.get(condition.attribute()) == null || condition.test(request));
+    }
+
     Match without(Condition condition) {
         return new Match(conditions.stream().filter(other -> other != condition).toList(), text);
     }

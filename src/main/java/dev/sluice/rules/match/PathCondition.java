@@ -40,6 +40,11 @@ final class PathCondition implements Condition {
         return null;
     }
 
+    @Override
+    public String attribute() {
+        return Request.PATH;
+    }
+
     Stream<String> captures() {
         return folded.stream().flatMap(PathPattern::captures);
     }

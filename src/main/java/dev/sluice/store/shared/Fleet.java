@@ -10,6 +10,7 @@ import dev.sluice.store.fallback.Fallback;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.util.Futures;
 import dev.sluice.util.ThrottledLog;
+import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.regex.Pattern;
@@ -93,6 +94,15 @@ public final class Fleet {
                 .results()
                 .map(line -> new Member(line.group(1), Double.parseDouble(line.group(2)), line.group(3)))
                 .toList());
+    }
+
+    /** This node's id, which is new at each start. */
+    public String id() {
+        return member.id();
+    }
+
+    public List<String> otherIds() {
+        return membership.others().stream().map(Member::id).toList();
     }
 
     public Store store() {

@@ -51,7 +51,9 @@ public final class SharedStore implements Store {
                             .noneMatch(charge -> charge.spec().sharing().slots())) {
                 cache.accept(result);
             }
-            return overShare != null && result.admitted() ? overShare : result;
+            return overShare != null && result.admitted()
+                    ? overShare.madeLocally()
+                    : transaction.fellBack() ? result.madeLocally() : result;
         });
     }
 

@@ -8,44 +8,28 @@ import dev.sluice.Load;
 import dev.sluice.Node;
 import dev.sluice.Programs;
 import dev.sluice.RedisServer;
+import dev.sluice.StartsServers;
 import dev.sluice.core.CounterKey;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Ways in which people really run Redis. Under {@code deny}, any decision that Redis did not make shows as 503. */
-class DeploymentsIT {
+class DeploymentsIT extends StartsServers {
     private static final String RULES = """
             rules:
               - {name: own, limits: 20/hour, on-store-failure: deny}
               - {name: second, algorithm: token-bucket, limits: 1000/hour, on-store-failure: deny}
               - {name: all, per: global, algorithm: fixed-window, limits: 100000/366d, on-store-failure: deny}
             """;
-
-    private final Deque<AutoCloseable> running = new ArrayDeque<>();
-
-    private <T extends AutoCloseable> T run(T resource) {
-        running.push(resource);
-        return resource;
-    }
-
-    @AfterEach
-    void stopAll() throws Exception {
-        for (AutoCloseable resource : running) {
-            resource.close();
-        }
-    }
 
     private Node node(String... settings) {
         return run(new Node(Stream.concat(Stream.of(Node.rules(RULES), "sluice.store-timeout=20s"), Stream.of(settings))

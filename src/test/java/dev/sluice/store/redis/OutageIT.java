@@ -9,14 +9,13 @@ import dev.sluice.Child;
 import dev.sluice.Load;
 import dev.sluice.Node;
 import dev.sluice.RedisServer;
+import dev.sluice.StartsServers;
 import dev.sluice.core.CounterKey;
 import io.vertx.core.json.JsonObject;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -24,25 +23,11 @@ import java.util.function.IntFunction;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Two nodes, so that each has a share of half. A node may not have heard of the other's last few charges. */
-class OutageIT {
-    private final Deque<AutoCloseable> running = new ArrayDeque<>();
-
-    private <T extends AutoCloseable> T run(T resource) {
-        running.push(resource);
-        return resource;
-    }
-
-    @AfterEach
-    void stopAll() throws Exception {
-        for (AutoCloseable resource : running) {
-            resource.close();
-        }
-    }
+class OutageIT extends StartsServers {
 
     private Nodes nodesOn(RedisServer redis) {
         Nodes nodes = run(new Nodes(RedisServer.hosts(redis)));

@@ -1,4 +1,4 @@
-package dev.sluice.admin;
+package dev.sluice.admin.metrics;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 

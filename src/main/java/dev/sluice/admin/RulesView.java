@@ -1,0 +1,80 @@
+package dev.sluice.admin;
+
+import dev.sluice.core.Micros;
+import dev.sluice.engine.Engine;
+import dev.sluice.limiter.stats.RuleStats;
+import dev.sluice.rules.Resets;
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.Warning;
+import dev.sluice.rules.file.RulesFile;
+import dev.sluice.util.Words;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.util.stream.Stream;
+
+/** The rules in force, as the admin API shows them. */
+final class RulesView {
+    private static final int LISTED = 50;
+
+    private final Engine engine;
+
+    RulesView(Engine engine) {
+        this.engine = engine;
+    }
+
+    JsonObject json() {
+        RuleSet rules = engine.limiter().rules();
+        RulesFile file = engine.rulesFile();
+        RulesFile.Failure failure = file == null ? null : file.failure();
+        return new JsonObject()
+                .put("file", file == null ? null : file.path().toString())
+                .put("rules", array(rules.rules().stream().map(this::rule)))
+                .put("warnings", array(rules.warnings().stream().map(Warning::text)))
+                .put(
+                        "failedReload",
+                        failure == null
+                                ? null
+                                : new JsonObject()
+                                        .put("at", failure.at().toString())
+                                        .put(
+                                                "mistakes",
+                                                array(failure.mistakes().stream()
+                                                        .limit(LISTED))));
+    }
+
+    private JsonObject rule(Rule rule) {
+        RuleStats stats = engine.limiter().statistics().byRule().get(rule.name());
+        Rule.Queue queue = rule.refusal().queue();
+        Resets resets = rule.terms().resets().base();
+        return new JsonObject()
+                .put("name", rule.name())
+                .put("match", rule.scope().match().text())
+                .put(
+                        "except",
+                        rule.scope().except() == null
+                                ? null
+                                : rule.scope().except().text())
+                .put("per", array(rule.per().attributes().stream()))
+                .put("selectors", array(rule.selectors().stream()))
+                .put("algorithm", rule.algorithmName())
+                .put("limits", array(rule.limits().stream().map(rule::describe)))
+                .put("resets", resets.equals(Resets.NONE) ? null : resets.toString())
+                .put("overrides", array(rule.overrides().limit(LISTED)))
+                .put("shadow", rule.spec().shadow())
+                .put("leftOutAtGateways", stats != null && stats.wasLeftOut())
+                .put("sync", Words.of(rule.spec().sharing().sync()))
+                .put("onStoreFailure", Words.of(rule.spec().sharing().onFailure()))
+                .put(
+                        "queue",
+                        queue == null
+                                ? null
+                                : new JsonObject()
+                                        .put("waitMs", queue.waitMicros() / Micros.MILLI)
+                                        .put("size", queue.size()));
+    }
+
+    private static JsonArray array(Stream<?> items) {
+        return new JsonArray(items.toList());
+    }
+}

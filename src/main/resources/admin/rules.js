@@ -1,0 +1,56 @@
+// The rules in force, with their traffic.
+import {lately} from "./charts.js";
+import {$, cell, element, render, wideRow} from "./dom.js";
+import {duration, number, percent} from "./words.js";
+
+const MAX_ROWS = 200;
+const OUTCOMES = ["allowed", "refused", "shadow_refused", "no_room", "failed"];
+const NO_TRAFFIC = {
+  totals: Object.fromEntries(OUTCOMES.map(outcome => [outcome, 0])),
+  series: Object.fromEntries(OUTCOMES.map(outcome => [outcome, []])),
+};
+
+/** Joins each rule with its traffic. Those that turn requests away come first, and the order is otherwise the file's. */
+export function withTraffic(rules, status) {
+  const traffic = new Map(status.rules.map(rule => [rule.name, rule]));
+  return rules.map(rule => {
+    const {totals, series} = traffic.get(rule.name) ?? NO_TRAFFIC;
+    const failing = lately(series.no_room) + lately(series.failed) > 0;
+    const refusing = lately(series.refused) > 0;
+    const rank = [failing, refusing, ...["refused", "allowed"].map(outcome => series[outcome].length > 0), true].indexOf(true);
+    return {...rule, totals, series, failing, refusing, rank};
+  }).sort((a, b) => a.rank - b.rank);
+}
+
+function refusals({totals, shadow}) {
+  const count = shadow ? totals.shadow_refused : totals.refused;
+  const faults = totals.no_room + totals.failed;
+  return [
+    number(count),
+    count > 0 && element("p", "muted", `${shadow ? "would refuse " : ""}${percent(count / (count + totals.allowed))}`),
+    faults > 0 && element("p", "bad", `${number(faults)} got 503`),
+  ];
+}
+
+function how(rule) {
+  return [
+    rule.algorithm, rule.resets, rule.shadow && "shadow", rule.sync === "lease" && "leased",
+    rule.leftOutAtGateways && "not applied to gateways' requests",
+    rule.queue && `queue of ${number(rule.queue.size)} for ${duration(rule.queue.waitMs)}`,
+    rule.onStoreFailure !== "local" && `${rule.onStoreFailure} in an outage`,
+  ].filter(Boolean).join(", ");
+}
+
+export function showRules(rules, file) {
+  $("rules-file").textContent = file ?? "built in";
+  render("rules",
+    rules.slice(0, MAX_ROWS).map(rule => element("tr", "",
+      element("td", (rule.failing || rule.refusing) && "bad", rule.name),
+      cell("Admitted", "number", number(rule.totals.allowed)),
+      cell("Refused", "number", refusals(rule)),
+      cell("Applies to", "", rule.match || "every request", rule.except && element("p", "muted", `except ${rule.except}`)),
+      cell("Per", "", rule.per.join(", ") || "global"),
+      cell("Limits", "", rule.limits.join(", ") || "unlimited", rule.overrides.map(override => element("p", "muted", override))),
+      cell("How", "", how(rule)))),
+    rules.length > MAX_ROWS && wideRow(7, `There are ${number(rules.length - MAX_ROWS)} more. Use the filter to find one.`));
+}
