@@ -5,7 +5,7 @@
 
   <groupId>dev.sluice</groupId>
   <artifactId>sluice</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <name>Sluice</name>
   <description>An exact rate limiter for one server or many</description>
 
@@ -19,6 +19,11 @@
     <skipUnitTests>${skipTests}</skipUnitTests>
     <!-- For Lincheck. -->
     <argLine>--add-opens java.base/java.util=ALL-UNNAMED</argLine>
+    <!-- The packages that only the service has. All the others make up sluice-core. -->
+    <server.packages>dev/sluice/admin/** dev/sluice/app/** dev/sluice/audit/** dev/sluice/cli/** dev/sluice/grpc/**
+      dev/sluice/http/*Resource.* dev/sluice/http/gateway/** dev/sluice/http/server/** dev/sluice/http/transport/**
+      dev/sluice/json/** dev/sluice/proxy/** dev/sluice/store/memcached/**</server.packages>
+    <library>${project.build.directory}/sluice-core</library>
     <jmh.version>1.37</jmh.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.*</errorprone>
   </properties>
@@ -236,6 +241,54 @@
         </executions>
       </plugin>
       <plugin>
+        <artifactId>maven-antrun-plugin</artifactId>
+        <version>3.1.0</version>
+        <executions>
+          <execution>
+            <id>library</id>
+            <phase>package</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <target>
+                <jar destfile="${library}.jar">
+                  <fileset dir="${project.build.outputDirectory}" includes="dev/** redis/**" excludes="${server.packages}"/>
+                  <metainf dir="src/main/library" includes="beans.xml"/>
+                  <manifest>
+                    <attribute name="Automatic-Module-Name" value="dev.sluice"/>
+                  </manifest>
+                </jar>
+                <jar destfile="${library}-sources.jar" basedir="src/main/java" excludes="${server.packages}"/>
+                <copy file="src/main/library/pom.xml" tofile="${library}.pom" overwrite="true">
+                  <filterset>
+                    <filter token="version" value="${project.version}"/>
+                  </filterset>
+                </copy>
+              </target>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-install-plugin</artifactId>
+        <version>3.1.4</version>
+        <executions>
+          <execution>
+            <id>library</id>
+            <phase>install</phase>
+            <goals>
+              <goal>install-file</goal>
+            </goals>
+            <configuration>
+              <file>${library}.jar</file>
+              <sources>${library}-sources.jar</sources>
+              <pomFile>${library}.pom</pomFile>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>${surefire.version}</version>
         <configuration>
@@ -257,6 +310,7 @@
         <version>${surefire.version}</version>
         <configuration>
           <systemPropertyVariables>
+            <maven.repo.local>${settings.localRepository}</maven.repo.local>
             <java.util.logging.manager>org.jboss.logmanager.LogManager</java.util.logging.manager>
           </systemPropertyVariables>
         </configuration>
@@ -341,6 +395,10 @@
           <plugin>
             <artifactId>maven-failsafe-plugin</artifactId>
             <configuration>
+              <!-- These test the libraries, which are the same in both builds. -->
+              <excludes>
+                <exclude>**/api/*</exclude>
+              </excludes>
               <systemPropertyVariables>
                 <native.image.path>${project.build.directory}/sluice-runner</native.image.path>
               </systemPropertyVariables>

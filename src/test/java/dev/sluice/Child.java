@@ -77,7 +77,14 @@ public final class Child implements AutoCloseable {
     }
 
     public int exitCode() {
-        return process.onExit().orTimeout(120, TimeUnit.SECONDS).join().exitValue();
+        return exitCode(Duration.ofMinutes(2));
+    }
+
+    public int exitCode(Duration patience) {
+        return process.onExit()
+                .orTimeout(patience.toSeconds(), TimeUnit.SECONDS)
+                .join()
+                .exitValue();
     }
 
     public String output() {

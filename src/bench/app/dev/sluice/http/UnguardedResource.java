@@ -1,5 +1,6 @@
 package dev.sluice.http;
 
+import dev.sluice.http.server.DataResource;
 import io.smallrye.common.annotation.NonBlocking;
 import jakarta.ws.rs.GET;
 import jakarta.ws.rs.HeaderParam;

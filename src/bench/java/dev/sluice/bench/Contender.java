@@ -1,19 +1,10 @@
 package dev.sluice.bench;
 
 import com.google.common.util.concurrent.RateLimiter;
-import dev.sluice.core.Algorithm;
-import dev.sluice.core.Charges;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Limit;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Store;
-import dev.sluice.core.SystemClock;
-import dev.sluice.store.memory.MemoryStore;
 import io.github.bucket4j.Bucket;
 import io.github.resilience4j.ratelimiter.RateLimiterConfig;
 import io.github.resilience4j.ratelimiter.internal.AtomicRateLimiter;
 import java.time.Duration;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
@@ -30,13 +21,11 @@ public enum Contender {
     Predicate<String> limiter(int count, Duration window) {
         return switch (this) {
             case SLUICE -> {
-                Limit limit = new Limit(count, window.toNanos() / 1_000);
-                List<Limit> limits = List.of(limit);
-                CounterSpec spec = Charges.spec("r", Algorithm.SLIDING_WINDOW, limit);
-                Store store = new MemoryStore(new SystemClock(), Long.MAX_VALUE);
-                yield client -> store.decide(List.of(Charges.charge(spec, client, limits, 1)), Mode.CONSUME)
-                        .join()
-                        .admitted();
+                dev.sluice.api.RateLimiter limiter = dev.sluice.api.RateLimiter.embedded()
+                        .limits(count + "/" + window.toMillis() + "ms")
+                        .maxMemoryBytes(Long.MAX_VALUE)
+                        .build();
+                yield client -> limiter.tryAcquire(client).granted();
             }
             case BUCKET4J ->
                 perClient(

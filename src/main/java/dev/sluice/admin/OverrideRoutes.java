@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.http.EventLoop;
 import dev.sluice.http.Problem;
-import dev.sluice.http.RequestBody;
+import dev.sluice.http.server.RequestBody;
 import dev.sluice.override.Overrides;
 import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.util.Words;

@@ -2,24 +2,24 @@ package dev.sluice.app;
 
 import dev.sluice.core.Clock;
 import dev.sluice.engine.Engine;
-import dev.sluice.http.Callers;
 import dev.sluice.http.LimitHeaders;
-import dev.sluice.http.LimitHeaders.Dialect;
 import dev.sluice.http.RequestReader;
+import dev.sluice.http.filter.Guard;
+import dev.sluice.http.server.Callers;
+import dev.sluice.http.server.DataResource;
 import dev.sluice.http.transport.Connections;
+import dev.sluice.http.transport.LongHeaders;
+import dev.sluice.limiter.Limiter;
 import dev.sluice.request.AddressRanges;
 import dev.sluice.request.TrustedProxies;
-import dev.sluice.util.Words;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 
 /** Builds the HTTP layer's parts from the settings. */
 @Singleton
@@ -34,17 +34,17 @@ class HttpBeans {
                         "sluice.trusted-proxies", settings.trustedProxies().orElse(List.of()))),
                 engine.credentials());
         callers = new Callers(ranges("sluice.callers", settings.callers()));
-        headers = new LimitHeaders(Setting.checked("sluice.headers", () -> dialects(settings.headers())), clock);
+        headers = Setting.checked("sluice.headers", () -> new LimitHeaders(settings.headers(), clock));
     }
 
     static AddressRanges ranges(String setting, List<String> entries) {
         return Setting.checked(setting, () -> new AddressRanges(entries));
     }
 
-    private static Set<Dialect> dialects(List<String> names) {
-        return names.stream()
-                .map(name -> Words.parse("each", name.strip(), Dialect.values()))
-                .collect(Collectors.toSet());
+    @Produces
+    @Singleton
+    Guard guard(Limiter limiter) {
+        return new Guard(limiter, reader, headers, DataResource.class, LongHeaders::drop);
     }
 
     @Produces

@@ -1,5 +1,6 @@
 package dev.sluice.app;
 
+import dev.sluice.store.redis.RedisBackend;
 import io.quarkus.arc.Unremovable;
 import io.quarkus.redis.client.RedisOptionsCustomizer;
 import io.vertx.redis.client.Redis;
@@ -7,7 +8,6 @@ import io.vertx.redis.client.RedisClientType;
 import io.vertx.redis.client.RedisOptions;
 import jakarta.enterprise.inject.Instance;
 import jakarta.inject.Singleton;
-import java.net.URI;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -27,25 +27,14 @@ class RedisSettings implements RedisOptionsCustomizer {
                 "quarkus.redis.client-type",
                 "standalone, sentinel or cluster");
         Setting.require(
-                configured.getEndpoints().stream().allMatch(RedisSettings::isUsable),
+                configured.getEndpoints().stream().allMatch(RedisBackend::isUsable),
                 "quarkus.redis.hosts",
-                "URIs such as redis://localhost:6379 or rediss://user:password@host:6379/0, with no underscore in a host name");
+                RedisBackend.USABLE);
         options = configured;
     }
 
     /** Empty if no Redis is configured. */
     Optional<RedisOptions> options() {
         return Optional.ofNullable(options);
-    }
-
-    /** The client would meet these mistakes with a stack trace, or only when it connects. */
-    private static boolean isUsable(String endpoint) {
-        URI uri = URI.create(endpoint);
-        boolean numberedDatabase = !endpoint.matches(".*[?&]db=(?!\\d{1,9}(&|$)).*");
-        return numberedDatabase
-                && (endpoint.startsWith("unix://")
-                        || (endpoint.matches("rediss?://.*")
-                                && uri.getHost() != null
-                                && uri.getPath().matches("(/\\d{0,9})?")));
     }
 }

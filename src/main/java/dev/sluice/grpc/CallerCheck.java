@@ -1,6 +1,6 @@
 package dev.sluice.grpc;
 
-import dev.sluice.http.Callers;
+import dev.sluice.http.server.Callers;
 import dev.sluice.request.Address;
 import io.grpc.Grpc;
 import io.grpc.Metadata;

@@ -10,7 +10,7 @@ public final class JsonText {
 
     private JsonText() {}
 
-    static String escape(String text) {
+    public static String escape(String text) {
         return new String(JsonStringEncoder.getInstance().quoteAsString(text));
     }
 }

@@ -6,16 +6,17 @@ import dev.sluice.core.Reading;
 import dev.sluice.core.Result;
 import dev.sluice.decision.AppliedLimit;
 import dev.sluice.decision.Decision;
+import dev.sluice.util.BadInputException;
+import dev.sluice.util.Words;
 import io.vertx.core.http.HttpHeaders;
 import java.util.List;
-import java.util.Set;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the headers that tell a client where it stands. */
 public final class LimitHeaders {
     /** A family of header names. */
-    public enum Dialect {
+    private enum Dialect {
         DRAFT_12,
         DRAFT_11,
         LEGACY,
@@ -36,7 +37,11 @@ public final class LimitHeaders {
     private final boolean legacy;
     private final Clock clock;
 
-    public LimitHeaders(Set<Dialect> dialects, Clock clock) {
+    /** Throws {@link BadInputException} for a name that is not that of a dialect. */
+    public LimitHeaders(List<String> dialectNames, Clock clock) {
+        List<Dialect> dialects = dialectNames.stream()
+                .map(name -> Words.parse("each", name.strip(), Dialect.values()))
+                .toList();
         this.draft12 = dialects.contains(Dialect.DRAFT_12);
         this.draft11 = dialects.contains(Dialect.DRAFT_11);
         this.legacy = dialects.contains(Dialect.LEGACY);

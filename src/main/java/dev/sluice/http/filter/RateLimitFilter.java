@@ -2,14 +2,11 @@ package dev.sluice.http.filter;
 
 import dev.sluice.decision.Decision;
 import dev.sluice.http.CorsHeaders;
-import dev.sluice.http.DataResource;
 import dev.sluice.http.EventLoop;
-import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RateLimited;
 import dev.sluice.http.ReportedCost;
 import dev.sluice.http.RequestReader;
-import dev.sluice.http.transport.LongHeaders;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.limiter.permit.Admission;
 import dev.sluice.request.Request;
@@ -30,26 +27,39 @@ import org.jboss.resteasy.reactive.server.spi.ResteasyReactiveContainerRequestCo
 @ApplicationScoped // Built at the first request: a singleton filter would be built before the settings are read.
 @RateLimited
 public class RateLimitFilter implements ContainerRequestFilter {
-
+    private final Guard guard;
     private final Limiter limiter;
-    private final RequestReader reader;
-    private final LimitHeaders headers;
 
-    RateLimitFilter(Limiter limiter, RequestReader reader, LimitHeaders headers) {
-        this.limiter = limiter;
-        this.reader = reader;
-        this.headers = headers;
+    RateLimitFilter(Guard guard) {
+        this.guard = guard;
+        this.limiter = guard.limiter();
     }
 
     @Override
     public void filter(ContainerRequestContext context) {
-        var suspendable = (ResteasyReactiveContainerRequestContext) context;
         RoutingContext http = exchange(context).serverRequest().unwrap(RoutingContext.class);
+        boolean own = exchange(context).getTarget().getResourceClass() == guard.ownResource();
+        CompletableFuture<Decision> decision = Futures.start(() -> decide(http));
+        if (Futures.succeeded(decision)) {
+            admit(decision.join(), own, http, context);
+            return;
+        } else if (own) {
+            guard.beforeWaiting().accept(http.request());
+        }
+        var suspendable = (ResteasyReactiveContainerRequestContext) context;
+        suspendable.suspend();
+        // Aborting a request resumes it too.
+        EventLoop.whenDone(http, decision, failure -> refuse(Problem.of(failure), http, context), later -> {
+            if (admit(later, own, http, context)) {
+                suspendable.resume();
+            }
+        });
+    }
+
+    private CompletableFuture<Decision> decide(RoutingContext http) {
         RuleSet rules = limiter.rules();
-        boolean ownResource = exchange(context).getTarget().getResourceClass() == DataResource.class;
-        CorsHeaders.write(rules, http.request(), ownResource);
-        CompletableFuture<Decision> decision =
-                reader.identifyAnd(http.request(), rules, reader.direct(http.request(), rules), request -> {
+        return guard.reader()
+                .identifyAnd(http.request(), rules, guard.reader().direct(http.request(), rules), request -> {
                     String client = request.get(Request.CLIENT);
                     http.put(
                             RequestReader.CLIENT,
@@ -58,30 +68,20 @@ public class RateLimitFilter implements ContainerRequestFilter {
                                     : rules.attributes().shown(Request.CLIENT, client));
                     return limiter.decideOrWait(request);
                 });
-        if (Futures.succeeded(decision)) {
-            admit(decision.join(), http, context);
-            return;
-        }
-        if (ownResource) {
-            // Any other resource may read its headers once the wait is over.
-            LongHeaders.drop(http.request());
-        }
-        suspendable.suspend();
-        EventLoop.whenDone(http, decision, suspendable::resume, later -> {
-            // Aborting resumes by itself.
-            if (admit(later, http, context)) {
-                suspendable.resume();
-            }
-        });
     }
 
-    private boolean admit(Decision decision, RoutingContext http, ContainerRequestContext context) {
-        headers.write(decision, http.response().headers()::set);
+    private boolean admit(Decision decision, boolean own, RoutingContext http, ContainerRequestContext context) {
+        if (own || !decision.allowed()) {
+            guard.headers().write(decision, http.response().headers()::set);
+        } else {
+            guard.headers().writeLimits(decision, http.response().headers()::set);
+        }
         if (!decision.allowed()) {
-            CorsHeaders.write(limiter.rules(), http.request(), true);
-            exchange(context).setEntityWriter(RateLimitFilter::writeBytes);
-            context.abortWith(Problem.of(decision).toResponse());
-        } else if (decision.settlesLater()) {
+            refuse(Problem.of(decision), http, context);
+            return false;
+        }
+        CorsHeaders.write(limiter.rules(), http.request(), own);
+        if (decision.settlesLater()) {
             Admission admission = limiter.permits().hold(decision);
             http.addHeadersEndHandler(ignored -> {
                 var unused = admission.report(
@@ -92,7 +92,13 @@ public class RateLimitFilter implements ContainerRequestFilter {
                 var unused = admission.release();
             });
         }
-        return decision.allowed();
+        return true;
+    }
+
+    private void refuse(Problem problem, RoutingContext http, ContainerRequestContext context) {
+        CorsHeaders.write(limiter.rules(), http.request(), true);
+        exchange(context).setEntityWriter(RateLimitFilter::writeBytes);
+        context.abortWith(problem.toResponse());
     }
 
     /** Spares each refusal a search among the message body writers. */

@@ -9,7 +9,7 @@ import dev.sluice.http.EventLoop;
 import dev.sluice.http.JsonText;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
-import dev.sluice.http.RequestBody;
+import dev.sluice.http.server.RequestBody;
 import dev.sluice.json.CallJson;
 import dev.sluice.json.DecisionJson;
 import dev.sluice.limiter.Limiter;

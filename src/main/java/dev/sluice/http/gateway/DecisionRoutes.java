@@ -1,8 +1,8 @@
 package dev.sluice.http.gateway;
 
-import dev.sluice.http.Callers;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestReader;
+import dev.sluice.http.server.Callers;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;

@@ -150,6 +150,11 @@ public final class Permits {
         });
     }
 
+    /** Settles an admitted request that was decided in this process, and so needs no permit. Call it at most once. */
+    public CompletableFuture<Settled> settle(Decision decision, @Nullable Long cost, @Nullable Integer status) {
+        return settle(OpenCharge.of(decision), cost, status);
+    }
+
     /** A permit counts as expired if all that it would change has already stopped counting. */
     private CompletableFuture<Settled> settle(List<OpenCharge> charges, @Nullable Long cost, @Nullable Integer status) {
         List<CompletableFuture<Boolean>> changes = charges.stream()

@@ -8,6 +8,7 @@ import dev.sluice.util.Words;
 import java.io.IOException;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
+import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -39,9 +40,18 @@ public final class StateDirectory implements AutoCloseable {
         if (!Files.isWritable(path)) {
             lock.close();
             throw new AccessDeniedException(path.toString());
-        } else if (lock.tryLock() == null) {
+        } else if (!tryLock(lock)) {
             lock.close();
             throw new BadInputException(this + " is in use by another node");
+        }
+    }
+
+    /** A lock that this very process holds is reported by an exception. */
+    private static boolean tryLock(FileChannel file) throws IOException {
+        try {
+            return file.tryLock() != null;
+        } catch (OverlappingFileLockException held) {
+            return false;
         }
     }
 

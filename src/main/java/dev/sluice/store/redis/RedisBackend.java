@@ -17,6 +17,7 @@ import io.vertx.redis.client.Command;
 import io.vertx.redis.client.RedisOptions;
 import io.vertx.redis.client.Request;
 import io.vertx.redis.client.Response;
+import java.net.URI;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,6 +27,10 @@ import java.util.stream.Stream;
 
 /** Redis as a fleet's shared store. */
 public final class RedisBackend implements SharedBackend {
+    /** What {@link #isUsable} accepts, for messages. */
+    public static final String USABLE =
+            "URIs such as redis://localhost:6379 or rediss://user:password@host:6379/0, with no underscore in a host name";
+
     private final String heartbeat = lua("heartbeat");
     private final StoreHealth health = new StoreHealth("Redis");
     private final SlotRouter<Operation<?>> router;
@@ -43,6 +48,17 @@ public final class RedisBackend implements SharedBackend {
         leases = new Leases(exact, clock, weight);
         counters = new LeasingCounters(exact, leases);
         values = new RedisValues(router);
+    }
+
+    /** The client would meet these mistakes with a stack trace, or only when it connects. */
+    public static boolean isUsable(String endpoint) {
+        URI uri = URI.create(endpoint);
+        boolean numberedDatabase = !endpoint.matches(".*[?&]db=(?!\\d{1,9}(&|$)).*");
+        return numberedDatabase
+                && (endpoint.startsWith("unix://")
+                        || (endpoint.matches("rediss?://.*")
+                                && uri.getHost() != null
+                                && uri.getPath().matches("(/\\d{0,9})?")));
     }
 
     /** The one script that reads and writes counters. */

@@ -1,7 +1,10 @@
-package dev.sluice.http;
+package dev.sluice.http.server;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.http.JsonText;
+import dev.sluice.http.RateLimited;
+import dev.sluice.http.RequestReader;
 import io.smallrye.common.annotation.NonBlocking;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.ws.rs.GET;
@@ -24,7 +27,7 @@ public class DataResource {
     /**
      * Bytes go out in one write. An object would go through a generator and a stream, at a fifth of a request's cost.
      */
-    static byte[] json(String client) {
+    public static byte[] json(String client) {
         return ("{\"client\":\"" + JsonText.escape(client) + "\",\"ok\":true}").getBytes(UTF_8);
     }
 }

@@ -1,5 +1,6 @@
-package dev.sluice.http;
+package dev.sluice.http.server;
 
+import dev.sluice.http.Problem;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.ext.web.RoutingContext;

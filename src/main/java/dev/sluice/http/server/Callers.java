@@ -1,5 +1,6 @@
-package dev.sluice.http;
+package dev.sluice.http.server;
 
+import dev.sluice.http.Problem;
 import dev.sluice.request.Address;
 import dev.sluice.request.AddressRanges;
 import org.jspecify.annotations.Nullable;

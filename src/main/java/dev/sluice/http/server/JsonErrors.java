@@ -1,5 +1,6 @@
-package dev.sluice.http;
+package dev.sluice.http.server;
 
+import dev.sluice.http.Problem;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.enterprise.event.Observes;

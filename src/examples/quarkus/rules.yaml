@@ -1,0 +1,3 @@
+rules:
+  - {name: orders, match: {path: /v1/orders}, limits: 3/minute}
+  - {name: reports, match: {path: /v1/report}, limits: 1/250ms, queue: {wait: 10s}}

@@ -1,0 +1,55 @@
+package dev.sluice.api;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.core.Limit;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What is to be decided: the attributes that rules match and count by, and a cost. A call is immutable. */
+public final class Call {
+    private static final Call ANONYMOUS = new Call(null, Map.of(), null);
+
+    final @Nullable String client;
+    final Map<String, String> attributes;
+    final @Nullable Long cost;
+
+    private Call(@Nullable String client, Map<String, String> attributes, @Nullable Long cost) {
+        this.client = client;
+        this.attributes = attributes;
+        this.cost = cost;
+    }
+
+    /** A call by this client, with a cost of 1. */
+    public static Call by(String client) {
+        return new Call(requireNonNull(client, "client"), Map.of(), null);
+    }
+
+    /** A call without a client's name. A rule that counts per client counts it by its {@code ip}. */
+    public static Call anonymous() {
+        return ANONYMOUS;
+    }
+
+    /** The call with one more attribute, such as {@code api}, {@code tier}, {@code path} or {@code ip}. */
+    public Call with(String attribute, String value) {
+        if (attribute.equals("client")) {
+            return new Call(requireNonNull(value, "value"), attributes, cost);
+        }
+        Map<String, String> more = new HashMap<>(attributes);
+        more.put(attribute, value);
+        return new Call(client, Map.copyOf(more), cost);
+    }
+
+    /** The call with another cost, from 0 to a billion. A rule with {@code cost: reported} takes it as an estimate. */
+    public Call costing(long amount) {
+        return new Call(client, attributes, checkedCost(amount));
+    }
+
+    static long checkedCost(long amount) {
+        if (amount < 0 || amount > Limit.MAX_COUNT) {
+            throw new IllegalArgumentException("A cost must be from 0 to " + Limit.MAX_COUNT);
+        }
+        return amount;
+    }
+}

@@ -1,0 +1,179 @@
+package dev.sluice.api;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.sluice.core.Clock;
+import dev.sluice.core.SystemClock;
+import dev.sluice.engine.Engine;
+import dev.sluice.engine.Storage;
+import dev.sluice.limiter.Limiter;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.file.InvalidRulesException;
+import dev.sluice.rules.file.RuleSetReader;
+import dev.sluice.store.disk.StateDirectory;
+import dev.sluice.store.redis.RedisLink;
+import dev.sluice.store.shared.Fleet;
+import dev.sluice.store.shared.SharedBackend;
+import dev.sluice.util.BadInputException;
+import dev.sluice.util.Words;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Builds a limiter that decides in this process. Give it rules in one of the three ways. The rest is optional. */
+public final class EmbeddedBuilder {
+    private static final int MAX_WAITERS = 10_000;
+
+    private @Nullable String rules;
+    private @Nullable Path rulesFile;
+    private @Nullable TestClock testClock;
+    private @Nullable Path stateDirectory;
+    private @Nullable String region;
+    private @Nullable Function<Clock, RedisLink> redis;
+    private Duration storeTimeout = Duration.ofMillis(250);
+    private long maxBytes = Runtime.getRuntime().maxMemory() / 8;
+
+    EmbeddedBuilder() {}
+
+    /** One rule, named {@code default}, that gives each client these limits. */
+    public EmbeddedBuilder limits(String... limits) {
+        ObjectNode file = JsonNodeFactory.instance.objectNode();
+        ArrayNode list =
+                file.putArray("rules").addObject().put("name", "default").putArray("limits");
+        Stream.of(limits).forEach(list::add);
+        return rules(file.toString());
+    }
+
+    /** The text of a rules file. */
+    public EmbeddedBuilder rules(String yaml) {
+        rules = requireNonNull(yaml, "yaml");
+        rulesFile = null;
+        return this;
+    }
+
+    /** A rules file. Edits take effect within two seconds, and a bad edit is logged and ignored. */
+    public EmbeddedBuilder rulesFile(Path file) {
+        rulesFile = requireNonNull(file, "file");
+        rules = null;
+        return this;
+    }
+
+    /**
+     * Shares the counters with every limiter and server that has the same rules and the same Redis, such as {@code
+     * redis://localhost:6379}. This and the next two methods need the dependency {@code io.vertx:vertx-redis-client}.
+     */
+    public EmbeddedBuilder redis(String uri) {
+        redis = clock -> RedisLink.standalone(uri, storeTimeout, clock);
+        return this;
+    }
+
+    /** The same for a Redis Cluster, given one or more of its nodes. */
+    public EmbeddedBuilder redisCluster(String... uris) {
+        List<String> nodes = List.of(uris);
+        redis = clock -> RedisLink.cluster(nodes, storeTimeout, clock);
+        return this;
+    }
+
+    /** The same for the primary that these Sentinels know by this name. */
+    public EmbeddedBuilder redisSentinel(String name, String... uris) {
+        List<String> sentinels = List.of(uris);
+        redis = clock -> RedisLink.sentinel(name, sentinels, storeTimeout, clock);
+        return this;
+    }
+
+    /** How long a call to Redis may take before the rules follow their {@code on-store-failure}. The default is 250 ms. */
+    public EmbeddedBuilder storeTimeout(Duration timeout) {
+        storeTimeout = RemoteBuilder.checkedTimeout(timeout);
+        return this;
+    }
+
+    /** Saves the counters in this folder, so that they outlast a restart. By default they end with the limiter. */
+    public EmbeddedBuilder stateDirectory(Path folder) {
+        stateDirectory = folder;
+        return this;
+    }
+
+    /** The memory that counters may hold. The default is an eighth of the heap. */
+    public EmbeddedBuilder maxMemoryBytes(long bytes) {
+        if (bytes < 1_024) {
+            throw new IllegalArgumentException("The memory for counters must be at least 1024 bytes");
+        }
+        maxBytes = bytes;
+        return this;
+    }
+
+    /** The {@code region} attribute of every call. */
+    public EmbeddedBuilder region(String name) {
+        region = name;
+        return this;
+    }
+
+    /** Replaces the real clock. Redis goes on using its own. */
+    public EmbeddedBuilder clock(TestClock clock) {
+        testClock = clock;
+        return this;
+    }
+
+    /**
+     * Starts the limiter.
+     *
+     * @throws IllegalArgumentException if the rules have mistakes, or the state directory cannot be used
+     */
+    public RateLimiter build() {
+        if (rules == null && rulesFile == null) {
+            throw new IllegalStateException("Give the limiter its rules first, with limits, rules or rulesFile");
+        }
+        SystemClock systemClock = new SystemClock();
+        Clock clock = testClock == null ? systemClock : testClock.clock;
+        RedisLink link = redis == null ? null : connect(redis, clock);
+        Runnable release = () -> {
+            if (link != null) {
+                link.close();
+            }
+            systemClock.close();
+        };
+        try {
+            Engine engine = engine(link == null ? null : link.backend(), clock);
+            engine.start();
+            return new EmbeddedLimiter(engine, release);
+        } catch (IOException | BadInputException | InvalidRulesException e) {
+            release.run();
+            throw new IllegalArgumentException(
+                    e instanceof IOException io ? stateDirectory + " cannot be used: " + Words.of(io) : e.getMessage(),
+                    e);
+        }
+    }
+
+    private static RedisLink connect(Function<Clock, RedisLink> connector, Clock clock) {
+        try {
+            return connector.apply(clock);
+        } catch (NoClassDefFoundError missing) {
+            throw new IllegalStateException("To use Redis, add the dependency io.vertx:vertx-redis-client", missing);
+        }
+    }
+
+    private Engine engine(@Nullable SharedBackend backend, Clock clock) throws IOException {
+        RuleSet fixed = rules == null ? RuleSetReader.builtIn() : RuleSetReader.parse(rules);
+        StateDirectory directory = stateDirectory == null ? null : new StateDirectory(stateDirectory);
+        try {
+            return new Engine(
+                    rulesFile,
+                    fixed,
+                    new Storage(maxBytes, new Fleet.Self(1, region, null), backend, directory),
+                    new Limiter.Options(region, 0, MAX_WAITERS),
+                    clock);
+        } catch (RuntimeException e) {
+            if (directory != null) {
+                directory.close();
+            }
+            throw e;
+        }
+    }
+}

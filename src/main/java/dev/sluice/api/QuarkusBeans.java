@@ -1,0 +1,66 @@
+package dev.sluice.api;
+
+import dev.sluice.engine.Engine;
+import dev.sluice.http.LimitHeaders;
+import dev.sluice.http.RequestReader;
+import dev.sluice.http.filter.Guard;
+import dev.sluice.request.AddressRanges;
+import dev.sluice.request.TrustedProxies;
+import io.quarkus.arc.DefaultBean;
+import io.quarkus.runtime.StartupEvent;
+import jakarta.enterprise.event.Observes;
+import jakarta.enterprise.inject.Disposes;
+import jakarta.enterprise.inject.Produces;
+import jakarta.inject.Singleton;
+import java.nio.file.Path;
+import java.util.List;
+import org.eclipse.microprofile.config.Config;
+
+/**
+ * What {@code @RateLimited} needs in an application that has the library as a dependency. The application can replace the
+ * limiter by producing an embedded {@link RateLimiter} of its own. The service replaces all of this.
+ */
+@Singleton
+class QuarkusBeans {
+    @Produces
+    @Singleton
+    @DefaultBean
+    RateLimiter limiter(Config config) {
+        EmbeddedBuilder builder = RateLimiter.embedded().limits("3/10s");
+        config.getOptionalValue("sluice.rules", Path.class).ifPresent(builder::rulesFile);
+        config.getOptionalValue("sluice.region", String.class).ifPresent(builder::region);
+        config.getOptionalValue("sluice.state-dir", String.class)
+                .filter(name -> !name.equalsIgnoreCase("none"))
+                .map(Path::of)
+                .ifPresent(builder::stateDirectory);
+        return builder.build();
+    }
+
+    @Produces
+    @Singleton
+    @DefaultBean
+    Guard guard(RateLimiter limiter, Config config) {
+        if (!(limiter instanceof EmbeddedLimiter embedded)) {
+            throw new IllegalStateException(
+                    "@RateLimited needs the RateLimiter bean to be a @Singleton from RateLimiter.embedded()");
+        }
+        Engine engine = embedded.engine;
+        AddressRanges proxies = new AddressRanges(
+                config.getOptionalValues("sluice.trusted-proxies", String.class).orElse(List.of()));
+        List<String> dialects =
+                config.getOptionalValues("sluice.headers", String.class).orElse(List.of("draft-12"));
+        return new Guard(
+                engine.limiter(),
+                new RequestReader(new TrustedProxies(proxies), engine.credentials()),
+                new LimitHeaders(dialects, engine.clock()),
+                null,
+                request -> {});
+    }
+
+    /** Builds the limiter before the port opens, so that a mistake in the rules stops start-up. */
+    void start(@Observes StartupEvent event, Guard guard) {}
+
+    void close(@Disposes RateLimiter limiter) {
+        limiter.close();
+    }
+}

@@ -1,0 +1,51 @@
+package dev.sluice.store.redis;
+
+import dev.sluice.core.Clock;
+import dev.sluice.store.shared.SharedBackend;
+import io.vertx.core.Vertx;
+import io.vertx.core.VertxOptions;
+import io.vertx.core.file.FileSystemOptions;
+import io.vertx.redis.client.RedisClientType;
+import io.vertx.redis.client.RedisOptions;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Redis for a program that has no Vert.x of its own. No method's signature names Vert.x, which is optional there. */
+public final class RedisLink {
+    private final Vertx vertx;
+    private final SharedBackend backend;
+
+    private RedisLink(RedisOptions options, List<String> uris, Duration timeout, Clock clock) {
+        if (uris.isEmpty() || !uris.stream().allMatch(RedisBackend::isUsable)) {
+            throw new IllegalArgumentException("Redis needs " + RedisBackend.USABLE);
+        }
+        options.setEndpoints(new ArrayList<>(uris)).getNetClientOptions().setHostnameVerificationAlgorithm("HTTPS");
+        vertx = Vertx.vertx(new VertxOptions()
+                .setEventLoopPoolSize(1)
+                .setUseDaemonThread(true)
+                .setFileSystemOptions(new FileSystemOptions().setClassPathResolvingEnabled(false)));
+        backend = new RedisBackend(vertx, options, timeout, 1, clock);
+    }
+
+    public static RedisLink standalone(String uri, Duration timeout, Clock clock) {
+        return new RedisLink(new RedisOptions(), List.of(uri), timeout, clock);
+    }
+
+    public static RedisLink cluster(List<String> uris, Duration timeout, Clock clock) {
+        return new RedisLink(new RedisOptions().setType(RedisClientType.CLUSTER), uris, timeout, clock);
+    }
+
+    public static RedisLink sentinel(String name, List<String> uris, Duration timeout, Clock clock) {
+        return new RedisLink(
+                new RedisOptions().setType(RedisClientType.SENTINEL).setMasterName(name), uris, timeout, clock);
+    }
+
+    public SharedBackend backend() {
+        return backend;
+    }
+
+    public void close() {
+        vertx.close().toCompletionStage().toCompletableFuture().join();
+    }
+}

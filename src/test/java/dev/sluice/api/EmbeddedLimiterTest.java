@@ -1,0 +1,76 @@
+package dev.sluice.api;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.sluice.Child;
+import dev.sluice.RedisServer;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class EmbeddedLimiterTest extends RateLimiterContract {
+    @Override
+    RateLimiter newLimiter() {
+        return RateLimiter.embedded().rules(RULES).build();
+    }
+
+    @Test
+    void waitersAreAnsweredInOrderAsTheTestClockMoves() {
+        TestClock clock = new TestClock(Instant.parse("2027-01-01T00:00:00Z"));
+        try (RateLimiter limiter =
+                RateLimiter.embedded().limits("1/minute").clock(clock).build()) {
+            List<CompletableFuture<Permit>> calls = Stream.generate(
+                            () -> limiter.acquireAsync(Call.by("ana"), Duration.ofHours(1)))
+                    .limit(3)
+                    .toList();
+            clock.advance(Duration.ofMinutes(1));
+            assertThat(calls.get(1).join().granted()).isTrue();
+            assertThat(calls.get(2)).isNotDone();
+        }
+    }
+
+    @Test
+    void countersOutlastTheLimiterInAStateDirectoryAndAMistakeNamesItsLine(@TempDir Path folder) throws IOException {
+        Path file = Files.writeString(folder.resolve("rules.yaml"), "rules:\n  - {name: r, limits: often}");
+        EmbeddedBuilder builder = RateLimiter.embedded().rulesFile(file).stateDirectory(folder.resolve("state"));
+        assertThatThrownBy(builder::build)
+                .isInstanceOf(IllegalArgumentException.class)
+                .hasMessageContaining("rules.yaml:2:");
+        for (boolean granted : List.of(true, false)) {
+            try (RateLimiter limiter = builder.limits("1/hour").build()) {
+                assertThat(limiter.tryAcquire("ana").granted()).isEqualTo(granted);
+                assertThatThrownBy(builder::build).hasMessageContaining("in use");
+            }
+        }
+    }
+
+    @Test
+    void twoLimitersShareALimitThroughRedis() {
+        Set<Thread> before = Thread.getAllStackTraces().keySet();
+        try (RedisServer redis = new RedisServer().start()) {
+            EmbeddedBuilder builder =
+                    RateLimiter.embedded().limits("10/hour").redis(redis.uri()).storeTimeout(Duration.ofSeconds(20));
+            try (RateLimiter one = builder.build();
+                    RateLimiter other = builder.build()) {
+                assertThat(IntStream.range(0, 40)
+                                .filter(i -> (i % 2 == 0 ? one : other)
+                                        .tryAcquire("ana")
+                                        .granted()))
+                        .hasSize(10);
+            }
+        }
+        Child.eventually(() -> Thread.getAllStackTraces().keySet().stream()
+                .noneMatch(
+                        thread -> !before.contains(thread) && thread.getName().matches("(sluice|vert).*")));
+    }
+}
