@@ -1,0 +1,80 @@
+import {standing} from "./headers.js";
+import {Lane} from "./lane.js";
+
+const IDEMPOTENT = new Set(["GET", "HEAD", "OPTIONS", "PUT", "DELETE"]);
+const MAX_LANES = 100;
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** The first pause after a 429 that gives no hint. It doubles with each retry. */
+const BACKOFF_MS = 1000;
+
+/** Spreads out the clients that were all told the same time. */
+const withJitter = ms => ms + Math.random() * Math.min(1000, 50 + ms / 10);
+
+const isStream = body => typeof body?.getReader === "function" || typeof body?.[Symbol.asyncIterator] === "function";
+
+/** How long to send nothing after this response, or undefined if there is no need or waiting would not help. */
+function pauseAfter(status, {remaining, resetMs, retryMs}, attempt) {
+  if ((status === 429 || status === 503) && retryMs !== undefined) return withJitter(retryMs);
+  if (status === 429 && remaining === undefined) return withJitter(BACKOFF_MS * 2 ** attempt);
+  return remaining === 0 ? resetMs : undefined;
+}
+
+export function pacedFetch({
+  fetch = (input, init) => globalThis.fetch(input, init),
+  key = url => url.origin,
+  retries = 3,
+  retryUnsafe = false,
+  maxWaitMs = 60_000,
+  maxQueue = 1000,
+} = {}) {
+  const lanes = new Map();
+  let waiting = 0;
+
+  function laneFor(name) {
+    if (!lanes.has(name)) {
+      if (lanes.size >= MAX_LANES) lanes.forEach((lane, other) => lane.idle && lanes.delete(other));
+      lanes.set(name, new Lane());
+    }
+    return lanes.get(name);
+  }
+
+  async function turn(lane, signal, isRetry) {
+    if (!isRetry && waiting >= maxQueue) throw new RangeError(`${maxQueue} requests are already waiting for the rate limit`);
+    waiting++;
+    try {
+      return await lane.turn(signal, isRetry);
+    } finally {
+      waiting--;
+    }
+  }
+
+  return async (input, init) => {
+    const request = input instanceof Request ? input : undefined;
+    const name = key(new URL(request?.url ?? input, globalThis.location?.href));
+    const signal = init?.signal ?? request?.signal;
+    const repeatable = !isStream(init?.body) && (retryUnsafe
+      || IDEMPOTENT.has((init?.method ?? request?.method ?? "GET").toUpperCase())
+      || new Headers(init?.headers ?? request?.headers).has("Idempotency-Key"));
+
+    for (let attempt = 0; ; attempt++) {
+      const mayRetry = repeatable && attempt < retries;
+      const lane = laneFor(name);
+      const ticket = await turn(lane, signal, attempt > 0);
+      let response, lesson;
+      try {
+        response = await fetch(request?.body && mayRetry ? request.clone() : input, init);
+        const said = standing(response.headers);
+        const pauseMs = pauseAfter(response.status, said, attempt);
+        // A longer pause is not kept to. The requests then go one at a time, and their callers see the server's answer.
+        lesson = pauseMs > Math.min(maxWaitMs + 1000, MAX_TIMER_MS)
+          ? {remaining: 0}
+          : {remaining: said.remaining, pauseMs, succeeded: response.status < 500};
+      } finally {
+        lane.learn(ticket, lesson);
+      }
+      if (response.status !== 429 || !mayRetry || lesson.pauseMs === undefined) return response;
+      await response.body?.cancel();
+    }
+  };
+}
