@@ -4,7 +4,7 @@ local requests, at = {}, 0
 function init()
   for i = 1, 10000 do
     local headers = {["X-Client-Id"] = "client-" .. i}
-    if wrk.path:find("^/v1/") then headers["X-Forwarded-Uri"] = "/data" end
+    if wrk.path:find("^/v1/") then headers["X-Forwarded-Uri"] = os.getenv("TARGET") or "/data" end
     headers["Authorization"] = os.getenv("AUTHORIZATION")
     requests[i] = wrk.format(nil, nil, headers)
   end

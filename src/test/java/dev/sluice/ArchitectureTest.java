@@ -48,6 +48,7 @@ class ArchitectureTest {
         "json, com.fasterxml.jackson..",
         "store.redis, io.vertx..",
         "audit, com.fasterxml.jackson..",
+        "store.memcached, io.netty..",
         "identity, org.jose4j.."
     })
     void anAdapterNeedsOnlyTheEngineAndItsLibrary(String name, String library) {

@@ -3,6 +3,7 @@ package dev.sluice.algorithm;
 import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Entry;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
@@ -58,8 +59,15 @@ public abstract sealed class CounterState permits SlidingLog, TokenBuckets, Fixe
         return used == used(charge, nowMicros) ? this : withUse(charge, Math.max(0, used), nowMicros);
     }
 
-    /** Whether an empty state would give the same answers from now on. */
-    public abstract boolean idle(CounterSpec spec, long nowMicros);
+    /** The state with charges that were made earlier, oldest first. */
+    public abstract CounterState backfill(Charge charge, List<Entry> entries, long nowMicros);
+
+    /** From when an empty state would give the same answers. */
+    public abstract long idleMicros(CounterSpec spec);
+
+    public boolean idle(CounterSpec spec, long nowMicros) {
+        return idleMicros(spec) <= nowMicros;
+    }
 
     /** The heap that this state holds. */
     public abstract long bytes();

@@ -2,6 +2,7 @@ package dev.sluice.algorithm;
 
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Entry;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Period;
@@ -142,7 +143,16 @@ final class FixedWindows extends CounterState {
     }
 
     @Override
-    public boolean idle(CounterSpec spec, long nowMicros) {
+    public CounterState backfill(Charge charge, List<Entry> entries, long nowMicros) {
+        FixedWindows state = this;
+        for (Entry entry : entries) {
+            state = state.plus(charge, entry.cost(), entry.micros(), nowMicros);
+        }
+        return state;
+    }
+
+    @Override
+    public long idleMicros(CounterSpec spec) {
         long idleMicros = 0;
         for (long window : spec.windows()) {
             Count kept = kept(window);
@@ -153,7 +163,7 @@ final class FixedWindows extends CounterState {
                             : 0;
             idleMicros = Math.max(idleMicros, lapse);
         }
-        return idleMicros <= nowMicros;
+        return idleMicros;
     }
 
     @Override

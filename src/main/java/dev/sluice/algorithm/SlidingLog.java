@@ -7,8 +7,6 @@ import dev.sluice.core.Limit;
 import dev.sluice.core.Receipt;
 import java.nio.ByteBuffer;
 import java.util.List;
-import java.util.Map;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
@@ -134,7 +132,7 @@ public sealed class SlidingLog extends CounterState {
         }
         int live = firstAfter(horizon);
         int start = change < 0 ? firstAfter(stamp.fromMicros() - 1) : firstAfter(addedMicros);
-        Builder amended = new Builder(last + 2 - live);
+        LogBuilder amended = new LogBuilder(last + 2 - live);
         for (int entry = live; entry < start; entry++) {
             amended.add(time(entry), cost(entry));
         }
@@ -156,7 +154,7 @@ public sealed class SlidingLog extends CounterState {
         if (surplus < 0) {
             return charge(charge.withCost(-surplus), nowMicros);
         }
-        Builder lighter = new Builder(last + 2 - live);
+        LogBuilder lighter = new LogBuilder(last + 2 - live);
         for (int entry = live; entry <= last; entry++) {
             lighter.add(time(entry), cost(entry) - surplus);
             surplus = Math.max(0, surplus - cost(entry));
@@ -169,18 +167,6 @@ public sealed class SlidingLog extends CounterState {
         return IntStream.rangeClosed(firstAfter(nowMicros - spec.retentionMicros()), last)
                 .mapToObj(entry -> new Entry(time(entry), cost(entry)))
                 .toList();
-    }
-
-    /** The log without these entries, which it had earlier. */
-    public final SlidingLog without(List<Entry> gone) {
-        Map<Long, Long> costs = gone.stream().collect(Collectors.toMap(Entry::micros, Entry::cost, Long::sum));
-        Builder rest = new Builder(last + 1 - first);
-        for (int entry = first; entry <= last; entry++) {
-            long taken = Math.min(cost(entry), costs.getOrDefault(time(entry), 0L));
-            costs.merge(time(entry), -taken, Long::sum);
-            rest.add(time(entry), cost(entry) - taken);
-        }
-        return rest.build();
     }
 
     @Override
@@ -210,7 +196,7 @@ public sealed class SlidingLog extends CounterState {
             }
             return log;
         }
-        Builder log = new Builder(kept - first + count);
+        LogBuilder log = new LogBuilder(kept - first + count);
         for (int entry = first; entry < kept; entry++) {
             log.add(time(entry), cost(entry));
         }
@@ -221,44 +207,24 @@ public sealed class SlidingLog extends CounterState {
         return log.build();
     }
 
-    private long cost(int entry) {
+    final long cost(int entry) {
         return sumBefore(entry + 1) - sumBefore(entry);
     }
 
-    /** Builds a log from entries that come in time order. Entries without cost are left out. */
-    static final class Builder {
-        private final long[] times;
-        private final long[] sums;
-        private int size;
-        private long total;
-
-        Builder(int capacity) {
-            times = new long[capacity];
-            sums = new long[capacity];
+    /** A log of the first so many of these entries. {@code sums} has the total cost before each of them. */
+    static SlidingLog of(long[] times, long[] sums, int size, long total) {
+        if (size == 0) {
+            return new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
         }
-
-        void add(long micros, long cost) {
-            if (cost > 0) {
-                times[size] = micros;
-                sums[size++] = total;
-                total += cost;
-            }
+        int last = size - 1;
+        if (size == 1) {
+            return total == 1
+                    ? new SlidingLog(NONE, 0, 0, times[0])
+                    : new Weighted(NONE, 0, 0, times[0], NONE, 0, total);
         }
-
-        SlidingLog build() {
-            if (size == 0) {
-                return new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
-            }
-            int last = size - 1;
-            if (size == 1) {
-                return total == 1
-                        ? new SlidingLog(NONE, 0, 0, times[0])
-                        : new Weighted(NONE, 0, 0, times[0], NONE, 0, total);
-            }
-            return total == size
-                    ? new SlidingLog(times, 0, last, times[last])
-                    : new Weighted(times, 0, last, times[last], sums, sums[last], total);
-        }
+        return total == size
+                ? new SlidingLog(times, 0, last, times[last])
+                : new Weighted(times, 0, last, times[last], sums, sums[last], total);
     }
 
     /** Entries {@code from} to {@code to} in new arrays, the last made lighter by {@code discount}. */
@@ -278,8 +244,13 @@ public sealed class SlidingLog extends CounterState {
     }
 
     @Override
-    public final boolean idle(CounterSpec spec, long nowMicros) {
-        return newest <= nowMicros - spec.retentionMicros();
+    public final CounterState backfill(Charge charge, List<Entry> entries, long nowMicros) {
+        return LogEdits.with(this, entries, nowMicros - charge.spec().retentionMicros());
+    }
+
+    @Override
+    public final long idleMicros(CounterSpec spec) {
+        return newest + spec.retentionMicros();
     }
 
     @Override
@@ -287,7 +258,7 @@ public sealed class SlidingLog extends CounterState {
         return 40 + bytesOf(times);
     }
 
-    private long time(int entry) {
+    final long time(int entry) {
         return entry == first ? oldest : entry == last ? newest : times[entry];
     }
 
@@ -296,7 +267,7 @@ public sealed class SlidingLog extends CounterState {
     }
 
     /** The oldest entry later than the instant. */
-    private int firstAfter(long micros) {
+    final int firstAfter(long micros) {
         if (newest <= micros) {
             return last + 1;
         }

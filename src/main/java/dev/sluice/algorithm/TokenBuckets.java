@@ -2,6 +2,7 @@ package dev.sluice.algorithm;
 
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Entry;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Receipt;
 import java.nio.ByteBuffer;
@@ -117,6 +118,29 @@ final class TokenBuckets extends CounterState {
         return life;
     }
 
+    /** Each bucket takes what it would still lack of these charges alone. That can empty it, but not put it in debt. */
+    @Override
+    public CounterState backfill(Charge charge, List<Entry> entries, long nowMicros) {
+        return plus(
+                charge,
+                limit -> {
+                    Bucket alone = new Bucket(limit, 0, 0);
+                    long at = entries.get(0).micros();
+                    for (Entry entry : entries) {
+                        alone = alone.after(entry.micros() - at).plus(entry.cost());
+                        at = entry.micros();
+                    }
+                    return Math.min(alone.lackAfter(nowMicros - at), Math.max(0, available(charge, limit, nowMicros)));
+                },
+                nowMicros);
+    }
+
+    @Override
+    public long idleMicros(CounterSpec spec) {
+        return buckets.length == 0 ? 0 : atMicros + lifeMicros(spec);
+    }
+
+    /** This spares most decisions the work of {@link #lifeMicros}. */
     @Override
     public boolean idle(CounterSpec spec, long nowMicros) {
         long elapsed = nowMicros - atMicros;

@@ -4,6 +4,7 @@ import dev.sluice.request.AddressRanges;
 import io.quarkus.runtime.configuration.MemorySize;
 import io.smallrye.config.ConfigMapping;
 import io.smallrye.config.WithDefault;
+import io.smallrye.config.WithName;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -29,6 +30,9 @@ interface Settings {
     Optional<MemorySize> maxMemory();
 
     Optional<String> stateDir();
+
+    @WithName("memcached.hosts")
+    Optional<List<String>> memcachedHosts();
 
     Optional<String> region();
 

@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.core.Clock;
 import dev.sluice.engine.Storage;
+import dev.sluice.http.transport.EventLoops;
 import dev.sluice.store.disk.StateDirectory;
+import dev.sluice.store.memcached.MemcachedBackend;
 import dev.sluice.store.redis.RedisBackend;
 import dev.sluice.store.shared.Fleet;
 import dev.sluice.store.shared.SharedBackend;
@@ -15,6 +17,7 @@ import io.vertx.core.Vertx;
 import jakarta.inject.Singleton;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 import java.util.logging.Logger;
 import org.eclipse.microprofile.config.inject.ConfigProperty;
@@ -61,6 +64,17 @@ class StorageSettings {
     }
 
     private @Nullable SharedBackend backend(Clock clock) {
+        List<String> hosts = settings.memcachedHosts().orElse(null);
+        if (hosts != null) {
+            Setting.require(
+                    redis.options().isEmpty(),
+                    "sluice.memcached.hosts",
+                    "left out when quarkus.redis.hosts is set, because the counters can have only one store");
+            return Setting.checked(
+                    "sluice.memcached.hosts",
+                    () -> new MemcachedBackend(
+                            hosts, EventLoops.next(vertx), EventLoops.resolver(vertx), settings.storeTimeout(), clock));
+        }
         return redis.options()
                 .map(options -> new RedisBackend(vertx, options, settings.storeTimeout(), settings.weight(), clock))
                 .orElse(null);

@@ -33,6 +33,11 @@ public record Receipt(
         return wait;
     }
 
+    /** The receipt as it is once its charge, if there was one, has been taken back. */
+    public Receipt takenBack() {
+        return stamp == null ? this : reread(reading -> reading.without(charge.cost()));
+    }
+
     /** A receipt for no charge, with each reading changed. */
     public Receipt reread(UnaryOperator<Reading> change) {
         return new Receipt(charge, readings.stream().map(change).toList(), null);

@@ -1,10 +1,12 @@
 package dev.sluice.engine;
 
 import dev.sluice.core.Clock;
+import dev.sluice.core.Sharing;
 import dev.sluice.identity.Credentials;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.override.OverriddenRules;
 import dev.sluice.override.Overrides;
+import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.InvalidRulesException;
 import dev.sluice.rules.file.RulesFile;
@@ -62,11 +64,13 @@ public final class Engine implements AutoCloseable {
         this.clock = clock;
         memory = new MemoryStore(clock, storage.maxBytes());
         fleet = backend == null ? null : new Fleet(backend, storage.self(), memory, clock);
-        file = rulesFile == null ? null : new RulesFile(rulesFile, memory::usedBytes);
+        file = rulesFile == null
+                ? null
+                : new RulesFile(rulesFile, memory::usedBytes, loaded -> enforceable(loaded, backend));
         credentials = new Credentials(worker("sluice-tokens"), clock);
         try {
             state = directory == null ? null : new SavedState(directory, memory, fleet, clock);
-            RuleSet first = prepare(file == null ? fixedRules : file.load());
+            RuleSet first = prepare(file == null ? enforceable(fixedRules, backend) : file.load());
             limiter = new Limiter(
                     first,
                     fleet != null ? fleet.store() : share == null ? memory : new ScaledStore(memory, share),
@@ -84,6 +88,16 @@ public final class Engine implements AutoCloseable {
         Worker worker = new Worker(name);
         workers.add(worker);
         return worker;
+    }
+
+    private static RuleSet enforceable(RuleSet rules, @Nullable SharedBackend backend) {
+        for (Rule rule : rules.rules()) {
+            if (backend != null && !backend.lends() && rule.spec().sharing().sync() == Sharing.Sync.LEASE) {
+                throw new InvalidRulesException(List.of("The rule " + Words.quote(rule.name())
+                        + " has sync: lease, which " + backend.health().product() + " does not support"));
+            }
+        }
+        return rules;
     }
 
     private RuleSet prepare(RuleSet next) {

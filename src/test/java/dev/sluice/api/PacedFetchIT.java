@@ -43,25 +43,35 @@ class PacedFetchIT extends StartsServers {
     private Path install() throws IOException {
         String npm = Programs.require("npm", "npm");
         Files.writeString(folder.resolve("package.json"), "{}");
-        String packed = output(folder, npm, "pack", "--silent", Path.of("src/main/js").toAbsolutePath().toString()).strip();
+        String packed = output(
+                        folder,
+                        npm,
+                        "pack",
+                        "--silent",
+                        Path.of("src/main/js").toAbsolutePath().toString())
+                .strip();
         output(folder, npm, "install", "--offline", "--no-audit", "--no-fund", "./" + packed);
         return folder.resolve("node_modules/sluice-paced-fetch");
     }
 
     private Node sluice(String... settings) {
         String rules = Node.rules("{cors: {origins: ['http://127.0.0.1:*']}, rules: [{name: r, limits: 10/2s}]}");
-        return run(new Node(Stream.concat(Stream.of(rules), Stream.of(settings)).toArray(String[]::new))).ready();
+        return run(new Node(Stream.concat(Stream.of(rules), Stream.of(settings)).toArray(String[]::new)))
+                .ready();
     }
 
     private static void assertPaced(String result, Node sluice) {
         System.out.println(result);
         assertThat(result).startsWith("30 succeeded");
-        assertThat(sluice.metric("sluice_decisions_total{outcome=\"refused\",rule=\"r\"")).isLessThanOrEqualTo(2);
+        assertThat(sluice.metric("sluice_decisions_total{outcome=\"refused\",rule=\"r\""))
+                .isLessThanOrEqualTo(2);
     }
 
     @Test
     void itsOwnTestsPass() {
-        assertThat(output(Path.of("."), Programs.require("node", "nodejs"), "--test", "src/test/js/paced-fetch.test.mjs")).contains("fail 0");
+        assertThat(output(
+                        Path.of("."), Programs.require("node", "nodejs"), "--test", "src/test/js/paced-fetch.test.mjs"))
+                .contains("fail 0");
     }
 
     @ParameterizedTest
@@ -69,8 +79,17 @@ class PacedFetchIT extends StartsServers {
     void inNode(String dialect) throws IOException {
         assertThat(install().resolve("index.d.ts")).exists();
         Node sluice = sluice("sluice.headers=" + dialect);
-        String script = "console.log(await " + THIRTY_CALLS + "(await import('sluice-paced-fetch'), 'http://127.0.0.1:" + sluice.port() + "/data'))";
-        assertPaced(output(folder, Programs.require("node", "nodejs"), "--no-warnings", "--input-type=module", "-e", script), sluice);
+        String script = "console.log(await " + THIRTY_CALLS + "(await import('sluice-paced-fetch'), 'http://127.0.0.1:"
+                + sluice.port() + "/data'))";
+        assertPaced(
+                output(
+                        folder,
+                        Programs.require("node", "nodejs"),
+                        "--no-warnings",
+                        "--input-type=module",
+                        "-e",
+                        script),
+                sluice);
     }
 
     @Test
@@ -90,6 +109,9 @@ class PacedFetchIT extends StartsServers {
         Node sluice = sluice();
         Browser browser = run(new Browser(folder.resolve("profile")));
         browser.open("http://127.0.0.1:" + site.getAddress().getPort() + "/");
-        assertPaced(browser.evaluate("import('/index.js').then(module => " + THIRTY_CALLS + "(module, 'http://127.0.0.1:" + sluice.port() + "/data'))"), sluice);
+        assertPaced(
+                browser.evaluate("import('/index.js').then(module => " + THIRTY_CALLS + "(module, 'http://127.0.0.1:"
+                        + sluice.port() + "/data'))"),
+                sluice);
     }
 }

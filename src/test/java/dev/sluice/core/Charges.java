@@ -1,6 +1,8 @@
 package dev.sluice.core;
 
+import dev.sluice.store.shared.SharedCounters;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
 /** Short ways to build charges in tests. */
@@ -50,5 +52,32 @@ public final class Charges {
 
     public static Reading peek(Store store, Charge charge) {
         return reading(decide(store, Mode.PEEK, charge));
+    }
+
+    /** Counters on one server as a store, with no refusal cache and no fallback. */
+    public static Store storeOf(SharedCounters counters, Runnable beforeEachCall) {
+        return new Store() {
+            @Override
+            public CompletableFuture<Result> decide(List<Charge> charges, Mode mode) {
+                beforeEachCall.run();
+                return counters.participants(charges, mode).get(0).decide(mode);
+            }
+
+            @Override
+            public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
+                beforeEachCall.run();
+                return counters.settle(receipt, cost);
+            }
+
+            @Override
+            public CompletableFuture<Void> reset(CounterSpec spec, CounterKey key) {
+                return counters.reset(spec, key);
+            }
+
+            @Override
+            public void configure(List<CounterSpec> specs) {
+                counters.configure(specs);
+            }
+        };
     }
 }

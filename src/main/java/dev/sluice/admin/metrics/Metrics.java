@@ -111,18 +111,19 @@ class Metrics {
 
     private void register(Fleet fleet) {
         StoreHealth health = fleet.health();
-        gauge("store.fallback", "1 while Redis, or a primary of it, is away", () -> health.allUp() ? 0 : 1);
+        gauge("store.fallback", "1 while a server of the shared store is away", () -> health.allUp() ? 0 : 1);
         gauge(
                 "store.evicts",
-                "1 if Redis has a maxmemory-policy other than noeviction",
+                "1 if the shared store may evict counters",
                 () -> health.servers().stream().anyMatch(StoreHealth.Server::evicts) ? 1 : 0);
         counter("store.fallback.decisions", "Decisions made by on-store-failure", fleet::fallbackDecisions);
-        counter("store.repeated.refusals", "Refusals repeated without asking Redis", fleet::cachedRefusals);
-        gauge("nodes", "Nodes last seen in Redis", fleet::nodes);
-        gauge("share.ratio", "This node's share of a limit while Redis is away", fleet::share);
+        counter("store.repeated.refusals", "Refusals repeated without asking the shared store", fleet::cachedRefusals);
+        gauge("nodes", "Nodes last seen in the shared store", fleet::nodes);
+        gauge("share.ratio", "This node's share of a limit while the shared store is away", fleet::share);
 
         Timer latency = Timer.builder("sluice.store.latency")
-                .description("The round trip of an answered call to Redis, which carries a batch of decisions")
+                .description(
+                        "The round trip of an answered call to the shared store, which carries a batch of decisions")
                 .serviceLevelObjectives(
                         LongStream.of(250, 500, 1_000, 2_500, 5_000, 10_000, 25_000, 50_000, 100_000, 250_000)
                                 .mapToObj(micros -> Duration.ofNanos(1_000 * micros))

@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -35,9 +36,12 @@ public final class RulesFile {
     private String seen = "";
 
     private final LongSupplier heapInUse;
+    private final UnaryOperator<RuleSet> check;
 
-    /** {@code heapInUse} tells how much of the heap is taken by counters, and so is not free for reading rules. */
-    public RulesFile(Path path, LongSupplier heapInUse) {
+    /** {@code heapInUse} tells how much of the heap is taken by counters, and so is not free for reading rules.
+     * {@code check} throws {@link InvalidRulesException} for rules that this node cannot enforce. */
+    public RulesFile(Path path, LongSupplier heapInUse, UnaryOperator<RuleSet> check) {
+        this.check = check;
         this.heapInUse = heapInUse;
         this.path = path;
     }
@@ -46,10 +50,10 @@ public final class RulesFile {
     public RuleSet load() {
         others.clear();
         read = stamp(path);
-        return RuleSetReader.load(path, RuleSetReader.heapForRules() - heapInUse.getAsLong(), other -> {
+        return check.apply(RuleSetReader.load(path, RuleSetReader.heapForRules() - heapInUse.getAsLong(), other -> {
             others.add(other);
             read += stamp(other);
-        });
+        }));
     }
 
     /**

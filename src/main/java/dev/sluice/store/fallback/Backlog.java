@@ -1,6 +1,7 @@
 package dev.sluice.store.fallback;
 
 import dev.sluice.algorithm.CounterState;
+import dev.sluice.algorithm.LogEdits;
 import dev.sluice.algorithm.SlidingLog;
 import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
@@ -115,8 +116,9 @@ public final class Backlog {
         memory.update(
                 local,
                 0,
-                (state, nowMicros) ->
-                        state.idle(item.log(), nowMicros) ? state : ((SlidingLog) state).without(item.entries()));
+                (state, nowMicros) -> state.idle(item.log(), nowMicros)
+                        ? state
+                        : LogEdits.without((SlidingLog) state, item.entries()));
     }
 
     void reset(CounterSpec spec, CounterKey key) {

@@ -118,6 +118,11 @@ public final class RedisBackend implements SharedBackend {
         return health;
     }
 
+    @Override
+    public boolean lends() {
+        return true;
+    }
+
     public Leases leases() {
         return leases;
     }

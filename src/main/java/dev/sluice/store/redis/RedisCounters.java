@@ -24,7 +24,6 @@ import dev.sluice.util.Futures;
 import io.vertx.redis.client.Command;
 import io.vertx.redis.client.Request;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -57,9 +56,7 @@ final class RedisCounters implements SharedCounters, Lender {
             slot.names.add(key);
         }
         List<Participant> participants = new ArrayList<>(slots.values());
-        // Global counters go last, so that a client which its own limit refuses never takes from them at all.
-        participants.sort(
-                Comparator.comparing(slot -> slot.charges().get(0).key().equals(CounterKey.GLOBAL)));
+        participants.sort(Participant.GLOBAL_LAST);
         return participants;
     }
 

@@ -1,13 +1,19 @@
 package dev.sluice.store.shared;
 
 import dev.sluice.core.Charge;
+import dev.sluice.core.CounterKey;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Result;
+import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /** The charges of a {@link Transaction} that one place decides atomically, such as a Cluster slot or a lease. */
 public interface Participant {
+    /** Global counters go last, so that a client which its own limit refuses never takes from them at all. */
+    Comparator<Participant> GLOBAL_LAST = Comparator.comparing(
+            participant -> participant.charges().get(0).key().equals(CounterKey.GLOBAL));
+
     List<Charge> charges();
 
     /** Called once. The future fails with {@link StoreUnavailableException} during an outage. */

@@ -18,6 +18,9 @@ public interface SharedBackend {
     /** Records that this node is alive for the next few seconds, and returns every node that is. */
     CompletableFuture<List<Member>> announce(Member self, int aliveSeconds);
 
+    /** Whether the store can lend tokens, as a rule with {@code sync: lease} needs. */
+    boolean lends();
+
     StoreHealth health();
 
     /** The kind of store and its configured addresses, without credentials. */

@@ -133,12 +133,6 @@ final class Transaction {
 
     private Result refusal() {
         return new Result(
-                Verdict.REFUSED,
-                Stream.of(receipts)
-                        .map(receipt -> receipt.stamp() == null
-                                ? receipt
-                                : receipt.reread(reading ->
-                                        reading.without(receipt.charge().cost())))
-                        .toList());
+                Verdict.REFUSED, Stream.of(receipts).map(Receipt::takenBack).toList());
     }
 }

@@ -1,16 +1,10 @@
 package dev.sluice.store.redis;
 
 import dev.sluice.RedisServer;
-import dev.sluice.core.Charge;
 import dev.sluice.core.Charges;
 import dev.sluice.core.Clock;
-import dev.sluice.core.CounterKey;
-import dev.sluice.core.CounterSpec;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Micros;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Receipt;
-import dev.sluice.core.Result;
 import dev.sluice.core.Store;
 import dev.sluice.store.lease.Lender;
 import dev.sluice.store.redis.client.RedisContext;
@@ -95,29 +89,7 @@ public final class RedisRig implements AutoCloseable {
         redis.call("FLUSHALL");
         toldMicros = -1;
         counters.configure(List.of());
-        return new Store() {
-            @Override
-            public CompletableFuture<Result> decide(List<Charge> charges, Mode mode) {
-                setTime(clock.nowMicros());
-                return counters.participants(charges, mode).get(0).decide(mode);
-            }
-
-            @Override
-            public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
-                setTime(clock.nowMicros());
-                return counters.settle(receipt, cost);
-            }
-
-            @Override
-            public CompletableFuture<Void> reset(CounterSpec spec, CounterKey key) {
-                return counters.reset(spec, key);
-            }
-
-            @Override
-            public void configure(List<CounterSpec> specs) {
-                counters.configure(specs);
-            }
-        };
+        return Charges.storeOf(counters, () -> setTime(clock.nowMicros()));
     }
 
     @Override

@@ -1,0 +1,96 @@
+package dev.sluice.store.memcached;
+
+import dev.sluice.algorithm.CounterState;
+import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Micros;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One counter during one round: what was read, what the round's operations made of it, and how its swap went. */
+final class Item {
+    /** Covers Memcached's clock, which ticks once a second, and a skew between the nodes. */
+    private static final long GRACE_SECONDS = 10;
+
+    private static final int MAX_BACKFILLS = 16;
+
+    final String key;
+    final CounterSpec spec;
+    CounterState state;
+    long nowMicros;
+
+    /** Why the round's changes were not written, or null if they were or there were none. */
+    @Nullable
+    MemcachedReply rejection;
+
+    private StoredCounter stored;
+    private byte[] bytes = {};
+    private long cas;
+    private List<Long> backfills = List.of();
+    private boolean changed;
+
+    Item(String key, CounterSpec spec) {
+        this.key = key;
+        this.spec = spec;
+        this.stored = StoredCounter.absent(spec);
+        this.state = stored.state();
+    }
+
+    /** A hot counter is usually as this node left it in the {@code previous} round, and then need not be decoded. */
+    void load(MemcachedReply reply, @Nullable Item previous, long clockMicros) {
+        if (reply.succeeded()) {
+            cas = reply.cas();
+            bytes = reply.value();
+            boolean known = previous != null
+                    && previous.stored.writtenMicros() <= clockMicros
+                    && Arrays.equals(previous.bytes, bytes);
+            stored = previous != null && known ? previous.stored : StoredCounter.decode(bytes, spec, clockMicros);
+        }
+        state = stored.state();
+        backfills = stored.backfills();
+        nowMicros = StoredCounter.time(stored.writtenMicros(), clockMicros);
+        changed = nowMicros < stored.writtenMicros();
+    }
+
+    /** Says whether that was a change. */
+    boolean set(CounterState next) {
+        boolean differs = next != state;
+        state = next;
+        changed |= differs;
+        return differs;
+    }
+
+    /** Notes a write-back, and says whether it is new. */
+    boolean noteBackfill(long id) {
+        if (backfills.contains(id)) {
+            return false;
+        }
+        backfills = Stream.concat(Stream.of(id), backfills.stream())
+                .limit(MAX_BACKFILLS)
+                .toList();
+        return true;
+    }
+
+    /** The swap, if the round changed anything. Otherwise a new expiry, if an edit has lengthened the rule's window. */
+    @Nullable
+    MemcachedRequest write() {
+        if (changed) {
+            stored = StoredCounter.of(state, backfills, spec, nowMicros);
+            bytes = stored.encode();
+            return MemcachedRequest.swap(key, cas, bytes, secondsUntil(stored.idleMicros()));
+        }
+        long idleMicros = state.idleMicros(spec);
+        return cas != 0 && idleMicros > Math.max(stored.idleMicros(), nowMicros)
+                ? MemcachedRequest.touch(key, secondsUntil(idleMicros))
+                : null;
+    }
+
+    private long secondsUntil(long micros) {
+        return Micros.ceilSeconds(micros - nowMicros) + GRACE_SECONDS;
+    }
+
+    boolean hasNoRoom() {
+        return rejection != null && rejection.foundNoRoom();
+    }
+}

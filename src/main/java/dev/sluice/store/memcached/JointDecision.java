@@ -1,0 +1,100 @@
+package dev.sluice.store.memcached;
+
+import dev.sluice.core.Charge;
+import dev.sluice.core.Micros;
+import dev.sluice.core.Mode;
+import dev.sluice.core.Receipt;
+import dev.sluice.core.Result;
+import dev.sluice.core.Verdict;
+import dev.sluice.store.shared.SharedCounters;
+import dev.sluice.store.shared.StoreUnavailableException;
+import dev.sluice.util.Futures;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides the charges that share a server, all or nothing. A round sees all their counters at once, so a request that does
+ * not fit changes none of them. Each counter has its own swap, though. If only some succeed, those charges stand while the
+ * others are tried again, and are taken back if the others no longer fit.
+ */
+final class JointDecision extends ItemOperation<Result> {
+    /** Memcached does not tell when room will return. */
+    private static final long RETRY_WHEN_FULL_MICROS = 10 * Micros.SECOND;
+
+    private final Mode mode;
+    private final SharedCounters counters;
+    private final Receipt[] receipts;
+    private final boolean[] changed;
+    private final boolean[] written;
+    private boolean refused;
+
+    JointDecision(List<Charge> charges, List<String> keys, Mode mode, SharedCounters counters) {
+        super(charges, keys);
+        this.mode = mode;
+        this.counters = counters;
+        this.receipts = new Receipt[charges.size()];
+        this.changed = new boolean[charges.size()];
+        this.written = new boolean[charges.size()];
+    }
+
+    @Override
+    void apply(Item[] items) {
+        refused = false;
+        for (int i = 0; mode.canRefuse() && i < items.length; i++) {
+            refused |= !written[i] && !items[i].state.fits(charges.get(i), items[i].nowMicros);
+        }
+        for (int i = 0; i < items.length; i++) {
+            if (!written[i]) {
+                Item item = items[i];
+                Charge charge = charges.get(i);
+                changed[i] = !refused
+                        && item.state.isChangedBy(charge, mode, item.nowMicros)
+                        && item.set(item.state.after(charge, mode, item.nowMicros));
+                receipts[i] = item.state.receipt(charge, mode, refused, item.nowMicros);
+            }
+        }
+    }
+
+    @Override
+    boolean conclude(Item[] items) {
+        boolean stale = false;
+        Result full = null;
+        for (int i = 0; i < items.length; i++) {
+            if (!written[i]) {
+                written[i] = changed[i] && items[i].rejection == null;
+                stale |= items[i].rejection != null;
+                full = changed[i] && items[i].hasNoRoom()
+                        ? Result.full(charges.get(i).spec(), RETRY_WHEN_FULL_MICROS)
+                        : full;
+            }
+        }
+        if (full != null || (refused && !stale)) {
+            takeBack(full);
+        } else if (!stale) {
+            result.complete(new Result(Verdict.ADMITTED, List.of(receipts)));
+        }
+        return full != null || !stale;
+    }
+
+    /** If this meets an outage, the charge stays, which errs on the safe side. */
+    private void takeBack(@Nullable Result fault) {
+        List<CompletableFuture<?>> undone = new ArrayList<>(0);
+        for (int i = 0; mode.charges() && i < receipts.length; i++) {
+            if (written[i]) {
+                undone.add(counters.settle(receipts[i], 0));
+                receipts[i] = receipts[i].takenBack();
+            }
+        }
+        Result answer = fault != null ? fault : new Result(Verdict.REFUSED, List.of(receipts));
+        var unused = StoreUnavailableException.tolerate(Futures.all(undone.stream()))
+                .whenComplete((done, failure) -> {
+                    if (failure == null) {
+                        result.complete(answer);
+                    } else {
+                        result.completeExceptionally(failure);
+                    }
+                });
+    }
+}

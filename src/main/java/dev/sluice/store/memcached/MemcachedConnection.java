@@ -1,0 +1,167 @@
+package dev.sluice.store.memcached;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
+import dev.sluice.store.shared.StoreUnavailableException;
+import io.netty.bootstrap.Bootstrap;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.EventLoop;
+import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.handler.codec.memcache.binary.BinaryMemcacheClientCodec;
+import io.netty.handler.codec.memcache.binary.BinaryMemcacheObjectAggregator;
+import io.netty.handler.codec.memcache.binary.BinaryMemcacheOpcodes;
+import io.netty.handler.codec.memcache.binary.DefaultFullBinaryMemcacheRequest;
+import io.netty.handler.codec.memcache.binary.FullBinaryMemcacheResponse;
+import java.net.SocketAddress;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One pipelined connection in Memcached's binary protocol, confined to one event loop. It is used until its first fault,
+ * which fails every call that is under way. No call is ever sent again.
+ */
+final class MemcachedConnection extends SimpleChannelInboundHandler<FullBinaryMemcacheResponse> {
+    private static final int MAX_VALUE_BYTES = 2 << 20;
+
+    /** A deadline is counted in steps, so that a pause of this node can use up only one of them. */
+    private static final int DEADLINE_STEPS = 4;
+
+    private record Call(CompletableFuture<MemcachedReply> reply, long lastStep) {}
+
+    private final Deque<Call> calls = new ArrayDeque<>();
+    private final Map<String, String> statistics = new HashMap<>();
+    private final EventLoop loop;
+    private final ChannelFuture connected;
+    private final long stepMillis;
+    private final Consumer<String> onFault;
+    private long step;
+    private boolean ticking;
+    private boolean flushDue;
+    private boolean closed;
+
+    /** Starts to connect. {@code onFault} hears why the connection has ended. */
+    MemcachedConnection(
+            Bootstrap bootstrap, EventLoop loop, SocketAddress address, long timeoutMillis, Consumer<String> onFault) {
+        this.loop = loop;
+        this.stepMillis = Math.max(1, timeoutMillis / DEADLINE_STEPS);
+        this.onFault = onFault;
+        connected = bootstrap
+                .clone(loop)
+                .handler(new ChannelInitializer<Channel>() {
+                    @Override
+                    protected void initChannel(Channel channel) {
+                        channel.pipeline()
+                                .addLast(
+                                        new BinaryMemcacheClientCodec(MAX_VALUE_BYTES),
+                                        new BinaryMemcacheObjectAggregator(MAX_VALUE_BYTES),
+                                        MemcachedConnection.this);
+                    }
+                })
+                .connect(address);
+    }
+
+    /** Completes when calls may be sent. If it cannot connect, the connection ends with that fault instead. */
+    void whenOpen(Runnable action) {
+        var unused = connected.addListener(done -> {
+            if (done.isSuccess()) {
+                action.run();
+            } else {
+                fail(String.valueOf(done.cause().getMessage()));
+            }
+        });
+    }
+
+    CompletableFuture<MemcachedReply> send(MemcachedRequest request) {
+        if (closed) {
+            return failedFuture(new StoreUnavailableException());
+        }
+        Call call = new Call(new CompletableFuture<>(), step + DEADLINE_STEPS);
+        calls.add(call);
+        Channel channel = connected.channel();
+        var message = new DefaultFullBinaryMemcacheRequest(
+                Unpooled.wrappedBuffer(request.key().getBytes(ISO_8859_1)),
+                Unpooled.wrappedBuffer(request.extras()),
+                Unpooled.wrappedBuffer(request.value()));
+        var unused = channel.write(message.setOpcode(request.opcode()).setCas(request.cas()), channel.voidPromise());
+        if (!flushDue) {
+            flushDue = true;
+            loop.execute(() -> {
+                flushDue = false;
+                channel.flush();
+            });
+        }
+        watchDeadline();
+        return call.reply();
+    }
+
+    private void watchDeadline() {
+        if (!ticking && !calls.isEmpty()) {
+            ticking = true;
+            var unused = loop.schedule(
+                    () -> {
+                        ticking = false;
+                        if (!calls.isEmpty() && ++step > calls.getFirst().lastStep()) {
+                            fail("it did not answer in time");
+                        }
+                        watchDeadline();
+                    },
+                    stepMillis,
+                    TimeUnit.MILLISECONDS);
+        }
+    }
+
+    /** The answer to STAT is a message for each figure, and then one without a key. */
+    @Override
+    protected void channelRead0(ChannelHandlerContext context, FullBinaryMemcacheResponse response) {
+        if (response.decoderResult().isFailure() || calls.isEmpty()) {
+            fail("it does not speak Memcached's binary protocol");
+        } else if (response.opcode() == BinaryMemcacheOpcodes.STAT && response.keyLength() > 0) {
+            statistics.put(
+                    response.key().toString(ISO_8859_1), response.content().toString(ISO_8859_1));
+        } else {
+            calls.removeFirst()
+                    .reply()
+                    .complete(new MemcachedReply(
+                            response.status(), response.cas(), ByteBufUtil.getBytes(response.content())));
+        }
+    }
+
+    /** A figure from the latest answer to STAT. */
+    @Nullable
+    String statistic(String name) {
+        return statistics.get(name);
+    }
+
+    @Override
+    public void channelInactive(ChannelHandlerContext context) {
+        fail("the connection was closed");
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
+        fail(String.valueOf(failure.getMessage()));
+    }
+
+    void fail(String cause) {
+        if (!closed) {
+            closed = true;
+            onFault.accept(cause);
+            var unused = connected.channel().close();
+            while (!calls.isEmpty()) {
+                calls.removeFirst().reply().completeExceptionally(new StoreUnavailableException(cause, true));
+            }
+        }
+    }
+}

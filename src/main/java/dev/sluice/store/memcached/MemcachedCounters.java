@@ -1,0 +1,119 @@
+package dev.sluice.store.memcached;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.core.Charge;
+import dev.sluice.core.Clock;
+import dev.sluice.core.CounterKey;
+import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Entry;
+import dev.sluice.core.Mode;
+import dev.sluice.core.Receipt;
+import dev.sluice.core.Result;
+import dev.sluice.store.shared.Participant;
+import dev.sluice.store.shared.SharedCounters;
+import dev.sluice.util.Futures;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+
+/** The counters in Memcached. A key is {@code sluice:1:<identity>:<rule>}, where both parts are hashes. */
+final class MemcachedCounters implements SharedCounters {
+    static final String PREFIX = "sluice:1:";
+
+    private final ServerChoice servers;
+    private final Map<MemcachedServer, Rounds> rounds;
+    private final Map<String, String> ruleHashes = new ConcurrentHashMap<>();
+
+    MemcachedCounters(ServerChoice servers, Clock clock) {
+        this.servers = servers;
+        this.rounds =
+                servers.all().stream().collect(Collectors.toMap(server -> server, server -> new Rounds(server, clock)));
+    }
+
+    String key(CounterSpec spec, CounterKey key) {
+        return PREFIX + key + ":"
+                + ruleHashes.computeIfAbsent(spec.id(), id -> CounterKey.of(id).toString());
+    }
+
+    private String key(Charge charge) {
+        return key(charge.spec(), charge.key());
+    }
+
+    private <T> CompletableFuture<T> submit(ItemOperation<T> operation) {
+        return requireNonNull(rounds.get(servers.of(operation.charges.get(0).key())))
+                .submit(operation);
+    }
+
+    @Override
+    public List<Participant> participants(List<Charge> charges, Mode mode) {
+        if (charges.size() == 1 || servers.all().size() == 1) {
+            return List.of(new OnOneServer(charges));
+        }
+        return charges.stream().collect(Collectors.groupingBy(charge -> servers.of(charge.key()))).values().stream()
+                .<Participant>map(OnOneServer::new)
+                .sorted(Participant.GLOBAL_LAST)
+                .toList();
+    }
+
+    @Override
+    public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
+        return submit(new CounterUpdate<>(
+                receipt.charge(),
+                key(receipt.charge()),
+                item -> item.set(item.state.settle(receipt, cost, item.nowMicros))));
+    }
+
+    @Override
+    public CompletableFuture<Long> backfill(Charge charge, List<Entry> ages, long id) {
+        return submit(new CounterUpdate<>(charge, key(charge), item -> {
+            if (item.noteBackfill(id)) {
+                item.set(item.state.backfill(
+                        charge,
+                        ages.stream()
+                                .map(age -> new Entry(item.nowMicros - age.micros(), age.cost()))
+                                .toList(),
+                        item.nowMicros));
+            }
+            return item.nowMicros;
+        }));
+    }
+
+    @Override
+    public CompletableFuture<Void> reset(CounterSpec spec, CounterKey key) {
+        return servers.of(key).call(MemcachedRequest.delete(key(spec, key))).thenAccept(deleted -> {});
+    }
+
+    @Override
+    public void configure(List<CounterSpec> specs) {
+        ruleHashes.clear();
+    }
+
+    private final class OnOneServer implements Participant {
+        private final List<Charge> charges;
+
+        OnOneServer(List<Charge> charges) {
+            this.charges = charges;
+        }
+
+        @Override
+        public List<Charge> charges() {
+            return charges;
+        }
+
+        @Override
+        public CompletableFuture<Result> decide(Mode mode) {
+            List<String> keys = new ArrayList<>(charges.size());
+            charges.forEach(charge -> keys.add(key(charge)));
+            return submit(new JointDecision(charges, keys, mode, MemcachedCounters.this));
+        }
+
+        @Override
+        public CompletableFuture<?> rollBack(Result result) {
+            return Futures.all(result.receipts().stream().map(receipt -> settle(receipt, 0)));
+        }
+    }
+}

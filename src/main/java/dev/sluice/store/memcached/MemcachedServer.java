@@ -1,0 +1,126 @@
+package dev.sluice.store.memcached;
+
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
+import dev.sluice.store.shared.StoreHealth;
+import dev.sluice.store.shared.StoreUnavailableException;
+import dev.sluice.util.Words;
+import io.netty.bootstrap.Bootstrap;
+import io.netty.channel.EventLoop;
+import java.net.InetSocketAddress;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One server, and its circuit breaker. After a fault, calls fail at once until a probe is answered. The probe also asks
+ * whether the server evicts. Everything but {@link #call} and {@link #isUp} runs on the loop.
+ */
+final class MemcachedServer {
+    private static final long PROBE_MILLIS = 250;
+    private static final long CHECK_MILLIS = 1_000;
+
+    final EventLoop loop;
+    final long timeoutMillis;
+    final String name;
+    private final InetSocketAddress address;
+    private final Bootstrap bootstrap;
+    private final StoreHealth health;
+    private final CompletableFuture<Void> tried = new CompletableFuture<>();
+    private @Nullable MemcachedConnection connection;
+    private volatile boolean up;
+    private boolean stopped;
+
+    MemcachedServer(
+            InetSocketAddress address, Bootstrap bootstrap, EventLoop loop, long timeoutMillis, StoreHealth health) {
+        this.name = address.getHostString() + ":" + address.getPort();
+        this.address = address;
+        this.bootstrap = bootstrap;
+        this.loop = loop;
+        this.timeoutMillis = timeoutMillis;
+        this.health = health;
+    }
+
+    /** The future completes once the first try has ended, well or badly. */
+    CompletableFuture<Void> start() {
+        loop.execute(this::connect);
+        return tried;
+    }
+
+    private void connect() {
+        if (!stopped) {
+            MemcachedConnection fresh = new MemcachedConnection(bootstrap, loop, address, timeoutMillis, this::onFault);
+            connection = fresh;
+            fresh.whenOpen(() -> check(fresh));
+        }
+    }
+
+    /** A check that fails has ended its connection, and {@link #onFault} has heard of that. */
+    private void check(MemcachedConnection checked) {
+        var unused = checked.send(MemcachedRequest.settings()).thenAccept(reply -> {
+            if (!reply.succeeded()) {
+                checked.fail("it refuses commands, perhaps because it wants SASL, which Sluice does not support");
+            } else if ("no".equals(checked.statistic("cas_enabled"))) {
+                checked.fail("it has no compare-and-swap; start it without -C");
+            } else {
+                boolean evicts = "on".equals(checked.statistic("evictions"));
+                up = true;
+                health.up(name);
+                health.evictionPolicy(
+                        name,
+                        evicts ? "LRU" : "none",
+                        evicts ? "evicts items when it is full, so it may drop live counters. Start it with -M" : null);
+                tried.complete(null);
+                var unusedTimer = loop.schedule(() -> check(checked), CHECK_MILLIS, TimeUnit.MILLISECONDS);
+            }
+        });
+    }
+
+    private void onFault(String cause) {
+        up = false;
+        if (!stopped) {
+            health.down(name, Words.printable(cause), false);
+            var unused = loop.schedule(this::connect, PROBE_MILLIS, TimeUnit.MILLISECONDS);
+        }
+        tried.complete(null);
+    }
+
+    /** The reply is a success, a miss, or a lack of room. Anything else is an outage. */
+    CompletableFuture<MemcachedReply> send(MemcachedRequest request) {
+        MemcachedConnection current = connection;
+        if (!up || current == null) {
+            return failedFuture(new StoreUnavailableException());
+        }
+        return current.send(request).thenApply(reply -> {
+            if (!reply.succeeded() && !reply.missed() && !reply.foundNoRoom()) {
+                current.fail("it answered with status " + reply.status());
+                throw new StoreUnavailableException();
+            }
+            return reply;
+        });
+    }
+
+    /** The same from any thread. */
+    CompletableFuture<MemcachedReply> call(MemcachedRequest request) {
+        return CompletableFuture.supplyAsync(() -> send(request), loop).thenCompose(reply -> reply);
+    }
+
+    boolean isUp() {
+        return up;
+    }
+
+    void answered(long nanos) {
+        health.answered(nanos);
+    }
+
+    CompletableFuture<Void> stop() {
+        return CompletableFuture.runAsync(
+                () -> {
+                    stopped = true;
+                    if (connection != null) {
+                        connection.fail("this node is stopping");
+                    }
+                },
+                loop);
+    }
+}

@@ -1,0 +1,75 @@
+package dev.sluice.store.memcached;
+
+import dev.sluice.algorithm.CounterState;
+import dev.sluice.algorithm.LogEdits;
+import dev.sluice.algorithm.SlidingLog;
+import dev.sluice.algorithm.StateReader;
+import dev.sluice.algorithm.StateWriter;
+import dev.sluice.core.CounterSpec;
+import dev.sluice.core.Micros;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * The value of a counter's item, in format 1: the format's number, the time of the latest write, the time from which the
+ * counter is idle, the number of write-back ids, those ids in eight bytes each, and the algorithm's state. Numbers have seven
+ * bits to a byte, lowest first.
+ *
+ * @param backfills the ids of the latest write-backs, so that a repeat of one changes nothing
+ */
+record StoredCounter(long writtenMicros, long idleMicros, List<Long> backfills, CounterState state) {
+    private static final int FORMAT = 1;
+
+    /** A log of this many entries takes about 70 KB, far below Memcached's limit for an item, and is quick to swap. */
+    private static final int MAX_ENTRIES = 16_384;
+
+    /** A writer that seems further ahead than this has a wrong clock, and is not believed. */
+    private static final long MAX_SKEW_MICROS = Micros.MINUTE;
+
+    static StoredCounter absent(CounterSpec spec) {
+        return new StoredCounter(0, 0, List.of(), CounterState.empty(spec.algorithm()));
+    }
+
+    static StoredCounter of(CounterState state, List<Long> backfills, CounterSpec spec, long nowMicros) {
+        CounterState compact =
+                state instanceof SlidingLog log ? LogEdits.compacted(log, spec, MAX_ENTRIES, nowMicros) : state;
+        return new StoredCounter(nowMicros, Math.max(nowMicros, compact.idleMicros(spec)), backfills, compact);
+    }
+
+    /** A counter's time never goes back, even if it was last written by a node whose clock is ahead of this one's. */
+    static long time(long writtenMicros, long clockMicros) {
+        return writtenMicros > clockMicros + MAX_SKEW_MICROS ? clockMicros : Math.max(writtenMicros, clockMicros);
+    }
+
+    static StoredCounter decode(byte[] bytes, CounterSpec spec, long clockMicros) {
+        ByteBuffer in = ByteBuffer.wrap(bytes);
+        if (StateReader.number(in) != FORMAT) {
+            throw new IllegalStateException("A counter in Memcached has a format that this version cannot read");
+        }
+        long written = StateReader.number(in);
+        long idle = StateReader.number(in);
+        List<Long> backfills = new ArrayList<>(0);
+        for (long left = StateReader.number(in); left > 0; left--) {
+            backfills.add(in.getLong());
+        }
+        return new StoredCounter(
+                written,
+                idle,
+                backfills,
+                StateReader.state(in, CounterState.empty(spec.algorithm()), spec, time(written, clockMicros)));
+    }
+
+    byte[] encode() {
+        StateWriter out = new StateWriter()
+                .number(FORMAT)
+                .number(writtenMicros)
+                .number(idleMicros)
+                .number(backfills.size());
+        backfills.forEach(id -> out.room(Long.BYTES).putLong(id));
+        out.state(state, 0);
+        ByteBuffer buffer = out.room(0);
+        return Arrays.copyOf(buffer.array(), buffer.position());
+    }
+}

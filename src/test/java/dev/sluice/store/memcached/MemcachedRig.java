@@ -1,0 +1,57 @@
+package dev.sluice.store.memcached;
+
+import dev.sluice.MemcachedProcess;
+import dev.sluice.core.Charges;
+import dev.sluice.core.Clock;
+import dev.sluice.core.Store;
+import io.netty.channel.nio.NioEventLoopGroup;
+import io.netty.resolver.DefaultAddressResolverGroup;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+
+/** A real Memcached, and nodes' counters on it that have no refusal cache and no fallback. */
+final class MemcachedRig implements AutoCloseable {
+    final MemcachedProcess memcached;
+    private final NioEventLoopGroup loops = new NioEventLoopGroup(2);
+    private final List<MemcachedBackend> backends = new ArrayList<>();
+
+    MemcachedRig(String... options) {
+        memcached = new MemcachedProcess(options).start();
+    }
+
+    MemcachedCounters counters(Clock clock) {
+        MemcachedBackend backend = new MemcachedBackend(
+                List.of(memcached.host()),
+                loops.next(),
+                DefaultAddressResolverGroup.INSTANCE,
+                Duration.ofSeconds(30),
+                clock);
+        backend.start().join();
+        backends.add(backend);
+        return (MemcachedCounters) backend.counters();
+    }
+
+    Store store(Clock clock) {
+        return Charges.storeOf(counters(clock), () -> {});
+    }
+
+    Store emptyStore(Clock clock) {
+        disconnect();
+        memcached.call("flush_all");
+        return store(clock);
+    }
+
+    private void disconnect() {
+        backends.forEach(backend -> backend.stop().join());
+        backends.clear();
+    }
+
+    @Override
+    public void close() {
+        disconnect();
+        loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly();
+        memcached.close();
+    }
+}
