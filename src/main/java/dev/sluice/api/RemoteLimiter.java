@@ -16,9 +16,11 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.net.http.HttpTimeoutException;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -32,7 +34,8 @@ final class RemoteLimiter extends AsyncLimiter {
     private final ThrottledLog log = new ThrottledLog(RateLimiter.class);
     private final ObjectMapper json = new ObjectMapper();
     private final Worker deadlines = new Worker("sluice-deadlines");
-    private final Set<CompletableFuture<Reply>> underWay = ConcurrentHashMap.newKeySet();
+    private final Set<CompletableFuture<Reply>> underWay =
+            Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
     private final String base;
     private final long timeoutMicros;
     private final WhenUnreachable whenUnreachable;
@@ -166,7 +169,7 @@ final class RemoteLimiter extends AsyncLimiter {
 
     @Override
     void shutDown() {
-        underWay.forEach(reply -> reply.complete(closing()));
+        List.copyOf(underWay).forEach(reply -> reply.complete(closing()));
         deadlines.close();
     }
 }
