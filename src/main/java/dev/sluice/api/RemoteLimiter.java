@@ -16,11 +16,9 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.net.http.HttpTimeoutException;
 import java.time.Duration;
-import java.util.Collections;
-import java.util.IdentityHashMap;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -34,8 +32,7 @@ final class RemoteLimiter extends AsyncLimiter {
     private final ThrottledLog log = new ThrottledLog(RateLimiter.class);
     private final ObjectMapper json = new ObjectMapper();
     private final Worker deadlines = new Worker("sluice-deadlines");
-    private final Set<CompletableFuture<Reply>> underWay =
-            Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
+    private final Set<CompletableFuture<Reply>> underWay = ConcurrentHashMap.newKeySet();
     private final String base;
     private final long timeoutMicros;
     private final WhenUnreachable whenUnreachable;
@@ -123,6 +120,7 @@ final class RemoteLimiter extends AsyncLimiter {
     }
 
     /** The client's own timeout ends with the headers, so it would not notice a body that stalls. */
+    @SuppressWarnings("CollectionUndefinedEquality") // Futures are told apart by identity, which is what the set needs.
     private CompletableFuture<Reply> post(String route, ObjectNode body, long waitMicros) {
         HttpRequest request = HttpRequest.newBuilder(URI.create(base + route))
                 .header("Content-Type", "application/json")
@@ -169,7 +167,7 @@ final class RemoteLimiter extends AsyncLimiter {
 
     @Override
     void shutDown() {
-        List.copyOf(underWay).forEach(reply -> reply.complete(closing()));
+        underWay.forEach(reply -> reply.complete(closing()));
         deadlines.close();
     }
 }

@@ -1,5 +1,6 @@
 package dev.sluice.store.memcached;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.sluice.store.shared.StoreHealth;
@@ -102,7 +103,7 @@ final class MemcachedServer {
 
     /** The same from any thread. */
     CompletableFuture<MemcachedReply> call(MemcachedRequest request) {
-        return CompletableFuture.supplyAsync(() -> send(request), loop).thenCompose(reply -> reply);
+        return completedFuture(request).thenComposeAsync(this::send, loop);
     }
 
     boolean isUp() {

@@ -9,7 +9,6 @@ import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Micros;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 
 /**
@@ -69,7 +68,9 @@ record StoredCounter(long writtenMicros, long idleMicros, List<Long> backfills, 
                 .number(backfills.size());
         backfills.forEach(id -> out.room(Long.BYTES).putLong(id));
         out.state(state, 0);
-        ByteBuffer buffer = out.room(0);
-        return Arrays.copyOf(buffer.array(), buffer.position());
+        ByteBuffer buffer = out.room(0).flip();
+        byte[] bytes = new byte[buffer.remaining()];
+        buffer.get(bytes);
+        return bytes;
     }
 }
