@@ -109,7 +109,7 @@ function row(lookUp, counter) {
   const identity = counter.id === lookUp.query.get("counter-id") ? lookUp.picked : counter.counter;
   const name = who(identity, rule.per);
   const assumed = isAssumed(counter);
-  const remembered = Object.entries(counter.remembered).map(([attribute, value]) => value ? `${attribute} ${value}` : `no ${attribute}`);
+  const remembered = Object.entries(counter.remembered).map(([attribute, value]) => value ? `${attribute} ${value}` : `a client with no ${attribute}`);
   const target = `${counter.rule} ${counter.id}`;
   return element("div", "counter",
     element("div", "",
