@@ -8,6 +8,7 @@ import dev.sluice.admin.report.Reports;
 import dev.sluice.core.Micros;
 import dev.sluice.engine.Engine;
 import dev.sluice.http.Problem;
+import dev.sluice.http.RequestHead;
 import dev.sluice.http.RequestReader;
 import dev.sluice.request.Address;
 import io.vertx.core.buffer.Buffer;
@@ -54,7 +55,8 @@ public final class AdminRoutes {
         if (get && dashboard.serve(path, response)) {
             return;
         }
-        Address address = reader.address(http.request());
+        RequestHead head = reader.head(http.request());
+        Address address = reader.address(head);
         long waitMicros = wrongTokens.waitMicros(address);
         if (waitMicros > 0) {
             GUESSING.send(response.putHeader("Retry-After", Long.toString(Micros.ceilSeconds(waitMicros))));
@@ -67,7 +69,7 @@ public final class AdminRoutes {
             return;
         }
         if (path.equals(OverrideRoutes.PATH) || path.startsWith(OverrideRoutes.PATH + "/")) {
-            overrides.handle(http, path);
+            overrides.handle(http, head, path);
             return;
         }
         switch (http.request().method() + " " + path) {

@@ -6,8 +6,8 @@ import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.decision.AppliedLimit;
 import dev.sluice.decision.Decision;
-import dev.sluice.http.EventLoop;
 import dev.sluice.http.Problem;
+import dev.sluice.http.VertxCaller;
 import dev.sluice.json.DecisionJson;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.limiter.stats.Outcome;
@@ -51,7 +51,7 @@ final class Counters {
 
     void read(RoutingContext http) {
         Claim claim = named(CounterQuery.of(http));
-        EventLoop.whenDone(http, limiter.inspect(claim), http::fail, peek -> {
+        VertxCaller.of(http).await(limiter.inspect(claim), http::fail, peek -> {
             if (peek.failed()) {
                 Problem.of(peek).send(http.response());
             } else {
@@ -66,14 +66,14 @@ final class Counters {
     }
 
     void reset(RoutingContext http) {
-        EventLoop.whenDone(
-                http,
-                limiter.reset(named(CounterQuery.of(http))),
-                failure -> (StoreUnavailableException.isCauseOf(failure) ? NOT_RESET : Problem.of(failure))
-                        .send(http.response()),
-                done -> {
-                    var unused = http.response().setStatusCode(204).end();
-                });
+        VertxCaller.of(http)
+                .await(
+                        limiter.reset(named(CounterQuery.of(http))),
+                        failure -> (StoreUnavailableException.isCauseOf(failure) ? NOT_RESET : Problem.of(failure))
+                                .send(http.response()),
+                        done -> {
+                            var unused = http.response().setStatusCode(204).end();
+                        });
     }
 
     /** A missing attribute is refused, because a typing mistake would otherwise quietly pick another counter. */

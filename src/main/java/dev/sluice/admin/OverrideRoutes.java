@@ -2,9 +2,10 @@ package dev.sluice.admin;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.http.EventLoop;
 import dev.sluice.http.Problem;
-import dev.sluice.http.server.RequestBody;
+import dev.sluice.http.RequestHead;
+import dev.sluice.http.VertxCaller;
+import dev.sluice.http.transport.RouterCall;
 import dev.sluice.override.Overrides;
 import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.util.Words;
@@ -29,12 +30,12 @@ final class OverrideRoutes {
         this.overrides = overrides;
     }
 
-    void handle(RoutingContext http, String path) {
+    void handle(RoutingContext http, RequestHead head, String path) {
         HttpMethod method = http.request().method();
         if (path.equals(PATH) && method.equals(HttpMethod.GET)) {
             AdminRoutes.offTheLoop(http, this::list);
         } else if (path.equals(PATH) && method.equals(HttpMethod.POST)) {
-            RequestBody.read(http, body -> make(http, body));
+            new RouterCall(http, head).readJson(body -> make(http, body));
         } else if (!path.equals(PATH) && method.equals(HttpMethod.DELETE)) {
             end(http, path.substring(PATH.length() + 1));
         } else {
@@ -53,16 +54,16 @@ final class OverrideRoutes {
     }
 
     private void make(RoutingContext http, byte[] body) {
-        EventLoop.whenDone(
-                http, overrides.make(body).copy(), failure -> problem(failure).send(http.response()), made -> {
+        VertxCaller.of(http)
+                .await(overrides.make(body).copy(), failure -> problem(failure).send(http.response()), made -> {
                     http.response().setStatusCode(201).putHeader("Location", PATH + "/" + made.id());
                     AdminRoutes.send(http, Buffer.buffer(made.toJson().toString()));
                 });
     }
 
     private void end(RoutingContext http, String id) {
-        EventLoop.whenDone(
-                http, overrides.end(id).copy(), failure -> problem(failure).send(http.response()), ended -> {
+        VertxCaller.of(http)
+                .await(overrides.end(id).copy(), failure -> problem(failure).send(http.response()), ended -> {
                     if (ended) {
                         var unused = http.response().setStatusCode(204).end();
                     } else {

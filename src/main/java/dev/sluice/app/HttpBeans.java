@@ -2,11 +2,14 @@ package dev.sluice.app;
 
 import dev.sluice.core.Clock;
 import dev.sluice.engine.Engine;
+import dev.sluice.grpc.EnvoyRoute;
+import dev.sluice.grpc.EnvoyService;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.filter.Guard;
 import dev.sluice.http.server.Callers;
 import dev.sluice.http.server.DataResource;
+import dev.sluice.http.server.GrpcMethod;
 import dev.sluice.http.transport.Connections;
 import dev.sluice.http.transport.LongHeaders;
 import dev.sluice.limiter.Limiter;
@@ -39,6 +42,13 @@ class HttpBeans {
 
     static AddressRanges ranges(String setting, List<String> entries) {
         return Setting.checked(setting, () -> new AddressRanges(entries));
+    }
+
+    @Produces
+    @Singleton
+    GrpcMethod envoy(Limiter limiter) {
+        return new GrpcMethod(
+                EnvoyRoute.PATH, new EnvoyRoute(new EnvoyService(limiter, headers, reader.proxies()), callers));
     }
 
     @Produces

@@ -15,13 +15,11 @@ import dev.sluice.grpc.wire.DescriptorStatus;
 import dev.sluice.grpc.wire.Pair;
 import dev.sluice.grpc.wire.Question;
 import dev.sluice.grpc.wire.Quota;
-import dev.sluice.grpc.wire.RateLimitService;
 import dev.sluice.grpc.wire.Span;
 import dev.sluice.grpc.wire.Unit;
 import dev.sluice.http.CorsHeaders;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
-import dev.sluice.http.RequestReader;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.request.Address;
 import dev.sluice.request.CaseFolding;
@@ -29,18 +27,17 @@ import dev.sluice.request.Request;
 import dev.sluice.request.TrustedProxies;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.util.BadInputException;
-import io.grpc.Status;
-import io.quarkus.grpc.GrpcService;
-import io.smallrye.mutiny.Uni;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
 
-/** Envoy's rate limit service. */
-@GrpcService
-public class EnvoyService implements RateLimitService {
+/** Translates the messages of Envoy's rate limit service to requests, and decisions back. */
+public final class EnvoyService {
     private static final int MAX_DESCRIPTORS = 100;
     private static final String FORWARDED_FOR = "x-forwarded-for";
     private static final Map<Long, Unit> UNITS = Map.of(
@@ -64,33 +61,29 @@ public class EnvoyService implements RateLimitService {
 
     private final TrustedProxies proxies;
 
-    EnvoyService(Limiter limiter, LimitHeaders headers, RequestReader reader) {
-        this.proxies = reader.proxies();
+    public EnvoyService(Limiter limiter, LimitHeaders headers, TrustedProxies proxies) {
+        this.proxies = proxies;
         this.limiter = limiter;
         this.headers = headers;
     }
 
-    @Override
-    public Uni<Answer> shouldRateLimit(Question question) {
-        try {
-            if (question.getDescriptorsCount() > MAX_DESCRIPTORS) {
-                throw new BadInputException("A call has at most " + MAX_DESCRIPTORS + " descriptors");
-            }
-            List<Request> requests = question.getDescriptorsList().stream()
-                    .map(descriptor -> request(question, descriptor))
-                    .toList();
-            return Uni.createFrom()
-                    .completionStage(limiter.decideTogether(requests))
-                    .map(decision -> answer(decision, requests));
-        } catch (BadInputException e) {
-            return Uni.createFrom()
-                    .failure(Status.INVALID_ARGUMENT
-                            .withDescription(e.getMessage())
-                            .asRuntimeException());
+    /** A request for each descriptor. Throws {@link BadInputException}. */
+    List<Request> requests(Question question, @Nullable String traceparent) {
+        if (question.getDescriptorsCount() > MAX_DESCRIPTORS) {
+            throw new BadInputException("A call has at most " + MAX_DESCRIPTORS + " descriptors");
         }
+        List<Request> requests = new ArrayList<>(question.getDescriptorsCount());
+        for (int i = 0; i < question.getDescriptorsCount(); i++) {
+            requests.add(request(question, question.getDescriptors(i), traceparent));
+        }
+        return requests;
     }
 
-    private Request request(Question question, Descriptor descriptor) {
+    CompletableFuture<BatchDecision> decide(List<Request> requests) {
+        return limiter.decideTogether(requests);
+    }
+
+    private Request request(Question question, Descriptor descriptor, @Nullable String traceparent) {
         Map<String, String> entries = new HashMap<>();
         for (Pair entry : descriptor.getEntriesList()) {
             entries.merge(
@@ -99,7 +92,8 @@ public class EnvoyService implements RateLimitService {
                     (first, second) -> first.equals(second) ? first : first + "," + second);
         }
         RuleSet rules = limiter.rules();
-        Request.Builder request = Request.builder().with("domain", question.getDomain());
+        Request.Builder request =
+                Request.builder().with("domain", question.getDomain()).with(Request.TRACEPARENT, traceparent);
         entries.forEach(
                 (key, value) -> rules.attributesNamed(key).forEach(attribute -> request.with(attribute, value)));
         Address peer = Address.parse(entries.getOrDefault(Request.REMOTE_ADDRESS, ""));
@@ -119,29 +113,28 @@ public class EnvoyService implements RateLimitService {
                 .build();
     }
 
-    private Answer answer(BatchDecision batch, List<Request> requests) {
+    /** The answer for a decision that did not fail. */
+    Answer answer(BatchDecision batch, List<Request> requests) {
         Decision overall = batch.overall();
-        if (overall.failed()) {
-            throw Status.UNAVAILABLE
-                    .withDescription(Problem.of(overall).cause())
-                    .asRuntimeException();
-        }
         Answer.Builder answer = Answer.newBuilder().setOverallCode(code(overall));
         batch.each().forEach(decision -> answer.addStatuses(status(decision)));
         BiConsumer<CharSequence, CharSequence> header = (name, value) -> answer.addResponseHeadersToAdd(
                 Pair.newBuilder().setKey(name.toString()).setValue(ByteString.copyFromUtf8(value.toString())));
-        requests.stream()
-                .map(request -> request.get(Request.ORIGIN))
-                .filter(Objects::nonNull)
-                .findFirst()
-                .ifPresent(origin -> CorsHeaders.write(limiter.rules(), origin, !overall.allowed(), header));
+        RuleSet rules = limiter.rules();
+        if (rules.cors() != null) {
+            requests.stream()
+                    .map(request -> request.get(Request.ORIGIN))
+                    .filter(Objects::nonNull)
+                    .findFirst()
+                    .ifPresent(origin -> CorsHeaders.write(rules, origin, !overall.allowed(), header));
+        }
         if (overall.allowed()) {
             // These go onto the backend's answer, whose caching is the backend's business.
             headers.writeLimits(overall, header);
         } else {
             headers.write(overall, header);
             header.accept("Content-Type", "application/json");
-            answer.setRawBody(ByteString.copyFromUtf8(Problem.of(overall).json()));
+            answer.setRawBody(ByteString.copyFrom(Problem.of(overall).json()));
         }
         return answer.build();
     }

@@ -3,6 +3,7 @@ package dev.sluice.http;
 import dev.sluice.request.Request;
 import dev.sluice.rules.Cors;
 import dev.sluice.rules.RuleSet;
+import io.vertx.core.MultiMap;
 import io.vertx.core.http.HttpServerRequest;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
@@ -29,13 +30,14 @@ public final class CorsHeaders {
         }
     }
 
-    public static void write(RuleSet rules, HttpServerRequest request, boolean own) {
+    public static void write(
+            RuleSet rules, MultiMap requestHeaders, boolean own, BiConsumer<CharSequence, CharSequence> header) {
         if (rules.cors() != null) {
-            write(
-                    rules,
-                    request.getHeader(Request.ORIGIN),
-                    own,
-                    request.response().headers()::set);
+            write(rules, requestHeaders.get(Request.ORIGIN), own, header);
         }
+    }
+
+    public static void write(RuleSet rules, HttpServerRequest request, boolean own) {
+        write(rules, request.headers(), own, request.response().headers()::set);
     }
 }

@@ -8,28 +8,53 @@ import dev.sluice.rules.Rule;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.ThrottledLog;
 import io.netty.handler.codec.http.HttpResponseStatus;
+import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerResponse;
 import jakarta.ws.rs.core.MediaType;
 import jakarta.ws.rs.core.Response;
 import java.util.HexFormat;
 import java.util.Locale;
 import java.util.concurrent.CancellationException;
+import org.jspecify.annotations.Nullable;
 
 /** An answer other than success: a status, and the cause as JSON. */
-public record Problem(int status, String cause) {
+public final class Problem {
     private static final ThrottledLog LOG = new ThrottledLog(Problem.class);
+    private static final Problem FULL = new Problem(503, "The rate limiter has no room for more counters");
+    private static final Problem UNAVAILABLE = new Problem(503, "The rate limiter's store is unavailable");
+    private static final Problem DRAINING = new Problem(503, "The rate limiter is shutting down");
+
+    /** The rules' refusals, each of which is encoded only once. Threads that race here do no harm. */
+    private static final @Nullable Problem[] REFUSALS = new Problem[256];
+
+    private final int status;
+    private final String cause;
+    private final byte[] json;
+
+    public Problem(int status, String cause) {
+        this.status = status;
+        this.cause = cause;
+        this.json = ("{\"error\":\"" + JsonText.escape(cause) + "\"}").getBytes(UTF_8);
+    }
 
     /** Why a request was not admitted. */
     public static Problem of(Decision decision) {
         return switch (decision.verdict()) {
-            case FULL -> new Problem(503, "The rate limiter has no room for more counters");
-            case UNAVAILABLE -> new Problem(503, "The rate limiter's store is unavailable");
-            case DRAINING -> new Problem(503, "The rate limiter is shutting down");
-            case ADMITTED, REFUSED -> {
-                Rule.Refusal refusal = decision.refusing().claim().rule().refusal();
-                yield new Problem(refusal.status(), refusal.message());
-            }
+            case FULL -> FULL;
+            case UNAVAILABLE -> UNAVAILABLE;
+            case DRAINING -> DRAINING;
+            case ADMITTED, REFUSED -> of(decision.refusing().rule().refusal());
         };
+    }
+
+    private static Problem of(Rule.Refusal refusal) {
+        int place = (refusal.message().hashCode() + refusal.status()) & (REFUSALS.length - 1);
+        Problem known = REFUSALS[place];
+        if (known == null || known.status != refusal.status() || !known.cause.equals(refusal.message())) {
+            known = new Problem(refusal.status(), refusal.message());
+            REFUSALS[place] = known;
+        }
+        return known;
     }
 
     public static Problem of(int status) {
@@ -51,29 +76,44 @@ public record Problem(int status, String cause) {
         return new Problem(503, "The rate limiter failed");
     }
 
-    public String json() {
-        return "{\"error\":\"" + JsonText.escape(cause) + "\"}";
+    public int status() {
+        return status;
+    }
+
+    public String cause() {
+        return cause;
+    }
+
+    /** The array is shared, and must not be changed. */
+    public byte[] json() {
+        return json;
     }
 
     /** The same JSON, fit for a header. */
     public String asciiJson() {
-        StringBuilder ascii = new StringBuilder();
-        json().chars()
-                .forEach(c ->
-                        ascii.append(c > '~' ? "\\u" + HexFormat.of().toHexDigits((char) c) : Character.toString(c)));
+        String text = new String(json, UTF_8);
+        StringBuilder ascii = new StringBuilder(text.length());
+        for (int i = 0; i < text.length(); i++) {
+            char c = text.charAt(i);
+            if (c > '~') {
+                ascii.append("\\u").append(HexFormat.of().toHexDigits(c));
+            } else {
+                ascii.append(c);
+            }
+        }
         return ascii.toString();
     }
 
     public void send(HttpServerResponse response) {
         var unused = response.setStatusCode(status)
                 .putHeader(JsonText.CONTENT_TYPE, JsonText.MEDIA_TYPE)
-                .end(json());
+                .end(Buffer.buffer(json));
     }
 
     public Response toResponse() {
         return Response.status(status)
                 .type(MediaType.APPLICATION_JSON_TYPE)
-                .entity(json().getBytes(UTF_8))
+                .entity(json)
                 .build();
     }
 }

@@ -15,13 +15,14 @@ import dev.sluice.rules.Identity;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Futures;
+import io.vertx.core.MultiMap;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.net.HostAndPort;
 import io.vertx.core.net.SocketAddress;
-import java.net.URI;
 import java.net.URL;
 import java.nio.charset.CharacterCodingException;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -34,13 +35,13 @@ public final class RequestReader {
     /** The key under which a guarded resource finds the client's name or address in its routing context. */
     public static final String CLIENT = "sluice.client";
 
+    public static final CharSequence FORWARDED_URI = HttpHeaders.createOptimized("X-Forwarded-Uri");
+    public static final CharSequence TRACEPARENT = HttpHeaders.createOptimized(Request.TRACEPARENT);
+
     private static final CharSequence FOR = HttpHeaders.createOptimized("X-Forwarded-For");
-    private static final CharSequence URI = HttpHeaders.createOptimized("X-Forwarded-Uri");
     private static final CharSequence METHOD = HttpHeaders.createOptimized("X-Forwarded-Method");
     private static final CharSequence HOST = HttpHeaders.createOptimized("X-Forwarded-Host");
     private static final CharSequence ORIGINAL_URL = HttpHeaders.createOptimized("X-Original-URL");
-
-    private static final CharSequence TRACEPARENT = HttpHeaders.createOptimized(Request.TRACEPARENT);
 
     /** The client writes the Host header, so only a slash can be trusted to end it. */
     private static final Pattern URL = Pattern.compile("[a-z]+://(\\[[^/]*]|[^/:]*)[^/]*(/.*)", Pattern.DOTALL);
@@ -51,7 +52,6 @@ public final class RequestReader {
     private final @Nullable Peer[] peers = new Peer[64];
 
     private final TrustedProxies proxies;
-
     private final Credentials credentials;
 
     public RequestReader(TrustedProxies proxies, Credentials credentials) {
@@ -59,127 +59,20 @@ public final class RequestReader {
         this.credentials = credentials;
     }
 
-    /** Adds what the request's credentials prove, and then decides it. Cancel the future if the client hangs up. */
-    public CompletableFuture<Decision> identifyAnd(
-            HttpServerRequest http,
-            RuleSet rules,
-            Request request,
-            Function<Request, CompletableFuture<Decision>> decide) {
-        Identity identity = rules.attributes().identity();
-        return identity.jwt() == null && identity.apiKeys() == null
-                ? decide.apply(request)
-                : Futures.then(credentials.identify(request, identity, header -> single(http, header)), decide);
-    }
-
-    /** A request that came to this service itself. */
-    public Request direct(HttpServerRequest http, RuleSet rules) {
-        String path = requireNonNullElse(http.path(), "/");
-        return read(
-                http,
-                rules,
-                address(http),
-                http.method().name(),
-                http.query() == null ? path : path + "?" + http.query(),
-                host(http));
-    }
-
-    /** The same for a peer whose headers supply only the attributes that are {@code believed}. */
-    public Request direct(HttpServerRequest http, RuleSet rules, String target, Predicate<HeaderSource> believed) {
-        return read(http, rules, address(http), http.method().name(), target, host(http), believed);
-    }
-
-    /** The request that a gateway describes in {@code X-Forwarded-*} headers. */
-    public Request forwarded(HttpServerRequest http, RuleSet rules) {
-        String uri = single(http, URI);
-        if (uri == null || uri.isBlank()) {
-            throw new BadInputException("X-Forwarded-Uri is missing");
+    /** The head of a request that Vert.x has read. */
+    public RequestHead head(HttpServerRequest http) {
+        String target = requireNonNullElse(http.uri(), "/");
+        if (!target.startsWith("/")) {
+            target = requireNonNullElse(http.path(), "/") + (http.query() == null ? "" : "?" + http.query());
         }
-        return read(http, rules, behindGateway(http), single(http, METHOD), uri, single(http, HOST));
+        // HTTP/2 has no such header, but reading it spares HTTP/1 a parse that few rules need.
+        String host = http.headers().get(HttpHeaders.HOST);
+        HostAndPort authority = host == null ? http.authority() : null;
+        return new RequestHead(
+                http.method().name(), target, authority == null ? host : authority.host(), http.headers(), peer(http));
     }
 
-    /**
-     * The request that nginx or ingress-nginx describes. The latter passes on the client's own headers, so if both
-     * descriptions are present, one of them is forged.
-     */
-    public Request fromNginx(HttpServerRequest http, RuleSet rules) {
-        String original = single(http, ORIGINAL_URL);
-        if (original == null) {
-            return forwarded(http, rules);
-        }
-        Matcher url = URL.matcher(original);
-        if (http.headers().contains(URI)) {
-            throw new BadInputException("X-Forwarded-Uri and X-Original-URL are both present");
-        } else if (!url.matches()) {
-            throw new BadInputException("X-Original-URL is not a URL");
-        }
-        return read(http, rules, behindGateway(http), single(http, "X-Original-Method"), url.group(2), url.group(1));
-    }
-
-    /** The request that Envoy's ext_authz sends on with its own method and host, and its target after a prefix. */
-    public Request prefixed(HttpServerRequest http, RuleSet rules, String prefix) {
-        return read(
-                http,
-                rules,
-                behindGateway(http),
-                http.method().name(),
-                http.uri().substring(prefix.length()),
-                host(http));
-    }
-
-    private static Request read(
-            HttpServerRequest http,
-            RuleSet rules,
-            @Nullable Address address,
-            @Nullable String method,
-            String target,
-            @Nullable String host) {
-        return read(http, rules, address, method, target, host, source -> true);
-    }
-
-    private static Request read(
-            HttpServerRequest http,
-            RuleSet rules,
-            @Nullable Address address,
-            @Nullable String method,
-            String target,
-            @Nullable String host,
-            Predicate<HeaderSource> believed) {
-        Request.Builder request = Request.builder()
-                .from(address)
-                .with(Request.METHOD, method)
-                .with(Request.PATH, lenient(target))
-                .with(Request.HOST, host)
-                .with(Request.TRACEPARENT, http.getHeader(TRACEPARENT));
-        if (rules.cors() != null) {
-            request.with(Request.ORIGIN, http.getHeader(Request.ORIGIN))
-                    .with(Request.PREFLIGHT_METHOD, http.getHeader(Request.PREFLIGHT_METHOD));
-        }
-        for (HeaderSource source : rules.attributes().headers()) {
-            String value = believed.test(source) ? single(http, source.header()) : null;
-            request.with(source.attribute(), value == null ? null : strict(source.header(), value));
-        }
-        return request.build();
-    }
-
-    /** The address that a request came from, which a trusted proxy may tell. */
-    public @Nullable Address address(HttpServerRequest http) {
-        Address peer = peer(http);
-        return proxies.contains(peer) ? proxies.client(http.headers().getAll(FOR), peer) : peer;
-    }
-
-    /** A gateway that may ask for decisions counts as a trusted proxy. */
-    private @Nullable Address behindGateway(HttpServerRequest http) {
-        return proxies.client(http.headers().getAll(FOR), peer(http));
-    }
-
-    /** HTTP/2 has no such header, but reading it spares HTTP/1 a parse that few rules need. */
-    private static @Nullable String host(HttpServerRequest http) {
-        String header = http.headers().get(HttpHeaders.HOST);
-        HostAndPort authority = header == null ? http.authority() : null;
-        return authority == null ? header : authority.host();
-    }
-
-    public @Nullable Address peer(HttpServerRequest http) {
+    private @Nullable Address peer(HttpServerRequest http) {
         SocketAddress socket = http.connection().remoteAddress();
         String text = socket == null ? null : socket.hostAddress();
         if (text == null) {
@@ -194,22 +87,93 @@ public final class RequestReader {
         return known.address();
     }
 
+    /** Adds what the request's credentials prove, and then decides it. Cancel the future if the client hangs up. */
+    public CompletableFuture<Decision> identifyAnd(
+            RequestHead head, RuleSet rules, Request request, Function<Request, CompletableFuture<Decision>> decide) {
+        Identity identity = rules.attributes().identity();
+        return identity.jwt() == null && identity.apiKeys() == null
+                ? decide.apply(request)
+                : Futures.then(credentials.identify(request, identity, head::single), decide);
+    }
+
+    /** A request that came from the client itself. Its headers supply only the attributes that are {@code believed}. */
+    public Request direct(RequestHead head, RuleSet rules, Predicate<HeaderSource> believed) {
+        return read(head, rules, describe(address(head), head.method(), head.target(), head.host()), believed);
+    }
+
+    /** The request that a gateway describes in {@code X-Forwarded-*} headers. */
+    public Request forwarded(RequestHead head, RuleSet rules) {
+        String uri = head.single(FORWARDED_URI);
+        if (uri == null || uri.isBlank()) {
+            throw new BadInputException("X-Forwarded-Uri is missing");
+        }
+        return fromGateway(head, rules, head.single(METHOD), uri, head.single(HOST));
+    }
+
+    /**
+     * The request that nginx or ingress-nginx describes. The latter passes on the client's own headers, so if both
+     * descriptions are present, one of them is forged.
+     */
+    public Request fromNginx(RequestHead head, RuleSet rules) {
+        String original = head.single(ORIGINAL_URL);
+        if (original == null) {
+            return forwarded(head, rules);
+        }
+        Matcher url = URL.matcher(original);
+        if (head.headers().contains(FORWARDED_URI)) {
+            throw new BadInputException("X-Forwarded-Uri and X-Original-URL are both present");
+        } else if (!url.matches()) {
+            throw new BadInputException("X-Original-URL is not a URL");
+        }
+        return fromGateway(head, rules, head.single("X-Original-Method"), url.group(2), url.group(1));
+    }
+
+    /** The request that Envoy's ext_authz sends on with its own method and host, and its target after a prefix. */
+    public Request prefixed(RequestHead head, RuleSet rules, String prefix) {
+        return fromGateway(head, rules, head.method(), head.target().substring(prefix.length()), head.host());
+    }
+
+    /** A gateway that may ask for decisions counts as a trusted proxy. */
+    private Request fromGateway(
+            RequestHead head, RuleSet rules, @Nullable String method, String target, @Nullable String host) {
+        return read(head, rules, describe(forwardedClient(head), method, target, host), source -> true);
+    }
+
+    private static Request.Builder describe(
+            @Nullable Address address, @Nullable String method, String target, @Nullable String host) {
+        return Request.builder().from(address).describing(method, lenient(target), host);
+    }
+
+    private static Request read(
+            RequestHead head, RuleSet rules, Request.Builder request, Predicate<HeaderSource> believed) {
+        MultiMap headers = head.headers();
+        request.with(Request.TRACEPARENT, headers.get(TRACEPARENT));
+        if (rules.cors() != null) {
+            request.with(Request.ORIGIN, headers.get(Request.ORIGIN))
+                    .with(Request.PREFLIGHT_METHOD, headers.get(Request.PREFLIGHT_METHOD));
+        }
+        List<HeaderSource> sources = rules.attributes().headers();
+        for (int i = 0; i < sources.size(); i++) {
+            HeaderSource source = sources.get(i);
+            String value = believed.test(source) ? head.single(source.header()) : null;
+            request.with(source.attribute(), value == null ? null : strict(source.header(), value));
+        }
+        return request.build();
+    }
+
+    /** The address that a request came from, which a trusted proxy may tell. */
+    public @Nullable Address address(RequestHead head) {
+        return proxies.contains(head.peer()) ? forwardedClient(head) : head.peer();
+    }
+
+    private @Nullable Address forwardedClient(RequestHead head) {
+        return head.headers().contains(FOR) ? proxies.client(head.headers().getAll(FOR), head.peer()) : head.peer();
+    }
+
     public TrustedProxies proxies() {
         return proxies;
     }
 
-    private static @Nullable String single(HttpServerRequest http, CharSequence header) {
-        String value = null;
-        for (String other : http.headers().getAll(header)) {
-            if (value != null && !value.equals(other)) {
-                throw new BadInputException(header + " is sent twice with different values");
-            }
-            value = other;
-        }
-        return value;
-    }
-
-    /** The server hands over each byte as one character. */
     private static String strict(String header, String bytes) {
         try {
             return CaseFolding.isAscii(bytes)

@@ -5,7 +5,9 @@ import dev.sluice.decision.Decision;
 import dev.sluice.http.CorsHeaders;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
+import dev.sluice.http.RequestHead;
 import dev.sluice.http.RequestReader;
+import dev.sluice.http.VertxCaller;
 import dev.sluice.http.transport.Connections;
 import dev.sluice.http.transport.LateFlush;
 import dev.sluice.http.transport.Pipeline;
@@ -13,7 +15,6 @@ import dev.sluice.limiter.Limiter;
 import dev.sluice.request.Request;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.util.BadInputException;
-import dev.sluice.util.Futures;
 import io.vertx.core.AbstractVerticle;
 import io.vertx.core.MultiMap;
 import io.vertx.core.Promise;
@@ -38,8 +39,8 @@ import org.jspecify.annotations.Nullable;
 /** One event loop's part of the HTTP proxy. It decides each request, and hands the admitted ones to an {@link Exchange}. */
 public final class HttpProxy extends AbstractVerticle {
     private static final int CONNECT_MILLIS = 10_000;
-    private static final int MAX_HEADER_BYTES = 32 * 1024;
-    private static final int MAX_LINE_BYTES = 16 * 1024;
+    private static final int MAX_RESPONSE_HEADER_BYTES = 32 * 1024;
+
     private static final int MAX_WAITING_FOR_A_CONNECTION = 1_024;
 
     /** A request is never sent twice, so an idle connection must be given up before a backend would close it. */
@@ -87,8 +88,6 @@ public final class HttpProxy extends AbstractVerticle {
         HttpServerOptions server = new HttpServerOptions()
                 .setHost(options.listen().host())
                 .setPort(options.listen().port())
-                .setMaxHeaderSize(MAX_HEADER_BYTES)
-                .setMaxInitialLineLength(MAX_LINE_BYTES)
                 .setHandle100ContinueAutomatically(true)
                 .setIdleTimeout(Tunnel.IDLE_SECONDS);
         if (options.certificate() != null) {
@@ -116,7 +115,7 @@ public final class HttpProxy extends AbstractVerticle {
                 .setConnectTimeout(CONNECT_MILLIS)
                 .setKeepAliveTimeout(KEEP_ALIVE_SECONDS)
                 .setIdleTimeout(Tunnel.IDLE_SECONDS)
-                .setMaxHeaderSize(MAX_HEADER_BYTES);
+                .setMaxHeaderSize(MAX_RESPONSE_HEADER_BYTES);
         PoolOptions pool = new PoolOptions()
                 .setHttp1MaxSize(options.backendConnections())
                 .setMaxWaitQueueSize(MAX_WAITING_FOR_A_CONNECTION)
@@ -139,12 +138,12 @@ public final class HttpProxy extends AbstractVerticle {
                 throw new BadInputException("The proxy does not support CONNECT");
             }
             RuleSet rules = limiter.rules();
-            boolean trusted = reader.proxies().contains(reader.peer(request));
+            RequestHead head = reader.head(request);
+            boolean trusted = reader.proxies().contains(head.peer());
             String target = ProxyHeaders.target(request);
             MultiMap headers = ProxyHeaders.forBackend(request, rules.attributes(), trusted);
-            Request asked = reader.direct(
-                    request, rules, target, source -> trusted || ProxyHeaders.isBelievedFromAnyone(source));
-            CompletableFuture<Decision> decision = reader.identifyAnd(request, rules, asked, identified -> {
+            Request asked = reader.direct(head, rules, source -> trusted || ProxyHeaders.isBelievedFromAnyone(source));
+            CompletableFuture<Decision> decision = reader.identifyAnd(head, rules, asked, identified -> {
                 ProxyHeaders.nameClient(headers, identified.get(Request.CLIENT));
                 return limiter.decideOrWait(identified);
             });
@@ -152,18 +151,11 @@ public final class HttpProxy extends AbstractVerticle {
                     .setMethod(request.method())
                     .setURI(target)
                     .setHeaders(headers);
-            if (Futures.succeeded(decision)) {
-                onDecision(request, decision.join(), backend, outgoing);
-                return;
-            }
-            request.response().closeHandler(closed -> decision.cancel(false));
-            var unused = decision.whenComplete((answer, failure) -> context.runOnContext(ignored -> {
-                if (failure == null) {
-                    onDecision(request, answer, backend, outgoing);
-                } else {
-                    refuse(request, Problem.of(Futures.cause(failure)));
-                }
-            }));
+            new VertxCaller(action -> request.response().closeHandler(closed -> action.run()))
+                    .await(
+                            decision,
+                            failure -> refuse(request, Problem.of(failure)),
+                            answer -> onDecision(request, answer, backend, outgoing));
         } catch (IllegalArgumentException unfit) {
             refuse(request, new Problem(400, "A header has a character that cannot be forwarded"));
         } catch (RuntimeException e) {

@@ -1,6 +1,7 @@
 package dev.sluice.proxy;
 
 import dev.sluice.decision.Decision;
+import dev.sluice.http.VertxCaller;
 import dev.sluice.http.transport.Connections;
 import dev.sluice.http.transport.Pipeline;
 import dev.sluice.limiter.Limiter;
@@ -61,17 +62,28 @@ public final class TcpProxy extends AbstractVerticle {
                 .from(Address.parse(client.remoteAddress().hostAddress()))
                 .with(Request.LISTENER, options.name())
                 .build()));
-        client.closeHandler(closed -> decision.cancel(false)).exceptionHandler(broken -> client.close());
-        var unused = decision.whenComplete((answer, failure) -> context.runOnContext(ignored -> {
-            if (failure == null && answer.allowed()) {
-                forward(client, backends, limiter.permits().hold(answer));
-                return;
-            } else if (failure != null && !decision.isCancelled()) {
-                LOG.error("A connection could not be decided", failure);
-            }
-            client.close();
-            traffic.end();
-        }));
+        client.exceptionHandler(broken -> client.close());
+        new VertxCaller(action -> client.closeHandler(closed -> action.run()))
+                .await(
+                        decision,
+                        failure -> {
+                            if (!decision.isCancelled()) {
+                                LOG.error("A connection could not be decided", failure);
+                            }
+                            refuse(client);
+                        },
+                        answer -> {
+                            if (answer.allowed()) {
+                                forward(client, backends, limiter.permits().hold(answer));
+                            } else {
+                                refuse(client);
+                            }
+                        });
+    }
+
+    private void refuse(NetSocket client) {
+        client.close();
+        traffic.end();
     }
 
     private void forward(NetSocket client, NetClient backends, Admission admission) {

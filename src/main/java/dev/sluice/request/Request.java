@@ -250,6 +250,15 @@ public final class Request {
             return this;
         }
 
+        /** Sets the method, the path and the host at once, as {@link #with} would. */
+        public Builder describing(@Nullable String verb, String pathAndQuery, @Nullable String host) {
+            method = verb == null || verb.isBlank() ? null : verb;
+            target = pathAndQuery.isBlank() ? null : pathAndQuery;
+            path = null;
+            authority = host == null || host.isBlank() ? null : host;
+            return this;
+        }
+
         public Builder from(@Nullable Address ip) {
             address = ip == null ? null : ip.withoutNat64();
             return this;

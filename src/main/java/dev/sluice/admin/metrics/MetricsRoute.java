@@ -2,9 +2,9 @@ package dev.sluice.admin.metrics;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.http.EventLoop;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestReader;
+import dev.sluice.http.VertxCaller;
 import io.micrometer.prometheus.PrometheusMeterRegistry;
 import io.prometheus.client.exporter.common.TextFormat;
 import io.quarkus.arc.properties.UnlessBuildProperty;
@@ -55,7 +55,7 @@ class MetricsRoute {
 
     private void handle(RoutingContext http) {
         // Behind a trusted proxy the scraper is the proxy's client, or the proxy would open the metrics to everyone.
-        if (!scrapers.addresses().contains(reader.address(http.request()))) {
+        if (!scrapers.addresses().contains(reader.address(reader.head(http.request())))) {
             DENIED.send(http.response());
             return;
         }
@@ -70,7 +70,7 @@ class MetricsRoute {
                 byContentType.remove(type, rendering);
             }
         });
-        EventLoop.whenDone(http, rendering.text().copy(), http::fail, text -> {
+        VertxCaller.of(http).await(rendering.text().copy(), http::fail, text -> {
             http.response().putHeader("Content-Type", type).putHeader("Content-Length", Integer.toString(text.length));
             send(http.response(), text, 0);
         });

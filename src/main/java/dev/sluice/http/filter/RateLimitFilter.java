@@ -2,11 +2,12 @@ package dev.sluice.http.filter;
 
 import dev.sluice.decision.Decision;
 import dev.sluice.http.CorsHeaders;
-import dev.sluice.http.EventLoop;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RateLimited;
 import dev.sluice.http.ReportedCost;
+import dev.sluice.http.RequestHead;
 import dev.sluice.http.RequestReader;
+import dev.sluice.http.VertxCaller;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.limiter.permit.Admission;
 import dev.sluice.request.Request;
@@ -49,7 +50,7 @@ public class RateLimitFilter implements ContainerRequestFilter {
         var suspendable = (ResteasyReactiveContainerRequestContext) context;
         suspendable.suspend();
         // Aborting a request resumes it too.
-        EventLoop.whenDone(http, decision, failure -> refuse(Problem.of(failure), http, context), later -> {
+        VertxCaller.of(http).await(decision, failure -> refuse(Problem.of(failure), http, context), later -> {
             if (admit(later, own, http, context)) {
                 suspendable.resume();
             }
@@ -58,16 +59,16 @@ public class RateLimitFilter implements ContainerRequestFilter {
 
     private CompletableFuture<Decision> decide(RoutingContext http) {
         RuleSet rules = limiter.rules();
-        return guard.reader()
-                .identifyAnd(http.request(), rules, guard.reader().direct(http.request(), rules), request -> {
-                    String client = request.get(Request.CLIENT);
-                    http.put(
-                            RequestReader.CLIENT,
-                            client == null
-                                    ? request.clientOrAddress()
-                                    : rules.attributes().shown(Request.CLIENT, client));
-                    return limiter.decideOrWait(request);
-                });
+        RequestHead head = guard.reader().head(http.request());
+        return guard.reader().identifyAnd(head, rules, guard.reader().direct(head, rules, source -> true), request -> {
+            String client = request.get(Request.CLIENT);
+            http.put(
+                    RequestReader.CLIENT,
+                    client == null
+                            ? request.clientOrAddress()
+                            : rules.attributes().shown(Request.CLIENT, client));
+            return limiter.decideOrWait(request);
+        });
     }
 
     private boolean admit(Decision decision, boolean own, RoutingContext http, ContainerRequestContext context) {

@@ -5,26 +5,19 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Verdict;
 import dev.sluice.decision.Decision;
-import dev.sluice.http.EventLoop;
-import dev.sluice.http.JsonText;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
-import dev.sluice.http.server.RequestBody;
+import dev.sluice.http.RequestReader;
+import dev.sluice.http.server.HttpCall;
 import dev.sluice.json.CallJson;
 import dev.sluice.json.DecisionJson;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.limiter.permit.Permits;
 import dev.sluice.request.Request;
-import io.vertx.core.buffer.Buffer;
-import io.vertx.core.http.HttpMethod;
-import io.vertx.ext.web.RoutingContext;
-import jakarta.inject.Singleton;
 import java.util.function.Consumer;
 
 /** {@code POST /v1/check}, which gives a decision as data, and {@code POST /v1/settle}, which settles its permit. */
-@Singleton
-class CheckRoute {
-
+final class CheckRoute {
     private final Limiter limiter;
     private final LimitHeaders headers;
     private final Clock clock;
@@ -35,58 +28,52 @@ class CheckRoute {
         this.clock = clock;
     }
 
-    void check(RoutingContext http) {
-        readBody(http, body -> decide(http, CallJson.check(body)));
+    void check(HttpCall call) {
+        post(call, body -> decide(call, CallJson.check(body)));
     }
 
-    void settle(RoutingContext http) {
-        readBody(http, body -> settle(http, CallJson.settle(body)));
+    void settle(HttpCall call) {
+        post(call, body -> settle(call, CallJson.settle(body)));
     }
 
-    private static void readBody(RoutingContext http, Consumer<byte[]> action) {
-        if (http.request().method().equals(HttpMethod.POST)) {
-            RequestBody.read(http, action);
+    private static void post(HttpCall call, Consumer<byte[]> action) {
+        if (call.head().method().equals("POST")) {
+            call.readJson(action);
         } else {
-            Problem.of(405).send(http.response().putHeader("Allow", "POST"));
+            call.header("Allow", "POST");
+            call.send(Problem.of(405));
         }
     }
 
-    private void decide(RoutingContext http, CallJson.Check call) {
+    private void decide(HttpCall call, CallJson.Check check) {
         Request request =
-                call.request().with(Request.TRACEPARENT, http.request().getHeader(Request.TRACEPARENT));
-        EventLoop.whenDone(http, limiter.decide(request, call.waitMicros()), http::fail, decision -> {
-            headers.write(decision, http.response().headers()::set);
-            boolean charged = decision.allowed() && call.request().mode().charges();
+                check.request().with(Request.TRACEPARENT, call.head().headers().get(RequestReader.TRACEPARENT));
+        call.await(limiter.decide(request, check.waitMicros()), call::fail, decision -> {
+            headers.write(decision, call::header);
+            boolean charged = decision.allowed() && request.mode().charges();
             if (decision.failed()) {
-                Problem.of(decision).send(http.response());
-            } else if (charged && (call.wantsPermit() || decision.settlesLater())) {
-                EventLoop.whenDone(
-                        http,
+                call.send(Problem.of(decision));
+            } else if (charged && (check.wantsPermit() || decision.settlesLater())) {
+                call.await(
                         limiter.permits().issue(decision).copy(),
-                        http::fail,
-                        permit -> send(http, DecisionJson.of(decision, permit, clock)));
+                        call::fail,
+                        permit -> call.sendJson(200, DecisionJson.of(decision, permit, clock)));
             } else {
-                send(http, DecisionJson.of(decision, clock));
+                call.sendJson(200, DecisionJson.of(decision, clock));
             }
         });
     }
 
     /** A caller who hangs up cancels only a copy of the future, so the settlement still goes through. */
-    private void settle(RoutingContext http, CallJson.Settle call) {
-        var settled = limiter.permits().settle(call.permit(), call.cost(), call.status(), limiter.rules());
-        EventLoop.whenDone(http, settled.copy(), http::fail, outcome -> {
+    private void settle(HttpCall call, CallJson.Settle settle) {
+        var settled = limiter.permits().settle(settle.permit(), settle.cost(), settle.status(), limiter.rules());
+        call.await(settled.copy(), call::fail, outcome -> {
             if (outcome == Permits.Settled.UNAVAILABLE) {
-                Problem.of(Decision.failed(Verdict.UNAVAILABLE))
-                        .send(http.response().putHeader("Retry-After", "1"));
+                call.header("Retry-After", "1");
+                call.send(Problem.of(Decision.failed(Verdict.UNAVAILABLE)));
             } else {
-                send(http, ("{\"settled\":" + (outcome == Permits.Settled.YES) + "}").getBytes(UTF_8));
+                call.sendJson(200, ("{\"settled\":" + (outcome == Permits.Settled.YES) + "}").getBytes(UTF_8));
             }
         });
-    }
-
-    private static void send(RoutingContext http, byte[] json) {
-        var unused = http.response()
-                .putHeader(JsonText.CONTENT_TYPE, JsonText.MEDIA_TYPE)
-                .end(Buffer.buffer(json));
     }
 }

@@ -1,29 +1,24 @@
 package dev.sluice.http.gateway;
 
-import static java.util.concurrent.CompletableFuture.failedFuture;
-
 import dev.sluice.decision.Decision;
 import dev.sluice.http.CorsHeaders;
-import dev.sluice.http.EventLoop;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
+import dev.sluice.http.RequestHead;
 import dev.sluice.http.RequestReader;
-import dev.sluice.http.transport.LongHeaders;
+import dev.sluice.http.server.HttpCall;
+import dev.sluice.http.server.Route;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.request.Request;
 import dev.sluice.rules.RuleSet;
-import io.vertx.core.http.HttpServerRequest;
-import io.vertx.core.http.HttpServerResponse;
-import io.vertx.ext.web.RoutingContext;
-import jakarta.inject.Singleton;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
-import java.util.function.Consumer;
+import java.util.function.Function;
 
 /** The routes that a load balancer asks before it forwards a request. */
-@Singleton
-class GatewayRoutes {
+final class GatewayRoutes {
+    private static final byte[] EMPTY = {};
+
     private final Limiter limiter;
     private final RequestReader reader;
     private final LimitHeaders headers;
@@ -35,55 +30,68 @@ class GatewayRoutes {
     }
 
     /** Caddy and Traefik hand a refusal to the client as it is. */
-    void forwardAuth(RoutingContext http) {
-        decide(http, reader::forwarded, Problem::send);
+    Route forwardAuth() {
+        return new Gateway(reader::forwarded, false);
     }
 
     /** Envoy's ext_authz does the same. */
-    void extAuthz(RoutingContext http, String prefix) {
-        decide(http, (request, rules) -> reader.prefixed(request, rules, prefix), Problem::send);
+    Route extAuthz(String prefix) {
+        return new Gateway((head, rules) -> reader.prefixed(head, rules, prefix), false);
     }
 
     /** nginx understands only 403, and discards the body. */
-    void authRequest(RoutingContext http) {
-        decide(http, reader::fromNginx, (problem, response) -> {
-            var unused = inHeaders(problem, response).setStatusCode(403).end();
-        });
+    Route authRequest() {
+        return new Gateway(reader::fromNginx, true);
     }
 
-    static HttpServerResponse inHeaders(Problem problem, HttpServerResponse response) {
-        return response.putHeader("X-Sluice-Status", Integer.toString(problem.status()))
-                .putHeader("X-Sluice-Body", problem.asciiJson());
+    static void putInHeaders(Problem problem, HttpCall call) {
+        call.header("X-Sluice-Status", Integer.toString(problem.status()));
+        call.header("X-Sluice-Body", problem.asciiJson());
     }
 
-    private void decide(
-            RoutingContext http,
-            BiFunction<HttpServerRequest, RuleSet, Request> read,
-            BiConsumer<Problem, HttpServerResponse> send) {
-        HttpServerResponse response = http.response();
-        Consumer<Problem> refuse = problem -> {
-            CorsHeaders.write(limiter.rules(), http.request(), true);
-            send.accept(problem, response);
-        };
-        CompletableFuture<Decision> answer;
-        try {
-            RuleSet rules = limiter.rules();
-            answer = reader.identifyAnd(
-                    http.request(), rules, read.apply(http.request(), rules), limiter::decideForGateway);
-        } catch (RuntimeException e) {
-            answer = failedFuture(e);
+    private final class Gateway implements Route {
+        private final BiFunction<RequestHead, RuleSet, Request> read;
+        private final Function<Request, CompletableFuture<Decision>> decide = limiter::decideForGateway;
+        private final boolean refusesInHeaders;
+
+        Gateway(BiFunction<RequestHead, RuleSet, Request> read, boolean refusesInHeaders) {
+            this.read = read;
+            this.refusesInHeaders = refusesInHeaders;
         }
-        if (!answer.isDone()) {
-            LongHeaders.drop(http.request());
-        }
-        EventLoop.whenDone(http, answer, failure -> refuse.accept(Problem.of(failure)), decision -> {
-            headers.write(decision, response.headers()::set);
-            if (decision.allowed()) {
-                CorsHeaders.write(limiter.rules(), http.request(), false);
-                var unused = response.end();
-            } else {
-                refuse.accept(Problem.of(decision));
+
+        @Override
+        public void serve(HttpCall call) {
+            try {
+                RuleSet rules = limiter.rules();
+                CompletableFuture<Decision> decision =
+                        reader.identifyAnd(call.head(), rules, read.apply(call.head(), rules), decide);
+                if (!decision.isDone()) {
+                    call.dropLongHeaders();
+                }
+                call.await(decision, failure -> refuse(call, Problem.of(failure)), decided -> answer(call, decided));
+            } catch (RuntimeException e) {
+                refuse(call, Problem.of(e));
             }
-        });
+        }
+
+        private void answer(HttpCall call, Decision decision) {
+            headers.write(decision, call::header);
+            if (decision.allowed()) {
+                CorsHeaders.write(limiter.rules(), call.head().headers(), false, call::header);
+                call.send(200, EMPTY);
+            } else {
+                refuse(call, Problem.of(decision));
+            }
+        }
+
+        private void refuse(HttpCall call, Problem problem) {
+            CorsHeaders.write(limiter.rules(), call.head().headers(), true, call::header);
+            if (refusesInHeaders) {
+                putInHeaders(problem, call);
+                call.send(403, EMPTY);
+            } else {
+                call.send(problem);
+            }
+        }
     }
 }

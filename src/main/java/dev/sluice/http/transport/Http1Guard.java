@@ -187,7 +187,7 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol {
         reportMemory(requireNonNull(context));
     }
 
-    private void onAnswered() {
+    void onAnswered() {
         unanswered = false;
         endExchangeIfOver();
         onWritable();

@@ -2,7 +2,9 @@ package dev.sluice.http.transport;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.http.server.DirectRoutes;
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.codec.http2.Http2ConnectionAdapter;
@@ -30,20 +32,26 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
         long headBytes;
         long bodyBytes;
         long sinceNanos;
+
+        /** Is null if Vert.x serves the stream. */
+        @Nullable
+        DirectCall call;
     }
 
     private final Http2ConnectionHandler codec;
     private final ConnectionGuard guard;
     private final Http2Frames frames;
     private final boolean proxy;
+    private final @Nullable DirectHttp2 direct;
     private final Map<Http2Stream, Held> streams = new HashMap<>();
     private @Nullable ChannelHandlerContext context;
     private long streamBytes;
     private long unfinishedSinceNanos;
 
-    /** {@code bytesSeen} of the connection's preface have already gone by. A {@code proxy}'s streams may last for as long as they move. */
-    Http2Guard(Http2ConnectionHandler codec, ConnectionGuard guard, int bytesSeen, boolean proxy) {
-        this.proxy = proxy;
+    /** {@code bytesSeen} of the connection's preface have already gone by. The proxy's port has no {@code routes}, and its streams may last for as long as they move. */
+    Http2Guard(Http2ConnectionHandler codec, ConnectionGuard guard, int bytesSeen, @Nullable DirectRoutes routes) {
+        this.proxy = routes == null;
+        this.direct = routes == null ? null : new DirectHttp2(routes, codec, guard.peer());
         this.codec = codec;
         this.guard = guard;
         this.frames = new Http2Frames(bytesSeen);
@@ -58,6 +66,9 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
                 if (held != null) {
                     guard.touch(!streams.isEmpty());
                     hold(-held.headBytes - held.bodyBytes);
+                    if (held.call != null) {
+                        held.call.hangUp();
+                    }
                 }
             }
         });
@@ -207,9 +218,16 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
             }
             Held held = streams.computeIfAbsent(codec.connection().stream(id), stream -> new Held());
             held.sinceNanos = guard.touch(true);
+            if (direct != null && held.headBytes == 0) {
+                held.call = direct.accept(ctx, id, headers, last);
+            }
             held.headBytes += bytes;
             streamBytes += bytes;
-            super.onHeadersRead(ctx, id, headers, dependency, weight, exclusive, padding, last);
+            if (held.call == null) {
+                super.onHeadersRead(ctx, id, headers, dependency, weight, exclusive, padding, last);
+            } else {
+                held.call.receive(Unpooled.EMPTY_BUFFER, last);
+            }
             hold(0);
         }
 
@@ -230,6 +248,10 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
                         data.readableBytes() + PeerLimits.HEADER_OVERHEAD, PeerLimits.MAX_BODY_HELD - held.bodyBytes);
                 held.bodyBytes += bytes;
                 hold(bytes);
+            }
+            if (held != null && held.call != null) {
+                held.call.receive(data, last);
+                return data.readableBytes() + padding;
             }
             return super.onDataRead(ctx, id, data, padding, last);
         }

@@ -8,6 +8,8 @@ final class PeerLimits {
     static final long BODY_NANOS = TimeUnit.SECONDS.toNanos(30);
     static final long IDLE_NANOS = TimeUnit.MINUTES.toNanos(5);
 
+    static final int MAX_LINE_BYTES = 16 * 1024;
+    static final int MAX_HEADER_BYTES = 32 * 1024;
     static final int MAX_HEADERS = 200;
     static final int MAX_STREAMS = 256;
 

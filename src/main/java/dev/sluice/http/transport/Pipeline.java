@@ -2,6 +2,7 @@ package dev.sluice.http.transport;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.http.server.DirectRoutes;
 import dev.sluice.request.Address;
 import io.netty.bootstrap.ChannelInitializerExtension;
 import io.netty.channel.Channel;
@@ -18,27 +19,30 @@ import org.jspecify.annotations.Nullable;
 /** Adds Sluice's handlers to each accepted connection. Netty finds this class in {@code META-INF/services}. */
 @RegisterForReflection
 public final class Pipeline extends ChannelInitializerExtension {
-    /** {@code options} is null for a port that does not speak HTTP. A {@code proxy} streams bodies of any length. */
-    private record Setup(Connections connections, @Nullable HttpServerOptions options, boolean proxy) {}
+    /** {@code options} is null for a port that does not speak HTTP. The proxy's ports have no {@code routes}. */
+    private record Setup(
+            Connections connections,
+            @Nullable HttpServerOptions options,
+            @Nullable DirectRoutes routes) {}
 
     private static final Map<Integer, Setup> PROXY_PORTS = new ConcurrentHashMap<>();
 
     /** Netty creates this class by itself, so the server hands its parts over here before it listens. */
     private static volatile @Nullable Setup setup;
 
-    static void prepare(Connections connections, HttpServerOptions options) {
-        setup = new Setup(connections, options, false);
+    static void prepare(Connections connections, HttpServerOptions options, DirectRoutes routes) {
+        setup = new Setup(connections, options, routes);
     }
 
     /** Bounds the connections of the HTTP proxy's port. Call it before the port opens. */
     public static void prepareHttpProxy(Connections connections, HttpServerOptions options) {
         ServerOptions.bound(options);
-        PROXY_PORTS.put(options.getPort(), new Setup(connections, options, true));
+        PROXY_PORTS.put(options.getPort(), new Setup(connections, options, null));
     }
 
     /** The same for a port that forwards raw connections. */
     public static void prepareTcpProxy(Connections connections, int port) {
-        PROXY_PORTS.put(port, new Setup(connections, null, true));
+        PROXY_PORTS.put(port, new Setup(connections, null, null));
     }
 
     @Override
@@ -65,7 +69,7 @@ public final class Pipeline extends ChannelInitializerExtension {
                         .addAfter(
                                 (tls == null ? context : tls).name(),
                                 null,
-                                new ProtocolDetector(guard, options, server.proxy()));
+                                new ProtocolDetector(guard, options, server.routes()));
                 context.pipeline().remove(this);
                 context.fireChannelRead(bytes);
             }

@@ -1,10 +1,12 @@
 package dev.sluice.http.transport;
 
+import dev.sluice.http.server.DirectRoutes;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.codec.http2.Http2ConnectionHandler;
 import io.vertx.core.http.HttpServerOptions;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Adds the guard for HTTP/1 or HTTP/2 once Vert.x has chosen between them. Vert.x builds its pipeline on the first bytes
@@ -16,12 +18,13 @@ final class ProtocolDetector extends ChannelInboundHandlerAdapter {
 
     private final ConnectionGuard guard;
     private final HttpServerOptions options;
-    private final boolean proxy;
+    private final @Nullable DirectRoutes routes;
     private int passed;
     private boolean detected;
 
-    ProtocolDetector(ConnectionGuard guard, HttpServerOptions options, boolean proxy) {
-        this.proxy = proxy;
+    /** The proxy's port has no {@code routes}. */
+    ProtocolDetector(ConnectionGuard guard, HttpServerOptions options, @Nullable DirectRoutes routes) {
+        this.routes = routes;
         this.guard = guard;
         this.options = options;
     }
@@ -39,14 +42,17 @@ final class ProtocolDetector extends ChannelInboundHandlerAdapter {
     private boolean install(ChannelHandlerContext context) {
         Http2ConnectionHandler http2 = context.pipeline().get(Http2ConnectionHandler.class);
         if (http2 != null) {
-            Http2Guard streams = new Http2Guard(http2, guard, passed, proxy);
+            Http2Guard streams = new Http2Guard(http2, guard, passed, routes);
             context.pipeline().addAfter(context.name(), null, streams);
             guard.speak(streams);
             detected = true;
         } else if (context.pipeline().get(DECODER) != null) {
-            Http1Guard requests = new Http1Guard(options, guard, proxy);
+            Http1Guard requests = new Http1Guard(options, guard, routes == null);
             context.pipeline().addAfter(ENCODER, null, requests.answerWatcher());
             context.pipeline().replace(DECODER, DECODER, requests);
+            if (routes != null) {
+                context.pipeline().addAfter(DECODER, null, new DirectHttp1(routes, requests, guard.peer()));
+            }
             guard.speak(requests);
             detected = true;
         }

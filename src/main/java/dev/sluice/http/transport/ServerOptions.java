@@ -1,5 +1,6 @@
 package dev.sluice.http.transport;
 
+import dev.sluice.http.server.DirectRoutes;
 import io.quarkus.vertx.http.HttpServerOptionsCustomizer;
 import io.vertx.core.http.HttpServerOptions;
 import jakarta.inject.Singleton;
@@ -9,17 +10,25 @@ import jakarta.inject.Singleton;
 class ServerOptions implements HttpServerOptionsCustomizer {
     private final Connections connections;
 
-    ServerOptions(Connections connections) {
+    private final DirectRoutes routes;
+
+    ServerOptions(Connections connections, DirectRoutes routes) {
+        this.routes = routes;
         this.connections = connections;
     }
 
     @Override
     public void customizeHttpServer(HttpServerOptions options) {
         bound(options);
-        Pipeline.prepare(connections, options);
+        // Vert.x does not see the direct routes' traffic, and would take a busy connection for idle. The guards have
+        // their own timer.
+        options.setIdleTimeout(0);
+        Pipeline.prepare(connections, options, routes);
     }
 
     static void bound(HttpServerOptions options) {
+        // A balancer's X-Forwarded-Uri can be as long as the request line that it accepts.
+        options.setMaxInitialLineLength(PeerLimits.MAX_LINE_BYTES).setMaxHeaderSize(PeerLimits.MAX_HEADER_BYTES);
         options.getInitialSettings()
                 .setMaxConcurrentStreams(PeerLimits.MAX_STREAMS)
                 .setMaxHeaderListSize(options.getMaxHeaderSize());

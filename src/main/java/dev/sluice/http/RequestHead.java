@@ -1,0 +1,32 @@
+package dev.sluice.http;
+
+import dev.sluice.request.Address;
+import dev.sluice.util.BadInputException;
+import io.vertx.core.MultiMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The head of an HTTP request, whichever transport carried it. Each character of the text stands for one byte.
+ *
+ * @param target the path and the query, as they were sent
+ */
+public record RequestHead(
+        String method,
+        String target,
+        @Nullable String host,
+        MultiMap headers,
+        @Nullable Address peer) {
+    /** The header's value. Throws {@link BadInputException} if it has two different ones. */
+    @Nullable
+    String single(CharSequence header) {
+        String first = headers.get(header);
+        if (first != null) {
+            for (String other : headers.getAll(header)) {
+                if (!first.equals(other)) {
+                    throw new BadInputException(header + " is sent twice with different values");
+                }
+            }
+        }
+        return first;
+    }
+}

@@ -1,0 +1,25 @@
+package dev.sluice.http;
+
+import io.vertx.core.Context;
+import io.vertx.core.Vertx;
+import io.vertx.ext.web.RoutingContext;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+
+/** A caller on a Vert.x context. {@code hangUps} registers what is to happen if it hangs up. */
+public record VertxCaller(Consumer<Runnable> hangUps) implements Caller {
+    public static Caller of(RoutingContext http) {
+        return new VertxCaller(action -> http.addEndHandler(ended -> action.run()));
+    }
+
+    @Override
+    public Executor loop() {
+        Context context = Vertx.currentContext();
+        return task -> context.runOnContext(ignored -> task.run());
+    }
+
+    @Override
+    public void onHangUp(Runnable action) {
+        hangUps.accept(action);
+    }
+}

@@ -1,0 +1,79 @@
+package dev.sluice.http.transport;
+
+import dev.sluice.http.Caller;
+import dev.sluice.http.RequestHead;
+import dev.sluice.http.VertxCaller;
+import dev.sluice.http.server.HttpCall;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.ext.web.RoutingContext;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** A call that came through the router. */
+public final class RouterCall implements HttpCall {
+    private final RoutingContext http;
+    private final RequestHead head;
+    private final Caller caller;
+
+    public RouterCall(RoutingContext http, RequestHead head) {
+        this.http = http;
+        this.head = head;
+        this.caller = VertxCaller.of(http);
+    }
+
+    @Override
+    public RequestHead head() {
+        return head;
+    }
+
+    @Override
+    public Executor loop() {
+        return caller.loop();
+    }
+
+    @Override
+    public void onHangUp(Runnable action) {
+        caller.onHangUp(action);
+    }
+
+    @Override
+    public void readBody(Consumer<byte @Nullable []> action) {
+        HttpServerRequest request = http.request();
+        Buffer body = Buffer.buffer();
+        request.handler(chunk -> {
+            if (body.length() <= MAX_BODY_BYTES && body.appendBuffer(chunk).length() > MAX_BODY_BYTES) {
+                action.accept(null);
+            }
+        });
+        request.endHandler(end -> {
+            if (body.length() <= MAX_BODY_BYTES) {
+                action.accept(body.getBytes());
+            }
+        });
+        request.resume();
+    }
+
+    @Override
+    public void dropLongHeaders() {
+        LongHeaders.drop(http.request());
+    }
+
+    @Override
+    public void header(CharSequence name, CharSequence value) {
+        http.response().headers().set(name, value);
+    }
+
+    @Override
+    public void trailer(CharSequence name, CharSequence value) {
+        http.response().putTrailer(name, value);
+    }
+
+    @Override
+    public void send(int status, byte[] body) {
+        if (!http.response().ended() && !http.response().closed()) {
+            var unused = http.response().setStatusCode(status).end(Buffer.buffer(body));
+        }
+    }
+}
