@@ -3,7 +3,6 @@ package dev.sluice.decision;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
-import dev.sluice.core.Period;
 import dev.sluice.core.QuotaCalendar;
 import dev.sluice.core.Reading;
 import dev.sluice.rules.Claim;
@@ -24,14 +23,9 @@ public record AppliedLimit(Claim claim, Reading reading, boolean oneOfSeveral) {
         return reading.limit();
     }
 
-    /** The window's length. That of a month, or of a day on which the clocks change, depends on the time. */
+    
     public long lengthMicros(Clock clock) {
-        long window = limit().windowMicros();
-        if (window % Micros.MILLI == 0 && !claim.charge().calendar().declared()) {
-            return window;
-        }
-        Period period = claim.charge().calendar().period(window, clock.nowMicros());
-        return period.endMicros() - period.startMicros();
+        return claim.charge().calendar().lengthMicros(limit().windowMicros(), clock);
     }
 
     /** When the count of a fixed window starts over. */

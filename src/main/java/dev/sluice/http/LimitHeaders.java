@@ -2,12 +2,12 @@ package dev.sluice.http;
 
 import dev.sluice.core.Clock;
 import dev.sluice.core.Micros;
-import dev.sluice.core.Reading;
 import dev.sluice.core.Result;
 import dev.sluice.decision.AppliedLimit;
 import dev.sluice.decision.Decision;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
+import io.netty.util.AsciiString;
 import io.vertx.core.http.HttpHeaders;
 import java.util.List;
 import java.util.function.BiConsumer;
@@ -30,7 +30,10 @@ public final class LimitHeaders {
     private static final CharSequence POLICY = HttpHeaders.createOptimized("RateLimit-Policy");
     private static final CharSequence STANDING = HttpHeaders.createOptimized("RateLimit");
 
-    private final @Nullable Policy[] policies = new Policy[1_024];
+    /** Room for what is left and for a wait, each with its name. */
+private static final int PARAMETERS_BYTES = 36;
+
+private final @Nullable Policy[] policies = new Policy[1_024];
 
     private final boolean draft12;
     private final boolean draft11;
@@ -79,7 +82,7 @@ public final class LimitHeaders {
             header.accept(POLICY, policy.header());
             header.accept(
                     STANDING,
-                    HttpHeaders.createOptimized(standing(policy.nameOf(tightest), tightest.reading(), micros)));
+                    standing(policy.nameOf(tightest), tightest.reading().remaining(), micros));
         }
         if (legacy) {
             header.accept("X-RateLimit-Limit", Long.toString(tightest.limit().count()));
@@ -93,37 +96,37 @@ public final class LimitHeaders {
 
     /** Few combinations of limits occur, so their header is put together once. Threads that race here do no harm. */
     private Policy policy(Decision decision) {
-        List<AppliedLimit> limits = decision.limits();
-        int hash = 0;
-        for (int i = 0; i < limits.size(); i++) {
-            hash = 31 * hash
-                    + limits.get(i).rule().name().hashCode()
-                    + (int) limits.get(i).limit().count();
-        }
-        Policy known = policies[hash & (policies.length - 1)];
-        if (known == null || !known.describes(limits, clock)) {
-            known = new Policy(limits, clock);
+        int hash = Policy.hash(decision);
+Policy known = policies[hash & (policies.length - 1)];
+if (known == null || !known.describes(decision, clock)) { known = new Policy(decision.limits(), clock);
             policies[hash & (policies.length - 1)] = known;
         }
         return known;
     }
 
     /** The two drafts share the header's name, so asking for both gives one item with both sets of parameters. */
-    private String standing(String name, Reading reading, long micros) {
-        StringBuilder out = new StringBuilder(48).append(name);
-        if (draft12) {
-            parameters(out, ";a=", reading.remaining(), ";w=", micros);
-        }
-        if (draft11) {
-            parameters(out, ";r=", reading.remaining(), ";t=", micros);
-        }
-        return out.toString();
-    }
+    private AsciiString standing(AsciiString name, long remaining, long micros) {
+    byte[] text = new byte[name.length() + (draft12 && draft11 ? 2 : 1) * PARAMETERS_BYTES];
+    name.copy(0, text, 0, name.length());
+    int end = name.length();
+    if (draft12) { end = parameters(text, end, 'a', remaining, 'w', micros); }
+    if (draft11) { end = parameters(text, end, 'r', remaining, 't', micros); }
+    return new AsciiString(text, 0, end, false);
+}
 
-    private static void parameters(StringBuilder out, String left, long remaining, String until, long micros) {
-        out.append(left).append(remaining);
-        if (micros != Micros.NEVER) {
-            out.append(until).append(Micros.ceilSeconds(micros));
-        }
-    }
+private static int parameters(byte[] text, int from, char left, long remaining, char until, long micros) {
+    int end = parameter(text, from, left, remaining);
+    return micros == Micros.NEVER ? end : parameter(text, end, until, Micros.ceilSeconds(micros));
+}
+
+/** Writes {@code ;a=123} and returns where it ends. Going through a string would copy the header three more times. */
+private static int parameter(byte[] text, int from, char name, long value) {
+    text[from] = ';';
+    text[from + 1] = (byte) name;
+    text[from + 2] = '=';
+    int end = from + 4;
+    for (long rest = value; rest >= 10; rest /= 10) { end++; }
+    for (int at = end - 1; at >= from + 3; at--, value /= 10) { text[at] = (byte) ('0' + value % 10); }
+    return end;
+}
 }

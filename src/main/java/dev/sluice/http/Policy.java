@@ -5,8 +5,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
+import dev.sluice.core.Reading;
+import dev.sluice.core.Receipt;
 import dev.sluice.decision.AppliedLimit;
+import dev.sluice.decision.Decision;
 import dev.sluice.request.CaseFolding;
+import dev.sluice.rules.Claim;
+import dev.sluice.rules.Rule;
+import io.netty.util.AsciiString;
 import io.vertx.core.http.HttpHeaders;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -17,47 +23,43 @@ import java.util.Set;
 import java.util.StringJoiner;
 import java.util.stream.Collectors;
 
-/** The {@code RateLimit-Policy} header for one combination of limits, and the name that each limit has in it. */
+/**
+ * The headers' fixed text for one combination of limits: the whole of {@code RateLimit-Policy}, and the name that each limit
+ * has in {@code RateLimit}.
+ */
 final class Policy {
     private static final HexFormat PERCENT = HexFormat.of().withPrefix("%").withUpperCase();
 
-    private record Item(String rule, boolean inFlight, Limit limit, long lengthMicros, String name) {
-        boolean isFor(AppliedLimit applied) {
-            return rule.equals(applied.rule().name())
-                    && limit.equals(applied.limit())
-                    && inFlight == applied.rule().metering().inFlight();
+    private record Item(Rule rule, Limit limit, long lengthMicros, AsciiString name) {
+        /** Requests share the objects of their rule, so identity nearly always answers. */
+        @SuppressWarnings("ReferenceEquality")
+        boolean isFor(Rule otherRule, Limit otherLimit) {
+            return rule == otherRule && (limit == otherLimit || limit.equals(otherLimit));
         }
     }
 
-    private final List<Item> items = new ArrayList<>();
+    private final Item[] items;
     private final CharSequence header;
 
     Policy(List<AppliedLimit> limits, Clock clock) {
+        List<Item> made = new ArrayList<>();
         StringJoiner text = new StringJoiner(", ");
         Set<String> taken = new HashSet<>();
         for (AppliedLimit applied : limits) {
             Limit limit = applied.limit();
-            String rule = applied.rule().name();
-            String name = rule + (applied.oneOfSeveral() ? "-" + Limit.windowName(limit.windowMicros()) : "");
+            String name = applied.rule().name() + (applied.oneOfSeveral() ? "-" + Limit.windowName(limit.windowMicros()) : "");
             // Two counters under one limit share its policy.
-            Optional<Item> twin =
-                    items.stream().filter(earlier -> earlier.isFor(applied)).findFirst();
-            Item item = twin.orElseGet(() -> new Item(
-                    rule,
-                    applied.rule().metering().inFlight(),
-                    limit,
-                    applied.lengthMicros(clock),
-                    quote(unique(name, taken))));
-            items.add(item);
-            if (twin.isPresent()) {
-                continue;
+            Optional<Item> twin = made.stream().filter(earlier -> earlier.isFor(applied.rule(), limit)).findFirst();
+            Item item = new Item(applied.rule(), limit, applied.lengthMicros(clock),
+                    twin.map(Item::name).orElseGet(() -> AsciiString.of(quote(unique(name, taken)))));
+            made.add(item);
+            if (twin.isEmpty()) {
+                boolean wholeSeconds = item.lengthMicros() % Micros.SECOND == 0;
+                text.add(item.name() + ";q=" + limit.count()
+                        + (applied.rule().metering().inFlight() ? ";qu=\"concurrent-requests\"" : wholeSeconds ? ";w=" + item.lengthMicros() / Micros.SECOND : ""));
             }
-            boolean wholeSeconds = item.lengthMicros() % Micros.SECOND == 0;
-            text.add(item.name() + ";q=" + limit.count()
-                    + (applied.rule().metering().inFlight()
-                            ? ";qu=\"concurrent-requests\""
-                            : wholeSeconds ? ";w=" + item.lengthMicros() / Micros.SECOND : ""));
         }
+        items = made.toArray(Item[]::new);
         header = HttpHeaders.createOptimized(text.toString());
     }
 
@@ -70,14 +72,32 @@ final class Policy {
         return candidate;
     }
 
-    boolean describes(List<AppliedLimit> limits, Clock clock) {
-        boolean same = limits.size() == items.size();
-        for (int i = 0; same && i < limits.size(); i++) {
-            Item item = items.get(i);
-            same = item.isFor(limits.get(i))
-                    && item.lengthMicros() == limits.get(i).lengthMicros(clock);
+    /** A hash of the decision's limits, by which to find their policy again. */
+    static int hash(Decision decision) {
+        List<Receipt> receipts = decision.result().receipts();
+        int hash = 0;
+        for (int i = 0; i < receipts.size(); i++) {
+            List<Reading> readings = receipts.get(i).readings();
+            hash = 31 * hash + receipts.get(i).charge().spec().id().hashCode() + (readings.isEmpty() ? 0 : (int) readings.get(0).limit().count());
         }
-        return same;
+        return hash;
+    }
+
+    boolean describes(Decision decision, Clock clock) {
+        List<Receipt> receipts = decision.result().receipts();
+        int next = 0;
+        for (int i = 0; i < receipts.size(); i++) {
+            Claim claim = decision.claims().get(i);
+            List<Reading> readings = receipts.get(i).readings();
+            for (int r = 0; r < readings.size(); r++, next++) {
+                Limit limit = readings.get(r).limit();
+                if (next == items.length || !items[next].isFor(claim.rule(), limit)
+                        || items[next].lengthMicros() != claim.charge().calendar().lengthMicros(limit.windowMicros(), clock)) {
+                    return false;
+                }
+            }
+        }
+        return next == items.length;
     }
 
     CharSequence header() {
@@ -85,12 +105,12 @@ final class Policy {
     }
 
     /** The quoted name of one of the limits. */
-    String nameOf(AppliedLimit applied) {
+    AsciiString nameOf(AppliedLimit applied) {
         int i = 0;
-        while (!items.get(i).isFor(applied)) {
+        while (!items[i].isFor(applied.rule(), applied.limit())) {
             i++;
         }
-        return items.get(i).name();
+        return items[i].name();
     }
 
     /** An RFC 9651 string holds only printable ASCII, so everything else is percent-encoded. */

@@ -1,7 +1,8 @@
 package dev.sluice.json;
 
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonGenerator;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import dev.sluice.core.Algorithm;
 import dev.sluice.core.Clock;
 import dev.sluice.core.Micros;
@@ -9,15 +10,11 @@ import dev.sluice.core.Reading;
 import dev.sluice.decision.AppliedLimit;
 import dev.sluice.decision.Decision;
 import dev.sluice.rules.Rule;
-import java.io.ByteArrayOutputStream;
-import java.io.IOException;
-import java.io.UncheckedIOException;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Writes a decision that did not fail as JSON. */
+/** Writes a decision that did not fail as JSON. Its shape is fixed, and a general generator would cost as much as the decision. */
 public final class DecisionJson {
-    private static final JsonFactory JSON = new JsonFactory();
-
     private DecisionJson() {}
 
     public static byte[] of(Decision decision, Clock clock) {
@@ -25,41 +22,41 @@ public final class DecisionJson {
     }
 
     public static byte[] of(Decision decision, @Nullable String permit, Clock clock) {
-        ByteArrayOutputStream bytes = new ByteArrayOutputStream(256);
-        try (JsonGenerator json = JSON.createGenerator(bytes)) {
-            json.writeStartObject();
-            json.writeBooleanField("allowed", decision.allowed());
-            if (!decision.allowed()) {
-                Rule rule = decision.refusing().rule();
-                json.writeStringField("refusedBy", rule.name());
-                json.writeNumberField("status", rule.refusal().status());
-                json.writeStringField("message", rule.refusal().message());
-            } else if (permit != null) {
-                json.writeStringField("permit", permit);
-            }
-            if (decision.waitMicros() != Micros.NEVER) {
-                json.writeNumberField("retryAfterMs", Micros.ceilMillis(decision.waitMicros()));
-            }
-            json.writeArrayFieldStart("limits");
-            for (AppliedLimit limit : decision.limits()) {
-                Reading reading = limit.reading();
-                json.writeStartObject();
-                json.writeStringField("rule", limit.rule().name());
-                json.writeNumberField("limit", reading.limit().count());
-                json.writeNumberField("windowMs", limit.lengthMicros(clock) / Micros.MILLI);
-                json.writeNumberField("remaining", reading.remaining());
-                json.writeNumberField("resetMs", Micros.ceilMillis(reading.resetMicros()));
-                json.writeNumberField("used", reading.used());
-                if (limit.rule().spec().algorithm() == Algorithm.FIXED_WINDOW) {
-                    json.writeStringField("periodEnd", limit.periodEnd(clock).toString());
-                }
-                json.writeEndObject();
-            }
-            json.writeEndArray();
-            json.writeEndObject();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
+        StringBuilder json = new StringBuilder(224).append("{\"allowed\":").append(decision.allowed());
+        if (!decision.allowed()) {
+            Rule rule = decision.refusing().rule();
+            text(json.append(",\"refusedBy\":"), rule.name()).append(",\"status\":").append(rule.refusal().status());
+            text(json.append(",\"message\":"), rule.refusal().message());
+        } else if (permit != null) {
+            text(json.append(",\"permit\":"), permit);
         }
-        return bytes.toByteArray();
+        if (decision.waitMicros() != Micros.NEVER) {
+            json.append(",\"retryAfterMs\":").append(Micros.ceilMillis(decision.waitMicros()));
+        }
+        json.append(",\"limits\":[");
+        List<AppliedLimit> limits = decision.limits();
+        for (int i = 0; i < limits.size(); i++) {
+            limit(i == 0 ? json : json.append(','), limits.get(i), clock);
+        }
+        return json.append("]}").toString().getBytes(UTF_8);
+    }
+
+    private static void limit(StringBuilder json, AppliedLimit limit, Clock clock) {
+        Reading reading = limit.reading();
+        text(json.append("{\"rule\":"), limit.rule().name())
+                .append(",\"limit\":").append(reading.limit().count())
+                .append(",\"windowMs\":").append(limit.lengthMicros(clock) / Micros.MILLI)
+                .append(",\"remaining\":").append(reading.remaining())
+                .append(",\"resetMs\":").append(Micros.ceilMillis(reading.resetMicros()))
+                .append(",\"used\":").append(reading.used());
+        if (limit.rule().spec().algorithm() == Algorithm.FIXED_WINDOW) {
+            text(json.append(",\"periodEnd\":"), limit.periodEnd(clock).toString());
+        }
+        json.append('}');
+    }
+
+    private static StringBuilder text(StringBuilder json, String value) {
+        JsonStringEncoder.getInstance().quoteAsString(value, json.append('"'));
+        return json.append('"');
     }
 }

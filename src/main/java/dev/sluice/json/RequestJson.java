@@ -140,12 +140,15 @@ public final class RequestJson {
     }
 
     private static long cost(JsonParser parser) throws IOException {
-        // Many languages write 2 as 2.0.
-        double cost = parser.currentToken().isNumeric() ? parser.getDoubleValue() : -1;
-        if (cost < 0 || cost > Limit.MAX_COUNT || cost != Math.rint(cost)) {
-            throw new BadInputException("cost must be a whole number from 0 to " + Limit.MAX_COUNT);
-        }
-        return (long) cost;
+        return whole("cost", parser.currentToken().isNumeric() ? parser.getDoubleValue() : -1, 0, Limit.MAX_COUNT);
+}
+
+/** Many languages write 2 as 2.0. */
+static long whole(String field, double number, long min, long max) {
+    if (number < min || number > max || number != Math.rint(number)) {
+        throw new BadInputException(field + " must be a whole number from " + min + " to " + max);
+    }
+    return (long) number;
     }
 
     private static void expect(JsonParser parser, JsonToken token, String otherwise) {
