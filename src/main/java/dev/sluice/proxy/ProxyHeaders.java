@@ -24,10 +24,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Decides which headers pass the proxy, and adds those that tell the backend who the client is. */
 final class ProxyHeaders {
-    private static final String CLIENT_ID = "X-Client-Id";
-    private static final String FOR = "X-Forwarded-For";
-    private static final String PROTO = "X-Forwarded-Proto";
-    private static final String HOST = "X-Forwarded-Host";
+    private static final CharSequence CLIENT_ID = HttpHeaders.createOptimized("X-Client-Id");
+    private static final CharSequence FOR = HttpHeaders.createOptimized("X-Forwarded-For");
+    private static final CharSequence PROTO = HttpHeaders.createOptimized("X-Forwarded-Proto");
+    private static final CharSequence HOST = HttpHeaders.createOptimized("X-Forwarded-Host");
 
     /** These describe one connection, so they do not go on to the next. */
     private static final Set<String> HOP_BY_HOP = Set.of(
@@ -106,11 +106,18 @@ final class ProxyHeaders {
     /** A header holds one byte in each character. */
     static void nameClient(MultiMap headers, @Nullable String client) {
         if (client != null) {
-            headers.set(CLIENT_ID, new String(Words.printable(client).getBytes(UTF_8), ISO_8859_1));
+            headers.set(CLIENT_ID, isVisibleAscii(client) ? client : new String(Words.printable(client).getBytes(UTF_8), ISO_8859_1));
         }
     }
 
-    /** Copies the end-to-end headers whose name, in lower case, is wanted. */
+    private static boolean isVisibleAscii(String text) {
+    for (int i = 0; i < text.length(); i++) {
+        if (text.charAt(i) <= ' ' || text.charAt(i) >= 0x7f) { return false; }
+    }
+    return true;
+}
+
+/** Copies the end-to-end headers whose name, in lower case, is wanted. */
     static void copy(MultiMap from, MultiMap to, Predicate<String> wanted) {
         Set<String> named = connectionOptions(from);
         for (Map.Entry<String, String> header : from) {
@@ -125,9 +132,7 @@ final class ProxyHeaders {
 
     private static Set<String> connectionOptions(MultiMap headers) {
         String first = headers.get(HttpHeaders.CONNECTION);
-        if (first == null) {
-            return Set.of();
-        }
+        if (first == null || (first.equalsIgnoreCase("keep-alive") && headers.getAll(HttpHeaders.CONNECTION).size() == 1)) { return Set.of(); }
         Set<String> options = new HashSet<>();
         for (String line : headers.getAll(HttpHeaders.CONNECTION)) {
             for (String option : line.split(",", -1)) {
@@ -137,7 +142,14 @@ final class ProxyHeaders {
         return options;
     }
 
-    static boolean asksForWebSocket(HttpServerRequest request) {
+    /** Whether the request is sure to have no body, and asks for no upgrade. Over HTTP/2 only its end would show that. */
+static boolean endsWithItsHead(HttpServerRequest request) {
+    MultiMap headers = request.headers();
+    return request.version() != HttpVersion.HTTP_2 && !headers.contains(HttpHeaders.CONTENT_LENGTH)
+            && !headers.contains(HttpHeaders.TRANSFER_ENCODING) && !headers.contains(HttpHeaders.UPGRADE);
+}
+
+static boolean asksForWebSocket(HttpServerRequest request) {
         return request.version() == HttpVersion.HTTP_1_1
                 && request.headers().contains(HttpHeaders.UPGRADE)
                 && request.method().equals(HttpMethod.GET)
@@ -151,7 +163,8 @@ final class ProxyHeaders {
             throw new BadInputException("The request's path does not start with a slash");
         }
         String target = request.query() == null ? path : path + "?" + request.query();
-        StringBuilder ascii = new StringBuilder(target.length());
+        if (isVisibleAscii(target)) { return target; }
+StringBuilder ascii = new StringBuilder(target.length());
         for (int i = 0; i < target.length(); i++) {
             char c = target.charAt(i);
             if (c <= ' ' || c == 0x7f) {
