@@ -21,7 +21,7 @@
     <argLine>--add-opens java.base/java.util=ALL-UNNAMED</argLine>
     <!-- The packages that only the service has. All the others make up sluice-core. -->
     <server.packages>dev/sluice/admin/**, dev/sluice/app/**, dev/sluice/audit/**, dev/sluice/cli/**, dev/sluice/grpc/**,
-      dev/sluice/http/*Resource.*, dev/sluice/http/gateway/**, dev/sluice/http/server/**, dev/sluice/http/transport/**,
+      dev/sluice/http/gateway/**, dev/sluice/http/server/**, dev/sluice/http/transport/**,
       dev/sluice/json/**, dev/sluice/proxy/**, dev/sluice/store/memcached/**</server.packages>
     <library>${project.build.directory}/sluice-core</library>
     <jmh.version>1.37</jmh.version>
@@ -463,18 +463,7 @@
                   </sources>
                 </configuration>
               </execution>
-              <execution>
-                <id>unguarded-resource</id>
-                <goals>
-                  <goal>add-source</goal>
-                </goals>
-                <configuration>
-                  <sources>
-                    <source>src/bench/app</source>
-                  </sources>
-                </configuration>
-              </execution>
-            </executions>
+              </executions>
           </plugin>
           <plugin>
             <artifactId>maven-dependency-plugin</artifactId>

@@ -1,5 +1,6 @@
 package dev.sluice.bench;
 
+import com.sun.net.httpserver.HttpServer;
 import dev.sluice.Admissions;
 import dev.sluice.Child;
 import dev.sluice.Node;
@@ -8,11 +9,14 @@ import dev.sluice.Wire;
 import dev.sluice.core.Micros;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -23,14 +27,16 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.LockSupport;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
- * Three nodes on one Redis, under churning clients, reloads, queues and faults. It judges them only by what the clients
+ * Three nodes on one Redis, under churning clients, reloads, queues, permits, the proxy, restarts, misbehaving peers and faults. It judges them only by what the clients
  * saw, with none of the service's code, and by the processes' memory. The argument is the number of minutes.
  */
 public final class Soak {
@@ -42,9 +48,11 @@ public final class Soak {
 
     private static final List<Route> ROUTES = List.of(
             new Route("client", 24, 2, "per: client", 800, 4),
+            new Route("proxied", 100, 1, "per: global", 200, 2),
             new Route("global", 300, 1, "per: global", 600, 4),
             new Route("leased", 1_000, 1, "per: global, sync: lease", 1_600, 4),
             new Route("queued", 50, 1, "per: global, queue: {wait: 1s, size: 8}", 120, 24));
+    private static final int SLOTS = 4;
     private static final int CYCLE_SECONDS = 30;
     private static final int FAULT_SECONDS = 3;
 
@@ -53,6 +61,10 @@ public final class Soak {
     private final Map<Integer, Integer> turns = new ConcurrentHashMap<>();
     private final Map<String, Long> slowestReturn = new TreeMap<>();
     private final List<double[]> memory = new ArrayList<>();
+    private final StringBuilder logs = new StringBuilder();
+    private final AtomicInteger slotsHeld = new AtomicInteger();
+    private final AtomicInteger mostSlotsHeld = new AtomicInteger();
+    private final LongAdder settled = new LongAdder();
     private final long began = micros();
     private final long end;
 
@@ -66,20 +78,38 @@ public final class Soak {
     public static void main(String[] args) throws IOException {
         Path rules = Files.writeString(Files.createTempFile("soak", ".yaml"), rules(0));
         rules.toFile().deleteOnExit();
+        Path state = Files.createTempDirectory(Path.of("target"), "soak");
+        HttpServer backend = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+        backend.createContext("/", exchange -> {
+            exchange.sendResponseHeaders(200, -1);
+            exchange.close();
+        });
+        backend.start();
         boolean passed;
-        try (RedisServer redis = new RedisServer().start();
-                Node a = new Node(
-                        "-Xmx256m", "sluice.rules=" + rules, RedisServer.hosts(redis), "sluice.admin-token=soak");
-                Node b = new Node(
-                        "-Xmx256m", "sluice.rules=" + rules, RedisServer.hosts(redis), "sluice.admin-token=soak");
-                Node c = new Node("-Xmx256m", "sluice.rules=" + rules, RedisServer.hosts(redis))) {
-            List<Node> nodes = List.of(a.ready(), b.ready(), c.ready());
-            Child.eventually(() -> nodes.stream().allMatch(node -> node.metric("sluice_nodes") == 3));
+        try (RedisServer redis = new RedisServer().start()) {
+            List<SoakNode> nodes = IntStream.range(0, 3)
+                    .mapToObj(i -> new SoakNode(
+                            state.resolve("node" + i),
+                            "sluice.rules=" + rules,
+                            RedisServer.hosts(redis),
+                            "sluice.admin-token=soak",
+                            "sluice.upstream=http://127.0.0.1:"
+                                    + backend.getAddress().getPort(),
+                            "sluice.decision-log=" + state.resolve("log" + i)))
+                    .toList();
+            Child.eventually(() -> nodes.stream().allMatch(each -> each.node().metric("sluice_nodes") == 3));
             Soak soak = new Soak(Integer.parseInt(args[0]));
             soak.run(nodes, redis, rules);
-            boolean quiet =
-                    nodes.stream().noneMatch(node -> node.child().output().contains("ERROR"));
-            passed = !List.of(soak.judgeAnswers(), soak.judgeMemory(), quiet).contains(false);
+            nodes.forEach(each -> soak.logs.append(each.node().child().output()));
+            nodes.forEach(SoakNode::close);
+            List<String> errors = soak.logs
+                    .toString()
+                    .lines()
+                    .filter(line -> line.matches(".* (ERROR|SEVERE) .*"))
+                    .toList();
+            errors.stream().limit(10).forEach(System.out::println);
+            passed = !List.of(soak.judgeAnswers(), soak.judgeMemory(), errors.isEmpty())
+                    .contains(false);
         }
         System.out.println(passed ? "Passed" : "FAILED");
         System.exit(passed ? 0 : 1);
@@ -94,27 +124,43 @@ public final class Soak {
                                         route.name(), route.limit(), route.windowSeconds(), route.keys(), 2 + edit % 3))
                 .collect(Collectors.joining(
                         "",
-                        "rules:\n- {name: trial" + edit + ", match: {path: /client}, limits: 1/s, shadow: true}\n",
+                        "rules:\n- {name: slots, match: {api: slots}, per: global, algorithm: in-flight, limits: "
+                                + SLOTS + ", timeout: 5s}\n- {name: trial" + edit
+                                + ", match: {path: /client}, limits: 1/s, shadow: true}\n",
                         ""));
     }
 
-    private void run(List<Node> nodes, RedisServer redis, Path rules) throws IOException {
+    private void run(List<SoakNode> nodes, RedisServer redis, Path rules) throws IOException {
         ExecutorService threads = Executors.newCachedThreadPool();
-        List<CompletableFuture<Void>> clients = ROUTES.stream()
-                .flatMap(route -> IntStream.range(0, route.connections())
-                        .mapToObj(i -> CompletableFuture.runAsync(() -> ask(route, nodes), threads)))
+        List<CompletableFuture<Void>> clients = Stream.of(
+                        ROUTES.stream()
+                                .flatMap(route ->
+                                        Collections.<Runnable>nCopies(route.connections(), () -> ask(route, nodes))
+                                                .stream()),
+                        Collections.<Runnable>nCopies(2 * SLOTS, () -> holdSlots(nodes)).stream(),
+                        Stream.<Runnable>of(() -> misbehave(nodes)))
+                .flatMap(tasks -> tasks)
+                .map(task -> CompletableFuture.runAsync(task, threads))
                 .toList();
+        // The last node is restarted now and then. The others run throughout, so it is their memory that must stay
+        // flat.
+        List<Node> steady = List.of(nodes.get(0).node(), nodes.get(1).node());
         for (int second = 1; micros() < end; second++) {
             sleepUntil(began + second * Micros.SECOND);
             if (second % 7 == 0) {
                 Files.writeString(rules, rules(second));
             }
             if (second % CYCLE_SECONDS == 15) {
-                fault(second / CYCLE_SECONDS, redis, nodes);
+                fault(
+                        second / CYCLE_SECONDS,
+                        redis,
+                        nodes.stream().map(SoakNode::node).toList());
+            } else if (second % CYCLE_SECONDS == 1 && second > 1) {
+                logs.append(nodes.get(2).restart());
             }
             memory.add(new double[] {
-                nodes.stream().mapToDouble(Soak::residentBytes).max().orElseThrow(),
-                nodes.stream()
+                steady.stream().mapToDouble(Soak::residentBytes).max().orElseThrow(),
+                steady.stream()
                         .mapToDouble(node -> node.metric("sluice_heap_used_bytes"))
                         .max()
                         .orElseThrow(),
@@ -125,9 +171,65 @@ public final class Soak {
         threads.shutdown();
     }
 
-    private void ask(Route route, List<Node> nodes) {
+    /** Takes a slot on one node and gives it back on another. A permit from an outage then waits for its timeout. */
+    private void holdSlots(List<SoakNode> nodes) {
+        ThreadLocalRandom random = ThreadLocalRandom.current();
+        while (micros() < end) {
+            int before = phase.get();
+            String permit = nodes.get(random.nextInt(2))
+                    .node()
+                    .check("{'api': 'slots', 'waitMs': 500}")
+                    .getString("permit");
+            int held = permit == null ? 0 : slotsHeld.incrementAndGet();
+            if (before % 2 == 0 && phase.get() == before) {
+                mostSlotsHeld.accumulateAndGet(held, Math::max);
+            }
+            sleepUntil(micros() + 50 * Micros.MILLI);
+            if (permit != null) {
+                slotsHeld.decrementAndGet();
+                String answer = Wire.post(
+                                nodes.get(random.nextInt(2)).node().port(),
+                                "/v1/settle",
+                                "{\"permit\": \"" + permit + "\"}")
+                        .body();
+                settled.add(answer.contains("true") ? 1 : 0);
+            }
+        }
+    }
+
+    private void misbehave(List<SoakNode> nodes) {
+        Mischief mischief = new Mischief();
+        for (int turn = 0; micros() < end; turn++) {
+            SoakNode victim = nodes.get(turn % nodes.size());
+            mischief.strike(turn % 2 == 0 ? victim.proxyPort : victim.node().port());
+            sleepUntil(micros() + 100 * Micros.MILLI);
+        }
+    }
+
+    /** Sends one request, on a connection that is opened again when its node has restarted. */
+    private static int send(SoakNode target, Map<Node, Wire> wires, Route route, String client) {
+        boolean proxied = route.name().equals("proxied");
+        target.inUse.lock();
+        try {
+            return wires.computeIfAbsent(target.node(), node -> new Wire(proxied ? target.proxyPort : node.port()))
+                    .send(
+                            proxied
+                                    ? Wire.request("GET", "/proxied")
+                                    : Wire.request(
+                                            "GET",
+                                            "/v1/forward-auth",
+                                            "X-Forwarded-Uri: /" + route.name(),
+                                            "X-Client-Id: " + client))
+                    .read()
+                    .status();
+        } finally {
+            target.inUse.unlock();
+        }
+    }
+
+    private void ask(Route route, List<SoakNode> nodes) {
         long pause = Micros.SECOND * route.connections() / route.perSecond();
-        List<Wire> wires = nodes.stream().map(node -> new Wire(node.port())).toList();
+        Map<Node, Wire> wires = new HashMap<>();
         try {
             for (long asked = micros(); asked < end; asked = micros()) {
                 // There are twenty clients at a time and four new ones a second. One request in four has a new name.
@@ -138,16 +240,10 @@ public final class Soak {
                         : "client-" + ((asked - began) / 250_000 + random.nextInt(20));
                 // The nodes take turns with each counter, as behind a round-robin balancer.
                 String counted = route.keys().equals("per: client") ? client : route.name();
-                Wire wire = wires.get(
-                        turns.merge(Math.floorMod(counted.hashCode(), 1 << 16), 1, Integer::sum) % wires.size());
+                SoakNode target = nodes.get(
+                        turns.merge(Math.floorMod(counted.hashCode(), 1 << 16), 1, Integer::sum) % nodes.size());
                 int before = phase.get();
-                int status = wire.send(Wire.request(
-                                "GET",
-                                "/v1/forward-auth",
-                                "X-Forwarded-Uri: /" + route.name(),
-                                "X-Client-Id: " + client))
-                        .read()
-                        .status();
+                int status = send(target, wires, route, client);
                 long answered = micros();
                 statuses.merge(status, 1L, Long::sum);
                 boolean perClient = route.keys().equals("per: client");
@@ -163,7 +259,7 @@ public final class Soak {
                 sleepUntil(asked + pause);
             }
         } finally {
-            wires.forEach(Wire::close);
+            wires.values().forEach(Wire::close);
         }
     }
 
@@ -197,6 +293,11 @@ public final class Soak {
     private boolean judgeAnswers() {
         System.out.println("Statuses: " + statuses + "\nSlowest return to Redis, in ms: " + slowestReturn);
         boolean passed = statuses.keySet().equals(Set.of(200, 429)) && Collections.max(slowestReturn.values()) <= 5_000;
+
+        System.out.printf(
+                "slots   limit %4d: at most %d held away from faults; %d permits settled%n",
+                SLOTS, mostSlotsHeld.get(), settled.sum());
+        passed &= mostSlotsHeld.get() == SLOTS && settled.sum() > 0;
         for (Route route : ROUTES) {
             Collection<Seen> counters = seen.get(route).values();
             long window = route.windowSeconds() * Micros.SECOND;

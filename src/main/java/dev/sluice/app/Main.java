@@ -25,8 +25,6 @@ public final class Main {
     private static void setUpLibraries() {
         // Quarkus's own check of the URI answers without JSON, and refuses queries that browsers send, such as ?a|b.
         System.setProperty("vertx.disableURIValidation", "true");
-        // This would be checked on every request.
-        System.setProperty("vertx.disableWebsockets", "true");
 
         // Netty then looks for dev.sluice.http.transport.Pipeline.
         System.setProperty("io.netty.bootstrap.extensions", "serviceload");

@@ -62,15 +62,15 @@ public record QuotaCalendar(ZoneId zone, int day, boolean declared) {
     }
 
     /** The window's length. That of a month, or of a day on which the clocks change, depends on the time. */
-public long lengthMicros(long windowMicros, Clock clock) {
-    if (windowMicros % Micros.MILLI == 0 && !declared) {
-        return windowMicros;
+    public long lengthMicros(long windowMicros, Clock clock) {
+        if (windowMicros % Micros.MILLI == 0 && !declared) {
+            return windowMicros;
+        }
+        Period period = period(windowMicros, clock.nowMicros());
+        return period.endMicros() - period.startMicros();
     }
-    Period period = period(windowMicros, clock.nowMicros());
-    return period.endMicros() - period.startMicros();
-}
 
-/** Rounds a time on the wall clock down to the window. A month is rounded to its first day. */
+    /** Rounds a time on the wall clock down to the window. A month is rounded to its first day. */
     private static long floor(long windowMicros, long localMicros) {
         if (windowMicros == Limit.MONTH) {
             return date(localMicros).withDayOfMonth(1).toEpochDay() * Micros.DAY;

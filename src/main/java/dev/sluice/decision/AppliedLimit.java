@@ -23,7 +23,6 @@ public record AppliedLimit(Claim claim, Reading reading, boolean oneOfSeveral) {
         return reading.limit();
     }
 
-    
     public long lengthMicros(Clock clock) {
         return claim.charge().calendar().lengthMicros(limit().windowMicros(), clock);
     }

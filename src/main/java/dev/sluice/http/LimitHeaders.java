@@ -31,9 +31,9 @@ public final class LimitHeaders {
     private static final CharSequence STANDING = HttpHeaders.createOptimized("RateLimit");
 
     /** Room for what is left and for a wait, each with its name. */
-private static final int PARAMETERS_BYTES = 36;
+    private static final int PARAMETERS_BYTES = 36;
 
-private final @Nullable Policy[] policies = new Policy[1_024];
+    private final @Nullable Policy[] policies = new Policy[1_024];
 
     private final boolean draft12;
     private final boolean draft11;
@@ -97,8 +97,9 @@ private final @Nullable Policy[] policies = new Policy[1_024];
     /** Few combinations of limits occur, so their header is put together once. Threads that race here do no harm. */
     private Policy policy(Decision decision) {
         int hash = Policy.hash(decision);
-Policy known = policies[hash & (policies.length - 1)];
-if (known == null || !known.describes(decision, clock)) { known = new Policy(decision.limits(), clock);
+        Policy known = policies[hash & (policies.length - 1)];
+        if (known == null || !known.describes(decision, clock)) {
+            known = new Policy(decision.limits(), clock);
             policies[hash & (policies.length - 1)] = known;
         }
         return known;
@@ -106,27 +107,35 @@ if (known == null || !known.describes(decision, clock)) { known = new Policy(dec
 
     /** The two drafts share the header's name, so asking for both gives one item with both sets of parameters. */
     private AsciiString standing(AsciiString name, long remaining, long micros) {
-    byte[] text = new byte[name.length() + (draft12 && draft11 ? 2 : 1) * PARAMETERS_BYTES];
-    name.copy(0, text, 0, name.length());
-    int end = name.length();
-    if (draft12) { end = parameters(text, end, 'a', remaining, 'w', micros); }
-    if (draft11) { end = parameters(text, end, 'r', remaining, 't', micros); }
-    return new AsciiString(text, 0, end, false);
-}
+        byte[] text = new byte[name.length() + (draft12 && draft11 ? 2 : 1) * PARAMETERS_BYTES];
+        name.copy(0, text, 0, name.length());
+        int end = name.length();
+        if (draft12) {
+            end = parameters(text, end, 'a', remaining, 'w', micros);
+        }
+        if (draft11) {
+            end = parameters(text, end, 'r', remaining, 't', micros);
+        }
+        return new AsciiString(text, 0, end, false);
+    }
 
-private static int parameters(byte[] text, int from, char left, long remaining, char until, long micros) {
-    int end = parameter(text, from, left, remaining);
-    return micros == Micros.NEVER ? end : parameter(text, end, until, Micros.ceilSeconds(micros));
-}
+    private static int parameters(byte[] text, int from, char left, long remaining, char until, long micros) {
+        int end = parameter(text, from, left, remaining);
+        return micros == Micros.NEVER ? end : parameter(text, end, until, Micros.ceilSeconds(micros));
+    }
 
-/** Writes {@code ;a=123} and returns where it ends. Going through a string would copy the header three more times. */
-private static int parameter(byte[] text, int from, char name, long value) {
-    text[from] = ';';
-    text[from + 1] = (byte) name;
-    text[from + 2] = '=';
-    int end = from + 4;
-    for (long rest = value; rest >= 10; rest /= 10) { end++; }
-    for (int at = end - 1; at >= from + 3; at--, value /= 10) { text[at] = (byte) ('0' + value % 10); }
-    return end;
-}
+    /** Writes {@code ;a=123} and returns where it ends. Going through a string would copy the header three more times. */
+    private static int parameter(byte[] text, int from, char name, long value) {
+        text[from] = ';';
+        text[from + 1] = (byte) name;
+        text[from + 2] = '=';
+        int end = from + 4;
+        for (long rest = value; rest >= 10; rest /= 10) {
+            end++;
+        }
+        for (int at = end - 1; at >= from + 3; at--, value /= 10) {
+            text[at] = (byte) ('0' + value % 10);
+        }
+        return end;
+    }
 }

@@ -47,16 +47,24 @@ final class Policy {
         Set<String> taken = new HashSet<>();
         for (AppliedLimit applied : limits) {
             Limit limit = applied.limit();
-            String name = applied.rule().name() + (applied.oneOfSeveral() ? "-" + Limit.windowName(limit.windowMicros()) : "");
+            String name = applied.rule().name()
+                    + (applied.oneOfSeveral() ? "-" + Limit.windowName(limit.windowMicros()) : "");
             // Two counters under one limit share its policy.
-            Optional<Item> twin = made.stream().filter(earlier -> earlier.isFor(applied.rule(), limit)).findFirst();
-            Item item = new Item(applied.rule(), limit, applied.lengthMicros(clock),
+            Optional<Item> twin = made.stream()
+                    .filter(earlier -> earlier.isFor(applied.rule(), limit))
+                    .findFirst();
+            Item item = new Item(
+                    applied.rule(),
+                    limit,
+                    applied.lengthMicros(clock),
                     twin.map(Item::name).orElseGet(() -> AsciiString.of(quote(unique(name, taken)))));
             made.add(item);
             if (twin.isEmpty()) {
                 boolean wholeSeconds = item.lengthMicros() % Micros.SECOND == 0;
                 text.add(item.name() + ";q=" + limit.count()
-                        + (applied.rule().metering().inFlight() ? ";qu=\"concurrent-requests\"" : wholeSeconds ? ";w=" + item.lengthMicros() / Micros.SECOND : ""));
+                        + (applied.rule().metering().inFlight()
+                                ? ";qu=\"concurrent-requests\""
+                                : wholeSeconds ? ";w=" + item.lengthMicros() / Micros.SECOND : ""));
             }
         }
         items = made.toArray(Item[]::new);
@@ -78,7 +86,9 @@ final class Policy {
         int hash = 0;
         for (int i = 0; i < receipts.size(); i++) {
             List<Reading> readings = receipts.get(i).readings();
-            hash = 31 * hash + receipts.get(i).charge().spec().id().hashCode() + (readings.isEmpty() ? 0 : (int) readings.get(0).limit().count());
+            hash = 31 * hash
+                    + receipts.get(i).charge().spec().id().hashCode()
+                    + (readings.isEmpty() ? 0 : (int) readings.get(0).limit().count());
         }
         return hash;
     }
@@ -91,8 +101,10 @@ final class Policy {
             List<Reading> readings = receipts.get(i).readings();
             for (int r = 0; r < readings.size(); r++, next++) {
                 Limit limit = readings.get(r).limit();
-                if (next == items.length || !items[next].isFor(claim.rule(), limit)
-                        || items[next].lengthMicros() != claim.charge().calendar().lengthMicros(limit.windowMicros(), clock)) {
+                if (next == items.length
+                        || !items[next].isFor(claim.rule(), limit)
+                        || items[next].lengthMicros()
+                                != claim.charge().calendar().lengthMicros(limit.windowMicros(), clock)) {
                     return false;
                 }
             }

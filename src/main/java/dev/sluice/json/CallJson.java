@@ -34,19 +34,20 @@ public final class CallJson {
 
     public static Check check(byte[] json) {
         Map<String, String> extras = new HashMap<>();
-Request request = RequestJson.read(json, (field, value) -> {
-    extras.put(field, value);
-    return field.equals("settle") || field.equals("waitMs");
-});
-if (extras.isEmpty()) {
-    return new Check(request, false, 0);
-}
-String settle = extras.getOrDefault("settle", "null");
-if (!List.of("true", "false", "null").contains(settle)) {
-    throw new BadInputException("settle must be true or false");
-}
-Long waitMillis = number("waitMs", extras.getOrDefault("waitMs", "null"), 0, Micros.HOUR / Micros.MILLI);
-return new Check(request, settle.equals("true"), waitMillis == null ? 0 : waitMillis * Micros.MILLI); }
+        Request request = RequestJson.read(json, (field, value) -> {
+            extras.put(field, value);
+            return field.equals("settle") || field.equals("waitMs");
+        });
+        if (extras.isEmpty()) {
+            return new Check(request, false, 0);
+        }
+        String settle = extras.getOrDefault("settle", "null");
+        if (!List.of("true", "false", "null").contains(settle)) {
+            throw new BadInputException("settle must be true or false");
+        }
+        Long waitMillis = number("waitMs", extras.getOrDefault("waitMs", "null"), 0, Micros.HOUR / Micros.MILLI);
+        return new Check(request, settle.equals("true"), waitMillis == null ? 0 : waitMillis * Micros.MILLI);
+    }
 
     public static Settle settle(byte[] json) {
         JsonNode body;
@@ -71,6 +72,8 @@ return new Check(request, settle.equals("true"), waitMillis == null ? 0 : waitMi
     }
 
     private static @Nullable Long number(String field, String text, long min, long max) {
-    return text.equals("null") ? null : RequestJson.whole(field, text.matches("\\d+(\\.\\d+)?") ? Double.parseDouble(text) : -1, min, max);
-}
+        return text.equals("null")
+                ? null
+                : RequestJson.whole(field, text.matches("\\d+(\\.\\d+)?") ? Double.parseDouble(text) : -1, min, max);
+    }
 }

@@ -25,7 +25,9 @@ public final class DecisionJson {
         StringBuilder json = new StringBuilder(224).append("{\"allowed\":").append(decision.allowed());
         if (!decision.allowed()) {
             Rule rule = decision.refusing().rule();
-            text(json.append(",\"refusedBy\":"), rule.name()).append(",\"status\":").append(rule.refusal().status());
+            text(json.append(",\"refusedBy\":"), rule.name())
+                    .append(",\"status\":")
+                    .append(rule.refusal().status());
             text(json.append(",\"message\":"), rule.refusal().message());
         } else if (permit != null) {
             text(json.append(",\"permit\":"), permit);
@@ -44,11 +46,16 @@ public final class DecisionJson {
     private static void limit(StringBuilder json, AppliedLimit limit, Clock clock) {
         Reading reading = limit.reading();
         text(json.append("{\"rule\":"), limit.rule().name())
-                .append(",\"limit\":").append(reading.limit().count())
-                .append(",\"windowMs\":").append(limit.lengthMicros(clock) / Micros.MILLI)
-                .append(",\"remaining\":").append(reading.remaining())
-                .append(",\"resetMs\":").append(Micros.ceilMillis(reading.resetMicros()))
-                .append(",\"used\":").append(reading.used());
+                .append(",\"limit\":")
+                .append(reading.limit().count())
+                .append(",\"windowMs\":")
+                .append(limit.lengthMicros(clock) / Micros.MILLI)
+                .append(",\"remaining\":")
+                .append(reading.remaining())
+                .append(",\"resetMs\":")
+                .append(Micros.ceilMillis(reading.resetMicros()))
+                .append(",\"used\":")
+                .append(reading.used());
         if (limit.rule().spec().algorithm() == Algorithm.FIXED_WINDOW) {
             text(json.append(",\"periodEnd\":"), limit.periodEnd(clock).toString());
         }

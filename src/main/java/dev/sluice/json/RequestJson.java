@@ -141,14 +141,14 @@ public final class RequestJson {
 
     private static long cost(JsonParser parser) throws IOException {
         return whole("cost", parser.currentToken().isNumeric() ? parser.getDoubleValue() : -1, 0, Limit.MAX_COUNT);
-}
-
-/** Many languages write 2 as 2.0. */
-static long whole(String field, double number, long min, long max) {
-    if (number < min || number > max || number != Math.rint(number)) {
-        throw new BadInputException(field + " must be a whole number from " + min + " to " + max);
     }
-    return (long) number;
+
+    /** Many languages write 2 as 2.0. */
+    static long whole(String field, double number, long min, long max) {
+        if (number < min || number > max || number != Math.rint(number)) {
+            throw new BadInputException(field + " must be a whole number from " + min + " to " + max);
+        }
+        return (long) number;
     }
 
     private static void expect(JsonParser parser, JsonToken token, String otherwise) {

@@ -65,8 +65,8 @@ final class Exchange {
     private boolean uploading;
     private boolean uploaded;
 
-/** A body that came in one piece, and goes out with the headers in one write. */
-private @Nullable Buffer wholeBody;
+    /** A body that came in one piece, and goes out with the headers in one write. */
+    private @Nullable Buffer wholeBody;
 
     Exchange(
             Vertx vertx,
@@ -105,10 +105,11 @@ private @Nullable Buffer wholeBody;
         outgoing = out;
         out.response().onSuccess(this::onHeaders).onFailure(this::fail);
         if (ProxyHeaders.endsWithItsHead(request)) {
-    uploaded = true;
-    out.end();
-    return;
-} else if (ProxyHeaders.asksForWebSocket(request)) { out.putHeader(HttpHeaders.CONNECTION, HttpHeaders.UPGRADE)
+            uploaded = true;
+            out.end();
+            return;
+        } else if (ProxyHeaders.asksForWebSocket(request)) {
+            out.putHeader(HttpHeaders.CONNECTION, HttpHeaders.UPGRADE)
                     .putHeader(HttpHeaders.UPGRADE, HttpHeaders.WEBSOCKET);
             out.connect();
         }
@@ -242,7 +243,8 @@ private @Nullable Buffer wholeBody;
 
     private void copyHead(HttpClientResponse in) {
         response.setStatusCode(in.statusCode());
-        ProxyHeaders.copy(in.headers(), response.headers(), name -> true); decorator.addHeaders(false);
+        ProxyHeaders.copy(in.headers(), response.headers(), name -> true);
+        decorator.addHeaders(false);
     }
 
     private void tunnel(HttpClientResponse in) {
@@ -267,27 +269,29 @@ private @Nullable Buffer wholeBody;
                 && in.statusCode() != 304
                 && !request.method().equals(HttpMethod.HEAD);
         String length = response.headers().get(HttpHeaders.CONTENT_LENGTH);
-if (hasBody && length == null) {
+        if (hasBody && length == null) {
             // The empty write sends the headers, which a client of server-sent events waits for.
             response.setChunked(true).write(Buffer.buffer());
         }
         response.drainHandler(drained -> in.resume());
-in.handler(chunk -> download(in, chunk, length)).endHandler(ended -> finish(in)).resume();
-}
+        in.handler(chunk -> download(in, chunk, length))
+                .endHandler(ended -> finish(in))
+                .resume();
+    }
 
-private void download(HttpClientResponse in, Buffer chunk, @Nullable String length) {
-    if (stage != Stage.RESPONDING) {
-        return;
-    } else if (!response.headWritten() && Integer.toString(chunk.length()).equals(length)) {
-        wholeBody = chunk;
-        return;
+    private void download(HttpClientResponse in, Buffer chunk, @Nullable String length) {
+        if (stage != Stage.RESPONDING) {
+            return;
+        } else if (!response.headWritten() && Integer.toString(chunk.length()).equals(length)) {
+            wholeBody = chunk;
+            return;
+        }
+        // A write fails only if the client has gone, and the close handler sees that.
+        response.write(chunk);
+        if (response.writeQueueFull()) {
+            in.pause();
+        }
     }
-    // A write fails only if the client has gone, and the close handler sees that.
-    response.write(chunk);
-    if (response.writeQueueFull()) {
-        in.pause();
-    }
-}
 
     private void finish(HttpClientResponse in) {
         if (stage != Stage.RESPONDING) {
@@ -303,8 +307,12 @@ private void download(HttpClientResponse in, Buffer chunk, @Nullable String leng
             in.request().connection().close();
             request.resume();
         }
-        if (wholeBody == null) { response.end(); } else { response.end(wholeBody); }
-if (request.version() == HttpVersion.HTTP_1_0 && !response.headers().contains(HttpHeaders.CONTENT_LENGTH)) {
+        if (wholeBody == null) {
+            response.end();
+        } else {
+            response.end(wholeBody);
+        }
+        if (request.version() == HttpVersion.HTTP_1_0 && !response.headers().contains(HttpHeaders.CONTENT_LENGTH)) {
             request.connection().close();
         }
     }

@@ -132,8 +132,10 @@ public final class HttpProxy extends AbstractVerticle {
             Problem.of(Decision.failed(Verdict.DRAINING)).send(answer(request).putHeader(HttpHeaders.RETRY_AFTER, "1"));
             return;
         }
-        if (!ProxyHeaders.endsWithItsHead(request)) { request.pause(); }
-try {
+        if (!ProxyHeaders.endsWithItsHead(request)) {
+            request.pause();
+        }
+        try {
             if (request.method().equals(HttpMethod.CONNECT)) {
                 throw new BadInputException("The proxy does not support CONNECT");
             }

@@ -106,18 +106,24 @@ final class ProxyHeaders {
     /** A header holds one byte in each character. */
     static void nameClient(MultiMap headers, @Nullable String client) {
         if (client != null) {
-            headers.set(CLIENT_ID, isVisibleAscii(client) ? client : new String(Words.printable(client).getBytes(UTF_8), ISO_8859_1));
+            headers.set(
+                    CLIENT_ID,
+                    isVisibleAscii(client)
+                            ? client
+                            : new String(Words.printable(client).getBytes(UTF_8), ISO_8859_1));
         }
     }
 
     private static boolean isVisibleAscii(String text) {
-    for (int i = 0; i < text.length(); i++) {
-        if (text.charAt(i) <= ' ' || text.charAt(i) >= 0x7f) { return false; }
+        for (int i = 0; i < text.length(); i++) {
+            if (text.charAt(i) <= ' ' || text.charAt(i) >= 0x7f) {
+                return false;
+            }
+        }
+        return true;
     }
-    return true;
-}
 
-/** Copies the end-to-end headers whose name, in lower case, is wanted. */
+    /** Copies the end-to-end headers whose name, in lower case, is wanted. */
     static void copy(MultiMap from, MultiMap to, Predicate<String> wanted) {
         Set<String> named = connectionOptions(from);
         for (Map.Entry<String, String> header : from) {
@@ -132,7 +138,11 @@ final class ProxyHeaders {
 
     private static Set<String> connectionOptions(MultiMap headers) {
         String first = headers.get(HttpHeaders.CONNECTION);
-        if (first == null || (first.equalsIgnoreCase("keep-alive") && headers.getAll(HttpHeaders.CONNECTION).size() == 1)) { return Set.of(); }
+        if (first == null
+                || (first.equalsIgnoreCase("keep-alive")
+                        && headers.getAll(HttpHeaders.CONNECTION).size() == 1)) {
+            return Set.of();
+        }
         Set<String> options = new HashSet<>();
         for (String line : headers.getAll(HttpHeaders.CONNECTION)) {
             for (String option : line.split(",", -1)) {
@@ -143,13 +153,15 @@ final class ProxyHeaders {
     }
 
     /** Whether the request is sure to have no body, and asks for no upgrade. Over HTTP/2 only its end would show that. */
-static boolean endsWithItsHead(HttpServerRequest request) {
-    MultiMap headers = request.headers();
-    return request.version() != HttpVersion.HTTP_2 && !headers.contains(HttpHeaders.CONTENT_LENGTH)
-            && !headers.contains(HttpHeaders.TRANSFER_ENCODING) && !headers.contains(HttpHeaders.UPGRADE);
-}
+    static boolean endsWithItsHead(HttpServerRequest request) {
+        MultiMap headers = request.headers();
+        return request.version() != HttpVersion.HTTP_2
+                && !headers.contains(HttpHeaders.CONTENT_LENGTH)
+                && !headers.contains(HttpHeaders.TRANSFER_ENCODING)
+                && !headers.contains(HttpHeaders.UPGRADE);
+    }
 
-static boolean asksForWebSocket(HttpServerRequest request) {
+    static boolean asksForWebSocket(HttpServerRequest request) {
         return request.version() == HttpVersion.HTTP_1_1
                 && request.headers().contains(HttpHeaders.UPGRADE)
                 && request.method().equals(HttpMethod.GET)
@@ -163,8 +175,10 @@ static boolean asksForWebSocket(HttpServerRequest request) {
             throw new BadInputException("The request's path does not start with a slash");
         }
         String target = request.query() == null ? path : path + "?" + request.query();
-        if (isVisibleAscii(target)) { return target; }
-StringBuilder ascii = new StringBuilder(target.length());
+        if (isVisibleAscii(target)) {
+            return target;
+        }
+        StringBuilder ascii = new StringBuilder(target.length());
         for (int i = 0; i < target.length(); i++) {
             char c = target.charAt(i);
             if (c <= ' ' || c == 0x7f) {

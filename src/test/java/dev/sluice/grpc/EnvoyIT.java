@@ -225,4 +225,20 @@ class EnvoyIT {
         assertThat(summary(two)).isEqualTo("OK: OK 0, OK 1");
         assertThat(two.getResponseHeadersToAdd(0).getValue()).isEqualTo("\"r\";q=2;w=60");
     }
+
+    @Test
+    void aMessageMayBeCompressedButNotHuge() {
+        start(Node.rules(RULES));
+        var stub = RateLimitServiceGrpc.newBlockingStub(channel).withDeadlineAfter(30, TimeUnit.SECONDS);
+        RateLimitRequest huge =
+                RateLimitRequest.newBuilder().setDomain("x".repeat(70_000)).build();
+        assertThatThrownBy(() -> stub.shouldRateLimit(huge)).hasMessageStartingWith("RESOURCE_EXHAUSTED");
+        assertThatThrownBy(() -> stub.withCompression("gzip").shouldRateLimit(huge))
+                .hasMessageContaining("larger than 64 KiB");
+        assertThat(summary(stub.withCompression("gzip")
+                        .shouldRateLimit(RateLimitRequest.newBuilder()
+                                .addDescriptors(ana())
+                                .build())))
+                .isEqualTo("OK: OK 4");
+    }
 }

@@ -27,7 +27,7 @@ public class DataResource {
     /**
      * Bytes go out in one write. An object would go through a generator and a stream, at a fifth of a request's cost.
      */
-    public static byte[] json(String client) {
+    private static byte[] json(String client) {
         return ("{\"client\":\"" + JsonText.escape(client) + "\",\"ok\":true}").getBytes(UTF_8);
     }
 }

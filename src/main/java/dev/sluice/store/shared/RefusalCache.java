@@ -20,10 +20,13 @@ import org.jspecify.annotations.Nullable;
  * Caches refusals for up to a second, so that a client who keeps retrying does not load the shared store.
  *
  * <p>Only the very same question is answered from here, because another cost or another rule would have another wait.
- * The table has a fixed size, and a new refusal simply replaces the one in its place.
+ * The table has a fixed size, and a new refusal replaces the one that ends soonest among the few in its place.
  */
 final class RefusalCache {
     private static final int SIZE = 1 << 14;
+
+    /** With only one slot for each question, half of 10,000 refused clients would keep pushing each other out. */
+    private static final int WAYS = 8;
 
     /**
      * The store decided at some moment between the question and the answer. To be safe either way, the entry's life
@@ -32,6 +35,9 @@ final class RefusalCache {
     private record Entry(List<Charge> charges, Result result, long untilMicros, long heardMicros, int revision) {}
 
     private final AtomicReferenceArray<@Nullable Entry> table = new AtomicReferenceArray<>(SIZE);
+    /** The hash of each slot's question, which spares a search the look at the other entries. It is only a hint. */
+    private final int[] hashes = new int[SIZE];
+
     private final AtomicIntegerArray revisions = new AtomicIntegerArray(SIZE);
     private final LongAdder hits = new LongAdder();
     private final Clock clock;
@@ -43,7 +49,8 @@ final class RefusalCache {
     /** The refusal that these charges got a moment ago, with its waits brought up to date. */
     @Nullable
     Result find(List<Charge> charges) {
-        Entry entry = table.get(place(charges));
+        int slot = slotOf(hash(charges));
+        Entry entry = slot < 0 ? null : table.get(slot);
         if (entry == null) {
             return null;
         }
@@ -67,8 +74,36 @@ final class RefusalCache {
         int revision = revision(charges);
         return refusal -> {
             long until = askedMicros + Math.min(refusal.waitMicros(), Micros.SECOND);
-            table.set(place(charges), new Entry(charges, refusal, until, clock.nowMicros(), revision));
+            int hash = hash(charges);
+            int known = slotOf(hash);
+            int slot = known >= 0 ? known : soonestToEnd(hash);
+            hashes[slot] = hash;
+            table.set(slot, new Entry(charges, refusal, until, clock.nowMicros(), revision));
         };
+    }
+
+    private int slotOf(int hash) {
+        int first = spread(hash) & -WAYS;
+        for (int slot = first; slot < first + WAYS; slot++) {
+            if (hashes[slot] == hash) {
+                return slot;
+            }
+        }
+        return -1;
+    }
+
+    private int soonestToEnd(int hash) {
+        int first = spread(hash) & -WAYS;
+        int soonest = first;
+        for (int slot = first + 1; slot < first + WAYS; slot++) {
+            soonest = endOf(slot) < endOf(soonest) ? slot : soonest;
+        }
+        return soonest;
+    }
+
+    private long endOf(int slot) {
+        Entry entry = table.get(slot);
+        return entry == null ? 0 : entry.untilMicros();
     }
 
     /** Voids every refusal that involved the counter, including one that is still on its way. */
@@ -88,12 +123,12 @@ final class RefusalCache {
         return sum;
     }
 
-    private static int place(List<Charge> charges) {
+    private static int hash(List<Charge> charges) {
         int hash = 0;
         for (Charge charge : charges) {
             hash = 31 * (31 * hash + hash(charge.spec(), charge.key())) + (int) charge.required();
         }
-        return spread(hash);
+        return hash;
     }
 
     private static int hash(CounterSpec spec, CounterKey key) {

@@ -48,7 +48,11 @@ final class Transaction {
     }
 
     CompletableFuture<Result> run() {
-        return askTheRest().exceptionallyCompose(failure -> rollBack().thenCompose(done -> failedFuture(failure)));
+        CompletableFuture<Result> result = askTheRest();
+        // A lone participant that fails has charged nothing, and nobody has charged before it.
+        return charges.size() == 1
+                ? result
+                : result.exceptionallyCompose(failure -> rollBack().thenCompose(done -> failedFuture(failure)));
     }
 
     /** Whether any charge was decided without the shared store. */
@@ -99,7 +103,8 @@ final class Transaction {
             outcome = result;
         }
         for (int i = 0; i < result.receipts().size(); i++) {
-            receipts[charges.indexOf(asked.get(i))] = result.receipts().get(i);
+            receipts[receipts.length == 1 ? 0 : charges.indexOf(asked.get(i))] =
+                    result.receipts().get(i);
         }
     }
 
