@@ -69,7 +69,7 @@ final class Demand {
         }
         client.refused |= refused;
         if (asked.cost() > 0) {
-            Charge charge = new Charge(spec, asked.key(), windows, asked.cost());
+            Charge charge = new Charge(spec, asked.key(), windows, asked.cost()).withCalendar(asked.calendar());
             remember(client, client.history.after(charge, Mode.FORCE, nowMicros));
             for (int i = 0; i < windows.size(); i++) {
                 Charge ofWindow = windows.size() == 1 ? charge : charge.withLimits(List.of(windows.get(i)));

@@ -2,8 +2,8 @@ package dev.sluice.cli.replay;
 
 import dev.sluice.cli.log.LogLine;
 import dev.sluice.core.Algorithm;
-import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
+import dev.sluice.core.QuotaCalendar;
 import dev.sluice.request.Request;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
@@ -32,7 +32,7 @@ public final class EvenSpread {
                 .map(Rule::spec)
                 .anyMatch(spec -> spec.algorithm() == Algorithm.TOKEN_BUCKET
                         || spec.windows().stream()
-                                .anyMatch(window -> window != Limit.MONTH && window % Micros.SECOND != 0));
+                                .anyMatch(window -> !QuotaCalendar.followsZone(window) && window % Micros.SECOND != 0));
     }
 
     public void play(Request request, LogLine line) {
