@@ -84,6 +84,9 @@ class TransportsIT extends StartsServers {
             "\u00ff",
             " ".repeat(66_000));
 
+    /** A frame with this flag has five more bytes before its headers. */
+    private static final int PRIORITY = 0x20;
+
     private record Question(String method, String target, List<String> headers, String body) {
         String body(int lane) {
             return body.replace("LANE", "'attributes': {'lane': " + lane + "}").replace('\'', '"');
@@ -142,7 +145,10 @@ class TransportsIT extends StartsServers {
             Http2Wire.Frame head = Http2Wire.await(wire, Http2Wire.HEADERS, 1);
             Map<String, String> fields = new HashMap<>();
             new DefaultHttp2HeadersDecoder()
-                    .decodeHeaders(1, Unpooled.copiedBuffer(head.payload(), ISO_8859_1))
+                    .decodeHeaders(
+                            1,
+                            Unpooled.copiedBuffer(
+                                    head.payload().substring((head.flags() & PRIORITY) == 0 ? 0 : 5), ISO_8859_1))
                     .forEach(field -> fields.put(
                             field.getKey().toString(), field.getValue().toString()));
             String content = (head.flags() & Http2Wire.END_STREAM) != 0
