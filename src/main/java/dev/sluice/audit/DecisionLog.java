@@ -5,6 +5,7 @@ import com.fasterxml.jackson.core.JsonFactoryBuilder;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import dev.sluice.core.Clock;
+import dev.sluice.core.CounterKey;
 import dev.sluice.core.Micros;
 import dev.sluice.decision.Decision;
 import dev.sluice.limiter.stats.Outcome;
@@ -44,6 +45,7 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
     private final Queue<PendingLine> oldestFirst = new ConcurrentLinkedQueue<>();
     private final AtomicLong pendingBytes = new AtomicLong();
     private final LongAdder dropped = new LongAdder();
+    private final LineWriter writer = new LineWriter();
     private final long maxBytes;
     private final LogFile file;
     private final Clock clock;
@@ -61,8 +63,9 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
         if (outcome == Outcome.ALLOWED) {
             return;
         }
+        CounterKey key = claim.charge().key();
         PendingLine.Subject subject = new PendingLine.Subject(
-                claim.rule().name(), claim.charge().key(), outcome, decision.verdict(), decision.refusingLimit(claim));
+                claim.rule().name(), key.high(), key.low(), outcome, decision.verdict(), decision.refusingLimit(claim));
         PendingLine line = pending.get(subject);
         while (line == null || !line.repeat()) {
             if (pendingBytes.get() >= maxBytes) {
@@ -102,7 +105,7 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
                     pendingBytes.addAndGet(-line.bytes);
                     long count = line.close();
                     counted += count;
-                    line.write(json, count);
+                    writer.write(json, line, count);
                 } while (batch.size() < BATCH_BYTES && !oldestFirst.isEmpty() && isDue.test(oldestFirst.element()));
                 json.flush();
                 file.write(batch.toByteArray());

@@ -1,51 +1,45 @@
 package dev.sluice.audit;
 
-import com.fasterxml.jackson.core.JsonGenerator;
-import dev.sluice.core.CounterKey;
 import dev.sluice.core.Limit;
-import dev.sluice.core.Micros;
 import dev.sluice.core.Verdict;
 import dev.sluice.limiter.stats.Outcome;
 import dev.sluice.request.Request;
 import dev.sluice.rules.Claim;
 import dev.sluice.rules.Rule;
-import dev.sluice.util.Words;
-import java.io.IOException;
-import java.time.Instant;
-import java.time.format.DateTimeFormatter;
-import java.time.format.DateTimeFormatterBuilder;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicLongFieldUpdater;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** One line of the decision log, which counts repeats until it is written. */
 final class PendingLine {
-    private static final DateTimeFormatter TIME =
-            new DateTimeFormatterBuilder().appendInstant(3).toFormatter(Locale.ROOT);
+
     private static final Pattern TRACEPARENT = Pattern.compile("\\p{XDigit}{2}-(\\p{XDigit}{32})-\\p{XDigit}{16}-");
     private static final int MAX_VALUE_LENGTH = 1_024;
     private static final int OVERHEAD_BYTES = 400;
+    private static final AtomicLongFieldUpdater<PendingLine> COUNT =
+            AtomicLongFieldUpdater.newUpdater(PendingLine.class, "count");
 
-    /** What the repeats have in common. */
+    /** What the repeats have in common. It holds the counter's key itself, which spares each look-up a read from memory. */
     record Subject(
             String rule,
-            CounterKey counter,
+            long keyHigh,
+            long keyLow,
             Outcome outcome,
             Verdict verdict,
             @Nullable Limit limit) {
         @Override
         public int hashCode() {
-            return counter.hashCode() + rule.hashCode();
+            return (int) keyHigh + rule.hashCode();
         }
 
         @Override
         public boolean equals(@Nullable Object other) {
             return other instanceof Subject that
-                    && counter.equals(that.counter)
+                    && keyHigh == that.keyHigh
+                    && keyLow == that.keyLow
                     && rule.equals(that.rule)
                     && outcome == that.outcome
                     && verdict == that.verdict
@@ -59,10 +53,12 @@ final class PendingLine {
     /** The memory that the line holds. It keeps nothing of the request, whose headers can be long. */
     final long bytes;
 
-    private final Rule rule;
-    private final Map<String, String> per;
-    private final @Nullable String traceId;
-    private final AtomicLong count = new AtomicLong(1);
+    final Rule rule;
+    final Map<String, String> per;
+    final @Nullable String traceId;
+
+    @SuppressWarnings("UnusedVariable") // COUNT reads and writes it.
+    private volatile long count = 1;
 
     PendingLine(Subject subject, Claim claim, long micros) {
         this.subject = subject;
@@ -83,33 +79,11 @@ final class PendingLine {
 
     /** Returns false if the line has been closed. */
     boolean repeat() {
-        return count.incrementAndGet() > 0;
+        return COUNT.incrementAndGet(this) > 0;
     }
 
     /** Returns the final count. */
     long close() {
-        return count.getAndSet(Long.MIN_VALUE);
-    }
-
-    void write(JsonGenerator json, long repeats) throws IOException {
-        json.writeStartObject();
-        json.writeStringField("time", TIME.format(Instant.ofEpochMilli(micros / Micros.MILLI)));
-        json.writeStringField("outcome", subject.outcome().label());
-        if (subject.outcome() == Outcome.FAILED) {
-            json.writeStringField("cause", Words.of(subject.verdict()));
-        }
-        json.writeStringField("rule", subject.rule());
-        json.writeStringField("limit", subject.limit() == null ? null : rule.describe(subject.limit()));
-        json.writeObjectFieldStart("per");
-        for (Map.Entry<String, String> attribute : per.entrySet()) {
-            json.writeStringField(attribute.getKey(), attribute.getValue());
-        }
-        json.writeEndObject();
-        if (traceId != null) {
-            json.writeStringField("traceId", traceId);
-        }
-        json.writeNumberField("count", repeats);
-        json.writeEndObject();
-        json.writeRaw('\n');
+        return COUNT.getAndSet(this, Long.MIN_VALUE);
     }
 }

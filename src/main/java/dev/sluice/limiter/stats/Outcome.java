@@ -13,8 +13,10 @@ public enum Outcome {
     /** The request got 503, because the store was away or the node was shutting down. */
     FAILED;
 
+    private final String label = name().toLowerCase(Locale.ROOT);
+
     /** The name in metrics and in the decision log. */
     public String label() {
-        return name().toLowerCase(Locale.ROOT);
+        return label;
     }
 }
