@@ -58,19 +58,40 @@ class EmbeddedLimiterTest extends RateLimiterContract {
     void twoLimitersShareALimitThroughRedis() {
         Set<Thread> before = Thread.getAllStackTraces().keySet();
         try (RedisServer redis = new RedisServer().start()) {
-            EmbeddedBuilder builder =
-                    RateLimiter.embedded().limits("10/hour").redis(redis.uri()).storeTimeout(Duration.ofSeconds(20));
-            try (RateLimiter one = builder.build();
-                    RateLimiter other = builder.build()) {
-                assertThat(IntStream.range(0, 40)
-                                .filter(i -> (i % 2 == 0 ? one : other)
-                                        .tryAcquire("ana")
-                                        .granted()))
-                        .hasSize(10);
-            }
+            assertShareALimit(RateLimiter.embedded().redis(redis.uri()));
         }
         Child.eventually(() -> Thread.getAllStackTraces().keySet().stream()
                 .noneMatch(
                         thread -> !before.contains(thread) && thread.getName().matches("(sluice|vert).*")));
+    }
+
+    @Test
+    void twoLimitersShareALimitThroughACluster() {
+        List<RedisServer> cluster = RedisServer.cluster();
+        try {
+            assertShareALimit(RateLimiter.embedded().redisCluster(cluster.get(0).uri()));
+        } finally {
+            cluster.forEach(RedisServer::close);
+        }
+    }
+
+    @Test
+    void twoLimitersShareALimitThroughSentinel() {
+        try (RedisServer primary = new RedisServer().start();
+                RedisServer sentinel =
+                        new RedisServer("sentinel monitor main 127.0.0.1 " + primary.port() + " 1").start()) {
+            assertShareALimit(RateLimiter.embedded().redisSentinel("main", sentinel.uri()));
+        }
+    }
+
+    private static void assertShareALimit(EmbeddedBuilder builder) {
+        builder.limits("10/hour").storeTimeout(Duration.ofSeconds(20));
+        try (RateLimiter one = builder.build();
+                RateLimiter other = builder.build()) {
+            assertThat(IntStream.range(0, 40)
+                            .filter(i ->
+                                    (i % 2 == 0 ? one : other).tryAcquire("ana").granted()))
+                    .hasSize(10);
+        }
     }
 }
