@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** The {@code sluice.*} settings, all read at run time. docs/settings.md describes them. */
+/** The {@code sluice.*} settings, all read at run time. docs/reference/settings.md describes them. */
 @ConfigMapping(prefix = "sluice")
 interface Settings {
     Optional<Path> rules();

@@ -162,8 +162,7 @@ class ExamplesIT extends StartsServers {
                 assertThat(pacer.exitCode()).withFailMessage(pacer::output).isZero());
         assertThat(arrivals).hasSize(90);
         IntStream.range(0, 90).forEach(i -> assertThat(arrivals.get(i) - began).isGreaterThanOrEqualTo(100L * i));
-        // Each process has one call under way, so at most three of any fourteen were granted before the first of them
-        // came.
+        // Each process has one call under way, so at most three of any fourteen were granted before the first came.
         IntStream.range(13, 90)
                 .forEach(i -> assertThat(arrivals.get(i) - arrivals.get(i - 13)).isGreaterThanOrEqualTo(1_000));
         System.out.println("Milliseconds between the paced calls: "
@@ -184,7 +183,7 @@ class ExamplesIT extends StartsServers {
             sources.append(bare.apply(Files.readString(Path.of("src/examples", file))));
         }
         assertThat(Pattern.compile("(?s)```(?:java|xml)\n(.*?)```")
-                        .matcher(Files.readString(Path.of("docs/java.md")))
+                        .matcher(Files.readString(Path.of("docs/guides/java.md")))
                         .results())
                 .hasSizeGreaterThan(4)
                 .allSatisfy(snippet -> assertThat(sources).contains(bare.apply(snippet.group(1))));

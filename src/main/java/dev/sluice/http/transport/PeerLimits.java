@@ -2,7 +2,7 @@ package dev.sluice.http.transport;
 
 import java.util.concurrent.TimeUnit;
 
-/** The caps on what one peer can make Sluice hold. docs/connections.md lists them for users. */
+/** The caps on what one peer can make Sluice hold. docs/reference/connections.md lists them for users. */
 final class PeerLimits {
     static final long HEADERS_NANOS = TimeUnit.SECONDS.toNanos(10);
     static final long BODY_NANOS = TimeUnit.SECONDS.toNanos(30);

@@ -94,7 +94,7 @@ class DeploymentsIT extends StartsServers {
     @Test
     void theManualsAclWorksWithAPlusInThePasswordAndAMissingPermissionIsNamedOnce() throws IOException {
         RedisServer redis = run(new RedisServer().start());
-        String acl = Files.readString(Path.of("docs/redis.md"))
+        String acl = Files.readString(Path.of("docs/guides/redis.md"))
                 .lines()
                 .filter(line -> line.startsWith("ACL SETUSER"))
                 .findFirst()
