@@ -399,9 +399,10 @@
           <plugin>
             <artifactId>maven-failsafe-plugin</artifactId>
             <configuration>
-              <!-- These test the libraries, which are the same in both builds. -->
+              <!-- The libraries are the same in both builds, and the tutorial runs the jar. -->
               <excludes>
                 <exclude>**/api/*</exclude>
+                <exclude>**/docs/*</exclude>
               </excludes>
               <systemPropertyVariables>
                 <native.image.path>${project.build.directory}/sluice-runner</native.image.path>
