@@ -6,14 +6,14 @@ groups:
         for: 1m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} cannot use Redis, and follows on-store-failure"
+          summary: "{{ $labels.instance }} cannot use its shared store, and follows on-store-failure"
 
       - alert: SluiceFailingRequests
         expr: rate(sluice_failures_total[5m]) > 0
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} answers 503: its memory is full, or a rule denies without Redis"
+          summary: "{{ $labels.instance }} answers 503: its memory is full, or a rule denies while the shared store is away"
 
       - alert: SluiceMemoryNearlyFull
         expr: sluice_memory_used_bytes / sluice_memory_budget_bytes > 0.7
@@ -53,7 +53,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "Calls from {{ $labels.instance }} to Redis are nearing sluice.store-timeout"
+          summary: "Calls from {{ $labels.instance }} to the shared store are nearing sluice.store-timeout"
 
       - alert: SluiceQueuesNearlyFull
         expr: sluice_queue_waiters / sluice_queue_capacity > 0.8

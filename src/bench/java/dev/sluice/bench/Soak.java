@@ -142,8 +142,7 @@ public final class Soak {
                 .flatMap(tasks -> tasks)
                 .map(task -> CompletableFuture.runAsync(task, threads))
                 .toList();
-        // The last node is restarted now and then. The others run throughout, so it is their memory that must stay
-        // flat.
+        // The last node is restarted now and then, so only the memory of the others must stay flat.
         List<Node> steady = List.of(nodes.get(0).node(), nodes.get(1).node());
         for (int second = 1; micros() < end; second++) {
             sleepUntil(began + second * Micros.SECOND);

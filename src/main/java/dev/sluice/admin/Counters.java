@@ -7,7 +7,7 @@ import dev.sluice.core.Micros;
 import dev.sluice.decision.AppliedLimit;
 import dev.sluice.decision.Decision;
 import dev.sluice.http.Problem;
-import dev.sluice.http.VertxCaller;
+import dev.sluice.http.VertxRequester;
 import dev.sluice.json.DecisionJson;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.limiter.stats.Outcome;
@@ -51,7 +51,7 @@ final class Counters {
 
     void read(RoutingContext http) {
         Claim claim = named(CounterQuery.of(http));
-        VertxCaller.of(http).await(limiter.inspect(claim), http::fail, peek -> {
+        VertxRequester.of(http).await(limiter.inspect(claim), http::fail, peek -> {
             if (peek.failed()) {
                 Problem.of(peek).send(http.response());
             } else {
@@ -66,7 +66,7 @@ final class Counters {
     }
 
     void reset(RoutingContext http) {
-        VertxCaller.of(http)
+        VertxRequester.of(http)
                 .await(
                         limiter.reset(named(CounterQuery.of(http))),
                         failure -> (StoreUnavailableException.isCauseOf(failure) ? NOT_RESET : Problem.of(failure))

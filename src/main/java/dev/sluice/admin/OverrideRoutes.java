@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestHead;
-import dev.sluice.http.VertxCaller;
+import dev.sluice.http.VertxRequester;
 import dev.sluice.http.transport.RouterCall;
 import dev.sluice.override.Overrides;
 import dev.sluice.store.shared.StoreUnavailableException;
@@ -54,7 +54,7 @@ final class OverrideRoutes {
     }
 
     private void make(RoutingContext http, byte[] body) {
-        VertxCaller.of(http)
+        VertxRequester.of(http)
                 .await(overrides.make(body).copy(), failure -> problem(failure).send(http.response()), made -> {
                     http.response().setStatusCode(201).putHeader("Location", PATH + "/" + made.id());
                     AdminRoutes.send(http, Buffer.buffer(made.toJson().toString()));
@@ -62,7 +62,7 @@ final class OverrideRoutes {
     }
 
     private void end(RoutingContext http, String id) {
-        VertxCaller.of(http)
+        VertxRequester.of(http)
                 .await(overrides.end(id).copy(), failure -> problem(failure).send(http.response()), ended -> {
                     if (ended) {
                         var unused = http.response().setStatusCode(204).end();

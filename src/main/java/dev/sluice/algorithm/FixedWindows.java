@@ -198,8 +198,7 @@ final class FixedWindows extends CounterState {
         }
         Period[] saved = new Period[in.hasRemaining() ? counts.length : 0];
         Arrays.setAll(saved, i -> new Period(StateReader.number(in), StateReader.number(in), StateReader.number(in)));
-        // A period that has not begun yet means that the clock has gone back, and its count then belongs to the
-        // present.
+        // If a period has not begun yet, the clock has gone back. Its count then belongs to the present.
         boolean usable = saved.length > 0 && Stream.of(saved).allMatch(period -> period.startMicros() <= nowMicros);
         // Counters share their rule's list where they can, to save memory.
         return new FixedWindows(at, read.equals(spec.windows()) ? spec.windows() : read, counts, usable ? saved : null);

@@ -12,7 +12,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 
-/** Builds the ways to acquire a permit on the one step in which the embedded and the remote limiter differ. */
+/** What the embedded and the remote limiter have in common. They differ only in how they decide a call. */
 abstract class AsyncLimiter implements RateLimiter {
     private static final ThrottledLog LOG = new ThrottledLog(AsyncLimiter.class);
 

@@ -22,7 +22,7 @@ import jakarta.inject.Singleton;
 import org.eclipse.microprofile.config.inject.ConfigProperty;
 import org.jboss.logging.Logger;
 
-/** Builds what an operator sees. */
+/** Sets up what an operator sees: the admin routes, access to the metrics, and the line that announces start-up. */
 @Singleton
 class AdminBeans {
     private static final Logger LOG = Logger.getLogger("dev.sluice");
@@ -73,7 +73,7 @@ class AdminBeans {
                 "Sluice is limiting on port %d with %s; counters are in %s%s",
                 server.options().getPort(),
                 file == null
-                        ? "the built-in rule (3/10s a client)"
+                        ? "the built-in rule (3/10s for each client)"
                         : rules
                                 + (rules == 1 ? " rule from " : " rules from ")
                                 + Words.printable(file.path().toString()),

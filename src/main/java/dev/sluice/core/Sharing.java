@@ -14,13 +14,13 @@ public record Sharing(Sync sync, long overdraft, OnFailure onFailure, boolean re
         this(sync, overdraft, onFailure, regional, false);
     }
 
-    /** Whether Redis decides each admission, or lends tokens in batches. */
+    /** Whether the shared store decides each admission, or lends tokens in batches. */
     public enum Sync {
         EXACT,
         LEASE
     }
 
-    /** What a node does while Redis is away. */
+    /** What a node does while the shared store is away. */
     public enum OnFailure {
         LOCAL,
         ALLOW,

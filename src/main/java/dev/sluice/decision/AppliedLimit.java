@@ -33,8 +33,7 @@ public record AppliedLimit(Claim claim, Reading reading, boolean oneOfSeveral) {
         long nowMicros = clock.nowMicros();
         long end = calendar.period(limit().windowMicros(), nowMicros).endMicros();
         if (calendar.declared() && reading.resetMicros() > 0 && QuotaCalendar.followsZone(limit().windowMicros())) {
-            // After a change of calendar only the store knows the end. Rounding takes out the difference between the
-            // clocks.
+            // Only the store knows the end after a change of calendar. Rounding removes any clock skew.
             long late = nowMicros + reading.resetMicros() + QuotaCalendar.STEP_MICROS / 2;
             end = late - late % QuotaCalendar.STEP_MICROS;
         }

@@ -62,12 +62,12 @@ public final class Problem {
         return new Problem(status, phrase.charAt(0) + phrase.substring(1).toLowerCase(Locale.ROOT));
     }
 
-    /** The caller's mistake, or else Sluice's own, which is logged. */
+    /** Describes a mistake in the request, or else a fault in Sluice, which is also logged. */
     public static Problem of(Throwable failure) {
         if (failure instanceof BadInputException mistake) {
             return new Problem(400, mistake.getMessage());
         } else if (failure instanceof VerifierBusyException) {
-            return new Problem(503, "Too many tokens are waiting to be verified");
+            return new Problem(503, VerifierBusyException.CAUSE);
         }
         // A cancelled request is one whose client has hung up.
         if (!(failure instanceof CancellationException)) {

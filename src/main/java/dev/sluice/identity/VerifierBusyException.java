@@ -2,7 +2,9 @@ package dev.sluice.identity;
 
 /** Too many tokens are waiting to be verified. */
 public final class VerifierBusyException extends RuntimeException {
+    public static final String CAUSE = "Too many tokens are waiting to be verified";
+
     VerifierBusyException() {
-        super("Too many tokens are waiting to be verified", null, false, false);
+        super(CAUSE, null, false, false);
     }
 }

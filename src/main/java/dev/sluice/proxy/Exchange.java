@@ -302,8 +302,7 @@ final class Exchange {
         }
         end();
         if (!uploaded || ProxyHeaders.asksForWebSocket(request)) {
-            // The backend answered before it had the whole body, or declined an upgrade. Its connection is not used
-            // again.
+            // The backend answered early or declined an upgrade, so its connection cannot be used again.
             in.request().connection().close();
             request.resume();
         }

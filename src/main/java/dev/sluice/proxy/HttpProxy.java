@@ -7,7 +7,7 @@ import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestHead;
 import dev.sluice.http.RequestReader;
-import dev.sluice.http.VertxCaller;
+import dev.sluice.http.VertxRequester;
 import dev.sluice.http.transport.Connections;
 import dev.sluice.http.transport.LateFlush;
 import dev.sluice.http.transport.Pipeline;
@@ -153,7 +153,7 @@ public final class HttpProxy extends AbstractVerticle {
                     .setMethod(request.method())
                     .setURI(target)
                     .setHeaders(headers);
-            new VertxCaller(action -> request.response().closeHandler(closed -> action.run()))
+            new VertxRequester(action -> request.response().closeHandler(closed -> action.run()))
                     .await(
                             decision,
                             failure -> refuse(request, Problem.of(failure)),

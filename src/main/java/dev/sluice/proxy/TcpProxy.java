@@ -1,7 +1,7 @@
 package dev.sluice.proxy;
 
 import dev.sluice.decision.Decision;
-import dev.sluice.http.VertxCaller;
+import dev.sluice.http.VertxRequester;
 import dev.sluice.http.transport.Connections;
 import dev.sluice.http.transport.Pipeline;
 import dev.sluice.limiter.Limiter;
@@ -63,7 +63,7 @@ public final class TcpProxy extends AbstractVerticle {
                 .with(Request.LISTENER, options.name())
                 .build()));
         client.exceptionHandler(broken -> client.close());
-        new VertxCaller(action -> client.closeHandler(closed -> action.run()))
+        new VertxRequester(action -> client.closeHandler(closed -> action.run()))
                 .await(
                         decision,
                         failure -> {

@@ -4,7 +4,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a rule leaves open until a request has ended.
+ * Which of a rule's charges are settled only when their request has ended, and how.
  *
  * @param slotMicros the timeout of an in-flight rule, and 0 for any other. Its charges are slots, which are given back
  *     when the request ends. They are kept in a sliding window of this length, so one that is never given back frees itself.

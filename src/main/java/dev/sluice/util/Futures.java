@@ -8,7 +8,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** What {@link CompletableFuture} lacks. */
+/** Helpers for {@link CompletableFuture}. */
 public final class Futures {
     private Futures() {}
 

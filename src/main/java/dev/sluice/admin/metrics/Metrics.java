@@ -35,7 +35,7 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /**
- * Shows Prometheus the figures that the node keeps anyway, so a request pays nothing more. No label is a caller's text.
+ * Shows Prometheus the figures that the node keeps anyway, so a request pays nothing more. No label comes from a request.
  */
 @Singleton
 @UnlessBuildProperty(name = "quarkus.micrometer.enabled", stringValue = "false", enableIfMissing = true)
@@ -63,11 +63,11 @@ class Metrics {
         followRules();
         counter(
                 "failures",
-                "Requests that got 503 because memory was full or the store away",
+                "Requests that got 503 because memory was full, the store was away or the node was stopping",
                 limiter.statistics()::failures);
         gauge("counters", "Counters in this node's memory", memory::counters);
-        gauge("memory.used.bytes", "What those counters hold", memory::usedBytes);
-        gauge("memory.budget.bytes", "What they may hold: sluice.max-memory", memory::maxBytes);
+        gauge("memory.used.bytes", "The memory that this node's counters hold", memory::usedBytes);
+        gauge("memory.budget.bytes", "The memory that counters may hold: sluice.max-memory", memory::maxBytes);
         gauge(
                 "heap.used.bytes",
                 "The heap in use, garbage included",
@@ -80,11 +80,11 @@ class Metrics {
         decisionLog.ifPresent(log ->
                 counter("decision.log.dropped", "Refusals and faults that the decision log left out", log::dropped));
         gauge("connections", "Open connections", connections::count);
-        gauge("connections.capacity", "How many may be open", connections::capacity);
-        gauge("connections.held.bytes", "What their requests and answers hold", connections::heldBytes);
+        gauge("connections.capacity", "How many connections may be open", connections::capacity);
+        gauge("connections.held.bytes", "The memory that requests and unread answers hold", connections::heldBytes);
         counter("connections.dropped", "Connections that were closed to keep within a cap", connections::dropped);
         gauge("queue.waiters", "Requests that wait in a queue", limiter::waiting);
-        gauge("queue.capacity", "How many may wait: sluice.max-waiters", limiter.options()::maxWaiters);
+        gauge("queue.capacity", "How many requests may wait: sluice.max-waiters", limiter.options()::maxWaiters);
         counter(
                 "reload.failures",
                 "Edits of the rules file that were not applied",

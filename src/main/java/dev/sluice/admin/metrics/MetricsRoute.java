@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestReader;
-import dev.sluice.http.VertxCaller;
+import dev.sluice.http.VertxRequester;
 import io.micrometer.prometheus.PrometheusMeterRegistry;
 import io.prometheus.client.exporter.common.TextFormat;
 import io.quarkus.arc.properties.UnlessBuildProperty;
@@ -70,7 +70,7 @@ class MetricsRoute {
                 byContentType.remove(type, rendering);
             }
         });
-        VertxCaller.of(http).await(rendering.text().copy(), http::fail, text -> {
+        VertxRequester.of(http).await(rendering.text().copy(), http::fail, text -> {
             http.response().putHeader("Content-Type", type).putHeader("Content-Length", Integer.toString(text.length));
             send(http.response(), text, 0);
         });

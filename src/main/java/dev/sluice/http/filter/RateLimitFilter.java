@@ -7,7 +7,7 @@ import dev.sluice.http.RateLimited;
 import dev.sluice.http.ReportedCost;
 import dev.sluice.http.RequestHead;
 import dev.sluice.http.RequestReader;
-import dev.sluice.http.VertxCaller;
+import dev.sluice.http.VertxRequester;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.limiter.permit.Admission;
 import dev.sluice.request.Request;
@@ -50,7 +50,7 @@ public class RateLimitFilter implements ContainerRequestFilter {
         var suspendable = (ResteasyReactiveContainerRequestContext) context;
         suspendable.suspend();
         // Aborting a request resumes it too.
-        VertxCaller.of(http).await(decision, failure -> refuse(Problem.of(failure), http, context), later -> {
+        VertxRequester.of(http).await(decision, failure -> refuse(Problem.of(failure), http, context), later -> {
             if (admit(later, own, http, context)) {
                 suspendable.resume();
             }

@@ -1,14 +1,14 @@
 package dev.sluice.http.server;
 
-import dev.sluice.http.Caller;
 import dev.sluice.http.JsonText;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestHead;
+import dev.sluice.http.Requester;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** One request to a {@link Route}, and the means to answer it. All of it runs on one event loop. */
-public interface HttpCall extends Caller {
+public interface HttpCall extends Requester {
     int MAX_BODY_BYTES = 64 * 1024;
 
     RequestHead head();

@@ -188,7 +188,7 @@ final class ConnectionGuard extends ChannelDuplexHandler {
         return touch(underWay, nanos.getAsLong());
     }
 
-    /** The same, for a caller that has just read the clock. */
+    /** The same, for code that has just read the clock. */
     long touch(boolean underWay, long now) {
         busy = underWay;
         activeNanos = now;

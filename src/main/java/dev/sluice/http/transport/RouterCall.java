@@ -1,8 +1,8 @@
 package dev.sluice.http.transport;
 
-import dev.sluice.http.Caller;
 import dev.sluice.http.RequestHead;
-import dev.sluice.http.VertxCaller;
+import dev.sluice.http.Requester;
+import dev.sluice.http.VertxRequester;
 import dev.sluice.http.server.HttpCall;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerRequest;
@@ -15,12 +15,12 @@ import org.jspecify.annotations.Nullable;
 public final class RouterCall implements HttpCall {
     private final RoutingContext http;
     private final RequestHead head;
-    private final Caller caller;
+    private final Requester requester;
 
     public RouterCall(RoutingContext http, RequestHead head) {
         this.http = http;
         this.head = head;
-        this.caller = VertxCaller.of(http);
+        this.requester = VertxRequester.of(http);
     }
 
     @Override
@@ -30,12 +30,12 @@ public final class RouterCall implements HttpCall {
 
     @Override
     public Executor loop() {
-        return caller.loop();
+        return requester.loop();
     }
 
     @Override
     public void onHangUp(Runnable action) {
-        caller.onHangUp(action);
+        requester.onHangUp(action);
     }
 
     @Override

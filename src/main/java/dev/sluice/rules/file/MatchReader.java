@@ -82,8 +82,8 @@ final class MatchReader {
                 && tiers != null
                 && tiers.stream().noneMatch(new Glob(value)::matches)) {
             throw new BadInputException(
-                    "nothing sets the tier " + Words.quote(value) + "; add it to tiers (if only callers"
-                            + " give it, with a match on that same tier), or name a header for tier");
+                    "nothing sets the tier " + Words.quote(value) + "; add it to tiers, or name a header for tier."
+                            + " If only callers give it, add it to tiers with a match on that same tier");
         } else if (Attributes.BUILT_IN.contains(attribute) && !attribute.equals(Request.CLIENT)) {
             Condition.of(attribute, List.of(value), PathCase.IGNORED);
         }

@@ -11,7 +11,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the keys of a rule that leave its charge open: {@code algorithm: in-flight}, {@code count-when} and {@code cost: reported}. */
+/** Reads the keys of a rule that make it settle its charges later: {@code algorithm: in-flight}, {@code count-when} and {@code cost: reported}. */
 final class MeteringReader {
     private static final long DEFAULT_TIMEOUT = 5 * Micros.MINUTE;
 

@@ -171,7 +171,8 @@ public final class RuleSetReader {
         for (YamlNode table : document.list(node)) {
             document.map(table, "headers").forEach((attribute, header) -> {
                 if (attribute.equals(Request.REGION)) {
-                    document.mistake(header, "region is this node's own: set it with sluice.region");
+                    document.mistake(
+                            header, "a header cannot supply region; set this node's region with sluice.region");
                 }
                 document.check(
                         header,

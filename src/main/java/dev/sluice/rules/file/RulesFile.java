@@ -58,7 +58,7 @@ public final class RulesFile {
 
     /**
      * The rules, if the file has changed and has since stood still for one poll, so that a half-written file is not
-     * taken. Throws {@link InvalidRulesException} once for each bad edit. For one thread at a time.
+     * taken. Throws {@link InvalidRulesException} once for each bad edit. Call it from one thread.
      */
     public @Nullable RuleSet poll() {
         String before = seen;

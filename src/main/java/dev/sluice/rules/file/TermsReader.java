@@ -93,7 +93,7 @@ final class TermsReader {
                 text -> text.strip().equalsIgnoreCase("unlimited") ? Optional.empty() : Optional.of(limit(node, text)));
         List<Limit> limits = items.stream().flatMap(Optional::stream).toList();
         if (limits.size() < items.size() && items.size() > 1) {
-            document.mistake(node, "unlimited stands alone");
+            document.mistake(node, "unlimited cannot be in a list with limits");
         } else if (limits.stream().map(Limit::windowMicros).distinct().count() < limits.size()) {
             document.mistake(node, "two limits have the same window");
         } else if (limits.size() > MAX_LIMITS) {

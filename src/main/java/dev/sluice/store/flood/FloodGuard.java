@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Shares out the last of a store's memory, so that a caller who invents names cannot lock everyone else out.
+ * Shares out the last of a store's memory, so that a client who invents names cannot lock everyone else out.
  *
  * <p>While a store is under three quarters full, anyone may create counters. From there to nine tenths, an address may
  * do so only while its live counters number at most a sixteenth of those that still fit. So the addresses that created

@@ -89,8 +89,7 @@ final class FairShare {
         unclaimed = others.isEmpty()
                 ? Limit.MAX_COUNT
                 : heard.readings().get(heard.charge().limits().indexOf(limit)).remaining() - (long) owed;
-        // The others' figures are a little old, so tokens count as unclaimed only once they have lain there for a
-        // while.
+        // The others' figures are a little old, so tokens count as unclaimed only after a while.
         claimedMicros = unclaimed > 0 ? claimedMicros : nowMicros;
         mayExceed =
                 others.isEmpty() || nowMicros - claimedMicros >= Math.min(limit.windowMicros() / 2, PATIENCE_MICROS);

@@ -6,7 +6,7 @@ import dev.sluice.core.Receipt;
 import java.util.List;
 
 /**
- * The store's latest answer to a lease, and what follows from it.
+ * The store's latest answer to a lease, and when the lease is to ask again.
  *
  * @param receipt the counter's readings in that answer
  * @param stamp the time span in which the store will record a token that is spent now

@@ -4,7 +4,7 @@ import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import java.util.List;
 
-/** Sizes a lease from the node's demand and its distance from the store. Not thread-safe. */
+/** Sizes a lease from the node's demand and its distance from the store. It is not thread-safe. */
 final class LeaseSizer {
     /**
      * A batch is meant to last one period. A token counts against the limit from when it is lent, so holding tokens for

@@ -3,7 +3,7 @@ package dev.sluice.store.lease;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
-/** What one lease has admitted ahead of its tokens. For that lease's lock. */
+/** What one lease has admitted ahead of its tokens. Use it only while holding that lease's lock. */
 final class Overdraft {
     private final AtomicLong ofCounter;
     private long promised;

@@ -3,7 +3,7 @@ package dev.sluice.store.lease;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * The tokens of one lease. Taking, keeping and putting back are lock-free; the rest is for its {@link Lease}'s lock.
+ * The tokens of one lease. Taking, spending and putting back need no lock. The rest needs that of the {@link Lease}.
  */
 final class TokenStock {
     private final long lease;

@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Changes one counter, even past its limits. */
+/** Changes one counter without checking its limits, as a settlement or a write-back does. */
 final class CounterUpdate<T> extends ItemOperation<T> {
     private final Function<Item, T> change;
     private @Nullable T outcome;

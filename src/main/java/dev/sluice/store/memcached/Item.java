@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One counter during one round: what was read, what the round's operations made of it, and how its swap went. */
+/** One counter during one of the {@link Rounds}: what was read, what the round's operations made of it, and how its swap went. */
 final class Item {
     /** Covers Memcached's clock, which ticks once a second, and a skew between the nodes. */
     private static final long GRACE_SECONDS = 10;

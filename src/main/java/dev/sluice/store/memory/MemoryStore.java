@@ -175,7 +175,7 @@ public final class MemoryStore implements Store {
 
     /**
      * Frees some idle counters. Steps are sized to visit every counter in ten seconds, or much sooner while requests
-     * find no room. For one thread at a time, off the request path.
+     * find no room. Call it from one background thread.
      */
     public void sweep() {
         boolean urgent = wasFull;

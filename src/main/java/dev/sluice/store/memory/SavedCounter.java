@@ -5,7 +5,7 @@ import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
 
 /**
- * One counter as it stands.
+ * One counter's present state, ready to be saved.
  *
  * @param fromMicros its history before this time is as it was when it was last saved
  */

@@ -8,7 +8,7 @@ import java.util.Iterator;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Retires idle counters a few at a time, carrying on from where it last stopped. For one thread at a time. */
+/** Retires idle counters a few at a time, carrying on from where it last stopped. It is for one thread at a time. */
 final class Sweeper {
     private final CounterTables tables;
     private final Clock clock;

@@ -2,7 +2,7 @@ package dev.sluice.store.redis;
 
 import dev.sluice.core.Clock;
 
-/** An estimate of Redis's clock, from its latest answer. */
+/** An estimate of Redis's clock. It is corrected whenever the script finds that it was too far off. */
 final class RedisTime {
     private final Clock clock;
     private volatile long aheadMicros;

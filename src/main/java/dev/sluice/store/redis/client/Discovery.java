@@ -15,7 +15,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the primaries: the configured server, the one that a Sentinel names, or those of a Cluster. Runs on the loop.
+ * Finds the primaries: the configured server, the one that a Sentinel names, or those of a Cluster. It runs on the event loop.
  */
 final class Discovery {
     /** A primary and its slots, both ends included. Outside a Cluster there is only slot 0. */

@@ -72,7 +72,7 @@ public final class PrimaryLink<C extends ScriptCall> {
         this.redirect = redirect;
     }
 
-    /** From any thread. */
+    /** Any thread may call this. */
     void submit(C call) {
         if (down || pending.get() >= Connection.MAX_PENDING) {
             call.fail(new StoreUnavailableException());

@@ -4,7 +4,7 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /** How full one primary is: what it last reported, plus an estimate of what this node has added since. */
 public final class ServerMemory {
-    /** For a slot that has no primary yet. */
+    /** Stands in for a slot that has no primary yet. */
     static final ServerMemory UNKNOWN = new ServerMemory(() -> {});
 
     private final AtomicLong addedBytes = new AtomicLong();

@@ -74,7 +74,7 @@ public final class SlotRouter<C extends ScriptCall> {
         }
     }
 
-    /** Sends one command to the primary that has the key. From any thread. */
+    /** Sends one command to the primary that has the key. Any thread may call this. */
     public CompletableFuture<Response> command(String key, Request request) {
         Promise<Response> answer = Promise.promise();
         context.run(() -> {

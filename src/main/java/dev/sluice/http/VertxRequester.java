@@ -6,10 +6,10 @@ import io.vertx.ext.web.RoutingContext;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 
-/** A caller on a Vert.x context. {@code hangUps} registers what is to happen if it hangs up. */
-public record VertxCaller(Consumer<Runnable> hangUps) implements Caller {
-    public static Caller of(RoutingContext http) {
-        return new VertxCaller(action -> http.addEndHandler(ended -> action.run()));
+/** A requester on a Vert.x context. {@code hangUps} registers what is to happen if it hangs up. */
+public record VertxRequester(Consumer<Runnable> hangUps) implements Requester {
+    public static Requester of(RoutingContext http) {
+        return new VertxRequester(action -> http.addEndHandler(ended -> action.run()));
     }
 
     @Override
