@@ -5,7 +5,6 @@ import com.fasterxml.jackson.core.JsonFactoryBuilder;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import dev.sluice.core.Clock;
-import dev.sluice.core.CounterKey;
 import dev.sluice.core.Micros;
 import dev.sluice.decision.Decision;
 import dev.sluice.limiter.stats.Outcome;
@@ -15,9 +14,7 @@ import dev.sluice.util.ThrottledLog;
 import dev.sluice.util.Words;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.util.Map;
 import java.util.Queue;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
@@ -41,7 +38,7 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
             .rootValueSeparator("")
             .build();
 
-    private final Map<PendingLine.Subject, PendingLine> pending = new ConcurrentHashMap<>();
+    private final Repeats repeats = new Repeats();
     private final Queue<PendingLine> oldestFirst = new ConcurrentLinkedQueue<>();
     private final AtomicLong pendingBytes = new AtomicLong();
     private final LongAdder dropped = new LongAdder();
@@ -63,23 +60,20 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
         if (outcome == Outcome.ALLOWED) {
             return;
         }
-        CounterKey key = claim.charge().key();
-        PendingLine.Subject subject = new PendingLine.Subject(
-                claim.rule().name(), key.high(), key.low(), outcome, decision.verdict(), decision.refusingLimit(claim));
-        PendingLine line = pending.get(subject);
-        while (line == null || !line.repeat()) {
-            if (pendingBytes.get() >= maxBytes) {
-                dropped.increment();
-                return;
-            }
-            PendingLine fresh = new PendingLine(subject, claim, clock.nowMicros());
-            line = pending.putIfAbsent(subject, fresh);
-            if (line == null) {
-                pendingBytes.addAndGet(fresh.bytes);
-                oldestFirst.add(fresh);
-                return;
-            }
+        PendingLine.Subject subject =
+                new PendingLine.Subject(claim.rule(), outcome, decision.verdict(), decision.refusingLimit(claim));
+        long fingerprint = subject.fingerprint();
+        long high = claim.charge().key().high() ^ fingerprint;
+        long low = claim.charge().key().low() ^ fingerprint;
+        if (repeats.add(high, low)) {
+            return;
+        } else if (pendingBytes.get() >= maxBytes) {
+            dropped.increment();
+            return;
         }
+        PendingLine line = new PendingLine(subject, claim, repeats.open(high, low), clock.nowMicros());
+        pendingBytes.addAndGet(line.bytes);
+        oldestFirst.add(line);
     }
 
     /** Writes the lines that are a second old, and younger ones if memory is short. It is for one thread at a time. */
@@ -101,9 +95,9 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
             try (JsonGenerator json = JSON.createGenerator(batch)) {
                 do {
                     PendingLine line = oldestFirst.remove();
-                    pending.remove(line.subject);
+
                     pendingBytes.addAndGet(-line.bytes);
-                    long count = line.close();
+                    long count = repeats.close(line.slot);
                     counted += count;
                     writer.write(json, line, count);
                 } while (batch.size() < BATCH_BYTES && !oldestFirst.isEmpty() && isDue.test(oldestFirst.element()));

@@ -34,8 +34,8 @@ final class LineWriter {
         if (subject.outcome() == Outcome.FAILED) {
             json.writeStringField("cause", Words.of(subject.verdict()));
         }
-        json.writeStringField("rule", subject.rule());
-        json.writeStringField("limit", describe(line.rule, subject.limit()));
+        json.writeStringField("rule", subject.rule().name());
+        json.writeStringField("limit", describe(subject.rule(), subject.limit()));
         json.writeObjectFieldStart("per");
         for (Map.Entry<String, String> attribute : line.per.entrySet()) {
             json.writeStringField(attribute.getKey(), attribute.getValue());
