@@ -2,6 +2,7 @@ package dev.sluice.simulation;
 
 import static dev.sluice.core.Charges.limit;
 import static dev.sluice.core.Micros.MILLI;
+import static dev.sluice.core.Micros.MINUTE;
 import static dev.sluice.core.Micros.SECOND;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -18,9 +19,12 @@ import dev.sluice.store.redis.RedisRig;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.function.LongSupplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -58,6 +62,31 @@ class OutageSimulationTest {
                     .orElseThrow();
             assertThat(busiest).as("seed %d", seed).isBetween(count * 9L / 10, count * 11L / 10);
         }
+    }
+
+    @Test
+    void requestsThatReachTheStoreAheadOfTheBacklogsFindNoRoom() {
+        ManualClock clock = new ManualClock(Charges.START);
+        rig.emptyStore(clock);
+        Limit limit = limit(40, 3_600);
+        CounterSpec spec = Charges.spec("r", Algorithm.SLIDING_WINDOW, limit);
+        Charge charge = new Charge(spec, CounterKey.GLOBAL, List.of(limit), 1);
+        List<SimulatedNode> nodes = IntStream.range(0, 2)
+                .mapToObj(seed -> new SimulatedNode(rig, clock, seed, 1, 0.5))
+                .toList();
+        nodes.forEach(node -> node.store.configure(List.of(spec)));
+        LongSupplier offer = () -> IntStream.range(0, 100)
+                .filter(i -> nodes.get(i % 2).ask(Mode.CONSUME, charge).admitted())
+                .count();
+
+        nodes.forEach(node -> node.network.down = true);
+        assertThat(offer.getAsLong()).isEqualTo(40);
+        // The rest of the outage is quiet, and ends just after an attempt to write back.
+        clock.advance(MINUTE + MILLI);
+        nodes.forEach(node -> node.network.down = false);
+        assertThat(offer.getAsLong()).isZero();
+        clock.advance(MINUTE);
+        assertThat(offer.getAsLong()).isZero();
     }
 
     /** Returns the time of each admission. Outages begin as lost messages, and each node notices the end by itself. */

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Under {@code local}, a charge must fit this node's {@link Estimates}, and goes into its {@link Backlog}. When the
  * store returns, it does not yet know what the other nodes admitted. So a counter that met the outage stays under this
- * node's share for a little longer, until they too have written their backlogs.
+ * node's share until its backlog is written, and then a little longer, until the others have written theirs.
  */
 public final class Fallback {
     /** The store may be back by then, and may have room that this node's share has not. */
@@ -50,6 +50,7 @@ public final class Fallback {
     private final AtomicLongArray recoveries = new AtomicLongArray(RECOVERY_SLOTS);
 
     private volatile long lastRecoveryMicros;
+    private volatile boolean writingBack;
 
     public Fallback(MemoryStore memory, ToDoubleFunction<CounterSpec> shares, Clock clock) {
         this.memory = memory;
@@ -134,7 +135,7 @@ public final class Fallback {
 
     /** The refusal of charges that do not fit this node's share of a counter that is recovering, or else null. */
     public @Nullable Result refusalWhileRecovering(List<Charge> charges) {
-        if (clock.nowMicros() >= lastRecoveryMicros || charges.stream().noneMatch(this::isRecovering)) {
+        if (!mayBeRecovering() || charges.stream().noneMatch(this::isRecovering)) {
             return null;
         }
         Result peek = decide(charges, Mode.PEEK, this::isRecovering);
@@ -151,10 +152,19 @@ public final class Fallback {
     }
 
     private boolean isRecovering(Charge charge) {
-        long nowMicros = clock.nowMicros();
-        return nowMicros < lastRecoveryMicros
+        return mayBeRecovering()
                 && isLocal(charge)
-                && (nowMicros < recoveries.get(slot(charge)) || backlog.has(charge));
+                && (clock.nowMicros() < recoveries.get(slot(charge)) || backlog.has(charge));
+    }
+
+    /** A quick test, which spares decisions the look-ups of single counters while no outage is near. */
+    private boolean mayBeRecovering() {
+        return writingBack || clock.nowMicros() < lastRecoveryMicros;
+    }
+
+    /** Says whether the backlog may hold charges. It can do so long after the last decision that was made here. */
+    public void setWritingBack(boolean underWay) {
+        writingBack = underWay;
     }
 
     /** Keeps the counter under this node's share for a little longer. */

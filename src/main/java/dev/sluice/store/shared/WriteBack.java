@@ -76,6 +76,7 @@ final class WriteBack {
     void wake() {
         wanted.set(true);
         if (!stopped && !running.get() && running.compareAndSet(false, true)) {
+            fallback.setWritingBack(true);
             clock.schedule(RETRY_MICROS, this::writePage);
         }
     }
@@ -134,6 +135,7 @@ final class WriteBack {
             clock.schedule(reached ? 0 : RETRY_MICROS, this::writePage);
             return;
         }
+        fallback.setWritingBack(wanted.get());
         running.set(false);
         if (wanted.get()) {
             wake();
