@@ -14,7 +14,9 @@ import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Mode;
+import dev.sluice.core.Reading;
 import dev.sluice.core.Sharing;
+import dev.sluice.core.Store;
 import dev.sluice.store.redis.RedisRig;
 import java.util.ArrayList;
 import java.util.List;
@@ -87,6 +89,58 @@ class OutageSimulationTest {
         assertThat(offer.getAsLong()).isZero();
         clock.advance(MINUTE);
         assertThat(offer.getAsLong()).isZero();
+    }
+
+    @Test
+    void chargesThatAreWrittenBackStayInTheirOwnPeriod() {
+        ManualClock clock = new ManualClock(Charges.START);
+        Store shared = rig.emptyStore(clock);
+        Limit limit = limit(600, 60);
+        Limit hourly = limit(9_000, 3_600);
+        CounterSpec spec = Charges.spec("r", Algorithm.FIXED_WINDOW, limit, hourly);
+        Charge charge = Charges.charge(spec, "ana", List.of(limit, hourly), 1);
+        SimulatedNode node = nodeInAnOutage(clock, spec);
+
+        for (int call = 0; call < 500; call++) {
+            clock.advance(100 * MILLI);
+            node.ask(Mode.CONSUME, charge);
+        }
+        clock.advance(15 * SECOND);
+        node.ask(Mode.CONSUME, charge);
+        node.network.down = false;
+        clock.advance(SECOND);
+        assertThat(Charges.decide(shared, Mode.PEEK, charge).receipts().get(0).readings())
+                .extracting(Reading::used)
+                .containsExactly(1L, 501L);
+    }
+
+    @Test
+    void aServerThatStaysAwayDoesNotHoldUpTheWriteBackOfOthers() {
+        ManualClock clock = new ManualClock(Charges.START);
+        Store shared = rig.emptyStore(clock);
+        Charge stuck = Charges.sliding("r", "stuck", limit(9, 3_600));
+        Charge other = Charges.sliding("r", "other", limit(9, 3_600));
+        SimulatedNode node = nodeInAnOutage(clock, stuck.spec());
+        node.network.unanswered = charge -> charge.key().equals(stuck.key());
+
+        node.ask(Mode.CONSUME, stuck);
+        clock.advance(SECOND);
+        node.ask(Mode.CONSUME, stuck);
+        node.ask(Mode.CONSUME, other);
+        node.network.down = false;
+        clock.advance(SECOND);
+        assertThat(Charges.peek(shared, other).used()).isEqualTo(1);
+
+        node.network.unanswered = charge -> false;
+        clock.advance(SECOND);
+        assertThat(Charges.peek(shared, stuck).used()).isEqualTo(2);
+    }
+
+    private static SimulatedNode nodeInAnOutage(ManualClock clock, CounterSpec spec) {
+        SimulatedNode node = new SimulatedNode(rig, clock, 0, 1, 1);
+        node.store.configure(List.of(spec));
+        node.network.down = true;
+        return node;
     }
 
     /** Returns the time of each admission. Outages begin as lost messages, and each node notices the end by itself. */

@@ -21,6 +21,7 @@ import dev.sluice.store.shared.StoreUnavailableException;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /**
@@ -38,6 +39,9 @@ public final class SimulatedNetwork implements SharedCounters, Lender {
 
     /** Calls fail at once, as they do behind an open circuit breaker. */
     public boolean down;
+
+    /** The write-backs of these charges fail in a way that leaves open whether they ran. */
+    public Predicate<Charge> unanswered = charge -> false;
 
     public long calls;
 
@@ -105,7 +109,9 @@ public final class SimulatedNetwork implements SharedCounters, Lender {
 
     @Override
     public CompletableFuture<Long> backfill(Charge charge, List<Entry> entries, long id) {
-        return carry(() -> rig.counters().backfill(charge, entries, id));
+        return unanswered.test(charge)
+                ? failedFuture(new StoreUnavailableException("timed out", true))
+                : carry(() -> rig.counters().backfill(charge, entries, id));
     }
 
     @Override

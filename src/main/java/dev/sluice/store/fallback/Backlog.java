@@ -6,6 +6,7 @@ import dev.sluice.algorithm.SlidingLog;
 import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
+import dev.sluice.core.CounterId;
 import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Entry;
@@ -31,7 +32,27 @@ public final class Backlog {
     private static final int SLICES = 4_096;
 
     /** The unwritten charges of one counter. */
-    public record Item(CounterSpec log, Charge charge, List<Entry> entries) {}
+    public record Item(CounterSpec log, Charge charge, List<Entry> entries) {
+        /** The local counter that holds the entries. */
+        public CounterId counter() {
+            return new CounterId(log.id(), charge.key());
+        }
+
+        /** The entries with their ages in place of their times, since the store has a clock of its own. */
+        public List<Entry> ages(long nowMicros) {
+            return entries.stream()
+                    .map(entry -> new Entry(Math.max(0, nowMicros - time(entry)), entry.cost()))
+                    .toList();
+        }
+
+        /** A fixed window takes the middle of the slice, so that the call's delay cannot move a charge to the next period. */
+        private long time(Entry entry) {
+            long slice = log.sliceMicros();
+            return charge.spec().algorithm() == Algorithm.FIXED_WINDOW
+                    ? entry.micros() - entry.micros() % slice + slice / 2
+                    : entry.micros();
+        }
+    }
 
     private final MemoryStore memory;
     private final Clock clock;

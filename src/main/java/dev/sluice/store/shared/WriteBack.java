@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
+import dev.sluice.core.CounterId;
 import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Entry;
 import dev.sluice.core.Micros;
 import dev.sluice.core.Reading;
 import dev.sluice.core.Receipt;
@@ -22,6 +22,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -54,7 +55,7 @@ final class WriteBack {
     private final RefusalCache refusals;
     private final Clock clock;
 
-    /** Writes that may have run. They are repeated as they were, before anything else. */
+    /** Writes that may have run. Each is repeated as it was, and its counter gets no other write until then. */
     private final Queue<Write> unconfirmed = new ConcurrentLinkedQueue<>();
 
     private final Queue<Settlement> settlements = new LinkedBlockingQueue<>(MAX_SETTLEMENTS);
@@ -142,14 +143,26 @@ final class WriteBack {
         }
     }
 
+    /** No part of a page waits for another, so a server that is still away does not hold up those that are back. */
     private CompletableFuture<Void> nextPage() {
-        List<Write> page = Stream.generate(unconfirmed::poll)
+        List<Write> repeats =
+                Stream.generate(unconfirmed::poll).takeWhile(Objects::nonNull).toList();
+        List<Write> fresh =
+                nextWrites(repeats.stream().map(write -> write.item().counter()).collect(Collectors.toSet()));
+        List<Settlement> due = Stream.generate(settlements::poll)
                 .takeWhile(Objects::nonNull)
-                .collect(Collectors.toCollection(ArrayList::new));
-        if (!page.isEmpty()) {
-            wanted.set(true);
-            return Futures.all(page.stream().map(write -> send(write, true)));
-        }
+                .limit(PAGE)
+                .toList();
+        // Another pass finds what was added meanwhile, and ends the work if there is nothing.
+        wanted.compareAndSet(false, repeats.size() + fresh.size() + due.size() > 0);
+        return CompletableFuture.allOf(
+                Futures.all(repeats.stream().map(write -> send(write, true))),
+                Futures.all(fresh.stream().map(write -> send(write, false))),
+                Futures.all(due.stream().map(settlement -> settle(settlement.receipt(), settlement.cost()))));
+    }
+
+    private List<Write> nextWrites(Set<CounterId> skipped) {
+        List<Write> page = new ArrayList<>();
         if (logs.isEmpty()) {
             wanted.set(false);
             logs.addAll(fallback.backlog().logs());
@@ -158,7 +171,7 @@ final class WriteBack {
         while (page.size() < PAGE && !logs.isEmpty()) {
             if (keys.hasNext()) {
                 Backlog.Item item = fallback.backlog().item(logs.getFirst(), keys.next());
-                if (item != null) {
+                if (item != null && !skipped.contains(item.counter())) {
                     page.add(new Write(item, ThreadLocalRandom.current().nextLong()));
                 }
             } else {
@@ -166,34 +179,21 @@ final class WriteBack {
                 keys = logs.isEmpty() ? keys : fallback.backlog().keys(logs.getFirst());
             }
         }
-        // Another pass finds what was added meanwhile, and ends the work if there is nothing.
-        wanted.compareAndSet(false, !page.isEmpty());
-        return Futures.all(page.stream().map(write -> send(write, false))).thenCompose(written -> sendSettlements());
-    }
-
-    private CompletableFuture<Void> sendSettlements() {
-        List<Settlement> due = Stream.generate(settlements::poll)
-                .takeWhile(Objects::nonNull)
-                .limit(PAGE)
-                .toList();
-        wanted.compareAndSet(false, !due.isEmpty());
-        return Futures.all(due.stream().map(settlement -> settle(settlement.receipt(), settlement.cost())));
+        return page;
     }
 
     private CompletableFuture<Long> send(Write write, boolean repeat) {
         Backlog.Item item = write.item();
         long nowMicros = clock.nowMicros();
-        List<Entry> ages = item.entries().stream()
-                .map(entry -> new Entry(Math.max(0, nowMicros - entry.micros()), entry.cost()))
-                .toList();
-        return counters.backfill(item.charge(), ages, write.id()).whenComplete((storeMicros, failure) -> {
-            if (failure == null) {
-                storeAheadMicros = storeMicros - nowMicros;
-                fallback.extendRecovery(item.charge());
-                fallback.backlog().remove(item);
-            } else if (repeat || !StoreUnavailableException.leftUnsent(failure)) {
-                unconfirmed.add(write);
-            }
-        });
+        return counters.backfill(item.charge(), item.ages(nowMicros), write.id())
+                .whenComplete((storeMicros, failure) -> {
+                    if (failure == null) {
+                        storeAheadMicros = storeMicros - nowMicros;
+                        fallback.extendRecovery(item.charge());
+                        fallback.backlog().remove(item);
+                    } else if (repeat || !StoreUnavailableException.leftUnsent(failure)) {
+                        unconfirmed.add(write);
+                    }
+                });
     }
 }
