@@ -48,11 +48,15 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
     private final Clock clock;
     private long reportedDrops;
 
+    /** When the latest complete run of {@link #write} began. */
+    private volatile long writtenMicros;
+
     /** {@code name} is a path, or {@code -} for standard output. Pending lines may hold {@code maxBytes} of memory. */
     public DecisionLog(String name, long maxBytes, Clock clock) throws IOException {
         this.file = new LogFile(name);
         this.maxBytes = maxBytes;
         this.clock = clock;
+        this.writtenMicros = clock.nowMicros();
     }
 
     @Override
@@ -62,7 +66,10 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
         }
         PendingLine.Subject subject =
                 new PendingLine.Subject(claim.rule(), outcome, decision.verdict(), decision.refusingLimit(claim));
-        long fingerprint = subject.fingerprint();
+        // Only writing a line ends it. While the disk stalls, each second therefore needs lines of its own.
+        long nowMicros = clock.nowMicros();
+        long fingerprint =
+                subject.fingerprint(nowMicros - writtenMicros > Micros.SECOND ? nowMicros / Micros.SECOND : 0);
         long high = claim.charge().key().high() ^ fingerprint;
         long low = claim.charge().key().low() ^ fingerprint;
         if (repeats.add(high, low)) {
@@ -71,15 +78,16 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
             dropped.increment();
             return;
         }
-        PendingLine line = new PendingLine(subject, claim, repeats.open(high, low), clock.nowMicros());
+        PendingLine line = new PendingLine(subject, claim, repeats.open(high, low), nowMicros);
         pendingBytes.addAndGet(line.bytes);
         oldestFirst.add(line);
     }
 
     /** Writes the lines that are a second old, and younger ones if memory is short. It is for one thread at a time. */
     public void write() {
-        long dueMicros = clock.nowMicros() - Micros.SECOND;
-        writeWhile(line -> line.micros <= dueMicros || pendingBytes.get() > maxBytes / 2);
+        long nowMicros = clock.nowMicros();
+        writeWhile(line -> line.micros <= nowMicros - Micros.SECOND || pendingBytes.get() > maxBytes / 2);
+        writtenMicros = nowMicros;
         long drops = dropped();
         if (drops > reportedDrops) {
             reportedDrops = drops;

@@ -24,9 +24,10 @@ final class PendingLine {
             Outcome outcome,
             Verdict verdict,
             @Nullable Limit limit) {
-        /** Returns 64 bits that tell this subject from any other. */
-        long fingerprint() {
-            long bits = mix(mix(0, outcome.name().hashCode()), verdict.name().hashCode());
+        /** Returns 64 bits that tell this subject from any other, and from itself under another seed. */
+        long fingerprint(long seed) {
+            long bits = mix(
+                    mix(mix(0, seed), outcome.name().hashCode()), verdict.name().hashCode());
             if (limit != null) {
                 bits = mix(mix(mix(bits, limit.count()), limit.windowMicros()), limit.burst());
             }

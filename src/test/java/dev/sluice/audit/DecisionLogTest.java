@@ -67,6 +67,19 @@ class DecisionLogTest {
     }
 
     @Test
+    void refusalsKeepTheirOwnTimesWhileNothingIsWritten() throws IOException {
+        DecisionLog log = open(1 << 20);
+        for (int minute = 0; minute < 3; minute++) {
+            refuse("ana");
+            refuse("ana");
+            clock.advance(Micros.MINUTE);
+        }
+        log.close();
+        assertThat(counts("log")).containsExactly(2L, 2L, 2L);
+        assertThat(folder.resolve("log")).content(UTF_8).contains("08:01:00", "08:02:00");
+    }
+
+    @Test
     void everyRefusalIsWrittenOrCountedAsDroppedHoweverTheThreadsRace() throws IOException {
         DecisionLog log = open(20_000);
         IntStream.range(0, 1_000).forEach(i -> refuse("stalled" + i));
