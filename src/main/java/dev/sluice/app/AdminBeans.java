@@ -57,7 +57,8 @@ class AdminBeans {
             return;
         }
         Reports reports = new Reports(node, requireNonNullElse(System.getenv("HOSTNAME"), "node") + ":" + port, token);
-        Worker thread = node.worker("sluice-admin").every(Micros.SECOND, reports::tick);
+        node.worker("sluice-history").every(Micros.SECOND, reports::record);
+        Worker thread = node.worker("sluice-admin").every(Micros.SECOND, reports::share);
         if (token != null) {
             AdminRoutes routes = new AdminRoutes(token, node, reports, reader);
             thread.every(Micros.SECOND, routes::sweep);

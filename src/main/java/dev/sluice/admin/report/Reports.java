@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Leaves this node's report in the shared store once a second, and collects those of the other nodes. A report has the
- * whole history only while someone has a dashboard open. Both methods block.
+ * whole history only while someone has a dashboard open. Sharing and collecting both block.
  */
 public final class Reports {
     private static final ThrottledLog LOG = new ThrottledLog(Reports.class);
@@ -37,9 +37,13 @@ public final class Reports {
         this.cipher = token == null ? null : new NameCipher(token);
     }
 
-    /** To be called once a second, by one thread. */
-    public void tick() {
+    /** Adds a second to the history. Give it another thread than {@link #share}, whose waits would stretch the seconds. */
+    public void record() {
         history.tick();
+    }
+
+    /** To be called once a second, by one thread. */
+    public void share() {
         Fleet fleet = engine.fleet();
         if (fleet == null || fleet.nodes() < 2) {
             return;
