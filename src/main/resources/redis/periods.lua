@@ -47,7 +47,8 @@ local function fixedWindow()
     for i, stored in ipairs(c.windows) do
       if stored == window then
         local period = c.periods and c.periods[i] or inUtc(window, c.at)
-        if c.periods and (window == MONTH or isWeeks(window) or fmod(window, HOUR) == 0) then
+        local movable = c.periods or c.rule.periods and c.used[i] > 0
+        if movable and (window == MONTH or isWeeks(window) or fmod(window, HOUR) == 0) then
           return c.used[i], period, period.ends + (window == MONTH and 33 * DAY or min(2 * window, 27 * HOUR))
         end
         return c.used[i], period, c.used[i] > 0 and period.ends or 0

@@ -100,7 +100,7 @@ final class FixedWindows extends CounterState {
     }
 
     private Count count(long windowMicros, QuotaCalendar calendar, long nowMicros) {
-        Count kept = kept(windowMicros);
+        Count kept = kept(windowMicros, calendar.declared());
         boolean matters = kept != null && nowMicros < kept.lapseMicros();
         if (kept != null && matters && nowMicros < kept.period().endMicros()) {
             return kept;
@@ -115,13 +115,14 @@ final class FixedWindows extends CounterState {
         return new Count(0, new Period(start, period.endMicros(), period.ordinal()), 0);
     }
 
-    private @Nullable Count kept(long windowMicros) {
+    /** If the rule has gained {@code resets} since the latest charge, it is {@code movable} before any periods are kept. */
+    private @Nullable Count kept(long windowMicros, boolean movable) {
         int i = windows.indexOf(windowMicros);
         if (i < 0) {
             return null;
         }
         Period period = periods == null ? QuotaCalendar.DEFAULT.period(windowMicros, atMicros) : periods[i];
-        boolean canMove = periods != null && QuotaCalendar.followsZone(windowMicros);
+        boolean canMove = (periods != null || (movable && used[i] > 0)) && QuotaCalendar.followsZone(windowMicros);
         return new Count(
                 used[i],
                 period,
@@ -155,7 +156,7 @@ final class FixedWindows extends CounterState {
     public long idleMicros(CounterSpec spec) {
         long idleMicros = 0;
         for (long window : spec.windows()) {
-            Count kept = kept(window);
+            Count kept = kept(window, spec.movable());
             long lapse = kept != null
                     ? kept.lapseMicros()
                     : nearest(window) > 0

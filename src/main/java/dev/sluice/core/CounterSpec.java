@@ -9,6 +9,7 @@ import java.util.List;
  * @param windows every window of the rule, including those of its overrides, shortest first
  * @param shadow whether these counters give way to enforced ones when memory is short
  * @param sliceMicros if it is not 0, a long log records each charge at the end of its slice of time, and so stays small
+ * @param movable whether the rule or one of its overrides has {@code resets}, so that a client's calendar can change
  */
 public record CounterSpec(
         String id,
@@ -17,16 +18,24 @@ public record CounterSpec(
         long maxCounters,
         boolean shadow,
         Sharing sharing,
-        long sliceMicros) {
+        long sliceMicros,
+        boolean movable) {
     private static final char DERIVED = '\0';
 
     public CounterSpec(
             String id, Algorithm algorithm, List<Long> windows, long maxCounters, boolean shadow, Sharing sharing) {
-        this(id, algorithm, windows, maxCounters, shadow, sharing, 0);
+        this(id, algorithm, windows, maxCounters, shadow, sharing, 0, false);
     }
 
-    public CounterSpec withWindows(List<Long> others) {
-        return new CounterSpec(id, algorithm, others, maxCounters, shadow, sharing, sliceMicros);
+    public CounterSpec withWindows(List<Long> others, boolean canMove) {
+        return new CounterSpec(id, algorithm, others, maxCounters, shadow, sharing, sliceMicros, canMove);
+    }
+
+    /** Whether a counter may matter for longer than it did before an edit. Any new fixed window may end later than the old ones. */
+    public boolean outlasts(CounterSpec before) {
+        return algorithm == Algorithm.FIXED_WINDOW
+                ? !before.windows.containsAll(windows) || (movable && !before.movable)
+                : retentionMicros() > before.retentionMicros();
     }
 
     /** How long a charge can matter. */
@@ -37,7 +46,7 @@ public record CounterSpec(
     /** A further set of counters that a store keeps for the same rule, for a purpose of its own. */
     public CounterSpec derive(String purpose, Algorithm counting, long windowMicros, long slice) {
         return new CounterSpec(
-                id + DERIVED + purpose, counting, List.of(windowMicros), maxCounters, shadow, sharing, slice);
+                id + DERIVED + purpose, counting, List.of(windowMicros), maxCounters, shadow, sharing, slice, movable);
     }
 
     /** The id of the rule's own spec, from which this one may be derived. */

@@ -16,6 +16,9 @@ public record QuotaCalendar(ZoneId zone, int day, boolean declared) {
     /** The calendar of a rule without {@code resets}. */
     public static final QuotaCalendar DEFAULT = new QuotaCalendar(ZoneOffset.UTC, 1, false);
 
+    /** The same periods, for a rule under which a client's calendar can change. */
+    public static final QuotaCalendar UTC = new QuotaCalendar(ZoneOffset.UTC, 1, true);
+
     /** In any time zone, a period that follows the zone starts on a quarter of an hour. */
     public static final long STEP_MICROS = 15 * Micros.MINUTE;
 

@@ -25,7 +25,7 @@ public record Resets(
     public static final Resets NONE = new Resets(QuotaCalendar.DEFAULT, null, null);
 
     /** Midnight in UTC, and the first of the month. */
-    public static final Resets UTC = new Resets(new QuotaCalendar(ZoneOffset.UTC, 1), null, null);
+    public static final Resets UTC = new Resets(QuotaCalendar.UTC, null, null);
 
     private static final Map<String, String> ZONES_IN_LOWER_CASE =
             ZoneId.getAvailableZoneIds().stream().collect(Collectors.toMap(CaseFolding::fold, name -> name));

@@ -41,6 +41,7 @@ public final class Rule {
     private final Metering metering;
     private final boolean captures;
     private final List<String> selectors;
+    private final List<String> secretSelectors;
 
     public Rule(
             String name,
@@ -55,15 +56,20 @@ public final class Rule {
         this.scope = scope;
         this.per = per;
         this.terms = terms;
-        this.selectors = Stream.of(
+        List<String> choosing = Stream.of(
                         terms.limits().attributes(),
                         terms.resets().attributes(),
                         terms.resets().values().flatMap(Resets::attributes))
                 .flatMap(names -> names)
-                .filter(attribute -> !per.attributes().contains(attribute))
                 .distinct()
                 .toList();
-        this.spec = spec;
+        this.selectors = choosing.stream()
+                .filter(attribute -> !per.attributes().contains(attribute))
+                .toList();
+        this.secretSelectors = choosing.stream()
+                .filter(attribute -> per.attributes().contains(attribute) && per.isSecret(attribute))
+                .toList();
+        this.spec = spec.withWindows(terms.windows(), !terms.resets().base().equals(Resets.NONE));
         this.refusal = refusal;
         this.captures = !scope.match().captures().isEmpty();
     }
@@ -73,8 +79,7 @@ public final class Rule {
         if (changes.isEmpty()) {
             return this;
         }
-        Terms next = terms.overriddenBy(changes);
-        return new Rule(name, scope, per, next, spec.withWindows(next.windows()), refusal, metering);
+        return new Rule(name, scope, per, terms.overriddenBy(changes), spec, refusal, metering);
     }
 
     public String name() {
@@ -115,6 +120,11 @@ public final class Rule {
     /** The attributes, other than those of its counter, that choose a request's limits or calendar. */
     public List<String> selectors() {
         return selectors;
+    }
+
+    /** The credentials that both name a request's counter and choose its limits or calendar. */
+    public List<String> secretSelectors() {
+        return secretSelectors;
     }
 
     /** Whether the rule could apply to a request of which only these attributes are known. */

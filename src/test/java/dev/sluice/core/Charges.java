@@ -1,6 +1,7 @@
 package dev.sluice.core;
 
 import dev.sluice.store.shared.SharedCounters;
+import java.time.ZoneOffset;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
@@ -35,6 +36,13 @@ public final class Charges {
 
     public static Charge charge(CounterSpec spec, String client, List<Limit> limits, long cost) {
         return new Charge(spec, CounterKey.of(client), limits, cost);
+    }
+
+    /** The charge after its rule has gained {@code resets} with this day. */
+    public static Charge onDay(int day, Charge charge) {
+        CounterSpec spec = charge.spec().withWindows(charge.spec().windows(), true);
+        return new Charge(spec, charge.key(), charge.limits(), charge.cost())
+                .withCalendar(new QuotaCalendar(ZoneOffset.UTC, day));
     }
 
     public static Result decide(Store store, Mode mode, Charge... charges) {

@@ -374,6 +374,22 @@ public abstract class StoreContract {
                 .isEqualTo(3);
     }
 
+    @Test
+    void aRulesFirstCalendarGivesNoFreshQuota() {
+        Limit limit = new Limit(1, Limit.MONTH);
+        Charge plain = Charges.charge(spec("r", Algorithm.FIXED_WINDOW, limit), "ana", List.of(limit), 1);
+        Charge moved = Charges.onDay(15, plain);
+        clock.advanceTo(Micros.of(Instant.parse("2027-01-20T00:00:00Z")));
+        assertThat(admits(store, plain)).isTrue();
+
+        store.configure(List.of(moved.spec()));
+        assertThat(Charges.decide(store, Mode.CONSUME, moved).waitMicros()).isEqualTo(26 * Micros.DAY);
+        clock.advance(26 * Micros.DAY - 1);
+        assertThat(admits(store, moved)).isFalse();
+        clock.advance(1);
+        assertThat(admits(store, moved)).isTrue();
+    }
+
     /** The client tries a new calendar at every step, and comes back whenever it was told to. */
     @ParameterizedTest
     @ValueSource(longs = {6 * Micros.HOUR, Micros.DAY, Limit.WEEK, Limit.MONTH})

@@ -27,7 +27,7 @@ import java.util.stream.Stream;
  *
  * <pre>
  *   1 version   the format's number. It is the first record of every file, in every format.
- *   2 spec      its number in this file, algorithm, slice, shadow, windows, and id in UTF-8
+ *   2 spec      its number in this file, algorithm, slice, flags (1 shadow, 2 movable), windows, and id in UTF-8
  *   3 counter   its spec's number, the 16 bytes of its key, and its state
  * </pre>
  *
@@ -40,6 +40,8 @@ final class CounterFile implements AutoCloseable {
     private static final int VERSION_RECORD = 1;
     private static final int SPEC_RECORD = 2;
     private static final int COUNTER_RECORD = 3;
+    private static final int SHADOW = 1;
+    private static final int MOVABLE = 2;
 
     /** The position in this list is the stored number. */
     private static final List<Algorithm> ALGORITHMS =
@@ -76,7 +78,7 @@ final class CounterFile implements AutoCloseable {
             StateWriter out = records.begin().number(SPEC_RECORD).number(lastNumber);
             out.number(ALGORITHMS.indexOf(spec.algorithm()))
                     .number(spec.sliceMicros())
-                    .number(spec.shadow() ? 1 : 0)
+                    .number((spec.shadow() ? SHADOW : 0) | (spec.movable() ? MOVABLE : 0))
                     .number(spec.windows().size());
             spec.windows().forEach(out::number);
             out.room(id.length).put(id);
@@ -134,11 +136,18 @@ final class CounterFile implements AutoCloseable {
     private static CounterSpec readSpec(ByteBuffer in) {
         Algorithm algorithm = ALGORITHMS.get((int) StateReader.number(in));
         long slice = StateReader.number(in);
-        boolean shadow = StateReader.number(in) == 1;
+        long flags = StateReader.number(in);
         List<Long> windows = Stream.generate(() -> StateReader.number(in))
                 .limit(StateReader.number(in))
                 .toList();
         return new CounterSpec(
-                UTF_8.decode(in).toString(), algorithm, windows, Long.MAX_VALUE, shadow, Sharing.DEFAULT, slice);
+                UTF_8.decode(in).toString(),
+                algorithm,
+                windows,
+                Long.MAX_VALUE,
+                (flags & SHADOW) != 0,
+                Sharing.DEFAULT,
+                slice,
+                (flags & MOVABLE) != 0);
     }
 }

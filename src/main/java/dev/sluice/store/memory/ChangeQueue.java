@@ -34,11 +34,15 @@ final class ChangeQueue {
         if (!started || !counter.markChanged(fromMicros)) {
             return;
         } else if (size.get() >= capacity) {
-            overflowed.set(true);
+            addEverything();
             return;
         }
         size.incrementAndGet();
         queue.add(new Change(table, key, counter));
+    }
+
+    void addEverything() {
+        overflowed.set(true);
     }
 
     /** Hands over the changes so far. Returns false if some did not fit, so that only saving everything will do. */

@@ -35,8 +35,13 @@ final class CounterTable {
         return spec;
     }
 
+    /** A saved counter expires by the spec that was saved with it, so an edit that keeps counters longer saves them again. */
     void follow(CounterSpec edited) {
+        boolean longer = edited.outlasts(spec);
         spec = edited;
+        if (longer) {
+            changes.addEverything();
+        }
     }
 
     @Nullable

@@ -2,11 +2,11 @@ package dev.sluice.store.redis;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
 import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Mode;
+import dev.sluice.core.QuotaCalendar;
 import dev.sluice.store.flood.FloodGuard;
 import dev.sluice.store.redis.client.PrimaryLink;
 import dev.sluice.store.redis.client.RedisContext;
@@ -52,7 +52,7 @@ final class RuleChanges {
             Map<String, CounterSpec> before = inForce;
             inForce = specs.stream().collect(Collectors.toMap(CounterSpec::id, spec -> spec));
             for (CounterSpec spec : specs) {
-                if (lengthens(before.getOrDefault(spec.id(), spec), spec)) {
+                if (spec.outlasts(before.getOrDefault(spec.id(), spec))) {
                     extend(spec.id());
                 }
             }
@@ -68,18 +68,12 @@ final class RuleChanges {
         });
     }
 
-    /** Any new fixed window may end later than the old ones. */
-    private static boolean lengthens(CounterSpec before, CounterSpec after) {
-        return after.algorithm() == Algorithm.FIXED_WINDOW
-                ? !before.windows().containsAll(after.windows())
-                : after.retentionMicros() > before.retentionMicros();
-    }
-
     /** A peek is enough, because the script extends any key that needs it. */
     private void extend(String id) {
         CounterSpec spec = inForce.get(id);
         if (spec != null && !spec.windows().isEmpty()) {
-            List<Charge> nothing = List.of(new Charge(spec, CounterKey.GLOBAL, List.of(), 0));
+            List<Charge> nothing = List.of(new Charge(spec, CounterKey.GLOBAL, List.of(), 0)
+                    .withCalendar(spec.movable() ? QuotaCalendar.UTC : QuotaCalendar.DEFAULT));
             forEachKey(
                             spec,
                             key -> new DecideOperation(nothing, List.of(key), Mode.PEEK, DecideOperation.Room.ANYTHING)

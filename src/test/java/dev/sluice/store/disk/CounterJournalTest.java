@@ -14,6 +14,7 @@ import dev.sluice.core.Charges;
 import dev.sluice.core.CounterKey;
 import dev.sluice.core.Limit;
 import dev.sluice.core.ManualClock;
+import dev.sluice.core.Micros;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Store;
 import dev.sluice.core.Timeline;
@@ -99,6 +100,26 @@ class CounterJournalTest {
                 }
             });
         }
+    }
+
+    @Test
+    void anIdleCounterThatAnEditKeepsLongerSurvivesARestart() {
+        Limit monthly = new Limit(1, Limit.MONTH);
+        Charge quota = Charges.charge(Charges.spec("q", Algorithm.FIXED_WINDOW, monthly), "ana", List.of(monthly), 1);
+        Charge moved = Charges.onDay(15, quota);
+        Charge lengthened = Charges.sliding("r", "ana", new Limit(1, 30 * Micros.DAY));
+        start();
+        admits(store, quota, Charges.sliding("r", "ana", limit(1, 10)));
+        journal.save();
+
+        store.configure(List.of(moved.spec(), lengthened.spec()));
+        journal.save();
+        journal.save();
+        clock.advance(20 * Micros.DAY);
+        store.sweepAll();
+        assertThat(store.counters()).isEqualTo(2);
+        start();
+        assertThat(List.of(admits(store, moved), admits(store, lengthened))).containsOnly(false);
     }
 
     private Store currentStore() {

@@ -182,6 +182,16 @@ class RedisStoreTest extends StoreContract {
     }
 
     @Test
+    void aRulesFirstCalendarExtendsEvenAnIdleKey() {
+        Limit limit = new Limit(1, Limit.MONTH);
+        Charge plain = Charges.charge(spec("r", Algorithm.FIXED_WINDOW, limit), "ana", List.of(limit), 1);
+        store.configure(List.of(plain.spec()));
+        admits(store, plain);
+        store.configure(List.of(Charges.onDay(15, plain).spec()));
+        Child.eventually(() -> millisToLive() > 33 * Micros.DAY / Micros.MILLI);
+    }
+
+    @Test
     void aRefusalUnderALengthenedWindowExtendsTheKey() {
         admits(store, sliding("r", "ana", limit(1, 10)));
         assertThat(admits(store, sliding("r", "ana", limit(1, 1_000)))).isFalse();
