@@ -68,8 +68,11 @@ export async function refreshLookUp() {
   if (lookUp === current && turn === lookUp.turn) render("lookup-result", lookUp.note?.cloneNode(true), content);
 }
 
+/** Whether the counter was found by its id, while an override looks at the credential that the id stands for. */
+const lacksCredential = counter => counter.unknown.some(name => ruleOf(counter).per.includes(name));
+
 /** Whether the verdict rests on attributes that nobody has supplied. */
-const isAssumed = counter => counter.unknown.length > 0 && counter.used;
+const isAssumed = counter => lacksCredential(counter) || (counter.unknown.length > 0 && counter.used);
 
 function summary(lookUp, counters) {
   const enforced = counters.filter(counter => !ruleOf(counter).shadow);
@@ -78,7 +81,9 @@ function summary(lookUp, counters) {
   const own = counters.filter(counter => ruleOf(counter).per.length > 0);
   if (refusing.length) return say("bad", `Over the limit of ${refusing.map(counter => counter.rule).join(", ")}.`);
   if (enforced.some(counter => counter.unreadable)) return say("bad", "Some counters cannot be read while the store is away.");
-  if (enforced.some(counter => !counter.allowed)) return say("", "The answer depends on attributes that you have not entered.");
+  if (enforced.some(counter => !counter.allowed || lacksCredential(counter))) {
+    return say("", "The answer depends on attributes that you have not entered.");
+  }
   if (own.some(counter => counter.used) || lookUp.note) return say("good", "The next request fits.");
   if (!lookUp.query.size) return say("", "Enter a client or an address. These are the counters that everyone shares.");
   const hint = ADDRESS.test(lookUp.query.get("client") ?? "") ? " If that is an address, enter it as the ip." : "";
@@ -93,7 +98,7 @@ function result(lookUp, {counters, unchecked}) {
       ? "The store is away, so these are this node's own counts against its share of each limit."
       : "These counters are shared by all nodes."),
     ...counters.map(counter => row(lookUp, counter)),
-    unchecked > 0 && element("p", "muted", `${plural(unchecked, "quieter rule")} could not be checked too.`),
+    unchecked > 0 && element("p", "muted", `${plural(unchecked, "quieter rule")} went unchecked, because a look-up reads only so many.`),
   ];
 }
 
@@ -119,9 +124,9 @@ function row(lookUp, counter) {
       !counter.limits.length && element("p", "", counter.unreadable ? "It cannot be read now." : "Unlimited"),
       rule.shadow && element("p", "muted", `This shadow rule refuses nothing.${counter.allowed ? "" : " It would refuse the next request."}`),
       remembered.length > 0 && element("p", "muted", `The limit is for ${remembered.join(" and ")}, as in a recent request.`),
-      assumed && element("p", "muted", `This node has not seen the client's ${counter.unknown.join(" or ")}. Enter it above if it has one.`)),
+      assumed && element("p", "muted", `This node does not know the client's ${counter.unknown.join(" or ")}. Enter it above if it has one.`)),
     counter.used && button("Reset", `Reset ${name} under ${counter.rule}`, `${target} ${lookUp.query}`, () => reset(counter, rule)),
-    button("Override", `Override ${counter.rule} for ${name}`, target, () => draftOverride(counter.rule, identity, counter.id)));
+    button("Override", `Override ${counter.rule} for ${name}`, target, () => draftOverride(counter.rule, identity, rule.per.length === 1 && counter.id)));
 }
 
 async function reset(counter, rule) {

@@ -38,16 +38,25 @@ async function end(id) {
   }
 }
 
-/** Fills the form in for one counter. */
-export function draftOverride(rule, counter, id) {
-  const literal = value => value.startsWith("…") ? `${value}#${id}` : value.replaceAll("*", "\\*");
-  const [first = ["", ""], ...rest] = Object.entries(counter).map(([name, value]) => [name.replace(/^ip\/.*/, "ip"), literal(value)]);
+/**
+ * Fills the form in for one counter. If the counter has a single attribute, its id is also that attribute's `hash`, and
+ * can stand for a credential. Otherwise the form asks for the credential.
+ */
+export function draftOverride(rule, counter, hash) {
+  const literal = value => !value.startsWith("…") ? value.replaceAll("*", "\\*") : hash ? `${value}#${hash}` : "";
+  const [first = ["", ""], ...rest] = Object.entries(counter)
+    .map(([name, value]) => [name.replace(/^ip\/.*/, "ip"), literal(value)])
+    .sort(([, a], [, b]) => Boolean(a) - Boolean(b));
+  const missing = first[0] && !first[1];
   form.reset();
   [form.elements.attribute.value, form.elements.matched.value] = first;
   form.elements.rule.value = rule;
   furtherMatches = Object.fromEntries(rest);
-  say("muted", rest.length ? `It will also match ${matchInWords(furtherMatches)}.` : "");
-  form.elements.limits.focus();
+  say("muted", [
+    missing && `Enter the whole ${first[0]}, because Sluice keeps only its end.`,
+    rest.length && `It will also match ${matchInWords(furtherMatches)}.`,
+  ].filter(Boolean).join(" "));
+  form.elements[missing ? "matched" : "limits"].focus();
 }
 
 form.onsubmit = async event => {

@@ -27,6 +27,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Looks counters up and resets them. */
@@ -154,9 +155,11 @@ final class Counters {
                 .put("remembered", remembered)
                 .put(
                         "unknown",
-                        rule.selectors().stream()
-                                .filter(name -> !remembered.containsKey(name)
-                                        && claim.request().get(name) == null)
+                        Stream.concat(
+                                        rule.secretSelectors().stream().filter(name -> !query.gives(name)),
+                                        rule.selectors().stream()
+                                                .filter(name -> !remembered.containsKey(name)
+                                                        && claim.request().get(name) == null))
                                 .toList())
                 .put("allowed", peek.allowed())
                 .put(

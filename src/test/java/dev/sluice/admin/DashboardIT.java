@@ -151,10 +151,40 @@ class DashboardIT {
             lookUp("client", "globex");
             browser.awaitText("lookup-result", "70 used, of an assumed 60");
             assertThat(browser.text("lookup-result"))
-                    .contains("has not seen the client's tier")
+                    .contains("does not know the client's tier")
                     .doesNotContain("Over the limit");
             lookUp("tier", "pro");
             browser.awaitText("lookup-result", "530 left of 600");
+        }
+    }
+
+    @Test
+    void aClientThatIsKnownByACredentialCanBeOverriddenAndIsNotMisjudged() {
+        String rules = Node.rules("""
+                headers: {key: X-Api-Key}
+                rules:
+                  - {name: single, match: {client: ana}, per: key, limits: 2/hour}
+                  - {name: pair, match: {client: ben}, per: [client, key], limits: 1/hour}
+                """);
+        try (Node node = new Node(rules, Admin.TOKEN)) {
+            signIn(node);
+            String[] ana = {"X-Client-Id: ana", "X-Api-Key: first-long-secret"};
+            send(node, 3, ana);
+            browser.click("[aria-label^='Look up key']");
+            browser.click("[aria-label^='Override single']");
+            browser.type("9/hour" + Browser.ENTER);
+            browser.awaitText("lookup-result", "2 used, of an assumed 2");
+            assertThat(browser.text("lookup-result")).doesNotContain("Over the limit");
+            assertThat(node.get("/data", ana).status()).isEqualTo(200);
+
+            String[] ben = {"X-Client-Id: ben", "X-Api-Key: second-long-secret"};
+            send(node, 2, ben);
+            browser.click("[aria-label^='Look up'][aria-label*='ben']");
+            browser.click("[aria-label^='Override pair']");
+            browser.awaitText("override-result", "Enter the whole key");
+            browser.type("second-long-secret" + Browser.TAB + "9/hour" + Browser.ENTER);
+            browser.awaitText("overrides", "client ben");
+            assertThat(node.get("/data", ben).status()).isEqualTo(200);
         }
     }
 
