@@ -1,5 +1,6 @@
 package dev.sluice.api;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpServer;
@@ -18,6 +19,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -132,6 +135,14 @@ class ExamplesIT extends StartsServers {
                 .containsOnly("this route is the application's own");
         assertThat(Stream.of("/data", "/v1/forward-auth", "/admin", "/q/metrics"))
                 .allMatch(path -> Wire.get(port, path).status() == 404);
+
+        Supplier<Wire> stream = () -> run(new Wire(port)).send(Wire.request("GET", "/v1/events"));
+        Predicate<Wire> admitted = wire -> new String(wire.bytes(12), UTF_8).endsWith("200");
+        Wire first = stream.get();
+        assertThat(first).matches(admitted);
+        assertThat(stream.get()).doesNotMatch(admitted);
+        first.close();
+        Child.eventually(() -> admitted.test(stream.get()));
     }
 
     /** The bucket grants one call every 100 ms. A call can reach the partner late, but never early. */

@@ -19,6 +19,7 @@ import jakarta.ws.rs.container.ContainerRequestContext;
 import jakarta.ws.rs.container.ContainerRequestFilter;
 import jakarta.ws.rs.ext.Provider;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Flow;
 import org.jboss.resteasy.reactive.server.core.ResteasyReactiveRequestContext;
 import org.jboss.resteasy.reactive.server.core.ServerSerialisers;
 import org.jboss.resteasy.reactive.server.spi.ResteasyReactiveContainerRequestContext;
@@ -89,8 +90,16 @@ public class RateLimitFilter implements ContainerRequestFilter {
                         http.response().getStatusCode(),
                         ReportedCost.take(http.response().headers()));
             });
-            exchange(context).registerCompletionCallback(failure -> {
+            ResteasyReactiveRequestContext exchange = exchange(context);
+            exchange.registerCompletionCallback(failure -> {
                 var unused = admission.release();
+            });
+            // Quarkus cancels a stream whose client has hung up, and never reports it as complete.
+            http.addEndHandler(ended -> {
+                if (exchange.getResult() instanceof Flow.Publisher<?>
+                        || (ended.failed() && http.response().headWritten())) {
+                    var unused = admission.release();
+                }
             });
         }
         return true;
