@@ -41,9 +41,12 @@ export function pacedFetch({
 
   async function turn(lane, signal, isRetry) {
     if (!isRetry && waiting >= maxQueue) throw new RangeError(`${maxQueue} requests are already waiting for the rate limit`);
+    const before = lane.waiting;
+    const ticket = lane.turn(signal, isRetry);
+    if (lane.waiting <= before) return ticket;
     waiting++;
     try {
-      return await lane.turn(signal, isRetry);
+      return await ticket;
     } finally {
       waiting--;
     }

@@ -26,6 +26,10 @@ export class Lane {
     return !this.#waiting.length && this.#sent === this.#answered && performance.now() >= this.#readyAt;
   }
 
+  get waiting() {
+    return this.#waiting.length;
+  }
+
   /** Resolves with a ticket when the request may be sent. A retry goes `first`. */
   turn(signal, first) {
     return new Promise((resolve, reject) => {
@@ -55,7 +59,6 @@ export class Lane {
           this.#timer = setTimeout(() => this.#release(), Math.ceil(probeAt - now));
           return;
         }
-        this.#round++;
       } else {
         this.#available--;
       }
@@ -73,6 +76,8 @@ export class Lane {
     const now = performance.now();
     this.#answered++;
     if (pauseMs !== undefined) {
+      // What the requests that are already under way say is left will be out of date after the pause.
+      this.#round++;
       this.#available = 0;
       this.#readyAt = Math.max(this.#readyAt, now + pauseMs);
       this.#limitedAt = now;

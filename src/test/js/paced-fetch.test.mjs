@@ -145,6 +145,19 @@ test("the queue is bounded, and an abort leaves it at once with no timer behind"
   assert.deepEqual([now, timers.size, api.sentAt.length], [0, 0, 1]);
 });
 
+test("requests that need not wait do not count towards the queue", async () => {
+  const paced = pacedFetch({...scripted([200]), maxQueue: 2});
+  await settle([paced(URL)]);
+  assert.deepEqual(await settle(times(10, () => paced(URL))), times(10, () => 200));
+});
+
+test("a slow server's answer still says how many may follow", async () => {
+  const answer = () => new Response(null, {headers: {RateLimit: '"r";a=999;w=60'}});
+  const paced = pacedFetch({fetch: () => new Promise(done => setTimeout(() => done(answer()), 1500))});
+  await settle(times(100, () => paced(URL)));
+  assert.equal(now, 3000);
+});
+
 test("a request that fails or never ends does not block the others", async () => {
   const answers = [() => new Promise(() => {}), () => Promise.reject(new TypeError("offline")), () => new Response()];
   const paced = pacedFetch({fetch: () => answers.shift()()});
