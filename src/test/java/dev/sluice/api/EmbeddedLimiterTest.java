@@ -16,6 +16,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 class EmbeddedLimiterTest extends RateLimiterContract {
@@ -63,6 +64,24 @@ class EmbeddedLimiterTest extends RateLimiterContract {
         Child.eventually(() -> Thread.getAllStackTraces().keySet().stream()
                 .noneMatch(
                         thread -> !before.contains(thread) && thread.getName().matches("(sluice|vert).*")));
+    }
+
+    @Test
+    @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+    void permitsCanBeClosedAfterTheirLimiter() {
+        try (RedisServer redis = new RedisServer().start()) {
+            List<Permit> permits;
+            try (RateLimiter limiter = RateLimiter.embedded()
+                    .rules("rules: [{name: slots, algorithm: in-flight, limits: 3}]")
+                    .redis(redis.uri())
+                    .storeTimeout(Duration.ofSeconds(20))
+                    .build()) {
+                permits = Stream.generate(() -> limiter.tryAcquire("ana"))
+                        .limit(3)
+                        .toList();
+            }
+            assertThat(permits).allMatch(Permit::granted).allSatisfy(Permit::close);
+        }
     }
 
     @Test

@@ -79,7 +79,7 @@ public final class RedisBackend implements SharedBackend {
 
     @Override
     public CompletableFuture<?> stop() {
-        return leases.close().thenRun(router::stop);
+        return leases.close().thenCompose(returned -> router.stop());
     }
 
     @Override

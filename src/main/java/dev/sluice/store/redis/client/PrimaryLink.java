@@ -80,7 +80,11 @@ public final class PrimaryLink<C extends ScriptCall> {
         }
         pending.incrementAndGet();
         queue.add(call);
-        if (!woken.getAndSet(true)) {
+        if (down && queue.remove(call)) {
+            // The link may have been closed meanwhile, and then nothing would take the call from the queue.
+            pending.decrementAndGet();
+            call.fail(new StoreUnavailableException());
+        } else if (!woken.getAndSet(true)) {
             context.run(this::wake);
         }
     }
@@ -284,6 +288,13 @@ public final class PrimaryLink<C extends ScriptCall> {
         retired = true;
         context.health().forget(endpoint.toString());
         context.after(context.timeoutMillis() + GATHER_MILLIS, () -> trip(new StoreUnavailableException(), 0));
+    }
+
+    /** Fails every call at once, including later ones, because the event loop may be about to end. */
+    void close() {
+        retired = true;
+        trip(new StoreUnavailableException(), 0);
+        flush();
     }
 
     Endpoint endpoint() {

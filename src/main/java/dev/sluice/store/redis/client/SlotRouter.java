@@ -220,12 +220,15 @@ public final class SlotRouter<C extends ScriptCall> {
         return List.copyOf(links.values());
     }
 
-    public void stop() {
-        context.run(() -> {
-            stopped = true;
-            discovery.close();
-            retireAllBut(Set.of());
-        });
+    public CompletableFuture<Void> stop() {
+        return CompletableFuture.runAsync(
+                () -> {
+                    stopped = true;
+                    discovery.close();
+                    links.values().forEach(PrimaryLink::close);
+                    links.clear();
+                },
+                context::run);
     }
 
     @Override
