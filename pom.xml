@@ -17,8 +17,8 @@
     <surefire.version>3.5.4</surefire.version>
     <skipTests>false</skipTests>
     <skipUnitTests>${skipTests}</skipUnitTests>
-    <!-- For Lincheck. -->
-    <argLine>--add-opens java.base/java.util=ALL-UNNAMED</argLine>
+    <!-- Lincheck needs the first option. On two cores, CompletableFuture uses the common pool only with the second. -->
+    <argLine>--add-opens java.base/java.util=ALL-UNNAMED -Djava.util.concurrent.ForkJoinPool.common.parallelism=2</argLine>
     <!-- The packages that only the service has. All the others make up sluice-core. -->
     <server.packages>dev/sluice/admin/**, dev/sluice/app/**, dev/sluice/audit/**, dev/sluice/cli/**, dev/sluice/grpc/**,
       dev/sluice/http/gateway/**, dev/sluice/http/server/**, dev/sluice/http/transport/**,

@@ -13,7 +13,7 @@ import java.io.UncheckedIOException;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
-import java.net.http.HttpResponse;
+import java.net.http.HttpResponse.BodySubscribers;
 import java.net.http.HttpTimeoutException;
 import java.time.Duration;
 import java.util.Set;
@@ -21,6 +21,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** Asks a Sluice server, through {@code /v1/check} and {@code /v1/settle}. */
@@ -132,14 +133,24 @@ final class RemoteLimiter extends AsyncLimiter {
                 waitMicros + timeoutMicros,
                 () -> threads.execute(
                         () -> reply.complete(failed(new HttpTimeoutException("it did not answer in time")))));
-        CompletableFuture<HttpResponse<byte[]>> exchange =
-                http.sendAsync(request, HttpResponse.BodyHandlers.ofByteArray());
-        var unused = exchange.whenComplete((response, failure) ->
-                reply.complete(failure == null ? read(response) : failed(Futures.cause(failure))));
+        // The client completes its own future on the common pool, which the application may have filled with its work.
+        AtomicBoolean answered = new AtomicBoolean();
+        CompletableFuture<?> exchange = http.sendAsync(
+                request,
+                head -> BodySubscribers.mapping(BodySubscribers.ofByteArray(), bytes -> {
+                    answered.set(true);
+                    threads.execute(() -> reply.complete(read(head.statusCode(), bytes)));
+                    return bytes;
+                }));
+        var unused = exchange.whenComplete((response, failure) -> {
+            if (failure != null && !answered.get()) {
+                reply.complete(failed(Futures.cause(failure)));
+            }
+        });
         var unusedCleanUp = reply.whenComplete((answer, failure) -> {
             underWay.remove(reply);
             deadline.cancel(false);
-            if (!exchange.isDone()) {
+            if (!answered.get()) {
                 exchange.cancel(true);
             }
         });
@@ -149,11 +160,11 @@ final class RemoteLimiter extends AsyncLimiter {
         return reply;
     }
 
-    private Reply read(HttpResponse<byte[]> response) {
+    private Reply read(int status, byte[] body) {
         try {
-            return new Reply(response.statusCode(), json.readTree(response.body()), null);
+            return new Reply(status, json.readTree(body), null);
         } catch (IOException notJson) {
-            return new Reply(response.statusCode(), MissingNode.getInstance(), null);
+            return new Reply(status, MissingNode.getInstance(), null);
         }
     }
 

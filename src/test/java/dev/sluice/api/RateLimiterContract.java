@@ -32,6 +32,9 @@ abstract class RateLimiterContract {
 
     abstract RateLimiter newLimiter();
 
+    /** Returns once this many calls are waiting. An embedded limiter has taken a call in by the time that it returns. */
+    void awaitWaiters(int count) {}
+
     @BeforeEach
     void open() {
         limiter = newLimiter();
@@ -79,9 +82,19 @@ abstract class RateLimiterContract {
     @Test
     void closingAPermitFreesItsSlotOnceAndACancelledWaiterTakesNone() throws InterruptedException {
         Permit first = limiter.tryAcquire(call("slots"));
-        limiter.acquireAsync(call("slots"), PATIENTLY).cancel(true);
-        Thread.currentThread().interrupt();
+        awaitWaiters(0);
+        CompletableFuture<Permit> cancelled = limiter.acquireAsync(call("slots"), PATIENTLY);
+        awaitWaiters(1);
+        cancelled.cancel(true);
+        awaitWaiters(0);
+        Thread caller = Thread.currentThread();
+        CompletableFuture<Void> interrupter = CompletableFuture.runAsync(() -> {
+            awaitWaiters(1);
+            caller.interrupt();
+        });
         assertThatThrownBy(() -> limiter.acquire(call("slots"), PATIENTLY)).isInstanceOf(InterruptedException.class);
+        interrupter.join();
+        awaitWaiters(0);
         CompletableFuture<Permit> second = limiter.acquireAsync(call("slots"), PATIENTLY);
         assertThat(limiter.tryAcquire(call("slots")).granted()).isFalse();
         first.close();

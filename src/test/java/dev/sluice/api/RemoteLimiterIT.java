@@ -15,6 +15,9 @@ import java.net.URI;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.Semaphore;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -41,6 +44,24 @@ class RemoteLimiterIT extends RateLimiterContract {
         return at(node.port(), WhenUnreachable.THROW)
                 .timeout(Duration.ofSeconds(30))
                 .build();
+    }
+
+    @Override
+    void awaitWaiters(int count) {
+        Child.eventually(() -> node.metric("sluice_queue_waiters") == count);
+    }
+
+    @Test
+    void answersArriveWhileTheApplicationBlocksTheCommonPool() {
+        int threads = ForkJoinPool.getCommonPoolParallelism();
+        Semaphore work = new Semaphore(0);
+        IntStream.range(0, threads).forEach(i -> ForkJoinPool.commonPool().execute(work::acquireUninterruptibly));
+        try (RateLimiter limiter = newLimiter()) {
+            Child.eventually(() -> work.getQueueLength() == threads);
+            assertThat(limiter.tryAcquire("ana").decided()).isTrue();
+        } finally {
+            work.release(threads);
+        }
     }
 
     @Test
