@@ -1,6 +1,7 @@
 package dev.sluice.core;
 
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** Keeps counters and decides on them. No method blocks, and a store without a network returns completed futures. */
@@ -14,6 +15,11 @@ public interface Store {
      * @return whether the counter changed. It does not if the charge has already stopped counting.
      */
     CompletableFuture<Boolean> settle(Receipt receipt, long cost);
+
+    /** The same, except that it is never put off until later. The answer is empty if the store cannot take it now. */
+    default CompletableFuture<Optional<Boolean>> settleAtOnce(Receipt receipt, long cost) {
+        return settle(receipt, cost).thenApply(Optional::of);
+    }
 
     /** Forgets one counter's history. */
     CompletableFuture<Void> reset(CounterSpec spec, CounterKey key);

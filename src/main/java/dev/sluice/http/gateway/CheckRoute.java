@@ -55,7 +55,7 @@ final class CheckRoute {
                 call.send(Problem.of(decision));
             } else if (charged && (check.wantsPermit() || decision.settlesLater())) {
                 call.await(
-                        limiter.permits().issue(decision).copy(),
+                        limiter.permits().issue(decision),
                         call::fail,
                         permit -> call.sendJson(200, DecisionJson.of(decision, permit, clock)));
             } else {

@@ -18,6 +18,7 @@ import dev.sluice.core.Store;
 import dev.sluice.decision.Decision;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.util.Futures;
+import dev.sluice.util.ThrottledLog;
 import java.security.SecureRandom;
 import java.util.Base64;
 import java.util.LinkedHashSet;
@@ -41,13 +42,14 @@ public final class Permits {
         YES,
         /** The permit was used before, has expired, or was never issued. */
         NO,
-        /** The store is away. Nothing has changed, so the caller may try again. */
+        /** The store is away or has no room, so the caller should try again. */
         UNAVAILABLE
     }
 
     /** Markers last an hour, or a day for a slot with a longer timeout. */
     public static final List<CounterSpec> MARKERS = List.of(markers(Micros.HOUR), markers(Micros.DAY));
 
+    private static final ThrottledLog LOG = new ThrottledLog(Permits.class);
     private static final int MAX_LOCAL_MARKERS = 10_000;
     private static final Pattern TEXT = Pattern.compile("([01])\\.(\\d{1,17})\\.([\\w-]+)");
 
@@ -81,7 +83,7 @@ public final class Permits {
         return new Admission(decision.settlesLater() ? OpenCharge.of(decision) : List.of(), this, store, clock);
     }
 
-    /** The permit for an admitted request, as text. */
+    /** The permit for an admitted request, as text. Cancel the future if the caller hangs up, which frees its slots. */
     public CompletableFuture<String> issue(Decision decision) {
         List<OpenCharge> charges = OpenCharge.of(decision);
         boolean longLived = charges.stream()
@@ -94,15 +96,20 @@ public final class Permits {
                 life,
                 token,
                 charges.isEmpty() ? 0 : charges.get(0).receipt().charge().origin());
-        return store.decide(List.of(marker), Mode.FORCE).thenApply(result -> {
-            if (result.failed()) {
-                keepLocally(marker.key());
-            }
-            long stamp = result.failed()
-                    ? 0
-                    : requireNonNull(result.receipts().get(0).stamp()).fromMicros();
-            return life + "." + stamp + "." + token;
-        });
+        CompletableFuture<String> permit = store.decide(List.of(marker), Mode.FORCE)
+                .thenApply(result -> {
+                    if (result.failed()) {
+                        keepLocally(marker.key());
+                    }
+                    long stamp = result.failed()
+                            ? 0
+                            : requireNonNull(result.receipts().get(0).stamp()).fromMicros();
+                    return life + "." + stamp + "." + token;
+                });
+        LOG.watch(
+                permit.thenApply(issued -> Settled.NO).exceptionallyCompose(failure -> settle(charges, null, null)),
+                "A slot could not be released");
+        return permit;
     }
 
     /** The limit is 2 so that reading a marker is never a refusal, which a node would cache. */
@@ -139,14 +146,15 @@ public final class Permits {
         if (stampMicros == 0) {
             return completedFuture(takeLocal(marker.key()) ? Settled.YES : Settled.NO);
         }
-        // Reading first tells an outage from a marker that is gone.
+        // A removal that meets an outage may still have run, and so have used the permit up. A read meets it
+        // harmlessly.
         return store.decide(List.of(marker), Mode.PEEK).thenCompose(peek -> {
             if (peek.failed()) {
                 return completedFuture(Settled.UNAVAILABLE);
             }
-            return store.settle(
+            return store.settleAtOnce(
                             new Receipt(marker, peek.receipts().get(0).readings(), Receipt.Stamp.at(stampMicros)), 0)
-                    .thenApply(found -> found ? Settled.YES : Settled.NO);
+                    .thenApply(found -> found.isEmpty() ? Settled.UNAVAILABLE : found.get() ? Settled.YES : Settled.NO);
         });
     }
 

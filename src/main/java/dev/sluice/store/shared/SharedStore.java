@@ -13,6 +13,7 @@ import dev.sluice.core.Store;
 import dev.sluice.core.Verdict;
 import dev.sluice.store.fallback.Fallback;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
@@ -64,6 +65,12 @@ public final class SharedStore implements Store {
             return completedFuture(true);
         }
         return writeBack.settle(receipt, cost);
+    }
+
+    @Override
+    public CompletableFuture<Optional<Boolean>> settleAtOnce(Receipt receipt, long cost) {
+        return StoreUnavailableException.orElse(
+                counters.settle(receipt, cost).thenApply(Optional::of), Optional.empty());
     }
 
     @Override
