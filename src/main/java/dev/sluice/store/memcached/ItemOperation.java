@@ -1,6 +1,7 @@
 package dev.sluice.store.memcached;
 
 import dev.sluice.core.Charge;
+import dev.sluice.store.shared.StoreUnavailableException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
@@ -21,4 +22,9 @@ abstract class ItemOperation<T> {
 
     /** Is called after the swaps. Returns false to take part in another round. */
     abstract boolean conclude(Item[] items);
+
+    /** Ends an operation that keeps losing its swap, as if it had never been sent. */
+    void giveUp() {
+        result.completeExceptionally(new StoreUnavailableException());
+    }
 }

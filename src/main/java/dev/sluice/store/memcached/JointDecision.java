@@ -12,7 +12,6 @@ import dev.sluice.util.Futures;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Decides the charges that share a server, all or nothing. A round sees all their counters at once, so a request that does
@@ -71,15 +70,21 @@ final class JointDecision extends ItemOperation<Result> {
             }
         }
         if (full != null || (refused && !stale)) {
-            takeBack(full);
+            Result fault = full;
+            takeBack(() -> result.complete(fault != null ? fault : new Result(Verdict.REFUSED, List.of(receipts))));
         } else if (!stale) {
             result.complete(new Result(Verdict.ADMITTED, List.of(receipts)));
         }
         return full != null || !stale;
     }
 
+    @Override
+    void giveUp() {
+        takeBack(super::giveUp);
+    }
+
     /** If this meets an outage, the charge stays, which errs on the safe side. */
-    private void takeBack(@Nullable Result fault) {
+    private void takeBack(Runnable then) {
         List<CompletableFuture<?>> undone = new ArrayList<>(0);
         for (int i = 0; mode.charges() && i < receipts.length; i++) {
             if (written[i]) {
@@ -87,11 +92,10 @@ final class JointDecision extends ItemOperation<Result> {
                 receipts[i] = receipts[i].takenBack();
             }
         }
-        Result answer = fault != null ? fault : new Result(Verdict.REFUSED, List.of(receipts));
         var unused = StoreUnavailableException.tolerate(Futures.all(undone.stream()))
                 .whenComplete((done, failure) -> {
                     if (failure == null) {
-                        result.complete(answer);
+                        then.run();
                     } else {
                         result.completeExceptionally(failure);
                     }

@@ -145,7 +145,7 @@ final class Rounds {
                 LOG.warn(
                         () ->
                                 "Other nodes keep changing a counter in Memcached first, so a request followed its on-store-failure");
-                operation.result.completeExceptionally(new StoreUnavailableException());
+                operation.giveUp();
             }
         }
 

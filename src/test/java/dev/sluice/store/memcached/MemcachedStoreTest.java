@@ -2,6 +2,7 @@ package dev.sluice.store.memcached;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
@@ -20,6 +21,8 @@ import dev.sluice.core.StoreContract;
 import dev.sluice.core.Timeline;
 import dev.sluice.core.Verdict;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.store.shared.StoreUnavailableException;
+import io.netty.handler.codec.memcache.binary.BinaryMemcacheResponseStatus;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -88,6 +91,28 @@ class MemcachedStoreTest extends StoreContract {
                         .sum())
                 .isEqualTo(2_000);
         assertThat(rig.memcached.statistic("cmd_set") - writesBefore).isLessThan(4_000);
+    }
+
+    @Test
+    void aDecisionThatKeepsLosingOneSwapGivesBackTheOthers() {
+        MemcachedCounters counters = rig.counters(clock);
+        Store store = Charges.storeOf(counters, () -> {});
+        List<Charge> charges = Stream.of("own", "hot")
+                .map(rule -> Charges.sliding(rule, "ana", Charges.limit(9, 60)))
+                .toList();
+        JointDecision decision = new JointDecision(charges, List.of("own", "hot"), Mode.CONSUME, counters);
+        Item[] items =
+                charges.stream().map(charge -> new Item("", charge.spec())).toArray(Item[]::new);
+        Stream.of(items).forEach(item -> item.nowMicros = clock.nowMicros());
+
+        // This plays one round, in which the first swap wins and the second loses.
+        decision.apply(items);
+        Charges.admits(store, charges.get(0));
+        items[1].rejection = new MemcachedReply(BinaryMemcacheResponseStatus.KEY_EEXISTS, 0, new byte[0]);
+        assertThat(decision.conclude(items)).isFalse();
+        decision.giveUp();
+        assertThatThrownBy(decision.result::join).hasCauseInstanceOf(StoreUnavailableException.class);
+        assertThat(Charges.peek(store, charges.get(0)).used()).isZero();
     }
 
     @Test
