@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.restassured.path.json.JsonPath;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -24,7 +25,7 @@ public final class Browser implements AutoCloseable {
     private final Child driver;
     private String session = "/session";
 
-    public Browser(Path profile) {
+    public Browser() {
         String chromium = Programs.require("chromium", "chromium");
         driver = new Child(Programs.require("chromedriver", "chromium-driver"), "--port=" + port).awaitPort(port);
         List<String> arguments = new ArrayList<>(List.of(
@@ -36,7 +37,7 @@ public final class Browser implements AutoCloseable {
                 "--disable-component-update",
                 "--disable-sync",
                 "--window-size=1440,1080",
-                "--user-data-dir=" + profile,
+                "--user-data-dir=" + newProfile(),
                 "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1"));
         if (System.getProperty("user.name").equals("root")) {
             arguments.add("--no-sandbox");
@@ -45,6 +46,16 @@ public final class Browser implements AutoCloseable {
         session += "/"
                 + post("", Map.of("capabilities", Map.of("alwaysMatch", options)))
                         .getString("value.sessionId");
+    }
+
+    /** Chromium's helpers can still write here after it has quit, which would fail the deletion of a temporary folder. */
+    private static Path newProfile() {
+        try {
+            return Files.createTempDirectory(Files.createDirectories(Path.of("target", "chromium")), "profile")
+                    .toAbsolutePath();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     private JsonPath post(String command, Map<String, Object> body) {

@@ -260,7 +260,8 @@ class AdminIT {
             Child.eventually(() -> node.metric("sluice_reload_failures_total") == 1);
             assertThat(node.metric("sluice_rules_stale")).isEqualTo(1);
             assertThat(node.data("invented-1")).isEqualTo(429);
-            assertThat(node.child().output()).contains("raise -Xmx").doesNotContain("OutOfMemory");
+            Child.eventually(() -> node.child().output().contains("raise -Xmx"));
+            assertThat(node.child().output()).doesNotContain("OutOfMemory");
         }
     }
 

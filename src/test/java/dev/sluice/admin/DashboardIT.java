@@ -21,9 +21,6 @@ import org.junit.jupiter.api.io.TempDir;
 class DashboardIT {
     private static final String TAG = "<img src=x onerror=document.title='owned'>";
 
-    @TempDir
-    static Path profile;
-
     private static Browser browser;
 
     @TempDir
@@ -31,7 +28,7 @@ class DashboardIT {
 
     @BeforeAll
     static void openBrowser() {
-        browser = new Browser(profile);
+        browser = new Browser();
     }
 
     @AfterAll

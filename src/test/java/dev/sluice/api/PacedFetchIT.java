@@ -107,7 +107,7 @@ class PacedFetchIT extends StartsServers {
         site.start();
         run(() -> site.stop(0));
         Node sluice = sluice();
-        Browser browser = run(new Browser(folder.resolve("profile")));
+        Browser browser = run(new Browser());
         browser.open("http://127.0.0.1:" + site.getAddress().getPort() + "/");
         assertPaced(
                 browser.evaluate("import('/index.js').then(module => " + THIRTY_CALLS + "(module, 'http://127.0.0.1:"

@@ -26,6 +26,8 @@ class ServiceIT {
     @Test
     void withNoConfigurationTheFourthRequestIsRefusedUntilRetryAfter() {
         try (Node node = new Node().ready()) {
+            // This comes first because the test's own client is slow to start, and the window is only 10 s.
+            node.http().get("/nowhere").then().statusCode(404).body("error", equalTo("Not found"));
             node.http()
                     .header("X-Client-Id", "ana")
                     .get("/data")
@@ -44,7 +46,6 @@ class ServiceIT {
             assertThat(node.get("/data?a|b=%zz").status()).isEqualTo(200);
 
             assertThat(node.get("/%zz").body()).isEqualTo("{\"error\":\"Bad request\"}");
-            node.http().get("/nowhere").then().statusCode(404).body("error", equalTo("Not found"));
             Stream.of("live", "ready", "started")
                     .forEach(probe ->
                             node.http().get("/q/health/" + probe).then().statusCode(200));

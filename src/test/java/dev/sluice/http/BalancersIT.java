@@ -185,13 +185,12 @@ class BalancersIT {
 
     @ParameterizedTest
     @EnumSource
-    void aPageOnAnotherOriginReadsItsRefusalAndPreflightsAreFree(Balancer which, @TempDir Path profile)
-            throws IOException {
+    void aPageOnAnotherOriginReadsItsRefusalAndPreflightsAreFree(Balancer which) throws IOException {
         start(
                 which,
                 UnaryOperator.identity(),
                 Node.rules("{cors: {origins: 'http://127.0.0.1:*'}, rules: [{name: r, limits: 4/minute}]}"));
-        try (Browser browser = new Browser(profile)) {
+        try (Browser browser = new Browser()) {
             browser.open("http://127.0.0.1:" + backend.getAddress().getPort() + "/page");
             String fetch = "fetch('http://127.0.0.1:" + port + "/' + Math.random(), {headers: {'X-Page': '1'}})"
                     + ".then(answer => [answer.status, answer.headers.get('RateLimit').split(';')[1], answer.headers.has('Retry-After')].join(' '))";

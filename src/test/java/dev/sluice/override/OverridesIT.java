@@ -60,9 +60,10 @@ class OverridesIT {
             restartAll(redis);
             String id = block(0, "mallory", ", 'note': 'abuse'");
             String ended = block(1, "eve", "");
-            block(2, "trudy", ", 'for': '3s'");
-            awaitEverywhere("trudy", 429);
             awaitEverywhere("mallory", 429);
+            awaitEverywhere("eve", 429);
+            block(2, "trudy", ", 'for': '8s'");
+            awaitEverywhere("trudy", 429);
             assertThat(new Admin(nodes.get(2)).delete("overrides/" + ended)).isEqualTo(204);
             awaitEverywhere("eve", 200);
             awaitEverywhere("trudy", 200);

@@ -181,6 +181,10 @@ class ProxyIT {
             try {
                 nodes.forEach(Node::ready);
                 Node reader = nodes.get(0);
+                // A cold node's first connection to the backend can take longer than the timeout.
+                ports.forEach(own -> Child.eventually(() -> Wire.get(own, "/").status() == 200));
+                Child.eventually(() -> reader.remaining("{'ip': '127.0.0.1'}") == 5);
+                backend.requests.set(0);
                 for (String ending : List.of("hang-up", "crash", "timeout", "kill")) {
                     List<Wire> held = IntStream.range(0, 5)
                             .mapToObj(i -> new Wire(ports.get(i % 3))

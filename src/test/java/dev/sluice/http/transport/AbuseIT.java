@@ -192,10 +192,12 @@ class AbuseIT {
     void fiveThousandIdleConnectionsAndTenThousandWaitersWithLargeCookies() {
         spendTheQueuedRule();
         String cookie = "Cookie: " + "x".repeat(30_000);
-        List<Wire> idle = Stream.generate(() -> connect(attacker)).limit(5_000).toList();
-        assertThat(idle)
-                .allMatch(wire ->
-                        wire.send(Wire.request("GET", "/data", cookie)).read().status() == 200);
+        // Each connection sends its request at once, because one that stays silent is closed after 10 s.
+        List<Wire> idle = new ArrayList<>();
+        for (int i = 0; i < 5_000; i++) {
+            idle.add(connect(attacker).send(Wire.request("GET", "/data", cookie)));
+            assertThat(idle.get(i).read().status()).isEqualTo(200);
+        }
         for (int i = 0; i < 10_000; i++) {
             connect("127.0.0.1")
                     .send(Wire.request(

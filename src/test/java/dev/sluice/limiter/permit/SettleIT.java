@@ -2,10 +2,13 @@ package dev.sluice.limiter.permit;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.Child;
 import dev.sluice.Node;
 import dev.sluice.RedisServer;
 import dev.sluice.Wire;
 import io.vertx.core.json.JsonObject;
+import java.time.LocalTime;
+import java.time.ZoneOffset;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -31,6 +34,8 @@ class SettleIT {
                 Node other = node(redis)) {
             one.ready();
             other.ready();
+            // The month must not end during the test.
+            Child.eventually(() -> LocalTime.now(ZoneOffset.UTC).isBefore(LocalTime.of(23, 59, 30)));
             String first = one.check("{'client': 'a'}").getString("permit");
             String second = one.check("{'client': 'a', 'cost': 5}").getString("permit");
             assertThat(one.check("{'client': 'a'}").getString("refusedBy")).isEqualTo("slots");

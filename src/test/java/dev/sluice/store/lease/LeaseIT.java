@@ -18,24 +18,30 @@ class LeaseIT {
 
     @Test
     void atTwiceTheLoadRealNodesKeepTheBoundUseTheLimitAndSeldomCallRedis() {
-        String rules =
-                Node.rules("rules: [{name: all, per: global, sync: lease, limits: 5000/4s, on-store-failure: deny}]");
+        String rules = Node.rules("""
+                rules:
+                  - {name: all, match: {client: ana}, per: global, sync: lease, limits: 5000/4s, on-store-failure: deny}
+                  - {name: warm-up, match: {client: ben}, per: global, sync: lease, limits: 5000/s}
+                """);
         try (RedisServer redis = new RedisServer().start();
                 Node a = new Node(rules, RedisServer.hosts(redis), "sluice.store-timeout=20s");
                 Node b = new Node(rules, RedisServer.hosts(redis), "sluice.store-timeout=20s")) {
             List<Node> nodes = List.of(a.ready(), b.ready());
+            // A cold JVM cannot take the load in the first window, which would shift all the later ones.
+            nodes.forEach(
+                    node -> new Load().on(node.port(), 10_000, 5, n -> "ben").finish());
+            long callsBefore = redis.scriptCalls();
             Load load = new Load().paced(125);
             IntStream.range(0, 4).forEach(i -> load.on(nodes.get(i % 2).port(), 13_500, 5, n -> "ana"));
 
             assertThat(load.finish()).containsOnlyKeys(200, 429);
             Admissions admissions = load.admissions();
             long used = admissions.between(WINDOW, 5 * WINDOW);
-            System.out.printf(
-                    "%.1f%% used, %d admissions a call%n",
-                    used * 25.0 / LIMIT, admissions.count() / redis.scriptCalls());
+            long admissionsPerCall = admissions.count() / (redis.scriptCalls() - callsBefore);
+            System.out.printf("%.1f%% used, %d admissions a call%n", used * 25.0 / LIMIT, admissionsPerCall);
             assertThat(admissions.busiestWindow(WINDOW)).isLessThanOrEqualTo(LIMIT);
             assertThat(used).isGreaterThanOrEqualTo(4 * LIMIT * 9L / 10);
-            assertThat(admissions.count() / redis.scriptCalls()).isGreaterThanOrEqualTo(20);
+            assertThat(admissionsPerCall).isGreaterThanOrEqualTo(20);
         }
     }
 

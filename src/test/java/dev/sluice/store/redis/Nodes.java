@@ -61,13 +61,22 @@ final class Nodes implements AutoCloseable {
         return statuses.getOrDefault(200, 0L);
     }
 
-    /** Five seconds is the promise, and many times what it takes. */
+    /** Waits until nodes that have just started use Redis. */
+    void awaitStart() {
+        Child.eventually(this::useRedis);
+    }
+
+    /** Waits until the nodes are back on Redis. Five seconds is the promise, and many times what it takes. */
     void awaitRedis() {
         await().pollInterval(Duration.ofMillis(50))
                 .atMost(Duration.ofSeconds(5))
-                .until(() -> all.stream()
-                        .allMatch(node -> IntStream.range(0, 12)
-                                .allMatch(i -> check(node, "probe", "c" + i).status() == 200)));
+                .until(this::useRedis);
+    }
+
+    private boolean useRedis() {
+        return all.stream()
+                .allMatch(node -> IntStream.range(0, 12)
+                        .allMatch(i -> check(node, "probe", "c" + i).status() == 200));
     }
 
     @Override

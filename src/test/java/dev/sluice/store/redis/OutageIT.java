@@ -31,7 +31,7 @@ class OutageIT extends StartsServers {
 
     private Nodes nodesOn(RedisServer redis) {
         Nodes nodes = run(new Nodes(RedisServer.hosts(redis)));
-        nodes.awaitRedis();
+        nodes.awaitStart();
         Nodes.awaitAcquaintance(nodes.all);
         assertThat(nodes.offer(5)).isEqualTo(10);
         nodes.all.forEach(node -> node.remaining("{'path': '/data'}"));
@@ -195,7 +195,7 @@ class OutageIT extends StartsServers {
                 RedisServer.hosts(sentinels),
                 "quarkus.redis.client-type=sentinel",
                 "quarkus.redis.master-name=limits"));
-        nodes.awaitRedis();
+        nodes.awaitStart();
         Nodes.awaitAcquaintance(nodes.all);
         assertThat(nodes.offer(5)).isEqualTo(10);
         Child.eventually(() -> Stream.of(sentinels)
@@ -221,7 +221,7 @@ class OutageIT extends StartsServers {
         cluster.forEach(this::run);
         Nodes nodes = run(
                 new Nodes(RedisServer.hosts(cluster.get(0)), "quarkus.redis.client-type=cluster", "sluice.share=0.5"));
-        nodes.awaitRedis();
+        nodes.awaitStart();
         Node node = nodes.all.get(0);
         List<String> clients = IntStream.range(0, 30).mapToObj(i -> "c" + i).toList();
         Predicate<String> admitted =
