@@ -106,8 +106,6 @@ public final class Soak {
                     .toString()
                     .lines()
                     .filter(line -> line.matches(".* (ERROR|SEVERE) .*"))
-                    // Vert.x reports the broken HTTP/2 opening that Mischief sends on purpose.
-                    .filter(line -> !line.contains("First received frame was not SETTINGS"))
                     .toList();
             errors.stream().limit(10).forEach(System.out::println);
             passed = !List.of(soak.judgeAnswers(), soak.judgeMemory(), errors.isEmpty())

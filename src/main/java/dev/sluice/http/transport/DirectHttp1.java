@@ -14,7 +14,6 @@ import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.vertx.core.MultiMap;
-import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -62,8 +61,12 @@ final class DirectHttp1 extends ChannelInboundHandlerAdapter {
     }
 
     private @Nullable Call accept(ChannelHandlerContext context, HttpRequest request) {
+        // A request that could not be decoded has Netty's kind of headers, and not Vert.x's.
+        if (request.decoderResult().isFailure()) {
+            return null;
+        }
         MultiMap headers = (MultiMap) request.headers();
-        Route route = request.decoderResult().isSuccess() ? routes.find(request.uri(), headers) : null;
+        Route route = routes.find(request.uri(), headers);
         String host = route != null && isPlain(request, headers) ? headers.get(HttpHeaderNames.HOST) : null;
         return route == null || hosts.hostOf(host) == null
                 ? null
@@ -97,16 +100,6 @@ final class DirectHttp1 extends ChannelInboundHandlerAdapter {
             call.hangUp();
         }
         context.fireChannelInactive();
-    }
-
-    /** Until its first request, Vert.x has no handler here for a peer that breaks its connection off. */
-    @Override
-    public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
-        if (failure instanceof IOException) {
-            var unused = context.close();
-        } else {
-            context.fireExceptionCaught(failure);
-        }
     }
 
     private final class Call extends DirectCall {

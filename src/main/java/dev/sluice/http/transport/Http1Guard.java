@@ -19,6 +19,7 @@ import io.netty.handler.codec.http.TooLongHttpHeaderException;
 import io.netty.util.AsciiString;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.http.impl.VertxHttpRequestDecoder;
+import java.io.IOException;
 import java.lang.reflect.Field;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -91,6 +92,16 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol {
             guard.resumeReading();
         }
         reportMemory(ctx);
+    }
+
+    /** Until its first request, Vert.x has no handler here for a peer that breaks its connection off. */
+    @Override
+    public void exceptionCaught(ChannelHandlerContext ctx, Throwable failure) {
+        if (failure instanceof IOException) {
+            var unused = ctx.close();
+        } else {
+            ctx.fireExceptionCaught(failure);
+        }
     }
 
     private boolean mustWait() {

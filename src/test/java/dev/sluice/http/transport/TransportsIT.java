@@ -13,6 +13,9 @@ import dev.sluice.Wire;
 import io.netty.buffer.Unpooled;
 import io.netty.handler.codec.http2.DefaultHttp2HeadersDecoder;
 import io.netty.handler.codec.http2.Http2Exception;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.Socket;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -189,6 +192,30 @@ class TransportsIT extends StartsServers {
             statuses.add(direct.status());
         }
         assertThat(statuses).contains(200, 400, 401, 403, 404, 405, 413, 429);
+    }
+
+    @Test
+    void bytesThatAreNotHttpEndTheirConnectionWithoutALogLine() throws IOException {
+        int proxy = Child.freePort();
+        Node node = run(new Node("sluice.upstream=http://127.0.0.1:" + Child.freePort(), "sluice.proxy-port=" + proxy))
+                .ready();
+        String preface = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
+        for (int port : List.of(node.port(), proxy)) {
+            try (Socket reset = new Socket(InetAddress.getLoopbackAddress(), port)) {
+                reset.getOutputStream().write("GET /".getBytes(UTF_8));
+                reset.setSoLinger(true, 0);
+                assertThat(Stream.of(
+                                "\0\1 not HTTP\r\n\r\n", "GET / HTTP/x\r\n\r\n", "GET / HTTP/1.1\r\n\1: x\r\n\r\n"))
+                        .allMatch(
+                                bytes -> run(new Wire(port)).send(bytes).read().status() == 400);
+            }
+            assertThat(Stream.of(
+                            preface + Http2Wire.frame(Http2Wire.DATA, 0, 1, "four"),
+                            preface + Http2Wire.frame(Http2Wire.SETTINGS, 0, 0, "x"),
+                            Http2Wire.preface(0) + Http2Wire.frame(Http2Wire.DATA, 0, 0, "four")))
+                    .allMatch(bytes -> run(new Wire(port)).send(bytes).awaitClose());
+        }
+        assertThat(node.child().output()).doesNotContain("ERROR", "WARN");
     }
 
     private static String slow() {
