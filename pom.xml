@@ -22,7 +22,7 @@
     <!-- The packages that only the service has. All the others make up sluice-core. -->
     <server.packages>dev/sluice/admin/**, dev/sluice/app/**, dev/sluice/audit/**, dev/sluice/cli/**, dev/sluice/grpc/**,
       dev/sluice/http/gateway/**, dev/sluice/http/server/**, dev/sluice/http/transport/**,
-      dev/sluice/json/**, dev/sluice/proxy/**, dev/sluice/store/memcached/**</server.packages>
+      dev/sluice/proxy/**, dev/sluice/store/memcached/**</server.packages>
     <library>${project.build.directory}/sluice-core</library>
     <jmh.version>1.37</jmh.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.*</errorprone>

@@ -1,16 +1,11 @@
 package dev.sluice.json;
 
-import com.fasterxml.jackson.core.StreamReadFeature;
-import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.json.JsonMapper;
 import dev.sluice.core.Limit;
 import dev.sluice.core.Micros;
 import dev.sluice.request.Request;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
-import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,11 +19,6 @@ public final class CallJson {
     /** How the request behind a permit ended. */
     public record Settle(
             String permit, @Nullable Long cost, @Nullable Integer status) {}
-
-    private static final ObjectMapper JSON = JsonMapper.builder()
-            .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
-            .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
-            .build();
 
     private CallJson() {}
 
@@ -50,12 +40,7 @@ public final class CallJson {
     }
 
     public static Settle settle(byte[] json) {
-        JsonNode body;
-        try {
-            body = JSON.readTree(json);
-        } catch (IOException e) {
-            throw new BadInputException("Malformed JSON");
-        }
+        JsonNode body = StrictJson.body(json);
         if (!body.path("permit").isTextual()) {
             throw new BadInputException("Expected a JSON object with a \"permit\"");
         }

@@ -1,6 +1,7 @@
 package dev.sluice.override;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.sluice.json.StrictJson;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.ThrottledLog;
 import java.io.IOException;
@@ -33,7 +34,7 @@ record OverrideList(Map<String, StoredOverride> made, Map<String, Instant> ended
         Map<String, Instant> ended = new HashMap<>();
         for (String line : text.lines().toList()) {
             try {
-                JsonNode json = StoredOverride.JSON.readTree(line);
+                JsonNode json = StrictJson.JSON.readTree(line);
                 if (json.path("format").asInt() > FORMAT) {
                     throw new BadInputException(
                             "the overrides have format " + json.get("format").asInt() + ", which needs a newer Sluice");
@@ -53,11 +54,11 @@ record OverrideList(Map<String, StoredOverride> made, Map<String, Instant> ended
 
     String text() {
         return Stream.of(
-                        Stream.of(StoredOverride.JSON.createObjectNode().put("format", FORMAT)),
+                        Stream.of(StrictJson.JSON.createObjectNode().put("format", FORMAT)),
                         newestFirst().stream().map(StoredOverride::toJson),
                         new TreeMap<>(ended)
                                 .entrySet().stream()
-                                        .map(entry -> StoredOverride.JSON
+                                        .map(entry -> StrictJson.JSON
                                                 .createObjectNode()
                                                 .put("ended", entry.getKey())
                                                 .put("at", entry.getValue().toString())))

@@ -1,17 +1,15 @@
 package dev.sluice.override;
 
-import com.fasterxml.jackson.core.StreamReadFeature;
-import com.fasterxml.jackson.databind.DeserializationFeature;
+import static dev.sluice.json.StrictJson.JSON;
+
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
+import dev.sluice.json.StrictJson;
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.file.OverrideReader;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
-import java.io.IOException;
 import java.security.SecureRandom;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -33,22 +31,13 @@ public record StoredOverride(
         @Nullable String note,
         Instant createdAt,
         @Nullable Instant expiresAt) {
-    static final ObjectMapper JSON = JsonMapper.builder()
-            .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
-            .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
-            .build();
 
     private static final List<String> DEFINITION = List.of("match", "limits", "cost", "resets");
     private static final int MAX_NOTE_LENGTH = 500;
 
     /** Reads the body of a call to make an override. Throws {@link BadInputException}. */
     static StoredOverride requested(byte[] json, Attributes attributes, Instant now) {
-        JsonNode body;
-        try {
-            body = JSON.readTree(json);
-        } catch (IOException e) {
-            throw new BadInputException("Malformed JSON");
-        }
+        JsonNode body = StrictJson.body(json);
         if (!body.path("rule").isTextual()) {
             throw new BadInputException("Expected a JSON object with a \"rule\"");
         }

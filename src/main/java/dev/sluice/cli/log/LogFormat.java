@@ -1,11 +1,10 @@
 package dev.sluice.cli.log;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.fasterxml.jackson.databind.ObjectReader;
+import dev.sluice.json.StrictJson;
 import dev.sluice.request.TrustedProxies;
 import dev.sluice.rules.Attributes;
 import dev.sluice.util.BadInputException;
@@ -28,10 +27,9 @@ final class LogFormat {
             "\\[pod/\\S+] ",
             "[\\w.-]++ ++\\| "));
 
-    private final ObjectMapper mapper = JsonMapper.builder()
-            .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
-            .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS, DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
-            .build();
+    private static final ObjectReader READER =
+            StrictJson.JSON.reader(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS);
+
     private final TextFormats text;
     private final JsonFormats json;
 
@@ -71,9 +69,9 @@ final class LogFormat {
     }
 
     /** The parser's own words can quote the line, and names in it may be secrets. */
-    private JsonNode parse(String line) {
+    private static JsonNode parse(String line) {
         try {
-            return mapper.readTree(line);
+            return READER.readTree(line);
         } catch (JsonProcessingException e) {
             throw new BadInputException("the line is not valid JSON, or repeats a field");
         }
