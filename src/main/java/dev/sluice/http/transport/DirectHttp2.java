@@ -4,6 +4,7 @@ import dev.sluice.http.RequestHead;
 import dev.sluice.http.server.DirectRoutes;
 import dev.sluice.http.server.Route;
 import dev.sluice.request.Address;
+import dev.sluice.util.DeferredTask;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -24,9 +25,12 @@ final class DirectHttp2 {
     private final Http2ConnectionHandler codec;
     private final Address peer;
     private final HostCheck hosts = new HostCheck();
-    private boolean flushDue;
 
-    DirectHttp2(DirectRoutes routes, Http2ConnectionHandler codec, Address peer) {
+    /** One flush serves all the answers of a turn of the event loop. */
+    private final DeferredTask flush;
+
+    DirectHttp2(DirectRoutes routes, Http2ConnectionHandler codec, ChannelHandlerContext ofCodec, Address peer) {
+        this.flush = new DeferredTask(ofCodec.executor(), () -> codec.flush(ofCodec));
         this.routes = routes;
         this.codec = codec;
         this.peer = peer;
@@ -102,18 +106,7 @@ final class DirectHttp2 {
                 var unusedTrailers =
                         codec.encoder().writeHeaders(context, stream, trailers, 0, true, context.newPromise());
             }
-            flushSoon(context);
-        }
-    }
-
-    /** One flush serves all the answers of this turn of the event loop. */
-    private void flushSoon(ChannelHandlerContext context) {
-        if (!flushDue) {
-            flushDue = true;
-            context.executor().execute(() -> {
-                flushDue = false;
-                codec.flush(context);
-            });
+            flush.request();
         }
     }
 }

@@ -49,10 +49,10 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
     private long unfinishedSinceNanos;
 
     /** {@code bytesSeen} of the connection's preface have already gone by. The proxy's port has no {@code routes}, and its streams may last for as long as they move. */
-    Http2Guard(Http2ConnectionHandler codec, ConnectionGuard guard, int bytesSeen, @Nullable DirectRoutes routes) {
+    Http2Guard(ChannelHandlerContext ofCodec, ConnectionGuard guard, int bytesSeen, @Nullable DirectRoutes routes) {
         this.proxy = routes == null;
-        this.direct = routes == null ? null : new DirectHttp2(routes, codec, guard.peer());
-        this.codec = codec;
+        this.codec = (Http2ConnectionHandler) ofCodec.handler();
+        this.direct = routes == null ? null : new DirectHttp2(routes, codec, ofCodec, guard.peer());
         this.guard = guard;
         this.frames = new Http2Frames(bytesSeen);
         this.unfinishedSinceNanos = guard.activeNanos();

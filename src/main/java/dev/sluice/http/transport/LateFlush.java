@@ -1,17 +1,21 @@
 package dev.sluice.http.transport;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.util.DeferredTask;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.netty.channel.ChannelPromise;
 import io.vertx.core.http.HttpConnection;
 import io.vertx.core.net.impl.ConnectionBase;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Sends a connection's answers once its event loop has read from all that were ready. Deciding many requests and then
  * sending many answers costs less than taking turns: caches stay warm, and a local balancer is woken less often.
  */
 public final class LateFlush extends ChannelOutboundHandlerAdapter {
-    private boolean due;
+    private @Nullable DeferredTask flush;
 
     LateFlush() {}
 
@@ -21,14 +25,13 @@ public final class LateFlush extends ChannelOutboundHandlerAdapter {
     }
 
     @Override
+    public void handlerAdded(ChannelHandlerContext context) {
+        flush = new DeferredTask(context.executor(), context::flush);
+    }
+
+    @Override
     public void flush(ChannelHandlerContext context) {
-        if (!due) {
-            due = true;
-            context.executor().execute(() -> {
-                due = false;
-                context.flush();
-            });
-        }
+        requireNonNull(flush).request();
     }
 
     @Override

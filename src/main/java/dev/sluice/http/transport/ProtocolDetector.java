@@ -43,7 +43,7 @@ final class ProtocolDetector extends ChannelInboundHandlerAdapter {
         Http2ConnectionHandler http2 = context.pipeline().get(Http2ConnectionHandler.class);
         if (http2 != null) {
             Http2Opening.watch(http2);
-            Http2Guard streams = new Http2Guard(http2, guard, passed, routes);
+            Http2Guard streams = new Http2Guard(context.pipeline().context(http2), guard, passed, routes);
             context.pipeline().addAfter(context.name(), null, streams);
             guard.speak(streams);
             detected = true;

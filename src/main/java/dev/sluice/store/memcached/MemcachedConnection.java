@@ -3,7 +3,9 @@ package dev.sluice.store.memcached;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
+import dev.sluice.store.shared.DeadlineSteps;
 import dev.sluice.store.shared.StoreUnavailableException;
+import dev.sluice.util.DeferredTask;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
@@ -35,27 +37,24 @@ import org.jspecify.annotations.Nullable;
 final class MemcachedConnection extends SimpleChannelInboundHandler<FullBinaryMemcacheResponse> {
     private static final int MAX_VALUE_BYTES = 2 << 20;
 
-    /** A deadline is counted in steps, so that a pause of this node can use up only one of them. */
-    private static final int DEADLINE_STEPS = 4;
-
     private record Call(CompletableFuture<MemcachedReply> reply, long lastStep) {}
 
     private final Deque<Call> calls = new ArrayDeque<>();
     private final Map<String, String> statistics = new HashMap<>();
     private final EventLoop loop;
     private final ChannelFuture connected;
+    private final DeferredTask flush;
     private final long stepMillis;
     private final Consumer<String> onFault;
     private long step;
     private boolean ticking;
-    private boolean flushDue;
     private boolean closed;
 
     /** Starts to connect. {@code onFault} hears why the connection has ended. */
     MemcachedConnection(
             Bootstrap bootstrap, EventLoop loop, SocketAddress address, long timeoutMillis, Consumer<String> onFault) {
         this.loop = loop;
-        this.stepMillis = Math.max(1, timeoutMillis / DEADLINE_STEPS);
+        this.stepMillis = DeadlineSteps.millis(timeoutMillis);
         this.onFault = onFault;
         connected = bootstrap
                 .clone(loop)
@@ -70,6 +69,7 @@ final class MemcachedConnection extends SimpleChannelInboundHandler<FullBinaryMe
                     }
                 })
                 .connect(address);
+        flush = new DeferredTask(loop, () -> connected.channel().flush());
     }
 
     /** Completes when calls may be sent. If it cannot connect, the connection ends with that fault instead. */
@@ -87,7 +87,7 @@ final class MemcachedConnection extends SimpleChannelInboundHandler<FullBinaryMe
         if (closed) {
             return failedFuture(new StoreUnavailableException());
         }
-        Call call = new Call(new CompletableFuture<>(), step + DEADLINE_STEPS);
+        Call call = new Call(new CompletableFuture<>(), step + DeadlineSteps.COUNT);
         calls.add(call);
         Channel channel = connected.channel();
         var message = new DefaultFullBinaryMemcacheRequest(
@@ -95,13 +95,7 @@ final class MemcachedConnection extends SimpleChannelInboundHandler<FullBinaryMe
                 Unpooled.wrappedBuffer(request.extras()),
                 Unpooled.wrappedBuffer(request.value()));
         var unused = channel.write(message.setOpcode(request.opcode()).setCas(request.cas()), channel.voidPromise());
-        if (!flushDue) {
-            flushDue = true;
-            loop.execute(() -> {
-                flushDue = false;
-                channel.flush();
-            });
-        }
+        flush.request();
         watchDeadline();
         return call.reply();
     }

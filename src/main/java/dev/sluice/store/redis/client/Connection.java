@@ -1,5 +1,6 @@
 package dev.sluice.store.redis.client;
 
+import dev.sluice.store.shared.DeadlineSteps;
 import dev.sluice.store.shared.StoreUnavailableException;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -28,9 +29,6 @@ import org.jspecify.annotations.Nullable;
 final class Connection {
     static final int MAX_PENDING = 32_768;
 
-    /** A deadline is counted in steps, so that a pause of this node can use up only one of them. */
-    private static final int DEADLINE_STEPS = 4;
-
     /** One way to sign in. */
     private record Credentials(boolean fromUri, boolean fromSetting) {}
 
@@ -56,7 +54,7 @@ final class Connection {
             opened = reachableHost().compose(host -> connect(host, 0, opening));
         }
         Promise<Response> answer = Promise.promise();
-        Deadline deadline = new Deadline(answer, Math.max(1, timeoutMillis / DEADLINE_STEPS));
+        Deadline deadline = new Deadline(answer, DeadlineSteps.millis(timeoutMillis));
         opened.compose(connection -> connection.send(request)).onComplete(outcome -> {
             deadline.cancel();
             if (outcome.succeeded()) {
@@ -126,7 +124,7 @@ final class Connection {
     private final class Deadline {
         private final Promise<?> answer;
         private final long stepMillis;
-        private int stepsLeft = DEADLINE_STEPS;
+        private int stepsLeft = DeadlineSteps.COUNT;
         private long timer;
 
         Deadline(Promise<?> answer, long stepMillis) {
