@@ -14,6 +14,7 @@ import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Limit;
 import dev.sluice.core.ManualClock;
 import dev.sluice.core.Mode;
+import dev.sluice.core.Permit;
 import dev.sluice.core.Reading;
 import dev.sluice.core.Sharing;
 import dev.sluice.core.Store;
@@ -29,6 +30,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** Three nodes take turns to serve one counter, while the store comes and goes. */
 class OutageSimulationTest {
@@ -134,6 +136,46 @@ class OutageSimulationTest {
         node.network.unanswered = charge -> false;
         clock.advance(SECOND);
         assertThat(Charges.peek(shared, stuck).used()).isEqualTo(2);
+    }
+
+    @Test
+    void aChargeThatIsCancelledWhileItsWriteBackIsInDoubtDoesNotStay() {
+        ManualClock clock = new ManualClock(Charges.START);
+        Store shared = rig.emptyStore(clock);
+        Charge slot = Charges.sliding("r", "ana", limit(9, 300));
+        SimulatedNode node = nodeInAnOutage(clock, slot.spec());
+        node.network.unanswered = charge -> true;
+
+        Permit cancelled = node.ask(Mode.CONSUME, slot).permit();
+        node.ask(Mode.CONSUME, slot);
+        clock.advance(SECOND);
+        node.await(cancelled.cancel(node.store));
+        node.network.down = false;
+        node.network.unanswered = charge -> false;
+        clock.advance(SECOND);
+        assertThat(Charges.peek(shared, slot).used()).isEqualTo(1);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"SLIDING_WINDOW", "FIXED_WINDOW"})
+    void chargesFromEitherSideOfAnOutageCanBeCancelledInAnyOrder(Algorithm algorithm) {
+        ManualClock clock = new ManualClock(Charges.START);
+        Store shared = rig.emptyStore(clock);
+        Limit limit = limit(9, 300);
+        Charge slot = Charges.charge(Charges.spec("r", algorithm, limit), "ana", List.of(limit), 1);
+        SimulatedNode node = nodeInAnOutage(clock, slot.spec());
+        List<Permit> newestFirst = new ArrayList<>();
+        for (int i = 0; i < 4; i++) {
+            node.network.down = i > 0;
+            newestFirst.add(0, node.ask(Mode.CONSUME, slot).permit());
+            clock.advance(700 * MILLI);
+        }
+        node.network.down = false;
+        clock.advance(SECOND);
+        assertThat(Charges.peek(shared, slot).used()).isEqualTo(4);
+
+        newestFirst.forEach(permit -> node.await(permit.cancel(node.store)));
+        assertThat(Charges.peek(shared, slot).used()).isZero();
     }
 
     private static SimulatedNode nodeInAnOutage(ManualClock clock, CounterSpec spec) {

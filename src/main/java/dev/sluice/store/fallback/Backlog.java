@@ -1,5 +1,7 @@
 package dev.sluice.store.fallback;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.algorithm.CounterState;
 import dev.sluice.algorithm.LogEdits;
 import dev.sluice.algorithm.SlidingLog;
@@ -12,8 +14,10 @@ import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Entry;
 import dev.sluice.core.Limit;
 import dev.sluice.core.QuotaCalendar;
+import dev.sluice.core.Receipt;
 import dev.sluice.store.memory.MemoryStore;
 import java.math.BigInteger;
+import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
@@ -31,32 +35,37 @@ public final class Backlog {
     /** A long log keeps its times to within this fraction of the window, which bounds the size of one write-back. */
     private static final int SLICES = 4_096;
 
+    /** What the backlog made of a settlement. */
+    public enum Settled {
+        YES,
+        /** The charge is on its way to the store, so neither side can correct it yet. */
+        NOT_YET,
+        /** The store has the charge, or it has stopped counting. */
+        NOT_HERE
+    }
+
     /** The unwritten charges of one counter. */
     public record Item(CounterSpec log, Charge charge, List<Entry> entries) {
         /** The local counter that holds the entries. */
-        public CounterId counter() {
+        private CounterId counter() {
             return new CounterId(log.id(), charge.key());
         }
 
         /** The entries with their ages in place of their times, since the store has a clock of its own. */
         public List<Entry> ages(long nowMicros) {
             return entries.stream()
-                    .map(entry -> new Entry(Math.max(0, nowMicros - time(entry)), entry.cost()))
+                    .map(entry ->
+                            new Entry(Math.max(0, nowMicros - writtenAt(charge.spec(), entry.micros())), entry.cost()))
                     .toList();
-        }
-
-        /** A fixed window takes the middle of the slice, so that the call's delay cannot move a charge to the next period. */
-        private long time(Entry entry) {
-            long slice = log.sliceMicros();
-            return charge.spec().algorithm() == Algorithm.FIXED_WINDOW
-                    ? entry.micros() - entry.micros() % slice + slice / 2
-                    : entry.micros();
         }
     }
 
     private final MemoryStore memory;
     private final Clock clock;
     private volatile Map<String, CounterSpec> inForce = Map.of();
+
+    /** The time of the newest entry of each {@link Item} that is being written. This object's monitor guards it. */
+    private final Map<CounterId, Long> beingWritten = new HashMap<>();
 
     Backlog(MemoryStore memory, Clock clock) {
         this.memory = memory;
@@ -77,6 +86,21 @@ public final class Backlog {
         CounterSpec log =
                 spec.derive(PURPOSE + limits + calendar, Algorithm.SLIDING_WINDOW, spec.retentionMicros(), slice(spec));
         return new Charge(log, charge.key(), List.of(), charge.cost(), 0, charge.origin());
+    }
+
+    /** The stamp of a charge that was recorded at this time. A long log keeps it at the end of its slice. */
+    static Receipt.Stamp stamp(CounterSpec spec, long micros) {
+        long slice = slice(spec);
+        return new Receipt.Stamp(micros, micros - micros % slice + slice - 1, true);
+    }
+
+    /**
+     * The time, on this node's clock, under which a charge is written back. A fixed window takes the middle of the slice,
+     * so that the delay of the call cannot move the charge to the next period.
+     */
+    public static long writtenAt(CounterSpec spec, long micros) {
+        long slice = spec.algorithm() == Algorithm.FIXED_WINDOW ? slice(spec) : 1;
+        return micros - micros % slice + slice / 2;
     }
 
     /** A fixed window needs only the period of a charge, but a slice must never reach across the end of a period. */
@@ -108,8 +132,21 @@ public final class Backlog {
         return memory.keys(log);
     }
 
-    /** The oldest of the counter's unwritten charges, or null if it has none. */
-    public @Nullable Item item(CounterSpec log, CounterKey key) {
+    /**
+     * The oldest of the counter's unwritten charges, or null if it has none or some are being written. Follow it with
+     * {@link #remove} or {@link #putBack}.
+     */
+    public synchronized @Nullable Item take(CounterSpec log, CounterKey key) {
+        Item item = beingWritten.containsKey(new CounterId(log.id(), key)) ? null : item(log, key);
+        if (item != null) {
+            beingWritten.put(
+                    item.counter(),
+                    item.entries().get(item.entries().size() - 1).micros());
+        }
+        return item;
+    }
+
+    private @Nullable Item item(CounterSpec log, CounterKey key) {
         CounterSpec rule = inForce.get(log.ruleId());
         if (rule == null || rule.windows().isEmpty() || !(memory.find(log, key) instanceof SlidingLog state)) {
             return null;
@@ -131,8 +168,14 @@ public final class Backlog {
                         entries.subList(0, Math.min(entries.size(), 2 * SLICES)));
     }
 
+    /** The charges were never sent. */
+    public synchronized void putBack(Item item) {
+        beingWritten.remove(item.counter());
+    }
+
     /** The store has these charges now. */
-    public void remove(Item item) {
+    public synchronized void remove(Item item) {
+        beingWritten.remove(item.counter());
         Charge local = new Charge(item.log(), item.charge().key(), List.of(), 0);
         memory.update(
                 local,
@@ -140,6 +183,16 @@ public final class Backlog {
                 (state, nowMicros) -> state.idle(item.log(), nowMicros)
                         ? state
                         : LogEdits.without((SlidingLog) state, item.entries()));
+    }
+
+    /** Corrects a charge that this node admitted by itself. */
+    public synchronized Settled settle(Receipt receipt, long cost) {
+        Charge local = charge(receipt.charge());
+        Receipt.Stamp stamp = requireNonNull(receipt.stamp());
+        if (stamp.fromMicros() <= beingWritten.getOrDefault(local.counter(), Long.MIN_VALUE)) {
+            return Settled.NOT_YET;
+        }
+        return memory.settle(new Receipt(local, List.of(), stamp), cost).join() ? Settled.YES : Settled.NOT_HERE;
     }
 
     void reset(CounterSpec spec, CounterKey key) {

@@ -1,7 +1,5 @@
 package dev.sluice.store.fallback;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
 import dev.sluice.core.CounterKey;
@@ -102,13 +100,7 @@ public final class Fallback {
         List<Reading> readings = estimates.readings(charge, receipts);
         Receipt.Stamp stamp = logged.stamp();
         if (stamp != null) {
-            return new Receipt(
-                    charge,
-                    readings,
-                    new Receipt.Stamp(
-                            stamp.fromMicros(),
-                            stamp.fromMicros() + logged.charge().spec().sliceMicros(),
-                            true));
+            return new Receipt(charge, readings, Backlog.stamp(charge.spec(), stamp.fromMicros()));
         }
         Receipt receipt = new Receipt(charge, readings, null);
         if (receipt.waitMicros() <= LONGEST_SHARE_WAIT
@@ -185,14 +177,11 @@ public final class Fallback {
         }
     }
 
-    /** Follows a correction to a charge, and says whether the backlog took it, so that the store need not be told. */
-    public boolean settle(Receipt receipt, long cost) {
+    /** Lets the estimates follow a correction to a charge. */
+    public void settle(Receipt receipt, long cost) {
         if (isLocal(receipt.charge())) {
             estimates.settle(receipt, cost);
         }
-        return requireNonNull(receipt.stamp()).local()
-                && memory.settle(new Receipt(Backlog.charge(receipt.charge()), List.of(), receipt.stamp()), cost)
-                        .join();
     }
 
     public void reset(CounterSpec spec, CounterKey key) {

@@ -60,11 +60,8 @@ public final class SharedStore implements Store {
 
     @Override
     public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
-        if (fallback.settle(receipt, cost)) {
-            writeBack.wake();
-            return completedFuture(true);
-        }
-        return writeBack.settle(receipt, cost);
+        fallback.settle(receipt, cost);
+        return writeBack.settlements().settle(receipt, cost);
     }
 
     @Override

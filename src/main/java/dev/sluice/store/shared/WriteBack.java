@@ -1,15 +1,9 @@
 package dev.sluice.store.shared;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.sluice.core.Charge;
 import dev.sluice.core.Clock;
-import dev.sluice.core.CounterId;
 import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Micros;
-import dev.sluice.core.Reading;
-import dev.sluice.core.Receipt;
 import dev.sluice.store.fallback.Backlog;
 import dev.sluice.store.fallback.Fallback;
 import dev.sluice.util.Futures;
@@ -22,13 +16,10 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Queue;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -40,36 +31,27 @@ final class WriteBack {
     private static final long RETRY_MICROS = 100 * Micros.MILLI;
     private static final int PAGE = 256;
 
-    /** A settlement beyond these is dropped, which leaves its charge as it was. */
-    private static final int MAX_SETTLEMENTS = 10_000;
-
-    /** A written-back charge is looked for this far either side of its time, to allow for the delay of the call. */
-    private static final long SLACK_MICROS = Micros.SECOND;
-
     private record Write(Backlog.Item item, long id) {}
-
-    private record Settlement(Receipt receipt, long cost) {}
 
     private final SharedCounters counters;
     private final Fallback fallback;
-    private final RefusalCache refusals;
+    private final Settlements settlements;
     private final Clock clock;
 
     /** Writes that may have run. Each is repeated as it was, and its counter gets no other write until then. */
     private final Queue<Write> unconfirmed = new ConcurrentLinkedQueue<>();
 
-    private final Queue<Settlement> settlements = new LinkedBlockingQueue<>(MAX_SETTLEMENTS);
     private final AtomicBoolean running = new AtomicBoolean();
     private final AtomicBoolean wanted = new AtomicBoolean();
     private final Deque<CounterSpec> logs = new ArrayDeque<>();
     private Iterator<CounterKey> keys = Collections.emptyIterator();
-    private volatile long storeAheadMicros;
+
     private volatile boolean stopped;
 
     WriteBack(SharedCounters counters, Fallback fallback, RefusalCache refusals, Clock clock) {
         this.counters = counters;
         this.fallback = fallback;
-        this.refusals = refusals;
+        this.settlements = new Settlements(counters, fallback.backlog(), refusals, this::wake);
         this.clock = clock;
     }
 
@@ -86,39 +68,8 @@ final class WriteBack {
         stopped = true;
     }
 
-    /** Corrects a charge in the store, now or else once the store is back. */
-    CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
-        CompletableFuture<Boolean> settled = counters.settle(inStoreTime(receipt), cost)
-                .whenComplete((changed, failure) -> {
-                    refusals.forget(receipt.charge().spec(), receipt.charge().key());
-                    if (StoreUnavailableException.leftUnsent(failure)) {
-                        if (!settlements.offer(new Settlement(receipt, cost))) {
-                            LOG.warn(
-                                    () ->
-                                            "Too many settlements are waiting for the store, so some charges will stay as they are");
-                        }
-                        wake();
-                    }
-                });
-        return StoreUnavailableException.orElse(settled, false);
-    }
-
-    private Receipt inStoreTime(Receipt receipt) {
-        Receipt.Stamp stamp = requireNonNull(receipt.stamp());
-        if (!stamp.local()) {
-            return receipt;
-        }
-        long ahead = storeAheadMicros;
-        Receipt.Stamp around = new Receipt.Stamp(
-                stamp.fromMicros() + ahead - SLACK_MICROS, stamp.untilMicros() + ahead + SLACK_MICROS, false);
-        // The readings were of this node's share, so all that is known of each limit is that this charge was in it.
-        Charge charge = receipt.charge();
-        return new Receipt(
-                charge,
-                charge.limits().stream()
-                        .map(limit -> new Reading(limit, limit.burst() - charge.cost(), 0, 0))
-                        .toList(),
-                around);
+    Settlements settlements() {
+        return settlements;
     }
 
     private void writePage() {
@@ -143,35 +94,36 @@ final class WriteBack {
         }
     }
 
-    /** No part of a page waits for another, so a server that is still away does not hold up those that are back. */
+    /**
+     * Settlements go first and alone, because one that times out behind a large write cannot be sent again. Repeats take
+     * at most half of a page, so a server that is still away does not hold up those that are back.
+     */
     private CompletableFuture<Void> nextPage() {
-        List<Write> repeats =
-                Stream.generate(unconfirmed::poll).takeWhile(Objects::nonNull).toList();
-        List<Write> fresh =
-                nextWrites(repeats.stream().map(write -> write.item().counter()).collect(Collectors.toSet()));
-        List<Settlement> due = Stream.generate(settlements::poll)
-                .takeWhile(Objects::nonNull)
-                .limit(PAGE)
-                .toList();
-        // Another pass finds what was added meanwhile, and ends the work if there is nothing.
-        wanted.compareAndSet(false, repeats.size() + fresh.size() + due.size() > 0);
-        return CompletableFuture.allOf(
-                Futures.all(repeats.stream().map(write -> send(write, true))),
-                Futures.all(fresh.stream().map(write -> send(write, false))),
-                Futures.all(due.stream().map(settlement -> settle(settlement.receipt(), settlement.cost()))));
-    }
-
-    private List<Write> nextWrites(Set<CounterId> skipped) {
-        List<Write> page = new ArrayList<>();
         if (logs.isEmpty()) {
             wanted.set(false);
             logs.addAll(fallback.backlog().logs());
             keys = logs.isEmpty() ? keys : fallback.backlog().keys(logs.getFirst());
         }
-        while (page.size() < PAGE && !logs.isEmpty()) {
+        return settlements.retry(PAGE).thenCompose(settled -> {
+            List<Write> repeats = Stream.generate(unconfirmed::poll)
+                    .limit(PAGE / 2)
+                    .takeWhile(Objects::nonNull)
+                    .toList();
+            List<Write> fresh = nextWrites(PAGE - repeats.size());
+            // Another pass finds what was added meanwhile, and ends the work if there is nothing.
+            wanted.compareAndSet(false, repeats.size() + fresh.size() > 0);
+            return Futures.all(Stream.concat(
+                    repeats.stream().map(write -> send(write, true)),
+                    fresh.stream().map(write -> send(write, false))));
+        });
+    }
+
+    private List<Write> nextWrites(int most) {
+        List<Write> page = new ArrayList<>();
+        while (page.size() < most && !logs.isEmpty()) {
             if (keys.hasNext()) {
-                Backlog.Item item = fallback.backlog().item(logs.getFirst(), keys.next());
-                if (item != null && !skipped.contains(item.counter())) {
+                Backlog.Item item = fallback.backlog().take(logs.getFirst(), keys.next());
+                if (item != null) {
                     page.add(new Write(item, ThreadLocalRandom.current().nextLong()));
                 }
             } else {
@@ -185,14 +137,16 @@ final class WriteBack {
     private CompletableFuture<Long> send(Write write, boolean repeat) {
         Backlog.Item item = write.item();
         long nowMicros = clock.nowMicros();
-        return counters.backfill(item.charge(), item.ages(nowMicros), write.id())
+        return Futures.start(() -> counters.backfill(item.charge(), item.ages(nowMicros), write.id()))
                 .whenComplete((storeMicros, failure) -> {
                     if (failure == null) {
-                        storeAheadMicros = storeMicros - nowMicros;
+                        settlements.setStoreAhead(storeMicros - nowMicros);
                         fallback.extendRecovery(item.charge());
                         fallback.backlog().remove(item);
                     } else if (repeat || !StoreUnavailableException.leftUnsent(failure)) {
                         unconfirmed.add(write);
+                    } else {
+                        fallback.backlog().putBack(item);
                     }
                 });
     }
