@@ -7,6 +7,7 @@ import dev.sluice.util.ThrottledLog;
 import java.io.IOException;
 import java.time.DateTimeException;
 import java.time.Instant;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -82,6 +83,22 @@ record OverrideList(Map<String, StoredOverride> made, Map<String, Instant> ended
                                 .thenComparing(Map.Entry.comparingByKey()))
                         .limit(MAX_ENDED)
                         .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)));
+    }
+
+    /**
+     * A list remembers only so many endings. If the other list has reached that cap, and lacks an override that is older
+     * than all of its endings, then that override was ended before them.
+     */
+    OverrideList withoutThoseEndedIn(OverrideList other) {
+        if (other.ended.size() < MAX_ENDED) {
+            return this;
+        }
+        Instant oldest = Collections.min(other.ended.values());
+        Map<String, StoredOverride> kept = new HashMap<>(made);
+        kept.values()
+                .removeIf(override -> !other.made.containsKey(override.id())
+                        && override.createdAt().isBefore(oldest));
+        return new OverrideList(kept, ended);
     }
 
     boolean hasAllOf(OverrideList other) {

@@ -13,7 +13,6 @@ import dev.sluice.util.ThrottledLog;
 import dev.sluice.util.Words;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -68,15 +67,9 @@ public final class Overrides {
     public CompletableFuture<StoredOverride> make(byte[] json) {
         return CompletableFuture.supplyAsync(
                 () -> {
-                    // The newest override wins, so a new one must be the newest even if this node's clock is behind.
-                    Instant now = known.made().values().stream()
-                            .map(other -> other.createdAt().plusMillis(1))
-                            .reduce(rules.now(), BinaryOperator.maxBy(Comparator.naturalOrder()));
-                    StoredOverride override =
-                            StoredOverride.requested(json, rules.fileRules().attributes(), now);
-                    OverrideReader.read(rules.fileRules(), override.rule(), override.definition());
+                    StoredOverride override = requested(json);
                     OverrideList addition = new OverrideList(Map.of(override.id(), override), Map.of());
-                    if (new OverrideList(known.merge(addition, now).made(), Map.of())
+                    if (new OverrideList(known.merge(addition, rules.now()).made(), Map.of())
                                     .text()
                                     .getBytes(UTF_8)
                                     .length
@@ -88,6 +81,18 @@ public final class Overrides {
                     return override;
                 },
                 thread);
+    }
+
+    /** The newest override wins. So a new one is dated after all others, even if this node's clock is behind. */
+    private StoredOverride requested(byte[] json) {
+        StoredOverride override =
+                StoredOverride.requested(json, rules.fileRules().attributes(), rules.now());
+        OverrideReader.read(rules.fileRules(), override.rule(), override.definition());
+        // Another node may have made one a moment ago.
+        publish(OverrideList.EMPTY);
+        return override.dated(known.made().values().stream()
+                .map(other -> other.createdAt().plusMillis(1))
+                .reduce(override.createdAt(), BinaryOperator.maxBy(Comparator.naturalOrder())));
     }
 
     /** The future says whether there was such an override. */
@@ -143,7 +148,9 @@ public final class Overrides {
                 inStore = OverrideList.parse(value.text());
                 lastRead = value;
             }
-            OverrideList next = known.merge(change, rules.now()).merge(inStore, rules.now());
+            OverrideList next = known.withoutThoseEndedIn(inStore)
+                    .merge(change, rules.now())
+                    .merge(inStore, rules.now());
             if (inStore.hasAllOf(next)
                     || store.replace(NAME, value, next.text()).join()) {
                 return next;

@@ -107,6 +107,11 @@ public record StoredOverride(
                 .put("expiresAt", expiresAt == null ? null : expiresAt.toString());
     }
 
+    /** The same override with another place in the order of precedence. It ends when it would have. */
+    StoredOverride dated(Instant created) {
+        return new StoredOverride(id, rule, definition, note, created, expiresAt);
+    }
+
     boolean hasExpired(Instant now) {
         return expiresAt != null && !now.isBefore(expiresAt);
     }

@@ -71,8 +71,9 @@ class OverridesIT {
                             .override("{'rule': 'plan', 'match': {}, 'limits': 'lots'}")
                             .status())
                     .isEqualTo(400);
+            Child.eventually(() -> nodes.get(1).child().output().contains("has expired"));
             assertThat(nodes.get(1).child().output())
-                    .contains("The override " + id + " of the rule \"plan\" is in force", "was ended", "has expired")
+                    .contains("The override " + id + " of the rule \"plan\" is in force", "was ended")
                     .doesNotContain("mallory");
 
             redis.close();
