@@ -34,6 +34,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.yaml.snakeyaml.Yaml;
 
 /** Envoy's own generated client against the packaged program. */
@@ -133,9 +135,11 @@ class EnvoyIT {
         assertThat(summary(call(3, ana().setUnknownFields(negative)))).isEqualTo("OK: OK 3");
     }
 
-    @Test
-    void faultsAreErrorsNotLimits() {
-        start(Node.rules(RULES));
+    /** An access log sends every call through the router. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void faultsAreErrorsNotLimits(boolean accessLog) {
+        start(Node.rules(RULES), "quarkus.http.access-log.enabled=" + accessLog);
         assertThatThrownBy(() -> call(1, descriptor("remote_address", "nowhere")))
                 .hasMessageStartingWith("INVALID_ARGUMENT");
         assertThatThrownBy(() -> call(-1, ana())).hasMessageStartingWith("INVALID_ARGUMENT");

@@ -73,7 +73,10 @@ public final class RouterCall implements HttpCall {
     @Override
     public void send(int status, byte[] body) {
         if (!http.response().ended() && !http.response().closed()) {
-            var unused = http.response().setStatusCode(status).end(Buffer.buffer(body));
+            http.response().setStatusCode(status);
+            // Over HTTP/2 an empty buffer is a frame of its own, but a gRPC error must end with its headers.
+            var unused =
+                    body.length == 0 ? http.response().end() : http.response().end(Buffer.buffer(body));
         }
     }
 }
