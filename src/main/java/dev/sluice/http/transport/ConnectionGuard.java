@@ -142,11 +142,17 @@ final class ConnectionGuard extends ChannelDuplexHandler {
     }
 
     void resumeReading() {
+        if (!paused) {
+            return;
+        }
         paused = false;
-        if (restoreAutoRead) {
-            restoreAutoRead = false;
+        if (channel.config().isAutoRead()) {
+            // Vert.x switched reading on during the pause, and the read that this asked for was held back.
+            channel.read();
+        } else if (restoreAutoRead) {
             channel.config().setAutoRead(true);
         }
+        restoreAutoRead = false;
     }
 
     void speak(Protocol spoken) {

@@ -7,6 +7,8 @@ import dev.sluice.Wire;
 import dev.sluice.request.Address;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.netty.channel.embedded.EmbeddedChannel;
 import io.netty.handler.codec.http.DefaultFullHttpResponse;
 import io.netty.handler.codec.http.HttpResponseStatus;
@@ -14,6 +16,7 @@ import io.netty.handler.codec.http.HttpVersion;
 import io.vertx.core.http.HttpServerOptions;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -62,6 +65,25 @@ class ConnectionsTest {
         answer(waiting);
         assertThat(secondsUntilClosed(waiting)).isEqualTo(300);
         assertThat(connections.count()).isZero();
+    }
+
+    @Test
+    void readingResumesIfVertxSwitchedItOffAndOnAroundAPause() {
+        AtomicInteger reads = new AtomicInteger();
+        EmbeddedChannel channel = connect("192.0.2.1", "");
+        channel.pipeline().addFirst(new ChannelOutboundHandlerAdapter() {
+            @Override
+            public void read(ChannelHandlerContext context) {
+                reads.incrementAndGet();
+            }
+        });
+        ConnectionGuard guard = channel.pipeline().get(ConnectionGuard.class);
+        channel.config().setAutoRead(false);
+        guard.pauseReading();
+        channel.config().setAutoRead(true);
+        assertThat(reads).hasValue(0);
+        guard.resumeReading();
+        assertThat(reads).hasValue(1);
     }
 
     @Test

@@ -252,6 +252,13 @@ class TransportsIT extends StartsServers {
         Child.eventually(() -> node.metric("sluice_queue_waiters") == 1);
         streams.send(Http2Wire.frame(Http2Wire.RST_STREAM, 0, 1, Http2Wire.int32(8)));
         Child.eventually(() -> node.metric("sluice_queue_waiters") == 0);
+
+        streams.send(Http2Wire.head(3, true, "GET", "/v1/forward-auth", "x-forwarded-uri", "/slow"));
+        Child.eventually(() -> node.metric("sluice_queue_waiters") == 1);
+        assertThat(streams.send(Http2Wire.frame(Http2Wire.DATA, 0, 0, "no stream"))
+                        .awaitClose())
+                .isTrue();
+        Child.eventually(() -> node.metric("sluice_queue_waiters") == 0);
         assertThat(node.child().output()).doesNotContain("ERROR", "WARN");
     }
 
