@@ -178,6 +178,26 @@ class OutageSimulationTest {
         assertThat(Charges.peek(shared, slot).used()).isZero();
     }
 
+    @ParameterizedTest
+    @EnumSource(names = {"SLIDING_WINDOW", "FIXED_WINDOW"})
+    void aSmallerNeighbourDoesNotAbsorbTheRefundOfAWrittenBackCharge(Algorithm algorithm) {
+        ManualClock clock = new ManualClock(Charges.START);
+        Store shared = rig.emptyStore(clock);
+        Limit limit = limit(5_000, 86_400);
+        Charge large = Charges.charge(Charges.spec("r", algorithm, limit), "ana", List.of(limit), 1_000);
+        SimulatedNode node = nodeInAnOutage(clock, large.spec());
+        node.network.unanswered = charge -> true;
+
+        Permit permit = node.ask(Mode.CONSUME, large).permit();
+        clock.advance(SECOND / 2);
+        node.ask(Mode.CONSUME, large.withCost(10));
+        node.await(permit.settle(node.store, 100));
+        node.network.down = false;
+        node.network.unanswered = charge -> false;
+        clock.advance(SECOND);
+        assertThat(Charges.peek(shared, large).used()).isEqualTo(110);
+    }
+
     private static SimulatedNode nodeInAnOutage(ManualClock clock, CounterSpec spec) {
         SimulatedNode node = new SimulatedNode(rig, clock, 0, 1, 1);
         node.store.configure(List.of(spec));

@@ -64,7 +64,7 @@ public final class Backlog {
     private final Clock clock;
     private volatile Map<String, CounterSpec> inForce = Map.of();
 
-    /** The time of the newest entry of each {@link Item} that is being written. This object's monitor guards it. */
+    /** For each {@link Item} that is being written, the latest time at which one of its charges was made. This object's monitor guards it. */
     private final Map<CounterId, Long> beingWritten = new HashMap<>();
 
     Backlog(MemoryStore memory, Clock clock) {
@@ -139,9 +139,9 @@ public final class Backlog {
     public synchronized @Nullable Item take(CounterSpec log, CounterKey key) {
         Item item = beingWritten.containsKey(new CounterId(log.id(), key)) ? null : item(log, key);
         if (item != null) {
-            beingWritten.put(
-                    item.counter(),
-                    item.entries().get(item.entries().size() - 1).micros());
+            long newest = item.entries().get(item.entries().size() - 1).micros();
+            // A long log dates its newest entry at the end of the slice, which may be yet to come.
+            beingWritten.put(item.counter(), Math.min(newest, clock.nowMicros()));
         }
         return item;
     }
@@ -192,7 +192,20 @@ public final class Backlog {
         if (stamp.fromMicros() <= beingWritten.getOrDefault(local.counter(), Long.MIN_VALUE)) {
             return Settled.NOT_YET;
         }
-        return memory.settle(new Receipt(local, List.of(), stamp), cost).join() ? Settled.YES : Settled.NOT_HERE;
+        // Newer charges in the same slice must not absorb a part of the refund for one that the store already has.
+        boolean here = costWithin(local, stamp) >= local.cost() - cost;
+        return here && memory.settle(new Receipt(local, List.of(), stamp), cost).join()
+                ? Settled.YES
+                : Settled.NOT_HERE;
+    }
+
+    private long costWithin(Charge local, Receipt.Stamp stamp) {
+        return memory.find(local.spec(), local.key()) instanceof SlidingLog log
+                ? log.entries(local.spec(), clock.nowMicros()).stream()
+                        .filter(entry -> entry.micros() >= stamp.fromMicros() && entry.micros() <= stamp.untilMicros())
+                        .mapToLong(Entry::cost)
+                        .sum()
+                : 0;
     }
 
     void reset(CounterSpec spec, CounterKey key) {

@@ -85,6 +85,9 @@ final class Settlements {
             return counters.settle(receipt, cost);
         } else if (receipt.charge().spec().algorithm() == Algorithm.FIXED_WINDOW) {
             return counters.settle(inStoreTime(receipt, 0), cost);
+        } else if (receipt.charge().cost() - cost > 1) {
+            // A search that finds only a part of a larger refund would count as a success.
+            return counters.settle(inStoreTime(receipt, FAR_MICROS), cost);
         }
         return counters.settle(inStoreTime(receipt, NEAR_MICROS), cost)
                 .thenCompose(found ->
