@@ -87,7 +87,7 @@ for (const [dialect, mostRefused, longestMs] of [["draft-12", 0, 4300], ["draft-
 test("a server without limits is not paced, and origins do not hold each other up", async () => {
   const api = scripted([200, {RateLimit: '"r";a=0;w=30'}], [200]);
   const paced = pacedFetch(api);
-  await settle([paced(URL), ...times(50, () => paced("http://other.test/"))]);
+  assert.deepEqual(await settle([paced(URL), ...times(50, () => paced("http://other.test/"))]), times(51, () => 200));
   assert.equal(now, 0);
 });
 

@@ -66,6 +66,7 @@ class ArchitectureTest {
     @CsvSource({
         "core, algorithm.. request.. rules.. store..",
         "algorithm, store..",
+        "api.., app",
         "store.., request.. rules.. decision.. limiter..",
         "limiter.., store.. algorithm..",
         "http.., store.. admin.. cli.. grpc.."
@@ -80,7 +81,7 @@ class ArchitectureTest {
                 .check(SOURCE);
     }
 
-    /** Since {@code app} uses every other package, this also keeps them from using it. */
+    /** This also keeps the packages that {@code app} uses from using it. */
     @Test
     void packagesFormNoCycle() {
         slices().matching("dev.sluice.(**)").should().beFreeOfCycles().check(SOURCE);

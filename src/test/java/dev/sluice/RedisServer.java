@@ -172,6 +172,15 @@ public final class RedisServer implements AutoCloseable {
         return "quarkus.redis.hosts=" + Stream.of(servers).map(RedisServer::uri).collect(Collectors.joining(","));
     }
 
+    /** Moves one key to another primary of the Cluster, leaves its slot migrating, and returns the slot. */
+    public long migrate(String key, RedisServer to) {
+        long slot = number("CLUSTER", "KEYSLOT", key);
+        to.call("CLUSTER", "SETSLOT", slot, "IMPORTING", text("CLUSTER", "MYID"));
+        call("CLUSTER", "SETSLOT", slot, "MIGRATING", to.text("CLUSTER", "MYID"));
+        call("MIGRATE", "127.0.0.1", to.port(), key, 0, 5_000);
+        return slot;
+    }
+
     public void signal(String name) {
         child.signal(name);
     }

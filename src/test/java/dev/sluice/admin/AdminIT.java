@@ -1,5 +1,6 @@
 package dev.sluice.admin;
 
+import static dev.sluice.Admin.TOKEN;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.equalTo;
@@ -30,7 +31,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class AdminIT {
-    private static final String TOKEN = "sluice.admin-token=open-sesame";
+
     private static final List<String> SPELLINGS = List.of(
             "/admin/api/rules",
             "/admin/api/rules/",

@@ -98,6 +98,7 @@ class FloodIT {
         try (Node node = new Node(Node.rules("rules: [{name: r, per: path, limits: 1000/day}]")).ready()) {
             node.check("{'path': '/a'}");
             double small = node.metric("sluice_memory_used_bytes");
+            assertThat(small).isPositive();
             node.check("{'path': '/" + "a".repeat(8_000) + "'}");
             assertThat(node.metric("sluice_memory_used_bytes")).isEqualTo(2 * small);
         }

@@ -84,10 +84,9 @@ public class CommandsIT {
     /** A rules file with a tier of so many names. */
     public static String tierOf(int names) {
         return IntStream.range(0, names)
-                .mapToObj(i -> "  - client-" + i + "\n")
+                .mapToObj(i -> "   - client-" + i + "\n")
                 .collect(Collectors.joining(
-                        "", "rules: [{name: r, limits: 1/h}]\ntiers:\n- name: vip\n  match:\n   client:\n", ""))
-                .replace("\n  - ", "\n   - ");
+                        "", "rules: [{name: r, limits: 1/h}]\ntiers:\n- name: vip\n  match:\n   client:\n", ""));
     }
 
     @ParameterizedTest

@@ -26,7 +26,6 @@ class RealLogsIT {
 
     private Child start(String server, Path log) throws IOException {
         String program = Programs.require(server, server);
-        Path conf = folder.resolve(server.equals("caddy") ? "Caddyfile" : "conf");
         switch (server) {
             case "nginx" -> {
                 return Gateways.nginx(
@@ -37,6 +36,7 @@ class RealLogsIT {
                         folder, ":" + port + " {\n log {\n output file " + log + "\n }\n respond ok\n}\n", Map.of());
             }
             default -> {
+                Path conf = folder.resolve("haproxy.cfg");
                 Files.writeString(conf, """
                         global
                           log stdout local0

@@ -224,7 +224,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource(names = {"SLIDING_WINDOW", "TOKEN_BUCKET", "FIXED_WINDOW"})
+    @EnumSource
     void aPermitSettlesItsCostUpOrDown(Algorithm algorithm) {
         Limit limit = limit(1_000, 3);
         CounterSpec spec = spec("r", algorithm, limit);
@@ -235,7 +235,7 @@ public abstract class StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource(names = {"SLIDING_WINDOW", "TOKEN_BUCKET", "FIXED_WINDOW"})
+    @EnumSource
     void aLateSettlementLeavesTheNextWindowsChargesAlone(Algorithm algorithm) {
         Limit limit = limit(1_000, 3);
         CounterSpec spec = spec("r", algorithm, limit);
@@ -317,7 +317,7 @@ public abstract class StoreContract {
                 .orElseThrow();
     }
 
-    /** Each run covers a year or more, so it meets both changes of the clocks, and months reach past 29 February 2028. */
+    /** Short periods jump to each zone's next changes of the clocks. Months run on past 29 February 2028. */
     @ParameterizedTest
     @ValueSource(longs = {12 * Micros.HOUR, Micros.DAY, Limit.WEEK, Limit.MONTH})
     void aQuotaResetsWhenJavaTimeSaysSo(long window) {

@@ -27,7 +27,7 @@ public final class Timeline {
 
     /**
      * With {@code bucketTiers}, token buckets are settled and change limits between requests too, and refunds are mixed
-     * with settlements. The naive store can follow neither.
+     * with settlements. The naive store can follow none of this.
      */
     public Timeline(long seed, boolean bucketTiers) {
         random = new SplittableRandom(seed);

@@ -194,6 +194,7 @@ class EnvoyIT {
             RateLimitRequest request =
                     RateLimitRequest.newBuilder().addDescriptors(ana()).build();
             SplittableRandom random = new SplittableRandom(1);
+            long cancelled = 0;
             for (int round = 0; round < 40; round++) {
                 call(1, ana());
                 redis.call("CLIENT", "PAUSE", 60);
@@ -202,12 +203,14 @@ class EnvoyIT {
                         .toList();
                 // The answer to a call without descriptors needs no Redis, and shows that the others have arrived.
                 call(1);
-                calls.forEach(call -> assertThat(random.nextInt(3) > 0 || call.cancel(true) || call.isDone())
-                        .isTrue());
+                cancelled += calls.stream()
+                        .filter(call -> random.nextInt(3) == 0 && call.cancel(true))
+                        .count();
                 assertThat(calls)
                         .filteredOn(call -> !call.isCancelled())
                         .allSatisfy(call -> assertThat(call).succeedsWithin(Duration.ofSeconds(30)));
             }
+            assertThat(cancelled).isPositive();
             assertThat(node.child().output()).doesNotContain("ERROR");
         }
     }

@@ -154,8 +154,7 @@ class BalancersIT {
         start(which, UnaryOperator.identity());
         backend.stop(0);
         assertThat(Wire.get(port, "/").status()).isEqualTo(502);
-        sluice.child().signal("KILL");
-        sluice.child().exitCode();
+        sluice.stop("KILL");
         Wire.Answer answer = Wire.get(port, "/");
         assertThat(answer.status() + answer.body()).isEqualTo("503{\"error\":\"The rate limiter is unavailable\"}");
     }

@@ -38,17 +38,17 @@ class AbuseIT {
     private final AtomicBoolean over = new AtomicBoolean();
     private String attacker;
     private Node node;
-    private CompletableFuture<Integer> bystander;
+    private CompletableFuture<Void> bystander;
 
     @BeforeEach
     void start() {
         Programs.requireOpenFiles(17_000);
         attacker = Programs.otherLoopback(2);
-        node = new Node("-Xmx320m", Node.rules(RULES)).ready();
-        bystander = CompletableFuture.supplyAsync(this::behave, threads);
+        node = new Node("-Xmx320m", "io.netty.leakDetection.level=simple", Node.rules(RULES)).ready();
+        bystander = CompletableFuture.runAsync(this::behave, threads);
     }
 
-    private int behave() {
+    private void behave() {
         int round = 0;
         for (boolean last = false; !last; round++) {
             last = over.get();
@@ -57,7 +57,6 @@ class AbuseIT {
             assertThat(node.get("/q/health/live").status()).isEqualTo(200);
             LockSupport.parkNanos(50_000_000);
         }
-        return round;
     }
 
     @AfterEach
@@ -67,7 +66,7 @@ class AbuseIT {
         }
         try {
             over.set(true);
-            assertThat(bystander.join()).isPositive();
+            bystander.join();
             assertThat(node.child().output()).doesNotContain("OutOfMemory", "LEAK");
             assertThat(node.child().output().length()).as("the log's size").isLessThan(200_000);
             assertThat(node.peakMegabytes()).isLessThan(512);

@@ -112,7 +112,7 @@ class TransportsIT extends StartsServers {
                 post ? "POST" : "GET", target, headers, post ? BODIES.get(random.nextInt(BODIES.size())) : "");
     }
 
-    /** Only the router closes connections. */
+    /** {@code Connection: close} sends a request through the router, because only the router closes connections. */
     private static Wire.Answer overHttp1(int port, Question question, int lane, boolean throughRouter) {
         String body = question.body(lane);
         List<String> lines = new ArrayList<>(List.of(
@@ -129,7 +129,7 @@ class TransportsIT extends StartsServers {
         }
     }
 
-    /** Only the router compares a Host header with the authority. */
+    /** A Host header sends a request through the router, because only the router compares it with the authority. */
     private static Wire.Answer overHttp2(int port, Question question, int lane, boolean throughRouter)
             throws Http2Exception {
         String body = question.body(lane);

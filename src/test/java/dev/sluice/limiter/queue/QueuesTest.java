@@ -357,7 +357,7 @@ class QueuesTest {
                     admissions.add(clock.nowMicros() - storeDelay, clock.nowMicros());
                 }
             }));
-            all.get(random.nextInt(all.size() * 10) % all.size()).cancel(false);
+            all.get(random.nextInt(all.size())).cancel(false);
         }
         afterAMinute();
         IntStream.range(0, all.size())

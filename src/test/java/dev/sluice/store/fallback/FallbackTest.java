@@ -94,7 +94,7 @@ class FallbackTest {
     }
 
     @ParameterizedTest
-    @EnumSource(names = {"SLIDING_WINDOW", "TOKEN_BUCKET", "FIXED_WINDOW"})
+    @EnumSource
     void aNodeAdmitsItsShareOfWhatWasLeftAndOfWhatFreesUp(Algorithm algorithm) {
         Fallback fallback = withShare(1.0 / 3);
         Charge charge = daily(algorithm);
@@ -108,7 +108,7 @@ class FallbackTest {
     }
 
     @ParameterizedTest
-    @EnumSource(names = {"SLIDING_WINDOW", "TOKEN_BUCKET", "FIXED_WINDOW"})
+    @EnumSource
     void aClientKnownToBeSpentStaysRefusedWithItsRealWait(Algorithm algorithm) {
         Fallback fallback = withShare(1.0 / 3);
         hear(fallback, daily(algorithm), 0);

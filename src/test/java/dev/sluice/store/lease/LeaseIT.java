@@ -53,8 +53,7 @@ class LeaseIT {
                         rules, RedisServer.hosts(redis), "sluice.store-timeout=20s", "quarkus.shutdown.delay=0");
                 Node staying = new Node(rules, RedisServer.hosts(redis), "sluice.store-timeout=20s").ready()) {
             new Load().on(leaving.ready().port(), 3_000, 10, i -> "ana").finish();
-            leaving.child().signal("TERM");
-            leaving.child().exitCode();
+            leaving.stop("TERM");
             staying.http()
                     .body("{\"mode\": \"peek\"}")
                     .post("/v1/check")

@@ -214,7 +214,7 @@ class MemcachedStoreTest extends StoreContract {
                     return algorithm + " " + key + " " + HexFormat.of().formatHex(value.getBytes(ISO_8859_1));
                 })
                 .toList();
-        Files.write(Path.of("target/memcached-format.txt"), written);
+
         List<String> sample = Files.readAllLines(Path.of("src/test/resources/memcached-format-1.txt"));
         assertThat(written).isEqualTo(sample);
 

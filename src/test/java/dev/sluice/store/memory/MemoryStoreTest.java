@@ -99,6 +99,7 @@ class MemoryStoreTest extends StoreContract {
             CounterSpec first = spec("first " + shadow, Long.MAX_VALUE, shadow);
             small.configure(List.of(first, enforced));
             int room = flood(first);
+            assertThat(room).isPositive();
             small.configure(shadow ? List.of(first, enforced) : List.of(enforced));
             assertThat(flood(enforced)).isEqualTo(room);
             small.sweep();

@@ -80,10 +80,7 @@ class DeploymentsIT extends StartsServers {
                 .orElseThrow();
         RedisServer to = cluster.get((cluster.indexOf(from) + 1) % 3);
         String key = from.call("KEYS", pattern).get(0);
-        long slot = from.number("CLUSTER", "KEYSLOT", key);
-        to.call("CLUSTER", "SETSLOT", slot, "IMPORTING", from.text("CLUSTER", "MYID"));
-        from.call("CLUSTER", "SETSLOT", slot, "MIGRATING", to.text("CLUSTER", "MYID"));
-        from.call("MIGRATE", "127.0.0.1", to.port(), key, 0, 5_000);
+        from.migrate(key, to);
 
         Load load = new Load();
         IntStream.range(0, 4).forEach(i -> load.on(node.port(), 10, 1, n -> "ana"));

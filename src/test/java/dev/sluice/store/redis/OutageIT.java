@@ -120,7 +120,10 @@ class OutageIT extends StartsServers {
         redis.start();
         nodes.awaitRedis();
         Child.eventually(() -> usedIn(redis) == LIMIT - 10);
-        Child.eventually(() -> nodes.offer(100) >= 0 && nodes.admitted() >= LIMIT + 10);
+        Child.eventually(() -> {
+            nodes.offer(100);
+            return nodes.admitted() >= LIMIT + 10;
+        });
         assertThat(nodes.admitted())
                 .as("the counts from before the outage were lost with the data")
                 .isEqualTo(LIMIT + 10);

@@ -101,10 +101,7 @@ class SharedLimitsIT {
                     .orElseThrow();
             RedisServer to = cluster.get((cluster.indexOf(from) + 1) % 3);
             String key = from.counterKeys().get(0);
-            long slot = from.number("CLUSTER", "KEYSLOT", key);
-            to.call("CLUSTER", "SETSLOT", slot, "IMPORTING", from.text("CLUSTER", "MYID"));
-            from.call("CLUSTER", "SETSLOT", slot, "MIGRATING", to.text("CLUSTER", "MYID"));
-            from.call("MIGRATE", "127.0.0.1", to.port(), key, 0, 5_000);
+            long slot = from.migrate(key, to);
             assertThat(node.data("ana")).as("by ASK").isEqualTo(200);
             Stream.of(to, from)
                     .forEach(server -> server.call("CLUSTER", "SETSLOT", slot, "NODE", to.text("CLUSTER", "MYID")));
