@@ -108,16 +108,16 @@ public final class Engine implements AutoCloseable {
 
     /** Waits a moment for the shared store, so that the first requests are not decided without it or its overrides. */
     public void start() {
+        Worker sweeper = worker("sluice-sweeper");
         if (fleet != null) {
             waitBriefly(fleet.start().thenRunAsync(overrides::synchronize, overridesThread));
             overridesThread.every(Overrides.POLL_MICROS, overrides::synchronize);
+            sweeper.every(Fleet.SWEEP_MICROS, fleet::sweep);
         }
         if (state != null) {
             state.start();
         }
-        worker("sluice-sweeper")
-                .every(MemoryStore.SWEEP_MICROS, memory::sweep)
-                .every(MemoryStore.SWEEP_MICROS, rules::dropExpired);
+        sweeper.every(MemoryStore.SWEEP_MICROS, memory::sweep).every(MemoryStore.SWEEP_MICROS, rules::dropExpired);
         worker("sluice-keys").every(Credentials.POLL_MICROS, credentials::poll);
         RulesFile watched = file;
         if (watched != null) {

@@ -19,6 +19,8 @@ import org.jspecify.annotations.Nullable;
 
 /** This node's part in a fleet that shares a store. It builds the {@link SharedStore} and keeps up the heartbeat. */
 public final class Fleet {
+    public static final long SWEEP_MICROS = Micros.SECOND;
+
     private static final ThrottledLog LOG = new ThrottledLog(Fleet.class);
     private static final long BEAT_MICROS = Micros.SECOND;
     private static final int ALIVE_SECONDS = 4;
@@ -68,6 +70,11 @@ public final class Fleet {
                         .thenAccept(membership::learn))
                 .whenComplete((learned, failure) ->
                         clock.schedule(BEAT_MICROS, () -> LOG.watch(beat(), "The heartbeat failed")));
+    }
+
+    /** Frees what this node has cached and no longer needs. */
+    public void sweep() {
+        store.sweep();
     }
 
     /** Tells the other nodes that this one is leaving, and disconnects. */

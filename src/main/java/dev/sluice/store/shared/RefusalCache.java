@@ -111,6 +111,17 @@ final class RefusalCache {
         revisions.incrementAndGet(spread(hash(spec, key)));
     }
 
+    /** Frees the refusals that have ended. They would otherwise keep their rules alive long after an edit. */
+    void sweep() {
+        long nowMicros = clock.nowMicros();
+        for (int slot = 0; slot < SIZE; slot++) {
+            Entry entry = table.get(slot);
+            if (entry != null && nowMicros >= entry.untilMicros()) {
+                table.compareAndSet(slot, entry, null);
+            }
+        }
+    }
+
     long hits() {
         return hits.sum();
     }

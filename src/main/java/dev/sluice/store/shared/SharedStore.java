@@ -84,6 +84,10 @@ public final class SharedStore implements Store {
         writeBack.wake();
     }
 
+    void sweep() {
+        refusals.sweep();
+    }
+
     void stop() {
         writeBack.stop();
     }

@@ -1,0 +1,44 @@
+package dev.sluice.store.shared;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.Child;
+import dev.sluice.core.Charge;
+import dev.sluice.core.Charges;
+import dev.sluice.core.ManualClock;
+import dev.sluice.core.Micros;
+import dev.sluice.core.Mode;
+import dev.sluice.store.memory.MemoryStore;
+import java.lang.ref.WeakReference;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class RefusalCacheTest {
+    private final ManualClock clock = new ManualClock(Charges.START);
+    private final RefusalCache cache = new RefusalCache(clock);
+
+    private static List<Charge> question(String client) {
+        return List.of(Charges.sliding("rule", client, Charges.limit(1, 60)));
+    }
+
+    private WeakReference<Charge> refuse(String client) {
+        List<Charge> charges = question(client);
+        MemoryStore store = new MemoryStore(clock, 1 << 20);
+        store.decide(charges, Mode.CONSUME).join();
+        cache.prepare(charges).accept(store.decide(charges, Mode.CONSUME).join());
+        return new WeakReference<>(charges.get(0));
+    }
+
+    @Test
+    void aSweepFreesTheRefusalsThatHaveEndedAndKeepsTheOthers() {
+        WeakReference<Charge> old = refuse("ana");
+        clock.advance(Micros.SECOND);
+        refuse("ben");
+        cache.sweep();
+        assertThat(cache.find(question("ben"))).isNotNull();
+        Child.eventually(() -> {
+            System.gc();
+            return old.get() == null;
+        });
+    }
+}
