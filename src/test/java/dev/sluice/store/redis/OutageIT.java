@@ -12,6 +12,10 @@ import dev.sluice.RedisServer;
 import dev.sluice.StartsServers;
 import dev.sluice.core.CounterKey;
 import io.vertx.core.json.JsonObject;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Path;
@@ -95,6 +99,22 @@ class OutageIT extends StartsServers {
         redis.signal("CONT");
         Child.eventually(() -> nodes.get(2).remaining("{'client': 'ana'}") == 200);
         Child.eventually(() -> restarted.data("ana") == 200);
+    }
+
+    @Test
+    void aConnectionThatIsResetDuringItsHandshakeIsLoggedOnlyAsAnOutage() throws IOException {
+        try (ServerSocket dying = new ServerSocket(0, 0, InetAddress.getLoopbackAddress())) {
+            dying.setSoTimeout(60_000);
+            Node node = run(new Node("quarkus.redis.hosts=redis://127.0.0.1:" + dying.getLocalPort()));
+            for (int attempt = 0; attempt < 5; attempt++) {
+                try (Socket connection = dying.accept()) {
+                    assertThat(connection.getInputStream().read()).isEqualTo('*');
+                    connection.setSoLinger(true, 0);
+                }
+            }
+            node.ready();
+            assertThat(node.child().output()).containsPattern("WARN .*Redis").doesNotContain("ERROR");
+        }
     }
 
     @Test
