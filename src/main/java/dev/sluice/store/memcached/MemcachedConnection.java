@@ -3,7 +3,8 @@ package dev.sluice.store.memcached;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
-import dev.sluice.store.shared.DeadlineSteps;
+import dev.sluice.core.Clock;
+import dev.sluice.store.shared.Deadline;
 import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.util.DeferredTask;
 import io.netty.bootstrap.Bootstrap;
@@ -26,6 +27,7 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -37,24 +39,20 @@ import org.jspecify.annotations.Nullable;
 final class MemcachedConnection extends SimpleChannelInboundHandler<FullBinaryMemcacheResponse> {
     private static final int MAX_VALUE_BYTES = 2 << 20;
 
-    private record Call(CompletableFuture<MemcachedReply> reply, long lastStep) {}
-
-    private final Deque<Call> calls = new ArrayDeque<>();
+    private final Deque<CompletableFuture<MemcachedReply>> calls = new ArrayDeque<>();
     private final Map<String, String> statistics = new HashMap<>();
     private final EventLoop loop;
     private final ChannelFuture connected;
     private final DeferredTask flush;
-    private final long stepMillis;
+    private final long timeoutMillis;
     private final Consumer<String> onFault;
-    private long step;
-    private boolean ticking;
     private boolean closed;
 
     /** Starts to connect. {@code onFault} hears why the connection has ended. */
     MemcachedConnection(
             Bootstrap bootstrap, EventLoop loop, SocketAddress address, long timeoutMillis, Consumer<String> onFault) {
         this.loop = loop;
-        this.stepMillis = DeadlineSteps.millis(timeoutMillis);
+        this.timeoutMillis = timeoutMillis;
         this.onFault = onFault;
         connected = bootstrap
                 .clone(loop)
@@ -69,7 +67,7 @@ final class MemcachedConnection extends SimpleChannelInboundHandler<FullBinaryMe
                     }
                 })
                 .connect(address);
-        flush = new DeferredTask(loop, () -> connected.channel().flush());
+        flush = new DeferredTask(loop, this::flush);
     }
 
     /** Completes when calls may be sent. If it cannot connect, the connection ends with that fault instead. */
@@ -87,7 +85,7 @@ final class MemcachedConnection extends SimpleChannelInboundHandler<FullBinaryMe
         if (closed) {
             return failedFuture(new StoreUnavailableException());
         }
-        Call call = new Call(new CompletableFuture<>(), step + DeadlineSteps.COUNT);
+        CompletableFuture<MemcachedReply> call = new CompletableFuture<>();
         calls.add(call);
         Channel channel = connected.channel();
         var message = new DefaultFullBinaryMemcacheRequest(
@@ -96,24 +94,22 @@ final class MemcachedConnection extends SimpleChannelInboundHandler<FullBinaryMe
                 Unpooled.wrappedBuffer(request.value()));
         var unused = channel.write(message.setOpcode(request.opcode()).setCas(request.cas()), channel.voidPromise());
         flush.request();
-        watchDeadline();
-        return call.reply();
+        return call;
     }
 
-    private void watchDeadline() {
-        if (!ticking && !calls.isEmpty()) {
-            ticking = true;
-            var unused = loop.schedule(
-                    () -> {
-                        ticking = false;
-                        if (!calls.isEmpty() && ++step > calls.getFirst().lastStep()) {
-                            fail("it did not answer in time");
-                        }
-                        watchDeadline();
-                    },
-                    stepMillis,
-                    TimeUnit.MILLISECONDS);
+    /** Replies come in order, so the calls that leave together need one deadline, which is that of the last. */
+    private void flush() {
+        connected.channel().flush();
+        CompletableFuture<MemcachedReply> last = calls.peekLast();
+        if (last != null) {
+            Deadline deadline = new Deadline(this::after, timeoutMillis, () -> fail("it did not answer in time"));
+            var unused = last.whenComplete((reply, failure) -> deadline.cancel());
         }
+    }
+
+    private Clock.Timer after(long millis, Runnable task) {
+        Future<?> timer = loop.schedule(task, millis, TimeUnit.MILLISECONDS);
+        return () -> timer.cancel(false);
     }
 
     /** The answer to STAT is a message for each figure, and then one without a key. */
@@ -126,7 +122,6 @@ final class MemcachedConnection extends SimpleChannelInboundHandler<FullBinaryMe
                     response.key().toString(ISO_8859_1), response.content().toString(ISO_8859_1));
         } else {
             calls.removeFirst()
-                    .reply()
                     .complete(new MemcachedReply(
                             response.status(), response.cas(), ByteBufUtil.getBytes(response.content())));
         }
@@ -154,7 +149,7 @@ final class MemcachedConnection extends SimpleChannelInboundHandler<FullBinaryMe
             onFault.accept(cause);
             var unused = connected.channel().close();
             while (!calls.isEmpty()) {
-                calls.removeFirst().reply().completeExceptionally(new StoreUnavailableException(cause, true));
+                calls.removeFirst().completeExceptionally(new StoreUnavailableException(cause, true));
             }
         }
     }

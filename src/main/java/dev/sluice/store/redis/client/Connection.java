@@ -1,6 +1,7 @@
 package dev.sluice.store.redis.client;
 
-import dev.sluice.store.shared.DeadlineSteps;
+import dev.sluice.core.Clock;
+import dev.sluice.store.shared.Deadline;
 import dev.sluice.store.shared.StoreUnavailableException;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
@@ -54,7 +55,7 @@ final class Connection {
             opened = reachableHost().compose(host -> connect(host, 0, opening));
         }
         Promise<Response> answer = Promise.promise();
-        Deadline deadline = new Deadline(answer, DeadlineSteps.millis(timeoutMillis));
+        Deadline deadline = new Deadline(this::after, timeoutMillis, () -> answer.tryFail(new TimeoutException()));
         opened.compose(connection -> connection.send(request)).onComplete(outcome -> {
             deadline.cancel();
             if (outcome.succeeded()) {
@@ -64,6 +65,11 @@ final class Connection {
             }
         });
         return answer.future();
+    }
+
+    private Clock.Timer after(long millis, Runnable task) {
+        long timer = vertx.setTimer(millis, id -> task.run());
+        return () -> vertx.cancelTimer(timer);
     }
 
     /** The client takes only URIs, whose host cannot have the underscore of a name such as {@code redis_master}. */
@@ -119,30 +125,5 @@ final class Connection {
         }
         client = null;
         opened = null;
-    }
-
-    private final class Deadline {
-        private final Promise<?> answer;
-        private final long stepMillis;
-        private int stepsLeft = DeadlineSteps.COUNT;
-        private long timer;
-
-        Deadline(Promise<?> answer, long stepMillis) {
-            this.answer = answer;
-            this.stepMillis = stepMillis;
-            this.timer = vertx.setTimer(stepMillis, id -> step());
-        }
-
-        private void step() {
-            if (--stepsLeft == 0) {
-                answer.tryFail(new TimeoutException());
-            } else {
-                timer = vertx.setTimer(stepMillis, id -> step());
-            }
-        }
-
-        void cancel() {
-            vertx.cancelTimer(timer);
-        }
     }
 }

@@ -1,0 +1,42 @@
+package dev.sluice.store.shared;
+
+import dev.sluice.core.Clock;
+
+/**
+ * The deadline of a call to the store. It is counted in steps, so that a pause of this node can use up only one of them,
+ * and is not mistaken for an outage. Use it on one event loop.
+ */
+public final class Deadline {
+    private static final int STEPS = 4;
+
+    /** Sets timers on the event loop of the call. */
+    public interface Timers {
+        Clock.Timer after(long millis, Runnable task);
+    }
+
+    private final Timers timers;
+    private final long stepMillis;
+    private final Runnable onPassed;
+    private int stepsLeft = STEPS;
+    private Clock.Timer timer;
+
+    /** Starts to count. */
+    public Deadline(Timers timers, long timeoutMillis, Runnable onPassed) {
+        this.timers = timers;
+        this.stepMillis = Math.max(1, timeoutMillis / STEPS);
+        this.onPassed = onPassed;
+        this.timer = timers.after(stepMillis, this::step);
+    }
+
+    private void step() {
+        if (--stepsLeft == 0) {
+            onPassed.run();
+        } else {
+            timer = timers.after(stepMillis, this::step);
+        }
+    }
+
+    public void cancel() {
+        timer.cancel();
+    }
+}
