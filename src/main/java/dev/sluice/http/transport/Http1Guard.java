@@ -2,6 +2,7 @@ package dev.sluice.http.transport;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.http.transport.direct.DirectHttp1;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
@@ -17,6 +18,7 @@ import io.netty.handler.codec.http.HttpStatusClass;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.handler.codec.http.TooLongHttpHeaderException;
 import io.netty.util.AsciiString;
+import io.vertx.core.MultiMap;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.http.impl.VertxHttpRequestDecoder;
 import java.io.IOException;
@@ -28,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  * Vert.x's HTTP/1 decoder, with bounds. It decodes a request only once the one before it is answered and the peer is
  * reading its answers, so a connection holds one request at a time however many the peer sends ahead.
  */
-final class Http1Guard extends VertxHttpRequestDecoder implements Protocol {
+final class Http1Guard extends VertxHttpRequestDecoder implements Protocol, DirectHttp1.Decoder {
     /** Netty copies each line to this buffer, and would keep it at its greatest size for the connection's life. */
     private static final Field LINE_BUFFER = lineBuffer();
 
@@ -192,13 +194,19 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol {
         }
     }
 
+    @Override
+    public void dropLongHeaders(MultiMap all) {
+        release(LongHeaders.drop(all));
+    }
+
     /** The current request no longer holds this much of its head. */
     void release(long bytes) {
         headBytes = Math.max(0, headBytes - bytes);
         reportMemory(requireNonNull(context));
     }
 
-    void onAnswered() {
+    @Override
+    public void onAnswered() {
         unanswered = false;
         endExchangeIfOver();
         onWritable();

@@ -3,6 +3,8 @@ package dev.sluice.http.transport;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.http.server.DirectRoutes;
+import dev.sluice.http.transport.direct.DirectCall;
+import dev.sluice.http.transport.direct.DirectHttp2;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;

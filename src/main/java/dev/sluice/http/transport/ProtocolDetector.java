@@ -1,6 +1,7 @@
 package dev.sluice.http.transport;
 
 import dev.sluice.http.server.DirectRoutes;
+import dev.sluice.http.transport.direct.DirectHttp1;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;

@@ -1,4 +1,4 @@
-/** Everything that relies on the internals of Netty or Vert.x. */
+/** Bounds what a peer can make Sluice hold, which takes the internals of Netty and Vert.x. */
 @NullMarked
 package dev.sluice.http.transport;
 

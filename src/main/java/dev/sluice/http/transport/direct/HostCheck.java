@@ -1,4 +1,4 @@
-package dev.sluice.http.transport;
+package dev.sluice.http.transport.direct;
 
 import dev.sluice.request.CaseFolding;
 import io.netty.util.AsciiString;

@@ -1,4 +1,4 @@
-package dev.sluice.http.transport;
+package dev.sluice.http.transport.direct;
 
 import dev.sluice.http.RequestHead;
 import dev.sluice.http.server.DirectRoutes;
@@ -19,12 +19,19 @@ import org.jspecify.annotations.Nullable;
 /**
  * Serves plain requests for the {@link DirectRoutes} right after the decoder, and writes each answer as one buffer. It
  * passes on any request that needs more of HTTP, such as a chunked body or a connection that is to close.
- *
- * <p>Answers keep their order, because {@link Http1Guard} decodes a request only after the one before it is answered.
  */
-final class DirectHttp1 extends ChannelInboundHandlerAdapter {
+public final class DirectHttp1 extends ChannelInboundHandlerAdapter {
+    /** The decoder in front of this handler. Answers keep their order, because it passes on one request at a time. */
+    public interface Decoder {
+        /** The current request has been answered, so the next one may be passed on. */
+        void onAnswered();
+
+        /** Frees the long headers of the current request. */
+        void dropLongHeaders(MultiMap headers);
+    }
+
     private final DirectRoutes routes;
-    private final Http1Guard guard;
+    private final Decoder decoder;
     private final Address peer;
     private final HostCheck hosts = new HostCheck();
 
@@ -34,9 +41,9 @@ final class DirectHttp1 extends ChannelInboundHandlerAdapter {
     /** Whether the router has been given something since the last end of a read. */
     private boolean passedOn;
 
-    DirectHttp1(DirectRoutes routes, Http1Guard guard, Address peer) {
+    public DirectHttp1(DirectRoutes routes, Decoder decoder, Address peer) {
         this.routes = routes;
-        this.guard = guard;
+        this.decoder = decoder;
         this.peer = peer;
     }
 
@@ -111,7 +118,7 @@ final class DirectHttp1 extends ChannelInboundHandlerAdapter {
 
         @Override
         public void dropLongHeaders() {
-            guard.release(LongHeaders.drop(head().headers()));
+            decoder.dropLongHeaders(head().headers());
         }
 
         @Override
@@ -128,7 +135,7 @@ final class DirectHttp1 extends ChannelInboundHandlerAdapter {
         void write(int status, byte[] content) {
             call = null;
             var unused = context.writeAndFlush(answer.encode(status, content, context.alloc()), context.voidPromise());
-            guard.onAnswered();
+            decoder.onAnswered();
         }
     }
 }

@@ -1,4 +1,4 @@
-package dev.sluice.http.transport;
+package dev.sluice.http.transport.direct;
 
 import dev.sluice.http.RequestHead;
 import dev.sluice.http.server.HttpCall;
@@ -11,7 +11,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A call that a connection serves by itself. Its route runs once the whole body is here, or once it is too long. */
-abstract class DirectCall implements HttpCall {
+public abstract class DirectCall implements HttpCall {
     private static final byte[] EMPTY = {};
 
     final ChannelHandlerContext context;
@@ -31,7 +31,7 @@ abstract class DirectCall implements HttpCall {
 
     abstract void write(int status, byte[] content);
 
-    final void receive(ByteBuf bytes, boolean last) {
+    public final void receive(ByteBuf bytes, boolean last) {
         if (started) {
             return;
         }
@@ -50,7 +50,7 @@ abstract class DirectCall implements HttpCall {
         }
     }
 
-    final void hangUp() {
+    public final void hangUp() {
         Runnable action = ended ? null : onHangUp;
         ended = true;
         if (action != null) {

@@ -1,4 +1,4 @@
-package dev.sluice.http.transport;
+package dev.sluice.http.transport.direct;
 
 import dev.sluice.http.RequestHead;
 import dev.sluice.http.server.DirectRoutes;
@@ -18,7 +18,7 @@ import io.vertx.core.http.impl.headers.Http2HeadersAdaptor;
 import org.jspecify.annotations.Nullable;
 
 /** Serves the streams of one HTTP/2 connection that are for the {@link DirectRoutes}. Vert.x never hears of them. */
-final class DirectHttp2 {
+public final class DirectHttp2 {
     private static final AsciiString OK = AsciiString.of("200");
 
     private final DirectRoutes routes;
@@ -29,7 +29,7 @@ final class DirectHttp2 {
     /** One flush serves all the answers of a turn of the event loop. */
     private final DeferredTask flush;
 
-    DirectHttp2(DirectRoutes routes, Http2ConnectionHandler codec, ChannelHandlerContext ofCodec, Address peer) {
+    public DirectHttp2(DirectRoutes routes, Http2ConnectionHandler codec, ChannelHandlerContext ofCodec, Address peer) {
         this.flush = new DeferredTask(ofCodec.executor(), () -> codec.flush(ofCodec));
         this.routes = routes;
         this.codec = codec;
@@ -37,8 +37,7 @@ final class DirectHttp2 {
     }
 
     /** Returns null to leave the stream to Vert.x. */
-    @Nullable
-    DirectCall accept(ChannelHandlerContext context, int stream, Http2Headers headers, boolean last) {
+    public @Nullable DirectCall accept(ChannelHandlerContext context, int stream, Http2Headers headers, boolean last) {
         boolean post = HttpMethod.POST.asciiName().contentEquals(headers.method());
         CharSequence path = headers.path();
         String target = path == null ? "" : path.toString();

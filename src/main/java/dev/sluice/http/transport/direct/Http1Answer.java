@@ -1,4 +1,4 @@
-package dev.sluice.http.transport;
+package dev.sluice.http.transport.direct;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
