@@ -69,7 +69,7 @@ public final class Rule {
         this.secretSelectors = choosing.stream()
                 .filter(attribute -> per.attributes().contains(attribute) && per.isSecret(attribute))
                 .toList();
-        this.spec = spec.withWindows(terms.windows(), !terms.resets().base().equals(Resets.NONE));
+        this.spec = spec;
         this.refusal = refusal;
         this.captures = !scope.match().captures().isEmpty();
     }
@@ -79,7 +79,15 @@ public final class Rule {
         if (changes.isEmpty()) {
             return this;
         }
-        return new Rule(name, scope, per, terms.overriddenBy(changes), spec, refusal, metering);
+        Terms changed = terms.overriddenBy(changes);
+        return new Rule(
+                name,
+                scope,
+                per,
+                changed,
+                spec.withWindows(changed.windows(), changed.hasCalendars()),
+                refusal,
+                metering);
     }
 
     public String name() {

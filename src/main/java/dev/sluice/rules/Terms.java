@@ -42,6 +42,11 @@ public record Terms(Overridable<List<Limit>> limits, Overridable<Long> cost, Ove
                 .toList();
     }
 
+    /** Whether any request has a calendar, so that a client's calendar can change. */
+    public boolean hasCalendars() {
+        return !resets.base().equals(Resets.NONE);
+    }
+
     /** Every window that a request can meet, shortest first. */
     public List<Long> windows() {
         return limits.values()

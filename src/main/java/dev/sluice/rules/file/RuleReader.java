@@ -93,7 +93,9 @@ final class RuleReader {
                 terms.windows(),
                 document.number(keys.get("max-counters"), "max-counters", Long.MAX_VALUE, 1, Limit.MAX_COUNT),
                 document.flag(keys.get("shadow"), "shadow"),
-                sharing(keys, algorithm, per, scope, metering));
+                sharing(keys, algorithm, per, scope, metering),
+                0,
+                terms.hasCalendars());
         return new Rule(name, scope, per, terms, spec, refusal(keys), metering);
     }
 
