@@ -162,6 +162,12 @@ public sealed class SlidingLog extends CounterState {
         return lighter.build();
     }
 
+    /** The cost that still counts within the stamp's time span. */
+    public final long costWithin(Receipt.Stamp stamp, CounterSpec spec, long nowMicros) {
+        int from = firstAfter(Math.max(stamp.fromMicros() - 1, nowMicros - spec.retentionMicros()));
+        return Math.max(0, costFrom(from) - costFrom(firstAfter(stamp.untilMicros())));
+    }
+
     /** The entries that still count, oldest first. */
     public final List<Entry> entries(CounterSpec spec, long nowMicros) {
         return IntStream.rangeClosed(firstAfter(nowMicros - spec.retentionMicros()), last)

@@ -137,11 +137,12 @@ public final class Backlog {
      * {@link #remove} or {@link #putBack}.
      */
     public synchronized @Nullable Item take(CounterSpec log, CounterKey key) {
-        Item item = beingWritten.containsKey(new CounterId(log.id(), key)) ? null : item(log, key);
+        CounterId counter = new CounterId(log.id(), key);
+        Item item = beingWritten.containsKey(counter) ? null : item(log, key);
         if (item != null) {
             long newest = item.entries().get(item.entries().size() - 1).micros();
             // A long log dates its newest entry at the end of the slice, which may be yet to come.
-            beingWritten.put(item.counter(), Math.min(newest, clock.nowMicros()));
+            beingWritten.put(counter, Math.min(newest, clock.nowMicros()));
         }
         return item;
     }
@@ -201,10 +202,7 @@ public final class Backlog {
 
     private long costWithin(Charge local, Receipt.Stamp stamp) {
         return memory.find(local.spec(), local.key()) instanceof SlidingLog log
-                ? log.entries(local.spec(), clock.nowMicros()).stream()
-                        .filter(entry -> entry.micros() >= stamp.fromMicros() && entry.micros() <= stamp.untilMicros())
-                        .mapToLong(Entry::cost)
-                        .sum()
+                ? log.costWithin(stamp, local.spec(), clock.nowMicros())
                 : 0;
     }
 
