@@ -81,6 +81,17 @@ class ArchitectureTest {
                 .check(SOURCE);
     }
 
+    @Test
+    void onlyTheTransportReliesOnTheInternalsOfVertx() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("dev.sluice.http.transport..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("io.vertx.core..impl..")
+                .check(SOURCE);
+    }
+
     /** This also keeps the packages that {@code app} uses from using it. */
     @Test
     void packagesFormNoCycle() {

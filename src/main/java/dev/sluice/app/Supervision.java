@@ -1,16 +1,13 @@
 package dev.sluice.app;
 
 import dev.sluice.core.Micros;
+import dev.sluice.http.transport.EventLoops;
 import dev.sluice.util.Worker;
-import io.netty.util.concurrent.EventExecutor;
 import io.quarkus.runtime.ShutdownEvent;
 import io.quarkus.runtime.StartupEvent;
 import io.vertx.core.Vertx;
-import io.vertx.core.impl.VertxInternal;
 import jakarta.enterprise.event.Observes;
 import jakarta.inject.Singleton;
-import java.util.ArrayList;
-import java.util.List;
 
 /** Ends a process that can no longer serve, so that its supervisor restarts it. */
 @Singleton
@@ -20,10 +17,7 @@ class Supervision {
     private final Worker thread = new Worker("sluice-watchdog");
 
     void start(@Observes StartupEvent event, Vertx vertx) {
-        List<EventExecutor> loops = new ArrayList<>();
-        ((VertxInternal) vertx).getEventLoopGroup().forEach(loops::add);
-        ((VertxInternal) vertx).getAcceptorEventLoopGroup().forEach(loops::add);
-        thread.every(Micros.SECOND, new Watchdog(loops, Supervision::exit)::check);
+        thread.every(Micros.SECOND, new Watchdog(EventLoops.all(vertx), Supervision::exit)::check);
     }
 
     void stop(@Observes ShutdownEvent event) {
