@@ -2,7 +2,6 @@ package dev.sluice.admin;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.admin.report.Reports;
 import dev.sluice.core.Micros;
@@ -10,6 +9,7 @@ import dev.sluice.engine.Engine;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestHead;
 import dev.sluice.http.RequestReader;
+import dev.sluice.identity.Credentials;
 import dev.sluice.request.Address;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpMethod;
@@ -97,9 +97,8 @@ public final class AdminRoutes {
 
     /** The comparison takes a time that depends only on the length of what was sent. */
     private boolean authorized(HttpServerRequest request) {
-        String header = requireNonNullElse(request.getHeader("Authorization"), "");
-        return header.regionMatches(true, 0, "Bearer ", 0, 7)
-                && MessageDigest.isEqual(header.substring(7).strip().getBytes(ISO_8859_1), token);
+        String sent = Credentials.bearer(request.getHeader("Authorization"));
+        return sent != null && MessageDigest.isEqual(sent.getBytes(ISO_8859_1), token);
     }
 
     /** For answers that grow with the number of rules, or wait for the store. */

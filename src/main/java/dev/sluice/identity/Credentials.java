@@ -79,7 +79,8 @@ public final class Credentials {
         return keys.byHash().getOrDefault(HexFormat.of().formatHex(Hashes.sha256(key.getBytes(ISO_8859_1))), Map.of());
     }
 
-    private static @Nullable String bearer(@Nullable String header) {
+    /** The token in an {@code Authorization} header, or null if the header has another scheme. */
+    public static @Nullable String bearer(@Nullable String header) {
         return header != null && header.regionMatches(true, 0, BEARER, 0, BEARER.length())
                 ? header.substring(BEARER.length()).strip()
                 : null;
