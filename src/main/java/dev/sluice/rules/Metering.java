@@ -1,5 +1,7 @@
 package dev.sluice.rules;
 
+import dev.sluice.core.Algorithm;
+import dev.sluice.util.Words;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -17,6 +19,11 @@ public record Metering(long slotMicros, boolean reported, Set<Integer> countWhen
 
     public boolean inFlight() {
         return slotMicros > 0;
+    }
+
+    /** What the rules file calls the algorithm of a rule whose counters have this one. */
+    public String algorithmName(Algorithm counting) {
+        return inFlight() ? "in-flight" : Words.of(counting);
     }
 
     /** Whether the rule works only where Sluice learns how the request ended. */

@@ -6,7 +6,6 @@ import dev.sluice.core.Limit;
 import dev.sluice.request.Address;
 import dev.sluice.request.Request;
 import dev.sluice.rules.match.Match;
-import dev.sluice.util.Words;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -112,7 +111,7 @@ public final class Rule {
 
     /** The algorithm as the rules file names it. */
     public String algorithmName() {
-        return metering.inFlight() ? "in-flight" : Words.of(spec.algorithm());
+        return metering.algorithmName(spec.algorithm());
     }
 
     /** Whether the rule itself sets this request's cost, so that no settlement can change it. */

@@ -32,13 +32,10 @@ public final class OverrideReader {
                 rule.spec().algorithm(),
                 rule.metering().slotMicros(),
                 rule.scope().match().captures());
-        YamlNode node = node(definition);
+
         try {
             Terms.Change change = new TermsReader(document, matches, vocabulary, shape)
-                    .override(
-                            node,
-                            document.map(node, "an override", "match", "limits", "cost", "resets"),
-                            rule.terms().resets().base());
+                    .override(node(definition), rule.terms().resets().base());
             document.failOnMistakes();
             if (!document.warnings().isEmpty()) {
                 throw mistake(document.warnings().get(0).text());

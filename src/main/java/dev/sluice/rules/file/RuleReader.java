@@ -84,11 +84,7 @@ final class RuleReader {
         TermsReader.Shape shape = new TermsReader.Shape(algorithm, metering.slotMicros(), captures);
         Terms terms = new TermsReader(document, matches, vocabulary, shape).read(keys, metering);
         CounterSpec spec = new CounterSpec(
-                String.join(
-                        "\n",
-                        name,
-                        metering.inFlight() ? "in-flight" : Words.of(algorithm),
-                        String.join(",", per.attributes())),
+                String.join("\n", name, metering.algorithmName(algorithm), String.join(",", per.attributes())),
                 algorithm,
                 terms.windows(),
                 document.number(keys.get("max-counters"), "max-counters", Long.MAX_VALUE, 1, Limit.MAX_COUNT),

@@ -50,8 +50,7 @@ final class TermsReader {
         Resets resets = calendar == null ? Resets.NONE : resets(calendar, Resets.NONE);
         Terms terms = new Terms(limits(rule.get("limits")), cost, resets)
                 .overriddenBy(document.list(rule.get("overrides")).stream()
-                        .map(node -> override(
-                                node, document.map(node, "an override", "match", "limits", "cost", "resets"), resets))
+                        .map(node -> override(node, resets))
                         .toList());
         if (calendar != null && terms.windows().stream().noneMatch(QuotaCalendar::followsZone)) {
             document.warn(
@@ -67,7 +66,8 @@ final class TermsReader {
     }
 
     /** The override's {@code resets} keeps whichever of the zone and the day it leaves out from the rule's. */
-    Terms.Change override(YamlNode node, Map<String, YamlNode> parts, Resets ofRule) {
+    Terms.Change override(YamlNode node, Resets ofRule) {
+        Map<String, YamlNode> parts = document.map(node, "an override", "match", "limits", "cost", "resets");
         document.require(node, parts, "an override", "match");
         YamlNode resets = parts.get("resets");
         if (parts.containsKey("match") && Stream.of("limits", "cost", "resets").noneMatch(parts::containsKey)) {
