@@ -16,9 +16,6 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
-import java.util.function.ToLongFunction;
-import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 
 /**
  * The connection to one primary. It gathers calls into batches, and is a circuit breaker.
@@ -32,8 +29,6 @@ public final class PrimaryLink<C extends ScriptCall> {
     private static final int MAX_BATCH = 256;
     private static final long GATHER_MILLIS = 2;
     private static final long PROBE_MILLIS = 250;
-    private static final Pattern MEMORY =
-            Pattern.compile("(?m)^(used_memory|mem_not_counted_for_evict|maxmemory|maxmemory_policy):(\\S+)");
 
     /** What the calls of one batch have in common. */
     private record Group(int slot, boolean asking, String onlyKey) {}
@@ -238,7 +233,7 @@ public final class PrimaryLink<C extends ScriptCall> {
     /** INFO works on hosted services that hide CONFIG. Any other failure than a refusal shows in the next real call. */
     void checkMemory() {
         command(Request.cmd(Command.INFO).arg("memory"), false)
-                .onSuccess(this::onMemoryInfo)
+                .onSuccess(info -> onMemoryInfo(MemoryInfo.parse(info.toString())))
                 .onFailure(failure -> {
                     if (!infoRefused && RedisFaults.says(failure, "NOPERM")) {
                         infoRefused = true;
@@ -249,20 +244,13 @@ public final class PrimaryLink<C extends ScriptCall> {
                 });
     }
 
-    private void onMemoryInfo(Response info) {
-        Map<String, String> fields = MEMORY.matcher(info.toString())
-                .results()
-                .collect(Collectors.toMap(field -> field.group(1), field -> field.group(2)));
-        ToLongFunction<String> number = name -> Long.parseLong(fields.getOrDefault(name, "0"));
-        String policy = fields.getOrDefault("maxmemory_policy", "noeviction");
-        boolean evicts = !policy.equals("noeviction");
+    private void onMemoryInfo(MemoryInfo info) {
         // A Redis that evicts is often a cache, which is always full and yet always has room.
-        memory.report(
-                number.applyAsLong("used_memory") - number.applyAsLong("mem_not_counted_for_evict"),
-                evicts ? 0 : number.applyAsLong("maxmemory"));
+        memory.report(info.usedBytes(), info.evicts() ? 0 : info.maxBytes());
         if (!retired) {
-            String warning = "has maxmemory-policy " + policy + ", so it may drop live counters. Set it to noeviction";
-            context.health().evictionPolicy(endpoint.toString(), policy, evicts ? warning : null);
+            String warning =
+                    "has maxmemory-policy " + info.policy() + ", so it may drop live counters. Set it to noeviction";
+            context.health().evictionPolicy(endpoint.toString(), info.policy(), info.evicts() ? warning : null);
         }
     }
 
