@@ -88,7 +88,7 @@ public final class MemcachedBackend implements SharedBackend {
     /** Each node has an item that expires on Memcached's clock, and one more item lists their ids. */
     @Override
     public CompletableFuture<List<Member>> announce(Member self, int aliveSeconds) {
-        return values.put(NODE + self.id(), self.weight() + " " + self.region(), aliveSeconds + 1)
+        return values.put(NODE + self.id(), self.description(), aliveSeconds + 1)
                 .thenCompose(announced -> values.read(NODES, SharedValues.Value.ABSENT))
                 .thenCompose(list -> members(Stream.concat(list.text().lines(), Stream.of(self.id()))
                                 .distinct()
@@ -104,12 +104,10 @@ public final class MemcachedBackend implements SharedBackend {
 
     private CompletableFuture<List<Member>> members(List<String> ids) {
         List<CompletableFuture<Stream<Member>>> members = ids.stream()
-                .map(id -> values.read(NODE + id, SharedValues.Value.ABSENT).thenApply(value -> {
-                    String[] fields = value.text().split(" ", 2);
-                    return fields.length < 2
-                            ? Stream.<Member>empty()
-                            : Stream.of(new Member(id, Double.parseDouble(fields[0]), fields[1]));
-                }))
+                .map(id -> values.read(NODE + id, SharedValues.Value.ABSENT)
+                        .thenApply(value -> value.text().isEmpty()
+                                ? Stream.<Member>empty()
+                                : Stream.of(Member.parse(id, value.text()))))
                 .toList();
         return Futures.all(members.stream())
                 .thenApply(read ->

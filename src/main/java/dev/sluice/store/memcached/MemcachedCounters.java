@@ -12,7 +12,6 @@ import dev.sluice.core.Receipt;
 import dev.sluice.core.Result;
 import dev.sluice.store.shared.Participant;
 import dev.sluice.store.shared.SharedCounters;
-import dev.sluice.util.Futures;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -113,7 +112,7 @@ final class MemcachedCounters implements SharedCounters {
 
         @Override
         public CompletableFuture<?> rollBack(Result result) {
-            return Futures.all(result.receipts().stream().map(receipt -> settle(receipt, 0)));
+            return cancel(result);
         }
     }
 }

@@ -12,7 +12,7 @@ import java.util.PrimitiveIterator;
 
 /** A decision on counters of one slot. */
 final class DecideOperation extends Operation<Result> {
-    /** What a decision may add to Redis's memory.  */
+    /** What a decision may add to Redis's memory. */
     enum Room {
         ANYTHING,
         NO_NEW_COUNTERS,

@@ -99,7 +99,7 @@ public final class RedisBackend implements SharedBackend {
                 .arg(1)
                 .arg(Keys.NODES)
                 .arg(self.id())
-                .arg(self.weight() + " " + self.region())
+                .arg(self.description())
                 .arg(aliveSeconds);
         return router.command(Keys.NODES, request).thenApply(RedisBackend::members);
     }
@@ -107,8 +107,8 @@ public final class RedisBackend implements SharedBackend {
     private static List<Member> members(Response alive) {
         List<Member> members = new ArrayList<>();
         for (int i = 0; i < alive.size(); i += 2) {
-            String[] fields = alive.get(i + 1).toString().split(" ", 3);
-            members.add(new Member(alive.get(i).toString(), Double.parseDouble(fields[1]), fields[2]));
+            String afterExpiry = alive.get(i + 1).toString().split(" ", 2)[1];
+            members.add(Member.parse(alive.get(i).toString(), afterExpiry));
         }
         return members;
     }

@@ -20,7 +20,6 @@ import dev.sluice.store.shared.Participant;
 import dev.sluice.store.shared.SharedCounters;
 import dev.sluice.store.shared.SplitRequiredException;
 import dev.sluice.store.shared.StoreUnavailableException;
-import dev.sluice.util.Futures;
 import io.vertx.redis.client.Command;
 import io.vertx.redis.client.Request;
 import java.util.ArrayList;
@@ -145,7 +144,7 @@ final class RedisCounters implements SharedCounters, Lender {
 
         @Override
         public CompletableFuture<?> rollBack(Result result) {
-            return Futures.all(result.receipts().stream().map(receipt -> settle(receipt, 0)));
+            return cancel(result);
         }
     }
 }

@@ -24,7 +24,7 @@ public final class Fleet {
     private static final ThrottledLog LOG = new ThrottledLog(Fleet.class);
     private static final long BEAT_MICROS = Micros.SECOND;
     private static final int ALIVE_SECONDS = 4;
-    private static final Pattern SAVED_MEMBER = Pattern.compile("(\\S+) (\\d+\\.\\d+) (.*)");
+    private static final Pattern SAVED_MEMBER = Pattern.compile("(\\S+) (\\d+\\.\\d+ .*)");
 
     /**
      * This node.
@@ -89,7 +89,7 @@ public final class Fleet {
     /** The other nodes, a line each, for {@link #restoreMembers} after a restart. */
     public String members() {
         return membership.others().stream()
-                .map(other -> other.id() + " " + other.weight() + " " + other.region() + "\n")
+                .map(other -> other.id() + " " + other.description() + "\n")
                 .sorted()
                 .collect(Collectors.joining());
     }
@@ -99,7 +99,7 @@ public final class Fleet {
         membership.restore(SAVED_MEMBER
                 .matcher(saved)
                 .results()
-                .map(line -> new Member(line.group(1), Double.parseDouble(line.group(2)), line.group(3)))
+                .map(line -> Member.parse(line.group(1), line.group(2)))
                 .toList());
     }
 

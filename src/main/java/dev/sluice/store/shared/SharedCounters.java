@@ -6,6 +6,8 @@ import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Entry;
 import dev.sluice.core.Mode;
 import dev.sluice.core.Receipt;
+import dev.sluice.core.Result;
+import dev.sluice.util.Futures;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
@@ -19,6 +21,11 @@ public interface SharedCounters {
 
     /** See {@link Store#settle}. */
     CompletableFuture<Boolean> settle(Receipt receipt, long cost);
+
+    /** Takes back every charge of a result. */
+    default CompletableFuture<Void> cancel(Result result) {
+        return Futures.all(result.receipts().stream().map(receipt -> settle(receipt, 0)));
+    }
 
     /**
      * Adds charges that a node admitted by itself during an outage, even past the limit. A repeat of the call changes
