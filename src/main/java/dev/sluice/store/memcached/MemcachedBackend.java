@@ -105,9 +105,9 @@ public final class MemcachedBackend implements SharedBackend {
     private CompletableFuture<List<Member>> members(List<String> ids) {
         List<CompletableFuture<Stream<Member>>> members = ids.stream()
                 .map(id -> values.read(NODE + id, SharedValues.Value.ABSENT)
-                        .thenApply(value -> value.text().isEmpty()
-                                ? Stream.<Member>empty()
-                                : Stream.of(Member.parse(id, value.text()))))
+                        .thenApply(value -> value.text().contains(" ")
+                                ? Stream.of(Member.parse(id, value.text()))
+                                : Stream.<Member>empty()))
                 .toList();
         return Futures.all(members.stream())
                 .thenApply(read ->
