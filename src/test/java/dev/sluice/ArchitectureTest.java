@@ -82,7 +82,7 @@ class ArchitectureTest {
     }
 
     @Test
-    void onlyTheTransportReliesOnTheInternalsOfVertx() {
+    void onlyTheTransportReliesOnTheInternalsOfVertxCore() {
         noClasses()
                 .that()
                 .resideOutsideOfPackage("dev.sluice.http.transport..")

@@ -1,4 +1,4 @@
-/** Bounds what a peer can make Sluice hold, which takes the internals of Netty and Vert.x. */
+/** Works on connections and event loops beneath Vert.x, above all to bound what a peer can make Sluice hold. */
 @NullMarked
 package dev.sluice.http.transport;
 
