@@ -113,7 +113,9 @@ class OutageIT extends StartsServers {
                 }
             }
             node.ready();
-            assertThat(node.child().output()).containsPattern("WARN .*Redis").doesNotContain("ERROR");
+            assertThat(node.child().output())
+                    .containsPattern("WARNING .*Redis at .* cannot be used")
+                    .doesNotContain("ERROR");
         }
     }
 
