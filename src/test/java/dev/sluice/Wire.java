@@ -88,6 +88,12 @@ public final class Wire implements AutoCloseable {
         }
     }
 
+    /** Skips interim responses. */
+    public Answer readFinal() {
+        Answer answer = read();
+        return answer.status() < 200 ? readFinal() : answer;
+    }
+
     public byte[] bytes(int count) {
         try {
             byte[] bytes = new byte[count];

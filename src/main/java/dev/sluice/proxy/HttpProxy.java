@@ -9,6 +9,7 @@ import dev.sluice.http.RequestHead;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.VertxRequester;
 import dev.sluice.http.transport.Connections;
+import dev.sluice.http.transport.FinalResponses;
 import dev.sluice.http.transport.LateFlush;
 import dev.sluice.http.transport.Pipeline;
 import dev.sluice.limiter.Limiter;
@@ -123,7 +124,10 @@ public final class HttpProxy extends AbstractVerticle {
         return vertx.httpClientBuilder()
                 .with(client)
                 .with(pool)
-                .withConnectHandler(LateFlush::addTo)
+                .withConnectHandler(connection -> {
+                    LateFlush.addTo(connection);
+                    FinalResponses.addTo(connection);
+                })
                 .build();
     }
 
