@@ -16,7 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** Headless Chromium, driven over the WebDriver protocol. */
+/** Headless Chromium, driven over the WebDriver protocol. To it, every name under {@code .example} is this machine. */
 public final class Browser implements AutoCloseable {
     public static final String ENTER = "\uE007";
     public static final String TAB = "\uE004";
@@ -38,7 +38,7 @@ public final class Browser implements AutoCloseable {
                 "--disable-sync",
                 "--window-size=1440,1080",
                 "--user-data-dir=" + newProfile(),
-                "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1"));
+                "--host-resolver-rules=MAP *.example 127.0.0.1 , MAP * ~NOTFOUND , EXCLUDE 127.0.0.1"));
         if (System.getProperty("user.name").equals("root")) {
             arguments.add("--no-sandbox");
         }

@@ -42,6 +42,21 @@ public final class Programs {
         return found.orElseThrow().toString();
     }
 
+    /** The Python that has this module, which the Debian package installs. */
+    public static String python(String module, String debianPackage) {
+        Optional<String> found = Stream.of(require("python3", "python3"), "/usr/bin/python3")
+                .filter(python -> {
+                    try (Child check = new Child("env", python, "-c", "import " + module)) {
+                        return check.exitCode() == 0;
+                    }
+                })
+                .findFirst();
+        need(
+                found.isPresent(),
+                "Install " + module + " to run this test (Debian: apt-get install " + debianPackage + ")");
+        return found.orElseThrow();
+    }
+
     /** A loopback address other than 127.0.0.1, to play another peer. */
     public static String otherLoopback(int host) {
         String address = "127.0.0." + host;

@@ -9,6 +9,7 @@ import dev.sluice.limiter.Limiter;
 import dev.sluice.proxy.HttpProxy;
 import dev.sluice.proxy.TcpProxy;
 import dev.sluice.proxy.Traffic;
+import dev.sluice.proxy.Upstream;
 import dev.sluice.util.Futures;
 import dev.sluice.util.Words;
 import io.quarkus.runtime.ShutdownDelayInitiatedEvent;
@@ -72,7 +73,7 @@ class Proxies {
         settings.upstream().ifPresent(upstream -> {
             HttpProxy.Options options = new HttpProxy.Options(
                     listen("sluice.proxy-port", settings.proxyPort(), ports),
-                    url(upstream),
+                    upstream(url(upstream)),
                     settings.upstreamTimeout(),
                     certificate(),
                     settings.upstreamCa()
@@ -110,6 +111,14 @@ class Proxies {
                 setting,
                 "a port from 1 to 65535 that Sluice does not use otherwise");
         return SocketAddress.inetSocketAddress(port, settings.proxyHost());
+    }
+
+    private Upstream upstream(URI url) {
+        return settings.upstreamHost()
+                .map(word -> Setting.checked(
+                        "sluice.upstream-host",
+                        () -> new Upstream(url, Words.parse("it", word.strip(), Upstream.HostHeader.values()))))
+                .orElseGet(() -> new Upstream(url));
     }
 
     private static URI url(String text) {

@@ -53,6 +53,8 @@ interface Settings {
 
     Optional<String> upstream();
 
+    Optional<String> upstreamHost();
+
     @WithDefault("60s")
     Duration upstreamTimeout();
 

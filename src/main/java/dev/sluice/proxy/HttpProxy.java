@@ -32,7 +32,6 @@ import io.vertx.core.http.RequestOptions;
 import io.vertx.core.net.PemKeyCertOptions;
 import io.vertx.core.net.PemTrustOptions;
 import io.vertx.core.net.SocketAddress;
-import java.net.URI;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -56,7 +55,7 @@ public final class HttpProxy extends AbstractVerticle {
      */
     public record Options(
             SocketAddress listen,
-            URI upstream,
+            Upstream upstream,
             Duration timeout,
             @Nullable PemKeyCertOptions certificate,
             @Nullable PemTrustOptions authorities,
@@ -106,13 +105,12 @@ public final class HttpProxy extends AbstractVerticle {
     }
 
     private HttpClient backend() {
-        URI upstream = options.upstream();
-        boolean tls = upstream.getScheme().equals("https");
+        Upstream upstream = options.upstream();
         HttpClientOptions client = new HttpClientOptions()
-                .setSsl(tls)
+                .setSsl(upstream.usesTls())
                 .setTrustOptions(options.authorities())
-                .setDefaultHost(upstream.getHost())
-                .setDefaultPort(upstream.getPort() >= 0 ? upstream.getPort() : tls ? 443 : 80)
+                .setDefaultHost(upstream.url().getHost())
+                .setDefaultPort(upstream.port())
                 .setConnectTimeout(CONNECT_MILLIS)
                 .setKeepAliveTimeout(KEEP_ALIVE_SECONDS)
                 .setIdleTimeout(Tunnel.IDLE_SECONDS)
@@ -147,7 +145,7 @@ public final class HttpProxy extends AbstractVerticle {
             RequestHead head = reader.head(request);
             boolean trusted = reader.proxies().contains(head.peer());
             String target = ProxyHeaders.target(request);
-            MultiMap headers = ProxyHeaders.forBackend(request, rules.attributes(), trusted);
+            MultiMap headers = ProxyHeaders.forBackend(request, options.upstream(), rules.attributes(), trusted);
             Request asked = reader.direct(head, rules, source -> trusted || ProxyHeaders.isBelievedFromAnyone(source));
             CompletableFuture<Decision> decision = reader.identifyAnd(head, rules, asked, identified -> {
                 ProxyHeaders.nameClient(headers, identified.get(Request.CLIENT));
@@ -176,6 +174,7 @@ public final class HttpProxy extends AbstractVerticle {
             return;
         }
         new Exchange(vertx, request, limiter.permits().hold(decision), traffic, options.timeout(), own -> {
+                    ProxyHeaders.rewriteLocation(request, outgoing.getHeaders(), options.upstream());
                     limitHeaders.writeLimits(decision, answer(request).headers()::set);
                     CorsHeaders.write(
                             limiter.rules(),

@@ -62,7 +62,7 @@ final class ProxyHeaders {
     }
 
     /** The headers for the backend, except for the client's name. {@code trusted} says that the peer is a trusted proxy. */
-    static MultiMap forBackend(HttpServerRequest request, Attributes attributes, boolean trusted) {
+    static MultiMap forBackend(HttpServerRequest request, Upstream upstream, Attributes attributes, boolean trusted) {
         MultiMap headers = HttpHeaders.headers();
         copy(request.headers(), headers, name -> {
             // Some backends read an underscore as a hyphen.
@@ -79,11 +79,32 @@ final class ProxyHeaders {
         if (!headers.contains(PROTO)) {
             headers.set(PROTO, request.isSSL() ? "https" : "http");
         }
-        String host = request.getHeader(HttpHeaders.HOST);
-        if (!headers.contains(HOST) && (host != null || request.authority() != null)) {
-            headers.set(HOST, host == null ? request.authority().toString() : host);
+        String host = host(request);
+        if (host != null && !headers.contains(HOST)) {
+            headers.set(HOST, host);
+        }
+        if (host != null && upstream.hostHeader() == Upstream.HostHeader.CLIENT) {
+            headers.set(HttpHeaders.HOST, host);
         }
         return headers;
+    }
+
+    private static @Nullable String host(HttpServerRequest request) {
+        String header = request.getHeader(HttpHeaders.HOST);
+        return header == null && request.authority() != null
+                ? request.authority().toString()
+                : header;
+    }
+
+    /** Keeps a redirect from leading the client past the proxy. {@code forwarded} has the headers that the backend got. */
+    static void rewriteLocation(HttpServerRequest request, MultiMap forwarded, Upstream upstream) {
+        MultiMap response = request.response().headers();
+        String location = response.get(HttpHeaders.LOCATION);
+        String host = location == null ? null : host(request);
+        if (location != null && host != null) {
+            String scheme = forwarded.get(PROTO).regionMatches(true, 0, "https", 0, 5) ? "https" : "http";
+            response.set(HttpHeaders.LOCATION, upstream.publicLocation(location, scheme, host));
+        }
     }
 
     private static boolean claimsIdentity(String name, Attributes attributes, boolean trusted) {

@@ -286,7 +286,9 @@ class ProxyIT {
                         .onSuccess(body -> request.response()
                                 .setChunked(true)
                                 .putTrailer("X-Sluice-Cost", "7")
-                                .end(body + request.getHeader("X-Forwarded-Proto"))))
+                                .end(body
+                                        + request.getHeader("X-Forwarded-Proto")
+                                        + (request.authority().port() == port ? " for the proxy" : ""))))
                 .listen(0, "127.0.0.1"));
         PemTrustOptions trust = new PemTrustOptions().addCertPath(tls.certificate());
         try (Node node = proxy(
@@ -363,6 +365,35 @@ class ProxyIT {
             assertThat(ping()).isEqualTo("0 PONG");
             Child.eventually(free);
             assertThat(ping()).doesNotContain("PONG");
+        }
+    }
+
+    @Test
+    void aWebSocketServerSeesTheHostOfItsOrigin() {
+        Vertx vertx = Vertx.vertx();
+        HttpServer server = join(vertx.createHttpServer()
+                .requestHandler(request -> {
+                    if (request.getHeader("Origin").equals("http://" + request.getHeader("Host"))) {
+                        request.toWebSocket();
+                    } else {
+                        request.response().setStatusCode(403).end();
+                    }
+                })
+                .listen(0, "127.0.0.1"));
+        try (Node node = proxy(port, "http://127.0.0.1:" + server.actualPort()).ready()) {
+            assertThat(Wire.get(
+                                    port,
+                                    "/",
+                                    "Origin: http://localhost",
+                                    "Connection: Upgrade",
+                                    "Upgrade: websocket",
+                                    "Sec-WebSocket-Version: 13",
+                                    "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==")
+                            .status())
+                    .isEqualTo(101);
+            assertThat(node.child().output()).doesNotContain("ERROR");
+        } finally {
+            join(vertx.close());
         }
     }
 }
