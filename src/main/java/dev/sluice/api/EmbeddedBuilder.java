@@ -1,8 +1,8 @@
 package dev.sluice.api;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.sluice.core.Clock;
@@ -24,13 +24,14 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Builds a limiter that decides in this process. Give it rules in one of the three ways. The rest is optional. */
 public final class EmbeddedBuilder {
     private static final int MAX_WAITERS = 10_000;
 
+    private @Nullable List<String> limits;
+    private @Nullable String name;
     private @Nullable String rules;
     private @Nullable Path rulesFile;
     private @Nullable TestClock testClock;
@@ -42,18 +43,27 @@ public final class EmbeddedBuilder {
 
     EmbeddedBuilder() {}
 
-    /** One rule, named {@code default}, that gives each client these limits. */
+    /** One rule that gives each client these limits. */
     public EmbeddedBuilder limits(String... limits) {
-        ObjectNode file = JsonNodeFactory.instance.objectNode();
-        ArrayNode list =
-                file.putArray("rules").addObject().put("name", "default").putArray("limits");
-        Stream.of(limits).forEach(list::add);
-        return rules(file.toString());
+        this.limits = List.of(limits);
+        rules = null;
+        rulesFile = null;
+        return this;
+    }
+
+    /**
+     * Names the rule that {@link #limits} makes, which is otherwise {@code default}. Redis needs a name, because all limiters
+     * with the same name share their counters there.
+     */
+    public EmbeddedBuilder name(String name) {
+        this.name = requireNonNull(name, "name");
+        return this;
     }
 
     /** The text of a rules file. */
     public EmbeddedBuilder rules(String yaml) {
         rules = requireNonNull(yaml, "yaml");
+        limits = null;
         rulesFile = null;
         return this;
     }
@@ -61,6 +71,7 @@ public final class EmbeddedBuilder {
     /** A rules file. Edits take effect within two seconds, and a bad edit is logged and ignored. */
     public EmbeddedBuilder rulesFile(Path file) {
         rulesFile = requireNonNull(file, "file");
+        limits = null;
         rules = null;
         return this;
     }
@@ -125,10 +136,17 @@ public final class EmbeddedBuilder {
      * Starts the limiter.
      *
      * @throws IllegalArgumentException if the rules have mistakes, or the state directory cannot be used
+     * @throws IllegalStateException if there are no rules, or if {@link #limits} on Redis have no {@link #name}
      */
     public RateLimiter build() {
-        if (rules == null && rulesFile == null) {
+        if (limits == null && rules == null && rulesFile == null) {
             throw new IllegalStateException("Give the limiter its rules first, with limits, rules or rulesFile");
+        } else if (limits == null && name != null) {
+            throw new IllegalStateException("A name goes only with limits, because rules have names of their own");
+        } else if (limits != null && redis != null && name == null) {
+            throw new IllegalStateException(
+                    "Limits on Redis need a name, such as name(\"sms\"), because limiters with the same name share their counters."
+                            + " To keep the counters of version 0.2.0, use name(\"default\")");
         }
         SystemClock systemClock = new SystemClock();
         Clock clock = testClock == null ? systemClock : testClock.clock;
@@ -159,8 +177,18 @@ public final class EmbeddedBuilder {
         }
     }
 
+    private RuleSet fixedRules() {
+        if (limits == null) {
+            return rules == null ? RuleSetReader.builtIn() : RuleSetReader.parse(rules);
+        }
+        ObjectNode file = JsonNodeFactory.instance.objectNode();
+        ObjectNode rule = file.putArray("rules").addObject().put("name", requireNonNullElse(name, "default"));
+        limits.forEach(rule.putArray("limits")::add);
+        return RuleSetReader.parse(file.toString());
+    }
+
     private Engine engine(@Nullable SharedBackend backend, Clock clock) throws IOException {
-        RuleSet fixed = rules == null ? RuleSetReader.builtIn() : RuleSetReader.parse(rules);
+        RuleSet fixed = fixedRules();
         StateDirectory directory = stateDirectory == null ? null : new StateDirectory(stateDirectory);
         try {
             return new Engine(

@@ -13,6 +13,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -59,7 +60,7 @@ class EmbeddedLimiterTest extends RateLimiterContract {
     void twoLimitersShareALimitThroughRedis() {
         Set<Thread> before = Thread.getAllStackTraces().keySet();
         try (RedisServer redis = new RedisServer().start()) {
-            assertShareALimit(RateLimiter.embedded().redis(redis.uri()));
+            assertShareALimit(RateLimiter.embedded().name("shared").redis(redis.uri()));
         }
         Child.eventually(() -> Thread.getAllStackTraces().keySet().stream()
                 .noneMatch(
@@ -88,7 +89,9 @@ class EmbeddedLimiterTest extends RateLimiterContract {
     void twoLimitersShareALimitThroughACluster() {
         List<RedisServer> cluster = RedisServer.cluster();
         try {
-            assertShareALimit(RateLimiter.embedded().redisCluster(cluster.get(0).uri()));
+            assertShareALimit(RateLimiter.embedded()
+                    .name("shared")
+                    .redisCluster(cluster.get(0).uri()));
         } finally {
             cluster.forEach(RedisServer::close);
         }
@@ -99,7 +102,7 @@ class EmbeddedLimiterTest extends RateLimiterContract {
         try (RedisServer primary = new RedisServer().start();
                 RedisServer sentinel =
                         new RedisServer("sentinel monitor main 127.0.0.1 " + primary.port() + " 1").start()) {
-            assertShareALimit(RateLimiter.embedded().redisSentinel("main", sentinel.uri()));
+            assertShareALimit(RateLimiter.embedded().name("shared").redisSentinel("main", sentinel.uri()));
         }
     }
 
@@ -111,6 +114,25 @@ class EmbeddedLimiterTest extends RateLimiterContract {
                             .filter(i ->
                                     (i % 2 == 0 ? one : other).tryAcquire("ana").granted()))
                     .hasSize(10);
+        }
+    }
+
+    @Test
+    void limitsOnRedisNeedANameThatKeepsThemApart() {
+        try (RedisServer redis = new RedisServer().start()) {
+            Function<String, EmbeddedBuilder> onRedis = limit ->
+                    RateLimiter.embedded().limits(limit).redis(redis.uri()).storeTimeout(Duration.ofSeconds(20));
+            assertThatThrownBy(() -> onRedis.apply("3/hour").build())
+                    .isInstanceOf(IllegalStateException.class)
+                    .hasMessageContaining("name(\"sms\")");
+            try (RateLimiter texts = onRedis.apply("3/hour").name("sms").build();
+                    RateLimiter searches = onRedis.apply("100/s").name("search").build()) {
+                IntStream.range(0, 5).forEach(i -> searches.tryAcquire("ana"));
+                assertThat(IntStream.range(0, 4)
+                                .mapToObj(
+                                        i -> texts.tryAcquire("ana").refusedBy().orElse("nothing")))
+                        .containsExactly("nothing", "nothing", "nothing", "sms");
+            }
         }
     }
 }
