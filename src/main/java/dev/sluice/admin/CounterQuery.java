@@ -3,6 +3,7 @@ package dev.sluice.admin;
 import dev.sluice.core.CounterKey;
 import dev.sluice.request.IpPrefix;
 import dev.sluice.request.Request;
+import dev.sluice.rules.CounterAttributes;
 import dev.sluice.util.BadInputException;
 import io.vertx.ext.web.RoutingContext;
 import java.util.Map;
@@ -41,6 +42,19 @@ record CounterQuery(Map<String, String> parameters) {
         return parameters.containsKey(attribute)
                 || attribute.equals(Request.REGION)
                 || (byAddress && parameters.containsKey(Request.IP));
+    }
+
+    /** The attributes that the query still needs, to name one of these counters. */
+    Stream<String> lacks(CounterAttributes per) {
+        boolean byAddress =
+                parameters.containsKey(Request.IP) && per.parties().stream().noneMatch(parameters::containsKey);
+        return per.attributes().stream()
+                .filter(attribute ->
+                        !gives(attribute) && !(byAddress && per.parties().contains(attribute)));
+    }
+
+    boolean names(CounterAttributes per) {
+        return lacks(per).findAny().isEmpty();
     }
 
     /** The query's own attributes come before the {@code others}. */

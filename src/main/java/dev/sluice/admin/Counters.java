@@ -84,11 +84,10 @@ final class Counters {
             throw new BadInputException("Name the rule, as in ?rule=search&client=ana");
         }
         Rule rule = limiter.rules().rule(name);
-        for (String attribute : rule.per().attributes()) {
-            if (query.counter() == null && !query.gives(attribute)) {
-                throw new BadInputException("The rule counts per " + attribute + ": add &" + attribute
-                        + "=, with no value for requests that lack it");
-            }
+        String attribute = query.lacks(rule.per()).findFirst().orElse(null);
+        if (query.counter() == null && attribute != null) {
+            throw new BadInputException("The rule counts per " + attribute + ": add &" + attribute
+                    + "=, with no value for requests that lack it");
         }
         return guess(rule, query, query.counter()).claim();
     }
@@ -110,10 +109,9 @@ final class Counters {
         Predicate<Rule> sharesTheId = rule ->
                 picked != null && rule.per().attributes().equals(picked.per().attributes());
         // The counter's id stands for a name that the query cannot give, such as a credential.
-        boolean hidden = picked != null && !picked.per().attributes().stream().allMatch(query::gives);
+        boolean hidden = picked != null && !query.names(picked.per());
         List<Guess> guesses = rules.rules().stream()
-                .filter(rule -> sharesTheId.test(rule)
-                        || rule.per().attributes().stream().allMatch(query::gives))
+                .filter(rule -> sharesTheId.test(rule) || query.names(rule.per()))
                 .sorted(Comparator.comparingLong(rule -> -traffic(rule)))
                 .map(rule -> guess(rule, query, sharesTheId.test(rule) ? query.counter() : null))
                 .filter(guess -> guess.claim().rule().equals(picked)

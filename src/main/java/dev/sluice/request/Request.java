@@ -19,6 +19,9 @@ public final class Request {
     public static final String TIER = "tier";
     public static final String REGION = "region";
 
+    /** The domain of a gRPC call. */
+    public static final String DOMAIN = "domain";
+
     /** The name of the TCP listener that a connection came to. */
     public static final String LISTENER = "listener";
 

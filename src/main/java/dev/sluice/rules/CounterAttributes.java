@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The attributes that tell a rule's counters apart, which the file lists under {@code per}. A global rule has none. */
@@ -16,18 +17,38 @@ public final class CounterAttributes {
     /** Starts the text of every key, except that a plain single value is its own text. */
     private static final char COMPOSED = '\0';
 
+    /** These name a pool that clients share on purpose. Any other attribute names a party, such as a user or a tenant. */
+    private static final Set<String> POOLS = Set.of(
+            Request.TIER,
+            Request.REGION,
+            Request.API,
+            Request.HOST,
+            Request.PATH,
+            Request.METHOD,
+            Request.DOMAIN,
+            Request.LISTENER);
+
     private final List<String> attributes;
+    private final List<String> parties;
     private final Map<String, IpPrefix> prefixes = new HashMap<>();
     private final Attributes display;
 
     public CounterAttributes(List<String> attributes, Attributes display) {
         this.attributes = List.copyOf(attributes);
+        this.parties = attributes.stream()
+                .filter(attribute -> !POOLS.contains(attribute))
+                .toList();
         this.display = display;
         attributes.forEach(attribute -> prefixes.computeIfAbsent(attribute, IpPrefix::parse));
     }
 
     public List<String> attributes() {
         return attributes;
+    }
+
+    /** The attributes for which an address stands in if a request has none of them. */
+    public List<String> parties() {
+        return parties;
     }
 
     public CounterKey key(Request request) {
@@ -82,7 +103,7 @@ public final class CounterAttributes {
         return display.isSecret(attribute);
     }
 
-    /** 2 if the request has all the attributes, 1 if its address stands in for its name, and 0 if it lacks any. */
+    /** 2 if the request has all the attributes, 1 if its address stands in for one, and 0 if it lacks any. */
     public int completeness(Request request) {
         return attributes.stream()
                 .mapToInt(attribute -> value(attribute, request) != null
@@ -92,8 +113,22 @@ public final class CounterAttributes {
                 .orElse(2);
     }
 
-    private static String standIn(String attribute, Request request) {
-        return attribute.equals(Request.CLIENT) && request.get(attribute) == null ? Request.IP : attribute;
+    /**
+     * The address stands in for a missing name, and for the first party of a request that has none. Otherwise all such
+     * requests would share one counter, and one client could lock the others out.
+     */
+    private String standIn(String attribute, Request request) {
+        if (attribute.equals(Request.CLIENT)) {
+            return request.get(attribute) == null ? Request.IP : attribute;
+        } else if (parties.isEmpty() || !attribute.equals(parties.get(0)) || parties.contains(Request.CLIENT)) {
+            return attribute;
+        }
+        for (int i = 0; i < parties.size(); i++) {
+            if (value(parties.get(i), request) != null) {
+                return attribute;
+            }
+        }
+        return Request.IP;
     }
 
     @Override

@@ -15,6 +15,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class LimiterTest {
     private final ManualClock clock = new ManualClock(Charges.START);
@@ -74,5 +76,35 @@ class LimiterTest {
                 limiter.statistics().byRule().get("r").mostRefused(false).top(100);
         assertThat(top).hasSizeLessThanOrEqualTo(4);
         assertThat(top.get(0).identity()).isEqualTo(Map.of("client", "mallory"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "tenant",
+                "[tenant, user]",
+                "[api, tenant]",
+                "[region, tenant, path]",
+                "query.key",
+                "[client, tenant]"
+            })
+    void aRequestWithoutTheAttributesOfAPartyIsCountedByItsAddress(String per) {
+        Limiter limiter = limiter("rules: [{name: r, per: " + per + ", limits: 1/m}]");
+        Request request = Request.EMPTY.with("api", "login").with("path", "/login");
+        assertThat(Stream.of("192.0.2.1", "192.0.2.1", "192.0.2.2", null, null)
+                        .map(ip -> limiter.decide(request.with("ip", ip)).join().allowed()))
+                .containsExactly(true, false, true, true, false);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"tier", "api", "[host, path, method]", "domain", "listener", "[org, user]"})
+    void aPoolOrAPartyThatIsNamedSpansAddresses(String per) {
+        Limiter limiter = limiter("rules: [{name: r, per: " + per + ", limits: 1/m}]");
+        assertThat(Stream.of("192.0.2.1", "192.0.2.2")
+                        .map(ip -> limiter.decide(
+                                        Request.EMPTY.with("org", "acme").with("ip", ip))
+                                .join()
+                                .allowed()))
+                .containsExactly(true, false);
     }
 }

@@ -22,8 +22,7 @@ final class Vocabulary {
     Vocabulary(YamlDocument document, Collection<String> declared) {
         this.document = document;
         known.addAll(declared);
-        // gRPC calls have this one.
-        known.add("domain");
+        known.add(Request.DOMAIN);
         known.add(Request.LISTENER);
     }
 
