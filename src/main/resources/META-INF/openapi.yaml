@@ -8,6 +8,7 @@ paths:
   /data:
     get:
       summary: A resource behind the limiter
+      description: Once a node has a rules file or an upstream, peers other than loopback, callers and trusted proxies get 403.
       parameters:
         - $ref: "#/components/parameters/ClientId"
       responses:

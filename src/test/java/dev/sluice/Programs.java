@@ -6,8 +6,12 @@ import com.sun.management.UnixOperatingSystemMXBean;
 import java.io.File;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
+import java.net.Inet4Address;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
 import java.net.Socket;
+import java.net.SocketException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -66,6 +70,16 @@ public final class Programs {
             need(false, "Add " + address + " to the loopback interface to run this test");
         }
         return address;
+    }
+
+    /** An address of this machine that is not loopback. A connection from it to loopback plays a stranger. */
+    public static String strangersAddress() throws SocketException {
+        Optional<InetAddress> found = NetworkInterface.networkInterfaces()
+                .flatMap(NetworkInterface::inetAddresses)
+                .filter(address -> address instanceof Inet4Address && !address.isLoopbackAddress())
+                .findFirst();
+        need(found.isPresent(), "Give this machine an IPv4 address besides loopback to run this test");
+        return found.orElseThrow().getHostAddress();
     }
 
     public static void requireOpenFiles(int count) {

@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.admin.report.Reports;
 import dev.sluice.core.Micros;
 import dev.sluice.engine.Engine;
+import dev.sluice.http.HeaderWarnings;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestHead;
 import dev.sluice.http.RequestReader;
@@ -37,14 +38,14 @@ public final class AdminRoutes {
     private final RequestReader reader;
     private final WrongTokens wrongTokens;
 
-    public AdminRoutes(String token, Engine node, Reports reports, RequestReader reader) {
+    public AdminRoutes(String token, Engine node, Reports reports, RequestReader reader, HeaderWarnings warnings) {
         this.reader = reader;
         this.wrongTokens = new WrongTokens(node.clock());
         this.token = token.getBytes(UTF_8);
         this.reports = reports;
         this.counters = new Counters(node.limiter(), node.clock());
         this.overrides = new OverrideRoutes(node.overrides());
-        this.rules = new RulesView(node);
+        this.rules = new RulesView(node, warnings);
     }
 
     public void handle(RoutingContext http) {

@@ -2,6 +2,7 @@ package dev.sluice.admin;
 
 import dev.sluice.core.Micros;
 import dev.sluice.engine.Engine;
+import dev.sluice.http.HeaderWarnings;
 import dev.sluice.limiter.stats.RuleStats;
 import dev.sluice.rules.Resets;
 import dev.sluice.rules.Rule;
@@ -19,7 +20,10 @@ final class RulesView {
 
     private final Engine engine;
 
-    RulesView(Engine engine) {
+    private final HeaderWarnings headerWarnings;
+
+    RulesView(Engine engine, HeaderWarnings headerWarnings) {
+        this.headerWarnings = headerWarnings;
         this.engine = engine;
     }
 
@@ -30,7 +34,11 @@ final class RulesView {
         return new JsonObject()
                 .put("file", file == null ? null : file.path().toString())
                 .put("rules", array(rules.rules().stream().map(this::rule)))
-                .put("warnings", array(rules.warnings().stream().map(Warning::text)))
+                .put(
+                        "warnings",
+                        array(Stream.concat(
+                                headerWarnings.current().stream(),
+                                rules.warnings().stream().map(Warning::text))))
                 .put(
                         "failedReload",
                         failure == null

@@ -1,6 +1,7 @@
 package dev.sluice.api;
 
 import dev.sluice.engine.Engine;
+import dev.sluice.http.HeaderWarnings;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.filter.Guard;
@@ -45,16 +46,16 @@ class QuarkusBeans {
                     "@RateLimited needs the RateLimiter bean to be a @Singleton from RateLimiter.embedded()");
         }
         Engine engine = embedded.engine;
-        AddressRanges proxies = new AddressRanges(
-                config.getOptionalValues("sluice.trusted-proxies", String.class).orElse(List.of()));
+        TrustedProxies proxies = new TrustedProxies(new AddressRanges(
+                config.getOptionalValues("sluice.trusted-proxies", String.class).orElse(List.of())));
+        new HeaderWarnings().watch(engine.limiter(), proxies);
         List<String> dialects =
                 config.getOptionalValues("sluice.headers", String.class).orElse(List.of("draft-12"));
         return new Guard(
                 engine.limiter(),
-                new RequestReader(new TrustedProxies(proxies), engine.credentials()),
+                new RequestReader(proxies, engine.credentials()),
                 new LimitHeaders(dialects, engine.clock()),
-                null,
-                request -> {});
+                null);
     }
 
     /** Builds the limiter before the port opens, so that a mistake in the rules stops start-up. */

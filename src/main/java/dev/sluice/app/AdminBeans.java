@@ -7,6 +7,7 @@ import dev.sluice.admin.metrics.Scrapers;
 import dev.sluice.admin.report.Reports;
 import dev.sluice.core.Micros;
 import dev.sluice.engine.Engine;
+import dev.sluice.http.HeaderWarnings;
 import dev.sluice.http.RequestReader;
 import dev.sluice.rules.file.RulesFile;
 import dev.sluice.store.shared.Fleet;
@@ -47,6 +48,7 @@ class AdminBeans {
             @Observes Router router,
             Settings settings,
             RequestReader reader,
+            HeaderWarnings warnings,
             @ConfigProperty(name = "quarkus.http.port", defaultValue = "8080") int port) {
         // A secret that comes from a file usually ends in a newline.
         String token = settings.adminToken()
@@ -60,7 +62,7 @@ class AdminBeans {
         node.worker("sluice-history").every(Micros.SECOND, reports::record);
         Worker thread = node.worker("sluice-admin").every(Micros.SECOND, reports::share);
         if (token != null) {
-            AdminRoutes routes = new AdminRoutes(token, node, reports, reader);
+            AdminRoutes routes = new AdminRoutes(token, node, reports, reader, warnings);
             thread.every(Micros.SECOND, routes::sweep);
             router.route("/admin/*").handler(routes::handle);
         }

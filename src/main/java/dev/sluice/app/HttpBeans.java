@@ -4,15 +4,15 @@ import dev.sluice.core.Clock;
 import dev.sluice.engine.Engine;
 import dev.sluice.grpc.EnvoyRoute;
 import dev.sluice.grpc.EnvoyService;
+import dev.sluice.http.HeaderWarnings;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.filter.Guard;
 import dev.sluice.http.server.Callers;
-import dev.sluice.http.server.DataResource;
 import dev.sluice.http.server.GrpcMethod;
 import dev.sluice.http.transport.Connections;
-import dev.sluice.http.transport.LongHeaders;
 import dev.sluice.limiter.Limiter;
+import dev.sluice.request.Address;
 import dev.sluice.request.AddressRanges;
 import dev.sluice.request.TrustedProxies;
 import jakarta.enterprise.inject.Produces;
@@ -23,6 +23,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Builds the HTTP layer's parts from the settings. */
 @Singleton
@@ -53,17 +54,24 @@ class HttpBeans {
 
     @Produces
     @Singleton
-    Guard guard(Limiter limiter) {
-        return new Guard(limiter, reader, headers, DataResource.class, LongHeaders::drop);
+    Guard guard(Limiter limiter, Settings settings) {
+        return new Guard(limiter, reader, headers, new DataAccess(settings, this::isTrusted));
+    }
+
+    private boolean isTrusted(@Nullable Address peer) {
+        return callers.allow(peer) || reader.proxies().contains(peer);
+    }
+
+    @Produces
+    @Singleton
+    HeaderWarnings headerWarnings() {
+        return new HeaderWarnings();
     }
 
     @Produces
     @Singleton
     Connections connections() {
-        return Connections.sizedFor(
-                Runtime.getRuntime().maxMemory(),
-                maxOpenFiles(),
-                peer -> callers.allow(peer) || reader.proxies().contains(peer));
+        return Connections.sizedFor(Runtime.getRuntime().maxMemory(), maxOpenFiles(), this::isTrusted);
     }
 
     /** The JDK tells this only through JMX, which a native image lacks. Other systems than Linux get no such cap. */

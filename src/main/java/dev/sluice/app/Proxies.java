@@ -2,6 +2,7 @@ package dev.sluice.app;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.http.HeaderWarnings;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.transport.Connections;
@@ -67,6 +68,7 @@ class Proxies {
             Limiter limiter,
             RequestReader reader,
             LimitHeaders headers,
+            HeaderWarnings warnings,
             Connections connections) {
         Set<Integer> ports =
                 new HashSet<>(Set.of(ConfigProvider.getConfig().getValue("quarkus.http.port", Integer.class)));
@@ -81,6 +83,7 @@ class Proxies {
                             .orElse(null),
                     Math.max(1, connections.capacity() / 2 / eventLoops));
             Setting.require(options.timeout().toMillis() > 0, "sluice.upstream-timeout", "at least 1ms");
+            warnings.watch(limiter, reader.proxies());
             open(
                     "The proxy",
                     options.listen(),

@@ -10,7 +10,7 @@ import dev.sluice.request.Address;
 import dev.sluice.request.CaseFolding;
 import dev.sluice.request.Request;
 import dev.sluice.request.TrustedProxies;
-import dev.sluice.rules.Attributes.HeaderSource;
+import dev.sluice.rules.HeaderSource;
 import dev.sluice.rules.Identity;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.util.BadInputException;
@@ -96,8 +96,18 @@ public final class RequestReader {
                 : Futures.then(credentials.identify(request, identity, head::single), decide);
     }
 
-    /** A request that came from the client itself. Its headers supply only the attributes that are {@code believed}. */
-    public Request direct(RequestHead head, RuleSet rules, Predicate<HeaderSource> believed) {
+    /** A request that has the client's own headers. Those supply an attribute only if their sender may be believed. */
+    public Request direct(RequestHead head, RuleSet rules) {
+        boolean trusted = proxies.contains(head.peer());
+        return direct(head, rules, source -> source.isBelieved(trusted));
+    }
+
+    /** The same with every header believed as it was sent. */
+    public Request asSent(RequestHead head, RuleSet rules) {
+        return direct(head, rules, source -> true);
+    }
+
+    private Request direct(RequestHead head, RuleSet rules, Predicate<HeaderSource> believed) {
         return read(head, rules, describe(address(head), head.method(), head.target(), head.host()), believed);
     }
 
@@ -112,7 +122,7 @@ public final class RequestReader {
 
     /**
      * The request that nginx or ingress-nginx describes. The latter passes on the client's own headers, so if both
-     * descriptions are present, one of them is forged.
+     * descriptions are present, one of them is forged. For the same reason, only the headers that the rules name are believed.
      */
     public Request fromNginx(RequestHead head, RuleSet rules) {
         String original = head.single(ORIGINAL_URL);
@@ -125,7 +135,11 @@ public final class RequestReader {
         } else if (!url.matches()) {
             throw new BadInputException("X-Original-URL is not a URL");
         }
-        return fromGateway(head, rules, head.single("X-Original-Method"), url.group(2), url.group(1));
+        return read(
+                head,
+                rules,
+                describe(forwardedClient(head), head.single("X-Original-Method"), url.group(2), url.group(1)),
+                source -> source.isBelieved(true));
     }
 
     /** The request that Envoy's ext_authz sends on with its own method and host, and its target after a prefix. */

@@ -146,7 +146,7 @@ public final class HttpProxy extends AbstractVerticle {
             boolean trusted = reader.proxies().contains(head.peer());
             String target = ProxyHeaders.target(request);
             MultiMap headers = ProxyHeaders.forBackend(request, options.upstream(), rules.attributes(), trusted);
-            Request asked = reader.direct(head, rules, source -> trusted || ProxyHeaders.isBelievedFromAnyone(source));
+            Request asked = reader.direct(head, rules);
             CompletableFuture<Decision> decision = reader.identifyAnd(head, rules, asked, identified -> {
                 ProxyHeaders.nameClient(headers, identified.get(Request.CLIENT));
                 return limiter.decideOrWait(identified);

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.rules.Attributes;
+import dev.sluice.rules.HeaderSource;
 import dev.sluice.rules.Identity;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
@@ -19,7 +20,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Decides which headers pass the proxy, and adds those that tell the backend who the client is. */
@@ -47,19 +47,10 @@ final class ProxyHeaders {
     /** Backends believe these, so only a trusted proxy may send them. */
     private static final Set<String> FORWARDING = Set.of("forwarded", "x-real-ip", "x-original-url", "x-rewrite-url");
 
-    /** A client says these about itself, so a rule may match them whoever sent them. */
-    private static final Pattern DESCRIPTIVE =
-            Pattern.compile("(?i)user-agent|referer|origin|content-type|accept(-.*)?");
-
     /** A backend needs these even when Sluice cannot take them for a name. */
     private static final Set<String> CREDENTIALS = Set.of("authorization", "cookie", "x-api-key");
 
     private ProxyHeaders() {}
-
-    /** Whether this header may supply its attribute even if the peer is not a trusted proxy. */
-    static boolean isBelievedFromAnyone(Attributes.HeaderSource source) {
-        return DESCRIPTIVE.matcher(source.header()).matches();
-    }
 
     /** The headers for the backend, except for the client's name. {@code trusted} says that the peer is a trusted proxy. */
     static MultiMap forBackend(HttpServerRequest request, Upstream upstream, Attributes attributes, boolean trusted) {
@@ -68,7 +59,7 @@ final class ProxyHeaders {
             // Some backends read an underscore as a hyphen.
             String seen = name.replace('_', '-');
             return !seen.equals("x-client-id")
-                    && !claimsIdentity(seen, attributes, trusted)
+                    && !isForged(name, attributes, trusted)
                     && (trusted || !(seen.startsWith("x-forwarded-") || FORWARDING.contains(seen)));
         });
         if (request.version() == HttpVersion.HTTP_2 && headers.contains(HttpHeaders.COOKIE)) {
@@ -107,13 +98,15 @@ final class ProxyHeaders {
         }
     }
 
-    private static boolean claimsIdentity(String name, Attributes attributes, boolean trusted) {
-        for (Attributes.HeaderSource source : attributes.claimedHeaders()) {
-            if (source.header().replace('_', '-').equalsIgnoreCase(name)
-                    && !(trusted && attributes.headers().contains(source))
-                    && !isBelievedFromAnyone(source)
-                    && !isCredential(name, attributes)) {
-                return true;
+    /** Whether the backend could take this for a header of the rules' table that Sluice has believed, though it has not. */
+    private static boolean isForged(String name, Attributes attributes, boolean trusted) {
+        for (HeaderSource source : attributes.claimedHeaders()) {
+            if (source.header().replace('_', '-').equalsIgnoreCase(name.replace('_', '-'))) {
+                return !HeaderSource.isDescriptive(name)
+                        && !isCredential(name, attributes)
+                        && attributes.headers().stream()
+                                .noneMatch(believed ->
+                                        believed.header().equalsIgnoreCase(name) && believed.isBelieved(trusted));
             }
         }
         return false;

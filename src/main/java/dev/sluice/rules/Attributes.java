@@ -18,8 +18,6 @@ import java.util.stream.Stream;
 
 /** What a rules file says about the attributes of requests: where they come from, and how they are compared and shown. */
 public final class Attributes {
-    /** An attribute, and the request header that supplies it. */
-    public record HeaderSource(String attribute, String header) {}
 
     public static final Set<String> BUILT_IN = Set.of(
             Request.CLIENT,

@@ -211,6 +211,13 @@ public final class RuleSet {
         return attributesByFoldedName.getOrDefault(folded, List.of(folded));
     }
 
+    /** Whether the attribute makes a difference to any decision. */
+    public boolean uses(String attribute) {
+        return usage.attributes().contains(attribute)
+                || (attribute.equals(Request.TIER) && !tiers.isEmpty())
+                || rules.stream().anyMatch(rule -> rule.per().attributes().contains(attribute));
+    }
+
     /** The queue priority of a request whose tier is settled. */
     public int priority(Request request) {
         return priorities.getOrDefault(request.get(Request.TIER), 0);

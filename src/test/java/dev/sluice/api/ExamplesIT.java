@@ -124,9 +124,12 @@ class ExamplesIT extends StartsServers {
                 .containsEntry("ratelimit", "\"orders\";a=2;w=60")
                 .doesNotContainKey("cache-control");
         assertThat(answers.get(3).headers()).containsKey("retry-after");
-        assertThat(Wire.get(port, "/v1/orders", "X-Client-Id: a", "X-Client-Id: b")
-                        .body())
-                .contains("sent twice");
+        assertThat(Wire.get(port, "/v1/orders", "X-Client-Id: invented").status())
+                .isEqualTo(429);
+        assertThat(Stream.of("ana", "ana", "ana", "ana", "ben")
+                        .map(user -> Wire.get(port, "/v1/orders", "Authorization: Bearer " + user + "s-secret")
+                                .status()))
+                .containsExactly(200, 200, 200, 429, 200);
         assertThat(IntStream.range(0, 4)
                         .mapToObj(i -> Wire.get(port, "/v1/report").body()))
                 .allMatch(body -> body.startsWith("made on executor"));

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.json.RequestJson;
 import dev.sluice.request.Request;
 import dev.sluice.rules.Attributes;
+import dev.sluice.rules.HeaderSource;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -36,7 +37,7 @@ public record LogLine(long timeMicros, boolean wholeSecond, long number, List<St
             if (name.equals(JSON)) {
                 request = RequestJson.read(value.getBytes(UTF_8)).toBuilder();
             } else if (name.startsWith(HEADER)) {
-                for (Attributes.HeaderSource source : attributes.headers()) {
+                for (HeaderSource source : attributes.headers()) {
                     request.with(
                             source.attribute(),
                             name.substring(HEADER.length()).equalsIgnoreCase(source.header()) ? value : null);

@@ -1,22 +1,35 @@
 package dev.sluice.http.filter;
 
 import dev.sluice.http.LimitHeaders;
+import dev.sluice.http.Problem;
 import dev.sluice.http.RequestReader;
 import dev.sluice.limiter.Limiter;
+import dev.sluice.request.Address;
 import io.vertx.core.http.HttpServerRequest;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What the filter works with. The service and the library each supply one.
  *
- * @param ownResource Sluice's own resource. The answers of any other are the application's business, so the filter
- *     leaves their caching and CORS headers alone.
- * @param beforeWaiting gets each request to that resource which has to wait
+ * @param own is null in an application
  */
 public record Guard(
         Limiter limiter,
         RequestReader reader,
         LimitHeaders headers,
-        @Nullable Class<?> ownResource,
-        Consumer<HttpServerRequest> beforeWaiting) {}
+        @Nullable OwnResource own) {
+    /**
+     * Sluice's own sample resource, which believes headers as they are sent. The answers of any other resource are the
+     * application's business, so the filter leaves their caching and CORS headers alone.
+     */
+    public interface OwnResource {
+        Class<?> type();
+
+        /** The answer for a peer that may not use the resource, or else null. */
+        @Nullable
+        Problem denial(@Nullable Address peer);
+
+        /** Gets each request that has to wait. */
+        void beforeWaiting(HttpServerRequest request);
+    }
+}

@@ -18,6 +18,7 @@ import jakarta.enterprise.context.ApplicationScoped;
 import jakarta.ws.rs.container.ContainerRequestContext;
 import jakarta.ws.rs.container.ContainerRequestFilter;
 import jakarta.ws.rs.ext.Provider;
+import java.security.Principal;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Flow;
 import org.jboss.resteasy.reactive.server.core.ResteasyReactiveRequestContext;
@@ -40,13 +41,20 @@ public class RateLimitFilter implements ContainerRequestFilter {
     @Override
     public void filter(ContainerRequestContext context) {
         RoutingContext http = exchange(context).serverRequest().unwrap(RoutingContext.class);
-        boolean own = exchange(context).getTarget().getResourceClass() == guard.ownResource();
-        CompletableFuture<Decision> decision = Futures.start(() -> decide(http));
+        RequestHead head = guard.reader().head(http.request());
+        Guard.OwnResource resource = guard.own();
+        boolean own = resource != null && exchange(context).getTarget().getResourceClass() == resource.type();
+        Problem denial = resource != null && own ? resource.denial(head.peer()) : null;
+        if (denial != null) {
+            refuse(denial, http, context);
+            return;
+        }
+        CompletableFuture<Decision> decision = Futures.start(() -> decide(head, own, http, context));
         if (Futures.succeeded(decision)) {
             admit(decision.join(), own, http, context);
             return;
-        } else if (own) {
-            guard.beforeWaiting().accept(http.request());
+        } else if (resource != null && own) {
+            resource.beforeWaiting(http.request());
         }
         var suspendable = (ResteasyReactiveContainerRequestContext) context;
         suspendable.suspend();
@@ -58,10 +66,22 @@ public class RateLimitFilter implements ContainerRequestFilter {
         });
     }
 
-    private CompletableFuture<Decision> decide(RoutingContext http) {
+    /** The application's own authentication names the client, unless a header that the rules name has done so. */
+    private Request readGuarded(RequestHead head, RuleSet rules, ContainerRequestContext context) {
+        Request request = guard.reader().direct(head, rules);
+        Principal principal = context.getSecurityContext().getUserPrincipal();
+        return principal == null
+                        || request.get(Request.CLIENT) != null
+                        || !rules.attributes().namesClients()
+                ? request
+                : request.with(Request.CLIENT, principal.getName());
+    }
+
+    private CompletableFuture<Decision> decide(
+            RequestHead head, boolean own, RoutingContext http, ContainerRequestContext context) {
         RuleSet rules = limiter.rules();
-        RequestHead head = guard.reader().head(http.request());
-        return guard.reader().identifyAnd(head, rules, guard.reader().direct(head, rules, source -> true), request -> {
+        Request asked = own ? guard.reader().asSent(head, rules) : readGuarded(head, rules, context);
+        return guard.reader().identifyAnd(head, rules, asked, request -> {
             String client = request.get(Request.CLIENT);
             http.put(
                     RequestReader.CLIENT,

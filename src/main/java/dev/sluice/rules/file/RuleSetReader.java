@@ -6,8 +6,8 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.request.CaseFolding;
 import dev.sluice.request.Request;
 import dev.sluice.rules.Attributes;
-import dev.sluice.rules.Attributes.HeaderSource;
 import dev.sluice.rules.Cors;
+import dev.sluice.rules.HeaderSource;
 import dev.sluice.rules.Identity;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the top level of a rules file: its headers, its tiers and the list of its rules. */
 public final class RuleSetReader {
-    private static final String CLIENT_HEADER = "X-Client-Id";
+
     private static final Pattern HEADER_NAME = Pattern.compile("[A-Za-z0-9!#$%&'*+.^_`|~-]+");
 
     private final YamlDocument document;
@@ -167,7 +167,7 @@ public final class RuleSetReader {
     }
 
     private List<HeaderSource> headers(@Nullable YamlNode node) {
-        Map<String, String> headers = new LinkedHashMap<>(Map.of(Request.CLIENT, CLIENT_HEADER));
+        Map<String, HeaderSource> headers = new LinkedHashMap<>(Map.of(Request.CLIENT, HeaderSource.CLIENT_ID));
         for (YamlNode table : document.list(node)) {
             document.map(table, "headers").forEach((attribute, header) -> {
                 if (attribute.equals(Request.REGION)) {
@@ -176,15 +176,24 @@ public final class RuleSetReader {
                 }
                 document.check(
                         header,
-                        () -> headers.put(
-                                Vocabulary.name(attribute),
-                                document.value(header, "a header", "none", RuleSetReader::headerName)));
+                        () -> headers.put(Vocabulary.name(attribute), source(Vocabulary.name(attribute), header)));
             });
         }
-        return headers.entrySet().stream()
-                .filter(source -> !source.getValue().equalsIgnoreCase("none"))
-                .map(source -> new HeaderSource(source.getKey(), source.getValue()))
+        return headers.values().stream()
+                .filter(source -> !source.header().equalsIgnoreCase("none"))
                 .toList();
+    }
+
+    private HeaderSource source(String attribute, YamlNode node) {
+        Map<String, YamlNode> keys = node instanceof YamlNode.Mapping
+                ? document.map(node, "a header", "header", "from")
+                : Map.of("header", node);
+        document.require(node, keys, "a header", "header");
+        HeaderSource usual = HeaderSource.named(
+                attribute, document.value(keys.get("header"), "a header", "none", RuleSetReader::headerName));
+        HeaderSource.From[] senders = {HeaderSource.From.TRUSTED_PROXIES, HeaderSource.From.ANYONE};
+        return new HeaderSource(
+                attribute, usual.header(), document.choice(keys.get("from"), "from", usual.from(), senders));
     }
 
     static String headerName(String text) {
