@@ -20,7 +20,6 @@ spec:
       # The shutdown delay, plus 10 s for requests under way, plus time to return leases.
       terminationGracePeriodSeconds: 30
       automountServiceAccountToken: false
-      # Kubernetes would set variables such as SLUICE_PORT, which Sluice takes for settings.
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true

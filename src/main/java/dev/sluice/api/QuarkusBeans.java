@@ -7,8 +7,10 @@ import dev.sluice.http.RequestReader;
 import dev.sluice.http.filter.Guard;
 import dev.sluice.request.AddressRanges;
 import dev.sluice.request.TrustedProxies;
+import dev.sluice.settings.SettingNames;
 import io.quarkus.arc.DefaultBean;
 import io.quarkus.runtime.StartupEvent;
+import jakarta.annotation.Priority;
 import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.inject.Disposes;
 import jakarta.enterprise.inject.Produces;
@@ -60,6 +62,19 @@ class QuarkusBeans {
 
     /** Builds the limiter before the port opens, so that a mistake in the rules stops start-up. */
     void start(@Observes StartupEvent event, Guard guard) {}
+
+    @Produces
+    @Singleton
+    @DefaultBean
+    SettingNames settings() {
+        return new SettingNames(List.of(
+                "sluice.rules", "sluice.headers", "sluice.trusted-proxies", "sluice.region", "sluice.state-dir"));
+    }
+
+    /** This comes first, so that nothing is opened with a setting missing. */
+    void checkSettings(@Observes @Priority(0) StartupEvent event, SettingNames known, Config config) {
+        known.check(config);
+    }
 
     void close(@Disposes RateLimiter limiter) {
         limiter.close();

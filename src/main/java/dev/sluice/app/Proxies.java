@@ -11,6 +11,7 @@ import dev.sluice.proxy.HttpProxy;
 import dev.sluice.proxy.TcpProxy;
 import dev.sluice.proxy.Traffic;
 import dev.sluice.proxy.Upstream;
+import dev.sluice.settings.SettingNames;
 import dev.sluice.util.Futures;
 import dev.sluice.util.Words;
 import io.quarkus.runtime.ShutdownDelayInitiatedEvent;
@@ -40,6 +41,8 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
 import org.eclipse.microprofile.config.ConfigProvider;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
@@ -74,7 +77,7 @@ class Proxies {
                 new HashSet<>(Set.of(ConfigProvider.getConfig().getValue("quarkus.http.port", Integer.class)));
         settings.upstream().ifPresent(upstream -> {
             HttpProxy.Options options = new HttpProxy.Options(
-                    listen("sluice.proxy-port", settings.proxyPort(), ports),
+                    listen("sluice.proxy-port", proxyPort(), ports),
                     upstream(url(upstream)),
                     settings.upstreamTimeout(),
                     certificate(),
@@ -105,6 +108,23 @@ class Proxies {
                     options.listen(),
                     () -> new TcpProxy(options, limiter, connections, traffic));
         });
+    }
+
+    /** The setting without any value that Kubernetes has injected, or 0 if it is not a number. */
+    private int proxyPort() {
+        String text = Stream.concat(
+                        Stream.of(settings.proxyPort()),
+                        StreamSupport.stream(
+                                        ConfigProvider.getConfig()
+                                                .getConfigSources()
+                                                .spliterator(),
+                                        false)
+                                .map(source -> source.getValue("sluice.proxy-port")))
+                .filter(value -> value != null && !SettingNames.isServiceLink(value))
+                .findFirst()
+                .orElseThrow()
+                .strip();
+        return text.matches("\\d{1,5}") ? Integer.parseInt(text) : 0;
     }
 
     /** Vert.x would let two of its servers share a port, and give each of them half of the connections. */

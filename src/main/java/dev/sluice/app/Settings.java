@@ -63,8 +63,9 @@ interface Settings {
     @WithDefault("${quarkus.http.host:0.0.0.0}")
     String proxyHost();
 
+    /** This is text, because Kubernetes sets its variable to a URL if there is a Service named {@code sluice-proxy}. */
     @WithDefault("8000")
-    int proxyPort();
+    String proxyPort();
 
     Optional<Path> proxyCertificate();
 

@@ -93,7 +93,7 @@ public final class EnvoyService {
         }
         RuleSet rules = limiter.rules();
         Request.Builder request =
-                Request.builder().with("domain", question.getDomain()).with(Request.TRACEPARENT, traceparent);
+                Request.builder().with(Request.DOMAIN, question.getDomain()).with(Request.TRACEPARENT, traceparent);
         entries.forEach(
                 (key, value) -> rules.attributesNamed(key).forEach(attribute -> request.with(attribute, value)));
         Address peer = Address.parse(entries.getOrDefault(Request.REMOTE_ADDRESS, ""));

@@ -48,7 +48,7 @@ final class Vocabulary {
         }
         Optional<String> meant = Stream.of(known, alsoKnown, Set.of(Request.REMOTE_ADDRESS))
                 .flatMap(Set::stream)
-                .filter(other -> isOneSlipApart(name, other))
+                .filter(other -> Words.isOneSlipApart(name, other))
                 .findFirst();
         document.warn(
                 node,
@@ -57,29 +57,6 @@ final class Vocabulary {
                                         "; did you mean " + Words.quote(other) + "? If not, list it under attributes")
                                 .orElse("; if callers send it, list it under attributes"),
                 meant.isPresent());
-    }
-
-    /** One slip is a letter that is added, left out or replaced, or two neighbours that are swapped. */
-    private static boolean isOneSlipApart(String typed, String meant) {
-        if (Math.min(typed.length(), meant.length()) < 3) {
-            // Nearly any two short names are, such as id and ip.
-            return typed.equals(meant + "s");
-        }
-        int same = 0;
-        while (same < Math.min(typed.length(), meant.length()) && typed.charAt(same) == meant.charAt(same)) {
-            same++;
-        }
-        String one = typed.substring(same);
-        String other = meant.substring(same);
-        boolean swapped = one.length() > 1 && other.equals("" + one.charAt(1) + one.charAt(0) + one.substring(2));
-        return swapped
-                || rest(one).equals(other)
-                || one.equals(rest(other))
-                || rest(one).equals(rest(other));
-    }
-
-    private static String rest(String text) {
-        return text.substring(Math.min(1, text.length()));
     }
 
     Set<String> known() {
