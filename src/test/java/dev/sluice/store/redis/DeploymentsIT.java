@@ -169,12 +169,41 @@ class DeploymentsIT extends StartsServers {
                         "quarkus.redis.hosts=rediss://localhost:" + port,
                         "quarkus.redis.client-type=cluster",
                         "quarkus.redis.tls-configuration-name=redis",
-                        "quarkus.tls.redis.trust-store.pem.certs=" + tls.certificate(),
-                        "quarkus.tls.redis.hostname-verification-algorithm=HTTPS")
+                        "quarkus.tls.redis.trust-store.pem.certs=" + tls.certificate())
                 .ready();
         Child.eventually(
                 () -> node.child().output().contains("No subject alternative names matching IP address 127.0.0.1"));
         redis.call("CONFIG", "SET", "cluster-announce-hostname", "localhost");
         Child.eventually(() -> node.data("ana") == 200);
+    }
+
+    @Test
+    void theServersNameIsCheckedUnlessThatIsTurnedOff(@TempDir Path folder) {
+        Certificate tls = Certificate.forLocalhost(folder);
+        int port = Child.freePort();
+        run(new RedisServer(
+                        "tls-port " + port,
+                        "tls-cert-file " + tls.certificate(),
+                        "tls-key-file " + tls.key(),
+                        "tls-auth-clients no")
+                .start());
+        String wrongName = "quarkus.redis.hosts=rediss://127.0.0.1:" + port;
+        String named = "quarkus.redis.tls-configuration-name=redis";
+        String trust = "quarkus.tls.redis.trust-store.pem.certs=" + tls.certificate();
+        for (Node node : List.of(
+                node(wrongName, named, trust),
+                node(
+                        wrongName,
+                        "quarkus.redis.tls.trust-certificate-pem=true",
+                        "quarkus.redis.tls.trust-certificate-pem.certs=" + tls.certificate()))) {
+            assertThat(node.ready().data("ana")).isEqualTo(503);
+            Child.eventually(() -> node.child().output().contains("No subject alternative names matching IP address"));
+        }
+        for (Node node : List.of(
+                node("quarkus.redis.hosts=rediss://localhost:" + port, named, trust),
+                node(wrongName, named, trust, "quarkus.tls.redis.hostname-verification-algorithm=NONE"))) {
+            node.ready();
+            Child.eventually(() -> node.data("ana") == 200);
+        }
     }
 }
