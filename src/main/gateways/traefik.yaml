@@ -20,7 +20,9 @@ http:
           X-Forwarded-Host: ""
     sluice:
       forwardAuth:
-        address: http://127.0.0.1:8080/v1/forward-auth
+        address: http://127.0.0.1:8080/v1/forward-auth?return-host
+        # This gives the backend a true X-Forwarded-Host in place of the one that was removed above.
+        authResponseHeaders: [X-Forwarded-Host]
         # Behind a CDN, list it in the entry point's forwardedHeaders.trustedIPs and in sluice.trusted-proxies.
         trustForwardHeader: true
         authRequestHeaders: [X-Client-Id, Authorization, X-Api-Key, Origin, Access-Control-Request-Method, traceparent]

@@ -36,11 +36,12 @@ public final class RequestReader {
     public static final String CLIENT = "sluice.client";
 
     public static final CharSequence FORWARDED_URI = HttpHeaders.createOptimized("X-Forwarded-Uri");
+    public static final CharSequence FORWARDED_HOST = HttpHeaders.createOptimized("X-Forwarded-Host");
     public static final CharSequence TRACEPARENT = HttpHeaders.createOptimized(Request.TRACEPARENT);
 
     private static final CharSequence FOR = HttpHeaders.createOptimized("X-Forwarded-For");
     private static final CharSequence METHOD = HttpHeaders.createOptimized("X-Forwarded-Method");
-    private static final CharSequence HOST = HttpHeaders.createOptimized("X-Forwarded-Host");
+
     private static final CharSequence ORIGINAL_URL = HttpHeaders.createOptimized("X-Original-URL");
 
     /** The client writes the Host header, so only a slash can be trusted to end it. */
@@ -117,7 +118,7 @@ public final class RequestReader {
         if (uri == null || uri.isBlank()) {
             throw new BadInputException("X-Forwarded-Uri is missing");
         }
-        return fromGateway(head, rules, head.single(METHOD), uri, head.single(HOST));
+        return fromGateway(head, rules, head.single(METHOD), uri, head.single(FORWARDED_HOST));
     }
 
     /**

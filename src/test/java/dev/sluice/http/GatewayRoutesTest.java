@@ -6,14 +6,22 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.Child;
 import dev.sluice.Wire;
+import dev.sluice.grpc.EnvoyRoute;
 import io.quarkus.test.junit.QuarkusTest;
 import io.restassured.RestAssured;
-import java.net.URI;
+import io.restassured.path.json.JsonPath;
+import io.vertx.core.json.JsonObject;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.yaml.snakeyaml.Yaml;
 
 @QuarkusTest
 class GatewayRoutesTest extends ServiceTest {
@@ -114,5 +122,29 @@ class GatewayRoutesTest extends ServiceTest {
         assertThat(Stream.of("/login?%zz", "/../../q/health", "/%6cogin", "/other", "/%zz")
                         .map(path -> raw(prefix + path, URI).status()))
                 .containsExactly(429, 429, 429, 200, 200);
+    }
+
+    @Test
+    void traefikGetsBackTheHostThatItsFileRemoves() throws IOException {
+        Map<String, Object> yaml = new Yaml().load(Files.readString(Path.of("src/main/gateways/traefik.yaml")));
+        JsonPath file = new JsonPath(new JsonObject(yaml).encode()).setRootPath("http.middlewares.sluice.forwardAuth");
+        String target = file.getString("address").replaceFirst("http://[^/]+", "");
+        assertThat(file.getList("authResponseHeaders", String.class)).containsExactly("X-Forwarded-Host");
+        assertThat(raw(target, URI, "X-Forwarded-Host: shop.example").headers())
+                .containsEntry("x-forwarded-host", "shop.example");
+    }
+
+    @Test
+    void aGrpcAnswerOverHttp1HasItsStatus() {
+        for (String connection : List.of("keep-alive", "close")) {
+            String question = "\0\0\0\0\15\12\1d\22\10\12\6\12\1k\22\1v";
+            Wire.Answer answer = Wire.post(
+                    RestAssured.port,
+                    EnvoyRoute.PATH,
+                    question,
+                    "Content-Type: application/grpc",
+                    "Connection: " + connection);
+            assertThat(answer.headers()).containsEntry("grpc-status", "0");
+        }
     }
 }

@@ -44,6 +44,16 @@ final class GatewayRoutes {
         return new Gateway(reader::fromNginx, true);
     }
 
+    /** Traefik must remove this header to describe the true host, and can then get it back only from the answer. */
+    private static void returnHost(HttpCall call) {
+        String host = call.head().target().endsWith("?return-host")
+                ? call.head().headers().get(RequestReader.FORWARDED_HOST)
+                : null;
+        if (host != null) {
+            call.header(RequestReader.FORWARDED_HOST, host);
+        }
+    }
+
     static void putInHeaders(Problem problem, HttpCall call) {
         call.header("X-Sluice-Status", Integer.toString(problem.status()));
         call.header("X-Sluice-Body", problem.asciiJson());
@@ -78,6 +88,7 @@ final class GatewayRoutes {
             headers.write(decision, call::header);
             if (decision.allowed()) {
                 CorsHeaders.write(limiter.rules(), call.head().headers(), false, call::header);
+                returnHost(call);
                 call.send(200, EMPTY);
             } else {
                 refuse(call, Problem.of(decision));

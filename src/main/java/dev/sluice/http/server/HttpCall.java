@@ -21,7 +21,7 @@ public interface HttpCall extends Requester {
 
     void header(CharSequence name, CharSequence value);
 
-    /** Adds a header that follows the body. Only HTTP/2 carries these. */
+    /** Adds a header that follows the body. Over HTTP/1 it is an ordinary header, because proxies drop trailers there. */
     void trailer(CharSequence name, CharSequence value);
 
     /** Ends the call. Nothing is sent if the caller has hung up. */

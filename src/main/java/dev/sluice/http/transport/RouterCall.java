@@ -6,6 +6,7 @@ import dev.sluice.http.VertxRequester;
 import dev.sluice.http.server.HttpCall;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerRequest;
+import io.vertx.core.http.HttpVersion;
 import io.vertx.ext.web.RoutingContext;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
@@ -67,7 +68,11 @@ public final class RouterCall implements HttpCall {
 
     @Override
     public void trailer(CharSequence name, CharSequence value) {
-        http.response().putTrailer(name, value);
+        if (http.request().version() == HttpVersion.HTTP_2) {
+            http.response().putTrailer(name, value);
+        } else {
+            header(name, value);
+        }
     }
 
     @Override
