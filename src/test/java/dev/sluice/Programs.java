@@ -46,6 +46,16 @@ public final class Programs {
         return found.orElseThrow().toString();
     }
 
+    /** Starts a script of src/test/js that needs the packages which are listed there. */
+    public static Child nodeScript(String script, String... arguments) {
+        String node = require("node", "nodejs");
+        need(
+                Files.isDirectory(Path.of("src/test/js/node_modules")),
+                "Run npm ci --prefix src/test/js to run this test");
+        return new Child(Stream.concat(Stream.of(node, "src/test/js/" + script), Stream.of(arguments))
+                .toArray(String[]::new));
+    }
+
     /** The Python that has this module, which the Debian package installs. */
     public static String python(String module, String debianPackage) {
         Optional<String> found = Stream.of(require("python3", "python3"), "/usr/bin/python3")

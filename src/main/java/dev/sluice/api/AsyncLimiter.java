@@ -2,6 +2,7 @@ package dev.sluice.api;
 
 import dev.sluice.core.Micros;
 import dev.sluice.util.Futures;
+import dev.sluice.util.Threads;
 import dev.sluice.util.ThrottledLog;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;

@@ -43,15 +43,8 @@ final class RemoteLimiter extends AsyncLimiter {
         this.base = server.toString().replaceFirst("/*$", "");
         this.timeoutMicros = TimeUnit.MICROSECONDS.convert(timeout);
         this.whenUnreachable = whenUnreachable;
-        // The client's own thread joins the group of the thread that builds it.
-        this.http = CompletableFuture.supplyAsync(
-                        () -> HttpClient.newBuilder()
-                                .version(HttpClient.Version.HTTP_1_1)
-                                .connectTimeout(timeout)
-                                .executor(threads)
-                                .build(),
-                        threads)
-                .join();
+        this.http = threads.httpClient(
+                HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).connectTimeout(timeout));
     }
 
     @Override

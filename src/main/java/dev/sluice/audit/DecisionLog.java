@@ -9,6 +9,7 @@ import dev.sluice.core.Micros;
 import dev.sluice.decision.Decision;
 import dev.sluice.limiter.stats.Outcome;
 import dev.sluice.limiter.stats.Statistics;
+import dev.sluice.request.Request;
 import dev.sluice.rules.Claim;
 import dev.sluice.util.ThrottledLog;
 import dev.sluice.util.Words;
@@ -64,8 +65,12 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
         if (outcome == Outcome.ALLOWED) {
             return;
         }
-        PendingLine.Subject subject =
-                new PendingLine.Subject(claim.rule(), outcome, decision.verdict(), decision.refusingLimit(claim));
+        PendingLine.Subject subject = new PendingLine.Subject(
+                claim.rule(),
+                outcome,
+                decision.verdict(),
+                decision.refusingLimit(claim),
+                claim.request().get(Request.TOKEN_REJECTED));
         // Only writing a line ends it. While the disk stalls, each second therefore needs lines of its own.
         long nowMicros = clock.nowMicros();
         long fingerprint =

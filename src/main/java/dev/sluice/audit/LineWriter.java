@@ -41,6 +41,9 @@ final class LineWriter {
             json.writeStringField(attribute.getKey(), attribute.getValue());
         }
         json.writeEndObject();
+        if (subject.tokenRejected() != null) {
+            json.writeStringField("tokenRejected", subject.tokenRejected());
+        }
         if (line.traceId != null) {
             json.writeStringField("traceId", line.traceId);
         }

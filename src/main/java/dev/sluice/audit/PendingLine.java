@@ -7,6 +7,7 @@ import dev.sluice.request.Request;
 import dev.sluice.rules.Claim;
 import dev.sluice.rules.Rule;
 import java.util.Map;
+import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -23,11 +24,13 @@ final class PendingLine {
             Rule rule,
             Outcome outcome,
             Verdict verdict,
-            @Nullable Limit limit) {
+            @Nullable Limit limit,
+            @Nullable String tokenRejected) {
         /** Returns 64 bits that tell this subject from any other, and from itself under another seed. */
         long fingerprint(long seed) {
             long bits = mix(
                     mix(mix(0, seed), outcome.name().hashCode()), verdict.name().hashCode());
+            bits = mix(bits, Objects.hashCode(tokenRejected));
             if (limit != null) {
                 bits = mix(mix(mix(bits, limit.count()), limit.windowMicros()), limit.burst());
             }

@@ -1,5 +1,6 @@
 package dev.sluice.cli;
 
+import dev.sluice.identity.Credentials;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.Warning;
 import dev.sluice.rules.file.RuleSetReader;
@@ -26,6 +27,7 @@ final class Validate implements Callable<Integer> {
     public Integer call() {
         RuleSet loaded = RuleSetReader.load(file.toPath());
         loaded.warnings().forEach(warning -> command.commandLine().getErr().println(warning.text()));
+        Credentials.checkKeyFile(loaded);
         if (loaded.warnings().stream().anyMatch(Warning::typo)) {
             return 1;
         }

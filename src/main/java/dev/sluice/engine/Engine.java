@@ -67,7 +67,7 @@ public final class Engine implements AutoCloseable {
         file = rulesFile == null
                 ? null
                 : new RulesFile(rulesFile, memory::usedBytes, loaded -> enforceable(loaded, backend));
-        credentials = new Credentials(worker("sluice-tokens"), clock);
+        credentials = new Credentials(worker("sluice-tokens"), worker("sluice-keys"), clock);
         try {
             state = directory == null ? null : new SavedState(directory, memory, fleet, clock);
             RuleSet first = prepare(file == null ? enforceable(fixedRules, backend) : file.load());
@@ -118,7 +118,7 @@ public final class Engine implements AutoCloseable {
             state.start();
         }
         sweeper.every(MemoryStore.SWEEP_MICROS, memory::sweep).every(MemoryStore.SWEEP_MICROS, rules::dropExpired);
-        worker("sluice-keys").every(Credentials.POLL_MICROS, credentials::poll);
+        sweeper.every(Credentials.POLL_MICROS, credentials::poll);
         RulesFile watched = file;
         if (watched != null) {
             worker("sluice-rules").every(RulesFile.POLL_MICROS, () -> reload(watched));
@@ -151,6 +151,7 @@ public final class Engine implements AutoCloseable {
                 state.close();
             }
             workers.forEach(Worker::close);
+            credentials.close();
         }
     }
 

@@ -3,7 +3,7 @@ package dev.sluice.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.decision.Decision;
-import dev.sluice.identity.VerifierBusyException;
+import dev.sluice.identity.CannotVerifyException;
 import dev.sluice.rules.Rule;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.ThrottledLog;
@@ -66,8 +66,8 @@ public final class Problem {
     public static Problem of(Throwable failure) {
         if (failure instanceof BadInputException mistake) {
             return new Problem(400, mistake.getMessage());
-        } else if (failure instanceof VerifierBusyException) {
-            return new Problem(503, VerifierBusyException.CAUSE);
+        } else if (failure instanceof CannotVerifyException fault) {
+            return new Problem(503, fault.getMessage());
         }
         // A cancelled request is one whose client has hung up.
         if (!(failure instanceof CancellationException)) {

@@ -94,7 +94,7 @@ public final class RequestReader {
         Identity identity = rules.attributes().identity();
         return identity.jwt() == null && identity.apiKeys() == null
                 ? decide.apply(request)
-                : Futures.then(credentials.identify(request, identity, head::single), decide);
+                : Futures.then(credentials.identify(request, rules, head::single), decide);
     }
 
     /** A request that has the client's own headers. Those supply an attribute only if their sender may be believed. */

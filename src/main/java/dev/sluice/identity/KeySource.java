@@ -1,39 +1,47 @@
 package dev.sluice.identity;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.core.Clock;
 import dev.sluice.core.Micros;
+import dev.sluice.util.BadInputException;
 import dev.sluice.util.ThrottledLog;
-import dev.sluice.util.Words;
-import java.io.IOException;
-import java.io.InputStream;
 import java.net.URI;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.security.GeneralSecurityException;
-import org.jose4j.http.Get;
-import org.jose4j.lang.JoseException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps an issuer's keys up to date. If they cannot be read, the old ones stay. */
 final class KeySource {
     private static final ThrottledLog LOG = new ThrottledLog(KeySource.class);
     private static final long REFRESH_MICROS = 5 * Micros.MINUTE;
 
-    /** Unknown key ids, however many, and failures cause at most one fetch in this time. */
+    /** Unknown keys, however many, and failures cause at most one fetch in this time. */
     private static final long RETRY_MICROS = 5 * Micros.SECOND;
 
-    private static final int TIMEOUT_MILLIS = 5_000;
-    private static final int MAX_BYTES = 1 << 20;
+    private static final long WAIT_MICROS = Micros.SECOND;
+    private static final int MAX_WAITERS = 1_024;
 
     private final URI location;
+    private final KeyLoader loader;
+    private final Executor thread;
     private final Clock clock;
     private volatile PublicKeys keys = PublicKeys.NONE;
-    private volatile boolean wanted;
-    private long triedMicros;
 
-    KeySource(URI location, Clock clock) {
+    // This object's monitor guards the rest.
+    private final List<CompletableFuture<@Nullable Void>> waiters = new ArrayList<>();
+    private boolean fetching;
+    private boolean wanted;
+    private long retryMicros = Long.MIN_VALUE;
+    private long refreshMicros;
+
+    /** Blocks while it reads the keys for the first time. Later reads run on {@code thread}. */
+    KeySource(URI location, KeyLoader loader, Executor thread, Clock clock) {
         this.location = location;
+        this.loader = loader;
+        this.thread = thread;
         this.clock = clock;
         refresh();
     }
@@ -46,46 +54,52 @@ final class KeySource {
         return keys;
     }
 
-    /** A token has named a key that is not known. */
-    void want() {
-        wanted = true;
-    }
-
-    /** Reads the keys if that is due. This blocks, and is for one thread at a time. */
-    void poll() {
-        if (isFile() || clock.nowMicros() - triedMicros >= (wanted ? RETRY_MICROS : REFRESH_MICROS)) {
-            refresh();
+    /** Asks for newer keys. The future completes when they have been read or after a second, and at once if no fetch is allowed yet. */
+    synchronized CompletableFuture<@Nullable Void> refreshBriefly() {
+        wanted |= !fetching;
+        startIfDue();
+        if (!fetching || waiters.size() >= MAX_WAITERS) {
+            return completedFuture(null);
         }
+        CompletableFuture<@Nullable Void> waiter = new CompletableFuture<>();
+        waiters.add(waiter);
+        clock.schedule(WAIT_MICROS, () -> waiter.complete(null));
+        return waiter;
     }
 
-    private boolean isFile() {
-        return location.getScheme().equals("file");
+    /** Starts to read the keys if that is due. */
+    synchronized void startIfDue() {
+        long nowMicros = clock.nowMicros();
+        boolean retry = wanted && nowMicros >= retryMicros;
+        if (!fetching && (retry || nowMicros >= refreshMicros)) {
+            retryMicros = retry ? nowMicros + RETRY_MICROS : retryMicros;
+            fetching = true;
+            wanted = false;
+            thread.execute(this::refresh);
+        }
     }
 
     private void refresh() {
-        triedMicros = clock.nowMicros();
-        wanted = false;
+        boolean failed = true;
         try {
-            keys = keys.update(isFile() ? readFile() : fetch());
-        } catch (IOException | JoseException | GeneralSecurityException | RuntimeException e) {
-            wanted = true;
-            LOG.warn(() -> "The keys at " + location + " cannot be read, so only the keys known so far are accepted: "
-                    + Words.printable(String.valueOf(e.getMessage())).replaceFirst("(?<=.{200}).*", ""));
+            keys = loader.load(location, keys);
+            failed = false;
+        } catch (BadInputException e) {
+            LOG.warn(() -> "The keys at " + location + " cannot be read, so "
+                    + (keys.isEmpty() ? "requests with a token get 503: " : "only the keys known so far are accepted: ")
+                    + e.getMessage());
+        } finally {
+            endFetch(failed).forEach(waiter -> waiter.complete(null));
         }
     }
 
-    private String readFile() throws IOException {
-        try (InputStream in = Files.newInputStream(Path.of(location))) {
-            return new String(in.readNBytes(MAX_BYTES), UTF_8);
-        }
-    }
-
-    private String fetch() throws IOException {
-        Get get = new Get();
-        get.setConnectTimeout(TIMEOUT_MILLIS);
-        get.setReadTimeout(TIMEOUT_MILLIS);
-        get.setRetries(0);
-        get.setResponseBodySizeLimit(MAX_BYTES);
-        return get.get(location.toString()).getBody();
+    /** Returns those who waited for it. */
+    private synchronized List<CompletableFuture<@Nullable Void>> endFetch(boolean failed) {
+        fetching = false;
+        wanted = failed;
+        refreshMicros = KeyLoader.isFile(location) ? 0 : clock.nowMicros() + REFRESH_MICROS;
+        List<CompletableFuture<@Nullable Void>> served = List.copyOf(waiters);
+        waiters.clear();
+        return served;
     }
 }

@@ -39,6 +39,9 @@ public final class Request {
     /** The W3C header that ties a request to a trace. Only the decision log uses it. */
     public static final String TRACEPARENT = "traceparent";
 
+    /** Why the request's token was not accepted. Only the decision log uses it. */
+    public static final String TOKEN_REJECTED = "token rejected";
+
     /** Has no attributes, and consumes a cost of 1. */
     public static final Request EMPTY = new Builder().build();
 

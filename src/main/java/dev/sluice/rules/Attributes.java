@@ -36,6 +36,7 @@ public final class Attributes {
 
     private final List<HeaderSource> headers;
     private final Set<String> ignoringCase;
+    private final Set<String> verified;
     private final Set<String> secrets;
     private final Set<String> withScheme;
 
@@ -45,7 +46,7 @@ public final class Attributes {
 
     /** A header cannot supply an attribute that the identity can. */
     public Attributes(List<HeaderSource> headers, Set<String> ignoringCase, Identity identity) {
-        Set<String> verified = identity.attributes();
+        this.verified = identity.attributes();
         this.identity = identity;
         this.namesClients = verified.contains(Request.CLIENT)
                 || headers.stream().anyMatch(source -> source.attribute().equals(Request.CLIENT));
@@ -80,6 +81,11 @@ public final class Attributes {
 
     public Identity identity() {
         return identity;
+    }
+
+    /** Whether a credential supplies the attribute. */
+    public boolean isVerified(String attribute) {
+        return verified.contains(attribute);
     }
 
     /** Whether the rules take a client's name at all. */

@@ -3,6 +3,7 @@ package dev.sluice.rules;
 import dev.sluice.request.Request;
 import java.net.URI;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -17,8 +18,14 @@ public record Identity(@Nullable Jwt jwt, @Nullable ApiKeys apiKeys) {
      * @param keys the URL or the file of the issuer's public keys
      * @param claims for each attribute, the claim that supplies it
      */
-    public record Jwt(
-            URI keys, @Nullable String issuer, @Nullable String audience, Map<String, String> claims) {}
+    public record Jwt(URI keys, @Nullable String issuer, List<String> audiences, Map<String, String> claims) {
+        /** Whether a token for these audiences is for us. One that names any is not, unless the rules list it (RFC 7519, 4.1.3). */
+        public boolean accepts(List<String> ofToken) {
+            return audiences.isEmpty()
+                    ? ofToken.isEmpty()
+                    : audiences.contains("*") || ofToken.stream().anyMatch(audiences::contains);
+        }
+    }
 
     /** The header that carries a key, and each key's attributes under its SHA-256 hash in lower-case hex. */
     public record ApiKeys(String header, Map<String, Map<String, String>> byHash) {}

@@ -22,7 +22,30 @@ public final class Rule {
     /** What becomes of a request that does not fit: it may wait in a queue, and is otherwise answered so. */
     public record Refusal(
             int status, String message, @Nullable Queue queue) {
-        public static final Refusal DEFAULT = new Refusal(429, "Too many requests", null);
+        public static final int USUAL_STATUS = 429;
+
+        /** The message of a rule that gives none. */
+        public static String usualMessage(int status) {
+            return switch (status) {
+                case 400 -> "Bad request";
+                case 401 -> "Unauthorized";
+                case 402 -> "Payment required";
+                case 403 -> "Forbidden";
+                case 404 -> "Not found";
+                case 405 -> "Method not allowed";
+                case 409 -> "Conflict";
+                case 410 -> "Gone";
+                case 413 -> "Content too large";
+                case 423 -> "Locked";
+                case 451 -> "Unavailable for legal reasons";
+                case 500 -> "Internal server error";
+                case 502 -> "Bad gateway";
+                case 503 -> "Service unavailable";
+                case 504 -> "Gateway timeout";
+                case USUAL_STATUS -> "Too many requests";
+                default -> "The request was refused";
+            };
+        }
     }
 
     /** How long a request may wait, and how many may wait for one counter. */

@@ -10,6 +10,8 @@ import dev.sluice.rules.match.MatchIndex;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -34,14 +36,17 @@ public final class RuleSet {
             Set<String> attributes,
             Set<String> declared,
             List<String> pathsAsRead,
-            @Nullable Set<String> tiers) {
+            @Nullable Set<String> tiers,
+            NamedValues values) {
         Usage and(List<Usage> others) {
             List<Usage> all = Stream.concat(Stream.of(this), others.stream()).toList();
             return new Usage(
                     all.stream().flatMap(usage -> usage.attributes.stream()).collect(Collectors.toSet()),
                     declared,
                     all.stream().flatMap(usage -> usage.pathsAsRead.stream()).toList(),
-                    tiers);
+                    tiers,
+                    NamedValues.concat(
+                            Stream.concat(others.stream(), Stream.of(this)).map(Usage::values)));
         }
     }
 
@@ -209,6 +214,16 @@ public final class RuleSet {
     /** The attributes that a name in lower case stands for, as the file spells them. */
     public List<String> attributesNamed(String folded) {
         return attributesByFoldedName.getOrDefault(folded, List.of(folded));
+    }
+
+    /** The value that counts when a claim has several: the one that the rules name first, or else the first. */
+    public String choose(String attribute, List<String> values) {
+        return values.size() == 1
+                ? values.get(0)
+                : Collections.min(
+                        values,
+                        Comparator.comparingInt(
+                                value -> usage.values().rank(attribute, attributes.normalize(attribute, value))));
     }
 
     /** Whether the attribute makes a difference to any decision. */

@@ -70,6 +70,33 @@ class IdentityIT {
         }
     }
 
+    @Test
+    void untilTheFirstKeysArriveATokenGets503() throws Exception {
+        try (Issuer issuer = new Issuer()) {
+            issuer.breakKeys(true);
+            String token = issuer.token("RS256", Issuer.claims("ana"));
+            try (Node node = new Node(Node.rules(issuer.identity() + RULES)).ready()) {
+                assertThat(status(node, token)).isEqualTo(503);
+                assertThat(node.get("/data").body()).isEqualTo("{\"error\":\"Unauthorized\"}");
+                issuer.breakKeys(false);
+                Child.eventually(() -> status(node, token) == 200);
+            }
+        }
+    }
+
+    @Test
+    void aKeyServerThatTricklesHoldsUpNeitherStartUpNorLaterFetches() throws Exception {
+        try (Issuer issuer = new Issuer()) {
+            issuer.trickle(true);
+            String token = issuer.token("RS256", Issuer.claims("ana"));
+            try (Node node = new Node(Node.rules(issuer.identity() + RULES)).ready()) {
+                assertThat(node.child().output()).contains("not complete within 5 seconds");
+                issuer.trickle(false);
+                Child.eventually(() -> status(node, token) == 200);
+            }
+        }
+    }
+
     private static String entry(String key, String client) {
         return "- {sha256: " + HexFormat.of().formatHex(Hashes.sha256(key.getBytes(UTF_8))) + ", client: " + client
                 + ", tier: pro}\n";

@@ -9,12 +9,14 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.security.Key;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import org.jose4j.jwa.AlgorithmConstraints;
 import org.jose4j.jwk.EcJwkGenerator;
 import org.jose4j.jwk.JsonWebKeySet;
@@ -32,6 +34,7 @@ public final class Issuer implements AutoCloseable {
     private final AtomicInteger fetches = new AtomicInteger();
     private final HttpServer server;
     private volatile boolean broken;
+    private volatile boolean trickling;
 
     public Issuer() throws IOException, JoseException {
         add("RS256", RsaJwkGenerator.generateJwk(2048));
@@ -42,7 +45,13 @@ public final class Issuer implements AutoCloseable {
             fetches.incrementAndGet();
             byte[] json = (broken ? "{}" : new JsonWebKeySet(List.copyOf(keys.values())).toJson()).getBytes(UTF_8);
             exchange.sendResponseHeaders(200, json.length);
-            exchange.getResponseBody().write(json);
+            for (int i = 0; i < json.length; i++) {
+                exchange.getResponseBody().write(json[i]);
+                if (trickling) {
+                    exchange.getResponseBody().flush();
+                    LockSupport.parkNanos(Duration.ofMillis(200).toNanos());
+                }
+            }
             exchange.close();
         });
         server.start();
@@ -58,8 +67,13 @@ public final class Issuer implements AutoCloseable {
         return requireNonNull(keys.get(algorithm));
     }
 
-    void breakKeys() {
-        broken = true;
+    void breakKeys(boolean on) {
+        broken = on;
+    }
+
+    /** Sends the keys so slowly that no single read times out, but the whole takes minutes. */
+    void trickle(boolean on) {
+        trickling = on;
     }
 
     int fetches() {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.audit.DecisionLog;
 import dev.sluice.engine.Engine;
 import dev.sluice.http.transport.Connections;
+import dev.sluice.identity.Rejection;
 import dev.sluice.limiter.Limiter;
 import dev.sluice.limiter.stats.Outcome;
 import dev.sluice.limiter.stats.RuleStats;
@@ -65,6 +66,12 @@ class Metrics {
                 "failures",
                 "Requests that got 503 because memory was full, the store was away or the node was stopping",
                 limiter.statistics()::failures);
+        Stream.of(Rejection.values())
+                .forEach(reason -> FunctionCounter.builder("sluice.tokens.rejected", node.credentials(), credentials ->
+                                (double) credentials.rejected(reason))
+                        .description("Signed tokens that were not accepted")
+                        .tag("reason", reason.label())
+                        .register(registry));
         gauge("counters", "Counters in this node's memory", memory::counters);
         gauge("memory.used.bytes", "The memory that this node's counters hold", memory::usedBytes);
         gauge("memory.budget.bytes", "The memory that counters may hold: sluice.max-memory", memory::maxBytes);

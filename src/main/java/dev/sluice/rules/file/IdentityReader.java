@@ -5,9 +5,11 @@ import dev.sluice.rules.Identity;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
 import java.net.URI;
+import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
@@ -17,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 /** Reads the {@code identity} of a rules file, and the file of API keys that it names. */
 final class IdentityReader {
     private static final String HASH = "sha256";
+    private static final String URL = "https?://[^/]+.*";
     private static final Set<String> NOT_CLAIMABLE =
             Set.of(Request.IP, Request.METHOD, Request.PATH, Request.HOST, Request.REGION);
 
@@ -47,28 +50,45 @@ final class IdentityReader {
             return null;
         }
         Map<String, YamlNode> keys = document.map(node, "jwt", "keys", "issuer", "audience", "claims");
-        document.require(node, keys, "jwt", "keys");
-        if (!keys.containsKey("issuer") || !keys.containsKey("audience")) {
+        String issuer =
+                keys.containsKey("issuer") ? document.value(keys.get("issuer"), "issuer", "", text -> text) : null;
+        YamlNode audience = keys.get("audience");
+        if (issuer == null) {
+            document.warn(node, "without an issuer, any token that these keys signed is accepted", false);
+        }
+        if (audience == null) {
             document.warn(
-                    node, "without an issuer and an audience, any token that these keys signed is accepted", false);
+                    node,
+                    "without an audience, a token that has aud or client_id is not accepted; name yours, or write audience: \"*\" for any",
+                    false);
         }
         Map<String, String> claims = new HashMap<>(Map.of(Request.CLIENT, "sub"));
         document.list(keys.get("claims"))
                 .forEach(table -> claims.putAll(attributes(document, document.map(table, "claims"))));
         return new Identity.Jwt(
-                document.value(keys.get("keys"), "keys", folder.toUri(), this::keySource),
-                optional(keys, "issuer"),
-                optional(keys, "audience"),
+                keys.containsKey("keys")
+                        ? document.value(keys.get("keys"), "keys", folder.toUri(), this::keySource)
+                        : discovery(node, keys.get("issuer")),
+                issuer,
+                audience == null ? List.of() : document.values(audience, "audience", text -> text),
                 claims);
     }
 
-    private @Nullable String optional(Map<String, YamlNode> keys, String key) {
-        return keys.containsKey(key) ? document.value(keys.get(key), key, "", text -> text) : null;
+    private URI discovery(YamlNode jwt, @Nullable YamlNode issuer) {
+        if (issuer instanceof YamlNode.Scalar url && url.text().matches(URL)) {
+            return document.value(
+                    issuer,
+                    "issuer",
+                    folder.toUri(),
+                    text -> keySource(text.replaceFirst("/$", "") + "/.well-known/openid-configuration"));
+        }
+        document.mistake(jwt, "jwt needs \"keys\", unless its issuer is a URL that offers OpenID discovery");
+        return folder.toUri();
     }
 
     private URI keySource(String text) {
         try {
-            if (text.matches("https?://[^/]+.*")) {
+            if (text.matches(URL)) {
                 return URI.create(text);
             } else if (Files.isRegularFile(folder.resolve(text))) {
                 return folder.resolve(text).toUri();

@@ -2,6 +2,7 @@ package dev.sluice.rules.file;
 
 import dev.sluice.request.Request;
 import dev.sluice.rules.Attributes;
+import dev.sluice.rules.NamedValues;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.match.Condition;
 import dev.sluice.rules.match.Fingerprint;
@@ -11,7 +12,9 @@ import dev.sluice.rules.match.PathCase;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.stream.Collectors;
@@ -21,7 +24,10 @@ import org.jspecify.annotations.Nullable;
 final class MatchReader {
     private static final int SHOWN_VALUES = 10;
 
+    private record Mention(int line, String attribute, List<String> values) {}
+
     private final YamlDocument document;
+    private final List<Mention> mentions = new ArrayList<>();
     private final Attributes attributes;
     private final Vocabulary vocabulary;
     private final List<String> pathsAsRead = new ArrayList<>();
@@ -56,6 +62,7 @@ final class MatchReader {
                                     ? value
                                     : checked(attribute, attributes.normalize(attribute, value)));
                     conditions.add(Condition.of(attribute, listed, pathCase));
+                    mention(values, attribute, listed);
                     if (attribute.equals(Request.PATH) && pathCase == PathCase.AS_READ) {
                         pathsAsRead.addAll(listed);
                     }
@@ -67,6 +74,13 @@ final class MatchReader {
                             + (listed.size() > SHOWN_VALUES ? " or " + (listed.size() - SHOWN_VALUES) + " more" : ""));
                 }));
         return new Match(conditions, text.toString());
+    }
+
+    /** Notes that the file names these values here. */
+    void mention(YamlNode node, String attribute, List<String> values) {
+        if (attributes.isVerified(attribute)) {
+            mentions.add(new Mention(node.line(), attribute, values));
+        }
     }
 
     private String shown(String attribute, String value) {
@@ -91,6 +105,11 @@ final class MatchReader {
     }
 
     RuleSet.Usage usage() {
-        return new RuleSet.Usage(vocabulary.used(), vocabulary.known(), pathsAsRead, tiers);
+        Map<String, List<String>> named = mentions.stream()
+                .sorted(Comparator.comparingInt(Mention::line))
+                .collect(Collectors.groupingBy(
+                        Mention::attribute,
+                        Collectors.flatMapping(mention -> mention.values().stream(), Collectors.toList())));
+        return new RuleSet.Usage(vocabulary.used(), vocabulary.known(), pathsAsRead, tiers, new NamedValues(named));
     }
 }

@@ -173,9 +173,10 @@ final class RuleReader {
     }
 
     private Rule.Refusal refusal(Map<String, YamlNode> keys) {
+        int status = (int) document.number(keys.get("status"), "status", Rule.Refusal.USUAL_STATUS, 400, 599);
         return new Rule.Refusal(
-                (int) document.number(keys.get("status"), "status", Rule.Refusal.DEFAULT.status(), 400, 599),
-                document.value(keys.get("message"), "message", Rule.Refusal.DEFAULT.message(), RuleReader::message),
+                status,
+                document.value(keys.get("message"), "message", Rule.Refusal.usualMessage(status), RuleReader::message),
                 queue(keys.get("queue")));
     }
 

@@ -211,6 +211,7 @@ public final class RuleSetReader {
             document.require(node, keys, "a tier", "name");
             String name =
                     document.value(keys.get("name"), "name", "", text -> attributes.normalize(Request.TIER, text));
+            matches.mention(node, Request.TIER, List.of(name));
             Match match = matches.read(keys.get("match"), PathCase.AS_READ, Set.of());
             int priority = (int) document.number(keys.get("priority"), "priority", 0, -1_000_000, 1_000_000);
             if (!name.isEmpty() && tiers.putIfAbsent(name, new Tier(name, match, priority)) != null) {

@@ -1,6 +1,8 @@
-package dev.sluice.api;
+package dev.sluice.util;
 
+import java.net.http.HttpClient;
 import java.util.Arrays;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -8,10 +10,10 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 
 /**
- * The threads that one limiter's callbacks and HTTP client run on. They form a group, because on Java 17 interrupting its
+ * The threads that an HTTP client and some callbacks run on. They form a group, because on Java 17 interrupting its
  * thread is the only way to stop an {@code HttpClient}.
  */
-final class Threads implements Executor {
+public final class Threads implements Executor {
     private static final long CLOSE_MILLIS = 5_000;
 
     private final ThreadGroup group = new ThreadGroup("sluice");
@@ -31,7 +33,13 @@ final class Threads implements Executor {
         }
     }
 
-    void close() {
+    /** The client's own thread joins the group of the thread that builds it. */
+    public HttpClient httpClient(HttpClient.Builder settings) {
+        return CompletableFuture.supplyAsync(settings.executor(this)::build, this)
+                .join();
+    }
+
+    public void close() {
         pool.shutdown();
         try {
             if (Thread.currentThread().getThreadGroup() != group) {
