@@ -12,6 +12,8 @@ import dev.sluice.rules.file.RulesFile;
 import dev.sluice.util.Words;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
+import java.util.AbstractList;
+import java.util.List;
 import java.util.stream.Stream;
 
 /** The rules in force, as the admin API shows them. */
@@ -33,7 +35,7 @@ final class RulesView {
         RulesFile.Failure failure = file == null ? null : file.failure();
         return new JsonObject()
                 .put("file", file == null ? null : file.path().toString())
-                .put("rules", array(rules.rules().stream().map(this::rule)))
+                .put("rules", new JsonArray(described(rules.rules())))
                 .put(
                         "warnings",
                         array(Stream.concat(
@@ -49,6 +51,21 @@ final class RulesView {
                                                 "mistakes",
                                                 array(failure.mistakes().stream()
                                                         .limit(LISTED))));
+    }
+
+    /** Each rule is described only while it is being written, because all the descriptions together can fill the heap. */
+    private List<JsonObject> described(List<Rule> rules) {
+        return new AbstractList<>() {
+            @Override
+            public JsonObject get(int index) {
+                return rule(rules.get(index));
+            }
+
+            @Override
+            public int size() {
+                return rules.size();
+            }
+        };
     }
 
     private JsonObject rule(Rule rule) {

@@ -45,6 +45,7 @@ public final class Engine implements AutoCloseable {
     private final @Nullable Fleet fleet;
     private final @Nullable SavedState state;
     private final @Nullable RulesFile file;
+    private final HeapSplit heap;
     private final Credentials credentials;
     private final Limiter limiter;
     private final OverriddenRules rules;
@@ -64,13 +65,15 @@ public final class Engine implements AutoCloseable {
         this.clock = clock;
         memory = new MemoryStore(clock, storage.maxBytes());
         fleet = backend == null ? null : new Fleet(backend, storage.self(), memory, clock);
+        heap = new HeapSplit(memory);
         file = rulesFile == null
                 ? null
-                : new RulesFile(rulesFile, memory::usedBytes, loaded -> enforceable(loaded, backend));
+                : new RulesFile(rulesFile, heap::freeForRules, loaded -> enforceable(loaded, backend));
         credentials = new Credentials(worker("sluice-tokens"), worker("sluice-keys"), clock);
         try {
-            state = directory == null ? null : new SavedState(directory, memory, fleet, clock);
+            // The rules come first, because saved counters must not take their room.
             RuleSet first = prepare(file == null ? enforceable(fixedRules, backend) : file.load());
+            state = directory == null ? null : new SavedState(directory, memory, fleet, clock);
             limiter = new Limiter(
                     first,
                     fleet != null ? fleet.store() : share == null ? memory : new ScaledStore(memory, share),
@@ -102,6 +105,9 @@ public final class Engine implements AutoCloseable {
 
     private RuleSet prepare(RuleSet next) {
         next.warnings().forEach(warning -> LOG.warning(warning.text()));
+        if (file != null) {
+            heap.keepForRules(file.neededBytes());
+        }
         credentials.follow(next);
         return next;
     }

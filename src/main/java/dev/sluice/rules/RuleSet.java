@@ -229,7 +229,6 @@ public final class RuleSet {
     /** Whether the attribute makes a difference to any decision. */
     public boolean uses(String attribute) {
         return usage.attributes().contains(attribute)
-                || (attribute.equals(Request.TIER) && !tiers.isEmpty())
                 || rules.stream().anyMatch(rule -> rule.per().attributes().contains(attribute));
     }
 

@@ -1,14 +1,10 @@
 package dev.sluice.admin.metrics;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.sluice.audit.DecisionLog;
 import dev.sluice.engine.Engine;
 import dev.sluice.http.transport.Connections;
 import dev.sluice.identity.Rejection;
 import dev.sluice.limiter.Limiter;
-import dev.sluice.limiter.stats.Outcome;
-import dev.sluice.limiter.stats.RuleStats;
 import dev.sluice.rules.file.RulesFile;
 import dev.sluice.store.lease.Leases;
 import dev.sluice.store.memory.MemoryStore;
@@ -17,17 +13,13 @@ import dev.sluice.store.shared.Fleet;
 import dev.sluice.store.shared.StoreHealth;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
-import io.micrometer.core.instrument.Meter;
-import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
+import io.micrometer.prometheus.PrometheusMeterRegistry;
 import io.quarkus.arc.properties.UnlessBuildProperty;
 import io.quarkus.runtime.StartupEvent;
 import jakarta.enterprise.event.Observes;
 import jakarta.inject.Singleton;
 import java.time.Duration;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
@@ -41,14 +33,13 @@ import java.util.stream.Stream;
 @Singleton
 @UnlessBuildProperty(name = "quarkus.micrometer.enabled", stringValue = "false", enableIfMissing = true)
 class Metrics {
-    private final MeterRegistry registry;
+    private final PrometheusMeterRegistry registry;
     private final Engine node;
-    private final Map<String, List<Meter>> metersByRule = new HashMap<>();
 
     private final Connections connections;
     private final Optional<DecisionLog> decisionLog;
 
-    Metrics(MeterRegistry registry, Engine node, Connections connections, Optional<DecisionLog> decisionLog) {
+    Metrics(PrometheusMeterRegistry registry, Engine node, Connections connections, Optional<DecisionLog> decisionLog) {
         this.decisionLog = decisionLog;
         this.connections = connections;
         this.registry = registry;
@@ -60,8 +51,7 @@ class Metrics {
         MemoryStore memory = node.memory();
         RulesFile file = node.rulesFile();
         Runtime runtime = Runtime.getRuntime();
-        limiter.onReload(this::followRules);
-        followRules();
+        registry.getPrometheusRegistry().register(new DecisionCounts(limiter.statistics()));
         counter(
                 "failures",
                 "Requests that got 503 because memory was full, the store was away or the node was stopping",
@@ -137,24 +127,6 @@ class Metrics {
                                 .toArray(Duration[]::new))
                 .register(registry);
         health.onLatency(nanos -> latency.record(nanos, TimeUnit.NANOSECONDS));
-    }
-
-    private synchronized void followRules() {
-        Map<String, RuleStats> tallies = node.limiter().statistics().byRule();
-        for (String rule : List.copyOf(metersByRule.keySet())) {
-            if (!tallies.containsKey(rule)) {
-                requireNonNull(metersByRule.remove(rule)).forEach(registry::remove);
-            }
-        }
-        tallies.forEach((rule, tally) -> metersByRule.computeIfAbsent(
-                rule,
-                name -> Stream.of(Outcome.values())
-                        .<Meter>map(outcome -> FunctionCounter.builder(
-                                        "sluice.decisions", tally, counts -> (double) counts.count(outcome))
-                                .description("Requests, by what each rule made of them")
-                                .tags("rule", name, "outcome", outcome.label())
-                                .register(registry))
-                        .toList()));
     }
 
     private void gauge(String name, String description, Supplier<Number> value) {

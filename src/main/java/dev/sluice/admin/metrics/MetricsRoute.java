@@ -15,7 +15,15 @@ import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.enterprise.event.Observes;
 import jakarta.inject.Singleton;
+import java.io.BufferedWriter;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.OutputStreamWriter;
+import java.io.Writer;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -30,13 +38,12 @@ import org.jspecify.annotations.Nullable;
 @UnlessBuildProperty(name = "quarkus.micrometer.enabled", stringValue = "false", enableIfMissing = true)
 class MetricsRoute {
     private static final Problem DENIED = new Problem(403, "This address is not in sluice.scrapers");
-    private static final int SLICE_BYTES = 16 * 1024;
 
     /** Prometheus gives up after 10 s by default. This also limits how stale a shared rendering can be. */
     private static final long PATIENCE_MILLIS = 10_000;
 
     /** One rendering, and how many scrapes are still reading it. */
-    private record Rendering(CompletableFuture<byte[]> text, AtomicInteger readers, long startedNanos) {}
+    private record Rendering(CompletableFuture<List<byte[]>> text, AtomicInteger readers, long startedNanos) {}
 
     private final Map<String, Rendering> byContentType = new ConcurrentHashMap<>();
     private final PrometheusMeterRegistry registry;
@@ -71,8 +78,14 @@ class MetricsRoute {
             }
         });
         VertxRequester.of(http).await(rendering.text().copy(), http::fail, text -> {
-            http.response().putHeader("Content-Type", type).putHeader("Content-Length", Integer.toString(text.length));
-            send(http.response(), text, 0);
+            http.response()
+                    .putHeader("Content-Type", type)
+                    .putHeader(
+                            "Content-Length",
+                            Long.toString(text.stream()
+                                    .mapToLong(slice -> slice.length)
+                                    .sum()));
+            send(http.response(), text.iterator());
         });
     }
 
@@ -83,21 +96,39 @@ class MetricsRoute {
                 && current.readers().getAndIncrement() > 0) {
             return current;
         }
-        CompletableFuture<byte[]> text = vertx.executeBlocking(
-                        () -> registry.scrape(type).getBytes(UTF_8), false)
+        CompletableFuture<List<byte[]>> text = vertx.executeBlocking(() -> render(type), false)
                 .toCompletionStage()
                 .toCompletableFuture();
         return new Rendering(text, new AtomicInteger(1), now);
     }
 
-    private static void send(HttpServerResponse response, byte[] text, int from) {
-        int to = Math.min(from + SLICE_BYTES, text.length);
-        Buffer slice = Buffer.buffer(Arrays.copyOfRange(text, from, to));
-        if (to == text.length) {
+    /** The text in slices of a few kilobytes. Building it in one piece would take three times its size. */
+    private List<byte[]> render(String type) throws IOException {
+        List<byte[]> slices = new ArrayList<>();
+        OutputStream out = new OutputStream() {
+            @Override
+            public void write(int oneByte) {
+                slices.add(new byte[] {(byte) oneByte});
+            }
+
+            @Override
+            public void write(byte[] bytes, int from, int length) {
+                slices.add(Arrays.copyOfRange(bytes, from, from + length));
+            }
+        };
+        try (Writer text = new BufferedWriter(new OutputStreamWriter(out, UTF_8))) {
+            registry.scrape(text, type);
+        }
+        return slices;
+    }
+
+    private static void send(HttpServerResponse response, Iterator<byte[]> slices) {
+        Buffer slice = Buffer.buffer(slices.next());
+        if (!slices.hasNext()) {
             var unused = response.end(slice);
         } else {
             // A write fails only if the scraper has gone, and then there is nothing more to do.
-            response.write(slice).onSuccess(written -> send(response, text, to));
+            response.write(slice).onSuccess(written -> send(response, slices));
         }
     }
 }

@@ -68,10 +68,7 @@ final class History {
                 .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
         seconds = Stream.concat(last(SECONDS - 1).stream(), Stream.of(kept)).toList();
         if (++ticks % SECONDS == 0) {
-            statistics.byRule().values().forEach(stats -> {
-                stats.mostRefused(false).age();
-                stats.mostRefused(true).age();
-            });
+            statistics.ageMostRefused();
         }
     }
 

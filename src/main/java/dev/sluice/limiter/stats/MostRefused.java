@@ -24,15 +24,21 @@ public final class MostRefused {
 
     private static final class Tracked {
         final Map<String, String> identity;
+        final long bytes;
         final AtomicLong refusals = new AtomicLong(1);
         long votesLost;
 
         Tracked(Map<String, String> identity) {
             this.identity = identity;
+            this.bytes = ENTRY_BYTES
+                    + 2L * identity.values().stream().mapToInt(String::length).sum();
         }
     }
 
-    private static final int MAX_IDENTITY_LENGTH = 1_024;
+    private static final int ENTRY_BYTES = 400;
+    private static final int MAX_ENTRY_BYTES = ENTRY_BYTES + 2 * 1_024;
+
+    private final AtomicLong freeBytes;
 
     private final int capacity;
     private volatile Map<CounterKey, Tracked> current = new ConcurrentHashMap<>();
@@ -41,7 +47,9 @@ public final class MostRefused {
     /** Held to change the table. Nobody waits for it: a newcomer that finds it taken goes uncounted. */
     private final AtomicBoolean changing = new AtomicBoolean();
 
-    MostRefused(int capacity) {
+    /** The tables of all rules share {@code freeBytes}, because there can be very many rules. */
+    MostRefused(int capacity, AtomicLong freeBytes) {
+        this.freeBytes = freeBytes;
         this.capacity = capacity;
     }
 
@@ -56,17 +64,30 @@ public final class MostRefused {
         } else if (changing.compareAndSet(false, true)) {
             try {
                 if (tracked.size() < capacity) {
-                    Map<String, String> identity = claim.rule().per().identity(claim.request());
-                    if (identity.values().stream().mapToInt(String::length).sum() <= MAX_IDENTITY_LENGTH) {
-                        tracked.putIfAbsent(claim.charge().key(), new Tracked(identity));
+                    Tracked entry = new Tracked(claim.rule().per().identity(claim.request()));
+                    if (entry.bytes <= Math.min(MAX_ENTRY_BYTES, freeBytes.get())
+                            && tracked.putIfAbsent(claim.charge().key(), entry) == null) {
+                        freeBytes.addAndGet(-entry.bytes);
                     }
                 } else {
-                    tracked.values().removeIf(entry -> ++entry.votesLost >= entry.refusals.get());
+                    tracked.values().removeIf(entry -> ++entry.votesLost >= entry.refusals.get() && release(entry));
                 }
             } finally {
                 changing.set(false);
             }
         }
+    }
+
+    private boolean release(Tracked entry) {
+        freeBytes.addAndGet(entry.bytes);
+        return true;
+    }
+
+    long bytes() {
+        return Stream.of(previous, current)
+                .flatMap(table -> table.values().stream())
+                .mapToLong(entry -> entry.bytes)
+                .sum();
     }
 
     public List<Entry> top(int count) {
@@ -88,7 +109,7 @@ public final class MostRefused {
     }
 
     /** Forgets the refusals from before the previous call. */
-    public void age() {
+    void age() {
         previous = current;
         current = new ConcurrentHashMap<>();
     }

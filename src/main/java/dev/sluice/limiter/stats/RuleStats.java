@@ -3,6 +3,7 @@ package dev.sluice.limiter.stats;
 import dev.sluice.rules.Claim;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 
 /** What one rule has decided on this node. */
@@ -12,10 +13,10 @@ public final class RuleStats {
     private final MostRefused mostRefused;
     private final MostRefused mostShadowRefused;
 
-    public RuleStats(int trackedClients) {
+    public RuleStats(int trackedClients, AtomicLong freeBytes) {
         Arrays.setAll(counts, i -> new LongAdder());
-        mostRefused = new MostRefused(trackedClients);
-        mostShadowRefused = new MostRefused(trackedClients);
+        mostRefused = new MostRefused(trackedClients, freeBytes);
+        mostShadowRefused = new MostRefused(trackedClients, freeBytes);
     }
 
     public void add(Outcome outcome, Claim claim) {

@@ -13,9 +13,11 @@ import dev.sluice.util.ThrottledLog;
 import dev.sluice.util.Words;
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Predicate;
 import java.util.logging.Logger;
@@ -34,6 +36,8 @@ public final class Statistics {
 
     private final Store store;
     private final int trackedClients;
+    private final long trackingBytes = Runtime.getRuntime().maxMemory() / 32;
+    private final AtomicLong freeTrackingBytes = new AtomicLong(trackingBytes);
     private volatile Listener listener = (outcome, claim, decision) -> {};
     private final RecentAttributes recentAttributes = new RecentAttributes();
     private final LongAdder failures = new LongAdder();
@@ -55,9 +59,20 @@ public final class Statistics {
         for (Rule rule : rules.rules()) {
             next.put(
                     rule.name(),
-                    Objects.requireNonNullElseGet(byRule.get(rule.name()), () -> new RuleStats(trackedClients)));
+                    Objects.requireNonNullElseGet(
+                            byRule.get(rule.name()), () -> new RuleStats(trackedClients, freeTrackingBytes)));
         }
         byRule = Collections.unmodifiableMap(next);
+    }
+
+    /** Forgets the refused clients from before the previous call, and frees their room and that of removed rules. */
+    public void ageMostRefused() {
+        List<MostRefused> tables = byRule.values().stream()
+                .flatMap(stats -> Stream.of(stats.mostRefused(false), stats.mostRefused(true)))
+                .toList();
+        tables.forEach(MostRefused::age);
+        freeTrackingBytes.set(
+                trackingBytes - tables.stream().mapToLong(MostRefused::bytes).sum());
     }
 
     public void record(Decision decision, Mode mode) {

@@ -10,15 +10,14 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the {@code identity} of a rules file, and the file of API keys that it names. */
+/** Reads the {@code identity} of a rules file. */
 final class IdentityReader {
-    private static final String HASH = "sha256";
+
     private static final String URL = "https?://[^/]+.*";
     private static final Set<String> NOT_CLAIMABLE =
             Set.of(Request.IP, Request.METHOD, Request.PATH, Request.HOST, Request.REGION);
@@ -110,31 +109,7 @@ final class IdentityReader {
                 document.value(keys.get("file"), "file", Map.of(), text -> keyFiles.apply(folder.resolve(text))));
     }
 
-    /** Reads a file of API keys. Throws {@link InvalidRulesException} with every mistake in it. */
-    static Map<String, Map<String, String>> readKeys(YamlDocument file, YamlNode root) {
-        Map<String, Map<String, String>> byHash = new HashMap<>();
-        for (YamlNode entry : file.list(root)) {
-            Map<String, YamlNode> keys = file.map(entry, "a key");
-            file.require(entry, keys, "a key", HASH, Request.CLIENT);
-            String hash = file.value(keys.remove(HASH), HASH, "", IdentityReader::hash);
-            if (!hash.isEmpty() && byHash.put(hash, Map.copyOf(attributes(file, keys))) != null) {
-                file.mistake(entry, "two keys have the same hash");
-            }
-        }
-        file.failOnMistakes();
-        return byHash;
-    }
-
-    /** The message does not quote the text, which may be the key itself. */
-    private static String hash(String text) {
-        if (!text.matches("\\p{XDigit}{64}")) {
-            throw new BadInputException(
-                    "sha256 must be 64 hexadecimal digits, as printed by: echo -n \"$KEY\" | sha256sum");
-        }
-        return text.toLowerCase(Locale.ROOT);
-    }
-
-    private static Map<String, String> attributes(YamlDocument file, Map<String, YamlNode> table) {
+    static Map<String, String> attributes(YamlDocument file, Map<String, YamlNode> table) {
         Map<String, String> attributes = new HashMap<>();
         table.forEach((attribute, value) -> file.check(value, () -> {
             String name = Vocabulary.name(attribute);

@@ -8,6 +8,7 @@ import dev.sluice.rules.match.Condition;
 import dev.sluice.rules.match.Fingerprint;
 import dev.sluice.rules.match.Glob;
 import dev.sluice.rules.match.Match;
+import dev.sluice.rules.match.MatchIndex;
 import dev.sluice.rules.match.PathCase;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
@@ -23,6 +24,12 @@ import org.jspecify.annotations.Nullable;
 /** Reads a {@code match} or an {@code except}. */
 final class MatchReader {
     private static final int SHOWN_VALUES = 10;
+
+    // What the parts of a match take in the new rules and in the previous ones.
+    private static final int CONDITION_BYTES = 400;
+    private static final int RANGE_BYTES = 120;
+    private static final int PATTERN_BYTES = 100;
+    private static final int INDEX_KEY_BYTES = 250;
 
     private record Mention(int line, String attribute, List<String> values) {}
 
@@ -61,6 +68,12 @@ final class MatchReader {
                             value -> Fingerprint.isOne(value)
                                     ? value
                                     : checked(attribute, attributes.normalize(attribute, value)));
+                    document.take(
+                            values,
+                            CONDITION_BYTES
+                                    + listed.stream()
+                                            .mapToLong(value -> bytes(attribute, value, listed.size()))
+                                            .sum());
                     conditions.add(Condition.of(attribute, listed, pathCase));
                     mention(values, attribute, listed);
                     if (attribute.equals(Request.PATH) && pathCase == PathCase.AS_READ) {
@@ -74,6 +87,16 @@ final class MatchReader {
                             + (listed.size() > SHOWN_VALUES ? " or " + (listed.size() - SHOWN_VALUES) + " more" : ""));
                 }));
         return new Match(conditions, text.toString());
+    }
+
+    /** Each segment of a path is a pattern. The values of a short list are also keys of an index. */
+    private static long bytes(String attribute, String value, int listed) {
+        long patterns = value.chars()
+                .filter(c -> c == '*' || (c == '/' && attribute.equals(Request.PATH)))
+                .count();
+        return (patterns == 0 ? 0 : patterns + 1) * PATTERN_BYTES
+                + (attribute.equals(Request.IP) ? RANGE_BYTES : 0)
+                + (listed <= MatchIndex.MAX_KEYS ? INDEX_KEY_BYTES : 0);
     }
 
     /** Notes that the file names these values here. */

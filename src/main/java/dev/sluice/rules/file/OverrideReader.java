@@ -21,7 +21,7 @@ public final class OverrideReader {
     public static RuleSet.Addition read(RuleSet rules, String name, Map<String, Object> definition) {
         Rule rule = rules.rule(name);
         RuleSet.Usage usage = rules.usage();
-        YamlDocument document = new YamlDocument("", Long.MAX_VALUE);
+        YamlDocument document = new YamlDocument("", new HeapUse(Long.MAX_VALUE));
         Vocabulary vocabulary = new Vocabulary(
                 document,
                 Stream.concat(usage.attributes().stream(), usage.declared().stream())

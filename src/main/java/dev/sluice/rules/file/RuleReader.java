@@ -1,5 +1,6 @@
 package dev.sluice.rules.file;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.core.Algorithm;
@@ -32,6 +33,12 @@ final class RuleReader {
     private static final int MAX_NAME_LENGTH = 100;
 
     private static final int DEFAULT_QUEUE_SIZE = 100;
+    /** What a rule takes in the new rules and in the previous ones, in the store and in the statistics. */
+    private static final int RULE_BYTES = 2_600;
+
+    /** How many copies of a rule's name the metrics and the dashboard can hold while they are being read. */
+    private static final int NAME_COPIES = 14;
+
     private static final String[] KEYS = {
         "name",
         "match",
@@ -74,6 +81,7 @@ final class RuleReader {
         Map<String, YamlNode> keys = document.map(node, "a rule", KEYS);
         document.require(node, keys, "a rule", "name", "limits");
         String name = document.value(keys.get("name"), "name", "", this::name);
+        document.take(node, RULE_BYTES + NAME_COPIES * (64L + name.getBytes(UTF_8).length));
         Rule.Scope scope = scope(keys);
         Set<String> captures = scope.match().captures();
         CounterAttributes per = per(keys.get("per"), captures);

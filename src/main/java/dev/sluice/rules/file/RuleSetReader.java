@@ -12,14 +12,17 @@ import dev.sluice.rules.Identity;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.Tier;
+import dev.sluice.rules.Warning;
 import dev.sluice.rules.match.Condition;
 import dev.sluice.rules.match.Glob;
 import dev.sluice.rules.match.Match;
 import dev.sluice.rules.match.PathCase;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -27,7 +30,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -42,13 +44,18 @@ public final class RuleSetReader {
     private final YamlDocument document;
 
     private final Path folder;
-    private final long maxHeapBytes;
+    private final HeapUse heap;
     private final Consumer<Path> onRead;
+    private @Nullable KeysFile keys;
 
-    private RuleSetReader(String name, Path folder, long maxHeapBytes, Consumer<Path> onRead) {
-        this.document = new YamlDocument(name, maxHeapBytes);
+    private interface Reading<T> {
+        T read(String name, InputStream in) throws IOException;
+    }
+
+    private RuleSetReader(String name, Path folder, HeapUse heap, Consumer<Path> onRead) {
+        this.document = new YamlDocument(name, heap);
         this.folder = folder;
-        this.maxHeapBytes = maxHeapBytes;
+        this.heap = heap;
         this.onRead = onRead;
     }
 
@@ -59,62 +66,56 @@ public final class RuleSetReader {
 
     /** Throws {@link InvalidRulesException} with every mistake in the text. */
     public static RuleSet parse(String text) {
-        return new RuleSetReader("rules", Path.of(""), heapForRules(), file -> {}).read(text.getBytes(UTF_8));
+        try {
+            return new RuleSetReader("rules", Path.of(""), HeapUse.atStartUp(), file -> {})
+                    .read(new ByteArrayInputStream(text.getBytes(UTF_8)));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     /** Throws {@link InvalidRulesException} with every mistake in the file. */
     public static RuleSet load(Path file) {
-        return load(file, heapForRules());
-    }
-
-    /** The heap that reading rules may take in a process that holds nothing else. */
-    static long heapForRules() {
-        return Runtime.getRuntime().maxMemory() * 2 / 3;
-    }
-
-    static RuleSet load(Path file, long maxHeapBytes) {
-        return load(file, maxHeapBytes, other -> {});
+        return load(file, HeapUse.atStartUp(), other -> {});
     }
 
     /** {@code onRead} hears of each further file that the rules name, just before it is read. */
-    static RuleSet load(Path file, long maxHeapBytes, Consumer<Path> onRead) {
+    static RuleSet load(Path file, HeapUse heap, Consumer<Path> onRead) {
         Path folder = file.toAbsolutePath().resolveSibling("");
-        return open(
-                file, maxHeapBytes, (name, bytes) -> new RuleSetReader(name, folder, maxHeapBytes, onRead).read(bytes));
+        return open(file, heap, (name, in) -> new RuleSetReader(name, folder, heap, onRead).read(in));
     }
 
     private Map<String, Map<String, String>> loadKeys(Path file) {
         onRead.accept(file);
-        return open(file, maxHeapBytes, (name, bytes) -> {
-            YamlDocument keys = new YamlDocument(name, maxHeapBytes);
-            return IdentityReader.readKeys(
-                    keys, keys.parse(bytes, "the file has no keys; write [] if that is what you mean"));
-        });
+        keys = open(file, heap, (name, in) -> new KeysFile(new YamlDocument(name, heap), in));
+        return keys.byHash();
     }
 
-    private static <T> T open(Path file, long maxHeapBytes, BiFunction<String, byte[], T> reader) {
+    private static <T> T open(Path file, HeapUse heap, Reading<T> reader) {
         String name = Words.printable(file.toString());
         try (InputStream in = Files.newInputStream(file)) {
-            return reader.apply(name, in.readNBytes(YamlDocument.MAX_BYTES + 1));
+            return reader.read(name, in);
         } catch (OutOfMemoryError e) {
-            // The reader's estimate usually stops a file first. What was built so far is garbage by now.
-            throw new InvalidRulesException(List.of(name + ": " + YamlNodeReader.tooLarge(maxHeapBytes)));
+            // The estimate usually stops a file first. What was built so far is garbage by now.
+            throw new InvalidRulesException(List.of(name + ": " + heap.tooLarge()));
         } catch (IOException e) {
             throw new InvalidRulesException(List.of(name + ": " + Words.of(e)));
         }
     }
 
-    private RuleSet read(byte[] bytes) {
-        YamlNode root = document.parse(bytes, "the file has no rules");
+    private RuleSet read(InputStream in) throws IOException {
+        YamlNode root = document.parse(in, "the file has no rules");
         Map<String, YamlNode> top = document.map(
                 root, "the file", "headers", "attributes", "ignore-case", "cors", "tiers", "rules", "identity");
         Identity identity = new IdentityReader(document, folder, this::loadKeys).read(top.get("identity"));
         Set<String> verified = identity.attributes();
         List<HeaderSource> headers = headers(top.get("headers"));
-        List<String> declared = new ArrayList<>(names(top.get("attributes"), "attributes"));
+        List<String> listed = names(top.get("attributes"), "attributes");
+        List<String> declared = new ArrayList<>(listed);
         headers.forEach(source -> declared.add(source.attribute()));
         declared.addAll(verified);
         Vocabulary vocabulary = new Vocabulary(document, declared);
+        vocabulary.confirm(listed);
         List<String> ignoringCase = names(top.get("ignore-case"), "ignore-case");
         ignoringCase.forEach(name -> vocabulary.use(requireNonNull(top.get("ignore-case")), name, Set.of()));
         Attributes attributes = new Attributes(headers, Set.copyOf(ignoringCase), identity);
@@ -132,7 +133,27 @@ public final class RuleSetReader {
             document.mistake(top.getOrDefault("rules", root), "the file has no rules");
         }
         document.failOnMistakes();
-        return new RuleSet(attributes, tiers, rules, cors, matches.usage(), document.warnings());
+        if (!tiers.isEmpty()) {
+            vocabulary.use(root, Request.TIER, Set.of());
+        }
+        warnOfSlips(top.get("headers"), headers.stream().map(HeaderSource::attribute), vocabulary);
+        warnOfSlips(
+                top.get("identity"),
+                Stream.ofNullable(identity.jwt()).flatMap(jwt -> jwt.claims().keySet().stream()),
+                vocabulary);
+        RuleSet.Usage usage = matches.usage();
+        List<Warning> warnings = new ArrayList<>(document.warnings());
+        if (keys != null) {
+            warnings.addAll(keys.slips(vocabulary, attributes, usage.values()));
+        }
+        return new RuleSet(attributes, tiers, rules, cors, usage, warnings);
+    }
+
+    private void warnOfSlips(@Nullable YamlNode table, Stream<String> supplied, Vocabulary vocabulary) {
+        if (table != null) {
+            supplied.flatMap(name -> vocabulary.slipIn(name).stream())
+                    .forEach(cause -> document.warn(table, cause, true));
+        }
     }
 
     private List<String> names(@Nullable YamlNode list, String what) {

@@ -35,14 +35,15 @@ public final class RulesFile {
     private String read = "";
     private String seen = "";
 
-    private final LongSupplier heapInUse;
+    private volatile long neededBytes;
+    private final LongSupplier freeBytes;
     private final UnaryOperator<RuleSet> check;
 
-    /** {@code heapInUse} tells how much of the heap is taken by counters, and so is not free for reading rules.
+    /** {@code freeBytes} tells how much of the heap the rules may take.
      * {@code check} throws {@link InvalidRulesException} for rules that this node cannot enforce. */
-    public RulesFile(Path path, LongSupplier heapInUse, UnaryOperator<RuleSet> check) {
+    public RulesFile(Path path, LongSupplier freeBytes, UnaryOperator<RuleSet> check) {
         this.check = check;
-        this.heapInUse = heapInUse;
+        this.freeBytes = freeBytes;
         this.path = path;
     }
 
@@ -50,10 +51,18 @@ public final class RulesFile {
     public RuleSet load() {
         others.clear();
         read = stamp(path);
-        return check.apply(RuleSetReader.load(path, RuleSetReader.heapForRules() - heapInUse.getAsLong(), other -> {
+        HeapUse heap = new HeapUse(freeBytes.getAsLong());
+        RuleSet rules = check.apply(RuleSetReader.load(path, heap, other -> {
             others.add(other);
             read += stamp(other);
         }));
+        neededBytes = heap.peakBytes();
+        return rules;
+    }
+
+    /** The heap that must stay free, so that the rules in force can be shown, edited and loaded again. */
+    public long neededBytes() {
+        return neededBytes;
     }
 
     /**

@@ -17,6 +17,7 @@ final class Vocabulary {
     private final YamlDocument document;
     private final Set<String> known = new TreeSet<>(Attributes.BUILT_IN);
     private final Set<String> used = new HashSet<>();
+    private final Set<String> confirmed = new HashSet<>(Attributes.BUILT_IN);
 
     /** {@code declared} has the names that the file supplies or lists. */
     Vocabulary(YamlDocument document, Collection<String> declared) {
@@ -57,6 +58,22 @@ final class Vocabulary {
                                         "; did you mean " + Words.quote(other) + "? If not, list it under attributes")
                                 .orElse("; if callers send it, list it under attributes"),
                 meant.isPresent());
+    }
+
+    /** Notes that the file lists these under {@code attributes}, which says that they are spelled as they were meant. */
+    void confirm(Collection<String> names) {
+        confirmed.addAll(names);
+    }
+
+    /** The warning for an attribute that is supplied, if the rules do not use it but use one that is nearly the same. */
+    Optional<String> slipIn(String supplied) {
+        return used.contains(supplied) || confirmed.contains(supplied)
+                ? Optional.empty()
+                : known.stream()
+                        .filter(other -> used.contains(other) && Words.isOneSlipApart(supplied, other))
+                        .findFirst()
+                        .map(meant -> "the rules never use the attribute " + Words.quote(supplied) + "; did you mean "
+                                + Words.quote(meant) + "? If not, list it under attributes");
     }
 
     Set<String> known() {

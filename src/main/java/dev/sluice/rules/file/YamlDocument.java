@@ -5,6 +5,7 @@ import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.StringWriter;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -16,6 +17,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.ToLongFunction;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -34,8 +36,8 @@ import org.yaml.snakeyaml.reader.UnicodeReader;
 final class YamlDocument {
     public static final int MAX_BYTES = 32 << 20;
 
-    /** What each use of a value takes in the compiled rules. An alias can use a long list many times. */
-    private static final int COMPILED_VALUE_BYTES = 60;
+    /** What each use of a value takes in the new rules and in the previous ones. An alias can use a long list many times. */
+    private static final int COMPILED_VALUE_BYTES = 80;
 
     private static final int MAX_MISTAKES = 1_000;
     private static final int MAX_WARNINGS = 100;
@@ -53,26 +55,37 @@ final class YamlDocument {
     private final List<Map.Entry<Integer, Warning>> warnings = new ArrayList<>();
     private int values;
 
-    private final long maxHeapBytes;
+    private final HeapUse heap;
 
-    YamlDocument(String name, long maxHeapBytes) {
-        this.maxHeapBytes = maxHeapBytes;
+    YamlDocument(String name, HeapUse heap) {
+        this.heap = heap;
         this.name = name;
     }
 
-    YamlNode parse(byte[] bytes, String ifEmpty) {
-        if (bytes.length > MAX_BYTES) {
-            throw fatal(0, "the file is larger than " + (MAX_BYTES >> 20) + " MB");
-        }
+    YamlNode parse(InputStream in, String ifEmpty) throws IOException {
+        return parse(in, ifEmpty, null);
+    }
+
+    /** Reads a list without holding all of it. {@code items} gets each item, and says how many bytes it has kept. */
+    void forEachItem(InputStream in, String ifEmpty, ToLongFunction<YamlNode> items) throws IOException {
+        list(parse(in, ifEmpty, items)).forEach(items::applyAsLong);
+    }
+
+    private YamlNode parse(InputStream in, String ifEmpty, @Nullable ToLongFunction<YamlNode> items)
+            throws IOException {
         LoaderOptions options = new LoaderOptions();
         options.setCodePointLimit(MAX_BYTES);
-
-        String text = text(bytes);
+        String text = text(in);
+        long textBytes = YamlNodeReader.textBytes(text);
         findOddSpaces(text);
         StreamReader reader = new StreamReader(asYaml(text));
         YamlNode root;
         try {
-            root = new YamlNodeReader(new ParserImpl(reader, options), maxHeapBytes).document();
+            // Decoding the text has just needed three copies of it.
+            heap.take(3 * textBytes);
+            heap.giveBack(2 * textBytes);
+            root = new YamlNodeReader(new ParserImpl(reader, options), heap, items).document();
+            heap.giveBack(textBytes);
         } catch (BadInputException e) {
             throw fatal(reader.getLine(), e.getMessage());
         } catch (MarkedYAMLException e) {
@@ -90,7 +103,11 @@ final class YamlDocument {
         return root;
     }
 
-    private String text(byte[] bytes) {
+    private String text(InputStream in) throws IOException {
+        byte[] bytes = in.readNBytes(MAX_BYTES + 1);
+        if (bytes.length > MAX_BYTES) {
+            throw fatal(0, "the file is larger than " + (MAX_BYTES >> 20) + " MB");
+        }
         StringWriter text = new StringWriter(bytes.length);
         try {
             new UnicodeReader(new ByteArrayInputStream(bytes)).transferTo(text);
@@ -242,10 +259,13 @@ final class YamlDocument {
     }
 
     void warn(YamlNode node, String cause, boolean typo) {
+        warn(node.line(), cause, typo);
+    }
+
+    void warn(int line, String cause, boolean typo) {
         if (warnings.size() < (typo ? 2 : 1) * MAX_WARNINGS) {
             warnings.add(Map.entry(
-                    node.line(),
-                    new Warning(name + ":" + (node.line() + 1) + ": warning: " + Words.printable(cause), typo)));
+                    line, new Warning(name + ":" + (line + 1) + ": warning: " + Words.printable(cause), typo)));
         }
     }
 
@@ -269,8 +289,16 @@ final class YamlDocument {
         values += more;
         if (values > MAX_VALUES) {
             throw fatal(node.line(), "the file, with its aliases, holds over " + MAX_VALUES + " values");
-        } else if ((long) values * COMPILED_VALUE_BYTES > maxHeapBytes) {
-            throw fatal(node.line(), YamlNodeReader.tooLarge(maxHeapBytes));
+        }
+        take(node, (long) more * COMPILED_VALUE_BYTES);
+    }
+
+    /** Notes that what is made of this node takes this much heap, and stops reading if that is too much. */
+    void take(YamlNode node, long bytes) {
+        try {
+            heap.take(bytes);
+        } catch (BadInputException e) {
+            throw fatal(node.line(), e.getMessage());
         }
     }
 

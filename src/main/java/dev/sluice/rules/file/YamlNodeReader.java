@@ -1,11 +1,13 @@
 package dev.sluice.rules.file;
 
+import dev.sluice.request.CaseFolding;
 import dev.sluice.util.BadInputException;
 import dev.sluice.util.Words;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 import org.yaml.snakeyaml.events.AliasEvent;
 import org.yaml.snakeyaml.events.Event;
@@ -18,21 +20,20 @@ final class YamlNodeReader {
     private static final int MAX_ALIASES = 1_000;
     private static final int MAX_DEPTH = 20;
 
-    /** What a value takes as a node and again in the compiled rules, besides its text. */
-    private static final int VALUE_BYTES = 125;
-
-    /** A map is usually a rule or a match, which compiles to many objects. */
-    private static final int MAP_BYTES = 500;
+    /** What a node takes, and a value's string in the previous rules, besides the text. */
+    private static final int NODE_BYTES = 120;
 
     private final Parser parser;
     private final Map<String, YamlNode> anchors = new HashMap<>();
-    private final long maxBytes;
-    private long bytes;
+    private final HeapUse heap;
+    private final @Nullable ToLongFunction<YamlNode> items;
     private int aliases;
 
-    YamlNodeReader(Parser parser, long maxBytes) {
+    /** If the file is a list, {@code items} gets each item in place of that list, and says how many bytes it has kept. */
+    YamlNodeReader(Parser parser, HeapUse heap, @Nullable ToLongFunction<YamlNode> items) {
         this.parser = parser;
-        this.maxBytes = maxBytes;
+        this.heap = heap;
+        this.items = items;
     }
 
     /** The file's only document, or null if it has none. Throws {@link BadInputException} past a limit. */
@@ -58,16 +59,20 @@ final class YamlNodeReader {
         }
         YamlNode node;
         if (event instanceof ScalarEvent scalar) {
-            use(VALUE_BYTES + scalar.getValue().length());
+            heap.take(NODE_BYTES + 2 * textBytes(scalar.getValue()));
             node = new YamlNode.Scalar(line, scalar.getValue());
         } else if (depth >= MAX_DEPTH) {
             throw new BadInputException("the file has more than " + MAX_DEPTH + " levels of nesting");
         } else {
             boolean map = event.is(Event.ID.MappingStart);
-            use(map ? MAP_BYTES : VALUE_BYTES);
+            heap.take(NODE_BYTES);
             List<YamlNode> children = new ArrayList<>(4);
             while (!parser.checkEvent(map ? Event.ID.MappingEnd : Event.ID.SequenceEnd)) {
-                children.add(node(depth + 1));
+                if (items != null && depth == 0 && !map) {
+                    handOver(items);
+                } else {
+                    children.add(node(depth + 1));
+                }
             }
             parser.getEvent();
             node = map ? new YamlNode.Mapping(line, children) : new YamlNode.Sequence(line, children);
@@ -89,15 +94,15 @@ final class YamlNodeReader {
         return node;
     }
 
-    private void use(long more) {
-        bytes += more;
-        if (bytes > maxBytes) {
-            throw new BadInputException(tooLarge(maxBytes));
-        }
+    private void handOver(ToLongFunction<YamlNode> consumer) {
+        long before = heap.bytes();
+        int anchored = anchors.size();
+        long kept = consumer.applyAsLong(node(1));
+        heap.giveBack(anchors.size() == anchored ? heap.bytes() - before : 0);
+        heap.take(kept);
     }
 
-    static String tooLarge(long maxBytes) {
-        return "the rules need more than the " + Math.max(0, maxBytes >> 20)
-                + " MB of memory that is free for them; raise -Xmx, or shorten the file";
+    static long textBytes(String text) {
+        return (CaseFolding.isAscii(text) ? 1L : 2L) * text.length();
     }
 }

@@ -22,7 +22,7 @@ public final class MatchIndex<T> {
     private static final int FEW = 2;
 
     /** A longer list is a hash set already, and indexing it would double its memory. A file holds few of them. */
-    static final int MAX_KEYS = 10_000;
+    public static final int MAX_KEYS = 10_000;
 
     private record Entry<T>(int position, T item, Match rest) {}
 

@@ -12,7 +12,7 @@ import java.util.function.LongSupplier;
  * The total is then over the budget until the sweeper has dropped enough of them.
  */
 final class MemoryBudget {
-    private final long maxBytes;
+    private volatile long maxBytes;
     private final LongSupplier yieldingBytes;
     private final FloodGuard guard;
     private final AtomicLong usedBytes = new AtomicLong();
@@ -59,6 +59,10 @@ final class MemoryBudget {
 
     long usedBytes() {
         return usedBytes.get();
+    }
+
+    void setMaxBytes(long bytes) {
+        maxBytes = bytes;
     }
 
     long maxBytes() {

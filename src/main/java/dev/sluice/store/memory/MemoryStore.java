@@ -221,4 +221,9 @@ public final class MemoryStore implements Store {
     public long maxBytes() {
         return tables.budget().maxBytes();
     }
+
+    /** Changes the budget. No counter is dropped to fit it. */
+    public void setMaxBytes(long bytes) {
+        tables.budget().setMaxBytes(bytes);
+    }
 }

@@ -201,7 +201,7 @@ class RulesFileTest {
     @Test
     void anEditIsTakenOnceItStandsStillAndABadOneIsReportedOnce() throws IOException {
         Path path = Files.writeString(folder.resolve("rules.yaml"), CLEAN);
-        RulesFile file = new RulesFile(path, () -> 0, rules -> rules);
+        RulesFile file = new RulesFile(path, () -> Long.MAX_VALUE, rules -> rules);
         file.load();
         assertThat(file.poll()).isNull();
 

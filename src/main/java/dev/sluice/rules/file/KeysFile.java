@@ -1,0 +1,135 @@
+package dev.sluice.rules.file;
+
+import dev.sluice.request.CaseFolding;
+import dev.sluice.request.Request;
+import dev.sluice.rules.Attributes;
+import dev.sluice.rules.NamedValues;
+import dev.sluice.rules.Warning;
+import dev.sluice.util.BadInputException;
+import dev.sluice.util.Words;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
+/** Reads a file of API keys, and finds the typing mistakes in it that would give a client the wrong limits. */
+final class KeysFile {
+    private static final String HASH = "sha256";
+
+    /** What a key, and each of its attributes, take in the new rules and in the previous ones. */
+    private static final int KEY_BYTES = 400;
+
+    private static final int ATTRIBUTE_BYTES = 32;
+    private static final int STRING_BYTES = 90;
+    private static final int MAX_SHARED_TEXTS = 1_000;
+
+    /** More values than this are the names of customers or the like, among which near misses are no mistake. */
+    private static final int MAX_CHOICES = 100;
+
+    private record Key(int line, Map<String, String> attributes) {}
+
+    private final YamlDocument file;
+    private final Map<String, Map<String, String>> byHash = new HashMap<>();
+    private final List<Key> keys = new ArrayList<>();
+
+    /** Most keys have the same names and the same few tiers, so they share those strings. */
+    private final Map<String, String> shared = new HashMap<>();
+
+    /** Throws {@link InvalidRulesException} with every mistake in the file. */
+    KeysFile(YamlDocument file, InputStream in) throws IOException {
+        this.file = file;
+        file.forEachItem(in, "the file has no keys; write [] if that is what you mean", this::add);
+        file.failOnMistakes();
+    }
+
+    private long add(YamlNode entry) {
+        Map<String, YamlNode> fields = file.map(entry, "a key");
+        file.require(entry, fields, "a key", HASH, Request.CLIENT);
+        String hash = file.value(fields.remove(HASH), HASH, "", KeysFile::hash);
+        Map<String, String> attributes = new HashMap<>();
+        long bytes = KEY_BYTES;
+        for (Map.Entry<String, String> attribute :
+                IdentityReader.attributes(file, fields).entrySet()) {
+            String value = attribute.getValue();
+            boolean sharing = shared.containsKey(value);
+            attributes.put(
+                    share(attribute.getKey()),
+                    attribute.getKey().equals(Request.CLIENT) && !sharing ? value : share(value));
+            bytes += ATTRIBUTE_BYTES + (sharing ? 0 : STRING_BYTES + 2 * YamlNodeReader.textBytes(value));
+        }
+        Key key = new Key(entry.line(), Map.copyOf(attributes));
+        keys.add(key);
+        if (!hash.isEmpty() && byHash.put(hash, key.attributes()) != null) {
+            file.mistake(entry, "two keys have the same hash");
+        }
+        return bytes;
+    }
+
+    private String share(String text) {
+        return shared.size() < MAX_SHARED_TEXTS
+                ? shared.computeIfAbsent(text, same -> same)
+                : shared.getOrDefault(text, text);
+    }
+
+    /** The message does not quote the text, which may be the key itself. */
+    private static String hash(String text) {
+        if (!text.matches("\\p{XDigit}{64}")) {
+            throw new BadInputException(
+                    "sha256 must be 64 hexadecimal digits, as printed by: echo -n \"$KEY\" | sha256sum");
+        }
+        return text.toLowerCase(Locale.ROOT);
+    }
+
+    Map<String, Map<String, String>> byHash() {
+        return byHash;
+    }
+
+    /** Warns of each name or value that is one slip away from one that the rules use. */
+    List<Warning> slips(Vocabulary vocabulary, Attributes attributes, NamedValues named) {
+        Map<String, Optional<String>> namesMeant = new HashMap<>();
+        Map<String, Map<String, String>> byFoldedValue = new HashMap<>();
+        for (Key key : keys) {
+            key.attributes().forEach((name, typed) -> {
+                namesMeant
+                        .computeIfAbsent(name, vocabulary::slipIn)
+                        .ifPresent(cause -> file.warn(key.line(), cause, true));
+                String value = attributes.normalize(name, typed);
+                Map<String, String> choices = byFoldedValue.computeIfAbsent(
+                        name,
+                        same -> named.of(name).stream()
+                                .collect(Collectors.toMap(
+                                        CaseFolding::foldName, choice -> choice, (first, later) -> first)));
+                meant(name, value, choices)
+                        .filter(meant -> named.rank(name, value) == Integer.MAX_VALUE)
+                        .ifPresent(meant -> file.warn(
+                                key.line(),
+                                name.equals(Request.CLIENT)
+                                        ? "the rules spell this client's name with other letter case or spaces"
+                                        : "the rules never name the " + name + " " + Words.quote(value)
+                                                + "; did you mean " + Words.quote(meant)
+                                                + "? If not, name it in the rules",
+                                true));
+            });
+        }
+        return file.warnings();
+    }
+
+    /** Clients, and values such as {@code plan1} and {@code plan2}, are often one letter apart on purpose. */
+    private static Optional<String> meant(String name, String value, Map<String, String> choices) {
+        String folded = CaseFolding.foldName(value);
+        if (choices.containsKey(folded) || name.equals(Request.CLIENT) || choices.size() > MAX_CHOICES) {
+            return Optional.ofNullable(choices.get(folded));
+        }
+        return choices.keySet().stream()
+                .filter(choice -> Words.isOneSlipApart(folded, choice)
+                        && !choice.contains("*")
+                        && !choice.replaceAll("\\d", "").equals(folded.replaceAll("\\d", "")))
+                .findFirst()
+                .map(choices::get);
+    }
+}
