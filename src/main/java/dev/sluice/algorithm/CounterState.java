@@ -42,11 +42,16 @@ public abstract sealed class CounterState permits SlidingLog, TokenBuckets, Fixe
     /** The state with this much of the charge's only limit in use, changed as little and as late in time as it can be. */
     abstract CounterState withUse(Charge charge, long used, long nowMicros);
 
-    /** Writes the state. A log writes only its entries from this time on. */
-    abstract void write(StateWriter out, long fromMicros);
+    /** Writes the state, with its times as the wall clock has them. A log writes only its entries from {@code fromMicros} on. */
+    abstract void write(StateWriter out, long fromMicros, long correctionMicros);
 
     /** The state that {@link #write} wrote, which may build on this one. Times after {@code nowMicros} become that time. */
     abstract CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros);
+
+    /** The state as it is once the wall clock has been corrected by this much in all. Only a calendar depends on that. */
+    public CounterState following(long correctionMicros) {
+        return this;
+    }
 
     /** How much of the charge's only limit is in use. */
     public final long used(Charge charge, long nowMicros) {

@@ -24,9 +24,11 @@ import org.jspecify.annotations.Nullable;
  * <p>Under {@code resets}, a client's calendar can change between requests. The counter therefore keeps its periods. A
  * count lasts until its own period has ended <em>and</em> the request's calendar has reached a later period. So a client
  * gets one quota for January, wherever it says that January ends.
+ *
+ * <p>Periods follow the wall clock, so the times in this state are wall times.
  */
 final class FixedWindows extends CounterState {
-    static final FixedWindows EMPTY = new FixedWindows(0, List.of(), new long[0], null);
+    static final FixedWindows EMPTY = new FixedWindows(0, List.of(), new long[0], null, 0);
 
     /** The cost in one window's period, which still matters until {@code lapseMicros} if the calendar changes. */
     private record Count(long used, Period period, long lapseMicros) {}
@@ -38,23 +40,56 @@ final class FixedWindows extends CounterState {
     /** Is null if they are those of the default calendar at {@link #atMicros}. */
     private final Period @Nullable [] periods;
 
-    private FixedWindows(long atMicros, List<Long> windows, long[] used, Period @Nullable [] periods) {
+    /** What turns elapsed time into the wall time of this state. */
+    private final long correctionMicros;
+
+    private FixedWindows(
+            long atMicros, List<Long> windows, long[] used, Period @Nullable [] periods, long correctionMicros) {
+        this.correctionMicros = correctionMicros;
         this.atMicros = atMicros;
         this.windows = windows;
         this.used = used;
         this.periods = periods;
     }
 
+    /**
+     * A count stays in its period if the clock was wrong by less than the window. Otherwise that period was the wrong one
+     * altogether, and the count moves to the period in which it was really made.
+     */
+    @Override
+    public CounterState following(long correction) {
+        long step = correction - correctionMicros;
+        if (step == 0) {
+            return this;
+        }
+        Period[] corrected = new Period[used.length];
+        for (int i = 0; i < corrected.length; i++) {
+            Period period = period(i);
+            corrected[i] = Math.abs(step) >= windows.get(i)
+                    ? QuotaCalendar.DEFAULT.period(windows.get(i), atMicros + step)
+                    : new Period(Math.min(period.startMicros(), atMicros + step), period.endMicros(), period.ordinal());
+        }
+        return used.length == 0
+                ? new FixedWindows(0, windows, used, null, correction)
+                : new FixedWindows(atMicros + step, windows, used, corrected, correction);
+    }
+
+    private Period period(int window) {
+        return periods == null ? QuotaCalendar.DEFAULT.period(windows.get(window), atMicros) : periods[window];
+    }
+
     @Override
     long available(Charge charge, Limit limit, long nowMicros) {
         return limit.count()
-                - count(limit.windowMicros(), charge.calendar(), nowMicros).used();
+                - count(limit.windowMicros(), charge.calendar(), nowMicros + correctionMicros)
+                        .used();
     }
 
     @Override
     long waitMicros(Charge charge, Limit limit, long cost, long nowMicros) {
-        Count count = count(limit.windowMicros(), charge.calendar(), nowMicros);
-        long end = Math.max(count.period().endMicros(), nowMicros);
+        long wallMicros = nowMicros + correctionMicros;
+        Count count = count(limit.windowMicros(), charge.calendar(), wallMicros);
+        long end = Math.max(count.period().endMicros(), wallMicros);
         while (end < count.lapseMicros()) {
             Period next = charge.calendar().period(limit.windowMicros(), end);
             if (next.ordinal() > count.period().ordinal()) {
@@ -62,7 +97,7 @@ final class FixedWindows extends CounterState {
             }
             end = Math.min(next.endMicros(), count.lapseMicros());
         }
-        return end - nowMicros;
+        return end - wallMicros;
     }
 
     @Override
@@ -79,24 +114,28 @@ final class FixedWindows extends CounterState {
     CounterState amend(Receipt receipt, Receipt.Stamp stamp, long change, long nowMicros) {
         Charge charge = receipt.charge();
         boolean counts = charge.spec().windows().stream()
-                .anyMatch(window ->
-                        count(window, charge.calendar(), nowMicros).period().startMicros() <= stamp.fromMicros());
+                .anyMatch(window -> count(window, charge.calendar(), nowMicros + correctionMicros)
+                                .period()
+                                .startMicros()
+                        <= stamp.fromMicros() + correctionMicros);
         return counts ? plus(charge, change, stamp.fromMicros(), nowMicros) : this;
     }
 
-    /** Adds the cost to each window whose current period holds the time of the charge. */
+    /** Adds the cost to each window whose current period holds the time of the charge. It takes elapsed times. */
     private FixedWindows plus(Charge charge, long cost, long chargedMicros, long nowMicros) {
+        long wallMicros = nowMicros + correctionMicros;
         List<Long> all = charge.spec().windows();
         long[] counts = new long[all.size()];
         Period[] current = new Period[all.size()];
         boolean keepsPeriods = charge.calendar().declared();
         for (int i = 0; i < counts.length; i++) {
-            Count count = count(all.get(i), charge.calendar(), nowMicros);
+            Count count = count(all.get(i), charge.calendar(), wallMicros);
             current[i] = count.period();
-            counts[i] = Math.max(0, count.used() + (current[i].startMicros() <= chargedMicros ? cost : 0));
-            keepsPeriods |= periods != null && !current[i].equals(QuotaCalendar.DEFAULT.period(all.get(i), nowMicros));
+            counts[i] = Math.max(
+                    0, count.used() + (current[i].startMicros() <= chargedMicros + correctionMicros ? cost : 0));
+            keepsPeriods |= periods != null && !current[i].equals(QuotaCalendar.DEFAULT.period(all.get(i), wallMicros));
         }
-        return new FixedWindows(nowMicros, all, counts, keepsPeriods ? current : null);
+        return new FixedWindows(wallMicros, all, counts, keepsPeriods ? current : null, correctionMicros);
     }
 
     private Count count(long windowMicros, QuotaCalendar calendar, long nowMicros) {
@@ -121,7 +160,7 @@ final class FixedWindows extends CounterState {
         if (i < 0) {
             return null;
         }
-        Period period = periods == null ? QuotaCalendar.DEFAULT.period(windowMicros, atMicros) : periods[i];
+        Period period = period(i);
         boolean canMove = (periods != null || (movable && used[i] > 0)) && QuotaCalendar.followsZone(windowMicros);
         return new Count(
                 used[i],
@@ -164,12 +203,12 @@ final class FixedWindows extends CounterState {
                             : 0;
             idleMicros = Math.max(idleMicros, lapse);
         }
-        return idleMicros;
+        return idleMicros - correctionMicros;
     }
 
     @Override
     public long bytes() {
-        return 32 + bytesOf(used) + (periods == null ? 0 : 16 + 44L * periods.length);
+        return 40 + bytesOf(used) + (periods == null ? 0 : 16 + 44L * periods.length);
     }
 
     @Override
@@ -178,7 +217,7 @@ final class FixedWindows extends CounterState {
     }
 
     @Override
-    void write(StateWriter out, long fromMicros) {
+    void write(StateWriter out, long fromMicros, long correction) {
         out.number(atMicros).number(used.length);
         for (int i = 0; i < used.length; i++) {
             out.number(windows.get(i)).number(used[i]);
@@ -202,6 +241,7 @@ final class FixedWindows extends CounterState {
         // If a period has not begun yet, the clock has gone back. Its count then belongs to the present.
         boolean usable = saved.length > 0 && Stream.of(saved).allMatch(period -> period.startMicros() <= nowMicros);
         // Counters share their rule's list where they can, to save memory.
-        return new FixedWindows(at, read.equals(spec.windows()) ? spec.windows() : read, counts, usable ? saved : null);
+        return new FixedWindows(
+                at, read.equals(spec.windows()) ? spec.windows() : read, counts, usable ? saved : null, 0);
     }
 }

@@ -176,11 +176,12 @@ public sealed class SlidingLog extends CounterState {
     }
 
     @Override
-    final void write(StateWriter out, long fromMicros) {
+    final void write(StateWriter out, long fromMicros, long correctionMicros) {
+        long origin = fromMicros == 0 ? 0 : fromMicros + correctionMicros;
         int start = firstAfter(fromMicros - 1);
-        out.number(fromMicros).number(last + 1L - start);
+        out.number(origin).number(last + 1L - start);
         for (int entry = start; entry <= last; entry++) {
-            out.number(time(entry) - (entry == start ? fromMicros : time(entry - 1)))
+            out.number(time(entry) - (entry == start ? origin - correctionMicros : time(entry - 1)))
                     .number(cost(entry));
         }
     }

@@ -7,8 +7,8 @@ public final class StateWriter {
     private ByteBuffer buffer = ByteBuffer.allocate(256);
 
     /** Appends a state. A log leaves out its entries before {@code fromMicros}, which the reader must have already. */
-    public void state(CounterState state, long fromMicros) {
-        state.write(this, fromMicros);
+    public void state(CounterState state, long fromMicros, long correctionMicros) {
+        state.following(correctionMicros).write(this, fromMicros, correctionMicros);
     }
 
     /** Appends a number that is not negative, seven bits to a byte. */

@@ -160,8 +160,8 @@ final class TokenBuckets extends CounterState {
     }
 
     @Override
-    void write(StateWriter out, long fromMicros) {
-        out.number(atMicros).number(buckets.length);
+    void write(StateWriter out, long fromMicros, long correctionMicros) {
+        out.number(buckets.length == 0 ? 0 : atMicros + correctionMicros).number(buckets.length);
         for (Bucket bucket : buckets) {
             Limit limit = bucket.limit();
             out.number(limit.count())

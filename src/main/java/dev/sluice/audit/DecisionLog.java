@@ -105,6 +105,7 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
         while (!oldestFirst.isEmpty() && isDue.test(oldestFirst.element())) {
             ByteArrayOutputStream batch = new ByteArrayOutputStream(2 * BATCH_BYTES);
             long counted = 0;
+            long correctionMicros = clock.correctionMicros();
             try (JsonGenerator json = JSON.createGenerator(batch)) {
                 do {
                     PendingLine line = oldestFirst.remove();
@@ -112,7 +113,7 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
                     pendingBytes.addAndGet(-line.bytes);
                     long count = repeats.close(line.slot);
                     counted += count;
-                    writer.write(json, line, count);
+                    writer.write(json, line, line.micros + correctionMicros, count);
                 } while (batch.size() < BATCH_BYTES && !oldestFirst.isEmpty() && isDue.test(oldestFirst.element()));
                 json.flush();
                 file.write(batch.toByteArray());

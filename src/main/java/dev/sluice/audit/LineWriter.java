@@ -26,10 +26,10 @@ final class LineWriter {
     private @Nullable Limit limit;
     private @Nullable String limitText;
 
-    void write(JsonGenerator json, PendingLine line, long count) throws IOException {
+    void write(JsonGenerator json, PendingLine line, long wallMicros, long count) throws IOException {
         PendingLine.Subject subject = line.subject;
         json.writeStartObject();
-        json.writeStringField("time", time(line.micros / Micros.MILLI));
+        json.writeStringField("time", time(wallMicros / Micros.MILLI));
         json.writeStringField("outcome", subject.outcome().label());
         if (subject.outcome() == Outcome.FAILED) {
             json.writeStringField("cause", Words.of(subject.verdict()));

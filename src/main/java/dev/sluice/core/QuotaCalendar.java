@@ -69,7 +69,7 @@ public record QuotaCalendar(ZoneId zone, int day, boolean declared) {
         if (windowMicros % Micros.MILLI == 0 && !declared) {
             return windowMicros;
         }
-        Period period = period(windowMicros, clock.nowMicros());
+        Period period = period(windowMicros, clock.wallMicros());
         return period.endMicros() - period.startMicros();
     }
 

@@ -30,11 +30,11 @@ public record AppliedLimit(Claim claim, Reading reading, boolean oneOfSeveral) {
     /** When the count of a fixed window starts over. */
     public Instant periodEnd(Clock clock) {
         QuotaCalendar calendar = claim.charge().calendar();
-        long nowMicros = clock.nowMicros();
-        long end = calendar.period(limit().windowMicros(), nowMicros).endMicros();
+        long wallMicros = clock.wallMicros();
+        long end = calendar.period(limit().windowMicros(), wallMicros).endMicros();
         if (calendar.declared() && reading.resetMicros() > 0 && QuotaCalendar.followsZone(limit().windowMicros())) {
             // Only the store knows the end after a change of calendar. Rounding removes any clock skew.
-            long late = nowMicros + reading.resetMicros() + QuotaCalendar.STEP_MICROS / 2;
+            long late = wallMicros + reading.resetMicros() + QuotaCalendar.STEP_MICROS / 2;
             end = late - late % QuotaCalendar.STEP_MICROS;
         }
         return Instant.ofEpochMilli(end / Micros.MILLI);

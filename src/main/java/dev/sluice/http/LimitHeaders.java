@@ -89,7 +89,7 @@ public final class LimitHeaders {
             header.accept(
                     "X-RateLimit-Remaining", Long.toString(tightest.reading().remaining()));
             if (micros != Micros.NEVER) {
-                header.accept("X-RateLimit-Reset", Long.toString(Micros.ceilSeconds(clock.nowMicros() + micros)));
+                header.accept("X-RateLimit-Reset", Long.toString(Micros.ceilSeconds(clock.wallMicros() + micros)));
             }
         }
     }

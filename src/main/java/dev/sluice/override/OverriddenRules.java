@@ -104,7 +104,7 @@ public final class OverriddenRules {
     }
 
     Instant now() {
-        return Instant.ofEpochMilli(clock.nowMicros() / Micros.MILLI);
+        return Instant.ofEpochMilli(clock.wallMicros() / Micros.MILLI);
     }
 
     RuleSet fileRules() {

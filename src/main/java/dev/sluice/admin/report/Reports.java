@@ -76,7 +76,7 @@ public final class Reports {
                     .filter(text -> !text.isEmpty())
                     .forEach(text -> reports.add(unseal(new JsonObject(text))));
         }
-        return Status.of(reports, node, fleet).put("now", engine.clock().nowMicros() / Micros.SECOND);
+        return Status.of(reports, node, fleet).put("now", engine.clock().wallMicros() / Micros.SECOND);
     }
 
     private JsonObject unseal(JsonObject report) {

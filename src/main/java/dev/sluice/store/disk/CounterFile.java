@@ -62,11 +62,11 @@ final class CounterFile implements AutoCloseable {
         records.end();
     }
 
-    void append(SavedCounter counter) {
+    void append(SavedCounter counter, long correctionMicros) {
         int spec = numbers.computeIfAbsent(counter.spec(), this::appendSpec);
         StateWriter out = records.begin().number(COUNTER_RECORD).number(spec);
         out.room(16).putLong(counter.key().high()).putLong(counter.key().low());
-        out.state(counter.state(), counter.fromMicros());
+        out.state(counter.state(), counter.fromMicros(), correctionMicros);
         records.end();
     }
 

@@ -39,6 +39,11 @@ public final class CounterJournal implements AutoCloseable {
 
     private final StateDirectory directory;
     private final MemoryImage memory;
+    private final Clock clock;
+
+    /** Saved times are those of the wall clock. When that is corrected, every counter must be saved again. */
+    private long correctionMicros;
+
     private long number;
     private @Nullable CounterFile file;
     private @Nullable Iterator<SavedCounter> uncopied;
@@ -50,6 +55,7 @@ public final class CounterJournal implements AutoCloseable {
     public CounterJournal(StateDirectory directory, MemoryStore store, Clock clock) throws IOException {
         this.directory = directory;
         this.memory = store.image();
+        this.clock = clock;
         for (Map.Entry<Long, Path> saved : directory.counterFiles().entrySet()) {
             report(
                     Words.printable(saved.getValue().toString()),
@@ -71,6 +77,9 @@ public final class CounterJournal implements AutoCloseable {
     }
 
     public void save() {
+        long correction = clock.correctionMicros();
+        copyNeeded |= correction != correctionMicros;
+        correctionMicros = correction;
         try {
             do {
                 step();
@@ -96,10 +105,10 @@ public final class CounterJournal implements AutoCloseable {
             uncopied = memory.all();
             copyNeeded = false;
         }
-        copyNeeded |= !memory.drainChanges(current::append);
+        copyNeeded |= !memory.drainChanges(changed -> current.append(changed, correctionMicros));
         Iterator<SavedCounter> rest = uncopied;
         for (int i = 0; rest != null && i < COPIED_AT_ONCE && rest.hasNext(); i++) {
-            current.append(rest.next());
+            current.append(rest.next(), correctionMicros);
         }
         current.sync();
         if (rest != null && !rest.hasNext()) {

@@ -111,7 +111,7 @@ final class Rounds {
             }
             return Futures.all(items.values().stream()
                     .map(item -> server.send(MemcachedRequest.get(item.key))
-                            .thenAccept(reply -> item.load(reply, previous.get(item.key), clock.nowMicros()))));
+                            .thenAccept(reply -> item.load(reply, previous.get(item.key), clock.wallMicros()))));
         }
 
         CompletableFuture<Void> write() {

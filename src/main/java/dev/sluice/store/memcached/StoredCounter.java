@@ -67,7 +67,7 @@ record StoredCounter(long writtenMicros, long idleMicros, List<Long> backfills, 
                 .number(idleMicros)
                 .number(backfills.size());
         backfills.forEach(id -> out.room(Long.BYTES).putLong(id));
-        out.state(state, 0);
+        out.state(state, 0, 0);
         ByteBuffer buffer = out.room(0).flip();
         byte[] bytes = new byte[buffer.remaining()];
         buffer.get(bytes);

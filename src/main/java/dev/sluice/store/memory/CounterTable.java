@@ -1,7 +1,9 @@
 package dev.sluice.store.memory;
 
 import dev.sluice.algorithm.CounterState;
+import dev.sluice.core.Algorithm;
 import dev.sluice.core.Charge;
+import dev.sluice.core.Clock;
 import dev.sluice.core.CounterKey;
 import dev.sluice.core.CounterSpec;
 import java.util.Iterator;
@@ -25,7 +27,10 @@ final class CounterTable {
 
     private final ChangeQueue changes;
 
-    CounterTable(CounterSpec spec, MemoryBudget budget, ChangeQueue changes) {
+    private final Clock clock;
+
+    CounterTable(CounterSpec spec, MemoryBudget budget, ChangeQueue changes, Clock clock) {
+        this.clock = clock;
         this.changes = changes;
         this.spec = spec;
         this.budget = budget;
@@ -52,14 +57,20 @@ final class CounterTable {
     /** The state of what {@link #find} gave: an empty one if nothing; null if it was retired, and is now unlinked. */
     @Nullable
     CounterState stateOf(CounterKey key, @Nullable Counter counter) {
+        long correction = spec.algorithm() == Algorithm.FIXED_WINDOW ? clock.correctionMicros() : 0;
         if (counter == null) {
-            return CounterState.empty(spec.algorithm());
+            return CounterState.empty(spec.algorithm()).following(correction);
         }
-        CounterState state = counter.state();
-        if (state == null) {
-            unlink(key, counter);
+        for (CounterState state; (state = counter.state()) != null; ) {
+            CounterState corrected = state.following(correction);
+            if (corrected == state) {
+                return state;
+            } else if (counter.replace(state, corrected)) {
+                account(corrected.bytes() - state.bytes());
+            }
         }
-        return state;
+        unlink(key, counter);
+        return null;
     }
 
     boolean stillHas(CounterKey key, @Nullable Counter counter, CounterState state) {

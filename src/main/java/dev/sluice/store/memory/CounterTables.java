@@ -1,6 +1,7 @@
 package dev.sluice.store.memory;
 
 import dev.sluice.core.Charge;
+import dev.sluice.core.Clock;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Result;
 import dev.sluice.store.flood.FloodGuard;
@@ -20,8 +21,11 @@ final class CounterTables {
     private volatile @Nullable Map<String, CounterSpec> inForce;
     private volatile List<CounterTable> yielding = List.of();
 
-    CounterTables(long maxBytes, FloodGuard guard, ChangeQueue changes) {
-        this.budget = new MemoryBudget(maxBytes, this::yieldingBytes, guard);
+    private final Clock clock;
+
+    CounterTables(long maxBytes, ChangeQueue changes, Clock clock) {
+        this.clock = clock;
+        this.budget = new MemoryBudget(maxBytes, this::yieldingBytes, new FloodGuard(clock));
         this.changes = changes;
     }
 
@@ -43,7 +47,8 @@ final class CounterTables {
 
     private CounterTable open(CounterSpec spec) {
         CounterTable table = bySpec.compute(
-                spec.id(), (id, old) -> old == null || old.closed() ? new CounterTable(spec, budget, changes) : old);
+                spec.id(),
+                (id, old) -> old == null || old.closed() ? new CounterTable(spec, budget, changes, clock) : old);
         if (givesWay(table) && !yielding.contains(table)) {
             listYielding();
         }

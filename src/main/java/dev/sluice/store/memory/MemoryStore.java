@@ -14,7 +14,6 @@ import dev.sluice.core.Receipt;
 import dev.sluice.core.Result;
 import dev.sluice.core.Store;
 import dev.sluice.core.Verdict;
-import dev.sluice.store.flood.FloodGuard;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -50,7 +49,7 @@ public final class MemoryStore implements Store {
     public MemoryStore(Clock clock, long maxBytes) {
         this.clock = clock;
         ChangeQueue changes = new ChangeQueue(maxBytes);
-        this.tables = new CounterTables(maxBytes, new FloodGuard(clock), changes);
+        this.tables = new CounterTables(maxBytes, changes, clock);
         this.image = new MemoryImage(tables, changes, clock);
         this.sweeper = new Sweeper(tables, clock);
     }

@@ -29,12 +29,13 @@ final class Sweeper {
         }
         // An earlier time can only keep a counter that might have gone, so one reading serves the whole step.
         long nowMicros = clock.nowMicros();
+        long correctionMicros = clock.correctionMicros();
         while (visits > 0) {
             if (table != null && entries.hasNext()) {
                 visits--;
                 Map.Entry<CounterKey, Counter> entry = entries.next();
                 CounterState state = entry.getValue().stateIfIdle(table.spec(), nowMicros);
-                if (state != null) {
+                if (state != null && state.following(correctionMicros).idle(table.spec(), nowMicros)) {
                     table.retire(entry.getKey(), entry.getValue(), state);
                 }
             } else if (!nextTable()) {
