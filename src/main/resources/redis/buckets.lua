@@ -74,9 +74,11 @@ local function tokenBucket()
     local bytes = call('GET', c.key)
     if bytes then
       c.expires, c.at = unpack('<I7I7', bytes)
+      assert(c.expires < IMPOSSIBLE_TIME)
       if c.at > now then c.at, c.changed = now, true end
       for at = 15, #bytes, BUCKET_SIZE do
         local count, window, burst, tokens, fraction = unpack(BUCKET, bytes, at)
+        assert(fraction < window and tokens <= MAX_TOKENS)
         c.buckets[#c.buckets + 1] = bucket({count = count, window = window, burst = burst}, tokens, fraction)
       end
       if now >= c.at + c.rule.retention and now >= Buckets.idleAt(c) then c.buckets = {} end

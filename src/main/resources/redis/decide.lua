@@ -1,5 +1,6 @@
 -- Runs a batch of operations. ARGV[1] packs them, the other ARGV are the rules that they refer to, and KEYS has one
--- key for each of their charges. The reply is a flat list of integers. Batch.java is the other end of both formats.
+-- key for each of their charges. The reply is a flat list of integers: the time, each step's answer, the numbers of
+-- the steps that met a damaged value and so have no answer, and how many those are. Batch.java is the other end of both formats.
 local CONSUME, PEEK, FORCE, REFUND, SETTLE, RENEW, BACKFILL = 0, 1, 2, 3, 4, 5, 6
 -- One of these may be added to the operation's number, when Redis is short of memory.
 local NO_NEW_COUNTERS, NO_GROWTH = 8, 16
@@ -100,7 +101,6 @@ end
 
 local function renew(c)
   local id, granted = c.rule.algorithm.leases().renew(c, unpack('<I8I8I8I8I8I8I8I8I8dI8I8', operations, at))
-  at = at + 96
   reply[length + 1], reply[length + 2], reply[length + 3], length = id, granted, #c.leases, length + 3
   for _, lease in ipairs(c.leases) do
     reply[length + 1], reply[length + 2] = lease.holder, floor(lease.weight * 1e6 + 0.5)
@@ -169,32 +169,47 @@ local function decide(mode, room, charges, asked, admitted)
   end
 end
 
-while at <= #operations do
-  local mode, charges, asked, rule, cost, required, after = unpack('<BI4I4I4I4I4', operations, at)
-  local room, head, available, reset = mode - mode % 8, nil, nil, nil
-  mode = mode - room
-  if mode == CONSUME and charges == 1 and cost == 1 and required == 1 and rules[rule].simple and room == 0 then
-    head = readHead(KEYS[keys + 1])
-    available, reset = admitSteadily(KEYS[keys + 1], head, rules[rule].limits[1], asked)
-  end
-  if available then
-    reply[length + 1], reply[length + 2] = asked, head == NO_HEAD and 1 or 0
-    reply[length + 3], reply[length + 4], reply[length + 5] = available, reset, 0
-    at, length = after, length + 5
-  else
-    at = at + 9
-    local admitted = loadAll(mode, charges, asked, head)
-    if mode == RENEW then
-      renew(counters[1])
-    elseif mode == SETTLE then
-      settle(counters[1])
-    elseif mode == BACKFILL then
-      keys = keys + 1
-      backfill(counters[1], KEYS[keys + 1])
+local step, nextAt, nextKeys, answered = 0, 1, 0, 1
+
+local function runSteps()
+  while nextAt <= #operations do
+    local mode, charges, asked, size, rule, cost, required = unpack('<BI4I4I4I4I4I4', operations, nextAt)
+    local room, head, available, reset = mode - mode % 8, nil, nil, nil
+    mode = mode - room
+    step, at, keys, answered = step + 1, nextAt + 13, nextKeys, length
+    nextAt, nextKeys = at + size, keys + (mode == BACKFILL and 2 or charges)
+    if mode == CONSUME and charges == 1 and cost == 1 and required == 1 and rules[rule].simple and room == 0 then
+      head = readHead(KEYS[keys + 1])
+      available, reset = admitSteadily(KEYS[keys + 1], head, rules[rule].limits[1], asked)
+    end
+    if available then
+      reply[length + 1], reply[length + 2] = asked, head == NO_HEAD and 1 or 0
+      reply[length + 3], reply[length + 4], reply[length + 5], length = available, reset, 0, length + 5
     else
-      decide(mode, room, charges, asked, admitted)
+      local admitted = loadAll(mode, charges, asked, head)
+      if mode == RENEW then
+        renew(counters[1])
+      elseif mode == SETTLE then
+        settle(counters[1])
+      elseif mode == BACKFILL then
+        backfill(counters[1], KEYS[keys + 2])
+      else
+        decide(mode, room, charges, asked, admitted)
+      end
     end
   end
-  keys = keys + charges
 end
+
+-- A value that cannot be read fails only its own step. Redis raises its own errors as tables, and those concern the
+-- whole call, unless the key has the wrong type.
+local damaged = {}
+while true do
+  local finished, problem = xpcall(runSteps, function(raised) return raised end)
+  if finished then break end
+  if type(problem) == 'table' and not problem.err:find('WRONGTYPE') then return problem end
+  for i = answered + 1, length do reply[i] = nil end
+  damaged[#damaged + 1], length = step, answered
+end
+for i = 1, #damaged do reply[length + i] = damaged[i] end
+reply[length + #damaged + 1] = #damaged
 return reply

@@ -115,6 +115,8 @@ local function slidingWindow()
     local expires, newest, base, total, first, size, plain, room, leaseSize, blockSize, tailSize =
       unpack(HEADER, head)
     local tailAt = room > 0 and HEADER_SIZE + END_SIZE or HEADER_SIZE
+    assert(expires < IMPOSSIBLE_TIME and first <= size and plain <= size and blockSize <= END_SIZE
+      and #head >= tailAt + tailSize and 14 * size - 7 * plain - tailSize <= room)
     c.expires, c.newest, c.base, c.total, c.size, c.plain, c.room = expires, newest, base, total, size, plain, room
     c.block, c.tail = sub(head, HEADER_SIZE + 1, HEADER_SIZE + blockSize), sub(head, tailAt + 1, tailAt + tailSize)
     c.blockAt, c.stored = first <= plain and 7 * first or 14 * first - 7 * plain, 14 * size - 7 * plain - tailSize

@@ -80,11 +80,13 @@ local function fixedWindow()
     if not bytes then return end
     local at
     c.expires, c.at, at = unpack('<I7I7', bytes)
+    assert(c.expires < IMPOSSIBLE_TIME)
     if c.at > now then c.at, c.changed = now, true end
     while at <= #bytes do
       local window, used
       window, used, at = unpack('<I6d', bytes, at)
       if window == 0 then break end
+      assert(used >= 0 and used % 1 == 0)
       c.windows[#c.windows + 1], c.used[#c.used + 1] = window, used
     end
     c.periods = at <= #bytes and {}

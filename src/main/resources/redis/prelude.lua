@@ -28,6 +28,9 @@ local now = clock[1] * 1e6 + clock[2]
 -- A key lives this much longer than is needed, which spares a busy one most of its PEXPIRE calls.
 local GRACE = 9e5
 
+-- Any text, read as a stored time, is at least this. A value that fails a check of its layout counts as damaged.
+local IMPOSSIBLE_TIME = 2 ^ 53
+
 local function millisUntil(time)
   return format('%d', ceil((time - now) / 1000))
 end

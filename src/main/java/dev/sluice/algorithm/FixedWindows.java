@@ -230,10 +230,10 @@ final class FixedWindows extends CounterState {
     @Override
     CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros) {
         long at = Math.min(StateReader.number(in), nowMicros);
-        long[] counts = new long[(int) StateReader.number(in)];
+        long[] counts = new long[StateReader.count(in)];
         List<Long> read = new ArrayList<>(counts.length);
         for (int i = 0; i < counts.length; i++) {
-            read.add(StateReader.number(in));
+            read.add(StateReader.number(in, 1, Limit.MAX_WINDOW));
             counts[i] = StateReader.number(in);
         }
         Period[] saved = new Period[in.hasRemaining() ? counts.length : 0];

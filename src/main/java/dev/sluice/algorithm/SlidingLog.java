@@ -189,7 +189,7 @@ public sealed class SlidingLog extends CounterState {
     @Override
     final CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros) {
         long micros = StateReader.number(in);
-        int count = (int) StateReader.number(in);
+        int count = StateReader.count(in);
         int kept = firstAfter(micros - 1);
         if (kept > last && kept > first) {
             // Appending spares a long log a copy for each of the many small additions that a file can hold.

@@ -12,6 +12,20 @@ public final class StateReader {
         return earlier.read(in, spec, nowMicros);
     }
 
+    /** A number of items that follow. A damaged one must not decide the size of an array. */
+    static int count(ByteBuffer in) {
+        return (int) number(in, 0, in.remaining());
+    }
+
+    /** Throws {@link IllegalArgumentException} for a number outside these bounds. */
+    static long number(ByteBuffer in, long least, long most) {
+        long number = number(in);
+        if (number < least || number > most) {
+            throw new IllegalArgumentException("A stored number is out of range");
+        }
+        return number;
+    }
+
     public static long number(ByteBuffer in) {
         long value = 0;
         for (int shift = 0; ; shift += 7) {

@@ -175,9 +175,10 @@ final class TokenBuckets extends CounterState {
     @Override
     CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros) {
         long at = Math.min(StateReader.number(in), nowMicros);
-        Bucket[] read = new Bucket[(int) StateReader.number(in)];
+        Bucket[] read = new Bucket[StateReader.count(in)];
         for (int i = 0; i < read.length; i++) {
-            Limit limit = new Limit(StateReader.number(in), StateReader.number(in), StateReader.number(in));
+            Limit limit = new Limit(
+                    StateReader.number(in), StateReader.number(in, 1, Limit.MAX_WINDOW), StateReader.number(in));
             read[i] = new Bucket(limit, StateReader.number(in), StateReader.number(in));
         }
         return new TokenBuckets(at, read);

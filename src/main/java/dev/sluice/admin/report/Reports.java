@@ -6,6 +6,7 @@ import dev.sluice.store.shared.Fleet;
 import dev.sluice.store.shared.SharedValues;
 import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.util.ThrottledLog;
+import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.security.GeneralSecurityException;
@@ -74,7 +75,14 @@ public final class Reports {
             others.stream()
                     .map(CompletableFuture::join)
                     .filter(text -> !text.isEmpty())
-                    .forEach(text -> reports.add(unseal(new JsonObject(text))));
+                    .forEach(text -> {
+                        try {
+                            reports.add(unseal(new JsonObject(text)));
+                        } catch (DecodeException e) {
+                            LOG.warn(() ->
+                                    "A node's report in the shared store is damaged, so the dashboard leaves it out");
+                        }
+                    });
         }
         return Status.of(reports, node, fleet).put("now", engine.clock().wallMicros() / Micros.SECOND);
     }

@@ -1,5 +1,7 @@
 package dev.sluice.store.memcached;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.algorithm.CounterState;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Micros;
@@ -24,6 +26,9 @@ final class Item {
     @Nullable
     MemcachedReply rejection;
 
+    /** Whether the stored value cannot be read. No operation may then be applied to this item. */
+    boolean damaged;
+
     private StoredCounter stored;
     private byte[] bytes = {};
     private long cas;
@@ -43,9 +48,13 @@ final class Item {
             cas = reply.cas();
             bytes = reply.value();
             boolean known = previous != null
+                    && !previous.damaged
                     && previous.stored.writtenMicros() <= clockMicros
                     && Arrays.equals(previous.bytes, bytes);
-            stored = previous != null && known ? previous.stored : StoredCounter.decode(bytes, spec, clockMicros);
+            StoredCounter read =
+                    previous != null && known ? previous.stored : StoredCounter.decode(bytes, spec, clockMicros);
+            damaged = read == null;
+            stored = requireNonNullElse(read, stored);
         }
         state = stored.state();
         backfills = stored.backfills();

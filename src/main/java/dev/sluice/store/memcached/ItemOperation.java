@@ -1,7 +1,6 @@
 package dev.sluice.store.memcached;
 
 import dev.sluice.core.Charge;
-import dev.sluice.store.shared.StoreUnavailableException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
@@ -23,8 +22,8 @@ abstract class ItemOperation<T> {
     /** Is called after the swaps. Returns false to take part in another round. */
     abstract boolean conclude(Item[] items);
 
-    /** Ends an operation that keeps losing its swap, as if it had never been sent. */
-    void giveUp() {
-        result.completeExceptionally(new StoreUnavailableException());
+    /** Ends an operation that cannot go on, and leaves its counters as they were. */
+    void giveUp(RuntimeException cause) {
+        result.completeExceptionally(cause);
     }
 }

@@ -79,8 +79,8 @@ final class JointDecision extends ItemOperation<Result> {
     }
 
     @Override
-    void giveUp() {
-        takeBack(super::giveUp);
+    void giveUp(RuntimeException cause) {
+        takeBack(() -> super.giveUp(cause));
     }
 
     /** If this meets an outage, the charge stays, which errs on the safe side. */

@@ -90,7 +90,9 @@ public final class MemcachedBackend implements SharedBackend {
     public CompletableFuture<List<Member>> announce(Member self, int aliveSeconds) {
         return values.put(NODE + self.id(), self.description(), aliveSeconds + 1)
                 .thenCompose(announced -> values.read(NODES, SharedValues.Value.ABSENT))
-                .thenCompose(list -> members(Stream.concat(list.text().lines(), Stream.of(self.id()))
+                .thenCompose(list -> members(Stream.concat(
+                                        list.text().lines().filter(id -> id.matches("[\\w-]{1,64}")),
+                                        Stream.of(self.id()))
                                 .distinct()
                                 .toList())
                         .thenCompose(alive -> {
@@ -105,9 +107,7 @@ public final class MemcachedBackend implements SharedBackend {
     private CompletableFuture<List<Member>> members(List<String> ids) {
         List<CompletableFuture<Stream<Member>>> members = ids.stream()
                 .map(id -> values.read(NODE + id, SharedValues.Value.ABSENT)
-                        .thenApply(value -> value.text().contains(" ")
-                                ? Stream.of(Member.parse(id, value.text()))
-                                : Stream.<Member>empty()))
+                        .thenApply(value -> Member.parse(id, value.text())))
                 .toList();
         return Futures.all(members.stream())
                 .thenApply(read ->

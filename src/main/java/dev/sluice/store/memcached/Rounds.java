@@ -5,6 +5,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.sluice.core.Clock;
 import dev.sluice.core.CounterSpec;
+import dev.sluice.store.shared.Damage;
 import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.util.Futures;
 import dev.sluice.util.ThrottledLog;
@@ -18,6 +19,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 
 /**
  * Runs one server's operations in rounds. A round reads the counters of all the waiting operations, applies the operations
@@ -114,7 +116,19 @@ final class Rounds {
                             .thenAccept(reply -> item.load(reply, previous.get(item.key), clock.wallMicros()))));
         }
 
+        private void dropThoseOnDamagedItems() {
+            for (int i = operations.size() - 1; i >= 0; i--) {
+                if (Stream.of(itemsOfEach.get(i)).anyMatch(item -> item.damaged)) {
+                    Item[] own = itemsOfEach.remove(i);
+                    operations.remove(i).giveUp(Damage.failure("Memcached", own[0].key, own.length));
+                }
+            }
+        }
+
         CompletableFuture<Void> write() {
+            if (items.values().stream().anyMatch(item -> item.damaged)) {
+                dropThoseOnDamagedItems();
+            }
             for (int i = 0; i < operations.size(); i++) {
                 operations.get(i).apply(itemsOfEach.get(i));
             }
@@ -145,7 +159,7 @@ final class Rounds {
                 LOG.warn(
                         () ->
                                 "Other nodes keep changing a counter in Memcached first, so a request followed its on-store-failure");
-                operation.giveUp();
+                operation.giveUp(new StoreUnavailableException());
             }
         }
 

@@ -7,9 +7,11 @@ import dev.sluice.algorithm.StateReader;
 import dev.sluice.algorithm.StateWriter;
 import dev.sluice.core.CounterSpec;
 import dev.sluice.core.Micros;
+import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The value of a counter's item, in format 1: the format's number, the time of the latest write, the time from which the
@@ -42,11 +44,18 @@ record StoredCounter(long writtenMicros, long idleMicros, List<Long> backfills, 
         return writtenMicros > clockMicros + MAX_SKEW_MICROS ? clockMicros : Math.max(writtenMicros, clockMicros);
     }
 
-    static StoredCounter decode(byte[] bytes, CounterSpec spec, long clockMicros) {
+    /** Returns null for a value that is damaged, or has a newer format. */
+    static @Nullable StoredCounter decode(byte[] bytes, CounterSpec spec, long clockMicros) {
         ByteBuffer in = ByteBuffer.wrap(bytes);
-        if (StateReader.number(in) != FORMAT) {
-            throw new IllegalStateException("A counter in Memcached has a format that this version cannot read");
+        try {
+            StoredCounter counter = StateReader.number(in) == FORMAT ? read(in, spec, clockMicros) : null;
+            return in.hasRemaining() ? null : counter;
+        } catch (BufferUnderflowException | IllegalArgumentException damaged) {
+            return null;
         }
+    }
+
+    private static StoredCounter read(ByteBuffer in, CounterSpec spec, long clockMicros) {
         long written = StateReader.number(in);
         long idle = StateReader.number(in);
         List<Long> backfills = new ArrayList<>(0);

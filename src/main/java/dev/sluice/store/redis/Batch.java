@@ -6,6 +6,7 @@ import dev.sluice.core.Limit;
 import dev.sluice.core.Period;
 import dev.sluice.core.QuotaCalendar;
 import dev.sluice.store.redis.client.ScriptBatch;
+import dev.sluice.store.shared.Damage;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.redis.client.Command;
 import io.vertx.redis.client.Request;
@@ -49,19 +50,22 @@ public final class Batch implements ScriptBatch {
     public Request request(Command command, String script) {
         List<String> keys = new ArrayList<>(steps.size());
         List<Rule> rules = new ArrayList<>();
-        Buffer packed = Buffer.buffer(21 * steps.size());
+        Buffer packed = Buffer.buffer(25 * steps.size());
         for (List<Operation<?>> step : steps) {
             Operation<?> operation = step.get(0);
             keys.addAll(operation.keys());
             packed.appendByte((byte) operation.code())
                     .appendIntLE(operation.charges.size())
-                    .appendIntLE(step.size());
+                    .appendIntLE(step.size())
+                    .appendIntLE(0);
+            int start = packed.length();
             for (Charge charge : operation.charges) {
                 packed.appendIntLE(number(rules, charge))
                         .appendIntLE((int) charge.cost())
                         .appendIntLE((int) charge.required());
             }
             operation.writeArguments(packed);
+            packed.setIntLE(start - Integer.BYTES, packed.length() - start);
         }
         Request request = Request.cmd(command).arg(script).arg(keys.size());
         keys.forEach(request::arg);
@@ -131,6 +135,17 @@ public final class Batch implements ScriptBatch {
             steps.forEach(step -> step.forEach(Operation::sendAgain));
             return;
         }
-        steps.forEach(step -> step.get(0).complete(step, redisMicros, reply));
+        int end = numbers.length - 1;
+        int nextDamaged = end - (int) numbers[end];
+        for (int i = 0; i < steps.size(); i++) {
+            List<Operation<?>> step = steps.get(i);
+            if (nextDamaged < end && numbers[nextDamaged] == i + 1) {
+                nextDamaged++;
+                step.forEach(operation ->
+                        operation.fail(Damage.failure("Redis", operation.keys().get(0), operation.charges.size())));
+            } else {
+                step.get(0).complete(step, redisMicros, reply);
+            }
+        }
     }
 }

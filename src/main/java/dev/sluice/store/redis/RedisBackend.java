@@ -108,7 +108,7 @@ public final class RedisBackend implements SharedBackend {
         List<Member> members = new ArrayList<>();
         for (int i = 0; i < alive.size(); i += 2) {
             String afterExpiry = alive.get(i + 1).toString().split(" ", 2)[1];
-            members.add(Member.parse(alive.get(i).toString(), afterExpiry));
+            Member.parse(alive.get(i).toString(), afterExpiry).forEach(members::add);
         }
         return members;
     }

@@ -11,6 +11,7 @@ import dev.sluice.store.flood.FloodGuard;
 import dev.sluice.store.redis.client.PrimaryLink;
 import dev.sluice.store.redis.client.RedisContext;
 import dev.sluice.store.redis.client.SlotRouter;
+import dev.sluice.store.shared.Damage;
 import dev.sluice.util.Futures;
 import dev.sluice.util.ThrottledLog;
 import dev.sluice.util.Words;
@@ -76,8 +77,9 @@ final class RuleChanges {
                     .withCalendar(spec.movable() ? QuotaCalendar.UTC : QuotaCalendar.DEFAULT));
             forEachKey(
                             spec,
-                            key -> new DecideOperation(nothing, List.of(key), Mode.PEEK, DecideOperation.Room.ANYTHING)
-                                    .sendTo(router))
+                            key -> Damage.tolerate(
+                                    new DecideOperation(nothing, List.of(key), Mode.PEEK, DecideOperation.Room.ANYTHING)
+                                            .sendTo(router)))
                     .onFailure(failure -> context.after(RETRY_MILLIS, () -> extend(id)));
         }
     }

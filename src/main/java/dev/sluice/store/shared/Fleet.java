@@ -99,7 +99,7 @@ public final class Fleet {
         membership.restore(SAVED_MEMBER
                 .matcher(saved)
                 .results()
-                .map(line -> Member.parse(line.group(1), line.group(2)))
+                .flatMap(line -> Member.parse(line.group(1), line.group(2)))
                 .toList());
     }
 

@@ -1,5 +1,9 @@
 package dev.sluice.store.shared;
 
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
 /**
  * One node that uses the shared store.
  *
@@ -7,10 +11,14 @@ package dev.sluice.store.shared;
  * @param region empty if it has none
  */
 public record Member(String id, double weight, String region) {
-    /** Reads a {@link #description}. */
-    public static Member parse(String id, String description) {
-        String[] fields = description.split(" ", 2);
-        return new Member(id, Double.parseDouble(fields[0]), fields[1]);
+    private static final Pattern DESCRIPTION = Pattern.compile("(\\d{1,7}(?:\\.\\d+)?) (.*)", Pattern.DOTALL);
+
+    /** Reads a {@link #description}. The stream is empty for any other text. */
+    public static Stream<Member> parse(String id, String description) {
+        Matcher fields = DESCRIPTION.matcher(description);
+        return fields.matches()
+                ? Stream.of(new Member(id, Double.parseDouble(fields.group(1)), fields.group(2)))
+                : Stream.empty();
     }
 
     /** The weight and the region, as they are stored. */

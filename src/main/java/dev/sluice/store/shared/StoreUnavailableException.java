@@ -7,9 +7,10 @@ import dev.sluice.util.Futures;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** The shared store could not be asked, or did not answer in time. No other failure counts as an outage. */
+/** The shared store could not be asked, did not answer in time, or has a damaged value. No other failure counts as an outage. */
 public final class StoreUnavailableException extends RuntimeException {
     private final boolean mayHaveRun;
+    private final boolean damage;
 
     /** For a call that was never sent. */
     public StoreUnavailableException() {
@@ -17,8 +18,22 @@ public final class StoreUnavailableException extends RuntimeException {
     }
 
     public StoreUnavailableException(String cause, boolean mayHaveRun) {
+        this(cause, mayHaveRun, false);
+    }
+
+    private StoreUnavailableException(String cause, boolean mayHaveRun, boolean damage) {
         super(cause, null, false, false);
         this.mayHaveRun = mayHaveRun;
+        this.damage = damage;
+    }
+
+    /** Sending the call again would not help, so it counts as one that may have run. */
+    static StoreUnavailableException ofDamage() {
+        return new StoreUnavailableException("the counter's value is damaged", true, true);
+    }
+
+    boolean isDamage() {
+        return damage;
     }
 
     /** Whether the failure is an outage that the call met before it was sent, so that sending it later is safe. */

@@ -134,20 +134,24 @@ final class WriteBack {
         return page;
     }
 
-    private CompletableFuture<Long> send(Write write, boolean repeat) {
+    /** The charges of a damaged counter are dropped, because they would be tried for ever. This node's estimate keeps them. */
+    private CompletableFuture<Void> send(Write write, boolean repeat) {
         Backlog.Item item = write.item();
         long nowMicros = clock.nowMicros();
-        return Futures.start(() -> counters.backfill(item.charge(), item.ages(nowMicros), write.id()))
-                .whenComplete((storeMicros, failure) -> {
-                    if (failure == null) {
-                        settlements.setStoreAhead(storeMicros - nowMicros);
-                        fallback.extendRecovery(item.charge());
-                        fallback.backlog().remove(item);
-                    } else if (repeat || !StoreUnavailableException.leftUnsent(failure)) {
-                        unconfirmed.add(write);
-                    } else {
-                        fallback.backlog().putBack(item);
-                    }
+        CompletableFuture<Void> written = Futures.start(
+                        () -> counters.backfill(item.charge(), item.ages(nowMicros), write.id()))
+                .thenAccept(storeMicros -> {
+                    settlements.setStoreAhead(storeMicros - nowMicros);
+                    fallback.extendRecovery(item.charge());
                 });
+        return Damage.tolerate(written).whenComplete((done, failure) -> {
+            if (failure == null) {
+                fallback.backlog().remove(item);
+            } else if (repeat || !StoreUnavailableException.leftUnsent(failure)) {
+                unconfirmed.add(write);
+            } else {
+                fallback.backlog().putBack(item);
+            }
+        });
     }
 }

@@ -110,7 +110,7 @@ class MemcachedStoreTest extends StoreContract {
         Charges.admits(store, charges.get(0));
         items[1].rejection = new MemcachedReply(BinaryMemcacheResponseStatus.KEY_EEXISTS, 0, new byte[0]);
         assertThat(decision.conclude(items)).isFalse();
-        decision.giveUp();
+        decision.giveUp(new StoreUnavailableException());
         assertThatThrownBy(decision.result::join).hasCauseInstanceOf(StoreUnavailableException.class);
         assertThat(Charges.peek(store, charges.get(0)).used()).isZero();
     }

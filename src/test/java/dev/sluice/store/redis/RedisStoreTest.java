@@ -224,7 +224,7 @@ class RedisStoreTest extends StoreContract {
 
     @Test
     void aReplyThatCannotBeReadFailsEveryCallOfItsBatchAndIsNoOutage() {
-        try (RedisRig broken = new RedisRig(script -> script.replace("return reply", "return {now}"))) {
+        try (RedisRig broken = new RedisRig(script -> script.replace("return reply", "return {now, 0}"))) {
             Store garbled = broken.emptyStore(clock);
             List<CompletableFuture<Result>> answers = IntStream.range(0, 50)
                     .mapToObj(i -> garbled.decide(List.of(sliding("r", "c" + i, LIMIT)), Mode.CONSUME))

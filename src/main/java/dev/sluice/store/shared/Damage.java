@@ -1,0 +1,36 @@
+package dev.sluice.store.shared;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
+import dev.sluice.util.Futures;
+import dev.sluice.util.ThrottledLog;
+import dev.sluice.util.Words;
+import java.util.concurrent.CompletableFuture;
+
+/** A stored counter that cannot be read. It follows its rule's {@code on-store-failure}, and no other counter is affected. */
+public final class Damage {
+    private static final ThrottledLog LOG = new ThrottledLog(Damage.class);
+
+    private Damage() {}
+
+    /** What a call on so many counters fails with. Asking about each of them alone shows which one is damaged. */
+    public static RuntimeException failure(String product, String key, int counters) {
+        if (counters > 1) {
+            return new SplitRequiredException();
+        }
+        LOG.warn(
+                () -> "The value of " + Words.printable(key) + " in " + product
+                        + " is damaged, so that counter follows its rule's on-store-failure. Reset the counter, or delete that key");
+        return StoreUnavailableException.ofDamage();
+    }
+
+    /** Completes when the work has succeeded or has met a damaged counter. */
+    public static CompletableFuture<Void> tolerate(CompletableFuture<?> work) {
+        return work.thenAccept(done -> {})
+                .exceptionallyCompose(
+                        failure -> Futures.cause(failure) instanceof StoreUnavailableException fault && fault.isDamage()
+                                ? completedFuture(null)
+                                : failedFuture(failure));
+    }
+}
