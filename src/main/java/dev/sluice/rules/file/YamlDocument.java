@@ -68,7 +68,7 @@ final class YamlDocument {
 
     /** Reads a list without holding all of it. {@code items} gets each item, and says how many bytes it has kept. */
     void forEachItem(InputStream in, String ifEmpty, ToLongFunction<YamlNode> items) throws IOException {
-        list(parse(in, ifEmpty, items)).forEach(items::applyAsLong);
+        list(parse(in, ifEmpty, items)).forEach(only -> take(only, items.applyAsLong(only)));
     }
 
     private YamlNode parse(InputStream in, String ifEmpty, @Nullable ToLongFunction<YamlNode> items)
