@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -33,11 +34,23 @@ public final class Node implements AutoCloseable {
 
     /** {@code wrapper} is a command that runs the program, which follows as its arguments. */
     public Node(List<String> wrapper, Map<String, String> environment, String... settings) {
+        this(
+                options -> Stream.concat(wrapper.stream(), program(options).stream())
+                        .toList(),
+                environment,
+                settings);
+    }
+
+    /** A node of the previous release, on the JVM. */
+    public static Node previous(String... settings) {
+        return new Node(options -> onJvm(options, PreviousRelease.jar()), Map.of(), settings);
+    }
+
+    private Node(UnaryOperator<List<String>> command, Map<String, String> environment, String... settings) {
         Stream<String> options = Stream.concat(
                         Stream.of("quarkus.http.host=127.0.0.1", "quarkus.http.port=" + port), Stream.of(settings))
                 .map(setting -> setting.startsWith("-") ? setting : "-D" + setting);
-        ProcessBuilder builder = new ProcessBuilder(Stream.concat(wrapper.stream(), program(options.toList()).stream())
-                .toList());
+        ProcessBuilder builder = new ProcessBuilder(command.apply(options.toList()));
         builder.environment()
                 .put(
                         "XDG_STATE_HOME",
@@ -51,17 +64,17 @@ public final class Node implements AutoCloseable {
     /** The command line that runs the program with these options. Arguments may follow. */
     public static List<String> program(List<String> options) {
         String executable = System.getProperty("native.image.path");
+        return executable == null
+                ? onJvm(options, Path.of("target/quarkus-app/quarkus-run.jar"))
+                : new ArrayList<>(
+                        Stream.concat(Stream.of(executable), options.stream()).toList());
+    }
+
+    private static List<String> onJvm(List<String> options, Path jar) {
         List<String> command = new ArrayList<>(
-                executable != null
-                        ? List.of(executable)
-                        : List.of(
-                                Path.of(System.getProperty("java.home"), "bin", "java")
-                                        .toString(),
-                                "-XX:TieredStopAtLevel=1"));
+                List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-XX:TieredStopAtLevel=1"));
         command.addAll(options);
-        if (executable == null) {
-            command.addAll(List.of("-jar", "target/quarkus-app/quarkus-run.jar"));
-        }
+        command.addAll(List.of("-jar", jar.toString()));
         return command;
     }
 

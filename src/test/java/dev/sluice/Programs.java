@@ -99,7 +99,7 @@ public final class Programs {
                 "Raise ulimit -n to " + count + " to run this test");
     }
 
-    private static void need(boolean present, String advice) {
+    static void need(boolean present, String advice) {
         if (!present) {
             assertThat(System.getenv("CI")).withFailMessage(advice).isNotEqualTo("true");
             System.err.println("Skipped: " + advice);
