@@ -47,7 +47,7 @@ record CounterQuery(Map<String, String> parameters) {
     /** The attributes that the query still needs, to name one of these counters. */
     Stream<String> lacks(CounterAttributes per) {
         boolean byAddress =
-                parameters.containsKey(Request.IP) && per.parties().stream().noneMatch(parameters::containsKey);
+                parameters.containsKey(Request.IP) && per.parties().stream().noneMatch(this::gives);
         return per.attributes().stream()
                 .filter(attribute ->
                         !gives(attribute) && !(byAddress && per.parties().contains(attribute)));

@@ -53,8 +53,8 @@ final class FixedWindows extends CounterState {
     }
 
     /**
-     * A count stays in its period if the clock was wrong by less than the window. Otherwise that period was the wrong one
-     * altogether, and the count moves to the period in which it was really made.
+     * A count moves to the period in which it was really made. If the clock was behind by less than the window, though, most
+     * of the count was made in its own period, and moving it could lock a client out for the whole of the next.
      */
     @Override
     public CounterState following(long correction) {
@@ -64,18 +64,27 @@ final class FixedWindows extends CounterState {
         }
         Period[] corrected = new Period[used.length];
         for (int i = 0; i < corrected.length; i++) {
-            Period period = period(i);
-            corrected[i] = Math.abs(step) >= windows.get(i)
-                    ? QuotaCalendar.DEFAULT.period(windows.get(i), atMicros + step)
-                    : new Period(Math.min(period.startMicros(), atMicros + step), period.endMicros(), period.ordinal());
+            Period period = period(i, QuotaCalendar.DEFAULT);
+            boolean moves = step >= windows.get(i)
+                    || atMicros + step < period.startMicros()
+                    || (periods != null && isUndated(periods[i]));
+            corrected[i] = moves ? new Period(atMicros + step, atMicros + step, 0) : period;
         }
         return used.length == 0
                 ? new FixedWindows(0, windows, used, null, correction)
                 : new FixedWindows(atMicros + step, windows, used, corrected, correction);
     }
 
-    private Period period(int window) {
-        return periods == null ? QuotaCalendar.DEFAULT.period(windows.get(window), atMicros) : periods[window];
+    /** After a correction, only an instant of a period may be known. A request's calendar then tells the rest. */
+    private static boolean isUndated(Period period) {
+        return period.startMicros() == period.endMicros();
+    }
+
+    private Period period(int window, QuotaCalendar calendar) {
+        if (periods == null) {
+            return QuotaCalendar.DEFAULT.period(windows.get(window), atMicros);
+        }
+        return isUndated(periods[window]) ? calendar.period(windows.get(window), atMicros) : periods[window];
     }
 
     @Override
@@ -139,7 +148,7 @@ final class FixedWindows extends CounterState {
     }
 
     private Count count(long windowMicros, QuotaCalendar calendar, long nowMicros) {
-        Count kept = kept(windowMicros, calendar.declared());
+        Count kept = kept(windowMicros, calendar);
         boolean matters = kept != null && nowMicros < kept.lapseMicros();
         if (kept != null && matters && nowMicros < kept.period().endMicros()) {
             return kept;
@@ -154,14 +163,15 @@ final class FixedWindows extends CounterState {
         return new Count(0, new Period(start, period.endMicros(), period.ordinal()), 0);
     }
 
-    /** If the rule has gained {@code resets} since the latest charge, it is {@code movable} before any periods are kept. */
-    private @Nullable Count kept(long windowMicros, boolean movable) {
+    /** If the rule has gained {@code resets} since the latest charge, its calendar can change before any periods are kept. */
+    private @Nullable Count kept(long windowMicros, QuotaCalendar calendar) {
         int i = windows.indexOf(windowMicros);
         if (i < 0) {
             return null;
         }
-        Period period = period(i);
-        boolean canMove = (periods != null || (movable && used[i] > 0)) && QuotaCalendar.followsZone(windowMicros);
+        Period period = period(i, calendar);
+        boolean canMove =
+                (periods != null || (calendar.declared() && used[i] > 0)) && QuotaCalendar.followsZone(windowMicros);
         return new Count(
                 used[i],
                 period,
@@ -195,7 +205,7 @@ final class FixedWindows extends CounterState {
     public long idleMicros(CounterSpec spec) {
         long idleMicros = 0;
         for (long window : spec.windows()) {
-            Count kept = kept(window, spec.movable());
+            Count kept = kept(window, spec.movable() ? QuotaCalendar.UTC : QuotaCalendar.DEFAULT);
             long lapse = kept != null
                     ? kept.lapseMicros()
                     : nearest(window) > 0

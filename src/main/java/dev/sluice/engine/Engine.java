@@ -66,10 +66,10 @@ public final class Engine implements AutoCloseable {
         memory = new MemoryStore(clock, storage.maxBytes());
         fleet = backend == null ? null : new Fleet(backend, storage.self(), memory, clock);
         heap = new HeapSplit(memory);
+        credentials = new Credentials(worker("sluice-tokens"), worker("sluice-keys"), clock);
         file = rulesFile == null
                 ? null
                 : new RulesFile(rulesFile, heap::freeForRules, loaded -> enforceable(loaded, backend));
-        credentials = new Credentials(worker("sluice-tokens"), worker("sluice-keys"), clock);
         try {
             // The rules come first, because saved counters must not take their room.
             RuleSet first = prepare(file == null ? enforceable(fixedRules, backend) : file.load());
@@ -93,7 +93,12 @@ public final class Engine implements AutoCloseable {
         return worker;
     }
 
-    private static RuleSet enforceable(RuleSet rules, @Nullable SharedBackend backend) {
+    private RuleSet enforceable(RuleSet rules, @Nullable SharedBackend backend) {
+        try {
+            credentials.checkNewKeyFile(rules);
+        } catch (BadInputException e) {
+            throw new InvalidRulesException(List.of(e.getMessage()));
+        }
         for (Rule rule : rules.rules()) {
             if (backend != null && !backend.lends() && rule.spec().sharing().sync() == Sharing.Sync.LEASE) {
                 throw new InvalidRulesException(List.of("The rule " + Words.quote(rule.name())

@@ -14,6 +14,7 @@ final class HeapSplit {
     private final MemoryStore memory;
     private final long wantedByCounters;
     private final long sharedBytes;
+    private long firstBytes;
 
     HeapSplit(MemoryStore memory) {
         this.memory = memory;
@@ -26,7 +27,10 @@ final class HeapSplit {
         return sharedBytes - Math.max(least, Math.min(memory.usedBytes(), memory.maxBytes()));
     }
 
-    void keepForRules(long bytes) {
+    /** The room for the first rules is never given up, so that a file which was cut by mistake can be put back. */
+    void keepForRules(long needed) {
+        firstBytes = firstBytes == 0 ? needed : firstBytes;
+        long bytes = Math.max(firstBytes, needed);
         long left = Math.min(wantedByCounters, sharedBytes - bytes);
         if (left < wantedByCounters && left >> 20 != memory.maxBytes() >> 20) {
             LOG.warning("The rules need " + (bytes >> 20) + "M of the heap, which leaves counters " + (left >> 20)

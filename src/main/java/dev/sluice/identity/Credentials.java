@@ -65,6 +65,15 @@ public final class Credentials implements AutoCloseable {
         }
     }
 
+    /** The same, unless that file is already in use. The keys that were last read from it then still serve. */
+    public void checkNewKeyFile(RuleSet rules) {
+        Identity.Jwt jwt = rules.attributes().identity().jwt();
+        TokenVerifier current = verifier;
+        if (jwt == null || current == null || !current.source().location().equals(jwt.keys())) {
+            checkKeyFile(rules);
+        }
+    }
+
     /** Call this before new rules come into force. It blocks while it reads keys from a new place. */
     public void follow(RuleSet rules) {
         Identity.Jwt jwt = rules.attributes().identity().jwt();
@@ -136,7 +145,7 @@ public final class Credentials implements AutoCloseable {
     }
 
     private static Map<String, String> ofKey(Identity.ApiKeys keys, @Nullable String header) {
-        if (header == null) {
+        if (header == null || header.isBlank()) {
             return Map.of();
         }
         String key = requireNonNullElse(bearer(header), header);

@@ -28,7 +28,7 @@ final class PublicKeys {
     static final PublicKeys NONE = new PublicKeys("", List.of());
 
     private static final Pattern PEM =
-            Pattern.compile("-----BEGIN ((?:RSA )?PUBLIC KEY|CERTIFICATE)-----([^-]+)-----END");
+            Pattern.compile("-----BEGIN ((?:RSA )?PUBLIC KEY|CERTIFICATE)-----([^-]*)(-----END)?");
 
     /** How X.509 says that a key is for RSA. */
     private static final byte[] RSA_ALGORITHM = HexFormat.of().parseHex("300d06092a864886f70d0101010500");
@@ -54,7 +54,8 @@ final class PublicKeys {
         Map<String, Object> json = json(newText);
         List<Entry> read = json.isEmpty() ? fromPem(null, newText) : fromJson(json);
         if (read.isEmpty()) {
-            throw new JoseException("there is no public key in it");
+            throw new JoseException(
+                    "there is no public key in it; it must be UTF-8 text, and a private key will not do");
         } else if (read.stream()
                 .allMatch(entry -> entry.key() instanceof RSAPublicKey rsa
                         && rsa.getModulus().bitLength() < MIN_RSA_BITS)) {
@@ -89,6 +90,9 @@ final class PublicKeys {
     private static List<Entry> fromPem(@Nullable String id, String pem) throws GeneralSecurityException {
         List<Entry> read = new ArrayList<>();
         for (Matcher block = PEM.matcher(pem); block.find(); ) {
+            if (block.group(3) == null) {
+                throw new InvalidKeySpecException("a key in it is cut off before its END line");
+            }
             byte[] der = Base64.getMimeDecoder().decode(block.group(2));
             read.add(new Entry(
                     id,

@@ -94,7 +94,7 @@ final class ProxyHeaders {
         String host = location == null ? null : host(request);
         if (location != null && host != null) {
             String scheme = forwarded.get(PROTO).regionMatches(true, 0, "https", 0, 5) ? "https" : "http";
-            response.set(HttpHeaders.LOCATION, upstream.publicLocation(location, scheme, host));
+            response.set(HttpHeaders.LOCATION, upstream.publicLocation(location, scheme, host, request.path()));
         }
     }
 

@@ -39,7 +39,7 @@ public record Upstream(URI url, HostHeader hostHeader) {
     }
 
     /** A {@code Location} that points at the backend itself is given the scheme and the host that the client used. */
-    String publicLocation(String location, String scheme, String host) {
+    String publicLocation(String location, String scheme, String host, String path) {
         Matcher origin = ORIGIN.matcher(location);
         if (!origin.lookingAt()
                 || (origin.group(1) != null && !origin.group(1).equalsIgnoreCase(url.getScheme()))
@@ -49,7 +49,11 @@ public record Upstream(URI url, HostHeader hostHeader) {
         String named = Request.normalHost(origin.group(2));
         String own = Request.normalHost(url.getHost());
         // nginx joins the name in Host to its own port. Port 443 is left alone, because that is a redirect to TLS.
-        boolean joined = hostHeader == HostHeader.CLIENT && port() != 443 && named.equals(Request.normalHost(host));
+        boolean joined = hostHeader == HostHeader.CLIENT
+                && port() != 443
+                && named.equals(Request.normalHost(host))
+                // In development, that port of localhost often belongs to another container than the backend.
+                && (!THIS_MACHINE.contains(named) || location.startsWith(path + "/", origin.end()));
         return joined || named.equals(own) || (THIS_MACHINE.contains(named) && THIS_MACHINE.contains(own))
                 ? scheme + "://" + host + location.substring(origin.end())
                 : location;

@@ -18,7 +18,7 @@ import org.eclipse.microprofile.config.spi.ConfigSource;
 
 /** Finds the settings that start with {@code sluice} and that nothing reads. Ignoring one could leave a limit unenforced. */
 public final class SettingNames {
-    private static final Pattern OURS = Pattern.compile("(?i)sluice[._-].+");
+    private static final Pattern OURS = Pattern.compile("(?i)sluice[._-].+|quarkus[._]redis[._](host|url|uri)");
 
     /** Kubernetes sets these for each Service whose name starts with {@code sluice}. */
     private static final Pattern SERVICE_VARIABLE =

@@ -16,7 +16,7 @@ class KnownSettingsTest {
         KnownSettings.names()
                 .check(new SmallRyeConfigBuilder()
                         .withSources(
-                                name.startsWith("SLUICE_")
+                                name.matches("[A-Z_0-9]+")
                                         ? new EnvConfigSource(setting, 300)
                                         : new PropertiesConfigSource(setting, "file"))
                         .build());
@@ -26,6 +26,7 @@ class KnownSettingsTest {
     @CsvSource({
         "SLUICE_RULES_FILE, SLUICE_RULES",
         "SLUICE_RULE, SLUICE_RULES",
+        "QUARKUS_REDIS_HOST, QUARKUS_REDIS_HOSTS",
         "SLUICE_CONFIG, SLUICE_RULES",
         "SLUICE_REDIS_HOSTS, QUARKUS_REDIS_HOSTS",
         "SLUICE_REDIS, QUARKUS_REDIS_HOSTS",

@@ -1,13 +1,17 @@
 package dev.sluice.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.Certificate;
+import dev.sluice.api.RateLimiter;
+import dev.sluice.util.Hashes;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HexFormat;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -58,6 +62,15 @@ class ValidateKeysTest {
     }
 
     @Test
+    void theOnlyKeyMayHaveTheSlipOrBeEmpty() throws IOException {
+        Files.writeString(
+                folder.resolve("keys.yaml"),
+                "- {sha256: " + HexFormat.of().formatHex(Hashes.sha256(new byte[0]))
+                        + ", client: a, org: b, teir: pro}");
+        assertThat(validate(RULES)).startsWith("1 keys.yaml:1:").contains("an empty key", "did you mean \"tier\"?");
+    }
+
+    @Test
     void aSlipInAClaimsNameIsReported() throws IOException {
         assertThat(
                         validate(
@@ -71,6 +84,13 @@ class ValidateKeysTest {
         Certificate files = Certificate.forLocalhost(folder);
         String rules = "identity: {jwt: {keys: %s, issuer: a, audience: a}}\nrules: [{name: a, limits: 1/s}]";
         assertThat(validate(rules.formatted(files.certificate()))).isEqualTo("0 ");
-        assertThat(validate(rules.formatted(files.key()))).isEqualTo("1 key.pem: there is no public key in it");
+        assertThat(validate(rules.formatted(files.key()))).startsWith("1 key.pem: there is no public key in it");
+        String pem = Files.readString(Path.of(files.certificate()));
+        Files.writeString(folder.resolve("cut.pem"), pem + pem.substring(0, 200));
+        assertThat(validate(rules.formatted("cut.pem"))).startsWith("1 cut.pem: a key in it is cut off");
+        assertThatThrownBy(() -> RateLimiter.embedded()
+                        .rulesFile(folder.resolve("rules.yaml"))
+                        .build())
+                .hasMessageContaining("cut off");
     }
 }

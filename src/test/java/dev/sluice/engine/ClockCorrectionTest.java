@@ -89,7 +89,18 @@ class ClockCorrectionTest {
             assertThat(admitted(engine, "ana", 2)).isEqualTo(1);
 
             clock.correct(-Micros.HOUR);
-            assertThat(ask(engine, "ana").waitMicros()).isEqualTo(25 * Micros.HOUR);
+            assertThat(ask(engine, "ana").waitMicros()).isEqualTo(Micros.HOUR);
+        }
+    }
+
+    @Test
+    void aCountThatMovesFollowsItsOwnTimeZone() throws IOException {
+        ManualClock clock = new ManualClock(NOON - 10 * Micros.HOUR - 9 * Micros.DAY);
+        try (Engine engine =
+                start("algorithm: fixed-window, limits: 1/day, resets: {zone: America/Los_Angeles}", clock)) {
+            ask(engine, "ana");
+            clock.correct(9 * Micros.DAY);
+            assertThat(ask(engine, "ana").waitMicros()).isEqualTo(6 * Micros.HOUR);
         }
     }
 }

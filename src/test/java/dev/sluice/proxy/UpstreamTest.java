@@ -25,7 +25,15 @@ class UpstreamTest {
         "http://app, /login?next=http://app/, /login?next=http://app/"
     })
     void onlyALocationAtTheBackendIsRewritten(URI backend, String location, String expected) {
-        assertThat(new Upstream(backend).publicLocation(location, "http", "shop.example"))
+        assertThat(new Upstream(backend).publicLocation(location, "http", "shop.example", "/"))
                 .isEqualTo(expected);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"/docs/, 8000", "/realms/login, 8080"})
+    void anotherServiceOnLocalhostIsNotTakenForTheBackend(String path, int port) {
+        assertThat(new Upstream(URI.create("http://app:8080"))
+                        .publicLocation("http://localhost:8080" + path, "http", "localhost:8000", "/docs"))
+                .isEqualTo("http://localhost:" + port + path);
     }
 }

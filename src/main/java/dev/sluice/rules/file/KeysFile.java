@@ -6,11 +6,13 @@ import dev.sluice.rules.Attributes;
 import dev.sluice.rules.NamedValues;
 import dev.sluice.rules.Warning;
 import dev.sluice.util.BadInputException;
+import dev.sluice.util.Hashes;
 import dev.sluice.util.Words;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -20,6 +22,7 @@ import java.util.stream.Collectors;
 /** Reads a file of API keys, and finds the typing mistakes in it that would give a client the wrong limits. */
 final class KeysFile {
     private static final String HASH = "sha256";
+    private static final String OF_NOTHING = HexFormat.of().formatHex(Hashes.sha256(new byte[0]));
 
     /** What a key, and each of its attributes, take in the new rules and in the previous ones. */
     private static final int KEY_BYTES = 400;
@@ -51,6 +54,10 @@ final class KeysFile {
         Map<String, YamlNode> fields = file.map(entry, "a key");
         file.require(entry, fields, "a key", HASH, Request.CLIENT);
         String hash = file.value(fields.remove(HASH), HASH, "", KeysFile::hash);
+        if (hash.equals(OF_NOTHING)) {
+            file.warn(
+                    entry, "this is the hash of an empty key, which is never accepted; perhaps $KEY was not set", true);
+        }
         Map<String, String> attributes = new HashMap<>();
         long bytes = KEY_BYTES;
         for (Map.Entry<String, String> attribute :

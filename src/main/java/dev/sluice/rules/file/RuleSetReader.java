@@ -122,7 +122,10 @@ public final class RuleSetReader {
 
         MatchReader matches = new MatchReader(document, attributes, vocabulary);
         List<Tier> tiers = tiers(top.get("tiers"), matches, attributes);
-        if (!declared.contains(Request.TIER)) {
+        // A slip in the name is the real mistake then, and is reported where it was made.
+        if (declared.stream()
+                .noneMatch(name -> name.equals(Request.TIER)
+                        || (!listed.contains(name) && Words.isOneSlipApart(name, Request.TIER)))) {
             matches.restrictTiers(tiers.stream().map(Tier::name).collect(Collectors.toSet()));
         }
         RuleReader reader = new RuleReader(document, matches, attributes, vocabulary);
