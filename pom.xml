@@ -20,9 +20,7 @@
     <!-- Lincheck needs the first option. On two cores, CompletableFuture uses the common pool only with the second. -->
     <argLine>--add-opens java.base/java.util=ALL-UNNAMED -Djava.util.concurrent.ForkJoinPool.common.parallelism=2</argLine>
     <!-- The packages that only the service has. All the others make up sluice-core. -->
-    <server.packages>dev/sluice/admin/**, dev/sluice/app/**, dev/sluice/audit/**, dev/sluice/cli/**, dev/sluice/grpc/**,
-      dev/sluice/http/gateway/**, dev/sluice/http/server/**, dev/sluice/http/transport/**,
-      dev/sluice/proxy/**, dev/sluice/store/memcached/**</server.packages>
+    <server.packages>dev/sluice/server/**, dev/sluice/store/memcached/**</server.packages>
     <library>${project.build.directory}/sluice-core</library>
     <jmh.version>1.37</jmh.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.*</errorprone>
@@ -243,7 +241,7 @@
             <id>default-compile</id>
             <configuration>
               <compilerArgs combine.children="append">
-                <arg>${errorprone} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.sluice -XepOpt:NullAway:UnannotatedSubPackages=dev.sluice.grpc.wire</arg>
+                <arg>${errorprone} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.sluice -XepOpt:NullAway:UnannotatedSubPackages=dev.sluice.server.grpc.wire</arg>
               </compilerArgs>
             </configuration>
           </execution>

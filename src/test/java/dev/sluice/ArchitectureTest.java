@@ -18,7 +18,7 @@ class ArchitectureTest {
             .importPackages("dev.sluice");
 
     private static final String[] ENGINE = packages(
-            "util core algorithm request rules rules.match decision limiter limiter.permit limiter.queue limiter.stats store.memory store.disk store.flood store.fallback store.shared store.lease");
+            "support.. rules rules.limit rules.request rules.match engine engine.decision engine.batch engine.hold engine.queue engine.stats store.algorithm store.memory store.disk store.flood store.fallback store.shared store.lease");
 
     private static String[] packages(String names) {
         return Stream.of(names.split(" ", -1)).map(name -> "dev.sluice." + name).toArray(String[]::new);
@@ -45,11 +45,10 @@ class ArchitectureTest {
     @ParameterizedTest
     @CsvSource({
         "rules.file, org.yaml..",
-        "json, com.fasterxml.jackson..",
         "store.redis, io.vertx..",
-        "audit, com.fasterxml.jackson..",
+        "server.audit, com.fasterxml.jackson..",
         "store.memcached, io.netty..",
-        "identity, org.jose4j.."
+        "rules.identity, org.jose4j.."
     })
     void anAdapterNeedsOnlyTheEngineAndItsLibrary(String name, String library) {
         String adapter = "dev.sluice." + name + "..";
@@ -64,12 +63,12 @@ class ArchitectureTest {
 
     @ParameterizedTest
     @CsvSource({
-        "core, algorithm.. request.. rules.. store..",
-        "algorithm, store..",
-        "api.., app",
-        "store.., request.. rules.. decision.. limiter..",
-        "limiter.., store.. algorithm..",
-        "http.., store.. admin.. cli.. grpc.."
+        "support.., api.. http.. rules.. engine.. store.. server..",
+        "api.. http.. rules.. engine.. store.., server..",
+        "store.algorithm, store.memory store.shared store.redis.. store.memcached",
+        "store.., rules.request engine engine.hold engine.queue engine.stats",
+        "engine engine.decision engine.hold engine.queue engine.stats, store..",
+        "http.. server.gateway server.route server.transport.., store.. server.admin.. server.cli.. server.grpc.."
     })
     void aLayerDoesNotReachAcross(String layer, String forbidden) {
         noClasses()
@@ -85,7 +84,7 @@ class ArchitectureTest {
     void onlyTheTransportReliesOnTheInternalsOfVertxCore() {
         noClasses()
                 .that()
-                .resideOutsideOfPackage("dev.sluice.http.transport..")
+                .resideOutsideOfPackage("dev.sluice.server.transport..")
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("io.vertx.core..impl..")

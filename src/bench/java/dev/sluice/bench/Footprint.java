@@ -1,10 +1,10 @@
 package dev.sluice.bench;
 
-import dev.sluice.core.Charges;
-import dev.sluice.core.Limit;
-import dev.sluice.core.ManualClock;
-import dev.sluice.core.Store;
+import dev.sluice.engine.decision.Charges;
+import dev.sluice.engine.decision.Store;
+import dev.sluice.rules.limit.Limit;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.support.time.ManualClock;
 import java.lang.ref.Reference;
 import java.time.Duration;
 import java.util.function.Predicate;

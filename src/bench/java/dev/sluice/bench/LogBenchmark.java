@@ -1,14 +1,14 @@
 package dev.sluice.bench;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.Charges;
-import dev.sluice.core.Clock;
-import dev.sluice.core.Limit;
-import dev.sluice.core.ManualClock;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Store;
-import dev.sluice.core.SystemClock;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Charges;
+import dev.sluice.engine.decision.Store;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.support.time.Clock;
+import dev.sluice.support.time.ManualClock;
+import dev.sluice.support.time.SystemClock;
 import java.util.List;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Param;

@@ -1,12 +1,12 @@
 package dev.sluice.bench;
 
-import dev.sluice.core.Clock;
-import dev.sluice.core.SystemClock;
-import dev.sluice.decision.Decision;
-import dev.sluice.limiter.Limiter;
-import dev.sluice.request.Request;
+import dev.sluice.engine.Limiter;
+import dev.sluice.engine.batch.Decision;
 import dev.sluice.rules.file.RuleSetReader;
+import dev.sluice.rules.request.Request;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.support.time.Clock;
+import dev.sluice.support.time.SystemClock;
 import java.util.concurrent.ThreadLocalRandom;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Param;

@@ -6,7 +6,7 @@ import dev.sluice.Child;
 import dev.sluice.Node;
 import dev.sluice.RedisServer;
 import dev.sluice.Wire;
-import dev.sluice.core.Micros;
+import dev.sluice.support.time.Micros;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;

@@ -1,12 +1,12 @@
 package dev.sluice.bench;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.Charges;
-import dev.sluice.core.Clock;
-import dev.sluice.core.SystemClock;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Charges;
 import dev.sluice.store.disk.CounterJournal;
 import dev.sluice.store.disk.StateDirectory;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.support.time.Clock;
+import dev.sluice.support.time.SystemClock;
 import java.io.IOException;
 import java.nio.file.Path;
 

@@ -1,9 +1,9 @@
 package dev.sluice.api;
 
-import dev.sluice.core.Micros;
-import dev.sluice.util.Futures;
-import dev.sluice.util.Threads;
-import dev.sluice.util.ThrottledLog;
+import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.tasks.Threads;
+import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.time.Micros;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;

@@ -2,7 +2,7 @@ package dev.sluice.api;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.core.Limit;
+import dev.sluice.rules.limit.Limit;
 import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;

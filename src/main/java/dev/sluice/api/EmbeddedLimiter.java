@@ -2,14 +2,14 @@ package dev.sluice.api;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.sluice.core.Micros;
-import dev.sluice.core.Reading;
-import dev.sluice.core.Receipt;
-import dev.sluice.decision.Decision;
-import dev.sluice.engine.Engine;
-import dev.sluice.request.Request;
-import dev.sluice.util.BadInputException;
-import dev.sluice.util.Futures;
+import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Reading;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.node.Engine;
+import dev.sluice.rules.request.Request;
+import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.time.Micros;
 import java.util.concurrent.CompletableFuture;
 
 /** Decides in this process, with the same engine as the service. */

@@ -1,13 +1,13 @@
 package dev.sluice.api;
 
-import dev.sluice.engine.Engine;
+import dev.sluice.engine.node.Engine;
 import dev.sluice.http.HeaderWarnings;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.filter.Guard;
-import dev.sluice.request.AddressRanges;
-import dev.sluice.request.TrustedProxies;
-import dev.sluice.settings.SettingNames;
+import dev.sluice.http.settings.SettingNames;
+import dev.sluice.rules.request.AddressRanges;
+import dev.sluice.rules.request.TrustedProxies;
 import io.quarkus.arc.DefaultBean;
 import io.quarkus.runtime.StartupEvent;
 import jakarta.annotation.Priority;

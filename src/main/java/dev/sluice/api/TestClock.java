@@ -1,7 +1,7 @@
 package dev.sluice.api;
 
-import dev.sluice.core.ManualClock;
-import dev.sluice.core.Micros;
+import dev.sluice.support.time.ManualClock;
+import dev.sluice.support.time.Micros;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.concurrent.TimeUnit;

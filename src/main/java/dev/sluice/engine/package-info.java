@@ -1,4 +1,4 @@
-/** Puts the stores, the rules and the limiter together, and runs their background work. */
+/** The one path of a decision: match the rules, queue if needed, ask the store, and record the outcome. */
 @NullMarked
 package dev.sluice.engine;
 

@@ -1,8 +1,8 @@
 package dev.sluice.http;
 
-import dev.sluice.request.Request;
 import dev.sluice.rules.Cors;
 import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.request.Request;
 import io.vertx.core.MultiMap;
 import io.vertx.core.http.HttpServerRequest;
 import java.util.function.BiConsumer;

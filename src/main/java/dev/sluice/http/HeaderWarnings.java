@@ -1,10 +1,10 @@
 package dev.sluice.http;
 
-import dev.sluice.limiter.Limiter;
-import dev.sluice.request.TrustedProxies;
+import dev.sluice.engine.Limiter;
 import dev.sluice.rules.HeaderSource;
 import dev.sluice.rules.RuleSet;
-import dev.sluice.util.Words;
+import dev.sluice.rules.request.TrustedProxies;
+import dev.sluice.support.text.Words;
 import java.util.List;
 import java.util.logging.Logger;
 

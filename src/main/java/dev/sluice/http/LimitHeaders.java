@@ -1,12 +1,12 @@
 package dev.sluice.http;
 
-import dev.sluice.core.Clock;
-import dev.sluice.core.Micros;
-import dev.sluice.core.Result;
-import dev.sluice.decision.AppliedLimit;
-import dev.sluice.decision.Decision;
-import dev.sluice.util.BadInputException;
-import dev.sluice.util.Words;
+import dev.sluice.engine.batch.AppliedLimit;
+import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Result;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
+import dev.sluice.support.time.Clock;
+import dev.sluice.support.time.Micros;
 import io.netty.util.AsciiString;
 import io.vertx.core.http.HttpHeaders;
 import java.util.List;

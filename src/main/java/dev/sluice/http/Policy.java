@@ -2,16 +2,16 @@ package dev.sluice.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.core.Clock;
-import dev.sluice.core.Limit;
-import dev.sluice.core.Micros;
-import dev.sluice.core.Reading;
-import dev.sluice.core.Receipt;
-import dev.sluice.decision.AppliedLimit;
-import dev.sluice.decision.Decision;
-import dev.sluice.request.CaseFolding;
+import dev.sluice.engine.batch.AppliedLimit;
+import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Reading;
+import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.Claim;
 import dev.sluice.rules.Rule;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.request.CaseFolding;
+import dev.sluice.support.time.Clock;
+import dev.sluice.support.time.Micros;
 import io.netty.util.AsciiString;
 import io.vertx.core.http.HttpHeaders;
 import java.util.ArrayList;

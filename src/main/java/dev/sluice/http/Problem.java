@@ -2,11 +2,11 @@ package dev.sluice.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.decision.Decision;
-import dev.sluice.identity.CannotVerifyException;
+import dev.sluice.engine.batch.Decision;
 import dev.sluice.rules.Rule;
-import dev.sluice.util.BadInputException;
-import dev.sluice.util.ThrottledLog;
+import dev.sluice.rules.identity.CannotVerifyException;
+import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.text.BadInputException;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerResponse;

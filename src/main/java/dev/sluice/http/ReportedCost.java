@@ -1,8 +1,8 @@
 package dev.sluice.http;
 
-import dev.sluice.core.Limit;
-import dev.sluice.util.ThrottledLog;
-import dev.sluice.util.Words;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.text.Words;
 import io.vertx.core.MultiMap;
 import io.vertx.core.http.HttpHeaders;
 import org.jspecify.annotations.Nullable;

@@ -1,7 +1,7 @@
 package dev.sluice.http;
 
-import dev.sluice.request.Address;
-import dev.sluice.util.BadInputException;
+import dev.sluice.rules.request.Address;
+import dev.sluice.support.text.BadInputException;
 import io.vertx.core.MultiMap;
 import org.jspecify.annotations.Nullable;
 

@@ -1,6 +1,6 @@
 package dev.sluice.http;
 
-import dev.sluice.util.Futures;
+import dev.sluice.support.tasks.Futures;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;

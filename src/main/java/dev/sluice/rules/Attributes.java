@@ -2,11 +2,11 @@ package dev.sluice.rules;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.request.CaseFolding;
-import dev.sluice.request.Request;
 import dev.sluice.rules.match.Fingerprint;
 import dev.sluice.rules.match.Glob;
-import dev.sluice.util.BadInputException;
+import dev.sluice.rules.request.CaseFolding;
+import dev.sluice.rules.request.Request;
+import dev.sluice.support.text.BadInputException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;

@@ -1,9 +1,9 @@
 package dev.sluice.rules;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.CounterId;
-import dev.sluice.core.Limit;
-import dev.sluice.request.Request;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.rules.limit.CounterId;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.request.Request;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.stream.Collectors;

@@ -1,7 +1,7 @@
 package dev.sluice.rules;
 
-import dev.sluice.request.CaseFolding;
 import dev.sluice.rules.match.Glob;
+import dev.sluice.rules.request.CaseFolding;
 import java.util.List;
 
 /** The origins whose pages may read a refusal, and the built-in rule that bounds preflights. */

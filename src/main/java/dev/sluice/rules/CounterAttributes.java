@@ -1,10 +1,10 @@
 package dev.sluice.rules;
 
-import dev.sluice.core.CounterKey;
-import dev.sluice.request.Address;
-import dev.sluice.request.IpPrefix;
-import dev.sluice.request.Paths;
-import dev.sluice.request.Request;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.request.Address;
+import dev.sluice.rules.request.IpPrefix;
+import dev.sluice.rules.request.Paths;
+import dev.sluice.rules.request.Request;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;

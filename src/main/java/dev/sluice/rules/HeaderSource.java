@@ -1,6 +1,6 @@
 package dev.sluice.rules;
 
-import dev.sluice.request.Request;
+import dev.sluice.rules.request.Request;
 import java.util.regex.Pattern;
 
 /** An attribute, the request header that supplies it, and who may send that header. */

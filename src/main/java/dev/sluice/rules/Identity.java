@@ -1,6 +1,6 @@
 package dev.sluice.rules;
 
-import dev.sluice.request.Request;
+import dev.sluice.rules.request.Request;
 import java.net.URI;
 import java.util.HashSet;
 import java.util.List;

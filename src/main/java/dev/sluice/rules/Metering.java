@@ -1,7 +1,7 @@
 package dev.sluice.rules;
 
-import dev.sluice.core.Algorithm;
-import dev.sluice.util.Words;
+import dev.sluice.rules.limit.Algorithm;
+import dev.sluice.support.text.Words;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 

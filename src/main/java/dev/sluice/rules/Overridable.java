@@ -1,9 +1,9 @@
 package dev.sluice.rules;
 
-import dev.sluice.request.Request;
 import dev.sluice.rules.match.Condition;
 import dev.sluice.rules.match.Match;
 import dev.sluice.rules.match.MatchIndex;
+import dev.sluice.rules.request.Request;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Stream;

@@ -1,10 +1,10 @@
 package dev.sluice.rules;
 
-import dev.sluice.core.QuotaCalendar;
-import dev.sluice.request.CaseFolding;
-import dev.sluice.request.Request;
-import dev.sluice.util.BadInputException;
-import dev.sluice.util.Words;
+import dev.sluice.rules.limit.QuotaCalendar;
+import dev.sluice.rules.request.CaseFolding;
+import dev.sluice.rules.request.Request;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.util.Map;

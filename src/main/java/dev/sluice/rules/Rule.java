@@ -1,11 +1,11 @@
 package dev.sluice.rules;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Limit;
-import dev.sluice.request.Address;
-import dev.sluice.request.Request;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.match.Match;
+import dev.sluice.rules.request.Address;
+import dev.sluice.rules.request.Request;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;

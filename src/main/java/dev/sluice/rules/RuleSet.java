@@ -2,13 +2,13 @@ package dev.sluice.rules;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.core.Mode;
-import dev.sluice.request.CaseFolding;
-import dev.sluice.request.Paths;
-import dev.sluice.request.Request;
+import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.match.MatchIndex;
-import dev.sluice.util.BadInputException;
-import dev.sluice.util.Words;
+import dev.sluice.rules.request.CaseFolding;
+import dev.sluice.rules.request.Paths;
+import dev.sluice.rules.request.Request;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;

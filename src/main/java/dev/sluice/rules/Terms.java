@@ -1,6 +1,6 @@
 package dev.sluice.rules;
 
-import dev.sluice.core.Limit;
+import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.match.Match;
 import java.util.List;
 import java.util.function.Function;

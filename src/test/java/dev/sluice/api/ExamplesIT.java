@@ -8,7 +8,7 @@ import dev.sluice.Child;
 import dev.sluice.Node;
 import dev.sluice.StartsServers;
 import dev.sluice.Wire;
-import dev.sluice.util.Resources;
+import dev.sluice.support.io.Resources;
 import java.io.File;
 import java.io.IOException;
 import java.net.InetAddress;

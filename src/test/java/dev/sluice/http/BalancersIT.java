@@ -10,7 +10,7 @@ import dev.sluice.Gateways;
 import dev.sluice.Node;
 import dev.sluice.Programs;
 import dev.sluice.Wire;
-import dev.sluice.util.Words;
+import dev.sluice.support.text.Words;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

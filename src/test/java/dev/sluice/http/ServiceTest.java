@@ -4,10 +4,10 @@ import static io.restassured.RestAssured.given;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.Wire;
-import dev.sluice.core.Micros;
-import dev.sluice.core.QuotaCalendar;
-import dev.sluice.limiter.Limiter;
+import dev.sluice.engine.Limiter;
 import dev.sluice.rules.file.RuleSetReader;
+import dev.sluice.rules.limit.QuotaCalendar;
+import dev.sluice.support.time.Micros;
 import io.restassured.RestAssured;
 import io.restassured.response.ValidatableResponse;
 import jakarta.inject.Inject;

@@ -1,7 +1,7 @@
 package dev.sluice.http;
 
-import dev.sluice.core.Charges;
-import dev.sluice.core.ManualClock;
+import dev.sluice.engine.decision.Charges;
+import dev.sluice.support.time.ManualClock;
 import io.quarkus.test.Mock;
 import jakarta.inject.Singleton;
 import java.util.Set;

@@ -2,15 +2,15 @@ package dev.sluice.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.core.Charges;
-import dev.sluice.core.ManualClock;
-import dev.sluice.core.Micros;
-import dev.sluice.decision.Decision;
-import dev.sluice.limiter.Limiter;
-import dev.sluice.limiter.permit.Permits;
-import dev.sluice.request.Request;
+import dev.sluice.engine.Limiter;
+import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Charges;
+import dev.sluice.engine.hold.Permits;
 import dev.sluice.rules.file.RuleSetReader;
+import dev.sluice.rules.request.Request;
 import dev.sluice.store.redis.RedisRig;
+import dev.sluice.support.time.ManualClock;
+import dev.sluice.support.time.Micros;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;

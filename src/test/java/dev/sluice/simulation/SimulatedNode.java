@@ -2,18 +2,18 @@ package dev.sluice.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.ManualClock;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Result;
-import dev.sluice.core.Store;
-import dev.sluice.core.Verdict;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Store;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.fallback.Fallback;
 import dev.sluice.store.lease.Leases;
 import dev.sluice.store.lease.LeasingCounters;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.store.redis.RedisRig;
 import dev.sluice.store.shared.SharedStore;
+import dev.sluice.support.time.ManualClock;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 

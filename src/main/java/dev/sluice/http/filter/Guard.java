@@ -1,10 +1,10 @@
 package dev.sluice.http.filter;
 
+import dev.sluice.engine.Limiter;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestReader;
-import dev.sluice.limiter.Limiter;
-import dev.sluice.request.Address;
+import dev.sluice.rules.request.Address;
 import io.vertx.core.http.HttpServerRequest;
 import org.jspecify.annotations.Nullable;
 

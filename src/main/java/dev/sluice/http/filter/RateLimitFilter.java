@@ -1,6 +1,8 @@
 package dev.sluice.http.filter;
 
-import dev.sluice.decision.Decision;
+import dev.sluice.engine.Limiter;
+import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.hold.Admission;
 import dev.sluice.http.CorsHeaders;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RateLimited;
@@ -8,11 +10,9 @@ import dev.sluice.http.ReportedCost;
 import dev.sluice.http.RequestHead;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.VertxRequester;
-import dev.sluice.limiter.Limiter;
-import dev.sluice.limiter.permit.Admission;
-import dev.sluice.request.Request;
 import dev.sluice.rules.RuleSet;
-import dev.sluice.util.Futures;
+import dev.sluice.rules.request.Request;
+import dev.sluice.support.tasks.Futures;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.enterprise.context.ApplicationScoped;
 import jakarta.ws.rs.container.ContainerRequestContext;

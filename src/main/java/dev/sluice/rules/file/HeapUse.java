@@ -1,6 +1,6 @@
 package dev.sluice.rules.file;
 
-import dev.sluice.util.BadInputException;
+import dev.sluice.support.text.BadInputException;
 
 /**
  * Estimates the heap that a rules file needs, and stops its reading before that is too much. The estimate is for the

@@ -1,9 +1,9 @@
 package dev.sluice.rules.file;
 
-import dev.sluice.request.Request;
 import dev.sluice.rules.Identity;
-import dev.sluice.util.BadInputException;
-import dev.sluice.util.Words;
+import dev.sluice.rules.request.Request;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
 import java.net.URI;
 import java.net.URL;
 import java.nio.file.Files;

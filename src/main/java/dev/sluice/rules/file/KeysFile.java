@@ -1,13 +1,13 @@
 package dev.sluice.rules.file;
 
-import dev.sluice.request.CaseFolding;
-import dev.sluice.request.Request;
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.NamedValues;
 import dev.sluice.rules.Warning;
-import dev.sluice.util.BadInputException;
-import dev.sluice.util.Hashes;
-import dev.sluice.util.Words;
+import dev.sluice.rules.request.CaseFolding;
+import dev.sluice.rules.request.Request;
+import dev.sluice.support.io.Hashes;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;

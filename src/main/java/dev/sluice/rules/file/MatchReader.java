@@ -1,6 +1,5 @@
 package dev.sluice.rules.file;
 
-import dev.sluice.request.Request;
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.NamedValues;
 import dev.sluice.rules.RuleSet;
@@ -10,8 +9,9 @@ import dev.sluice.rules.match.Glob;
 import dev.sluice.rules.match.Match;
 import dev.sluice.rules.match.MatchIndex;
 import dev.sluice.rules.match.PathCase;
-import dev.sluice.util.BadInputException;
-import dev.sluice.util.Words;
+import dev.sluice.rules.request.Request;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;

@@ -1,9 +1,9 @@
 package dev.sluice.rules.file;
 
-import dev.sluice.core.Micros;
 import dev.sluice.rules.Metering;
-import dev.sluice.util.BadInputException;
-import dev.sluice.util.Words;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
+import dev.sluice.support.time.Micros;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;

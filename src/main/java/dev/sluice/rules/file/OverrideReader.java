@@ -1,10 +1,10 @@
 package dev.sluice.rules.file;
 
-import dev.sluice.core.Micros;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.Terms;
-import dev.sluice.util.BadInputException;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.time.Micros;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;

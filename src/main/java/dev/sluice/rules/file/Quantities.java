@@ -1,10 +1,10 @@
 package dev.sluice.rules.file;
 
-import dev.sluice.core.Algorithm;
-import dev.sluice.core.Limit;
-import dev.sluice.core.Micros;
-import dev.sluice.util.BadInputException;
-import dev.sluice.util.Words;
+import dev.sluice.rules.limit.Algorithm;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
+import dev.sluice.support.time.Micros;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;

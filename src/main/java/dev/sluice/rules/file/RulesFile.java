@@ -1,7 +1,7 @@
 package dev.sluice.rules.file;
 
-import dev.sluice.core.Micros;
 import dev.sluice.rules.RuleSet;
+import dev.sluice.support.time.Micros;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,14 +1,14 @@
 package dev.sluice.rules.file;
 
-import dev.sluice.core.Algorithm;
-import dev.sluice.core.Limit;
-import dev.sluice.core.QuotaCalendar;
 import dev.sluice.rules.Metering;
 import dev.sluice.rules.Resets;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.Terms;
+import dev.sluice.rules.limit.Algorithm;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.limit.QuotaCalendar;
 import dev.sluice.rules.match.PathCase;
-import dev.sluice.util.Words;
+import dev.sluice.support.text.Words;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

@@ -1,8 +1,8 @@
 package dev.sluice.rules.file;
 
 import dev.sluice.rules.Warning;
-import dev.sluice.util.BadInputException;
-import dev.sluice.util.Words;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;

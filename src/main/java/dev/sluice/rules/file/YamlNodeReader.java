@@ -1,8 +1,8 @@
 package dev.sluice.rules.file;
 
-import dev.sluice.request.CaseFolding;
-import dev.sluice.util.BadInputException;
-import dev.sluice.util.Words;
+import dev.sluice.rules.request.CaseFolding;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

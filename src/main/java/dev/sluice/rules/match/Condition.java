@@ -1,12 +1,12 @@
 package dev.sluice.rules.match;
 
-import dev.sluice.core.CounterKey;
-import dev.sluice.request.Address;
-import dev.sluice.request.AddressRanges;
-import dev.sluice.request.CaseFolding;
-import dev.sluice.request.Request;
-import dev.sluice.util.BadInputException;
-import dev.sluice.util.Words;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.request.Address;
+import dev.sluice.rules.request.AddressRanges;
+import dev.sluice.rules.request.CaseFolding;
+import dev.sluice.rules.request.Request;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;

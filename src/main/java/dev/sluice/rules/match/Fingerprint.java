@@ -1,6 +1,6 @@
 package dev.sluice.rules.match;
 
-import dev.sluice.core.CounterKey;
+import dev.sluice.rules.limit.CounterKey;
 import java.util.regex.Pattern;
 
 /** Stands for a credential in a match that is stored. It is the part that people may see, then {@code #} and a hash. */

@@ -1,6 +1,6 @@
 package dev.sluice.rules.match;
 
-import dev.sluice.request.Request;
+import dev.sluice.rules.request.Request;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;

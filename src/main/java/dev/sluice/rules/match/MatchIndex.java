@@ -1,7 +1,7 @@
 package dev.sluice.rules.match;
 
-import dev.sluice.request.Request;
 import dev.sluice.rules.match.Condition.Probe;
+import dev.sluice.rules.request.Request;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;

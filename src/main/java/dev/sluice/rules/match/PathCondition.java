@@ -2,7 +2,7 @@ package dev.sluice.rules.match;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.request.Request;
+import dev.sluice.rules.request.Request;
 import java.security.Key;
 import java.util.List;
 import java.util.stream.Stream;

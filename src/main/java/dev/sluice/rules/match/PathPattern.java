@@ -2,10 +2,10 @@ package dev.sluice.rules.match;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.request.CaseFolding;
-import dev.sluice.request.Paths;
-import dev.sluice.util.BadInputException;
-import dev.sluice.util.Words;
+import dev.sluice.rules.request.CaseFolding;
+import dev.sluice.rules.request.Paths;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;

@@ -2,16 +2,16 @@ package dev.sluice.store.disk;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.algorithm.StateReader;
-import dev.sluice.algorithm.StateWriter;
-import dev.sluice.core.Algorithm;
-import dev.sluice.core.CounterKey;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Sharing;
+import dev.sluice.rules.limit.Algorithm;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.Sharing;
+import dev.sluice.store.algorithm.StateReader;
+import dev.sluice.store.algorithm.StateWriter;
 import dev.sluice.store.memory.MemoryImage;
 import dev.sluice.store.memory.SavedCounter;
-import dev.sluice.util.BadInputException;
-import dev.sluice.util.Words;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;

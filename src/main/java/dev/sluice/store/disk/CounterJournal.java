@@ -2,12 +2,12 @@ package dev.sluice.store.disk;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.core.Clock;
-import dev.sluice.core.Micros;
 import dev.sluice.store.memory.MemoryImage;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.store.memory.SavedCounter;
-import dev.sluice.util.Words;
+import dev.sluice.support.text.Words;
+import dev.sluice.support.time.Clock;
+import dev.sluice.support.time.Micros;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;

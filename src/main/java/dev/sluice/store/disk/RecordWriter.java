@@ -1,6 +1,6 @@
 package dev.sluice.store.disk;
 
-import dev.sluice.algorithm.StateWriter;
+import dev.sluice.store.algorithm.StateWriter;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;

@@ -2,9 +2,9 @@ package dev.sluice.store.disk;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.util.BadInputException;
-import dev.sluice.util.PrivateFiles;
-import dev.sluice.util.Words;
+import dev.sluice.support.io.PrivateFiles;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
 import java.io.IOException;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;

@@ -2,17 +2,17 @@ package dev.sluice.store.fallback;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.algorithm.CounterState;
-import dev.sluice.core.Algorithm;
-import dev.sluice.core.Charge;
-import dev.sluice.core.CounterKey;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Limit;
-import dev.sluice.core.Micros;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Reading;
-import dev.sluice.core.Receipt;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Reading;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.rules.limit.Algorithm;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.limit.Mode;
+import dev.sluice.store.algorithm.CounterState;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.support.time.Micros;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.LinkedHashMap;

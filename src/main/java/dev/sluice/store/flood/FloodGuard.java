@@ -1,12 +1,12 @@
 package dev.sluice.store.flood;
 
-import dev.sluice.core.Algorithm;
-import dev.sluice.core.Charge;
-import dev.sluice.core.Clock;
-import dev.sluice.core.CounterKey;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.core.QuotaCalendar;
-import dev.sluice.core.Result;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Result;
+import dev.sluice.rules.limit.Algorithm;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.QuotaCalendar;
+import dev.sluice.support.time.Clock;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;

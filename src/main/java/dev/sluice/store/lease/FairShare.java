@@ -1,9 +1,9 @@
 package dev.sluice.store.lease;
 
-import dev.sluice.core.Limit;
-import dev.sluice.core.Micros;
-import dev.sluice.core.Receipt;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.rules.limit.Limit;
 import dev.sluice.store.lease.Lender.Peer;
+import dev.sluice.support.time.Micros;
 import java.util.ArrayDeque;
 import java.util.Collections;
 import java.util.Comparator;

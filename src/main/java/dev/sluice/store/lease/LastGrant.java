@@ -1,8 +1,8 @@
 package dev.sluice.store.lease;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.Reading;
-import dev.sluice.core.Receipt;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Reading;
+import dev.sluice.engine.decision.Receipt;
 import java.util.List;
 
 /**

@@ -2,11 +2,11 @@ package dev.sluice.store.lease;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Receipt;
-import dev.sluice.core.Result;
-import dev.sluice.core.Verdict;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.shared.Participant;
 import dev.sluice.store.shared.SharedCounters;
 import java.util.List;

@@ -1,7 +1,7 @@
 package dev.sluice.store.lease;
 
-import dev.sluice.core.Limit;
-import dev.sluice.core.Micros;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.support.time.Micros;
 import java.util.List;
 
 /** Sizes a lease from the node's demand and its distance from the store. It is not thread-safe. */

@@ -2,11 +2,11 @@ package dev.sluice.store.lease;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.Clock;
-import dev.sluice.core.CounterId;
-import dev.sluice.core.Sharing;
-import dev.sluice.util.Futures;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.rules.limit.CounterId;
+import dev.sluice.rules.limit.Sharing;
+import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.time.Clock;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;

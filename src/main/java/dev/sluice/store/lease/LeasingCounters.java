@@ -1,14 +1,14 @@
 package dev.sluice.store.lease;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.CounterId;
-import dev.sluice.core.CounterKey;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Entry;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Receipt;
-import dev.sluice.core.Result;
-import dev.sluice.core.Sharing;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Result;
+import dev.sluice.rules.limit.CounterId;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.Mode;
+import dev.sluice.rules.limit.Sharing;
+import dev.sluice.store.algorithm.Entry;
 import dev.sluice.store.shared.Participant;
 import dev.sluice.store.shared.SharedCounters;
 import java.util.ArrayList;

@@ -1,7 +1,7 @@
 package dev.sluice.store.lease;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.Receipt;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Receipt;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 

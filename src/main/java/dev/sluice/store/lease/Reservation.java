@@ -1,6 +1,6 @@
 package dev.sluice.store.lease;
 
-import dev.sluice.core.Receipt;
+import dev.sluice.engine.decision.Receipt;
 
 /** What became of a request for leased tokens. */
 sealed interface Reservation {

@@ -1,6 +1,6 @@
 package dev.sluice.store.memcached;
 
-import dev.sluice.core.Charge;
+import dev.sluice.engine.decision.Charge;
 import dev.sluice.store.shared.StoreUnavailableException;
 import java.util.List;
 import java.util.function.Function;

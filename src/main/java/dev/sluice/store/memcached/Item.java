@@ -2,9 +2,9 @@ package dev.sluice.store.memcached;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.algorithm.CounterState;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Micros;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.store.algorithm.CounterState;
+import dev.sluice.support.time.Micros;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;

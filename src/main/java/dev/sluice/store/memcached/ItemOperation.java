@@ -1,6 +1,6 @@
 package dev.sluice.store.memcached;
 
-import dev.sluice.core.Charge;
+import dev.sluice.engine.decision.Charge;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 

@@ -1,14 +1,14 @@
 package dev.sluice.store.memcached;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.Micros;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Receipt;
-import dev.sluice.core.Result;
-import dev.sluice.core.Verdict;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.shared.SharedCounters;
 import dev.sluice.store.shared.StoreUnavailableException;
-import dev.sluice.util.Futures;
+import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.time.Micros;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

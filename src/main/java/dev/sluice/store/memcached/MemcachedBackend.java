@@ -3,14 +3,14 @@ package dev.sluice.store.memcached;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.sluice.core.Clock;
 import dev.sluice.store.shared.Member;
 import dev.sluice.store.shared.SharedBackend;
 import dev.sluice.store.shared.SharedCounters;
 import dev.sluice.store.shared.SharedValues;
 import dev.sluice.store.shared.StoreHealth;
-import dev.sluice.util.BadInputException;
-import dev.sluice.util.Futures;
+import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.time.Clock;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;

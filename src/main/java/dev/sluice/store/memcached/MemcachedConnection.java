@@ -3,10 +3,10 @@ package dev.sluice.store.memcached;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
-import dev.sluice.core.Clock;
 import dev.sluice.store.shared.Deadline;
 import dev.sluice.store.shared.StoreUnavailableException;
-import dev.sluice.util.DeferredTask;
+import dev.sluice.support.tasks.DeferredTask;
+import dev.sluice.support.time.Clock;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;

@@ -2,16 +2,16 @@ package dev.sluice.store.memcached;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.Clock;
-import dev.sluice.core.CounterKey;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Entry;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Receipt;
-import dev.sluice.core.Result;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Result;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.Mode;
+import dev.sluice.store.algorithm.Entry;
 import dev.sluice.store.shared.Participant;
 import dev.sluice.store.shared.SharedCounters;
+import dev.sluice.support.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -5,7 +5,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.sluice.store.shared.StoreHealth;
 import dev.sluice.store.shared.StoreUnavailableException;
-import dev.sluice.util.Words;
+import dev.sluice.support.text.Words;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.channel.EventLoop;
 import java.net.InetSocketAddress;

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
-import dev.sluice.core.CounterKey;
+import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.store.shared.SharedValues;
 import dev.sluice.store.shared.StoreUnavailableException;
 import java.util.concurrent.CompletableFuture;

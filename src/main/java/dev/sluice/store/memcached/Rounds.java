@@ -3,12 +3,12 @@ package dev.sluice.store.memcached;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
-import dev.sluice.core.Clock;
-import dev.sluice.core.CounterSpec;
+import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.store.shared.Damage;
 import dev.sluice.store.shared.StoreUnavailableException;
-import dev.sluice.util.Futures;
-import dev.sluice.util.ThrottledLog;
+import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.time.Clock;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

@@ -1,6 +1,6 @@
 package dev.sluice.store.memcached;
 
-import dev.sluice.core.CounterKey;
+import dev.sluice.rules.limit.CounterKey;
 import java.util.List;
 
 /** Picks a key's server by rendezvous hashing, so the order of the list does not matter, and a change moves few keys. */

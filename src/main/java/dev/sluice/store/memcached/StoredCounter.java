@@ -1,12 +1,12 @@
 package dev.sluice.store.memcached;
 
-import dev.sluice.algorithm.CounterState;
-import dev.sluice.algorithm.LogEdits;
-import dev.sluice.algorithm.SlidingLog;
-import dev.sluice.algorithm.StateReader;
-import dev.sluice.algorithm.StateWriter;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Micros;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.store.algorithm.CounterState;
+import dev.sluice.store.algorithm.LogEdits;
+import dev.sluice.store.algorithm.SlidingLog;
+import dev.sluice.store.algorithm.StateReader;
+import dev.sluice.store.algorithm.StateWriter;
+import dev.sluice.support.time.Micros;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;

@@ -1,13 +1,13 @@
 package dev.sluice.store.memory;
 
-import dev.sluice.algorithm.CounterState;
-import dev.sluice.algorithm.SlidingLog;
-import dev.sluice.core.Charge;
-import dev.sluice.core.Clock;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Limit;
-import dev.sluice.core.Reading;
-import dev.sluice.core.Receipt;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Reading;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.store.algorithm.CounterState;
+import dev.sluice.store.algorithm.SlidingLog;
+import dev.sluice.support.time.Clock;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLongFieldUpdater;
 import org.jspecify.annotations.Nullable;

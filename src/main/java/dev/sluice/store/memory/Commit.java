@@ -1,6 +1,6 @@
 package dev.sluice.store.memory;
 
-import dev.sluice.algorithm.CounterState;
+import dev.sluice.store.algorithm.CounterState;
 import java.util.concurrent.atomic.AtomicReference;
 
 /**

@@ -1,7 +1,7 @@
 package dev.sluice.store.memory;
 
-import dev.sluice.algorithm.CounterState;
-import dev.sluice.core.CounterSpec;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.store.algorithm.CounterState;
 import java.util.concurrent.atomic.AtomicLongFieldUpdater;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import org.jspecify.annotations.Nullable;

@@ -1,11 +1,11 @@
 package dev.sluice.store.memory;
 
-import dev.sluice.algorithm.CounterState;
-import dev.sluice.core.Algorithm;
-import dev.sluice.core.Charge;
-import dev.sluice.core.Clock;
-import dev.sluice.core.CounterKey;
-import dev.sluice.core.CounterSpec;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.rules.limit.Algorithm;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.store.algorithm.CounterState;
+import dev.sluice.support.time.Clock;
 import java.util.Iterator;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;

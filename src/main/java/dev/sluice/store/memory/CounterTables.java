@@ -1,10 +1,10 @@
 package dev.sluice.store.memory;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.Clock;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Result;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Result;
+import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.store.flood.FloodGuard;
+import dev.sluice.support.time.Clock;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;

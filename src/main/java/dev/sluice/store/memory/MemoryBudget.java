@@ -1,6 +1,6 @@
 package dev.sluice.store.memory;
 
-import dev.sluice.core.Charge;
+import dev.sluice.engine.decision.Charge;
 import dev.sluice.store.flood.FloodGuard;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;

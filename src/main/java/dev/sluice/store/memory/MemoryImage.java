@@ -3,10 +3,10 @@ package dev.sluice.store.memory;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.algorithm.CounterState;
-import dev.sluice.core.Clock;
-import dev.sluice.core.CounterKey;
-import dev.sluice.core.CounterSpec;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.store.algorithm.CounterState;
+import dev.sluice.support.time.Clock;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.Map;

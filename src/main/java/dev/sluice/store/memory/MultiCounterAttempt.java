@@ -1,12 +1,12 @@
 package dev.sluice.store.memory;
 
-import dev.sluice.algorithm.CounterState;
-import dev.sluice.core.Charge;
-import dev.sluice.core.Clock;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Receipt;
-import dev.sluice.core.Result;
-import dev.sluice.core.Verdict;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.rules.limit.Mode;
+import dev.sluice.store.algorithm.CounterState;
+import dev.sluice.support.time.Clock;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

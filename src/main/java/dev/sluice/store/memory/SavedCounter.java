@@ -1,8 +1,8 @@
 package dev.sluice.store.memory;
 
-import dev.sluice.algorithm.CounterState;
-import dev.sluice.core.CounterKey;
-import dev.sluice.core.CounterSpec;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.store.algorithm.CounterState;
 
 /**
  * One counter's present state, ready to be saved.

@@ -1,8 +1,8 @@
 package dev.sluice.store.memory;
 
-import dev.sluice.algorithm.CounterState;
-import dev.sluice.core.Clock;
-import dev.sluice.core.CounterKey;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.store.algorithm.CounterState;
+import dev.sluice.support.time.Clock;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.Map;

@@ -1,7 +1,7 @@
 package dev.sluice.store.redis;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.Entry;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.store.algorithm.Entry;
 import io.vertx.core.buffer.Buffer;
 import java.util.List;
 import java.util.PrimitiveIterator;

@@ -1,10 +1,10 @@
 package dev.sluice.store.redis;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Limit;
-import dev.sluice.core.Period;
-import dev.sluice.core.QuotaCalendar;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.limit.Period;
+import dev.sluice.rules.limit.QuotaCalendar;
 import dev.sluice.store.redis.client.ScriptBatch;
 import dev.sluice.store.shared.Damage;
 import io.vertx.core.buffer.Buffer;

@@ -1,11 +1,11 @@
 package dev.sluice.store.redis;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Reading;
-import dev.sluice.core.Receipt;
-import dev.sluice.core.Result;
-import dev.sluice.core.Verdict;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Reading;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.rules.limit.Mode;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.PrimitiveIterator;

@@ -1,8 +1,8 @@
 package dev.sluice.store.redis;
 
-import dev.sluice.core.CounterKey;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.util.Hashes;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.support.io.Hashes;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.Map;

@@ -2,11 +2,11 @@ package dev.sluice.store.redis;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.Micros;
-import dev.sluice.core.Reading;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Reading;
 import dev.sluice.store.redis.client.ScriptCall;
 import dev.sluice.store.redis.client.SlotRouter;
+import dev.sluice.support.time.Micros;
 import io.vertx.core.buffer.Buffer;
 import java.util.List;
 import java.util.PrimitiveIterator;

@@ -1,6 +1,5 @@
 package dev.sluice.store.redis;
 
-import dev.sluice.core.Clock;
 import dev.sluice.store.lease.Leases;
 import dev.sluice.store.lease.LeasingCounters;
 import dev.sluice.store.redis.client.RedisContext;
@@ -11,7 +10,8 @@ import dev.sluice.store.shared.SharedBackend;
 import dev.sluice.store.shared.SharedCounters;
 import dev.sluice.store.shared.SharedValues;
 import dev.sluice.store.shared.StoreHealth;
-import dev.sluice.util.Resources;
+import dev.sluice.support.io.Resources;
+import dev.sluice.support.time.Clock;
 import io.vertx.core.Vertx;
 import io.vertx.redis.client.Command;
 import io.vertx.redis.client.RedisOptions;

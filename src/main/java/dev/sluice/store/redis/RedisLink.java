@@ -1,7 +1,7 @@
 package dev.sluice.store.redis;
 
-import dev.sluice.core.Clock;
 import dev.sluice.store.shared.SharedBackend;
+import dev.sluice.support.time.Clock;
 import io.vertx.core.Vertx;
 import io.vertx.core.VertxOptions;
 import io.vertx.core.file.FileSystemOptions;

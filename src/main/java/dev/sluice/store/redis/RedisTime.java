@@ -1,6 +1,6 @@
 package dev.sluice.store.redis;
 
-import dev.sluice.core.Clock;
+import dev.sluice.support.time.Clock;
 
 /** An estimate of Redis's clock. It is corrected whenever the script finds that it was too far off. */
 final class RedisTime {

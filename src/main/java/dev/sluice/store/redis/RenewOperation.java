@@ -1,7 +1,7 @@
 package dev.sluice.store.redis;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.Receipt;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Receipt;
 import dev.sluice.store.lease.Lender.Grant;
 import dev.sluice.store.lease.Lender.Peer;
 import dev.sluice.store.lease.Lender.Report;

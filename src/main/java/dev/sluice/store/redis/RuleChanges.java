@@ -2,19 +2,19 @@ package dev.sluice.store.redis;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.CounterKey;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Mode;
-import dev.sluice.core.QuotaCalendar;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.Mode;
+import dev.sluice.rules.limit.QuotaCalendar;
 import dev.sluice.store.flood.FloodGuard;
 import dev.sluice.store.redis.client.PrimaryLink;
 import dev.sluice.store.redis.client.RedisContext;
 import dev.sluice.store.redis.client.SlotRouter;
 import dev.sluice.store.shared.Damage;
-import dev.sluice.util.Futures;
-import dev.sluice.util.ThrottledLog;
-import dev.sluice.util.Words;
+import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.text.Words;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.redis.client.Command;

@@ -2,7 +2,7 @@ package dev.sluice.store.redis;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.core.Receipt;
+import dev.sluice.engine.decision.Receipt;
 import io.vertx.core.buffer.Buffer;
 import java.util.List;
 import java.util.PrimitiveIterator;

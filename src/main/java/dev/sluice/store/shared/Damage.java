@@ -3,9 +3,9 @@ package dev.sluice.store.shared;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
-import dev.sluice.util.Futures;
-import dev.sluice.util.ThrottledLog;
-import dev.sluice.util.Words;
+import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.text.Words;
 import java.util.concurrent.CompletableFuture;
 
 /** A stored counter that cannot be read. It follows its rule's {@code on-store-failure}, and no other counter is affected. */

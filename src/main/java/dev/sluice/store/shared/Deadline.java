@@ -1,6 +1,6 @@
 package dev.sluice.store.shared;
 
-import dev.sluice.core.Clock;
+import dev.sluice.support.time.Clock;
 
 /**
  * The deadline of a call to the store. It is counted in steps, so that a pause of this node can use up only one of them,

@@ -3,13 +3,13 @@ package dev.sluice.store.shared;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.sluice.core.Clock;
-import dev.sluice.core.Micros;
-import dev.sluice.core.Store;
+import dev.sluice.engine.decision.Store;
 import dev.sluice.store.fallback.Fallback;
 import dev.sluice.store.memory.MemoryStore;
-import dev.sluice.util.Futures;
-import dev.sluice.util.ThrottledLog;
+import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.time.Clock;
+import dev.sluice.support.time.Micros;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;

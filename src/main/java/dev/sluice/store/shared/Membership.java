@@ -1,6 +1,6 @@
 package dev.sluice.store.shared;
 
-import dev.sluice.core.CounterSpec;
+import dev.sluice.rules.limit.CounterSpec;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,9 +1,9 @@
 package dev.sluice.store.shared;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.CounterKey;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Result;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Result;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.Mode;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

@@ -1,13 +1,13 @@
 package dev.sluice.store.shared;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.CounterKey;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Limit;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Receipt;
-import dev.sluice.core.Result;
-import dev.sluice.core.Store;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Store;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.limit.Mode;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

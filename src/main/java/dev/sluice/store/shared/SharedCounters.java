@@ -1,13 +1,13 @@
 package dev.sluice.store.shared;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.CounterKey;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Entry;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Receipt;
-import dev.sluice.core.Result;
-import dev.sluice.util.Futures;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Result;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.Mode;
+import dev.sluice.store.algorithm.Entry;
+import dev.sluice.support.tasks.Futures;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 

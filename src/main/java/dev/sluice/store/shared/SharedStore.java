@@ -2,16 +2,16 @@ package dev.sluice.store.shared;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.Clock;
-import dev.sluice.core.CounterKey;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Receipt;
-import dev.sluice.core.Result;
-import dev.sluice.core.Store;
-import dev.sluice.core.Verdict;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Store;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.fallback.Fallback;
+import dev.sluice.support.time.Clock;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;

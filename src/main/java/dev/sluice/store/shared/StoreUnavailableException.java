@@ -3,7 +3,7 @@ package dev.sluice.store.shared;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
-import dev.sluice.util.Futures;
+import dev.sluice.support.tasks.Futures;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 

@@ -1,13 +1,13 @@
 package dev.sluice.store.shared;
 
-import dev.sluice.core.Clock;
-import dev.sluice.core.CounterKey;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Micros;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.store.fallback.Backlog;
 import dev.sluice.store.fallback.Fallback;
-import dev.sluice.util.Futures;
-import dev.sluice.util.ThrottledLog;
+import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.time.Clock;
+import dev.sluice.support.time.Micros;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;

@@ -8,7 +8,7 @@ import dev.sluice.Child;
 import dev.sluice.Load;
 import dev.sluice.Node;
 import dev.sluice.StartsServers;
-import dev.sluice.util.Hashes;
+import dev.sluice.support.io.Hashes;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -5,11 +5,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.sluice.core.Algorithm;
-import dev.sluice.request.Request;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.Warning;
+import dev.sluice.rules.limit.Algorithm;
+import dev.sluice.rules.request.Request;
 import java.io.IOException;
 import java.nio.charset.Charset;
 import java.nio.file.Files;

@@ -1,22 +1,22 @@
 package dev.sluice.store.fallback;
 
-import static dev.sluice.core.Charges.limit;
-import static dev.sluice.core.Micros.DAY;
-import static dev.sluice.core.Micros.MINUTE;
-import static dev.sluice.core.Micros.SECOND;
+import static dev.sluice.engine.decision.Charges.limit;
+import static dev.sluice.support.time.Micros.DAY;
+import static dev.sluice.support.time.Micros.MINUTE;
+import static dev.sluice.support.time.Micros.SECOND;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.core.Algorithm;
-import dev.sluice.core.Charge;
-import dev.sluice.core.Charges;
-import dev.sluice.core.Limit;
-import dev.sluice.core.ManualClock;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Reading;
-import dev.sluice.core.Receipt;
-import dev.sluice.core.Sharing;
-import dev.sluice.core.Verdict;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Charges;
+import dev.sluice.engine.decision.Reading;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.rules.limit.Algorithm;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.limit.Mode;
+import dev.sluice.rules.limit.Sharing;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.support.time.ManualClock;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;

@@ -7,7 +7,7 @@ import dev.sluice.Admissions;
 import dev.sluice.Load;
 import dev.sluice.Node;
 import dev.sluice.RedisServer;
-import dev.sluice.core.Micros;
+import dev.sluice.support.time.Micros;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;

@@ -1,16 +1,16 @@
 package dev.sluice.store.lease;
 
 import dev.sluice.Admissions;
-import dev.sluice.core.Algorithm;
-import dev.sluice.core.Charge;
-import dev.sluice.core.Charges;
-import dev.sluice.core.Limit;
-import dev.sluice.core.ManualClock;
-import dev.sluice.core.Micros;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Sharing;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Charges;
+import dev.sluice.rules.limit.Algorithm;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.limit.Mode;
+import dev.sluice.rules.limit.Sharing;
 import dev.sluice.simulation.SimulatedNode;
 import dev.sluice.store.redis.RedisRig;
+import dev.sluice.support.time.ManualClock;
+import dev.sluice.support.time.Micros;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;

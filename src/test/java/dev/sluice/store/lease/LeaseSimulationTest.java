@@ -1,24 +1,24 @@
 package dev.sluice.store.lease;
 
-import static dev.sluice.core.Charges.limit;
-import static dev.sluice.core.Charges.sliding;
-import static dev.sluice.core.Micros.SECOND;
+import static dev.sluice.engine.decision.Charges.limit;
+import static dev.sluice.engine.decision.Charges.sliding;
 import static dev.sluice.store.lease.LeaseSimulation.leased;
+import static dev.sluice.support.time.Micros.SECOND;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.core.Charge;
-import dev.sluice.core.Charges;
-import dev.sluice.core.CounterKey;
-import dev.sluice.core.Limit;
-import dev.sluice.core.Micros;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Permit;
-import dev.sluice.core.Result;
-import dev.sluice.core.Sharing;
-import dev.sluice.core.Verdict;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Charges;
+import dev.sluice.engine.decision.Permit;
+import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.limit.Mode;
+import dev.sluice.rules.limit.Sharing;
 import dev.sluice.simulation.SimulatedNode;
 import dev.sluice.store.redis.RedisRig;
+import dev.sluice.support.time.Micros;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

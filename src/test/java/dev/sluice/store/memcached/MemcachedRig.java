@@ -1,9 +1,9 @@
 package dev.sluice.store.memcached;
 
 import dev.sluice.MemcachedProcess;
-import dev.sluice.core.Charges;
-import dev.sluice.core.Clock;
-import dev.sluice.core.Store;
+import dev.sluice.engine.decision.Charges;
+import dev.sluice.engine.decision.Store;
+import dev.sluice.support.time.Clock;
 import io.netty.channel.nio.NioEventLoopGroup;
 import io.netty.resolver.DefaultAddressResolverGroup;
 import java.time.Duration;

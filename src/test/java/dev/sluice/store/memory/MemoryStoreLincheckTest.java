@@ -2,17 +2,17 @@ package dev.sluice.store.memory;
 
 import static org.jetbrains.lincheck.datastructures.ManagedStrategyGuaranteeKt.forClasses;
 
-import dev.sluice.core.Algorithm;
-import dev.sluice.core.Charge;
-import dev.sluice.core.Charges;
-import dev.sluice.core.CounterKey;
-import dev.sluice.core.CounterSpec;
-import dev.sluice.core.Limit;
-import dev.sluice.core.ManualClock;
-import dev.sluice.core.Mode;
-import dev.sluice.core.Permit;
-import dev.sluice.core.Result;
-import dev.sluice.core.Verdict;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Charges;
+import dev.sluice.engine.decision.Permit;
+import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.rules.limit.Algorithm;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.limit.Mode;
+import dev.sluice.support.time.ManualClock;
 import java.util.List;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;

@@ -1,13 +1,13 @@
 package dev.sluice.store.memory;
 
-import static dev.sluice.core.Charges.admits;
-import static dev.sluice.core.Charges.limit;
-import static dev.sluice.core.Charges.sliding;
+import static dev.sluice.engine.decision.Charges.admits;
+import static dev.sluice.engine.decision.Charges.limit;
+import static dev.sluice.engine.decision.Charges.sliding;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.core.Charges;
-import dev.sluice.core.Limit;
-import dev.sluice.core.ManualClock;
+import dev.sluice.engine.decision.Charges;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.support.time.ManualClock;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.ExecutorService;

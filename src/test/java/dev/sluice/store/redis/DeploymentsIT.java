@@ -9,7 +9,7 @@ import dev.sluice.Node;
 import dev.sluice.Programs;
 import dev.sluice.RedisServer;
 import dev.sluice.StartsServers;
-import dev.sluice.core.CounterKey;
+import dev.sluice.rules.limit.CounterKey;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -10,7 +10,7 @@ import dev.sluice.Load;
 import dev.sluice.Node;
 import dev.sluice.RedisServer;
 import dev.sluice.StartsServers;
-import dev.sluice.core.CounterKey;
+import dev.sluice.rules.limit.CounterKey;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.net.InetAddress;

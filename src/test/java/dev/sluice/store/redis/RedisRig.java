@@ -1,17 +1,17 @@
 package dev.sluice.store.redis;
 
 import dev.sluice.RedisServer;
-import dev.sluice.core.Charges;
-import dev.sluice.core.Clock;
-import dev.sluice.core.ManualClock;
-import dev.sluice.core.Micros;
-import dev.sluice.core.Store;
+import dev.sluice.engine.decision.Charges;
+import dev.sluice.engine.decision.Store;
 import dev.sluice.store.lease.Lender;
 import dev.sluice.store.redis.client.RedisContext;
 import dev.sluice.store.redis.client.Script;
 import dev.sluice.store.redis.client.SlotRouter;
 import dev.sluice.store.shared.SharedCounters;
 import dev.sluice.store.shared.StoreHealth;
+import dev.sluice.support.time.Clock;
+import dev.sluice.support.time.ManualClock;
+import dev.sluice.support.time.Micros;
 import io.vertx.core.Vertx;
 import io.vertx.redis.client.RedisOptions;
 import java.util.List;

@@ -9,7 +9,7 @@ import dev.sluice.Node;
 import dev.sluice.RedisServer;
 import dev.sluice.StartsServers;
 import dev.sluice.Wire;
-import dev.sluice.core.CounterKey;
+import dev.sluice.rules.limit.CounterKey;
 import io.vertx.core.json.JsonObject;
 import java.util.ArrayList;
 import java.util.List;

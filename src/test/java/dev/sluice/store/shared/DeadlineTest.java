@@ -2,8 +2,8 @@ package dev.sluice.store.shared;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.core.ManualClock;
-import dev.sluice.core.Micros;
+import dev.sluice.support.time.ManualClock;
+import dev.sluice.support.time.Micros;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 

@@ -3,12 +3,12 @@ package dev.sluice.store.shared;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.Child;
-import dev.sluice.core.Charge;
-import dev.sluice.core.Charges;
-import dev.sluice.core.ManualClock;
-import dev.sluice.core.Micros;
-import dev.sluice.core.Mode;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Charges;
+import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.support.time.ManualClock;
+import dev.sluice.support.time.Micros;
 import java.lang.ref.WeakReference;
 import java.util.List;
 import org.junit.jupiter.api.Test;

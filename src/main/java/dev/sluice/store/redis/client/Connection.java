@@ -1,8 +1,8 @@
 package dev.sluice.store.redis.client;
 
-import dev.sluice.core.Clock;
 import dev.sluice.store.shared.Deadline;
 import dev.sluice.store.shared.StoreUnavailableException;
+import dev.sluice.support.time.Clock;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.core.Vertx;

@@ -2,7 +2,7 @@ package dev.sluice.store.redis.client;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.util.Words;
+import dev.sluice.support.text.Words;
 import java.net.URI;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;

@@ -1,7 +1,7 @@
 package dev.sluice.store.redis.client;
 
 import dev.sluice.store.shared.StoreUnavailableException;
-import dev.sluice.util.ThrottledLog;
+import dev.sluice.support.tasks.ThrottledLog;
 import io.vertx.core.Future;
 import io.vertx.redis.client.Command;
 import io.vertx.redis.client.Request;

@@ -3,7 +3,7 @@ package dev.sluice.store.redis.client;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.store.shared.StoreHealth;
-import dev.sluice.util.Words;
+import dev.sluice.support.text.Words;
 import java.util.Objects;
 import java.util.concurrent.TimeoutException;
 import java.util.stream.Stream;

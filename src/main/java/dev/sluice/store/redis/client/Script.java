@@ -2,7 +2,7 @@ package dev.sluice.store.redis.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.util.Hashes;
+import dev.sluice.support.io.Hashes;
 import java.util.HexFormat;
 
 /** A Lua script, and the name by which Redis knows it. */

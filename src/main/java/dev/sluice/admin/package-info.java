@@ -1,5 +1,0 @@
-/** What an operator sees: metrics, the admin API and the dashboard. */
-@NullMarked
-package dev.sluice.admin;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** The rate limiting algorithms, as pure functions of a counter's state and the time. */
-@NullMarked
-package dev.sluice.algorithm;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Configuration, wiring and {@code main}. Nothing imports this package. */
-@NullMarked
-package dev.sluice.app;
-
-import org.jspecify.annotations.NullMarked;

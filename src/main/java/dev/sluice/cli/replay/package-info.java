@@ -1,5 +1,0 @@
-/** Plays logged requests to the limiter, and reports what the rules made of them. */
-@NullMarked
-package dev.sluice.cli.replay;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,4 +1,0 @@
-package dev.sluice.core;
-
-/** Names one counter: the id of its rule's {@link CounterSpec}, and its key among that rule's counters. */
-public record CounterId(String specId, CounterKey key) {}

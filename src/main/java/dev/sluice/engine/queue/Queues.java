@@ -1,0 +1,352 @@
+package dev.sluice.engine.queue;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Store;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.rules.Claim;
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.limit.CounterId;
+import dev.sluice.rules.limit.Mode;
+import dev.sluice.rules.request.Request;
+import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.time.Clock;
+import dev.sluice.support.time.Micros;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.function.ToIntFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Holds requests until they fit.
+ *
+ * <p>A waiter stands in the line of the counter that keeps it out longest. Only the front of a line asks the store, when
+ * a timer says that room is due. Each try matches the rules again, so waiters follow a reload. All state here changes in
+ * serial tasks, so there is no lock, and no thread for a waiter.
+ */
+public final class Queues {
+    private static final ThrottledLog LOG = new ThrottledLog(Queues.class);
+
+    /** Room can come early, through a refund or a reset on another node. */
+    private static final long LONGEST_SLEEP = Micros.SECOND;
+
+    private final SerialExecutor serial = new SerialExecutor();
+    private final Map<CounterId, WaitingLine> lines = new ConcurrentHashMap<>();
+    private final AtomicLong tickets = new AtomicLong();
+    private final AtomicInteger waiting = new AtomicInteger();
+    private final Store store;
+    private final Clock clock;
+    private final int maxWaiters;
+    private final ToIntFunction<Request> priorities;
+    private boolean draining;
+
+    public Queues(Store store, Clock clock, int maxWaiters, ToIntFunction<Request> priorities) {
+        this.store = store;
+        this.clock = clock;
+        this.maxWaiters = maxWaiters;
+        this.priorities = priorities;
+    }
+
+    /** Slots count too, because one that is granted after its caller has hung up must be given back. */
+    public static boolean appliesTo(List<Claim> claims) {
+        for (int i = 0; i < claims.size(); i++) {
+            if (claims.get(i).hasQueue() || claims.get(i).rule().metering().inFlight()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /**
+     * Decides a request in its turn. Cancelling the future takes the request out of its line, uncharged.
+     *
+     * @param matchAgain gives the request's claims under the rules in force. If it is null, the request does not wait.
+     * @param patienceMicros unless it is 0, the request may wait this long for any rule, with or without a queue
+     */
+    public CompletableFuture<Decision> admit(
+            List<Claim> claims, @Nullable Supplier<List<Claim>> matchAgain, long patienceMicros) {
+        Waiter waiter = new Waiter(
+                matchAgain == null ? () -> claims : matchAgain,
+                priorityOf(claims),
+                tickets.incrementAndGet(),
+                clock.nowMicros());
+        waiter.leaving = matchAgain == null;
+        waiter.patienceMicros = patienceMicros;
+        if (claims.stream().anyMatch(claim -> lines.containsKey(claim.counter()))) {
+            run(waiter, () -> attempt(waiter, false));
+        } else {
+            // With no line to respect, a request that fits needs no serial task.
+            whenAnswered(waiter, Decision.ask(store, claims, Mode.CONSUME), decision -> {
+                if (decision.verdict() == Verdict.REFUSED) {
+                    run(waiter, () -> onStoreAnswer(waiter, claims, decision, Set.of()));
+                } else {
+                    answer(waiter, decision);
+                }
+            });
+        }
+        return waiter.answer;
+    }
+
+    private int priorityOf(List<Claim> claims) {
+        return claims.isEmpty() ? 0 : priorities.applyAsInt(claims.get(0).request());
+    }
+
+    /** Runs a serial task for a waiter. If the task fails, so does the request, which would otherwise wait for ever. */
+    private void run(Waiter waiter, Runnable task) {
+        serial.execute(() -> {
+            try {
+                task.run();
+            } catch (RuntimeException | Error e) {
+                fail(waiter, e);
+            }
+        });
+    }
+
+    private void whenAnswered(Waiter waiter, CompletableFuture<Decision> decision, Consumer<Decision> action) {
+        var unused = decision.thenAccept(action).exceptionally(failure -> {
+            serial.execute(() -> fail(waiter, Futures.cause(failure)));
+            return null;
+        });
+    }
+
+    private void fail(Waiter waiter, Throwable failure) {
+        if (!waiter.answer.completeExceptionally(failure)) {
+            LOG.error("A queued request failed after it had ended", failure);
+        }
+        leave(waiter, 0);
+    }
+
+    /** Charges the waiter if it is its turn, and otherwise only peeks. {@code called} says that its line has room. */
+    private void attempt(Waiter waiter, boolean called) {
+        if (waiter.asking || waiter.answer.isDone()) {
+            return;
+        }
+        List<Claim> claims = waiter.claims.get();
+        List<Claim> asked = new ArrayList<>(claims.size());
+        Set<CounterId> behindOthers = new HashSet<>();
+        for (Claim claim : claims) {
+            // A request that needs no room takes nothing from those in line.
+            WaitingLine line =
+                    waiter.mayWaitFor(claim) && claim.charge().required() > 0 ? lines.get(claim.counter()) : null;
+            if (line != null && !(called && line == waiter.line) && line.hasAnyoneBefore(waiter)) {
+                behindOthers.add(line.counter);
+                asked.add(Forecast.behind(claim, line.costBefore(waiter)));
+            } else {
+                asked.add(claim);
+            }
+        }
+        ask(waiter, claims, asked, behindOthers);
+    }
+
+    private void ask(Waiter waiter, List<Claim> claims, List<Claim> asked, Set<CounterId> behindOthers) {
+        waiter.asking = true;
+        whenAnswered(
+                waiter,
+                Decision.ask(store, asked, behindOthers.isEmpty() ? Mode.CONSUME : Mode.PEEK),
+                decision -> run(waiter, () -> onStoreAnswer(waiter, claims, decision, behindOthers)));
+    }
+
+    /** {@code behindOthers} has the counters on which others come first. If there are any, the store only peeked. */
+    private void onStoreAnswer(Waiter waiter, List<Claim> claims, Decision decision, Set<CounterId> behindOthers) {
+        waiter.asking = false;
+        if (decision.failed() || (decision.allowed() && behindOthers.isEmpty())) {
+            WaitingLine line = waiter.line;
+            leave(waiter, line != null && line.first() == waiter ? roomIn(line, decision) : 0);
+            answer(waiter, decision);
+            return;
+        }
+        Decision refusal = forecast(waiter, claims, decision, behindOthers);
+        if (refusal.waitMicros() == 0) {
+            // An outage has left out the rules that the others wait for, so nothing stands in the way.
+            ask(waiter, claims, claims, Set.of());
+            return;
+        }
+        long deadline = waiter.deadline(refusal);
+        boolean hopeful =
+                !waiter.leaving && !waiter.answer.isDone() && refusal.waitMicros() <= deadline - clock.nowMicros();
+        if (hopeful && !draining && join(waiter, refusal.refusing().claim(), deadline)) {
+            sleep(requireNonNull(waiter.line), waiter, refusal.waitMicros());
+        } else {
+            leave(waiter, 0);
+            answer(waiter, hopeful && draining ? drained(refusal.refusing().claim()) : refusal);
+        }
+    }
+
+    /** The store's answer as a refusal of the waiter's own claims, with waits that allow for those before it. */
+    private Decision forecast(Waiter waiter, List<Claim> claims, Decision decision, Set<CounterId> behindOthers) {
+        List<Claim> enforced = claims.stream().filter(Claim::isEnforced).toList();
+        List<Receipt> receipts = new ArrayList<>(decision.result().receipts());
+        for (int i = 0; i < receipts.size(); i++) {
+            Claim claim = enforced.get(i);
+            WaitingLine line = lines.get(claim.counter());
+            if (behindOthers.contains(claim.counter())
+                    || (line != null && receipts.get(i).waitMicros() > 0)) {
+                long before = line == null ? 0 : line.costBefore(waiter);
+                receipts.set(
+                        i,
+                        Forecast.lengthen(
+                                receipts.get(i), before + claim.charge().required()));
+            }
+        }
+        return new Decision(enforced, decision.unenforced(), new Result(Verdict.REFUSED, receipts));
+    }
+
+    private static long roomIn(WaitingLine line, Decision decision) {
+        return decision.limits().stream()
+                .filter(limit -> limit.claim().counter().equals(line.counter))
+                .mapToLong(limit -> limit.reading().remaining())
+                .min()
+                .orElse(0);
+    }
+
+    private boolean join(Waiter waiter, Claim claim, long deadline) {
+        WaitingLine line = lines.get(claim.counter());
+        if (line == null || line != waiter.line) {
+            leave(waiter, 0);
+            Rule.Queue queue = claim.rule().refusal().queue();
+            int size = queue == null ? maxWaiters : queue.size();
+            boolean full = waiting.get() >= maxWaiters || (line != null && line.size() >= size);
+            Waiter displaced = full && line != null && line.last().priority < waiter.priority ? line.last() : null;
+            if (full && displaced == null) {
+                return false;
+            }
+            waiter.cost = claim.charge().required();
+            waiter.waitsFor = claim;
+            waiter.line = lines.computeIfAbsent(claim.counter(), WaitingLine::new);
+            waiter.line.add(waiter);
+            waiting.incrementAndGet();
+            if (waiter.timeout == null) {
+                var unused = waiter.answer.exceptionally(hungUp -> {
+                    serial.execute(() -> leave(waiter, 0));
+                    return null;
+                });
+            }
+            if (displaced != null) {
+                leave(displaced, 0);
+                run(displaced, () -> dismiss(displaced));
+            }
+        }
+        cancel(waiter.timeout);
+        // The timer fires just after the deadline, so that room which comes exactly then is given out first.
+        waiter.timeout = clock.schedule(deadline + 1 - clock.nowMicros(), () -> run(waiter, () -> dismiss(waiter)));
+        return true;
+    }
+
+    private void dismiss(Waiter waiter) {
+        waiter.leaving = true;
+        attempt(waiter, false);
+    }
+
+    private void sleep(WaitingLine line, Waiter waiter, long micros) {
+        if (line.first() == waiter) {
+            cancel(line.alarm);
+            line.alarm =
+                    clock.schedule(Math.min(micros, LONGEST_SLEEP), () -> serial.execute(() -> retryFront(line, 0)));
+        }
+    }
+
+    /** Lets as many try at once as there is known to be room for, so that a shared store gets them in one batch. */
+    private void retryFront(WaitingLine line, long room) {
+        line.front(room).forEach(waiter -> run(waiter, () -> attempt(waiter, waiter.line == line)));
+    }
+
+    private void leave(Waiter waiter, long room) {
+        WaitingLine line = waiter.line;
+        if (line == null) {
+            return;
+        }
+        boolean wasFirst = line.first() == waiter;
+        line.remove(waiter);
+        waiter.line = null;
+        waiting.decrementAndGet();
+        cancel(waiter.timeout);
+        if (line.size() == 0) {
+            lines.remove(line.counter);
+            cancel(line.alarm);
+        } else if (wasFirst && !line.first().asking) {
+            retryFront(line, room);
+        }
+    }
+
+    private void answer(Waiter waiter, Decision decision) {
+        if (!waiter.answer.complete(decision)) {
+            // The caller hung up while the store was deciding.
+            LOG.watch(decision.result().permit().cancel(store), "A charge could not be cancelled");
+        }
+    }
+
+    private static void cancel(Clock.@Nullable Timer timer) {
+        if (timer != null) {
+            timer.cancel();
+        }
+    }
+
+    /** Tells the counter's line that there may be room sooner than it expects. */
+    public void wake(CounterId counter) {
+        WaitingLine line = lines.get(counter);
+        if (line != null) {
+            serial.execute(() -> retryFront(line, 0));
+        }
+    }
+
+    /** After a reload, gives each waiter the place that its tier now earns, and lets the front of each line try. */
+    public void followRules() {
+        serial.execute(() -> {
+            List<WaitingLine> all = List.copyOf(lines.values());
+            all.forEach(line -> line.all().forEach(waiter -> run(waiter, () -> reconsider(waiter))));
+            serial.execute(() -> all.forEach(line -> retryFront(line, 0)));
+        });
+    }
+
+    private void reconsider(Waiter waiter) {
+        WaitingLine line = waiter.line;
+        if (line == null) {
+            return;
+        }
+        List<Claim> claims = waiter.claims.get();
+        line.remove(waiter);
+        waiter.priority = priorityOf(claims);
+        line.add(waiter);
+        if (claims.stream()
+                .noneMatch(claim -> waiter.mayWaitFor(claim) && claim.counter().equals(line.counter))) {
+            leave(waiter, 0);
+            attempt(waiter, false);
+        }
+    }
+
+    /** Answers every waiter, and from now on every request that would have waited. */
+    public void drain() {
+        serial.execute(() -> {
+            draining = true;
+            for (WaitingLine line : List.copyOf(lines.values())) {
+                // Starting from the back keeps anybody from being called forward.
+                while (line.size() > 0) {
+                    Waiter waiter = line.last();
+                    leave(waiter, 0);
+                    waiter.answer.complete(drained(requireNonNull(waiter.waitsFor)));
+                }
+            }
+        });
+    }
+
+    private static Decision drained(Claim claim) {
+        return new Decision(List.of(claim), List.of(), Result.failed(Verdict.DRAINING));
+    }
+
+    public int waiting() {
+        return waiting.get();
+    }
+}

@@ -1,0 +1,71 @@
+package dev.sluice.engine.queue;
+
+import dev.sluice.engine.batch.Decision;
+import dev.sluice.rules.Claim;
+import dev.sluice.support.time.Clock;
+import java.util.Comparator;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** A request that may wait. Only {@link Queues} touches it, in its serial tasks. */
+final class Waiter {
+    /** Who goes first. */
+    static final Comparator<Waiter> ORDER =
+            Comparator.<Waiter>comparingInt(waiter -> -waiter.priority).thenComparingLong(waiter -> waiter.ticket);
+
+    /** Matches the request against the rules that are in force. */
+    final Supplier<List<Claim>> claims;
+
+    final long ticket;
+    final long arrivedMicros;
+    final CompletableFuture<Decision> answer = new CompletableFuture<>();
+
+    /** How long its caller asked to wait. If it is 0, the rules' queues decide. */
+    long patienceMicros;
+
+    /** Changes only while the waiter is out of its line. */
+    int priority;
+
+    /** Where it stands, and its cost there. */
+    @Nullable
+    WaitingLine line;
+
+    long cost;
+
+    @Nullable
+    Claim waitsFor;
+
+    Clock.@Nullable Timer timeout;
+
+    /** Whether the store is being asked about it. */
+    boolean asking;
+
+    /** Whether its next answer is final, because it must not wait, was displaced, or has run out of time. */
+    boolean leaving;
+
+    Waiter(Supplier<List<Claim>> claims, int priority, long ticket, long arrivedMicros) {
+        this.claims = claims;
+        this.priority = priority;
+        this.ticket = ticket;
+        this.arrivedMicros = arrivedMicros;
+    }
+
+    boolean mayWaitFor(Claim claim) {
+        return patienceMicros > 0 ? claim.isEnforced() : claim.hasQueue();
+    }
+
+    /** Unless the caller chose a wait, the least patient of the refusing rules sets it. A rule without a queue has no patience. */
+    long deadline(Decision refusal) {
+        if (patienceMicros > 0) {
+            return arrivedMicros + patienceMicros;
+        }
+        return arrivedMicros
+                + refusal.refusingClaims().stream()
+                        .map(claim -> claim.rule().refusal().queue())
+                        .mapToLong(queue -> queue == null ? 0 : queue.waitMicros())
+                        .min()
+                        .orElseThrow();
+    }
+}

@@ -1,0 +1,116 @@
+package dev.sluice.engine.stats;
+
+import dev.sluice.rules.Claim;
+import dev.sluice.rules.limit.CounterKey;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * The counters that refuse most often, in bounded memory (Misra and Gries's summary).
+ *
+ * <p>When the table is full, a newcomer takes one vote from every entry, and those left with none make room. Whoever
+ * has more than one in {@code capacity} of the refusals stays. Counts are exact until the table first fills, and lower
+ * bounds after that.
+ */
+public final class MostRefused {
+    /** The attributes of a counter, and how often it refused. */
+    public record Entry(CounterKey key, Map<String, String> identity, long refusals) {}
+
+    private static final class Tracked {
+        final Map<String, String> identity;
+        final long bytes;
+        final AtomicLong refusals = new AtomicLong(1);
+        long votesLost;
+
+        Tracked(Map<String, String> identity) {
+            this.identity = identity;
+            this.bytes = ENTRY_BYTES
+                    + 2L * identity.values().stream().mapToInt(String::length).sum();
+        }
+    }
+
+    private static final int ENTRY_BYTES = 400;
+    private static final int MAX_ENTRY_BYTES = ENTRY_BYTES + 2 * 1_024;
+
+    private final AtomicLong freeBytes;
+
+    private final int capacity;
+    private volatile Map<CounterKey, Tracked> current = new ConcurrentHashMap<>();
+    private volatile Map<CounterKey, Tracked> previous = Map.of();
+
+    /** Held to change the table. Nobody waits for it: a newcomer that finds it taken goes uncounted. */
+    private final AtomicBoolean changing = new AtomicBoolean();
+
+    /** The tables of all rules share {@code freeBytes}, because there can be very many rules. */
+    MostRefused(int capacity, AtomicLong freeBytes) {
+        this.freeBytes = freeBytes;
+        this.capacity = capacity;
+    }
+
+    void add(Claim claim) {
+        if (capacity == 0) {
+            return;
+        }
+        Map<CounterKey, Tracked> tracked = current;
+        Tracked known = tracked.get(claim.charge().key());
+        if (known != null) {
+            known.refusals.incrementAndGet();
+        } else if (changing.compareAndSet(false, true)) {
+            try {
+                if (tracked.size() < capacity) {
+                    Tracked entry = new Tracked(claim.rule().per().identity(claim.request()));
+                    if (entry.bytes <= Math.min(MAX_ENTRY_BYTES, freeBytes.get())
+                            && tracked.putIfAbsent(claim.charge().key(), entry) == null) {
+                        freeBytes.addAndGet(-entry.bytes);
+                    }
+                } else {
+                    tracked.values().removeIf(entry -> ++entry.votesLost >= entry.refusals.get() && release(entry));
+                }
+            } finally {
+                changing.set(false);
+            }
+        }
+    }
+
+    private boolean release(Tracked entry) {
+        freeBytes.addAndGet(entry.bytes);
+        return true;
+    }
+
+    long bytes() {
+        return Stream.of(previous, current)
+                .flatMap(table -> table.values().stream())
+                .mapToLong(entry -> entry.bytes)
+                .sum();
+    }
+
+    public List<Entry> top(int count) {
+        Map<CounterKey, Entry> entries = Stream.concat(previous.entrySet().stream(), current.entrySet().stream())
+                .map(tracked -> new Entry(
+                        tracked.getKey(),
+                        tracked.getValue().identity,
+                        tracked.getValue().refusals.get()))
+                .collect(Collectors.toMap(
+                        Entry::key,
+                        entry -> entry,
+                        (old, recent) -> new Entry(old.key(), old.identity(), old.refusals() + recent.refusals())));
+        return entries.values().stream()
+                .sorted(Comparator.comparingLong(Entry::refusals)
+                        .reversed()
+                        .thenComparing(entry -> entry.identity().toString()))
+                .limit(count)
+                .toList();
+    }
+
+    /** Forgets the refusals from before the previous call. */
+    void age() {
+        previous = current;
+        current = new ConcurrentHashMap<>();
+    }
+}

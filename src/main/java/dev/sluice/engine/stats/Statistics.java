@@ -1,0 +1,167 @@
+package dev.sluice.engine.stats;
+
+import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Store;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.rules.Claim;
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.limit.Mode;
+import dev.sluice.rules.limit.Sharing;
+import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.text.Words;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Predicate;
+import java.util.logging.Logger;
+import java.util.stream.Stream;
+
+/** Records each decision under the rules that it met, and shows admitted requests to the shadow rules. */
+public final class Statistics {
+    private static final ThrottledLog LOG = new ThrottledLog(Statistics.class);
+
+    private static final ThrottledLog SHORTAGES = new ThrottledLog(Statistics.class);
+
+    /** Hears of everything that is counted, on the thread that counts it. */
+    public interface Listener {
+        void onOutcome(Outcome outcome, Claim claim, Decision decision);
+    }
+
+    private final Store store;
+    private final int trackedClients;
+    private final long trackingBytes = Runtime.getRuntime().maxMemory() / 32;
+    private final AtomicLong freeTrackingBytes = new AtomicLong(trackingBytes);
+    private volatile Listener listener = (outcome, claim, decision) -> {};
+    private final RecentAttributes recentAttributes = new RecentAttributes();
+    private final LongAdder failures = new LongAdder();
+    private volatile Map<String, RuleStats> byRule = Map.of();
+
+    /** {@code trackedClients} is the size of each rule's table of most refused clients. */
+    public Statistics(Store store, int trackedClients) {
+        this.store = store;
+        this.trackedClients = trackedClients;
+    }
+
+    public void listen(Listener only) {
+        listener = only;
+    }
+
+    /** Keeps the figures of the rules that are still in force. */
+    public void follow(RuleSet rules) {
+        Map<String, RuleStats> next = new LinkedHashMap<>();
+        for (Rule rule : rules.rules()) {
+            next.put(
+                    rule.name(),
+                    Objects.requireNonNullElseGet(
+                            byRule.get(rule.name()), () -> new RuleStats(trackedClients, freeTrackingBytes)));
+        }
+        byRule = Collections.unmodifiableMap(next);
+    }
+
+    /** Forgets the refused clients from before the previous call, and frees their room and that of removed rules. */
+    public void ageMostRefused() {
+        List<MostRefused> tables = byRule.values().stream()
+                .flatMap(stats -> Stream.of(stats.mostRefused(false), stats.mostRefused(true)))
+                .toList();
+        tables.forEach(MostRefused::age);
+        freeTrackingBytes.set(
+                trackingBytes - tables.stream().mapToLong(MostRefused::bytes).sum());
+    }
+
+    public void record(Decision decision, Mode mode) {
+        if (decision.failed()) {
+            failures.increment();
+            recordFault(decision);
+            return;
+        }
+        for (int i = 0; i < decision.claims().size(); i++) {
+            if (mode.charges()
+                    && (decision.allowed()
+                            || decision.result().receipts().get(i).waitMicros() > 0)) {
+                count(
+                        decision.allowed() ? Outcome.ALLOWED : Outcome.REFUSED,
+                        decision.claims().get(i),
+                        decision);
+            }
+        }
+        for (int i = 0;
+                decision.allowed()
+                        && mode != Mode.PEEK
+                        && i < decision.unenforced().size();
+                i++) {
+            observe(decision.unenforced().get(i), mode);
+        }
+    }
+
+    /** A fault counts once, under the rule that is most to blame for it. */
+    private void recordFault(Decision decision) {
+        Result.Shortage shortage = decision.result().shortage();
+        Predicate<Claim> toBlame = claim -> shortage != null
+                ? claim.charge().spec().id().equals(shortage.spec().ruleId())
+                : decision.verdict() == Verdict.DRAINING
+                        ? claim.hasQueue()
+                        : claim.charge().spec().sharing().onFailure() == Sharing.OnFailure.DENY;
+        Stream.concat(decision.claims().stream().filter(toBlame), decision.claims().stream())
+                .findFirst()
+                .ifPresent(claim -> {
+                    count(shortage == null ? Outcome.FAILED : Outcome.NO_ROOM, claim, decision);
+                    if (shortage != null) {
+                        SHORTAGES.warn(
+                                () -> "The rule " + Words.quote(claim.rule().name())
+                                        + " has no room for more counters, so some requests get 503");
+                    }
+                });
+    }
+
+    /** Each shadow rule is decided alone, and the request does not wait for it. */
+    private void observe(Claim claim, Mode mode) {
+        CompletableFuture<Void> counted = Decision.askAlone(store, claim, mode).thenAccept(decision -> {
+            if (!decision.failed() && mode.charges()) {
+                count(decision.allowed() ? Outcome.ALLOWED : Outcome.SHADOW_REFUSED, claim, decision);
+            }
+        });
+        LOG.watch(counted, "A shadow rule could not be decided");
+    }
+
+    private void count(Outcome outcome, Claim claim, Decision decision) {
+        RuleStats stats = byRule.get(claim.rule().name());
+        if (stats != null) {
+            stats.add(outcome, claim);
+            if (trackedClients > 0) {
+                recentAttributes.note(claim);
+            }
+            listener.onOutcome(outcome, claim, decision);
+        }
+    }
+
+    /** Notes that a rule was left out of a decision whose outcome Sluice will never learn, and says so once. */
+    public void recordLeftOut(Rule rule) {
+        RuleStats stats = byRule.get(rule.name());
+        if (stats != null && stats.markLeftOut()) {
+            Logger.getLogger(Statistics.class.getName())
+                    .warning("The rule " + Words.quote(rule.name()) + " does not apply to requests from gateways, which"
+                            + " never say how a request ended. Use the proxy or /v1/check for it.");
+        }
+    }
+
+    /** The figures of each rule in force, by name, in the file's order. */
+    public Map<String, RuleStats> byRule() {
+        return byRule;
+    }
+
+    public RecentAttributes recentAttributes() {
+        return recentAttributes;
+    }
+
+    /** How many requests the store could not decide. */
+    public long failures() {
+        return failures.sum();
+    }
+}

@@ -1,5 +1,0 @@
-/** Translates Envoy's rate limit protocol to requests, and decisions back. */
-@NullMarked
-package dev.sluice.grpc;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,4 +1,0 @@
-package dev.sluice.http.server;
-
-/** A gRPC method that is served beside the decision routes. It checks its caller itself, to answer in gRPC's terms. */
-public record GrpcMethod(String path, Route route) {}

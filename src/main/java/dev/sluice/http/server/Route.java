@@ -1,7 +1,0 @@
-package dev.sluice.http.server;
-
-/** The logic of one route, whichever transport carries its requests. */
-public interface Route {
-    /** Answers the call, now or later. This does not throw. */
-    void serve(HttpCall call);
-}

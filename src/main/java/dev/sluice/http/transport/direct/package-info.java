@@ -1,5 +1,0 @@
-/** Serves the decision routes straight from Netty's decoders, without the router. */
-@NullMarked
-package dev.sluice.http.transport.direct;
-
-import org.jspecify.annotations.NullMarked;

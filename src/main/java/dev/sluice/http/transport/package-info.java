@@ -1,5 +1,0 @@
-/** Works on connections and event loops beneath Vert.x, above all to bound what a peer can make Sluice hold. */
-@NullMarked
-package dev.sluice.http.transport;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Turns a request's credentials into attributes, with jose4j for signed tokens. */
-@NullMarked
-package dev.sluice.identity;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** The one path of a decision: match the rules, queue if needed, ask the store, and record the outcome. */
-@NullMarked
-package dev.sluice.limiter;
-
-import org.jspecify.annotations.NullMarked;

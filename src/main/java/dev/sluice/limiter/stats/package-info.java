@@ -1,5 +1,0 @@
-/** Counts what each rule has decided, for metrics, the dashboard and replay. */
-@NullMarked
-package dev.sluice.limiter.stats;
-
-import org.jspecify.annotations.NullMarked;

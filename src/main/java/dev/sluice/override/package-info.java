@@ -1,5 +1,0 @@
-/** Overrides that are made through the admin API, and kept in the shared store or the state directory. */
-@NullMarked
-package dev.sluice.override;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Forwards the admitted HTTP requests and TCP connections to a backend. */
-@NullMarked
-package dev.sluice.proxy;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,29 @@
+package dev.sluice.rules.limit;
+
+/**
+ * How the nodes share one rule's counters.
+ *
+ * @param overdraft how far below zero a node may go while its lease is being refilled
+ * @param regional whether each counter is used by the nodes of one region only
+ * @param slots whether the charges are slots of requests in flight, which any node may give back at any moment
+ */
+public record Sharing(Sync sync, long overdraft, OnFailure onFailure, boolean regional, boolean slots) {
+    public static final Sharing DEFAULT = new Sharing(Sync.EXACT, 0, OnFailure.LOCAL, false);
+
+    public Sharing(Sync sync, long overdraft, OnFailure onFailure, boolean regional) {
+        this(sync, overdraft, onFailure, regional, false);
+    }
+
+    /** Whether the shared store decides each admission, or lends tokens in batches. */
+    public enum Sync {
+        EXACT,
+        LEASE
+    }
+
+    /** What a node does while the shared store is away. */
+    public enum OnFailure {
+        LOCAL,
+        ALLOW,
+        DENY
+    }
+}

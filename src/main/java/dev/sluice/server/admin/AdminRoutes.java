@@ -1,0 +1,117 @@
+package dev.sluice.server.admin;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.engine.node.Engine;
+import dev.sluice.http.HeaderWarnings;
+import dev.sluice.http.Problem;
+import dev.sluice.http.RequestHead;
+import dev.sluice.http.RequestReader;
+import dev.sluice.rules.identity.Credentials;
+import dev.sluice.rules.request.Address;
+import dev.sluice.server.admin.report.Reports;
+import dev.sluice.support.time.Micros;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpMethod;
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.core.http.HttpServerResponse;
+import io.vertx.core.json.JsonObject;
+import io.vertx.ext.web.RoutingContext;
+import java.security.MessageDigest;
+import java.util.function.Supplier;
+
+/**
+ * Everything under {@code /admin}. One handler sees every spelling of every path, and all but the page needs the token.
+ */
+public final class AdminRoutes {
+    private static final Problem NO_TOKEN = new Problem(401, "Send sluice.admin-token as a bearer token");
+    private static final Problem GUESSING = new Problem(429, "Too many wrong tokens have come from this address");
+
+    private final byte[] token;
+    private final RulesView rules;
+    private final Reports reports;
+    private final Counters counters;
+    private final OverrideRoutes overrides;
+    private final Dashboard dashboard = new Dashboard();
+
+    private final RequestReader reader;
+    private final WrongTokens wrongTokens;
+
+    public AdminRoutes(String token, Engine node, Reports reports, RequestReader reader, HeaderWarnings warnings) {
+        this.reader = reader;
+        this.wrongTokens = new WrongTokens(node.clock());
+        this.token = token.getBytes(UTF_8);
+        this.reports = reports;
+        this.counters = new Counters(node.limiter(), node.clock());
+        this.overrides = new OverrideRoutes(node.overrides());
+        this.rules = new RulesView(node, warnings);
+    }
+
+    public void handle(RoutingContext http) {
+        String path = http.normalizedPath().replaceFirst("/$", "");
+        HttpServerResponse response =
+                http.response().putHeader("Cache-Control", "no-store").putHeader("X-Content-Type-Options", "nosniff");
+        boolean get = http.request().method().equals(HttpMethod.GET);
+        if (get && dashboard.serve(path, response)) {
+            return;
+        }
+        RequestHead head = reader.head(http.request());
+        Address address = reader.address(head);
+        long waitMicros = wrongTokens.waitMicros(address);
+        if (waitMicros > 0) {
+            GUESSING.send(response.putHeader("Retry-After", Long.toString(Micros.ceilSeconds(waitMicros))));
+            return;
+        } else if (!authorized(http.request())) {
+            if (http.request().getHeader("Authorization") != null) {
+                wrongTokens.add(address);
+            }
+            NO_TOKEN.send(response.putHeader("WWW-Authenticate", "Bearer"));
+            return;
+        }
+        if (path.equals(OverrideRoutes.PATH) || path.startsWith(OverrideRoutes.PATH + "/")) {
+            overrides.handle(http, head, path);
+            return;
+        }
+        switch (http.request().method() + " " + path) {
+            case "GET /admin/api/rules" -> offTheLoop(http, rules::json);
+            case "GET /admin/api/status" -> {
+                String node = http.request().getParam("node");
+                offTheLoop(http, () -> reports.status(node));
+            }
+            case "GET /admin/api/lookup" -> {
+                CounterQuery query = CounterQuery.of(http);
+                offTheLoop(http, () -> counters.lookUp(query));
+            }
+            case "GET /admin/api/counters" -> counters.read(http);
+            case "DELETE /admin/api/counters" -> counters.reset(http);
+            default ->
+                Problem.of(path.matches("/admin/api/(rules|status|lookup|counters)") ? 405 : 404)
+                        .send(response);
+        }
+    }
+
+    /** Forgets old wrong tokens. Call it now and then, from one thread. */
+    public void sweep() {
+        wrongTokens.sweep();
+    }
+
+    /** The comparison takes a time that depends only on the length of what was sent. */
+    private boolean authorized(HttpServerRequest request) {
+        String sent = Credentials.bearer(request.getHeader("Authorization"));
+        return sent != null && MessageDigest.isEqual(sent.getBytes(ISO_8859_1), token);
+    }
+
+    /** For answers that grow with the number of rules, or wait for the store. */
+    static void offTheLoop(RoutingContext http, Supplier<JsonObject> view) {
+        http.vertx()
+                .executeBlocking(() -> view.get().toBuffer(), false)
+                .onFailure(http::fail)
+                .onSuccess(json -> send(http, json));
+    }
+
+    static void send(RoutingContext http, Buffer json) {
+        var unused =
+                http.response().putHeader("Content-Type", "application/json").end(json);
+    }
+}

@@ -1,0 +1,84 @@
+package dev.sluice.server.admin;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.http.Problem;
+import dev.sluice.http.RequestHead;
+import dev.sluice.http.VertxRequester;
+import dev.sluice.rules.override.Overrides;
+import dev.sluice.server.transport.RouterCall;
+import dev.sluice.store.shared.StoreUnavailableException;
+import dev.sluice.support.text.Words;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpMethod;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import io.vertx.ext.web.RoutingContext;
+import java.io.UncheckedIOException;
+
+/** Makes, lists and ends overrides. */
+final class OverrideRoutes {
+    static final String PATH = "/admin/api/overrides";
+
+    private static final Problem UNKNOWN = new Problem(404, "No override has that id");
+    private static final Problem STORE_AWAY = new Problem(
+            503, "The store is unavailable, so overrides cannot be changed. Check the list when it is back");
+
+    private final Overrides overrides;
+
+    OverrideRoutes(Overrides overrides) {
+        this.overrides = overrides;
+    }
+
+    void handle(RoutingContext http, RequestHead head, String path) {
+        HttpMethod method = http.request().method();
+        if (path.equals(PATH) && method.equals(HttpMethod.GET)) {
+            AdminRoutes.offTheLoop(http, this::list);
+        } else if (path.equals(PATH) && method.equals(HttpMethod.POST)) {
+            new RouterCall(http, head).readJson(body -> make(http, body));
+        } else if (!path.equals(PATH) && method.equals(HttpMethod.DELETE)) {
+            end(http, path.substring(PATH.length() + 1));
+        } else {
+            Problem.of(405).send(http.response().putHeader("Allow", path.equals(PATH) ? "GET, POST" : "DELETE"));
+        }
+    }
+
+    private JsonObject list() {
+        return new JsonObject()
+                .put(
+                        "overrides",
+                        new JsonArray(overrides.standings().stream()
+                                .map(standing -> standing.override().toJson().put("problem", standing.problem()))
+                                .toList()))
+                .put("kept", overrides.areKept());
+    }
+
+    private void make(RoutingContext http, byte[] body) {
+        VertxRequester.of(http)
+                .await(overrides.make(body).copy(), failure -> problem(failure).send(http.response()), made -> {
+                    http.response().setStatusCode(201).putHeader("Location", PATH + "/" + made.id());
+                    AdminRoutes.send(http, Buffer.buffer(made.toJson().toString()));
+                });
+    }
+
+    private void end(RoutingContext http, String id) {
+        VertxRequester.of(http)
+                .await(overrides.end(id).copy(), failure -> problem(failure).send(http.response()), ended -> {
+                    if (ended) {
+                        var unused = http.response().setStatusCode(204).end();
+                    } else {
+                        UNKNOWN.send(http.response());
+                    }
+                });
+    }
+
+    private static Problem problem(Throwable failure) {
+        if (failure instanceof UncheckedIOException disk) {
+            return new Problem(
+                    503,
+                    "Nothing was changed, because the state directory cannot be written: "
+                            + Words.of(requireNonNull(disk.getCause())));
+        }
+        return StoreUnavailableException.isCauseOf(failure) ? STORE_AWAY : Problem.of(failure);
+    }
+}

@@ -1,0 +1,105 @@
+package dev.sluice.server.admin;
+
+import dev.sluice.engine.node.Engine;
+import dev.sluice.engine.stats.RuleStats;
+import dev.sluice.http.HeaderWarnings;
+import dev.sluice.rules.Resets;
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.Warning;
+import dev.sluice.rules.file.RulesFile;
+import dev.sluice.support.text.Words;
+import dev.sluice.support.time.Micros;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.util.AbstractList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The rules in force, as the admin API shows them. */
+final class RulesView {
+    private static final int LISTED = 50;
+
+    private final Engine engine;
+
+    private final HeaderWarnings headerWarnings;
+
+    RulesView(Engine engine, HeaderWarnings headerWarnings) {
+        this.headerWarnings = headerWarnings;
+        this.engine = engine;
+    }
+
+    JsonObject json() {
+        RuleSet rules = engine.limiter().rules();
+        RulesFile file = engine.rulesFile();
+        RulesFile.Failure failure = file == null ? null : file.failure();
+        return new JsonObject()
+                .put("file", file == null ? null : file.path().toString())
+                .put("rules", new JsonArray(described(rules.rules())))
+                .put(
+                        "warnings",
+                        array(Stream.concat(
+                                headerWarnings.current().stream(),
+                                rules.warnings().stream().map(Warning::text))))
+                .put(
+                        "failedReload",
+                        failure == null
+                                ? null
+                                : new JsonObject()
+                                        .put("at", failure.at().toString())
+                                        .put(
+                                                "mistakes",
+                                                array(failure.mistakes().stream()
+                                                        .limit(LISTED))));
+    }
+
+    /** Each rule is described only while it is being written, because all the descriptions together can fill the heap. */
+    private List<JsonObject> described(List<Rule> rules) {
+        return new AbstractList<>() {
+            @Override
+            public JsonObject get(int index) {
+                return rule(rules.get(index));
+            }
+
+            @Override
+            public int size() {
+                return rules.size();
+            }
+        };
+    }
+
+    private JsonObject rule(Rule rule) {
+        RuleStats stats = engine.limiter().statistics().byRule().get(rule.name());
+        Rule.Queue queue = rule.refusal().queue();
+        Resets resets = rule.terms().resets().base();
+        return new JsonObject()
+                .put("name", rule.name())
+                .put("match", rule.scope().match().text())
+                .put(
+                        "except",
+                        rule.scope().except() == null
+                                ? null
+                                : rule.scope().except().text())
+                .put("per", array(rule.per().attributes().stream()))
+                .put("selectors", array(rule.selectors().stream()))
+                .put("algorithm", rule.algorithmName())
+                .put("limits", array(rule.limits().stream().map(rule::describe)))
+                .put("resets", resets.equals(Resets.NONE) ? null : resets.toString())
+                .put("overrides", array(rule.overrides().limit(LISTED)))
+                .put("shadow", rule.spec().shadow())
+                .put("leftOutAtGateways", stats != null && stats.wasLeftOut())
+                .put("sync", Words.of(rule.spec().sharing().sync()))
+                .put("onStoreFailure", Words.of(rule.spec().sharing().onFailure()))
+                .put(
+                        "queue",
+                        queue == null
+                                ? null
+                                : new JsonObject()
+                                        .put("waitMs", queue.waitMicros() / Micros.MILLI)
+                                        .put("size", queue.size()));
+    }
+
+    private static JsonArray array(Stream<?> items) {
+        return new JsonArray(items.toList());
+    }
+}

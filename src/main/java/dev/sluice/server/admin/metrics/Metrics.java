@@ -1,0 +1,141 @@
+package dev.sluice.server.admin.metrics;
+
+import dev.sluice.engine.Limiter;
+import dev.sluice.engine.node.Engine;
+import dev.sluice.rules.file.RulesFile;
+import dev.sluice.rules.identity.Rejection;
+import dev.sluice.server.audit.DecisionLog;
+import dev.sluice.server.transport.Connections;
+import dev.sluice.store.lease.Leases;
+import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.store.redis.RedisBackend;
+import dev.sluice.store.shared.Fleet;
+import dev.sluice.store.shared.StoreHealth;
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.Timer;
+import io.micrometer.prometheus.PrometheusMeterRegistry;
+import io.quarkus.arc.properties.UnlessBuildProperty;
+import io.quarkus.runtime.StartupEvent;
+import jakarta.enterprise.event.Observes;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+
+/**
+ * Shows Prometheus the figures that the node keeps anyway, so a request pays nothing more. No label comes from a request.
+ */
+@Singleton
+@UnlessBuildProperty(name = "quarkus.micrometer.enabled", stringValue = "false", enableIfMissing = true)
+class Metrics {
+    private final PrometheusMeterRegistry registry;
+    private final Engine node;
+
+    private final Connections connections;
+    private final Optional<DecisionLog> decisionLog;
+
+    Metrics(PrometheusMeterRegistry registry, Engine node, Connections connections, Optional<DecisionLog> decisionLog) {
+        this.decisionLog = decisionLog;
+        this.connections = connections;
+        this.registry = registry;
+        this.node = node;
+    }
+
+    void register(@Observes StartupEvent event) {
+        Limiter limiter = node.limiter();
+        MemoryStore memory = node.memory();
+        RulesFile file = node.rulesFile();
+        Runtime runtime = Runtime.getRuntime();
+        registry.getPrometheusRegistry().register(new DecisionCounts(limiter.statistics()));
+        counter(
+                "failures",
+                "Requests that got 503 because memory was full, the store was away or the node was stopping",
+                limiter.statistics()::failures);
+        Stream.of(Rejection.values())
+                .forEach(reason -> FunctionCounter.builder("sluice.tokens.rejected", node.credentials(), credentials ->
+                                (double) credentials.rejected(reason))
+                        .description("Signed tokens that were not accepted")
+                        .tag("reason", reason.label())
+                        .register(registry));
+        gauge("counters", "Counters in this node's memory", memory::counters);
+        gauge("memory.used.bytes", "The memory that this node's counters hold", memory::usedBytes);
+        gauge("memory.budget.bytes", "The memory that counters may hold: sluice.max-memory", memory::maxBytes);
+        gauge(
+                "heap.used.bytes",
+                "The heap in use, garbage included",
+                () -> runtime.totalMemory() - runtime.freeMemory());
+        Optional.ofNullable(node.journal())
+                .ifPresent(saved -> gauge(
+                        "state.failing",
+                        "1 while counters cannot be saved in sluice.state-dir",
+                        () -> saved.isFailing() ? 1 : 0));
+        decisionLog.ifPresent(log ->
+                counter("decision.log.dropped", "Refusals and faults that the decision log left out", log::dropped));
+        gauge("connections", "Open connections", connections::count);
+        gauge("connections.capacity", "How many connections may be open", connections::capacity);
+        gauge("connections.held.bytes", "The memory that requests and unread answers hold", connections::heldBytes);
+        counter("connections.dropped", "Connections that were closed to keep within a cap", connections::dropped);
+        gauge("queue.waiters", "Requests that wait in a queue", limiter::waiting);
+        gauge("queue.capacity", "How many requests may wait: sluice.max-waiters", limiter.options()::maxWaiters);
+        counter(
+                "reload.failures",
+                "Edits of the rules file that were not applied",
+                () -> file == null ? 0 : file.failures());
+        gauge(
+                "rules.stale",
+                "1 while the rules file has an edit that was not applied",
+                () -> file != null && file.failure() != null ? 1 : 0);
+        Fleet fleet = node.fleet();
+        if (fleet != null) {
+            register(fleet);
+        }
+        if (fleet != null && fleet.backend() instanceof RedisBackend redis) {
+            register(redis.leases());
+        }
+    }
+
+    private void register(Leases leases) {
+        gauge("leases", "Counters of which this node has a lease", leases::count);
+        gauge("lease.held.tokens", "Leased tokens that are not yet spent", leases::heldTokens);
+        counter("lease.spent.tokens", "Leased tokens that were spent", leases::spentTokens);
+        counter("lease.renewals", "Calls to Redis for leases", leases::renewals);
+    }
+
+    private void register(Fleet fleet) {
+        StoreHealth health = fleet.health();
+        gauge("store.fallback", "1 while a server of the shared store is away", () -> health.allUp() ? 0 : 1);
+        gauge(
+                "store.evicts",
+                "1 if the shared store may evict counters",
+                () -> health.servers().stream().anyMatch(StoreHealth.Server::evicts) ? 1 : 0);
+        counter("store.fallback.decisions", "Decisions made by on-store-failure", fleet::fallbackDecisions);
+        counter("store.repeated.refusals", "Refusals repeated without asking the shared store", fleet::cachedRefusals);
+        gauge("nodes", "Nodes last seen in the shared store", fleet::nodes);
+        gauge("share.ratio", "This node's share of a limit while the shared store is away", fleet::share);
+
+        Timer latency = Timer.builder("sluice.store.latency")
+                .description(
+                        "The round trip of an answered call to the shared store, which carries a batch of decisions")
+                .serviceLevelObjectives(
+                        LongStream.of(250, 500, 1_000, 2_500, 5_000, 10_000, 25_000, 50_000, 100_000, 250_000)
+                                .mapToObj(micros -> Duration.ofNanos(1_000 * micros))
+                                .toArray(Duration[]::new))
+                .register(registry);
+        health.onLatency(nanos -> latency.record(nanos, TimeUnit.NANOSECONDS));
+    }
+
+    private void gauge(String name, String description, Supplier<Number> value) {
+        Gauge.builder("sluice." + name, value).description(description).register(registry);
+    }
+
+    private void counter(String name, String description, LongSupplier value) {
+        FunctionCounter.builder("sluice." + name, this, self -> (double) value.getAsLong())
+                .description(description)
+                .register(registry);
+    }
+}

@@ -1,0 +1,5 @@
+/** The Prometheus metrics. */
+@NullMarked
+package dev.sluice.server.admin.metrics;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,65 @@
+package dev.sluice.server.admin.report;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.ByteBuffer;
+import java.security.GeneralSecurityException;
+import java.security.SecureRandom;
+import java.util.Base64;
+import javax.crypto.AEADBadTagException;
+import javax.crypto.Cipher;
+import javax.crypto.SecretKey;
+import javax.crypto.SecretKeyFactory;
+import javax.crypto.spec.GCMParameterSpec;
+import javax.crypto.spec.PBEKeySpec;
+import javax.crypto.spec.SecretKeySpec;
+import org.jspecify.annotations.Nullable;
+
+/** Encrypts the clients' names in a report with a key from the admin token, so that the shared store never sees them. */
+final class NameCipher {
+    private static final int NONCE_BYTES = 12;
+
+    /** Slows down anyone who reads the store and tries to guess the token. */
+    private static final int ITERATIONS = 50_000;
+
+    private final SecureRandom random = new SecureRandom();
+    private final String token;
+    private volatile @Nullable SecretKey key;
+
+    NameCipher(String token) {
+        this.token = token;
+    }
+
+    String encrypt(String text) throws GeneralSecurityException {
+        byte[] nonce = new byte[NONCE_BYTES];
+        random.nextBytes(nonce);
+        byte[] sealed = cipher(Cipher.ENCRYPT_MODE, nonce).doFinal(text.getBytes(UTF_8));
+        return Base64.getEncoder()
+                .encodeToString(ByteBuffer.allocate(NONCE_BYTES + sealed.length)
+                        .put(nonce)
+                        .put(sealed)
+                        .array());
+    }
+
+    /** Throws {@link AEADBadTagException} for the text of a node with another token. */
+    String decrypt(String text) throws GeneralSecurityException {
+        byte[] bytes = Base64.getDecoder().decode(text);
+        return new String(
+                cipher(Cipher.DECRYPT_MODE, bytes).doFinal(bytes, NONCE_BYTES, bytes.length - NONCE_BYTES), UTF_8);
+    }
+
+    private Cipher cipher(int mode, byte[] nonce) throws GeneralSecurityException {
+        if (key == null) {
+            PBEKeySpec password =
+                    new PBEKeySpec(token.toCharArray(), "sluice reports".getBytes(UTF_8), ITERATIONS, 256);
+            key = new SecretKeySpec(
+                    SecretKeyFactory.getInstance("PBKDF2WithHmacSHA256")
+                            .generateSecret(password)
+                            .getEncoded(),
+                    "AES");
+        }
+        Cipher cipher = Cipher.getInstance("AES/GCM/NoPadding");
+        cipher.init(mode, key, new GCMParameterSpec(128, nonce, 0, NONCE_BYTES));
+        return cipher;
+    }
+}

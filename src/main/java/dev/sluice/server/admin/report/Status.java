@@ -1,0 +1,110 @@
+package dev.sluice.server.admin.report;
+
+import dev.sluice.engine.stats.Outcome;
+import dev.sluice.store.shared.Fleet;
+import io.vertx.core.json.JsonArray;
+import io.vertx.core.json.JsonObject;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BinaryOperator;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Adds up the reports of several nodes. Their series all end at the present, so the nodes' clocks need not agree. */
+final class Status {
+    private Status() {}
+
+    /** The first report is this node's own. With {@code node} given, only that node's report is counted. */
+    static JsonObject of(List<JsonObject> all, @Nullable String node, @Nullable Fleet fleet) {
+        List<JsonObject> reports = all.stream()
+                .filter(report -> node == null || node.equals(report.getString("id")))
+                .toList();
+        JsonObject status = new JsonObject()
+                .put("self", all.get(0).getString("id"))
+                .put(
+                        "nodes",
+                        new JsonArray(all.stream()
+                                .map(report -> new JsonObject()
+                                        .put("id", report.getString("id"))
+                                        .put("name", report.getString("name"))
+                                        .put("region", report.getString("region"))
+                                        .put(
+                                                "memoryUsed",
+                                                report.getDouble("usedBytes") / report.getDouble("budgetBytes")))
+                                .sorted(Comparator.comparing(report -> report.getString("name")))
+                                .toList()))
+                .put("store", fleet == null ? null : store(fleet))
+                .put("rules", merged(reports, "rules", rule -> rule.getString("name"), Status::addTraffic))
+                .put(
+                        "mostRefused",
+                        merged(
+                                reports,
+                                "mostRefused",
+                                entry -> entry.getString("id") + entry.getString("rule"),
+                                (one, other) -> one.put("refused", one.getLong("refused") + other.getLong("refused"))));
+        for (String figure : List.of("counters", "usedBytes", "budgetBytes", "waiting", "failures")) {
+            status.put(
+                    figure,
+                    reports.stream().mapToLong(report -> report.getLong(figure)).sum());
+        }
+        return status;
+    }
+
+    private static JsonArray merged(
+            List<JsonObject> reports, String list, Function<JsonObject, String> key, BinaryOperator<JsonObject> sum) {
+        Map<String, JsonObject> items = new LinkedHashMap<>();
+        for (JsonObject report : reports) {
+            JsonArray own = report.getJsonArray(list);
+            IntStream.range(0, own.size())
+                    .mapToObj(own::getJsonObject)
+                    .forEach(item -> items.merge(key.apply(item), item, sum));
+        }
+        return new JsonArray(List.copyOf(items.values()));
+    }
+
+    private static JsonObject addTraffic(JsonObject one, JsonObject other) {
+        JsonObject totals = one.getJsonObject("totals");
+        JsonObject series = one.getJsonObject("series");
+        for (Outcome outcome : History.OUTCOMES) {
+            String label = outcome.label();
+            totals.put(
+                    label, totals.getLong(label) + other.getJsonObject("totals").getLong(label));
+            series.put(
+                    label,
+                    addSeries(
+                            series.getJsonArray(label),
+                            other.getJsonObject("series").getJsonArray(label)));
+        }
+        return one;
+    }
+
+    private static JsonArray addSeries(JsonArray one, JsonArray other) {
+        int length = Math.max(one.size(), other.size());
+        return new JsonArray(IntStream.range(0, length)
+                .mapToObj(i -> fromEnd(one, length - i) + fromEnd(other, length - i))
+                .toList());
+    }
+
+    private static long fromEnd(JsonArray series, int steps) {
+        return steps > series.size() ? 0 : series.getLong(series.size() - steps);
+    }
+
+    private static JsonObject store(Fleet fleet) {
+        return new JsonObject()
+                .put("product", fleet.health().product())
+                .put("nodes", fleet.nodes())
+                .put("share", fleet.share())
+                .put(
+                        "servers",
+                        new JsonArray(fleet.health().servers().stream()
+                                .map(server -> new JsonObject()
+                                        .put("address", server.address())
+                                        .put("fault", server.fault())
+                                        .put("evictionPolicy", server.evictionPolicy())
+                                        .put("evicts", server.evicts()))
+                                .toList()));
+    }
+}

@@ -1,0 +1,88 @@
+package dev.sluice.server.app;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.engine.node.Engine;
+import dev.sluice.http.HeaderWarnings;
+import dev.sluice.http.RequestReader;
+import dev.sluice.rules.file.RulesFile;
+import dev.sluice.server.admin.AdminRoutes;
+import dev.sluice.server.admin.metrics.Scrapers;
+import dev.sluice.server.admin.report.Reports;
+import dev.sluice.store.shared.Fleet;
+import dev.sluice.support.tasks.Worker;
+import dev.sluice.support.text.Words;
+import dev.sluice.support.time.Micros;
+import io.quarkus.runtime.StartupEvent;
+import io.quarkus.vertx.http.HttpServerStart;
+import io.vertx.ext.web.Router;
+import jakarta.enterprise.event.Observes;
+import jakarta.enterprise.event.ObservesAsync;
+import jakarta.enterprise.inject.Produces;
+import jakarta.inject.Singleton;
+import org.eclipse.microprofile.config.inject.ConfigProperty;
+import org.jboss.logging.Logger;
+
+/** Sets up what an operator sees: the admin routes, access to the metrics, and the line that announces start-up. */
+@Singleton
+class AdminBeans {
+    private static final Logger LOG = Logger.getLogger("dev.sluice");
+
+    private final Engine node;
+
+    AdminBeans(Engine node) {
+        this.node = node;
+    }
+
+    @Produces
+    @Singleton
+    Scrapers scrapers(Settings settings) {
+        return new Scrapers(HttpBeans.ranges("sluice.scrapers", settings.scrapers()));
+    }
+
+    /** Checks the setting before the port opens. */
+    void start(@Observes StartupEvent event, Scrapers scrapers) {}
+
+    /** Without a token nothing is mounted, so all of {@code /admin} is 404. A node still reports to the rest of its fleet. */
+    void mount(
+            @Observes Router router,
+            Settings settings,
+            RequestReader reader,
+            HeaderWarnings warnings,
+            @ConfigProperty(name = "quarkus.http.port", defaultValue = "8080") int port) {
+        // A secret that comes from a file usually ends in a newline.
+        String token = settings.adminToken()
+                .map(String::strip)
+                .filter(text -> !text.isEmpty())
+                .orElse(null);
+        if (token == null && node.fleet() == null) {
+            return;
+        }
+        Reports reports = new Reports(node, requireNonNullElse(System.getenv("HOSTNAME"), "node") + ":" + port, token);
+        node.worker("sluice-history").every(Micros.SECOND, reports::record);
+        Worker thread = node.worker("sluice-admin").every(Micros.SECOND, reports::share);
+        if (token != null) {
+            AdminRoutes routes = new AdminRoutes(token, node, reports, reader, warnings);
+            thread.every(Micros.SECOND, routes::sweep);
+            router.route("/admin/*").handler(routes::handle);
+        }
+    }
+
+    void announce(@ObservesAsync HttpServerStart server, Settings settings) {
+        int rules = node.limiter().rules().rules().size();
+        RulesFile file = node.rulesFile();
+        Fleet fleet = node.fleet();
+        LOG.infof(
+                "Sluice is limiting on port %d with %s; counters are in %s%s",
+                server.options().getPort(),
+                file == null
+                        ? "the built-in rule (3/10s for each client)"
+                        : rules
+                                + (rules == 1 ? " rule from " : " rules from ")
+                                + Words.printable(file.path().toString()),
+                fleet == null
+                        ? "memory (up to " + (node.memory().maxBytes() >> 20) + "M)"
+                        : fleet.backend().description(),
+                settings.adminToken().isPresent() ? "; the dashboard is at /admin" : "");
+    }
+}

@@ -1,0 +1,47 @@
+package dev.sluice.server.app;
+
+import dev.sluice.http.Problem;
+import dev.sluice.http.filter.Guard;
+import dev.sluice.rules.request.Address;
+import dev.sluice.rules.request.AddressRanges;
+import dev.sluice.server.route.DataResource;
+import dev.sluice.server.transport.LongHeaders;
+import io.vertx.core.http.HttpServerRequest;
+import java.util.List;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides who may use {@code /data}. It believes any name and spends the same counters as real traffic, so a node that
+ * has real work keeps it from strangers.
+ */
+final class DataAccess implements Guard.OwnResource {
+    private static final Problem DENIED =
+            new Problem(403, "This address is not in sluice.callers or sluice.trusted-proxies");
+
+    private final AddressRanges loopback = new AddressRanges(List.of("127.0.0.0/8", "::1"));
+    private final boolean open;
+    private final Predicate<@Nullable Address> trusted;
+
+    DataAccess(Settings settings, Predicate<@Nullable Address> trusted) {
+        this.open = settings.rules().isEmpty()
+                && settings.upstream().isEmpty()
+                && settings.tcp().isEmpty();
+        this.trusted = trusted;
+    }
+
+    @Override
+    public Class<?> type() {
+        return DataResource.class;
+    }
+
+    @Override
+    public @Nullable Problem denial(@Nullable Address peer) {
+        return open || loopback.contains(peer) || trusted.test(peer) ? null : DENIED;
+    }
+
+    @Override
+    public void beforeWaiting(HttpServerRequest request) {
+        LongHeaders.drop(request);
+    }
+}

@@ -1,0 +1,71 @@
+package dev.sluice.server.app;
+
+import dev.sluice.engine.Limiter;
+import dev.sluice.engine.node.Engine;
+import dev.sluice.engine.node.Storage;
+import dev.sluice.http.RequestReader;
+import dev.sluice.rules.file.RuleSetReader;
+import dev.sluice.support.time.Clock;
+import dev.sluice.support.time.SystemClock;
+import io.quarkus.arc.DefaultBean;
+import io.quarkus.runtime.ShutdownDelayInitiatedEvent;
+import io.quarkus.runtime.ShutdownEvent;
+import io.quarkus.runtime.StartupEvent;
+import jakarta.annotation.PreDestroy;
+import jakarta.enterprise.event.Observes;
+import jakarta.enterprise.inject.Produces;
+import jakarta.inject.Singleton;
+
+/** Builds the engine from the settings, and starts and stops it with the server. */
+@Singleton
+class EngineBeans {
+    private static final int TRACKED_CLIENTS = 128;
+
+    private final SystemClock systemClock = new SystemClock();
+
+    @Produces
+    @Singleton
+    @DefaultBean
+    Clock clock() {
+        return systemClock;
+    }
+
+    @Produces
+    @Singleton
+    Engine engine(Settings settings, StorageSettings storageSettings, Clock clock) {
+        Setting.require(settings.maxWaiters() >= 0, "sluice.max-waiters", "at least 0");
+        // Only the dashboard shows who is refused, so without it no name is kept.
+        var options = new Limiter.Options(
+                settings.region().orElse(null),
+                settings.adminToken().isPresent() ? TRACKED_CLIENTS : 0,
+                settings.maxWaiters());
+        Storage storage = storageSettings.open(clock);
+        return Setting.checked(
+                "sluice.state-dir",
+                () -> new Engine(settings.rules().orElse(null), RuleSetReader.builtIn(), storage, options, clock));
+    }
+
+    @Produces
+    @Singleton
+    Limiter limiter(Engine engine) {
+        return engine.limiter();
+    }
+
+    /** This runs before the port opens, so that a mistake in a setting stops start-up. */
+    void start(@Observes StartupEvent event, Engine engine, RequestReader reader) {
+        engine.start();
+    }
+
+    void drain(@Observes ShutdownDelayInitiatedEvent event, Limiter limiter) {
+        limiter.drain();
+    }
+
+    void stop(@Observes ShutdownEvent event, Engine engine) {
+        engine.close();
+    }
+
+    @PreDestroy
+    void stopTimers() {
+        systemClock.close();
+    }
+}

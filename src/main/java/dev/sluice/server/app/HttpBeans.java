@@ -1,0 +1,105 @@
+package dev.sluice.server.app;
+
+import dev.sluice.engine.Limiter;
+import dev.sluice.engine.node.Engine;
+import dev.sluice.http.HeaderWarnings;
+import dev.sluice.http.LimitHeaders;
+import dev.sluice.http.RequestReader;
+import dev.sluice.http.filter.Guard;
+import dev.sluice.rules.request.Address;
+import dev.sluice.rules.request.AddressRanges;
+import dev.sluice.rules.request.TrustedProxies;
+import dev.sluice.server.grpc.EnvoyRoute;
+import dev.sluice.server.grpc.EnvoyService;
+import dev.sluice.server.route.Callers;
+import dev.sluice.server.route.GrpcMethod;
+import dev.sluice.server.transport.Connections;
+import dev.sluice.support.time.Clock;
+import jakarta.enterprise.inject.Produces;
+import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Builds the HTTP layer's parts from the settings. */
+@Singleton
+class HttpBeans {
+    private final RequestReader reader;
+    private final Callers callers;
+    private final LimitHeaders headers;
+
+    HttpBeans(Settings settings, Engine engine, Clock clock) {
+        reader = new RequestReader(
+                new TrustedProxies(ranges(
+                        "sluice.trusted-proxies", settings.trustedProxies().orElse(List.of()))),
+                engine.credentials());
+        callers = new Callers(ranges("sluice.callers", settings.callers()));
+        headers = Setting.checked("sluice.headers", () -> new LimitHeaders(settings.headers(), clock));
+    }
+
+    static AddressRanges ranges(String setting, List<String> entries) {
+        return Setting.checked(setting, () -> new AddressRanges(entries));
+    }
+
+    @Produces
+    @Singleton
+    GrpcMethod envoy(Limiter limiter) {
+        return new GrpcMethod(
+                EnvoyRoute.PATH, new EnvoyRoute(new EnvoyService(limiter, headers, reader.proxies()), callers));
+    }
+
+    @Produces
+    @Singleton
+    Guard guard(Limiter limiter, Settings settings) {
+        return new Guard(limiter, reader, headers, new DataAccess(settings, this::isTrusted));
+    }
+
+    private boolean isTrusted(@Nullable Address peer) {
+        return callers.allow(peer) || reader.proxies().contains(peer);
+    }
+
+    @Produces
+    @Singleton
+    HeaderWarnings headerWarnings() {
+        return new HeaderWarnings();
+    }
+
+    @Produces
+    @Singleton
+    Connections connections() {
+        return Connections.sizedFor(Runtime.getRuntime().maxMemory(), maxOpenFiles(), this::isTrusted);
+    }
+
+    /** The JDK tells this only through JMX, which a native image lacks. Other systems than Linux get no such cap. */
+    private static long maxOpenFiles() {
+        try {
+            Matcher limit =
+                    Pattern.compile("Max open files +(\\d+)").matcher(Files.readString(Path.of("/proc/self/limits")));
+            return limit.find() ? Long.parseLong(limit.group(1)) : Long.MAX_VALUE;
+        } catch (IOException notLinux) {
+            return Long.MAX_VALUE;
+        }
+    }
+
+    @Produces
+    @Singleton
+    RequestReader reader() {
+        return reader;
+    }
+
+    @Produces
+    @Singleton
+    Callers callers() {
+        return callers;
+    }
+
+    @Produces
+    @Singleton
+    LimitHeaders headers() {
+        return headers;
+    }
+}

@@ -1,0 +1,34 @@
+package dev.sluice.server.app;
+
+import dev.sluice.server.cli.Commands;
+import io.quarkus.runtime.Quarkus;
+import io.quarkus.runtime.annotations.QuarkusMain;
+
+/** Serves, or runs a command. */
+@QuarkusMain
+public final class Main {
+    /** Quarkus makes this class a bean, and would need reflection for a private constructor. */
+    Main() {}
+
+    public static void main(String[] args) {
+        // Commands branch off before Quarkus starts, so that they open no port.
+        if (args.length > 0) {
+            System.exit(Commands.run(args));
+        }
+        setUpLibraries();
+        Thread.setDefaultUncaughtExceptionHandler(
+                (thread, failure) -> Supervision.exit(thread.getName() + " died of " + failure));
+        Quarkus.run();
+    }
+
+    /** Vert.x and Netty read only system properties. application.properties repeats some for native images. */
+    private static void setUpLibraries() {
+        // Quarkus's own check of the URI answers without JSON, and refuses queries that browsers send, such as ?a|b.
+        System.setProperty("vertx.disableURIValidation", "true");
+
+        // Netty then looks for dev.sluice.server.transport.Pipeline.
+        System.setProperty("io.netty.bootstrap.extensions", "serviceload");
+        // application.properties sizes the event loops by this.
+        System.setProperty("cpu.count", Integer.toString(Runtime.getRuntime().availableProcessors()));
+    }
+}

@@ -1,0 +1,82 @@
+package dev.sluice.server.app;
+
+import dev.sluice.rules.request.AddressRanges;
+import io.quarkus.runtime.configuration.MemorySize;
+import io.smallrye.config.ConfigMapping;
+import io.smallrye.config.WithDefault;
+import io.smallrye.config.WithName;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** The {@code sluice.*} settings, all read at run time. docs/reference/settings.md describes them. */
+@ConfigMapping(prefix = "sluice")
+interface Settings {
+    Optional<Path> rules();
+
+    @WithDefault("draft-12")
+    List<String> headers();
+
+    Optional<List<String>> trustedProxies();
+
+    @WithDefault("127.0.0.1,::1")
+    List<String> callers();
+
+    @WithDefault(AddressRanges.PRIVATE)
+    List<String> scrapers();
+
+    Optional<MemorySize> maxMemory();
+
+    Optional<String> stateDir();
+
+    @WithName("memcached.hosts")
+    Optional<List<String>> memcachedHosts();
+
+    Optional<String> region();
+
+    @WithDefault("250ms")
+    Duration storeTimeout();
+
+    @WithDefault("1")
+    double weight();
+
+    Optional<Double> share();
+
+    @WithDefault("10000")
+    int maxWaiters();
+
+    Optional<String> adminToken();
+
+    Optional<String> decisionLog();
+
+    Optional<String> upstream();
+
+    Optional<String> upstreamHost();
+
+    @WithDefault("60s")
+    Duration upstreamTimeout();
+
+    Optional<Path> upstreamCa();
+
+    @WithDefault("${quarkus.http.host:0.0.0.0}")
+    String proxyHost();
+
+    /** This is text, because Kubernetes sets its variable to a URL if there is a Service named {@code sluice-proxy}. */
+    @WithDefault("8000")
+    String proxyPort();
+
+    Optional<Path> proxyCertificate();
+
+    Optional<Path> proxyKey();
+
+    Map<String, TcpListener> tcp();
+
+    /** The settings under {@code sluice.tcp.<name>}. */
+    interface TcpListener {
+        int port();
+
+        String upstream();
+    }
+}

@@ -1,0 +1,78 @@
+package dev.sluice.server.audit;
+
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.engine.stats.Outcome;
+import dev.sluice.rules.Claim;
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.request.Request;
+import java.util.Map;
+import java.util.Objects;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** One line of the decision log that is not yet written. */
+final class PendingLine {
+
+    private static final Pattern TRACEPARENT = Pattern.compile("\\p{XDigit}{2}-(\\p{XDigit}{32})-\\p{XDigit}{16}-");
+    private static final int MAX_VALUE_LENGTH = 1_024;
+    private static final int OVERHEAD_BYTES = 400;
+
+    /** What the requests of one line have in common, besides their counter. */
+    record Subject(
+            Rule rule,
+            Outcome outcome,
+            Verdict verdict,
+            @Nullable Limit limit,
+            @Nullable String tokenRejected) {
+        /** Returns 64 bits that tell this subject from any other, and from itself under another seed. */
+        long fingerprint(long seed) {
+            long bits = mix(
+                    mix(mix(0, seed), outcome.name().hashCode()), verdict.name().hashCode());
+            bits = mix(bits, Objects.hashCode(tokenRejected));
+            if (limit != null) {
+                bits = mix(mix(mix(bits, limit.count()), limit.windowMicros()), limit.burst());
+            }
+            for (int i = 0; i < rule.name().length(); i++) {
+                bits = mix(bits, rule.name().charAt(i));
+            }
+            return bits;
+        }
+
+        private static long mix(long bits, long more) {
+            long product = (bits ^ more) * 0x9e3779b97f4a7c15L;
+            return product ^ (product >>> 32);
+        }
+    }
+
+    final Subject subject;
+
+    /** Where {@link Repeats} has the line's count. */
+    final int slot;
+
+    final long micros;
+
+    /** The memory that the line holds. It keeps nothing of the request, whose headers can be long. */
+    final long bytes;
+
+    final Map<String, String> per;
+    final @Nullable String traceId;
+
+    PendingLine(Subject subject, Claim claim, int slot, long micros) {
+        this.slot = slot;
+        this.subject = subject;
+        this.micros = micros;
+        per = claim.rule().per().identity(claim.request());
+        per.replaceAll((name, value) ->
+                value.length() > MAX_VALUE_LENGTH ? value.substring(0, MAX_VALUE_LENGTH) + "…" : value);
+        long chars = 0;
+        for (String value : per.values()) {
+            chars += value.length();
+        }
+        bytes = OVERHEAD_BYTES + 2 * chars;
+        String traceparent = claim.request().get(Request.TRACEPARENT);
+        Matcher trace = traceparent == null ? null : TRACEPARENT.matcher(traceparent);
+        traceId = trace != null && trace.lookingAt() ? trace.group(1) : null;
+    }
+}

@@ -1,0 +1,5 @@
+/** The decision log. */
+@NullMarked
+package dev.sluice.server.audit;
+
+import org.jspecify.annotations.NullMarked;

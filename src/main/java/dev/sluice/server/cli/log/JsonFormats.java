@@ -1,0 +1,93 @@
+package dev.sluice.server.cli.log;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.sluice.rules.request.Request;
+import dev.sluice.rules.request.TrustedProxies;
+import dev.sluice.support.text.BadInputException;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Reads the JSON logs of Caddy and Traefik, and JSON Lines with the fields of {@code /v1/check}. */
+final class JsonFormats {
+    private static final List<String> ATTRIBUTES = List.of(
+            Request.CLIENT,
+            Request.IP,
+            Request.METHOD,
+            Request.PATH,
+            Request.HOST,
+            Request.API,
+            Request.TIER,
+            "attributes");
+    private static final List<String> OPTIONS = List.of("cost", "mode", "rules");
+
+    private final LogTimes times;
+    private final TrustedProxies proxies;
+
+    JsonFormats(LogTimes times, TrustedProxies proxies) {
+        this.times = times;
+        this.proxies = proxies;
+    }
+
+    /** Throws {@link BadInputException} for any other JSON. */
+    LogLine read(long number, JsonNode line) {
+        if (line.path("request").has("uri")) {
+            return caddy(line).status(line.path("status").asText(), 0).at(time(line, "ts"), number);
+        } else if (line.has("RequestPath")) {
+            return new Fields(proxies)
+                    .address(line.path("ClientHost").asText())
+                    .add(Request.CLIENT, line.path("ClientUsername").textValue())
+                    .add(Request.METHOD, line.path("RequestMethod").textValue())
+                    .add(Request.PATH, line.path("RequestPath").textValue())
+                    .add(Request.HOST, line.path("RequestHost").textValue())
+                    .status(line.path("DownstreamStatus").asText(), 0)
+                    .at(time(line, line.has("StartUTC") ? "StartUTC" : "time"), number);
+        }
+        LogTimes.Time time = time(line, "time");
+        return new Fields(proxies)
+                .add(LogLine.JSON, check((ObjectNode) line).toString())
+                .status(line.path("status").asText(), 0)
+                .at(time, number);
+    }
+
+    private Fields caddy(JsonNode line) {
+        JsonNode request = line.get("request");
+        String peer = Stream.of("remote_ip", "remote_addr")
+                .filter(request::has)
+                .map(name -> request.get(name).asText())
+                .findFirst()
+                .orElse("");
+        Fields fields = new Fields(proxies)
+                .address(request.path("client_ip").asText(peer))
+                .add(Request.CLIENT, line.path("user_id").textValue())
+                .add(Request.METHOD, request.path("method").textValue())
+                .add(Request.PATH, request.path("uri").textValue())
+                .add(Request.HOST, request.path("host").textValue());
+        for (Map.Entry<String, JsonNode> header : request.path("headers").properties()) {
+            String value = header.getValue().path(0).textValue();
+            fields.add(LogLine.HEADER + header.getKey(), "REDACTED".equals(value) ? null : value);
+        }
+        return fields;
+    }
+
+    /** Leaves out the fields that {@code /v1/check} does not know, unless they may be what says who asked. */
+    private static ObjectNode check(ObjectNode line) {
+        ObjectNode known = line.deepCopy()
+                .retain(Stream.concat(ATTRIBUTES.stream(), OPTIONS.stream()).toList());
+        boolean hasOthers = known.size() + (line.has("status") ? 2 : 1) < line.size();
+        if (hasOthers && Stream.of(Request.CLIENT, Request.IP, "attributes").noneMatch(known::has)) {
+            throw new BadInputException("the line has neither \"client\" nor \"ip\", and its other fields are unknown");
+        } else if (known.path("cost").asText().matches("\\d{1,10}")) {
+            known.put("cost", known.get("cost").asLong());
+        }
+        return known;
+    }
+
+    private LogTimes.Time time(JsonNode line, String field) {
+        if (line.path(field).asText("").isEmpty()) {
+            throw new BadInputException("the line has no \"" + field + "\"");
+        }
+        return times.read(line.get(field).asText());
+    }
+}

@@ -1,0 +1,63 @@
+package dev.sluice.server.cli.log;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.rules.Attributes;
+import dev.sluice.rules.HeaderSource;
+import dev.sluice.rules.request.Request;
+import dev.sluice.server.check.RequestJson;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One logged request. Numbers count from 1 and run on from one file to the next.
+ *
+ * @param wholeSecond whether the log gave no fraction of a second
+ * @param fields names and values in turn. A name is an attribute, or one of the constants here.
+ */
+public record LogLine(long timeMicros, boolean wholeSecond, long number, List<String> fields) {
+    /** The value is the request in the JSON of {@code /v1/check}. */
+    static final String JSON = "json";
+
+    /** The value is a host name that a server logged in place of an address. */
+    static final String HOST_NAME = "host name";
+
+    /** The value is the status of the response. */
+    static final String STATUS = "response status";
+
+    /** Starts the name of a request header. */
+    static final String HEADER = "header ";
+
+    /** Throws {@link BadInputException} if the values cannot be used. */
+    public Request request(Attributes attributes) {
+        Request.Builder request = Request.builder();
+        for (int i = 0; i < fields.size(); i += 2) {
+            String name = fields.get(i);
+            String value = fields.get(i + 1);
+            if (name.equals(JSON)) {
+                request = RequestJson.read(value.getBytes(UTF_8)).toBuilder();
+            } else if (name.startsWith(HEADER)) {
+                for (HeaderSource source : attributes.headers()) {
+                    request.with(
+                            source.attribute(),
+                            name.substring(HEADER.length()).equalsIgnoreCase(source.header()) ? value : null);
+                }
+            } else if (!name.equals(HOST_NAME) && !name.equals(STATUS)) {
+                request.with(name, value);
+            }
+        }
+        if (!attributes.namesClients()) {
+            request.without(Request.CLIENT);
+        }
+        Request built = request.build();
+        boolean onlyAHostName =
+                !fields.isEmpty() && fields.get(0).equals(HOST_NAME) && built.get(Request.CLIENT) == null;
+        return onlyAHostName ? built.with(Request.CLIENT, fields.get(1)) : built;
+    }
+
+    /** The three digits of the response's status, if the log has them. */
+    public @Nullable String status() {
+        int last = fields.size() - 2;
+        return last >= 0 && fields.get(last).equals(STATUS) ? fields.get(last + 1) : null;
+    }
+}

@@ -1,0 +1,137 @@
+package dev.sluice.server.cli.replay;
+
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.rules.limit.Algorithm;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.limit.Mode;
+import dev.sluice.rules.limit.Sharing;
+import dev.sluice.store.algorithm.CounterState;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * How much each client asks of one rule at its busiest, whether or not it is admitted. That is what a limit is chosen by.
+ * When there are too many clients to remember, it keeps a random half of them, and its figures become estimates.
+ */
+final class Demand {
+    /** Each client's greatest cost in any one window, summed up over the clients. */
+    record Window(long micros, long median, long percentile99, long greatest) {}
+
+    record Summary(long clients, long refusedClients, boolean sampled, List<Window> windows) {}
+
+    /** The map's node, the key, and the client with its peaks. */
+    private static final int CLIENT_BYTES = 128;
+
+    private static final class Client {
+        CounterState history;
+        final long[] peaks;
+        boolean refused;
+
+        Client(CounterState history, int windows) {
+            this.history = history;
+            this.peaks = new long[windows];
+        }
+    }
+
+    private final Map<CounterKey, Client> clients = new HashMap<>();
+    private final CounterSpec spec;
+    private final List<Limit> windows;
+    private final CounterState empty;
+    private long bytes;
+    private int halvings;
+
+    Demand(CounterSpec rule) {
+        // A bucket has no window to add up, so its demand is measured like that of a sliding window.
+        Algorithm algorithm =
+                rule.algorithm() == Algorithm.FIXED_WINDOW ? Algorithm.FIXED_WINDOW : Algorithm.SLIDING_WINDOW;
+        spec = new CounterSpec(rule.id(), algorithm, rule.windows(), Long.MAX_VALUE, false, Sharing.DEFAULT);
+        windows = rule.windows().stream()
+                .map(window -> new Limit(Limit.MAX_COUNT, window))
+                .toList();
+        empty = CounterState.empty(algorithm);
+    }
+
+    /** Returns how many bytes this has added. */
+    long add(Charge asked, boolean refused, long nowMicros) {
+        if (!isSampled(asked.key()) || windows.isEmpty()) {
+            return 0;
+        }
+        long before = bytes;
+        Client client = clients.get(asked.key());
+        if (client == null) {
+            client = new Client(empty, windows.size());
+            clients.put(asked.key(), client);
+            bytes += CLIENT_BYTES;
+        }
+        client.refused |= refused;
+        if (asked.cost() > 0) {
+            Charge charge = new Charge(spec, asked.key(), windows, asked.cost()).withCalendar(asked.calendar());
+            remember(client, client.history.after(charge, Mode.FORCE, nowMicros));
+            for (int i = 0; i < windows.size(); i++) {
+                Charge ofWindow = windows.size() == 1 ? charge : charge.withLimits(List.of(windows.get(i)));
+                client.peaks[i] = Math.max(client.peaks[i], client.history.used(ofWindow, nowMicros));
+            }
+        }
+        return bytes - before;
+    }
+
+    private void remember(Client client, CounterState history) {
+        bytes += history.bytes() - client.history.bytes();
+        client.history = history;
+    }
+
+    private boolean isSampled(CounterKey key) {
+        return key.equals(CounterKey.GLOBAL) || Long.numberOfLeadingZeros(key.low()) >= halvings;
+    }
+
+    /** Forgets the history of idle clients, and half of all clients if that does not free a good part of the memory. */
+    void shrink(long nowMicros) {
+        long before = bytes;
+        clients.values().stream()
+                .filter(client -> client.history.idle(spec, nowMicros))
+                .forEach(client -> remember(client, empty));
+        if (bytes > before * 3 / 4 && clients.size() > 1) {
+            halvings++;
+            clients.entrySet().stream()
+                    .filter(entry -> !isSampled(entry.getKey()))
+                    .forEach(entry -> {
+                        remember(entry.getValue(), empty);
+                        bytes -= CLIENT_BYTES;
+                    });
+            clients.keySet().removeIf(key -> !isSampled(key));
+        }
+    }
+
+    long bytes() {
+        return bytes;
+    }
+
+    Summary summary() {
+        List<Window> summed = new ArrayList<>();
+        for (int i = 0; i < windows.size() && !clients.isEmpty(); i++) {
+            int window = i;
+            long[] peaks = clients.values().stream()
+                    .mapToLong(client -> client.peaks[window])
+                    .sorted()
+                    .toArray();
+            summed.add(new Window(
+                    windows.get(i).windowMicros(),
+                    percentile(peaks, 50),
+                    percentile(peaks, 99),
+                    peaks[peaks.length - 1]));
+        }
+        return new Summary(
+                (long) clients.size() << halvings,
+                clients.values().stream().filter(client -> client.refused).count() << halvings,
+                halvings > 0,
+                summed);
+    }
+
+    private static long percentile(long[] sorted, int percent) {
+        return sorted[(int) Math.ceil(sorted.length * percent / 100.0) - 1];
+    }
+}

@@ -1,0 +1,161 @@
+package dev.sluice.server.cli.replay;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.engine.Limiter;
+import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.engine.hold.Admission;
+import dev.sluice.engine.stats.Outcome;
+import dev.sluice.engine.stats.RuleStats;
+import dev.sluice.rules.Claim;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.request.Request;
+import dev.sluice.store.flood.FloodGuard;
+import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.time.ManualClock;
+import dev.sluice.support.time.Micros;
+import java.io.PrintWriter;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Puts logged requests to the limiter, on the log's clock. */
+public final class Playback {
+    /** The attribute that carries the logged status. No rule can name it, because it has a space. */
+    public static final String STATUS = "logged status";
+
+    private static final ThrottledLog LOG = new ThrottledLog(Playback.class);
+    private static final int TRACKED_CLIENTS = 50_000;
+    private static final int MAX_WAITERS = 10_000;
+    private static final int SWEEP_EVERY = 4_096;
+
+    /** The counters of the log do not fit in the heap, so any result would be wrong. */
+    public static final class OutOfRoomException extends RuntimeException {
+        OutOfRoomException(long counters) {
+            super(
+                    String.format(
+                            Locale.ROOT,
+                            "The log needs more than %,d counters at once, and they do not fit in memory. Raise -Xmx.",
+                            counters),
+                    null,
+                    false,
+                    false);
+        }
+    }
+
+    private final ManualClock clock = new ManualClock(0);
+    private final MemoryStore store;
+    private final Limiter limiter;
+    private final @Nullable PrintWriter decisions;
+    private final Map<String, Demand> demands = new HashMap<>();
+    private long maxDemandBytes;
+    private long demandBytes;
+    private long requests;
+    private long allowed;
+    private long full;
+    private long nextSweep = SWEEP_EVERY;
+    private long nextFullSweep;
+
+    /** With {@code decisions} given, each one is printed there. */
+    public Playback(RuleSet rules, @Nullable String region, long maxBytes, @Nullable PrintWriter decisions) {
+        this.store = new MemoryStore(clock, maxBytes * 3 / 4);
+        this.maxDemandBytes = maxBytes / 4;
+        this.limiter = new Limiter(rules, store, clock, new Limiter.Options(region, TRACKED_CLIENTS, MAX_WAITERS));
+        this.decisions = decisions;
+        rules.rules().forEach(rule -> demands.put(rule.name(), new Demand(rule.spec())));
+        limiter.statistics().listen(this::measure);
+    }
+
+    /** Throws {@link BadInputException} for a request that the service would answer with 400. */
+    public void play(Request request, long timeMicros, long line) {
+        clock.advanceTo(timeMicros);
+        if (FloodGuard.isShort(store.usedBytes(), store.maxBytes())) {
+            makeRoom();
+        }
+        CompletableFuture<Decision> answer = limiter.decideOrWait(request);
+        if (answer.isDone() && answer.join().verdict() == Verdict.FULL && requests >= nextFullSweep) {
+            // A rule has its max-counters, and the service would have swept many times since the line before.
+            store.sweepAll();
+            nextFullSweep = requests + store.counters() / 64;
+            answer = limiter.decideOrWait(request);
+        }
+        LOG.watch(answer.thenAccept(decision -> record(line, decision)), "A logged request could not be decided");
+    }
+
+    /** A sweep that frees little would soon be needed again, and replay would slow to a crawl. */
+    private void makeRoom() {
+        store.sweepAll();
+        if (FloodGuard.isShort(store.usedBytes() + store.maxBytes() / 20, store.maxBytes())) {
+            throw new OutOfRoomException(store.counters());
+        }
+    }
+
+    private void measure(Outcome outcome, Claim claim, Decision decision) {
+        if (!decision.failed()) {
+            boolean refused = outcome == Outcome.REFUSED || outcome == Outcome.SHADOW_REFUSED;
+            measure(claim, refused);
+        }
+    }
+
+    private void measure(Claim claim, boolean refused) {
+        demandBytes += requireNonNull(demands.get(claim.rule().name())).add(claim.charge(), refused, clock.nowMicros());
+        if (demandBytes > maxDemandBytes) {
+            demands.values().stream()
+                    .filter(demand -> demand.bytes() >= demandBytes / demands.size() / 2)
+                    .forEach(demand -> demand.shrink(clock.nowMicros()));
+            demandBytes = demands.values().stream().mapToLong(Demand::bytes).sum();
+            // One busy counter cannot shrink, and must not be asked to on every line.
+            maxDemandBytes = Math.max(maxDemandBytes, demandBytes * 9 / 8);
+        }
+    }
+
+    private void record(long line, Decision decision) {
+        if (decision.settlesLater()) {
+            // A log does not say how long a request was under way, so its slots are given back at once.
+            String status = decision.claims().get(0).request().get(STATUS);
+            Admission admission = limiter.permits().hold(decision);
+            var unused = admission
+                    .report(status == null ? null : Integer.valueOf(status), null)
+                    .thenCompose(done -> admission.release());
+        }
+        allowed += decision.allowed() ? 1 : 0;
+        full += decision.failed() ? 1 : 0;
+        for (int i = 0;
+                decision.verdict() == Verdict.REFUSED && i < decision.claims().size();
+                i++) {
+            // A request that another rule refused was still asked of this one.
+            if (decision.result().receipts().get(i).waitMicros() == 0) {
+                measure(decision.claims().get(i), false);
+            }
+        }
+        if (++requests >= nextSweep) {
+            store.sweep();
+            nextSweep = requests + Math.max(SWEEP_EVERY, store.counters() / 50);
+        }
+        if (decisions != null) {
+            long wait = decision.waitMicros();
+            decisions.println("{\"line\":" + line + ",\"allowed\":" + decision.allowed()
+                    + (wait == Micros.NEVER ? "" : ",\"retryAfterMs\":" + Micros.ceilMillis(wait)) + "}");
+        }
+    }
+
+    public Totals finish() {
+        // This is longer than any queue's wait.
+        clock.advance(Micros.DAY);
+        Map<String, RuleStats> stats = limiter.statistics().byRule();
+        return new Totals(
+                requests,
+                allowed,
+                full,
+                limiter.rules().rules().stream()
+                        .map(rule -> new Totals.OfRule(
+                                rule,
+                                requireNonNull(stats.get(rule.name())),
+                                requireNonNull(demands.get(rule.name())).summary()))
+                        .toList());
+    }
+}

@@ -1,0 +1,157 @@
+package dev.sluice.server.cli.replay;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.sluice.engine.stats.MostRefused;
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.support.text.Words;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The result of a replay, for people or as JSON. */
+public final class Report {
+    private static final int TABLE_CLIENTS = 3;
+    private static final int JSON_CLIENTS = 10;
+
+    private final Totals totals;
+    private final @Nullable Totals spread;
+    private final long skipped;
+
+    /** {@code spread} is the result of an {@link EvenSpread}, which is shown only if it differs. */
+    public Report(Totals totals, @Nullable Totals spread, long skipped) {
+        this.totals = totals;
+        this.spread = spread == null || spread.agreesWith(totals) ? null : spread;
+        this.skipped = skipped;
+    }
+
+    public String json() {
+        ObjectNode json = json(totals);
+        return (spread == null ? json : json.set("spreadEvenly", json(spread))).toString();
+    }
+
+    private ObjectNode json(Totals of) {
+        ObjectNode json = JsonNodeFactory.instance
+                .objectNode()
+                .put("requests", of.requests())
+                .put("allowed", of.allowed())
+                .put("refused", of.requests() - of.allowed())
+                .put("skipped", skipped);
+        ArrayNode rules = json.putArray("rules");
+        for (Totals.OfRule each : of.rules()) {
+            ObjectNode rule = rules.addObject()
+                    .put("name", each.rule().name())
+                    .put("shadow", each.rule().spec().shadow())
+                    .put("allowed", each.allowed())
+                    .put("refused", each.refused());
+            ArrayNode clients = rule.putArray("mostRefused");
+            for (MostRefused.Entry entry :
+                    each.stats().mostRefused(each.rule().spec().shadow()).top(JSON_CLIENTS)) {
+                entry.identity()
+                        .forEach(clients.addObject()
+                                .put("refused", entry.refusals())
+                                .putObject("counter")::put);
+            }
+            ArrayNode use = rule.put("clients", each.demand().clients())
+                    .put("refusedClients", each.demand().refusedClients())
+                    .put("sampled", each.demand().sampled())
+                    .putArray("use");
+            each.demand()
+                    .windows()
+                    .forEach(window -> use.addObject()
+                            .put("window", Limit.windowName(window.micros()))
+                            .put("median", window.median())
+                            .put("p99", window.percentile99())
+                            .put("greatest", window.greatest()));
+        }
+        return json;
+    }
+
+    public String table() {
+        List<String> lines = new ArrayList<>(outcomes(totals));
+        if (spread != null) {
+            lines.addAll(List.of(
+                    "",
+                    "This log has only whole seconds, so above, each second's requests arrive in the same instant. A token",
+                    "bucket or a short window takes that for a burst. With each second's requests spread evenly instead:",
+                    ""));
+            lines.addAll(outcomes(spread));
+        }
+        lines.addAll(
+                List.of("", "What one client asked for in its busiest window, whether or not it was admitted:", ""));
+        lines.addAll(demand());
+        return String.join(System.lineSeparator(), lines);
+    }
+
+    private List<String> outcomes(Totals of) {
+        String row = ruleColumn() + "  %11s  %11s  %s";
+        List<String> lines = new ArrayList<>();
+        lines.add(String.format(row, "rule", "admitted", "refused", "most refused"));
+        for (Totals.OfRule each : of.rules()) {
+            String clients = each.stats().mostRefused(each.rule().spec().shadow()).top(TABLE_CLIENTS).stream()
+                    .map(entry -> client(entry, each.rule()))
+                    .collect(Collectors.joining(", "));
+            lines.add(String.format(row, label(each.rule()), number(each.allowed()), number(each.refused()), clients)
+                    .stripTrailing());
+        }
+        lines.add("");
+        lines.add(number(of.requests()) + " requests: " + number(of.allowed()) + " allowed, "
+                + number(of.requests() - of.allowed()) + " refused, " + number(skipped) + " skipped");
+        if (of.full() > 0) {
+            lines.add(number(of.full()) + " of the refused found no room for a counter, because of max-counters");
+        }
+        return lines;
+    }
+
+    private List<String> demand() {
+        String row = ruleColumn() + "  %11s  %11s  %6s  %8s  %8s  %8s%s";
+        List<String> lines = new ArrayList<>();
+        lines.add(String.format(row, "rule", "clients", "refused", "window", "median", "99th", "greatest", ""));
+        for (Totals.OfRule each : totals.rules()) {
+            Demand.Summary demand = each.demand();
+            for (Demand.Window window : demand.windows()) {
+                lines.add(String.format(
+                        row,
+                        label(each.rule()),
+                        number(demand.clients()),
+                        number(demand.refusedClients()),
+                        Limit.windowName(window.micros()),
+                        number(window.median()),
+                        number(window.percentile99()),
+                        number(window.greatest()),
+                        demand.sampled() ? "  (from a sample)" : ""));
+            }
+        }
+        return lines;
+    }
+
+    private String ruleColumn() {
+        return "%-"
+                + Math.max(
+                        4,
+                        totals.rules().stream()
+                                .mapToInt(each -> label(each.rule()).length())
+                                .max()
+                                .orElse(0)) + "s";
+    }
+
+    private static String label(Rule rule) {
+        return rule.name() + (rule.spec().shadow() ? " (shadow)" : "");
+    }
+
+    private static String client(MostRefused.Entry entry, Rule rule) {
+        String nobody = rule.per().attributes().isEmpty() ? "everyone" : "requests without " + rule.per();
+        return Words.printable(
+                        entry.identity().isEmpty()
+                                ? nobody
+                                : String.join(" ", entry.identity().values())) + " (" + number(entry.refusals()) + ")";
+    }
+
+    private static String number(long value) {
+        return String.format(Locale.ROOT, "%,d", value);
+    }
+}

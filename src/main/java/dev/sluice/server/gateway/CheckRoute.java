@@ -1,0 +1,79 @@
+package dev.sluice.server.gateway;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.engine.Limiter;
+import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.engine.hold.Permits;
+import dev.sluice.http.LimitHeaders;
+import dev.sluice.http.Problem;
+import dev.sluice.http.RequestReader;
+import dev.sluice.rules.request.Request;
+import dev.sluice.server.check.CallJson;
+import dev.sluice.server.check.DecisionJson;
+import dev.sluice.server.route.HttpCall;
+import dev.sluice.support.time.Clock;
+import java.util.function.Consumer;
+
+/** {@code POST /v1/check}, which gives a decision as data, and {@code POST /v1/settle}, which settles its permit. */
+final class CheckRoute {
+    private final Limiter limiter;
+    private final LimitHeaders headers;
+    private final Clock clock;
+
+    CheckRoute(Limiter limiter, LimitHeaders headers, Clock clock) {
+        this.limiter = limiter;
+        this.headers = headers;
+        this.clock = clock;
+    }
+
+    void check(HttpCall call) {
+        post(call, body -> decide(call, CallJson.check(body)));
+    }
+
+    void settle(HttpCall call) {
+        post(call, body -> settle(call, CallJson.settle(body)));
+    }
+
+    private static void post(HttpCall call, Consumer<byte[]> action) {
+        if (call.head().method().equals("POST")) {
+            call.readJson(action);
+        } else {
+            call.header("Allow", "POST");
+            call.send(Problem.of(405));
+        }
+    }
+
+    private void decide(HttpCall call, CallJson.Check check) {
+        Request request =
+                check.request().with(Request.TRACEPARENT, call.head().headers().get(RequestReader.TRACEPARENT));
+        call.await(limiter.decide(request, check.waitMicros()), call::fail, decision -> {
+            headers.write(decision, call::header);
+            boolean charged = decision.allowed() && request.mode().charges();
+            if (decision.failed()) {
+                call.send(Problem.of(decision));
+            } else if (charged && (check.wantsPermit() || decision.settlesLater())) {
+                call.await(
+                        limiter.permits().issue(decision),
+                        call::fail,
+                        permit -> call.sendJson(200, DecisionJson.of(decision, permit, clock)));
+            } else {
+                call.sendJson(200, DecisionJson.of(decision, clock));
+            }
+        });
+    }
+
+    /** A caller who hangs up cancels only a copy of the future, so the settlement still goes through. */
+    private void settle(HttpCall call, CallJson.Settle settle) {
+        var settled = limiter.permits().settle(settle.permit(), settle.cost(), settle.status(), limiter.rules());
+        call.await(settled.copy(), call::fail, outcome -> {
+            if (outcome == Permits.Settled.UNAVAILABLE) {
+                call.header("Retry-After", "1");
+                call.send(Problem.of(Decision.failed(Verdict.UNAVAILABLE)));
+            } else {
+                call.sendJson(200, ("{\"settled\":" + (outcome == Permits.Settled.YES) + "}").getBytes(UTF_8));
+            }
+        });
+    }
+}

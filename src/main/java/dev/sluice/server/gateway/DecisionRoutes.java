@@ -1,0 +1,138 @@
+package dev.sluice.server.gateway;
+
+import dev.sluice.engine.Limiter;
+import dev.sluice.http.LimitHeaders;
+import dev.sluice.http.Problem;
+import dev.sluice.http.RequestReader;
+import dev.sluice.server.route.Callers;
+import dev.sluice.server.route.DirectRoutes;
+import dev.sluice.server.route.GrpcMethod;
+import dev.sluice.server.route.Route;
+import dev.sluice.server.transport.RouterCall;
+import dev.sluice.support.time.Clock;
+import io.quarkus.runtime.ShutdownDelayInitiatedEvent;
+import io.vertx.core.MultiMap;
+import io.vertx.ext.web.Router;
+import io.vertx.ext.web.RoutingContext;
+import jakarta.enterprise.event.Observes;
+import jakarta.inject.Singleton;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.eclipse.microprofile.config.inject.ConfigProperty;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The routes that make decisions, each behind a check of the caller. A connection serves their usual requests by itself.
+ * The router brings the rest to the same routes.
+ */
+@Singleton
+class DecisionRoutes implements DirectRoutes {
+    /** Ahead of the server's own body limit, whose 413 has no JSON. */
+    private static final int ORDER = -50;
+
+    private static final String EXT_AUTHZ = "/v1/ext-authz";
+    private static final String FORWARD_AUTH = "/v1/forward-auth";
+
+    private final Map<String, Route> byPath = new HashMap<>();
+    private final Callers callers;
+    private final RequestReader reader;
+    private final Route extAuthz;
+    private final Route prefixedForwardAuth;
+    private final Route notFound;
+    private final String grpcPath;
+
+    /** Only the router writes the access log, and asks callers to close their connections while the node drains. */
+    private volatile boolean routerOnly;
+
+    DecisionRoutes(
+            Callers callers,
+            Limiter limiter,
+            RequestReader reader,
+            LimitHeaders headers,
+            Clock clock,
+            GrpcMethod grpc,
+            @ConfigProperty(name = "quarkus.http.access-log.enabled", defaultValue = "false") boolean accessLog) {
+        this.callers = callers;
+        this.reader = reader;
+        this.routerOnly = accessLog;
+        CheckRoute check = new CheckRoute(limiter, headers, clock);
+        GatewayRoutes gateways = new GatewayRoutes(limiter, reader, headers);
+        Map.<String, Route>of(
+                        "/v1/check",
+                        check::check,
+                        "/v1/settle",
+                        check::settle,
+                        FORWARD_AUTH,
+                        gateways.forwardAuth(),
+                        "/v1/auth-request",
+                        gateways.authRequest())
+                .forEach((path, route) ->
+                        Stream.of(path, path + "/").forEach(spelling -> byPath.put(spelling, forCallers(route))));
+        grpcPath = grpc.path();
+        byPath.put(grpcPath, grpc.route());
+        extAuthz = forCallers(gateways.extAuthz(EXT_AUTHZ));
+        prefixedForwardAuth = forCallers(gateways.extAuthz(FORWARD_AUTH));
+        notFound = forCallers(call -> call.send(Problem.of(404)));
+    }
+
+    private Route forCallers(Route route) {
+        return call -> {
+            if (callers.allow(call.head().peer())) {
+                route.serve(call);
+            } else {
+                // To a client behind nginx, this is a fault of the limiter.
+                GatewayRoutes.putInHeaders(new Problem(503, Callers.DENIED.cause()), call);
+                call.send(Callers.DENIED);
+            }
+        };
+    }
+
+    void install(@Observes Router router) {
+        router.route().order(ORDER).handler(this::handle);
+    }
+
+    void drain(@Observes ShutdownDelayInitiatedEvent event) {
+        routerOnly = true;
+    }
+
+    @Override
+    public @Nullable Route find(String target, MultiMap headers) {
+        return routerOnly ? null : asSent(target, headers);
+    }
+
+    /** Envoy appends the client's path, whose dots must not lead to another route. So this looks before they are resolved. */
+    private @Nullable Route asSent(String target, MultiMap headers) {
+        if (!target.startsWith("/v1/") && !target.equals(grpcPath)) {
+            return null;
+        } else if (target.startsWith(EXT_AUTHZ)) {
+            return extAuthz;
+        }
+        int query = target.indexOf('?');
+        String path = query < 0 ? target : target.substring(0, query);
+        boolean prefixed = path.startsWith(FORWARD_AUTH + "/")
+                && !(path.equals(FORWARD_AUTH + "/") && headers.contains(RequestReader.FORWARDED_URI));
+        return prefixed ? prefixedForwardAuth : byPath.get(path);
+    }
+
+    private void handle(RoutingContext http) {
+        Route route = asSent(http.request().uri(), http.request().headers());
+        route = route == null ? normalized(http) : route;
+        if (route == null) {
+            http.next();
+        } else {
+            route.serve(new RouterCall(http, reader.head(http.request())));
+        }
+    }
+
+    /** A path with a broken escape is left to the router, which refuses it. */
+    private @Nullable Route normalized(RoutingContext http) {
+        try {
+            return http.normalizedPath().startsWith("/v1/")
+                    ? byPath.getOrDefault(http.normalizedPath(), notFound)
+                    : null;
+        } catch (IllegalArgumentException broken) {
+            return null;
+        }
+    }
+}

@@ -1,0 +1,108 @@
+package dev.sluice.server.gateway;
+
+import dev.sluice.engine.Limiter;
+import dev.sluice.engine.batch.Decision;
+import dev.sluice.http.CorsHeaders;
+import dev.sluice.http.LimitHeaders;
+import dev.sluice.http.Problem;
+import dev.sluice.http.RequestHead;
+import dev.sluice.http.RequestReader;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.request.Request;
+import dev.sluice.server.route.HttpCall;
+import dev.sluice.server.route.Route;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+
+/** The routes that a load balancer asks before it forwards a request. */
+final class GatewayRoutes {
+    private static final byte[] EMPTY = {};
+
+    private final Limiter limiter;
+    private final RequestReader reader;
+    private final LimitHeaders headers;
+
+    GatewayRoutes(Limiter limiter, RequestReader reader, LimitHeaders headers) {
+        this.limiter = limiter;
+        this.reader = reader;
+        this.headers = headers;
+    }
+
+    /** Caddy and Traefik hand a refusal to the client as it is. */
+    Route forwardAuth() {
+        return new Gateway(reader::forwarded, false);
+    }
+
+    /** Envoy's ext_authz does the same. */
+    Route extAuthz(String prefix) {
+        return new Gateway((head, rules) -> reader.prefixed(head, rules, prefix), false);
+    }
+
+    /** nginx understands only 403, and discards the body. */
+    Route authRequest() {
+        return new Gateway(reader::fromNginx, true);
+    }
+
+    /** Traefik must remove this header to describe the true host, and can then get it back only from the answer. */
+    private static void returnHost(HttpCall call) {
+        String host = call.head().target().endsWith("?return-host")
+                ? call.head().headers().get(RequestReader.FORWARDED_HOST)
+                : null;
+        if (host != null) {
+            call.header(RequestReader.FORWARDED_HOST, host);
+        }
+    }
+
+    static void putInHeaders(Problem problem, HttpCall call) {
+        call.header("X-Sluice-Status", Integer.toString(problem.status()));
+        call.header("X-Sluice-Body", problem.asciiJson());
+    }
+
+    private final class Gateway implements Route {
+        private final BiFunction<RequestHead, RuleSet, Request> read;
+        private final Function<Request, CompletableFuture<Decision>> decide = limiter::decideForGateway;
+        private final boolean refusesInHeaders;
+
+        Gateway(BiFunction<RequestHead, RuleSet, Request> read, boolean refusesInHeaders) {
+            this.read = read;
+            this.refusesInHeaders = refusesInHeaders;
+        }
+
+        @Override
+        public void serve(HttpCall call) {
+            try {
+                RuleSet rules = limiter.rules();
+                CompletableFuture<Decision> decision =
+                        reader.identifyAnd(call.head(), rules, read.apply(call.head(), rules), decide);
+                if (!decision.isDone()) {
+                    call.dropLongHeaders();
+                }
+                call.await(decision, failure -> refuse(call, Problem.of(failure)), decided -> answer(call, decided));
+            } catch (RuntimeException e) {
+                refuse(call, Problem.of(e));
+            }
+        }
+
+        private void answer(HttpCall call, Decision decision) {
+            headers.write(decision, call::header);
+            if (decision.allowed()) {
+                CorsHeaders.write(limiter.rules(), call.head().headers(), false, call::header);
+                returnHost(call);
+                call.send(200, EMPTY);
+            } else {
+                refuse(call, Problem.of(decision));
+            }
+        }
+
+        private void refuse(HttpCall call, Problem problem) {
+            CorsHeaders.write(limiter.rules(), call.head().headers(), true, call::header);
+            if (refusesInHeaders) {
+                putInHeaders(problem, call);
+                call.send(403, EMPTY);
+            } else {
+                call.send(problem);
+            }
+        }
+    }
+}

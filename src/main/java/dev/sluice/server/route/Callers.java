@@ -1,0 +1,21 @@
+package dev.sluice.server.route;
+
+import dev.sluice.http.Problem;
+import dev.sluice.rules.request.Address;
+import dev.sluice.rules.request.AddressRanges;
+import org.jspecify.annotations.Nullable;
+
+/** The peers that may ask for decisions, and so may speak for any client. */
+public final class Callers {
+    public static final Problem DENIED = new Problem(403, "This address is not in sluice.callers");
+
+    private final AddressRanges allowed;
+
+    public Callers(AddressRanges allowed) {
+        this.allowed = allowed;
+    }
+
+    public boolean allow(@Nullable Address peer) {
+        return allowed.contains(peer);
+    }
+}

@@ -1,0 +1,58 @@
+package dev.sluice.server.route;
+
+import dev.sluice.http.JsonText;
+import dev.sluice.http.Problem;
+import dev.sluice.http.RequestHead;
+import dev.sluice.http.Requester;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** One request to a {@link Route}, and the means to answer it. All of it runs on one event loop. */
+public interface HttpCall extends Requester {
+    int MAX_BODY_BYTES = 64 * 1024;
+
+    RequestHead head();
+
+    /** Hands over the whole body, or null if it is longer than {@link #MAX_BODY_BYTES}. */
+    void readBody(Consumer<byte @Nullable []> action);
+
+    /** The request has to wait, and will not need its long headers again. */
+    void dropLongHeaders();
+
+    void header(CharSequence name, CharSequence value);
+
+    /** Adds a header that follows the body. Over HTTP/1 it is an ordinary header, because proxies drop trailers there. */
+    void trailer(CharSequence name, CharSequence value);
+
+    /** Ends the call. Nothing is sent if the caller has hung up. */
+    void send(int status, byte[] body);
+
+    default void sendJson(int status, byte[] json) {
+        header(JsonText.CONTENT_TYPE, JsonText.MEDIA_TYPE);
+        send(status, json);
+    }
+
+    default void send(Problem problem) {
+        sendJson(problem.status(), problem.json());
+    }
+
+    /** Answers with the caller's mistake, or with Sluice's own. */
+    default void fail(Throwable failure) {
+        send(Problem.of(failure));
+    }
+
+    /** Reads the body as it is, whatever its content type says, because {@code curl -d} calls JSON a form. */
+    default void readJson(Consumer<byte[]> action) {
+        readBody(body -> {
+            try {
+                if (body == null) {
+                    send(new Problem(413, "The body is larger than 64 KiB"));
+                } else {
+                    action.accept(body);
+                }
+            } catch (RuntimeException e) {
+                fail(e);
+            }
+        });
+    }
+}

@@ -1,0 +1,7 @@
+package dev.sluice.server.route;
+
+/** The logic of one route, whichever transport carries its requests. */
+public interface Route {
+    /** Answers the call, now or later. This does not throw. */
+    void serve(HttpCall call);
+}

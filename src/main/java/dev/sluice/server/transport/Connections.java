@@ -1,0 +1,169 @@
+package dev.sluice.server.transport;
+
+import dev.sluice.rules.request.Address;
+import dev.sluice.support.tasks.ThrottledLog;
+import java.util.ArrayDeque;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.PriorityQueue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+
+/**
+ * All open connections, and the two caps that they share: their number, and the bytes that they hold. When a cap is
+ * passed, those who use the most lose their connections, so that a flood never locks a newcomer out.
+ */
+public final class Connections {
+    private static final ThrottledLog LOG = new ThrottledLog(Connections.class);
+
+    /** An idle connection takes about 4 KB, so all of them together take at most a quarter of the heap. */
+    private static final long HEAP_PER_CONNECTION = 16 * 1024;
+
+    private static final int MOST_CONNECTIONS = 100_000;
+    private static final int HEAP_PER_BUFFERED_BYTE = 8;
+
+    /** An ordinary request holds less than this. */
+    private static final int SMALL_BYTES = 16 * 1024;
+
+    /** A connection's figures, copied so that they stand still while they are sorted. */
+    private record Candidate(ConnectionGuard guard, boolean trusted, long bytes, boolean busy, long activeNanos) {}
+
+    private final Set<ConnectionGuard> open = ConcurrentHashMap.newKeySet();
+    private final AtomicLong bytes = new AtomicLong();
+    private final AtomicLong lingeringBytes = new AtomicLong();
+    private final LongAdder dropped = new LongAdder();
+    private final AtomicBoolean shedding = new AtomicBoolean();
+    private final int maxConnections;
+    private final long maxBytes;
+    private final Predicate<Address> trusted;
+
+    /** Peers that are {@code trusted} are the last to lose a connection. */
+    Connections(int maxConnections, long maxBytes, Predicate<Address> trusted) {
+        this.maxConnections = maxConnections;
+        this.maxBytes = maxBytes;
+        this.trusted = trusted;
+    }
+
+    /** Derives the caps from the heap, and keeps a tenth of the process's file descriptors for other uses. */
+    public static Connections sizedFor(long heapBytes, long fileDescriptors, Predicate<Address> trusted) {
+        long connections = Math.min(
+                Math.min(heapBytes / HEAP_PER_CONNECTION, MOST_CONNECTIONS), fileDescriptors - fileDescriptors / 10);
+        return new Connections((int) connections, heapBytes / HEAP_PER_BUFFERED_BYTE, trusted);
+    }
+
+    void add(ConnectionGuard guard) {
+        open.add(guard);
+        shedIfNeeded();
+    }
+
+    void remove(ConnectionGuard guard) {
+        open.remove(guard);
+    }
+
+    void hold(long change) {
+        if (bytes.addAndGet(change) > maxBytes && change > 0) {
+            shedIfNeeded();
+        }
+    }
+
+    /** Counts the bytes of closed connections, which are freed only when their event loop has finished its turn. */
+    void linger(long change) {
+        lingeringBytes.addAndGet(change);
+    }
+
+    /**
+     * Whether a connection that has grown to this size must close at once. In one turn of an event loop a flood can fill
+     * the budget many times over, and closing other connections frees nothing until that turn ends.
+     */
+    boolean hasNoRoomFor(Address peer, long held) {
+        long lingering = lingeringBytes.get();
+        boolean noRoom =
+                held > SMALL_BYTES && lingering > maxBytes / 2 && (lingering > maxBytes || !trusted.test(peer));
+        dropped.add(noRoom ? 1 : 0);
+        return noRoom;
+    }
+
+    /** Each pass frees some room to spare, so that a flood costs few passes. */
+    private void shedIfNeeded() {
+        if ((open.size() <= maxConnections && bytes.get() <= maxBytes) || !shedding.compareAndSet(false, true)) {
+            return;
+        }
+        try {
+            List<Candidate> all = open.stream()
+                    .map(guard -> new Candidate(
+                            guard, trusted.test(guard.peer()), guard.heldBytes(), guard.isBusy(), guard.activeNanos()))
+                    .toList();
+            if (all.size() > maxConnections) {
+                shedConnections(all);
+            } else {
+                shedBytes(all);
+            }
+        } finally {
+            shedding.set(false);
+        }
+    }
+
+    private void shedBytes(List<Candidate> all) {
+        Iterator<Candidate> largestFirst = all.stream()
+                .filter(candidate -> candidate.bytes() > 0)
+                .sorted(Comparator.comparing(Candidate::trusted).thenComparingLong(candidate -> -candidate.bytes()))
+                .iterator();
+        while (bytes.get() > maxBytes - maxBytes / 8 && largestFirst.hasNext()) {
+            drop(largestFirst.next(), "connections hold " + (maxBytes >> 20) + " MB of requests and answers");
+        }
+    }
+
+    /** Takes one connection at a time from whichever address has the most, starting with its longest idle one. */
+    private void shedConnections(List<Candidate> all) {
+        Map<Address, Deque<Candidate>> byPeer = all.stream()
+                .sorted(Comparator.comparing(Candidate::busy).thenComparingLong(Candidate::activeNanos))
+                .collect(Collectors.groupingBy(
+                        candidate -> candidate.guard().peer().subscriber(), Collectors.toCollection(ArrayDeque::new)));
+        // A trusted peer is spared only while it leaves room for others, or they could not connect at all.
+        PriorityQueue<Deque<Candidate>> greediest = new PriorityQueue<>(Comparator.<Deque<Candidate>, Boolean>comparing(
+                        own -> own.getFirst().trusted() && own.size() < maxConnections * 0.9)
+                .thenComparingInt(own -> -own.size()));
+        greediest.addAll(byPeer.values());
+        for (int excess = all.size() - maxConnections + maxConnections / 50;
+                excess > 0 && !greediest.isEmpty();
+                excess--) {
+            Deque<Candidate> own = greediest.remove();
+            drop(own.removeFirst(), maxConnections + " connections are open");
+            if (!own.isEmpty()) {
+                greediest.add(own);
+            }
+        }
+    }
+
+    private void drop(Candidate candidate, String cause) {
+        dropped.increment();
+        candidate.guard().drop();
+        LOG.warn(() ->
+                "Closing the connections that use the most, because " + cause + ", which is the cap for this heap");
+    }
+
+    public int count() {
+        return open.size();
+    }
+
+    public int capacity() {
+        return maxConnections;
+    }
+
+    public long heldBytes() {
+        return bytes.get();
+    }
+
+    /** How many connections were closed to keep within a cap. */
+    public long dropped() {
+        return dropped.sum();
+    }
+}

@@ -1,0 +1,276 @@
+package dev.sluice.server.transport;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.server.transport.direct.DirectHttp1;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelOutboundHandlerAdapter;
+import io.netty.channel.ChannelPromise;
+import io.netty.handler.codec.DecoderResult;
+import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpObjectDecoder;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpResponse;
+import io.netty.handler.codec.http.HttpStatusClass;
+import io.netty.handler.codec.http.LastHttpContent;
+import io.netty.handler.codec.http.TooLongHttpHeaderException;
+import io.netty.util.AsciiString;
+import io.vertx.core.MultiMap;
+import io.vertx.core.http.HttpServerOptions;
+import io.vertx.core.http.impl.VertxHttpRequestDecoder;
+import java.io.IOException;
+import java.lang.reflect.Field;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Vert.x's HTTP/1 decoder, with bounds. It decodes a request only once the one before it is answered and the peer is
+ * reading its answers, so a connection holds one request at a time however many the peer sends ahead.
+ */
+final class Http1Guard extends VertxHttpRequestDecoder implements Protocol, DirectHttp1.Decoder {
+    /** Netty copies each line to this buffer, and would keep it at its greatest size for the connection's life. */
+    private static final Field LINE_BUFFER = lineBuffer();
+
+    private static final int SMALL_HEAD_BYTES = 512;
+
+    private enum Stage {
+        NOTHING,
+        HEAD,
+        BODY
+    }
+
+    private final ConnectionGuard guard;
+    private final boolean proxy;
+    private boolean unframed;
+    private @Nullable ChannelHandlerContext context;
+    private Stage stage = Stage.HEAD;
+    private long deadlineNanos;
+    private int headers;
+    private long headBytes;
+    private long bodyBytes;
+    private boolean unanswered;
+    private boolean decoding;
+
+    /** When the bytes that are being decoded arrived. Reading the clock once for them all saves a request 1% of its cost. */
+    private long readNanos;
+
+    /** On a {@code proxy}'s port a body may take any time, as long as it keeps coming, and WebSockets are allowed. */
+    Http1Guard(HttpServerOptions options, ConnectionGuard guard, boolean proxy) {
+        super(options);
+        this.proxy = proxy;
+        this.guard = guard;
+        this.deadlineNanos = guard.activeNanos() + PeerLimits.HEADERS_NANOS;
+    }
+
+    @Override
+    public void handlerAdded(ChannelHandlerContext added) {
+        context = added;
+    }
+
+    /** Vert.x takes the decoder away when a connection becomes a WebSocket. */
+    @Override
+    protected void handlerRemoved0(ChannelHandlerContext ctx) throws Exception {
+        super.handlerRemoved0(ctx);
+        if (ctx.channel().isActive()) {
+            guard.becomeTunnel();
+        }
+    }
+
+    @Override
+    public void channelRead(ChannelHandlerContext ctx, Object bytes) throws Exception {
+        decoding = true;
+        readNanos = guard.nowNanos();
+        try {
+            super.channelRead(ctx, bytes);
+        } finally {
+            decoding = false;
+        }
+        if (mustWait() && actualReadableBytes() >= PeerLimits.MAX_READ_AHEAD) {
+            guard.pauseReading();
+        } else {
+            guard.resumeReading();
+        }
+        reportMemory(ctx);
+    }
+
+    /** Until its first request, Vert.x has no handler here for a peer that breaks its connection off. */
+    @Override
+    public void exceptionCaught(ChannelHandlerContext ctx, Throwable failure) {
+        if (failure instanceof IOException) {
+            var unused = ctx.close();
+        } else {
+            ctx.fireExceptionCaught(failure);
+        }
+    }
+
+    private boolean mustWait() {
+        return stage == Stage.NOTHING
+                && (unanswered || !requireNonNull(context).channel().isWritable());
+    }
+
+    @Override
+    protected void decode(ChannelHandlerContext ctx, ByteBuf bytes, List<Object> out) throws Exception {
+        if (unframed) {
+            bytes.skipBytes(bytes.readableBytes());
+            return;
+        } else if (mustWait()) {
+            return;
+        } else if (stage == Stage.NOTHING) {
+            stage = Stage.HEAD;
+            deadlineNanos = readNanos + PeerLimits.HEADERS_NANOS;
+        }
+        int start = bytes.readerIndex();
+        super.decode(ctx, bytes, out);
+        headBytes += stage == Stage.HEAD ? bytes.readerIndex() - start : 0;
+        for (int i = 0; i < out.size(); i++) {
+            onDecoded(out.get(i));
+        }
+    }
+
+    private void onDecoded(Object part) throws IllegalAccessException {
+        if (part instanceof HttpRequest request) {
+            stage = Stage.BODY;
+            unanswered = true;
+            deadlineNanos = guard.touch(true, readNanos) + PeerLimits.BODY_NANOS;
+            // Gateways pass on their client's Upgrade. Vert.x would act on h2c, and so give that client a tunnel from
+            // the gateway's trusted address. Its only setting for this also turns off plain HTTP/2, which gRPC needs.
+            if (!proxy
+                    || !"websocket"
+                            .equalsIgnoreCase(String.join(",", request.headers().getAll(HttpHeaderNames.UPGRADE)))) {
+                request.headers().remove(HttpHeaderNames.UPGRADE);
+            }
+            if (proxy && !isFramedPlainly(request)) {
+                unframed = true;
+                request.setDecoderResult(
+                        DecoderResult.failure(new IllegalArgumentException("Unsupported Transfer-Encoding")));
+            }
+            if (headBytes > SMALL_HEAD_BYTES) {
+                ((ByteBuf) LINE_BUFFER.get(this)).clear().capacity(SMALL_HEAD_BYTES);
+            }
+        }
+        if (part instanceof HttpContent content) {
+            deadlineNanos = proxy && unanswered ? readNanos + PeerLimits.BODY_NANOS : deadlineNanos;
+            bodyBytes = Math.min(bodyBytes + content.content().readableBytes(), PeerLimits.MAX_BODY_HELD);
+        }
+        if (part instanceof LastHttpContent) {
+            stage = Stage.NOTHING;
+            endExchangeIfOver();
+        }
+    }
+
+    /** With any other encoding, servers disagree on where the request ends, so nothing after it can be trusted. */
+    private static boolean isFramedPlainly(HttpRequest request) {
+        List<String> encodings = request.headers().getAll(HttpHeaderNames.TRANSFER_ENCODING);
+        return encodings.isEmpty()
+                || ("chunked".equalsIgnoreCase(String.join(",", encodings))
+                        && request.protocolVersion().minorVersion() > 0);
+    }
+
+    @Override
+    protected AsciiString splitHeaderName(byte[] line, int start, int length) {
+        if (++headers > PeerLimits.MAX_HEADERS) {
+            throw new TooLongHttpHeaderException("More than " + PeerLimits.MAX_HEADERS + " headers");
+        }
+        return super.splitHeaderName(line, start, length);
+    }
+
+    private void endExchangeIfOver() {
+        if (stage == Stage.NOTHING && !unanswered) {
+            headers = 0;
+            headBytes = 0;
+            bodyBytes = 0;
+            deadlineNanos = guard.touch(false, decoding ? readNanos : guard.nowNanos()) + PeerLimits.IDLE_NANOS;
+        }
+    }
+
+    /** A head that is still being read is held twice: in the line buffer, and as the headers parsed so far. */
+    private void reportMemory(ChannelHandlerContext ctx) {
+        if (!ctx.isRemoved()) {
+            long head = (stage == Stage.HEAD ? 2 : 1) * headBytes + (long) headers * PeerLimits.HEADER_OVERHEAD;
+            guard.holdInput(head + bodyBytes + internalBuffer().capacity());
+        }
+    }
+
+    @Override
+    public void dropLongHeaders(MultiMap all) {
+        release(LongHeaders.drop(all));
+    }
+
+    /** The current request no longer holds this much of its head. */
+    void release(long bytes) {
+        headBytes = Math.max(0, headBytes - bytes);
+        reportMemory(requireNonNull(context));
+    }
+
+    @Override
+    public void onAnswered() {
+        unanswered = false;
+        endExchangeIfOver();
+        onWritable();
+    }
+
+    /** Goes on with the requests that were sent ahead, in a task of its own since an answer is still being written. */
+    @Override
+    public void onWritable() {
+        ChannelHandlerContext ctx = requireNonNull(context);
+        if (decoding) {
+            return;
+        } else if (actualReadableBytes() == 0) {
+            reportMemory(ctx);
+            return;
+        }
+        ctx.executor().execute(() -> {
+            if (ctx.channel().isActive()) {
+                ChannelHandlerContext before = requireNonNull(ctx.pipeline().context(ProtocolDetector.class));
+                before.fireChannelRead(Unpooled.EMPTY_BUFFER).fireChannelReadComplete();
+            }
+        });
+    }
+
+    /** Time that a request spends waiting for its answer is not idle time. */
+    @Override
+    public long enforceDeadlines(long nowNanos) {
+        if (proxy && unanswered) {
+            guard.closeAt(guard.writableNanos(nowNanos) + PeerLimits.IDLE_NANOS, nowNanos);
+            if (!requireNonNull(context).channel().config().isAutoRead()) {
+                // It is the backend or a queue that holds the body up, not the peer.
+                deadlineNanos = nowNanos + PeerLimits.BODY_NANOS;
+            }
+        }
+        return stage == Stage.NOTHING && unanswered
+                ? nowNanos + PeerLimits.IDLE_NANOS
+                : guard.closeAt(deadlineNanos, nowNanos);
+    }
+
+    /** A handler for the outbound side, which sees each answer before it is encoded. */
+    ChannelOutboundHandlerAdapter answerWatcher() {
+        return new ChannelOutboundHandlerAdapter() {
+            private boolean interim;
+
+            @Override
+            public void write(ChannelHandlerContext ctx, Object part, ChannelPromise promise) {
+                if (part instanceof HttpResponse response) {
+                    interim = response.status().codeClass() == HttpStatusClass.INFORMATIONAL;
+                }
+                boolean ends = part instanceof LastHttpContent && !interim;
+                var unused = ctx.write(part, promise);
+                if (ends) {
+                    onAnswered();
+                }
+            }
+        };
+    }
+
+    private static Field lineBuffer() {
+        try {
+            Field field = HttpObjectDecoder.class.getDeclaredField("parserScratchBuffer");
+            field.setAccessible(true);
+            return field;
+        } catch (NoSuchFieldException e) {
+            throw new LinkageError("Netty's decoder has changed", e);
+        }
+    }
+}

@@ -1,0 +1,261 @@
+package dev.sluice.server.transport;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.server.route.DirectRoutes;
+import dev.sluice.server.transport.direct.DirectCall;
+import dev.sluice.server.transport.direct.DirectHttp2;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.handler.codec.http2.Http2ConnectionAdapter;
+import io.netty.handler.codec.http2.Http2ConnectionHandler;
+import io.netty.handler.codec.http2.Http2Error;
+import io.netty.handler.codec.http2.Http2Exception;
+import io.netty.handler.codec.http2.Http2FrameListener;
+import io.netty.handler.codec.http2.Http2FrameListenerDecorator;
+import io.netty.handler.codec.http2.Http2Headers;
+import io.netty.handler.codec.http2.Http2LocalFlowController;
+import io.netty.handler.codec.http2.Http2RemoteFlowController;
+import io.netty.handler.codec.http2.Http2Settings;
+import io.netty.handler.codec.http2.Http2Stream;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Bounds the streams of an HTTP/2 connection, and keeps the failure of one stream from closing the others. */
+final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol {
+    /** The request objects of Netty, Vert.x and the route, for a stream that is open. */
+    private static final int STREAM_OVERHEAD = 10 * 1024;
+
+    /** What one open stream holds, and since when the peer has owed it a body or room for its answer. */
+    private static final class Held {
+        long headBytes;
+        long bodyBytes;
+        long sinceNanos;
+
+        /** Is null if Vert.x serves the stream. */
+        @Nullable
+        DirectCall call;
+    }
+
+    private final Http2ConnectionHandler codec;
+    private final ConnectionGuard guard;
+    private final Http2Frames frames;
+    private final boolean proxy;
+    private final @Nullable DirectHttp2 direct;
+    private final Map<Http2Stream, Held> streams = new HashMap<>();
+    private @Nullable ChannelHandlerContext context;
+    private long streamBytes;
+    private long unfinishedSinceNanos;
+
+    /** {@code bytesSeen} of the connection's preface have already gone by. The proxy's port has no {@code routes}, and its streams may last for as long as they move. */
+    Http2Guard(ChannelHandlerContext ofCodec, ConnectionGuard guard, int bytesSeen, @Nullable DirectRoutes routes) {
+        this.proxy = routes == null;
+        this.codec = (Http2ConnectionHandler) ofCodec.handler();
+        this.direct = routes == null ? null : new DirectHttp2(routes, codec, ofCodec, guard.peer());
+        this.guard = guard;
+        this.frames = new Http2Frames(bytesSeen);
+        this.unfinishedSinceNanos = guard.activeNanos();
+        // Netty would apply the advertised cap only once the peer has acknowledged it.
+        codec.connection().remote().maxActiveStreams(PeerLimits.MAX_STREAMS);
+        codec.decoder().frameListener(new Listener(codec.decoder().frameListener()));
+        codec.connection().addListener(new Http2ConnectionAdapter() {
+            @Override
+            public void onStreamClosed(Http2Stream stream) {
+                Held held = streams.remove(stream);
+                if (held != null) {
+                    guard.touch(!streams.isEmpty());
+                    hold(-held.headBytes - held.bodyBytes);
+                    if (held.call != null) {
+                        held.call.hangUp();
+                    }
+                }
+            }
+        });
+    }
+
+    @Override
+    public void handlerAdded(ChannelHandlerContext added) {
+        context = added;
+    }
+
+    @Override
+    public void channelRead(ChannelHandlerContext ctx, Object bytes) {
+        if (frames.scan((ByteBuf) bytes)) {
+            unfinishedSinceNanos = guard.nowNanos();
+        }
+        ctx.fireChannelRead(bytes);
+        hold(0);
+        if (!ctx.channel().isWritable()) {
+            guard.pauseReading();
+        }
+    }
+
+    @Override
+    public void onWritable() {
+        guard.resumeReading();
+    }
+
+    private void hold(long change) {
+        streamBytes += change;
+        guard.holdInput(streamBytes + 2 * frames.unfinishedBytes());
+    }
+
+    /**
+     * Vert.x closes the whole connection when a write fails, even if the peer has only reset that one stream, as Envoy
+     * does whenever its client hangs up. Nobody wants that answer any more, so there is nothing to report.
+     */
+    @Override
+    public void exceptionCaught(ChannelHandlerContext ctx, Throwable failure) {
+        boolean streamIsGone = failure instanceof Http2Exception.StreamException
+                || String.valueOf(failure.getMessage()).startsWith("Stream no longer exists");
+        if (!streamIsGone) {
+            ctx.fireExceptionCaught(failure);
+        }
+    }
+
+    @Override
+    public long enforceDeadlines(long nowNanos) {
+        ChannelHandlerContext ctx = requireNonNull(context);
+        long next = nowNanos + PeerLimits.IDLE_NANOS;
+        for (Map.Entry<Http2Stream, Held> entry : new HashMap<>(streams).entrySet()) {
+            Http2Stream stream = entry.getKey();
+            long deadline = entry.getValue().sinceNanos
+                    + (proxy && stream.isHeadersSent() ? PeerLimits.IDLE_NANOS : PeerLimits.BODY_NANOS);
+            if (!waitsForPeer(stream, nowNanos)) {
+                // It is waiting for Sluice, not for the peer.
+                entry.getValue().sinceNanos = nowNanos;
+            } else if (nowNanos - deadline < 0) {
+                next = Math.min(next, deadline);
+            } else if (ctx.channel().isWritable()) {
+                var unused = codec.resetStream(ctx, stream.id(), Http2Error.CANCEL.code(), ctx.newPromise());
+                ctx.flush();
+            } else {
+                guard.drop();
+            }
+        }
+        if (frames.awaitsHeaders()) {
+            next = Math.min(next, guard.closeAt(unfinishedSinceNanos + PeerLimits.HEADERS_NANOS, nowNanos));
+        }
+        long idleDeadline = guard.activeNanos() + PeerLimits.IDLE_NANOS;
+        if (streams.isEmpty() && nowNanos - idleDeadline >= 0) {
+            // GOAWAY tells the peer that a request which it has just sent may be sent again.
+            var unused = codec.goAway(
+                    ctx,
+                    codec.connection().remote().lastStreamCreated(),
+                    0,
+                    ctx.alloc().buffer(0),
+                    ctx.newPromise());
+            var unusedClose = ctx.close();
+        }
+        return streams.isEmpty() ? Math.min(next, idleDeadline) : next;
+    }
+
+    private boolean waitsForPeer(Http2Stream stream, long nowNanos) {
+        if (!stream.isHeadersSent()) {
+            return stream.state().remoteSideOpen() && (!proxy || hasRoomToSend(stream));
+        } else if (!proxy) {
+            return true;
+        }
+        Http2RemoteFlowController flow = codec.encoder().flowController();
+        boolean noWindow = flow.windowSize(stream) <= 0
+                || flow.windowSize(codec.connection().connectionStream()) <= 0;
+        return flow.hasFlowControlled(stream)
+                && (noWindow || nowNanos - guard.writableNanos(nowNanos) > PeerLimits.BODY_NANOS);
+    }
+
+    private boolean hasRoomToSend(Http2Stream stream) {
+        Http2LocalFlowController flow = codec.decoder().flowController();
+        return flow.windowSize(stream) > 0 && flow.windowSize(codec.connection().connectionStream()) > 0;
+    }
+
+    private void onProgress(int id) {
+        Held held = proxy ? streams.get(codec.connection().stream(id)) : null;
+        if (held != null) {
+            held.sinceNanos = guard.nowNanos();
+        }
+    }
+
+    private final class Listener extends Http2FrameListenerDecorator {
+        Listener(Http2FrameListener vertx) {
+            super(vertx);
+        }
+
+        /** Vert.x installs another listener when the first settings arrive. */
+        @Override
+        public void onSettingsRead(ChannelHandlerContext ctx, Http2Settings settings) throws Http2Exception {
+            Http2FrameListener before = codec.decoder().frameListener();
+            super.onSettingsRead(ctx, settings);
+            if (codec.decoder().frameListener() != before) {
+                codec.decoder().frameListener(new Listener(codec.decoder().frameListener()));
+            }
+        }
+
+        @Override
+        public void onHeadersRead(
+                ChannelHandlerContext ctx,
+                int id,
+                Http2Headers headers,
+                int dependency,
+                short weight,
+                boolean exclusive,
+                int padding,
+                boolean last)
+                throws Http2Exception {
+            if (headers.size() > PeerLimits.MAX_HEADERS) {
+                throw Http2Exception.streamError(id, Http2Error.ENHANCE_YOUR_CALM, "Too many headers");
+            }
+            if (!ctx.channel().isActive()) {
+                // One read can carry hundreds of streams, and the connection was dropped for an earlier one.
+                codec.connection().stream(id).close();
+                return;
+            }
+            long bytes = STREAM_OVERHEAD;
+            for (Map.Entry<CharSequence, CharSequence> header : headers) {
+                bytes += PeerLimits.HEADER_OVERHEAD
+                        + header.getKey().length()
+                        + header.getValue().length();
+            }
+            Held held = streams.computeIfAbsent(codec.connection().stream(id), stream -> new Held());
+            held.sinceNanos = guard.touch(true);
+            if (direct != null && held.headBytes == 0) {
+                held.call = direct.accept(ctx, id, headers, last);
+            }
+            held.headBytes += bytes;
+            streamBytes += bytes;
+            if (held.call == null) {
+                super.onHeadersRead(ctx, id, headers, dependency, weight, exclusive, padding, last);
+            } else {
+                held.call.receive(Unpooled.EMPTY_BUFFER, last);
+            }
+            hold(0);
+        }
+
+        @Override
+        public void onWindowUpdateRead(ChannelHandlerContext ctx, int id, int increment) throws Http2Exception {
+            onProgress(id);
+            super.onWindowUpdateRead(ctx, id, increment);
+        }
+
+        @Override
+        public int onDataRead(ChannelHandlerContext ctx, int id, ByteBuf data, int padding, boolean last)
+                throws Http2Exception {
+            onProgress(id);
+            Held held = streams.get(codec.connection().stream(id));
+            if (held != null) {
+                // Each frame becomes a buffer of its own, however few bytes it has.
+                long bytes = Math.min(
+                        data.readableBytes() + PeerLimits.HEADER_OVERHEAD, PeerLimits.MAX_BODY_HELD - held.bodyBytes);
+                held.bodyBytes += bytes;
+                hold(bytes);
+            }
+            if (held != null && held.call != null) {
+                held.call.receive(data, last);
+                return data.readableBytes() + padding;
+            }
+            return super.onDataRead(ctx, id, data, padding, last);
+        }
+    }
+}

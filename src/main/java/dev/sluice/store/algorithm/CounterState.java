@@ -1,0 +1,142 @@
+package dev.sluice.store.algorithm;
+
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Reading;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.rules.limit.Algorithm;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.limit.Mode;
+import dev.sluice.support.time.Micros;
+import java.nio.ByteBuffer;
+import java.util.List;
+
+/**
+ * One counter's history. It is immutable, and each algorithm is a pure function of it and the time.
+ *
+ * <p>A method that changes the history returns a new object and never an earlier one, because stores compare states by
+ * identity.
+ */
+public abstract sealed class CounterState permits SlidingLog, TokenBuckets, FixedWindows {
+    public static CounterState empty(Algorithm algorithm) {
+        return switch (algorithm) {
+            case SLIDING_WINDOW -> SlidingLog.EMPTY;
+            case TOKEN_BUCKET -> TokenBuckets.EMPTY;
+            case FIXED_WINDOW -> FixedWindows.EMPTY;
+        };
+    }
+
+    /** The cost that the limit could admit now. It is negative when the counter is in debt. */
+    abstract long available(Charge charge, Limit limit, long nowMicros);
+
+    /** How long until this much room is free, given that it is not free now and that the limit can hold it. */
+    abstract long waitMicros(Charge charge, Limit limit, long room, long nowMicros);
+
+    abstract CounterState charge(Charge charge, long nowMicros);
+
+    abstract CounterState refund(Charge charge, long nowMicros);
+
+    abstract CounterState amend(Receipt receipt, Receipt.Stamp stamp, long change, long nowMicros);
+
+    /** The state with this much of the charge's only limit in use, changed as little and as late in time as it can be. */
+    abstract CounterState withUse(Charge charge, long used, long nowMicros);
+
+    /** Writes the state, with its times as the wall clock has them. A log writes only its entries from {@code fromMicros} on. */
+    abstract void write(StateWriter out, long fromMicros, long correctionMicros);
+
+    /** The state that {@link #write} wrote, which may build on this one. Times after {@code nowMicros} become that time. */
+    abstract CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros);
+
+    /** The state as it is once the wall clock has been corrected by this much in all. Only a calendar depends on that. */
+    public CounterState following(long correctionMicros) {
+        return this;
+    }
+
+    /** How much of the charge's only limit is in use. */
+    public final long used(Charge charge, long nowMicros) {
+        Limit limit = charge.limits().get(0);
+        return limit.burst() - available(charge, limit, nowMicros);
+    }
+
+    /** The state with this much of the charge's only limit in use, or this very state if that is so already. */
+    public final CounterState using(Charge charge, long used, long nowMicros) {
+        return used == used(charge, nowMicros) ? this : withUse(charge, Math.max(0, used), nowMicros);
+    }
+
+    /** The state with charges that were made earlier, oldest first. */
+    public abstract CounterState backfill(Charge charge, List<Entry> entries, long nowMicros);
+
+    /** From when an empty state would give the same answers. */
+    public abstract long idleMicros(CounterSpec spec);
+
+    public boolean idle(CounterSpec spec, long nowMicros) {
+        return idleMicros(spec) <= nowMicros;
+    }
+
+    /** The heap that this state holds. */
+    public abstract long bytes();
+
+    public final boolean isChangedBy(Charge charge, Mode mode, long nowMicros) {
+        return mode != Mode.PEEK && charge.cost() > 0 && !(mode == Mode.REFUND && idle(charge.spec(), nowMicros));
+    }
+
+    /** The state after an admitted request, for which {@link #isChangedBy} is true. */
+    public final CounterState after(Charge charge, Mode mode, long nowMicros) {
+        return mode == Mode.REFUND ? refund(charge, nowMicros) : charge(charge, nowMicros);
+    }
+
+    /** The state with an earlier charge corrected to this cost, or this very state if that changes nothing. */
+    public final CounterState settle(Receipt receipt, long cost, long nowMicros) {
+        long change = cost - receipt.charge().cost();
+        Receipt.Stamp stamp = receipt.stamp();
+        return stamp == null
+                        || change == 0
+                        || (change < 0 && idle(receipt.charge().spec(), nowMicros))
+                ? this
+                : amend(receipt, stamp, change, nowMicros);
+    }
+
+    public final boolean fits(Charge charge, long nowMicros) {
+        List<Limit> limits = charge.limits();
+        for (int i = 0; i < limits.size(); i++) {
+            if (available(charge, limits.get(i), nowMicros) < charge.requiredOf(limits.get(i))) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** The receipt of a decision that left the counter in this state. */
+    public final Receipt receipt(Charge charge, Mode mode, boolean refused, long nowMicros) {
+        List<Limit> limits = charge.limits();
+        Receipt.Stamp stamp = mode.charges() && !refused ? Receipt.Stamp.at(nowMicros) : null;
+        if (limits.size() == 1) {
+            return new Receipt(charge, List.of(reading(charge, limits.get(0), refused, nowMicros)), stamp);
+        }
+        Reading[] readings = new Reading[limits.size()];
+        for (int i = 0; i < readings.length; i++) {
+            readings[i] = reading(charge, limits.get(i), refused, nowMicros);
+        }
+        return new Receipt(charge, List.of(readings), stamp);
+    }
+
+    private Reading reading(Charge charge, Limit limit, boolean refused, long nowMicros) {
+        long available = available(charge, limit, nowMicros);
+        long more = Math.min(Math.max(available, 0) + 1, limit.burst());
+        long reset = available >= more ? 0 : waitMicros(charge, limit, more, nowMicros);
+        long required = charge.requiredOf(limit);
+        long wait;
+        if (!refused || available >= required) {
+            wait = 0;
+        } else if (required > limit.burst()) {
+            wait = Micros.NEVER;
+        } else {
+            wait = required == more ? reset : waitMicros(charge, limit, required, nowMicros);
+        }
+        return new Reading(limit, available, reset, wait);
+    }
+
+    static long bytesOf(long[] array) {
+        return 16 + 8L * array.length;
+    }
+}

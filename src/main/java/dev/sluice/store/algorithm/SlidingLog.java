@@ -1,0 +1,357 @@
+package dev.sluice.store.algorithm;
+
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.Limit;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * The sliding window: the time of every charge that is still remembered, oldest first.
+ *
+ * <p>Under 3 in 10 s, a log of 1000, 1005 and 1009 has nothing left at 1009, and the wait is 1 s, until 1000 leaves.
+ * One log serves every window of a rule.
+ *
+ * <p>Successive states share one append-only array. Entries run from {@code first} to {@code last}, and the last one is
+ * held in {@code newest}, not in the array. To append, a thread stores that <em>previous</em> newest time in the array
+ * and publishes a longer state. Racing threads all store the same value in the same slot, so the losers do no harm.
+ * When the array is full its live part is copied to a new one, which is also how a log shrinks.
+ */
+public sealed class SlidingLog extends CounterState {
+    private static final long[] NONE = {};
+
+    /** A log that is kept in slices still has exact times up to this length. */
+    private static final int EXACT_ENTRIES = 64;
+
+    static final SlidingLog EMPTY = new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
+
+    public final long[] times;
+    public final int first;
+    public final int last;
+    public final long newest;
+
+    /** A copy of the first entry's time, which spares most refusals a look at the array. */
+    private final long oldest;
+
+    public SlidingLog(long[] times, int first, int last, long newest) {
+        this.times = times;
+        this.first = first;
+        this.last = last;
+        this.newest = newest;
+        this.oldest = first < last ? times[first] : newest;
+    }
+
+    /** The running sum of costs before an entry; the total for {@code last + 1}. Only differences mean anything. */
+    long sumBefore(int entry) {
+        return entry;
+    }
+
+    /** The same log with one more entry. There must be room in the array. */
+    SlidingLog append(int from, long cost, long nowMicros) {
+        times[last] = newest;
+        return new SlidingLog(times, from, last + 1, nowMicros);
+    }
+
+    /** Whether every entry costs 1. */
+    public final boolean isPlain() {
+        return !(this instanceof Weighted);
+    }
+
+    @Override
+    final long available(Charge charge, Limit limit, long nowMicros) {
+        return limit.count() - costFrom(firstAfter(nowMicros - limit.windowMicros()));
+    }
+
+    @Override
+    final long waitMicros(Charge charge, Limit limit, long cost, long nowMicros) {
+        return time(oldestThatMayStay(limit.count() - cost) - 1) + limit.windowMicros() - nowMicros;
+    }
+
+    @Override
+    final CounterState charge(Charge charge, long nowMicros) {
+        int from = firstAfter(nowMicros - charge.spec().retentionMicros());
+        long slice = charge.spec().sliceMicros();
+        if (slice == 0) {
+            return add(from, charge.cost(), nowMicros);
+        }
+        long micros =
+                Math.max(newest, last - from < EXACT_ENTRIES ? nowMicros : nowMicros - nowMicros % slice + slice - 1);
+        return micros == newest ? plusAtNewest(from, charge.cost()) : add(from, charge.cost(), micros);
+    }
+
+    /** Adds cost to the newest entry. Its time stays the same, so threads that race still store the same values. */
+    SlidingLog plusAtNewest(int from, long cost) {
+        return copy(from, last, -cost, capacityFor(last + 1 - from), true);
+    }
+
+    private SlidingLog add(int from, long cost, long nowMicros) {
+        if (from > last) {
+            return cost == 1
+                    ? new SlidingLog(NONE, 0, 0, nowMicros)
+                    : new Weighted(NONE, 0, 0, nowMicros, NONE, 0, cost);
+        }
+        return (cost == 1 || !isPlain()) && suits(times, from, last)
+                ? append(from, cost, nowMicros)
+                : copy(from, last, 0, capacityFor(last + 1 - from), cost != 1).append(0, cost, nowMicros);
+    }
+
+    /** Whether an array has room for another entry. A log that has dwindled to a fraction of it gives the rest back. */
+    public static boolean suits(long[] times, int first, int last) {
+        return last < times.length && times.length <= 4L * (last + 1 - first) + 16;
+    }
+
+    /** Room to spare, so that copying costs a few words a charge and a full log under 12 bytes an entry. */
+    private static int capacityFor(int live) {
+        return live + Math.max(live / 4 + 1, live < 4 ? 0 : Math.min(2 * live, 32));
+    }
+
+    @Override
+    final CounterState refund(Charge charge, long nowMicros) {
+        int from = firstAfter(nowMicros - charge.spec().retentionMicros());
+        if (costFrom(from) <= charge.cost()) {
+            return new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
+        }
+        int gone = oldestThatMayStay(charge.cost());
+        // Always a copy: a stalled thread may yet write to a slot that a shorter log would use again.
+        return copy(from, gone - 1, charge.cost() - costFrom(gone), gone - 1 - from, false);
+    }
+
+    /**
+     * Adds an entry at the charge's time, or takes cost from the oldest entries of the stamp's time span. Taking from an
+     * entry that is older than the charge's own is safe, because the newer one then counts in its place.
+     */
+    @Override
+    final CounterState amend(Receipt receipt, Receipt.Stamp stamp, long change, long nowMicros) {
+        long horizon = nowMicros - receipt.charge().spec().retentionMicros();
+        long addedMicros = Math.min(stamp.untilMicros(), nowMicros);
+        if ((change < 0 ? stamp.fromMicros() : addedMicros) <= horizon) {
+            return this;
+        }
+        int live = firstAfter(horizon);
+        int start = change < 0 ? firstAfter(stamp.fromMicros() - 1) : firstAfter(addedMicros);
+        LogBuilder amended = new LogBuilder(last + 2 - live);
+        for (int entry = live; entry < start; entry++) {
+            amended.add(time(entry), cost(entry));
+        }
+        amended.add(addedMicros, Math.max(0, change));
+        long owed = Math.max(0, -change);
+        for (int entry = start; entry <= last; entry++) {
+            long taken = time(entry) <= stamp.untilMicros() ? Math.min(owed, cost(entry)) : 0;
+            amended.add(time(entry), cost(entry) - taken);
+            owed -= taken;
+        }
+        return owed == -change ? this : amended.build();
+    }
+
+    /** New cost is charged now, and surplus cost leaves from the old end, so nothing frees up earlier than it would have. */
+    @Override
+    final CounterState withUse(Charge charge, long used, long nowMicros) {
+        int live = firstAfter(nowMicros - charge.spec().retentionMicros());
+        long surplus = costFrom(live) - used;
+        if (surplus < 0) {
+            return charge(charge.withCost(-surplus), nowMicros);
+        }
+        LogBuilder lighter = new LogBuilder(last + 2 - live);
+        for (int entry = live; entry <= last; entry++) {
+            lighter.add(time(entry), cost(entry) - surplus);
+            surplus = Math.max(0, surplus - cost(entry));
+        }
+        return lighter.build();
+    }
+
+    /** The cost that still counts within the stamp's time span. */
+    public final long costWithin(Receipt.Stamp stamp, CounterSpec spec, long nowMicros) {
+        int from = firstAfter(Math.max(stamp.fromMicros() - 1, nowMicros - spec.retentionMicros()));
+        return Math.max(0, costFrom(from) - costFrom(firstAfter(stamp.untilMicros())));
+    }
+
+    /** The entries that still count, oldest first. */
+    public final List<Entry> entries(CounterSpec spec, long nowMicros) {
+        return IntStream.rangeClosed(firstAfter(nowMicros - spec.retentionMicros()), last)
+                .mapToObj(entry -> new Entry(time(entry), cost(entry)))
+                .toList();
+    }
+
+    @Override
+    final void write(StateWriter out, long fromMicros, long correctionMicros) {
+        long origin = fromMicros == 0 ? 0 : fromMicros + correctionMicros;
+        int start = firstAfter(fromMicros - 1);
+        out.number(origin).number(last + 1L - start);
+        for (int entry = start; entry <= last; entry++) {
+            out.number(time(entry) - (entry == start ? origin - correctionMicros : time(entry - 1)))
+                    .number(cost(entry));
+        }
+    }
+
+    @Override
+    final CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros) {
+        long micros = StateReader.number(in);
+        int count = StateReader.count(in);
+        int kept = firstAfter(micros - 1);
+        if (kept > last && kept > first) {
+            // Appending spares a long log a copy for each of the many small additions that a file can hold.
+            SlidingLog log = this;
+            for (int i = 0; i < count; i++) {
+                micros += StateReader.number(in);
+                log = log.add(
+                        log.firstAfter(nowMicros - spec.retentionMicros()),
+                        StateReader.number(in),
+                        Math.min(micros, nowMicros));
+            }
+            return log;
+        }
+        LogBuilder log = new LogBuilder(kept - first + count);
+        for (int entry = first; entry < kept; entry++) {
+            log.add(time(entry), cost(entry));
+        }
+        for (int i = 0; i < count; i++) {
+            micros += StateReader.number(in);
+            log.add(Math.min(micros, nowMicros), StateReader.number(in));
+        }
+        return log.build();
+    }
+
+    final long cost(int entry) {
+        return sumBefore(entry + 1) - sumBefore(entry);
+    }
+
+    /** A log of the first so many of these entries. {@code sums} has the total cost before each of them. */
+    static SlidingLog of(long[] times, long[] sums, int size, long total) {
+        if (size == 0) {
+            return new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
+        }
+        int last = size - 1;
+        if (size == 1) {
+            return total == 1
+                    ? new SlidingLog(NONE, 0, 0, times[0])
+                    : new Weighted(NONE, 0, 0, times[0], NONE, 0, total);
+        }
+        return total == size
+                ? new SlidingLog(times, 0, last, times[last])
+                : new Weighted(times, 0, last, times[last], sums, sums[last], total);
+    }
+
+    /** Entries {@code from} to {@code to} in new arrays, the last made lighter by {@code discount}. */
+    private SlidingLog copy(int from, int to, long discount, int capacity, boolean weighted) {
+        int stored = to - from;
+        long[] copied = new long[capacity];
+        System.arraycopy(times, from, copied, 0, stored);
+        long total = sumBefore(to + 1) - discount;
+        if (!weighted && (total - sumBefore(from) == stored + 1)) {
+            return new SlidingLog(copied, 0, stored, time(to));
+        }
+        long[] sums = new long[capacity];
+        for (int i = 0; i < stored; i++) {
+            sums[i] = sumBefore(from + i);
+        }
+        return new Weighted(copied, 0, stored, time(to), sums, sumBefore(to), total);
+    }
+
+    @Override
+    public final CounterState backfill(Charge charge, List<Entry> entries, long nowMicros) {
+        return LogEdits.with(this, entries, nowMicros - charge.spec().retentionMicros());
+    }
+
+    @Override
+    public final long idleMicros(CounterSpec spec) {
+        return newest + spec.retentionMicros();
+    }
+
+    @Override
+    public long bytes() {
+        return 40 + bytesOf(times);
+    }
+
+    final long time(int entry) {
+        return entry == first ? oldest : entry == last ? newest : times[entry];
+    }
+
+    private long costFrom(int entry) {
+        return sumBefore(last + 1) - sumBefore(entry);
+    }
+
+    /** The oldest entry later than the instant. */
+    final int firstAfter(long micros) {
+        if (newest <= micros) {
+            return last + 1;
+        }
+        return oldest > micros ? first : firstAfter(times, first, last, micros);
+    }
+
+    /** The same among entries below {@code end}. It gallops from the old end, where a busy log's answer lies. */
+    public static int firstAfter(long[] times, int first, int end, long micros) {
+        int low = first;
+        int high = first;
+        for (int step = 1; high < end && times[high] <= micros; step *= 2) {
+            low = high + 1;
+            high = (int) Math.min((long) high + step, end);
+        }
+        while (low < high) {
+            int middle = (low + high) >>> 1;
+            if (times[middle] <= micros) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        return low;
+    }
+
+    /** The oldest entry from which the log holds no more than this cost, given that the whole log holds more. */
+    int oldestThatMayStay(long cost) {
+        return (int) (last + 1 - cost);
+    }
+
+    /** A log with a cost other than 1 in it: running sums lie beside the times, and are appended the same way. */
+    private static final class Weighted extends SlidingLog {
+        private final long[] sums;
+        private final long beforeNewest;
+        private final long total;
+
+        Weighted(long[] times, int first, int last, long newest, long[] sums, long beforeNewest, long total) {
+            super(times, first, last, newest);
+            this.sums = sums;
+            this.beforeNewest = beforeNewest;
+            this.total = total;
+        }
+
+        @Override
+        long sumBefore(int entry) {
+            return entry < last ? sums[entry] : entry == last ? beforeNewest : total;
+        }
+
+        @Override
+        SlidingLog append(int from, long cost, long nowMicros) {
+            times[last] = newest;
+            sums[last] = beforeNewest;
+            return new Weighted(times, from, last + 1, nowMicros, sums, total, total + cost);
+        }
+
+        @Override
+        SlidingLog plusAtNewest(int from, long cost) {
+            return new Weighted(times, from, last, newest, sums, beforeNewest, total + cost);
+        }
+
+        @Override
+        int oldestThatMayStay(long cost) {
+            int low = first;
+            int high = last + 1;
+            while (low < high) {
+                int middle = (low + high) >>> 1;
+                if (total - sumBefore(middle) > cost) {
+                    low = middle + 1;
+                } else {
+                    high = middle;
+                }
+            }
+            return low;
+        }
+
+        @Override
+        public long bytes() {
+            return 64 + 2 * bytesOf(times);
+        }
+    }
+}

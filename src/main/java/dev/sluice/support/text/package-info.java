@@ -1,0 +1,5 @@
+/** How things, and mistakes, are spelled for users. */
+@NullMarked
+package dev.sluice.support.text;
+
+import org.jspecify.annotations.NullMarked;
