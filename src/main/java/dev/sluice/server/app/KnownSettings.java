@@ -1,7 +1,6 @@
 package dev.sluice.server.app;
 
 import dev.sluice.http.settings.SettingNames;
-import io.smallrye.config.ConfigMappings;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
 import java.util.List;
@@ -20,13 +19,39 @@ class KnownSettings {
             "quarkus.shutdown.timeout",
             "quarkus.shutdown.delay");
 
+    /** A native image cannot list the names of {@link Settings}, so a test holds this list to them. */
+    static final List<String> OWN = Stream.of(
+                    "rules",
+                    "headers",
+                    "region",
+                    "max-memory",
+                    "state-dir",
+                    "max-waiters",
+                    "admin-token",
+                    "decision-log",
+                    "callers",
+                    "trusted-proxies",
+                    "scrapers",
+                    "upstream",
+                    "upstream-host",
+                    "upstream-timeout",
+                    "upstream-ca",
+                    "proxy-port",
+                    "proxy-host",
+                    "proxy-certificate",
+                    "proxy-key",
+                    "tcp.*.port",
+                    "tcp.*.upstream",
+                    "memcached.hosts",
+                    "store-timeout",
+                    "weight",
+                    "share")
+            .map("sluice."::concat)
+            .toList();
+
     @Produces
     @Singleton
     static SettingNames names() {
-        Stream<String> own =
-                ConfigMappings.getProperties(ConfigMappings.ConfigClass.configClass(Settings.class)).keySet().stream()
-                        .filter(name -> !name.endsWith("[*]"))
-                        .sorted();
-        return new SettingNames(Stream.concat(OF_QUARKUS.stream(), own).toList());
+        return new SettingNames(Stream.concat(OF_QUARKUS.stream(), OWN.stream()).toList());
     }
 }

@@ -71,4 +71,9 @@ class SettingNamesTest {
         }
         return names;
     }
+
+    @Test
+    void theCheckAtStartUpKnowsEverySetting() {
+        assertThat(KnownSettings.OWN).hasSameElementsAs(own);
+    }
 }
