@@ -4,13 +4,18 @@
 local CONSUME, PEEK, FORCE, REFUND, SETTLE, RENEW, BACKFILL = 0, 1, 2, 3, 4, 5, 6
 -- One of these may be added to the operation's number, when Redis is short of memory.
 local NO_NEW_COUNTERS, NO_GROWTH = 8, 16
+-- This is added if some of the step's charges are held. Each charge then has a second key, which marks its hold as open.
+local HELD = 32
+-- These are added to a rule's algorithm: its charges get corrected, or its log must not become a ledger.
+local CORRECTED, ALWAYS_A_LOG = 4, 8
 local NEVER = -1
 local ALGORITHMS = {slidingWindow, tokenBucket, fixedWindow}
 
 local algorithms, rules = {}, {}
 for r = 2, #ARGV do
   local algorithm, limits, windows, at = unpack('<BI4I4', ARGV[r])
-  local rule = {kind = algorithm, limits = {}, windows = {}}
+  local rule = {kind = algorithm % CORRECTED, limits = {}, windows = {}, corrected = algorithm % ALWAYS_A_LOG >= CORRECTED}
+  rule.mayBeLedger = algorithm < ALWAYS_A_LOG and windows <= MAX_LEDGER_WINDOWS
   for i = 1, limits do
     local count, window, burst
     count, window, burst, at = unpack('<I8I8I8', ARGV[r], at)
@@ -31,7 +36,7 @@ for r = 2, #ARGV do
     rule.periods[rule.windows[i]] = sent > 0 and periods
   end
   rule.retention = rule.windows[windows]
-  rule.simple = algorithm == 1 and limits == 1 and rule.limits[1].window == rule.retention
+  rule.simple = algorithm % ALWAYS_A_LOG == 1 and limits == 1 and rule.limits[1].window == rule.retention
   rules[r - 1] = rule
 end
 
@@ -39,7 +44,7 @@ local reply, length = {now}, 1
 
 -- Writes what has changed. A refusal writes only if a lengthened window needs the key for longer.
 local function save(c)
-  local algorithm = c.rule.algorithm
+  local algorithm = c.algorithm
   local idleAt = algorithm.idleAt(c)
   if idleAt <= now then
     if c.changed then call('DEL', c.key) end
@@ -57,7 +62,7 @@ local function requiredOf(c, limit)
 end
 
 local function read(c, refused)
-  local algorithm, limits = c.rule.algorithm, c.rule.limits
+  local algorithm, limits = c.algorithm, c.rule.limits
   for i = 1, #limits do
     local limit = limits[i]
     local available = algorithm.available(c, limit)
@@ -88,9 +93,10 @@ local function loadAll(mode, charges, asked, head)
     -- One step's tables serve the next, since making and collecting them would cost more than the decision.
     local c = counters[i] or {}
     counters[i], c.cost, c.required, c.key, c.rule, c.changed = c, cost, required, KEYS[keys + i], rule, false
-    rule.algorithm.load(c, head)
+    c.algorithm, c.marker, c.totals = rule.algorithm, false, false
+    c.algorithm.load(c, head)
     for l = 1, mode <= PEEK and #rule.limits or 0 do
-      local spare = rule.algorithm.available(c, rule.limits[l]) - requiredOf(c, rule.limits[l])
+      local spare = c.algorithm.available(c, rule.limits[l]) - requiredOf(c, rule.limits[l])
       if spare < cost * (asked - 1) or spare < 0 then
         asked = spare < 0 and 0 or floor(spare / cost) + 1
       end
@@ -100,7 +106,7 @@ local function loadAll(mode, charges, asked, head)
 end
 
 local function renew(c)
-  local id, granted = c.rule.algorithm.leases().renew(c, unpack('<I8I8I8I8I8I8I8I8I8dI8I8', operations, at))
+  local id, granted = c.algorithm.leases().renew(c, unpack('<I8I8I8I8I8I8I8I8I8dI8I8', operations, at))
   reply[length + 1], reply[length + 2], reply[length + 3], length = id, granted, #c.leases, length + 3
   for _, lease in ipairs(c.leases) do
     reply[length + 1], reply[length + 2] = lease.holder, floor(lease.weight * 1e6 + 0.5)
@@ -110,15 +116,38 @@ local function renew(c)
   save(c)
 end
 
+-- A marker holds the time of its charge. It is empty if the hold was given up before the charge arrived.
+local function loadMarkers(charges)
+  local arrived = false
+  for i = 1, charges do
+    local c = counters[i]
+    c.holdMillis, at = unpack('<I4', operations, at)
+    c.marker = c.holdMillis > 0 and KEYS[keys + charges + i]
+    c.marked = c.marker and call('GET', c.marker)
+    arrived = arrived or c.marked
+  end
+  return arrived
+end
+
 local function settle(c)
-  local algorithm, earlier = c.rule.algorithm, {cost = c.cost, used = {}}
+  local earlier = {cost = c.cost, used = {}}
   local cost, from, to
   cost, from, to, at = unpack('<I8I8I8', operations, at)
   for i = 1, #c.rule.limits do earlier.used[i], at = unpack('<I8', operations, at) end
-  local change = cost - c.cost
-  local changed = (change > 0 or change < 0 and algorithm.idleAt(c) > now)
-    and algorithm.amend(c, change, from, to, earlier)
-  reply[length + 1], length, c.changed = changed and 1 or 0, length + 1, c.changed or changed
+  local change, open = cost - c.cost, true
+  if c.marker then
+    local charged = tonumber(c.marked)
+    if charged then
+      call('DEL', c.marker)
+    elseif from == 0 then
+      -- The node never heard whether the charge was made, so it may still be on its way.
+      call('SET', c.marker, '', 'PX', min(c.holdMillis, 60000))
+    end
+    open, from, to = charged, charged, charged
+  end
+  local changed = open and (change > 0 or change < 0 and c.algorithm.idleAt(c) > now) and c.algorithm.amend(c, change, from, to, earlier)
+  local settled = changed or c.marker and open and change == 0
+  reply[length + 1], length, c.changed = settled and 1 or 0, length + 1, c.changed or changed
   save(c)
 end
 
@@ -130,7 +159,7 @@ local function backfill(c, marker)
     times[n] = now - times[n]
   end
   if call('SET', marker, '', 'NX', 'PX', millisUntil(now + min(c.rule.retention, 3600e6))) then
-    c.rule.algorithm.backfill(c, times, costs)
+    c.algorithm.backfill(c, times, costs)
     c.changed = true
   end
   save(c)
@@ -140,8 +169,9 @@ end
 local function withoutRoom(room, charges)
   for i = 1, charges do
     local c = counters[i]
-    local isLong = c.rule.kind == 1 and c.room > 0
-    if c.cost > 0 and (c.expires == 0 or room == NO_GROWTH and isLong) then return i end
+    local isLong = c.totals or c.rule.kind == 1 and c.room > 0
+    local grows = c.cost > 0 and isLong or c.marker
+    if c.cost > 0 and c.expires == 0 or room == NO_GROWTH and grows then return i end
   end
 end
 
@@ -155,9 +185,11 @@ local function decide(mode, room, charges, asked, admitted)
   reply[length + 1], length = admitted, length + 1
   for i = 1, charges do
     local c = counters[i]
-    local algorithm, cost = c.rule.algorithm, c.cost
+    if charging and c.algorithm.toLedger and (c.marker or c.rule.corrected) then c.algorithm.toLedger(c, c.first) end
+    if charging and c.marker then call('SET', c.marker, format('%d', now), 'PX', c.holdMillis) end
+    local algorithm, cost = c.algorithm, c.cost
     reply[length + 1], length = charging and cost > 0 and c.expires == 0 and 1 or 0, length + 1
-    if charging and cost > 0 then
+    if charging and (cost > 0 or c.totals and (c.marker or c.rule.corrected)) then
       algorithm.charge(c, cost, admitted)
       c.changed = true
     elseif cost > 0 and mode == REFUND and algorithm.idleAt(c) > now then
@@ -174,11 +206,11 @@ local step, nextAt, nextKeys, answered = 0, 1, 0, 1
 local function runSteps()
   while nextAt <= #operations do
     local mode, charges, asked, size, rule, cost, required = unpack('<BI4I4I4I4I4I4', operations, nextAt)
-    local room, head, available, reset = mode - mode % 8, nil, nil, nil
-    mode = mode - room
+    local held, room, head, available, reset = mode >= HELD, mode % HELD - mode % 8, nil, nil, nil
+    mode = mode % 8
     step, at, keys, answered = step + 1, nextAt + 13, nextKeys, length
-    nextAt, nextKeys = at + size, keys + (mode == BACKFILL and 2 or charges)
-    if mode == CONSUME and charges == 1 and cost == 1 and required == 1 and rules[rule].simple and room == 0 then
+    nextAt, nextKeys = at + size, keys + ((held or mode == BACKFILL) and 2 * charges or charges)
+    if mode == CONSUME and charges == 1 and cost == 1 and required == 1 and rules[rule].simple and room == 0 and not held then
       head = readHead(KEYS[keys + 1])
       available, reset = admitSteadily(KEYS[keys + 1], head, rules[rule].limits[1], asked)
     end
@@ -187,6 +219,8 @@ local function runSteps()
       reply[length + 3], reply[length + 4], reply[length + 5], length = available, reset, 0, length + 5
     else
       local admitted = loadAll(mode, charges, asked, head)
+      -- A held charge that arrives a second time is not made again.
+      if held and loadMarkers(charges) and mode ~= SETTLE then mode, admitted = PEEK, asked end
       if mode == RENEW then
         renew(counters[1])
       elseif mode == SETTLE then

@@ -1,36 +1,5 @@
--- The sliding window: one string that holds the entries, oldest first. The first `plain` of them cost 1 and are just a
--- time. Later ones also hold the running sum of the costs before them.
---
---   a short log:  header | all entries
---   a long log:   header | copy of the oldest entries | newest entries | the others, then room for more | leases
---
--- Both ends of a long log lie in its head, so most decisions read and write nothing else.
-local HEADER, HEADER_SIZE = '<I7I7I7I7I4I4I4I4I4BB', 50
-local END_SIZE = 56
-local HEAD_SIZE = HEADER_SIZE + 2 * END_SIZE
-local SUM_MODULUS = 2 ^ 52
 
--- Copying a longer log would hold Redis up for longer than nodes wait. Past this length, the charges of each small
--- slice of the window share one entry, at the latest of their times: they count a little longer, and never for less.
-local MAX_ENTRIES, SLICES = 2 ^ 20, 2 ^ 18
--- Changing an entry means rewriting all later ones. Past this many, cost is added at a later time and none is taken back.
-local MAX_REWRITTEN = 20000
-local FILLER = '........................................................'
-
--- string.rep would copy byte by byte.
-local function repeated(bytes, times)
-  local all = bytes
-  while #all < #bytes * times do all = all .. all end
-  return times == 1 and bytes or sub(all, 1, #bytes * times)
-end
-
--- An absent log reads as a header of zeros.
-local NO_HEAD = ('\0'):rep(HEADER_SIZE)
-local function readHead(key)
-  local head = call('GETRANGE', key, '0', '161')
-  return head ~= '' and head or NO_HEAD
-end
-
+-- The sliding window as a log. layout.lua describes how it is stored.
 local function slidingWindow()
   local Log = {}
 
@@ -110,8 +79,13 @@ local function slidingWindow()
     return leases
   end
 
-  function Log.load(c, head)
-    head = head or readHead(c.key)
+  local ledger
+  local function Ledger()
+    ledger = ledger or defineLedger()
+    return ledger
+  end
+
+  local function loadLog(c, head)
     local expires, newest, base, total, first, size, plain, room, leaseSize, blockSize, tailSize =
       unpack(HEADER, head)
     local tailAt = room > 0 and HEADER_SIZE + END_SIZE or HEADER_SIZE
@@ -206,6 +180,25 @@ local function slidingWindow()
     c.tail = table.concat(pieces)
   end
 
+  function Log.load(c, head)
+    head = head or readHead(c.key)
+    if head:byte(HEADER_SIZE - 1) ~= LEDGER then return loadLog(c, head) end
+    Ledger().load(c, head)
+    if not c.rule.mayBeLedger then
+      local times, costs = ledger.entries(c)
+      c.algorithm, c.totals, c.changed = Log, false, true
+      loadLog(c, NO_HEAD)
+      attach(c, times, costs)
+    end
+  end
+
+  -- Turns the log into a ledger if it has many entries from i on, and says whether it did.
+  function Log.toLedger(c, i)
+    if c.size - i <= LONG_LOG or c.size - c.first > MAX_CONVERTED or c.leases or not c.rule.mayBeLedger then return false end
+    Ledger().create(c, detach(c, c.first))
+    return true
+  end
+
   function Log.backfill(c, added, addedCosts)
     local start = max(search(c, isLater, added[1]), c.size - MAX_REWRITTEN)
     local later, laterCosts = detach(c, start)
@@ -221,6 +214,7 @@ local function slidingWindow()
   end
 
   function Log.amend(c, change, from, to)
+    if Log.toLedger(c, search(c, isLater, from - 1)) then return ledger.amend(c, change, from, to) end
     local horizon = now - c.rule.retention
     if change > 0 then
       to = min(to, now)

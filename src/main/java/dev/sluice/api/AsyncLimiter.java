@@ -41,7 +41,7 @@ abstract class AsyncLimiter implements RateLimiter {
     }
 
     @Override
-    public final Permit tryAcquire(Call call) {
+    public Permit tryAcquire(Call call) {
         try {
             return start(call, 0).join();
         } catch (CompletionException e) {
@@ -69,12 +69,12 @@ abstract class AsyncLimiter implements RateLimiter {
         return permit.isDone() ? permit : follow(permit, threads, answer -> answer, () -> giveUp(permit));
     }
 
-    /** A future for a function of the source's value. If it is cancelled, {@code onCancel} runs. */
+    /** A future for a function of the source's value. If its caller ends it first, as by a timeout, {@code onCancel} runs. */
     static <T> CompletableFuture<Permit> follow(
             CompletableFuture<T> source, Executor executor, Function<T, Permit> toPermit, Runnable onCancel) {
         CompletableFuture<Permit> result = new CompletableFuture<>();
         var unusedWatch = result.whenComplete((permit, failure) -> {
-            if (result.isCancelled()) {
+            if (!source.isDone()) {
                 onCancel.run();
             }
         });

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * The answer to a {@link Call}. Check {@link #granted} before you go ahead.
  *
  * <p>Close the permit when the work is done. That gives back its in-flight slots, and settles the cost and the status that
- * you reported. It does nothing unless a rule has {@code algorithm: in-flight}, {@code count-when} or {@code cost: reported}.
+ * you reported. Until then, an embedded limiter renews the slots.
  */
 public final class Permit implements AutoCloseable {
     /** Settles a granted call. Null stands for what was not reported. */

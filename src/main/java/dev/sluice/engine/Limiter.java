@@ -1,12 +1,14 @@
 package dev.sluice.engine;
 
-import dev.sluice.engine.batch.BatchDecision;
-import dev.sluice.engine.batch.Decision;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.LocalStore;
 import dev.sluice.engine.decision.Store;
-import dev.sluice.engine.hold.Permits;
+import dev.sluice.engine.hold.Holds;
 import dev.sluice.engine.queue.Queues;
 import dev.sluice.engine.stats.Statistics;
-import dev.sluice.rules.Claim;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.limit.Mode;
@@ -19,11 +21,10 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides requests. Every entry point comes through here, and takes the same steps: match the rules, pass the queues,
+ * Decides requests. Every entry point comes through here, and takes the same steps: match the plans, pass the queues,
  * ask the store, and record the outcome.
  *
  * <p>No method blocks. A future is already complete unless the store needs the network or the request waits. Methods
@@ -42,20 +43,37 @@ public final class Limiter {
     public record Options(@Nullable String region, int trackedClients, int maxWaiters) {}
 
     private final Store store;
+    private final @Nullable LocalStore local;
     private final Options options;
     private final Queues queues;
     private final Statistics statistics;
-    private final Permits permits;
+    private final Holds holds;
     private final List<Runnable> reloadListeners = new CopyOnWriteArrayList<>();
-    private volatile RuleSet rules;
+    private volatile Plans plans;
 
     public Limiter(RuleSet rules, Store store, Clock clock, Options options) {
         this.store = store;
+        this.local = store instanceof LocalStore inProcess ? inProcess : null;
         this.options = options;
         this.statistics = new Statistics(store, options.trackedClients());
-        this.queues = new Queues(store, clock, options.maxWaiters(), request -> rules().priority(request));
-        this.permits = new Permits(store, clock, queues::wake);
-        this.rules = announce(rules);
+        this.queues =
+                new Queues(this::ask, this::cancel, clock, options.maxWaiters(), request -> rules().priority(request));
+        this.holds = new Holds(store, clock, name -> plans().find(name), queues::wake);
+        this.plans = compile(rules);
+    }
+
+    /** Decides a request without making a future. Returns null, and charges nothing, if that needs the network or a queue. */
+    public @Nullable Decision decideNow(Request request) {
+        return local == null ? null : decideNow(match(request), request.mode());
+    }
+
+    private @Nullable Decision decideNow(List<Charge> charges, Mode mode) {
+        if (local == null || (mode == Mode.CONSUME && Charge.any(charges, Charge::hasQueue))) {
+            return null;
+        }
+        List<Charge> enforced = enforced(charges);
+        Decision decision = enforced.isEmpty() ? Decision.UNLIMITED : local.decideNow(enforced, mode);
+        return record(decision.answering(charges), mode);
     }
 
     /** Decides a request at once. If others wait before it in a queue, it is refused. */
@@ -68,6 +86,23 @@ public final class Limiter {
         return decide(match(request), request.mode(), waitMicros == 0 ? null : () -> match(request), waitMicros);
     }
 
+    /**
+     * The same for a caller that settles from outside this process, with {@link Holds#permit}. The store keeps the charges
+     * open if the caller wants a permit or one of the rules needs it.
+     */
+    public CompletableFuture<Decision> check(Request request, long waitMicros, boolean wantsPermit) {
+        Supplier<List<Charge>> match = () -> {
+            List<Charge> charges = match(request);
+            boolean held = request.mode().charges() && (wantsPermit || Charge.any(charges, Charge::settlesLater));
+            return held
+                    ? charges.stream()
+                            .map(charge -> charge.isEnforced() ? charge.held() : charge)
+                            .toList()
+                    : charges;
+        };
+        return decide(match.get(), request.mode(), waitMicros == 0 ? null : match, waitMicros);
+    }
+
     /** Decides a request, which waits if a rule's queue lets it. Cancel the future if the caller hangs up. */
     public CompletableFuture<Decision> decideOrWait(Request request) {
         return decide(match(request), request.mode(), () -> match(request), 0);
@@ -78,16 +113,16 @@ public final class Limiter {
         return decide(withoutOutcome(match(request)), request.mode(), () -> withoutOutcome(match(request)), 0);
     }
 
-    private List<Claim> withoutOutcome(List<Claim> claims) {
-        if (!rules.needsOutcomes()) {
-            return claims;
+    private List<Charge> withoutOutcome(List<Charge> charges) {
+        if (!rules().needsOutcomes()) {
+            return charges;
         }
-        List<Claim> kept = new ArrayList<>(claims.size());
-        for (Claim claim : claims) {
-            if (claim.rule().metering().needsOutcome()) {
-                statistics.recordLeftOut(claim.rule());
+        List<Charge> kept = new ArrayList<>(charges.size());
+        for (Charge charge : charges) {
+            if (charge.rule().metering().needsOutcome()) {
+                statistics.recordLeftOut(charge.plan());
             } else {
-                kept.add(claim);
+                kept.add(charge);
             }
         }
         return kept;
@@ -96,12 +131,12 @@ public final class Limiter {
     /** Decides several of a gateway's requests all or nothing, and charges each counter once. */
     public CompletableFuture<BatchDecision> decideTogether(List<Request> requests) {
         return BatchDecision.decide(
-                rules.claims(requests.stream().map(this::inRegion).toList()),
-                (claims, mode) -> decide(withoutOutcome(claims), mode, null, 0));
+                plans.charges(requests.stream().map(this::inRegion).toList()),
+                (charges, mode) -> decide(withoutOutcome(charges), mode, null, 0));
     }
 
-    private List<Claim> match(Request request) {
-        return rules.claims(inRegion(request));
+    private List<Charge> match(Request request) {
+        return plans.charges(inRegion(request));
     }
 
     private Request inRegion(Request request) {
@@ -110,14 +145,14 @@ public final class Limiter {
 
     /** {@code matchAgain} is null for a request that must not wait. */
     private CompletableFuture<Decision> decide(
-            List<Claim> claims, Mode mode, @Nullable Supplier<List<Claim>> matchAgain, long waitMicros) {
-        boolean queued = mode == Mode.CONSUME && (waitMicros > 0 || Queues.appliesTo(claims));
-        CompletableFuture<Decision> decision =
-                queued ? queues.admit(claims, matchAgain, waitMicros) : Decision.ask(store, claims, mode);
-        if (Futures.succeeded(decision)) {
-            record(decision.join(), mode);
-            return decision;
+            List<Charge> charges, Mode mode, @Nullable Supplier<List<Charge>> matchAgain, long waitMicros) {
+        Decision now = waitMicros == 0 ? decideNow(charges, mode) : null;
+        if (now != null) {
+            return completedFuture(now);
         }
+        boolean queued = mode == Mode.CONSUME && (waitMicros > 0 || Queues.appliesTo(charges));
+        CompletableFuture<Decision> decision =
+                queued ? queues.admit(charges, matchAgain, waitMicros) : ask(charges, mode);
         // The caller of this method reports a failed decision, so only a failure to record one is logged here.
         LOG.watch(
                 decision.handle((later, failure) -> failure == null ? record(later, mode) : null),
@@ -126,41 +161,58 @@ public final class Limiter {
         return queued ? decision : decision.copy();
     }
 
+    /** Asks the store about those of the charges that are enforced. */
+    private CompletableFuture<Decision> ask(List<Charge> charges, Mode mode) {
+        List<Charge> enforced = enforced(charges);
+        return enforced.isEmpty()
+                ? completedFuture(Decision.UNLIMITED.answering(charges))
+                : Futures.start(() -> store.decide(enforced, mode)).thenApply(decision -> decision.answering(charges));
+    }
+
+    private static List<Charge> enforced(List<Charge> charges) {
+        return Charge.any(charges, charge -> !charge.isEnforced())
+                ? charges.stream().filter(Charge::isEnforced).toList()
+                : charges;
+    }
+
     private Decision record(Decision decision, Mode mode) {
         statistics.record(decision, mode);
         if (mode == Mode.REFUND) {
-            decision.claims().forEach(claim -> queues.wake(claim.counter()));
+            decision.receipts().forEach(receipt -> queues.wake(receipt.charge().counter()));
         }
         return decision;
     }
 
-    /** One rule's claim on such a request, whether or not the rule matches it. The request may name another region. */
-    public Claim claim(String rule, Request request) {
-        return rules.claim(rule, request.get(Request.REGION) == null ? inRegion(request) : request);
+    private void cancel(Decision decision) {
+        holds().cancel(decision);
     }
 
-    /** Reads the claim's counter. */
-    public CompletableFuture<Decision> inspect(Claim claim) {
-        return Decision.askAlone(store, claim, Mode.PEEK);
+    /** One rule's charge on such a request, whether or not the rule matches it. The request may name another region. */
+    public Charge charge(String rule, Request request) {
+        return plans.charge(rule, request.get(Request.REGION) == null ? inRegion(request) : request);
     }
 
-    /** Forgets the claim's counter. The future fails if the store is unavailable. */
-    public CompletableFuture<Void> reset(Claim claim) {
-        return store.reset(claim.charge().spec(), claim.charge().key()).thenRun(() -> queues.wake(claim.counter()));
+    /** Reads the charge's counter, even that of a shadow rule. */
+    public CompletableFuture<Decision> inspect(Charge charge) {
+        return store.decideAlone(charge, Mode.PEEK);
+    }
+
+    /** Forgets the charge's counter. The future fails if the store is unavailable. */
+    public CompletableFuture<Void> reset(Charge charge) {
+        return store.reset(charge.spec(), charge.key()).thenRun(() -> queues.wake(charge.counter()));
     }
 
     /** Puts other rules in force. Counters, statistics and waiters carry over. */
     public void reload(RuleSet next) {
-        rules = announce(next);
+        plans = compile(next);
         queues.followRules();
         reloadListeners.forEach(Runnable::run);
     }
 
-    private RuleSet announce(RuleSet next) {
-        store.configure(Stream.concat(next.rules().stream().map(Rule::spec), Permits.MARKERS.stream())
-                .toList());
+    private Plans compile(RuleSet next) {
+        store.configure(next.rules().stream().map(Rule::spec).toList());
         statistics.follow(next);
-        return next;
+        return new Plans(next);
     }
 
     public void onReload(Runnable listener) {
@@ -172,12 +224,16 @@ public final class Limiter {
         queues.drain();
     }
 
-    public RuleSet rules() {
-        return rules;
+    private Plans plans() {
+        return plans;
     }
 
-    public Permits permits() {
-        return permits;
+    public RuleSet rules() {
+        return plans.rules();
+    }
+
+    public Holds holds() {
+        return holds;
     }
 
     public Statistics statistics() {

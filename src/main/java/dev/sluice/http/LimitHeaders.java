@@ -1,8 +1,9 @@
 package dev.sluice.http;
 
-import dev.sluice.engine.batch.AppliedLimit;
-import dev.sluice.engine.batch.Decision;
-import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Reading;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.rules.Rule;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Clock;
@@ -54,7 +55,7 @@ public final class LimitHeaders {
     public void write(Decision decision, BiConsumer<CharSequence, CharSequence> header) {
         header.accept(CACHE_CONTROL, NO_STORE);
         if (decision.failed()) {
-            Result.Shortage shortage = decision.result().shortage();
+            Decision.Shortage shortage = decision.shortage();
             header.accept(
                     RETRY_AFTER, Long.toString(shortage == null ? 1 : Micros.ceilSeconds(shortage.retryMicros())));
         } else {
@@ -64,30 +65,27 @@ public final class LimitHeaders {
 
     /** The same without {@code Cache-Control}, for a decision that did not fail. */
     public void writeLimits(Decision decision, BiConsumer<CharSequence, CharSequence> header) {
-        AppliedLimit tightest = decision.tightest();
-        if (tightest == null) {
+        Receipt receipt = decision.tightest();
+        if (receipt == null) {
             return;
         }
-        long micros = decision.allowed()
-                ? tightest.reading().resetMicros()
-                : tightest.reading().waitMicros();
+        Rule rule = receipt.charge().rule();
+        Reading tightest = receipt.tightest();
+        long micros = decision.allowed() ? tightest.resetMicros() : tightest.waitMicros();
         if (!decision.allowed() && micros != Micros.NEVER) {
             header.accept(RETRY_AFTER, Long.toString(Micros.ceilSeconds(micros)));
         }
-        if (!decision.allowed() && tightest.rule().refusal().status() == 401) {
+        if (!decision.allowed() && rule.refusal().status() == 401) {
             header.accept("WWW-Authenticate", "Bearer");
         }
         if (draft12 || draft11) {
             Policy policy = policy(decision);
             header.accept(POLICY, policy.header());
-            header.accept(
-                    STANDING,
-                    standing(policy.nameOf(tightest), tightest.reading().remaining(), micros));
+            header.accept(STANDING, standing(policy.nameOf(rule, tightest.limit()), tightest.remaining(), micros));
         }
         if (legacy) {
             header.accept("X-RateLimit-Limit", Long.toString(tightest.limit().count()));
-            header.accept(
-                    "X-RateLimit-Remaining", Long.toString(tightest.reading().remaining()));
+            header.accept("X-RateLimit-Remaining", Long.toString(tightest.remaining()));
             if (micros != Micros.NEVER) {
                 header.accept("X-RateLimit-Reset", Long.toString(Micros.ceilSeconds(clock.wallMicros() + micros)));
             }
@@ -99,7 +97,7 @@ public final class LimitHeaders {
         int hash = Policy.hash(decision);
         Policy known = policies[hash & (policies.length - 1)];
         if (known == null || !known.describes(decision, clock)) {
-            known = new Policy(decision.limits(), clock);
+            known = new Policy(decision, clock);
             policies[hash & (policies.length - 1)] = known;
         }
         return known;

@@ -2,11 +2,10 @@ package dev.sluice.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.engine.batch.AppliedLimit;
-import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.rules.Claim;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.request.CaseFolding;
@@ -36,35 +35,39 @@ final class Policy {
         boolean isFor(Rule otherRule, Limit otherLimit) {
             return rule == otherRule && (limit == otherLimit || limit.equals(otherLimit));
         }
+
+        String text() {
+            String window = lengthMicros % Micros.SECOND == 0 ? ";w=" + lengthMicros / Micros.SECOND : "";
+            return name + ";q=" + limit.count() + (rule.metering().inFlight() ? ";qu=\"concurrent-requests\"" : window);
+        }
     }
 
     private final Item[] items;
     private final CharSequence header;
 
-    Policy(List<AppliedLimit> limits, Clock clock) {
+    Policy(Decision decision, Clock clock) {
         List<Item> made = new ArrayList<>();
         StringJoiner text = new StringJoiner(", ");
         Set<String> taken = new HashSet<>();
-        for (AppliedLimit applied : limits) {
-            Limit limit = applied.limit();
-            String name = applied.rule().name()
-                    + (applied.oneOfSeveral() ? "-" + Limit.windowName(limit.windowMicros()) : "");
-            // Two counters under one limit share its policy.
-            Optional<Item> twin = made.stream()
-                    .filter(earlier -> earlier.isFor(applied.rule(), limit))
-                    .findFirst();
-            Item item = new Item(
-                    applied.rule(),
-                    limit,
-                    applied.lengthMicros(clock),
-                    twin.map(Item::name).orElseGet(() -> AsciiString.of(quote(unique(name, taken)))));
-            made.add(item);
-            if (twin.isEmpty()) {
-                boolean wholeSeconds = item.lengthMicros() % Micros.SECOND == 0;
-                text.add(item.name() + ";q=" + limit.count()
-                        + (applied.rule().metering().inFlight()
-                                ? ";qu=\"concurrent-requests\""
-                                : wholeSeconds ? ";w=" + item.lengthMicros() / Micros.SECOND : ""));
+        for (Receipt receipt : decision.receipts()) {
+            Rule rule = receipt.charge().rule();
+            for (Reading reading : receipt.readings()) {
+                Limit limit = reading.limit();
+                String name = rule.name()
+                        + (receipt.readings().size() > 1 ? "-" + Limit.windowName(limit.windowMicros()) : "");
+                // Two counters under one limit share its policy.
+                Optional<Item> twin = made.stream()
+                        .filter(earlier -> earlier.isFor(rule, limit))
+                        .findFirst();
+                Item item = new Item(
+                        rule,
+                        limit,
+                        receipt.charge().calendar().lengthMicros(limit.windowMicros(), clock),
+                        twin.map(Item::name).orElseGet(() -> AsciiString.of(quote(unique(name, taken)))));
+                made.add(item);
+                if (twin.isEmpty()) {
+                    text.add(item.text());
+                }
             }
         }
         items = made.toArray(Item[]::new);
@@ -82,7 +85,7 @@ final class Policy {
 
     /** A hash of the decision's limits, by which to find their policy again. */
     static int hash(Decision decision) {
-        List<Receipt> receipts = decision.result().receipts();
+        List<Receipt> receipts = decision.receipts();
         int hash = 0;
         for (int i = 0; i < receipts.size(); i++) {
             List<Reading> readings = receipts.get(i).readings();
@@ -94,17 +97,16 @@ final class Policy {
     }
 
     boolean describes(Decision decision, Clock clock) {
-        List<Receipt> receipts = decision.result().receipts();
+        List<Receipt> receipts = decision.receipts();
         int next = 0;
         for (int i = 0; i < receipts.size(); i++) {
-            Claim claim = decision.claims().get(i);
+            Charge charge = receipts.get(i).charge();
             List<Reading> readings = receipts.get(i).readings();
             for (int r = 0; r < readings.size(); r++, next++) {
                 Limit limit = readings.get(r).limit();
                 if (next == items.length
-                        || !items[next].isFor(claim.rule(), limit)
-                        || items[next].lengthMicros()
-                                != claim.charge().calendar().lengthMicros(limit.windowMicros(), clock)) {
+                        || !items[next].isFor(charge.rule(), limit)
+                        || items[next].lengthMicros() != charge.calendar().lengthMicros(limit.windowMicros(), clock)) {
                     return false;
                 }
             }
@@ -117,9 +119,9 @@ final class Policy {
     }
 
     /** The quoted name of one of the limits. */
-    AsciiString nameOf(AppliedLimit applied) {
+    AsciiString nameOf(Rule rule, Limit limit) {
         int i = 0;
-        while (!items[i].isFor(applied.rule(), applied.limit())) {
+        while (!items[i].isFor(rule, limit)) {
             i++;
         }
         return items[i].name();

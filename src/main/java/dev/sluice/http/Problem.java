@@ -2,8 +2,8 @@ package dev.sluice.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.engine.batch.Decision;
-import dev.sluice.rules.Rule;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Plan;
 import dev.sluice.rules.identity.CannotVerifyException;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.BadInputException;
@@ -15,7 +15,6 @@ import jakarta.ws.rs.core.Response;
 import java.util.HexFormat;
 import java.util.Locale;
 import java.util.concurrent.CancellationException;
-import org.jspecify.annotations.Nullable;
 
 /** An answer other than success: a status, and the cause as JSON. */
 public final class Problem {
@@ -24,8 +23,8 @@ public final class Problem {
     private static final Problem UNAVAILABLE = new Problem(503, "The rate limiter's store is unavailable");
     private static final Problem DRAINING = new Problem(503, "The rate limiter is shutting down");
 
-    /** The rules' refusals, each of which is encoded only once. Threads that race here do no harm. */
-    private static final @Nullable Problem[] REFUSALS = new Problem[256];
+    private static final Plan.Part<Problem> REFUSAL = new Plan.Part<>(plan ->
+            new Problem(plan.rule().refusal().status(), plan.rule().refusal().message()));
 
     private final int status;
     private final String cause;
@@ -43,18 +42,8 @@ public final class Problem {
             case FULL -> FULL;
             case UNAVAILABLE -> UNAVAILABLE;
             case DRAINING -> DRAINING;
-            case ADMITTED, REFUSED -> of(decision.refusing().rule().refusal());
+            case ADMITTED, REFUSED -> REFUSAL.of(decision.refusing().plan());
         };
-    }
-
-    private static Problem of(Rule.Refusal refusal) {
-        int place = (refusal.message().hashCode() + refusal.status()) & (REFUSALS.length - 1);
-        Problem known = REFUSALS[place];
-        if (known == null || known.status != refusal.status() || !known.cause.equals(refusal.message())) {
-            known = new Problem(refusal.status(), refusal.message());
-            REFUSALS[place] = known;
-        }
-        return known;
     }
 
     public static Problem of(int status) {

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.rules.HeaderSource;
 import dev.sluice.rules.Identity;
 import dev.sluice.rules.RuleSet;

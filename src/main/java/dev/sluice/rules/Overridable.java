@@ -33,7 +33,7 @@ public final class Overridable<T> {
         return new Overridable<>(other, cases);
     }
 
-    T valueFor(Request request) {
+    public T valueFor(Request request) {
         Case<T> first = cases.isEmpty() ? null : index.first(request);
         return first == null ? base : first.value();
     }

@@ -31,7 +31,7 @@ public record Resets(
             ZoneId.getAvailableZoneIds().stream().collect(Collectors.toMap(CaseFolding::fold, name -> name));
 
     /** Throws {@link BadInputException} if an attribute is not a time zone or a day. */
-    QuotaCalendar calendarOf(Request request) {
+    public QuotaCalendar calendarOf(Request request) {
         String zone = zoneFrom == null ? null : request.get(zoneFrom);
         String day = dayFrom == null ? null : request.get(dayFrom);
         return zone == null && day == null

@@ -1,10 +1,8 @@
 package dev.sluice.rules;
 
-import dev.sluice.engine.decision.Charge;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.match.Match;
-import dev.sluice.rules.request.Address;
 import dev.sluice.rules.request.Request;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -188,39 +186,16 @@ public final class Rule {
         return metering.inFlight() ? limit.count() + " at once" : limit.toString();
     }
 
-    Match match() {
-        return scope.match();
-    }
-
-    boolean excepts(Request request) {
+    public boolean excepts(Request request) {
         return scope.except() != null && scope.except().test(request);
     }
 
-    boolean namesOptions() {
+    public boolean namesOptions() {
         return scope.match().literals(Request.METHOD).contains("OPTIONS");
     }
 
     /** The request with the attributes that this rule's path supplies. */
-    Request capture(Request request) {
+    public Request capture(Request request) {
         return captures ? scope.match().capture(request) : request;
-    }
-
-    Claim claim(Request request) {
-        long own = terms.cost().valueFor(request);
-        long amount = own == CALLERS_COST ? request.cost() : own == REPORTED_COST ? request.estimate() : own;
-        long required = own == REPORTED_COST ? 1 : amount;
-        Address address = request.address();
-        long origin = address == null ? 0 : address.site();
-        return new Claim(
-                this,
-                request,
-                new Charge(
-                        spec,
-                        per.key(request),
-                        terms.limits().valueFor(request),
-                        amount,
-                        required,
-                        origin,
-                        terms.resets().valueFor(request).calendarOf(request)));
     }
 }

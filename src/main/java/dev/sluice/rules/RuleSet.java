@@ -1,15 +1,11 @@
 package dev.sluice.rules;
 
-import static java.util.Objects.requireNonNullElse;
-
-import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.match.MatchIndex;
 import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.rules.request.Paths;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -62,7 +58,7 @@ public final class RuleSet {
     private final Map<String, Rule> rulesByName;
     private final Map<String, List<String>> attributesByFoldedName;
     private final Map<String, Integer> priorities = new HashMap<>();
-    private final MatchIndex<Rule> ruleIndex;
+
     private final MatchIndex<Tier> tierIndex;
     private final boolean hasPathsAsRead;
     private final boolean needsOutcomes;
@@ -86,7 +82,7 @@ public final class RuleSet {
         this.attributesByFoldedName = Stream.concat(usage.attributes().stream(), Attributes.BUILT_IN.stream())
                 .distinct()
                 .collect(Collectors.groupingBy(CaseFolding::fold));
-        this.ruleIndex = new MatchIndex<>(rules, Rule::match);
+
         this.tierIndex = new MatchIndex<>(tiers, Tier::match);
         this.needsOutcomes = rules.stream().anyMatch(rule -> rule.metering().needsOutcome());
         this.hasPathsAsRead = !usage.pathsAsRead().isEmpty();
@@ -121,83 +117,13 @@ public final class RuleSet {
         return usage;
     }
 
-    /**
-     * A claim for each rule that applies to the request, in the file's order. Where servers would read its path in
-     * different ways, the claims of every reading apply.
-     */
-    public List<Claim> claims(Request asked) {
-        Request request = attributes.normalize(asked);
-        Request twin = request.otherReading();
-        if (twin == null && !caseMatters(request)) {
-            return claimsAsRead(request);
-        }
-        return Claim.oncePerCounter(Stream.of(request, twin)
-                .filter(Objects::nonNull)
-                .flatMap(reading ->
-                        caseMatters(reading) ? Stream.of(reading, reading.ignoringPathCase()) : Stream.of(reading))
-                .flatMap(reading -> claimsAsRead(reading).stream()));
-    }
-
-    private boolean caseMatters(Request request) {
+    /** Whether a server that ignores the case of a path would meet other overrides or tiers than one that does not. */
+    public boolean caseMatters(Request request) {
         return hasPathsAsRead && (pathsAsReadHaveCapitals || !Objects.equals(request.path(), request.foldedPath()));
     }
 
-    private List<Claim> claimsAsRead(Request asked) {
-        Request request = withTier(asked);
-        Set<String> only = request.onlyRules();
-        if (only != null) {
-            only.forEach(this::rule);
-        }
-        List<Rule> matching = ruleIndex.matching(request);
-        if (cors != null && request.isPreflight()) {
-            matching = Stream.concat(matching.stream().filter(Rule::namesOptions), Stream.of(cors.preflights()))
-                    .toList();
-        }
-        List<Claim> claims = new ArrayList<>(matching.size());
-        for (int i = 0; i < matching.size(); i++) {
-            Rule rule = matching.get(i);
-            // A refund would free the slot of some other request.
-            boolean applies = request.mode() != Mode.REFUND || !rule.metering().inFlight();
-            if (applies && !rule.excepts(request) && (only == null || only.contains(rule.name()))) {
-                claims.add(rule.claim(rule.capture(request)));
-            }
-        }
-        return claims;
-    }
-
-    /**
-     * The claims of each of several requests that describe one call. If one of them has the attributes that a rule counts
-     * by, those that lack them do not meet that rule, or they would all share one counter.
-     */
-    public List<List<Claim>> claims(List<Request> requests) {
-        if (requests.size() == 1) {
-            return List.of(claims(requests.get(0)));
-        }
-        return requests.stream()
-                .map(request -> claims(request).stream()
-                        .filter(claim -> isAsCompleteAsAny(claim, requests))
-                        .toList())
-                .toList();
-    }
-
-    private static boolean isAsCompleteAsAny(Claim claim, List<Request> requests) {
-        CounterAttributes per = claim.rule().per();
-        int own = per.completeness(claim.request());
-        return own == 2 || requests.stream().allMatch(other -> per.completeness(other) <= own);
-    }
-
-    /** The named rule's claim on a request, whether or not the rule matches it. */
-    public Claim claim(String name, Request request) {
-        Rule rule = rule(name);
-        Request.Builder normal = withTier(attributes.normalize(request)).toBuilder();
-        rule.match()
-                .captures()
-                .forEach(capture ->
-                        normal.with(capture, CaseFolding.fold(requireNonNullElse(request.get(capture), ""))));
-        return rule.claim(rule.capture(normal.build()));
-    }
-
-    private Request withTier(Request request) {
+    /** The request with the tier that {@code tiers} gives it, unless it has one. */
+    public Request withTier(Request request) {
         Tier tier = priorities.isEmpty() || request.get(Request.TIER) != null ? null : tierIndex.first(request);
         return tier == null ? request : request.with(Request.TIER, tier.name());
     }
@@ -216,7 +142,7 @@ public final class RuleSet {
         return attributesByFoldedName.getOrDefault(folded, List.of(folded));
     }
 
-    /** The value that counts when a claim has several: the one that the rules name first, or else the first. */
+    /** The value that counts when a charge has several: the one that the rules name first, or else the first. */
     public String choose(String attribute, List<String> values) {
         return values.size() == 1
                 ? values.get(0)
@@ -240,11 +166,6 @@ public final class RuleSet {
     /** Whether any rule needs to know how a request ended. */
     public boolean needsOutcomes() {
         return needsOutcomes;
-    }
-
-    /** The rule of that name, if there is one. */
-    public @Nullable Rule find(String name) {
-        return rulesByName.get(name);
     }
 
     public List<Rule> rules() {

@@ -2,8 +2,8 @@ package dev.sluice.engine;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.engine.batch.Decision;
 import dev.sluice.engine.decision.Charges;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.stats.MostRefused;
 import dev.sluice.engine.stats.Outcome;
 import dev.sluice.rules.file.RuleSetReader;
@@ -45,7 +45,7 @@ class LimiterTest {
                 .containsExactly(true, true, true, false, true);
         assertThat(counts(limiter, "real")).containsExactly(4L, 1L, 0L);
         assertThat(counts(limiter, "trial")).containsExactly(1L, 0L, 2L);
-        assertThat(ask(limiter, "ben").claims()).hasSize(1);
+        assertThat(ask(limiter, "ben").receipts()).hasSize(1);
     }
 
     @Test

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.engine.Limiter;
+import dev.sluice.engine.Plans;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.rules.limit.CounterKey;
@@ -43,7 +44,8 @@ class MatchingTest {
     }
 
     private static List<String> matching(RuleSet rules, Request request) {
-        return rules.claims(request).stream().map(claim -> claim.rule().name()).toList();
+        return new Plans(rules)
+                .charges(request).stream().map(charge -> charge.rule().name()).toList();
     }
 
     @ParameterizedTest
@@ -151,9 +153,8 @@ class MatchingTest {
                       - {match: {path: /export}, cost: 10, limits: 1/s}
                       - {match: {region: asia}, limits: 5/s}
                 """);
-        Charge charge = rules.claim(
-                        "r", request(attributes).toBuilder().costing(2).build())
-                .charge();
+        Charge charge = new Plans(rules)
+                .charge("r", request(attributes).toBuilder().costing(2).build());
         assertThat(charge.limits()).hasToString(limits);
         assertThat(charge.cost()).isEqualTo(cost);
     }
@@ -163,9 +164,9 @@ class MatchingTest {
         RuleSet rules = RuleSetReader.parse(
                 "rules: [{name: r, limits: 1/s, overrides: [{match: {path: /free/**}, limits: unlimited}]}]");
         assertThat(Stream.of("/free//../paid", "/paid//../free", "/paid/../free")
-                        .map(path -> rules.claims(Request.EMPTY.with("path", path))
+                        .map(path -> new Plans(rules)
+                                .charges(Request.EMPTY.with("path", path))
                                 .get(0)
-                                .charge()
                                 .limits()
                                 .size()))
                 .containsExactly(1, 1, 0);
@@ -262,8 +263,8 @@ class MatchingTest {
             """)
     void twoRequestsShareACounterAndAThirdHasItsOwn(String keys, String one, String same, String other) {
         RuleSet rules = RuleSetReader.parse("rules: [{name: r, limits: 1/s, " + keys + "}]");
-        Function<String, CounterKey> key =
-                attributes -> rules.claims(request(attributes)).get(0).charge().key();
+        Function<String, CounterKey> key = attributes ->
+                new Plans(rules).charges(request(attributes)).get(0).key();
         assertThat(key.apply(one)).isEqualTo(key.apply(same)).isNotEqualTo(key.apply(other));
         assertThat(rules.warnings()).isEmpty();
     }
@@ -301,15 +302,16 @@ class MatchingTest {
                 .get(random.nextInt(4));
         String client = List.of("", " ", "\u00a0", "\u200b").get(random.nextInt(4))
                 + inAnyCase(List.of("zoë@x", "zoe\u0308@x", "ｚoë@x").get(random.nextInt(3)), random);
-        List<Claim> claims = rules.claims(Request.EMPTY.with("path", spelled).with("client", client)).stream()
-                .filter(Claim::isEnforced)
-                .toList();
+        List<Charge> charges = new Plans(rules)
+                .charges(Request.EMPTY.with("path", spelled).with("client", client)).stream()
+                        .filter(Charge::isEnforced)
+                        .toList();
 
         if (cased.equals(path) && !path.equals("/api/strict")) {
-            assertThat(claims).isEmpty();
+            assertThat(charges).isEmpty();
             return;
         }
-        Charge charge = claims.get(0).charge();
+        Charge charge = charges.get(0);
         assertThat(charge.key()).isEqualTo(CounterKey.of("zoë@x"));
         assertThat(charge.limits().stream().mapToLong(Limit::count).min())
                 .hasValue(path.equals("/api/strict") ? 1 : 10);

@@ -8,11 +8,11 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.engine.Limiter;
-import dev.sluice.engine.batch.Decision;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Charges;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.hold.Permits;
+import dev.sluice.engine.hold.Holds;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.rules.limit.Algorithm;
@@ -172,7 +172,7 @@ final class FleetSimulation {
                     .isNotEqualTo("paced");
             assertThat(decision.waitMicros()).as("a refusal is due to a limit").isBetween(1L, HOUR);
         }
-        for (Receipt receipt : decision.result().permit().receipts()) {
+        for (Receipt receipt : decision.charged()) {
             Receipt.Stamp stamp = receipt.stamp();
             if (!stamp.local()) {
                 boolean leased = stamp.untilMicros() > stamp.fromMicros();
@@ -220,11 +220,11 @@ final class FleetSimulation {
 
     /** The permit is then lost, or settled on any node once or twice, in time or late. */
     private CompletableFuture<?> takeSlot(Limiter limiter) {
-        return limiter.decide(Request.EMPTY.with("api", "slots")).thenCompose(decision -> {
+        return limiter.check(Request.EMPTY.with("api", "slots"), 0, false).thenCompose(decision -> {
             if (!decision.allowed()) {
                 return completedFuture(null);
             }
-            Receipt.Stamp stamp = decision.result().receipts().get(0).stamp();
+            Receipt.Stamp stamp = decision.receipts().get(0).stamp();
             long heldMicros = random.nextLong(3 * SECOND);
             int settlements = random.nextInt(3);
             if (!stamp.local()) {
@@ -233,21 +233,20 @@ final class FleetSimulation {
                         stamp.fromMicros(),
                         settlements == 0 ? timeout : Math.min(timeout, clock.nowMicros() + heldMicros)));
             }
-            return limiter.permits()
-                    .issue(decision)
-                    .thenCompose(permit -> after(heldMicros).thenCompose(held -> settle(permit, settlements)));
+            String permit = limiter.holds().permit(decision);
+            return after(heldMicros).thenCompose(held -> settle(permit, settlements));
         });
     }
 
     private CompletableFuture<Void> settle(String permit, int times) {
-        List<CompletableFuture<Permits.Settled>> answers = Stream.generate(
+        List<CompletableFuture<Holds.Settled>> answers = Stream.generate(
                         () -> limiters.get(random.nextInt(limiters.size())))
                 .limit(times)
-                .map(limiter -> limiter.permits().settle(permit, null, null, limiter.rules()))
+                .map(limiter -> limiter.holds().settle(permit, null, null))
                 .toList();
         return Futures.all(answers.stream()).thenRun(() -> {
             long settled = answers.stream()
-                    .filter(answer -> answer.join() == Permits.Settled.YES)
+                    .filter(answer -> answer.join() == Holds.Settled.YES)
                     .count();
             assertThat(settled).as("a permit is settled at most once").isLessThan(2);
             note(settled + " of " + times + " settled");

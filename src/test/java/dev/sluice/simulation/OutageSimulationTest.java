@@ -8,7 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Charges;
-import dev.sluice.engine.decision.Permit;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.rules.limit.Algorithm;
@@ -80,7 +80,7 @@ class OutageSimulationTest {
                 .toList();
         nodes.forEach(node -> node.store.configure(List.of(spec)));
         LongSupplier offer = () -> IntStream.range(0, 100)
-                .filter(i -> nodes.get(i % 2).ask(Mode.CONSUME, charge).admitted())
+                .filter(i -> nodes.get(i % 2).ask(Mode.CONSUME, charge).allowed())
                 .count();
 
         nodes.forEach(node -> node.network.down = true);
@@ -146,10 +146,10 @@ class OutageSimulationTest {
         SimulatedNode node = nodeInAnOutage(clock, slot.spec());
         node.network.unanswered = charge -> true;
 
-        Permit cancelled = node.ask(Mode.CONSUME, slot).permit();
+        Decision cancelled = node.ask(Mode.CONSUME, slot);
         node.ask(Mode.CONSUME, slot);
         clock.advance(SECOND);
-        node.await(cancelled.cancel(node.store));
+        node.await(Charges.settle(node.store, cancelled, 0));
         node.network.down = false;
         node.network.unanswered = charge -> false;
         clock.advance(SECOND);
@@ -164,17 +164,17 @@ class OutageSimulationTest {
         Limit limit = limit(9, 300);
         Charge slot = Charges.charge(Charges.spec("r", algorithm, limit), "ana", List.of(limit), 1);
         SimulatedNode node = nodeInAnOutage(clock, slot.spec());
-        List<Permit> newestFirst = new ArrayList<>();
+        List<Decision> newestFirst = new ArrayList<>();
         for (int i = 0; i < 4; i++) {
             node.network.down = i > 0;
-            newestFirst.add(0, node.ask(Mode.CONSUME, slot).permit());
+            newestFirst.add(0, node.ask(Mode.CONSUME, slot));
             clock.advance(700 * MILLI);
         }
         node.network.down = false;
         clock.advance(SECOND);
         assertThat(Charges.peek(shared, slot).used()).isEqualTo(4);
 
-        newestFirst.forEach(permit -> node.await(permit.cancel(node.store)));
+        newestFirst.forEach(permit -> node.await(Charges.settle(node.store, permit, 0)));
         assertThat(Charges.peek(shared, slot).used()).isZero();
     }
 
@@ -188,10 +188,10 @@ class OutageSimulationTest {
         SimulatedNode node = nodeInAnOutage(clock, large.spec());
         node.network.unanswered = charge -> true;
 
-        Permit permit = node.ask(Mode.CONSUME, large).permit();
+        Decision permit = node.ask(Mode.CONSUME, large);
         clock.advance(SECOND / 2);
         node.ask(Mode.CONSUME, large.withCost(10));
-        node.await(permit.settle(node.store, 100));
+        node.await(Charges.settle(node.store, permit, 100));
         node.network.down = false;
         node.network.unanswered = charge -> false;
         clock.advance(SECOND);
@@ -234,7 +234,7 @@ class OutageSimulationTest {
                         .store
                         .decide(charge, Mode.CONSUME)
                         .thenAccept(result -> {
-                            if (result.admitted()) {
+                            if (result.allowed()) {
                                 admitted.add(clock.nowMicros());
                             }
                         });

@@ -3,8 +3,8 @@ package dev.sluice.simulation;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.decision.Result;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
@@ -91,12 +91,12 @@ public final class SimulatedNetwork implements SharedCounters, Lender {
             }
 
             @Override
-            public CompletableFuture<Result> decide(Mode mode) {
+            public CompletableFuture<Decision> decide(Mode mode) {
                 return carry(() -> real.decide(mode));
             }
 
             @Override
-            public CompletableFuture<?> rollBack(Result result) {
+            public CompletableFuture<?> rollBack(Decision result) {
                 return carry(() -> real.rollBack(result).thenApply(done -> true));
             }
         });

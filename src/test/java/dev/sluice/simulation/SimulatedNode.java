@@ -3,7 +3,7 @@ package dev.sluice.simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.engine.decision.Charge;
-import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Mode;
@@ -37,7 +37,7 @@ public final class SimulatedNode {
                 clock);
     }
 
-    public Result ask(Mode mode, Charge... charges) {
+    public Decision ask(Mode mode, Charge... charges) {
         return await(store.decide(List.of(charges), mode));
     }
 

@@ -4,7 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.RedisServer;
 import dev.sluice.engine.decision.Charges;
-import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.CounterSpec;
@@ -170,7 +170,7 @@ public final class RedisCost {
                                     .mapToObj(i -> store.decide(
                                             List.of(Charges.charge(spec, "client-" + i % keys, limits, 1)),
                                             Mode.CONSUME))
-                                    .map(verdict -> verdict.thenApply(Result::admitted))
+                                    .map(verdict -> verdict.thenApply(Decision::allowed))
                                     .reduce((a, b) -> a.thenCombine(b, Boolean::logicalAnd))
                                     .orElseThrow(),
                             onLoop);

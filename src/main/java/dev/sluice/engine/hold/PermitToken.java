@@ -3,13 +3,13 @@ package dev.sluice.engine.hold;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.rules.Rule;
-import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.QuotaCalendar;
+import dev.sluice.rules.request.Request;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInputStream;
@@ -17,33 +17,35 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A permit as bytes, which carry all that another node needs to settle it. They hold no client's name.
- *
- * <p>They are not signed. They are read only once the store has shown a marker under their hash, which proves that they
- * were issued as they are.
+ * A permit as text, which carries all that another node needs to settle it, but no client's name. It ends in a checksum and
+ * is not signed: the store settles a charge only if it has that charge's random id.
  */
 final class PermitToken {
     private static final int FIXED_COST = 1;
     private static final int HAS_CALENDAR = 2;
 
+    private static final int CHECKSUM_CHARS = 20;
+
     private PermitToken() {}
 
-    static byte[] write(List<OpenCharge> charges, long nonce) {
+    static String write(List<Hold.Open> charges) {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         try (DataOutputStream out = new DataOutputStream(bytes)) {
-            out.writeLong(nonce);
-            for (OpenCharge open : charges) {
+            for (Hold.Open open : charges) {
                 Charge charge = open.receipt().charge();
                 Receipt.Stamp stamp = requireNonNull(open.receipt().stamp());
-                out.writeUTF(open.rule().name());
+                out.writeUTF(charge.rule().name());
                 out.writeInt(charge.spec().id().hashCode());
                 out.writeLong(charge.key().high());
                 out.writeLong(charge.key().low());
                 out.writeLong(charge.cost());
-                out.writeLong(charge.origin());
+                out.writeLong(charge.holdId());
                 out.writeLong(stamp.fromMicros());
                 out.writeLong(stamp.untilMicros());
                 out.writeBoolean(stamp.local());
@@ -65,7 +67,12 @@ final class PermitToken {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        return bytes.toByteArray();
+        String text = Base64.getUrlEncoder().withoutPadding().encodeToString(bytes.toByteArray());
+        return text + checksum(text);
+    }
+
+    private static String checksum(String text) {
+        return CounterKey.of(text).toString();
     }
 
     private static void write(DataOutputStream out, Limit limit) throws IOException {
@@ -74,16 +81,21 @@ final class PermitToken {
         out.writeInt((int) limit.burst());
     }
 
-    /** Leaves out the charges whose counters have gone with an edit of the rules. */
-    static List<OpenCharge> read(byte[] token, RuleSet rules) {
-        List<OpenCharge> charges = new ArrayList<>();
-        try (DataInputStream in = new DataInputStream(new ByteArrayInputStream(token, Long.BYTES, token.length))) {
+    /** Returns null for a text that is no permit. Leaves out the charges whose counters have gone with an edit of the rules. */
+    static @Nullable List<Hold.Open> read(String permit, Function<String, @Nullable Plan> plans) {
+        String text = permit.substring(0, Math.max(0, permit.length() - CHECKSUM_CHARS));
+        if (!permit.equals(text + checksum(text))) {
+            return null;
+        }
+        List<Hold.Open> charges = new ArrayList<>();
+        try (DataInputStream in = new DataInputStream(
+                new ByteArrayInputStream(Base64.getUrlDecoder().decode(text)))) {
             while (in.available() > 0) {
-                Rule rule = rules.find(in.readUTF());
+                Plan plan = plans.apply(in.readUTF());
                 int specHash = in.readInt();
                 CounterKey key = new CounterKey(in.readLong(), in.readLong());
                 long cost = in.readLong();
-                long origin = in.readLong();
+                long holdId = in.readLong();
                 Receipt.Stamp stamp = new Receipt.Stamp(in.readLong(), in.readLong(), in.readBoolean());
                 int flags = in.readByte();
                 boolean fixedCost = (flags & FIXED_COST) != 0;
@@ -97,13 +109,13 @@ final class PermitToken {
                 for (int left = in.readShort(); left > 0; left--) {
                     readings.add(new Reading(readLimit(in), in.readLong(), 0, 0));
                 }
-                if (rule != null && rule.spec().id().hashCode() == specHash) {
-                    Charge charge = new Charge(rule.spec(), key, limits, cost, cost, origin, calendar);
-                    charges.add(new OpenCharge(rule, new Receipt(charge, readings, stamp), fixedCost));
+                if (plan != null && plan.spec().id().hashCode() == specHash && holdId != 0) {
+                    Charge charge = new Charge(plan, Request.EMPTY, key, limits, cost, cost, calendar, holdId);
+                    charges.add(new Hold.Open(new Receipt(charge, readings, stamp), fixedCost));
                 }
             }
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
+        } catch (IOException | IllegalArgumentException madeUp) {
+            return null;
         }
         return charges;
     }

@@ -3,7 +3,6 @@ package dev.sluice.engine.queue;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.rules.Claim;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.support.time.Micros;
@@ -12,10 +11,9 @@ import dev.sluice.support.time.Micros;
 final class Forecast {
     private Forecast() {}
 
-    /** A claim whose peek tells when the request and those before it all fit, as far as one window can tell. */
-    static Claim behind(Claim claim, long costBefore) {
-        Charge charge = claim.charge();
-        return claim.with(charge.requiring(Math.min(charge.required() + costBefore, Limit.MAX_COUNT)));
+    /** A charge whose peek tells when the request and those before it all fit, as far as one window can tell. */
+    static Charge behind(Charge charge, long costBefore) {
+        return charge.requiring(Math.min(charge.required() + costBefore, Limit.MAX_COUNT));
     }
 
     /**

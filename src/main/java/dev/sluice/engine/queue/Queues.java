@@ -2,12 +2,11 @@ package dev.sluice.engine.queue;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.decision.Result;
-import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.Verdict;
-import dev.sluice.rules.Claim;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.limit.CounterId;
 import dev.sluice.rules.limit.Mode;
@@ -25,6 +24,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.ToIntFunction;
@@ -43,55 +43,59 @@ public final class Queues {
     /** Room can come early, through a refund or a reset on another node. */
     private static final long LONGEST_SLEEP = Micros.SECOND;
 
-    private final SerialExecutor serial = new SerialExecutor();
+    private final SerialExecutor serial;
     private final Map<CounterId, WaitingLine> lines = new ConcurrentHashMap<>();
     private final AtomicLong tickets = new AtomicLong();
     private final AtomicInteger waiting = new AtomicInteger();
-    private final Store store;
+    private final BiFunction<List<Charge>, Mode, CompletableFuture<Decision>> store;
+    private final Consumer<Decision> takeBack;
     private final Clock clock;
     private final int maxWaiters;
     private final ToIntFunction<Request> priorities;
     private boolean draining;
 
-    public Queues(Store store, Clock clock, int maxWaiters, ToIntFunction<Request> priorities) {
+    /** {@code takeBack} gets each decision whose caller hung up while the store was deciding. */
+    public Queues(
+            BiFunction<List<Charge>, Mode, CompletableFuture<Decision>> store,
+            Consumer<Decision> takeBack,
+            Clock clock,
+            int maxWaiters,
+            ToIntFunction<Request> priorities) {
+        this.takeBack = takeBack;
+        this.serial = new SerialExecutor(clock);
         this.store = store;
         this.clock = clock;
         this.maxWaiters = maxWaiters;
         this.priorities = priorities;
     }
 
-    /** Slots count too, because one that is granted after its caller has hung up must be given back. */
-    public static boolean appliesTo(List<Claim> claims) {
-        for (int i = 0; i < claims.size(); i++) {
-            if (claims.get(i).hasQueue() || claims.get(i).rule().metering().inFlight()) {
-                return true;
-            }
-        }
-        return false;
+    /** Slots and held charges count too, because one that is granted after its caller has hung up must be given back. */
+    public static boolean appliesTo(List<Charge> charges) {
+        return Charge.any(charges, charge -> charge.hasQueue() || charge.isSlot() || charge.holdId() != 0);
     }
 
     /**
      * Decides a request in its turn. Cancelling the future takes the request out of its line, uncharged.
      *
-     * @param matchAgain gives the request's claims under the rules in force. If it is null, the request does not wait.
+     * @param matchAgain gives the request's charges under the rules in force. If it is null, the request does not wait.
      * @param patienceMicros unless it is 0, the request may wait this long for any rule, with or without a queue
      */
     public CompletableFuture<Decision> admit(
-            List<Claim> claims, @Nullable Supplier<List<Claim>> matchAgain, long patienceMicros) {
+            List<Charge> charges, @Nullable Supplier<List<Charge>> matchAgain, long patienceMicros) {
         Waiter waiter = new Waiter(
-                matchAgain == null ? () -> claims : matchAgain,
-                priorityOf(claims),
+                matchAgain == null ? () -> charges : matchAgain,
+                priorityOf(charges),
                 tickets.incrementAndGet(),
                 clock.nowMicros());
         waiter.leaving = matchAgain == null;
         waiter.patienceMicros = patienceMicros;
-        if (claims.stream().anyMatch(claim -> lines.containsKey(claim.counter()))) {
+        if (charges.stream().anyMatch(charge -> lines.containsKey(charge.counter()))) {
             run(waiter, () -> attempt(waiter, false));
         } else {
             // With no line to respect, a request that fits needs no serial task.
-            whenAnswered(waiter, Decision.ask(store, claims, Mode.CONSUME), decision -> {
+            whenAnswered(waiter, store.apply(charges, Mode.CONSUME), decision -> {
                 if (decision.verdict() == Verdict.REFUSED) {
-                    run(waiter, () -> onStoreAnswer(waiter, claims, decision, Set.of()));
+                    run(waiter, () -> onStoreAnswer(waiter, charges, decision, Set.of()));
                 } else {
                     answer(waiter, decision);
                 }
@@ -100,8 +104,8 @@ public final class Queues {
         return waiter.answer;
     }
 
-    private int priorityOf(List<Claim> claims) {
-        return claims.isEmpty() ? 0 : priorities.applyAsInt(claims.get(0).request());
+    private int priorityOf(List<Charge> charges) {
+        return charges.isEmpty() ? 0 : priorities.applyAsInt(charges.get(0).request());
     }
 
     /** Runs a serial task for a waiter. If the task fails, so does the request, which would otherwise wait for ever. */
@@ -134,33 +138,32 @@ public final class Queues {
         if (waiter.asking || waiter.answer.isDone()) {
             return;
         }
-        List<Claim> claims = waiter.claims.get();
-        List<Claim> asked = new ArrayList<>(claims.size());
+        List<Charge> charges = waiter.charges.get();
+        List<Charge> asked = new ArrayList<>(charges.size());
         Set<CounterId> behindOthers = new HashSet<>();
-        for (Claim claim : claims) {
+        for (Charge charge : charges) {
             // A request that needs no room takes nothing from those in line.
-            WaitingLine line =
-                    waiter.mayWaitFor(claim) && claim.charge().required() > 0 ? lines.get(claim.counter()) : null;
+            WaitingLine line = waiter.mayWaitFor(charge) && charge.required() > 0 ? lines.get(charge.counter()) : null;
             if (line != null && !(called && line == waiter.line) && line.hasAnyoneBefore(waiter)) {
                 behindOthers.add(line.counter);
-                asked.add(Forecast.behind(claim, line.costBefore(waiter)));
+                asked.add(Forecast.behind(charge, line.costBefore(waiter)));
             } else {
-                asked.add(claim);
+                asked.add(charge);
             }
         }
-        ask(waiter, claims, asked, behindOthers);
+        ask(waiter, charges, asked, behindOthers);
     }
 
-    private void ask(Waiter waiter, List<Claim> claims, List<Claim> asked, Set<CounterId> behindOthers) {
+    private void ask(Waiter waiter, List<Charge> charges, List<Charge> asked, Set<CounterId> behindOthers) {
         waiter.asking = true;
         whenAnswered(
                 waiter,
-                Decision.ask(store, asked, behindOthers.isEmpty() ? Mode.CONSUME : Mode.PEEK),
-                decision -> run(waiter, () -> onStoreAnswer(waiter, claims, decision, behindOthers)));
+                store.apply(asked, behindOthers.isEmpty() ? Mode.CONSUME : Mode.PEEK),
+                decision -> run(waiter, () -> onStoreAnswer(waiter, charges, decision, behindOthers)));
     }
 
     /** {@code behindOthers} has the counters on which others come first. If there are any, the store only peeked. */
-    private void onStoreAnswer(Waiter waiter, List<Claim> claims, Decision decision, Set<CounterId> behindOthers) {
+    private void onStoreAnswer(Waiter waiter, List<Charge> charges, Decision decision, Set<CounterId> behindOthers) {
         waiter.asking = false;
         if (decision.failed() || (decision.allowed() && behindOthers.isEmpty())) {
             WaitingLine line = waiter.line;
@@ -168,64 +171,63 @@ public final class Queues {
             answer(waiter, decision);
             return;
         }
-        Decision refusal = forecast(waiter, claims, decision, behindOthers);
+        Decision refusal = forecast(waiter, charges, decision, behindOthers);
         if (refusal.waitMicros() == 0) {
             // An outage has left out the rules that the others wait for, so nothing stands in the way.
-            ask(waiter, claims, claims, Set.of());
+            ask(waiter, charges, charges, Set.of());
             return;
         }
         long deadline = waiter.deadline(refusal);
         boolean hopeful =
                 !waiter.leaving && !waiter.answer.isDone() && refusal.waitMicros() <= deadline - clock.nowMicros();
-        if (hopeful && !draining && join(waiter, refusal.refusing().claim(), deadline)) {
+        if (hopeful && !draining && join(waiter, refusal.refusing(), deadline)) {
             sleep(requireNonNull(waiter.line), waiter, refusal.waitMicros());
         } else {
             leave(waiter, 0);
-            answer(waiter, hopeful && draining ? drained(refusal.refusing().claim()) : refusal);
+            answer(waiter, hopeful && draining ? drained(refusal.refusing()) : refusal);
         }
     }
 
-    /** The store's answer as a refusal of the waiter's own claims, with waits that allow for those before it. */
-    private Decision forecast(Waiter waiter, List<Claim> claims, Decision decision, Set<CounterId> behindOthers) {
-        List<Claim> enforced = claims.stream().filter(Claim::isEnforced).toList();
-        List<Receipt> receipts = new ArrayList<>(decision.result().receipts());
+    /** The store's answer as a refusal of the waiter's own charges, with waits that allow for those before it. */
+    private Decision forecast(Waiter waiter, List<Charge> charges, Decision decision, Set<CounterId> behindOthers) {
+        List<Charge> enforced = charges.stream().filter(Charge::isEnforced).toList();
+        List<Receipt> receipts = new ArrayList<>(decision.receipts());
         for (int i = 0; i < receipts.size(); i++) {
-            Claim claim = enforced.get(i);
-            WaitingLine line = lines.get(claim.counter());
-            if (behindOthers.contains(claim.counter())
+            Charge charge = enforced.get(i);
+            WaitingLine line = lines.get(charge.counter());
+            receipts.set(i, receipts.get(i).withCharge(charge));
+            if (behindOthers.contains(charge.counter())
                     || (line != null && receipts.get(i).waitMicros() > 0)) {
                 long before = line == null ? 0 : line.costBefore(waiter);
-                receipts.set(
-                        i,
-                        Forecast.lengthen(
-                                receipts.get(i), before + claim.charge().required()));
+                receipts.set(i, Forecast.lengthen(receipts.get(i), before + charge.required()));
             }
         }
-        return new Decision(enforced, decision.unenforced(), new Result(Verdict.REFUSED, receipts));
+        return new Decision(Verdict.REFUSED, receipts);
     }
 
     private static long roomIn(WaitingLine line, Decision decision) {
-        return decision.limits().stream()
-                .filter(limit -> limit.claim().counter().equals(line.counter))
-                .mapToLong(limit -> limit.reading().remaining())
+        return decision.receipts().stream()
+                .filter(receipt -> receipt.charge().counter().equals(line.counter))
+                .flatMap(receipt -> receipt.readings().stream())
+                .mapToLong(Reading::remaining)
                 .min()
                 .orElse(0);
     }
 
-    private boolean join(Waiter waiter, Claim claim, long deadline) {
-        WaitingLine line = lines.get(claim.counter());
+    private boolean join(Waiter waiter, Charge charge, long deadline) {
+        WaitingLine line = lines.get(charge.counter());
         if (line == null || line != waiter.line) {
             leave(waiter, 0);
-            Rule.Queue queue = claim.rule().refusal().queue();
+            Rule.Queue queue = charge.rule().refusal().queue();
             int size = queue == null ? maxWaiters : queue.size();
             boolean full = waiting.get() >= maxWaiters || (line != null && line.size() >= size);
             Waiter displaced = full && line != null && line.last().priority < waiter.priority ? line.last() : null;
             if (full && displaced == null) {
                 return false;
             }
-            waiter.cost = claim.charge().required();
-            waiter.waitsFor = claim;
-            waiter.line = lines.computeIfAbsent(claim.counter(), WaitingLine::new);
+            waiter.cost = charge.required();
+            waiter.waitsFor = charge;
+            waiter.line = lines.computeIfAbsent(charge.counter(), WaitingLine::new);
             waiter.line.add(waiter);
             waiting.incrementAndGet();
             if (waiter.timeout == null) {
@@ -283,8 +285,7 @@ public final class Queues {
 
     private void answer(Waiter waiter, Decision decision) {
         if (!waiter.answer.complete(decision)) {
-            // The caller hung up while the store was deciding.
-            LOG.watch(decision.result().permit().cancel(store), "A charge could not be cancelled");
+            takeBack.accept(decision);
         }
     }
 
@@ -316,12 +317,13 @@ public final class Queues {
         if (line == null) {
             return;
         }
-        List<Claim> claims = waiter.claims.get();
+        List<Charge> charges = waiter.charges.get();
         line.remove(waiter);
-        waiter.priority = priorityOf(claims);
+        waiter.priority = priorityOf(charges);
         line.add(waiter);
-        if (claims.stream()
-                .noneMatch(claim -> waiter.mayWaitFor(claim) && claim.counter().equals(line.counter))) {
+        if (charges.stream()
+                .noneMatch(
+                        charge -> waiter.mayWaitFor(charge) && charge.counter().equals(line.counter))) {
             leave(waiter, 0);
             attempt(waiter, false);
         }
@@ -342,8 +344,8 @@ public final class Queues {
         });
     }
 
-    private static Decision drained(Claim claim) {
-        return new Decision(List.of(claim), List.of(), Result.failed(Verdict.DRAINING));
+    private static Decision drained(Charge charge) {
+        return Decision.failed(Verdict.DRAINING).answering(List.of(charge));
     }
 
     public int waiting() {

@@ -1,7 +1,7 @@
 package dev.sluice.engine.queue;
 
-import dev.sluice.engine.batch.Decision;
-import dev.sluice.rules.Claim;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.support.time.Clock;
 import java.util.Comparator;
 import java.util.List;
@@ -16,7 +16,7 @@ final class Waiter {
             Comparator.<Waiter>comparingInt(waiter -> -waiter.priority).thenComparingLong(waiter -> waiter.ticket);
 
     /** Matches the request against the rules that are in force. */
-    final Supplier<List<Claim>> claims;
+    final Supplier<List<Charge>> charges;
 
     final long ticket;
     final long arrivedMicros;
@@ -35,7 +35,7 @@ final class Waiter {
     long cost;
 
     @Nullable
-    Claim waitsFor;
+    Charge waitsFor;
 
     Clock.@Nullable Timer timeout;
 
@@ -45,15 +45,15 @@ final class Waiter {
     /** Whether its next answer is final, because it must not wait, was displaced, or has run out of time. */
     boolean leaving;
 
-    Waiter(Supplier<List<Claim>> claims, int priority, long ticket, long arrivedMicros) {
-        this.claims = claims;
+    Waiter(Supplier<List<Charge>> charges, int priority, long ticket, long arrivedMicros) {
+        this.charges = charges;
         this.priority = priority;
         this.ticket = ticket;
         this.arrivedMicros = arrivedMicros;
     }
 
-    boolean mayWaitFor(Claim claim) {
-        return patienceMicros > 0 ? claim.isEnforced() : claim.hasQueue();
+    boolean mayWaitFor(Charge charge) {
+        return patienceMicros > 0 ? charge.isEnforced() : charge.hasQueue();
     }
 
     /** Unless the caller chose a wait, the least patient of the refusing rules sets it. A rule without a queue has no patience. */
@@ -62,8 +62,9 @@ final class Waiter {
             return arrivedMicros + patienceMicros;
         }
         return arrivedMicros
-                + refusal.refusingClaims().stream()
-                        .map(claim -> claim.rule().refusal().queue())
+                + refusal.receipts().stream()
+                        .filter(receipt -> receipt.waitMicros() > 0)
+                        .map(receipt -> receipt.charge().rule().refusal().queue())
                         .mapToLong(queue -> queue == null ? 0 : queue.waitMicros())
                         .min()
                         .orElseThrow();

@@ -1,6 +1,6 @@
 package dev.sluice.engine.stats;
 
-import dev.sluice.rules.Claim;
+import dev.sluice.engine.decision.Charge;
 import dev.sluice.rules.limit.CounterKey;
 import java.util.Comparator;
 import java.util.List;
@@ -53,20 +53,20 @@ public final class MostRefused {
         this.capacity = capacity;
     }
 
-    void add(Claim claim) {
+    void add(Charge charge) {
         if (capacity == 0) {
             return;
         }
         Map<CounterKey, Tracked> tracked = current;
-        Tracked known = tracked.get(claim.charge().key());
+        Tracked known = tracked.get(charge.key());
         if (known != null) {
             known.refusals.incrementAndGet();
         } else if (changing.compareAndSet(false, true)) {
             try {
                 if (tracked.size() < capacity) {
-                    Tracked entry = new Tracked(claim.rule().per().identity(claim.request()));
+                    Tracked entry = new Tracked(charge.rule().per().identity(charge.request()));
                     if (entry.bytes <= Math.min(MAX_ENTRY_BYTES, freeBytes.get())
-                            && tracked.putIfAbsent(claim.charge().key(), entry) == null) {
+                            && tracked.putIfAbsent(charge.key(), entry) == null) {
                         freeBytes.addAndGet(-entry.bytes);
                     }
                 } else {

@@ -1,6 +1,6 @@
 package dev.sluice.engine.stats;
 
-import dev.sluice.rules.Claim;
+import dev.sluice.engine.decision.Charge;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
@@ -19,10 +19,10 @@ public final class RuleStats {
         mostShadowRefused = new MostRefused(trackedClients, freeBytes);
     }
 
-    public void add(Outcome outcome, Claim claim) {
+    public void add(Outcome outcome, Charge charge) {
         counter(outcome).increment();
         if (outcome == Outcome.REFUSED || outcome == Outcome.SHADOW_REFUSED) {
-            mostRefused(outcome == Outcome.SHADOW_REFUSED).add(claim);
+            mostRefused(outcome == Outcome.SHADOW_REFUSED).add(charge);
         }
     }
 

@@ -1,10 +1,10 @@
 package dev.sluice.engine.stats;
 
-import dev.sluice.engine.batch.Decision;
-import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.Verdict;
-import dev.sluice.rules.Claim;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.limit.Mode;
@@ -31,17 +31,21 @@ public final class Statistics {
 
     /** Hears of everything that is counted, on the thread that counts it. */
     public interface Listener {
-        void onOutcome(Outcome outcome, Claim claim, Decision decision);
+        void onOutcome(Outcome outcome, Charge charge, Decision decision);
     }
 
     private final Store store;
     private final int trackedClients;
     private final long trackingBytes = Runtime.getRuntime().maxMemory() / 32;
     private final AtomicLong freeTrackingBytes = new AtomicLong(trackingBytes);
-    private volatile Listener listener = (outcome, claim, decision) -> {};
+    private volatile Listener listener = (outcome, charge, decision) -> {};
     private final RecentAttributes recentAttributes = new RecentAttributes();
     private final LongAdder failures = new LongAdder();
     private volatile Map<String, RuleStats> byRule = Map.of();
+
+    /** A rule that was removed while its request was being decided gets figures that nobody reads. */
+    private final Plan.Part<RuleStats> figures = new Plan.Part<>(plan ->
+            Objects.requireNonNullElseGet(byRule.get(plan.rule().name()), () -> new RuleStats(0, freeTrackingBytes)));
 
     /** {@code trackedClients} is the size of each rule's table of most refused clients. */
     public Statistics(Store store, int trackedClients) {
@@ -81,72 +85,68 @@ public final class Statistics {
             recordFault(decision);
             return;
         }
-        for (int i = 0; i < decision.claims().size(); i++) {
+        for (int i = 0; i < decision.receipts().size(); i++) {
             if (mode.charges()
-                    && (decision.allowed()
-                            || decision.result().receipts().get(i).waitMicros() > 0)) {
+                    && (decision.allowed() || decision.receipts().get(i).waitMicros() > 0)) {
                 count(
                         decision.allowed() ? Outcome.ALLOWED : Outcome.REFUSED,
-                        decision.claims().get(i),
+                        decision.receipts().get(i).charge(),
                         decision);
             }
         }
         for (int i = 0;
                 decision.allowed()
                         && mode != Mode.PEEK
-                        && i < decision.unenforced().size();
+                        && i < decision.unanswered().size();
                 i++) {
-            observe(decision.unenforced().get(i), mode);
+            observe(decision.unanswered().get(i), mode);
         }
     }
 
     /** A fault counts once, under the rule that is most to blame for it. */
     private void recordFault(Decision decision) {
-        Result.Shortage shortage = decision.result().shortage();
-        Predicate<Claim> toBlame = claim -> shortage != null
-                ? claim.charge().spec().id().equals(shortage.spec().ruleId())
+        Decision.Shortage shortage = decision.shortage();
+        Predicate<Charge> toBlame = charge -> shortage != null
+                ? charge.spec().id().equals(shortage.spec().ruleId())
                 : decision.verdict() == Verdict.DRAINING
-                        ? claim.hasQueue()
-                        : claim.charge().spec().sharing().onFailure() == Sharing.OnFailure.DENY;
-        Stream.concat(decision.claims().stream().filter(toBlame), decision.claims().stream())
+                        ? charge.hasQueue()
+                        : charge.spec().sharing().onFailure() == Sharing.OnFailure.DENY;
+        Stream.concat(decision.unanswered().stream().filter(toBlame), decision.unanswered().stream())
                 .findFirst()
-                .ifPresent(claim -> {
-                    count(shortage == null ? Outcome.FAILED : Outcome.NO_ROOM, claim, decision);
+                .ifPresent(charge -> {
+                    count(shortage == null ? Outcome.FAILED : Outcome.NO_ROOM, charge, decision);
                     if (shortage != null) {
                         SHORTAGES.warn(
-                                () -> "The rule " + Words.quote(claim.rule().name())
+                                () -> "The rule " + Words.quote(charge.rule().name())
                                         + " has no room for more counters, so some requests get 503");
                     }
                 });
     }
 
     /** Each shadow rule is decided alone, and the request does not wait for it. */
-    private void observe(Claim claim, Mode mode) {
-        CompletableFuture<Void> counted = Decision.askAlone(store, claim, mode).thenAccept(decision -> {
+    private void observe(Charge charge, Mode mode) {
+        CompletableFuture<Void> counted = store.decideAlone(charge, mode).thenAccept(decision -> {
             if (!decision.failed() && mode.charges()) {
-                count(decision.allowed() ? Outcome.ALLOWED : Outcome.SHADOW_REFUSED, claim, decision);
+                count(decision.allowed() ? Outcome.ALLOWED : Outcome.SHADOW_REFUSED, charge, decision);
             }
         });
         LOG.watch(counted, "A shadow rule could not be decided");
     }
 
-    private void count(Outcome outcome, Claim claim, Decision decision) {
-        RuleStats stats = byRule.get(claim.rule().name());
-        if (stats != null) {
-            stats.add(outcome, claim);
-            if (trackedClients > 0) {
-                recentAttributes.note(claim);
-            }
-            listener.onOutcome(outcome, claim, decision);
+    private void count(Outcome outcome, Charge charge, Decision decision) {
+        figures.of(charge.plan()).add(outcome, charge);
+        if (trackedClients > 0) {
+            recentAttributes.note(charge);
         }
+        listener.onOutcome(outcome, charge, decision);
     }
 
     /** Notes that a rule was left out of a decision whose outcome Sluice will never learn, and says so once. */
-    public void recordLeftOut(Rule rule) {
-        RuleStats stats = byRule.get(rule.name());
-        if (stats != null && stats.markLeftOut()) {
+    public void recordLeftOut(Plan plan) {
+        if (figures.of(plan).markLeftOut()) {
             Logger.getLogger(Statistics.class.getName())
-                    .warning("The rule " + Words.quote(rule.name()) + " does not apply to requests from gateways, which"
+                    .warning("The rule " + Words.quote(plan.rule().name())
+                            + " does not apply to requests from gateways, which"
                             + " never say how a request ended. Use the proxy or /v1/check for it.");
         }
     }

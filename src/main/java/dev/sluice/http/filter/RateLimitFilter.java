@@ -1,8 +1,8 @@
 package dev.sluice.http.filter;
 
 import dev.sluice.engine.Limiter;
-import dev.sluice.engine.batch.Decision;
-import dev.sluice.engine.hold.Admission;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.hold.Hold;
 import dev.sluice.http.CorsHeaders;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RateLimited;
@@ -104,21 +104,21 @@ public class RateLimitFilter implements ContainerRequestFilter {
         }
         CorsHeaders.write(limiter.rules(), http.request(), own);
         if (decision.settlesLater()) {
-            Admission admission = limiter.permits().hold(decision);
+            Hold hold = limiter.holds().open(decision);
             http.addHeadersEndHandler(ignored -> {
-                var unused = admission.report(
+                var unused = hold.report(
                         http.response().getStatusCode(),
                         ReportedCost.take(http.response().headers()));
             });
             ResteasyReactiveRequestContext exchange = exchange(context);
             exchange.registerCompletionCallback(failure -> {
-                var unused = admission.release();
+                var unused = hold.release();
             });
             // Quarkus cancels a stream whose client has hung up, and never reports it as complete.
             http.addEndHandler(ended -> {
                 if (exchange.getResult() instanceof Flow.Publisher<?>
                         || (ended.failed() && http.response().headWritten())) {
-                    var unused = admission.release();
+                    var unused = hold.release();
                 }
             });
         }

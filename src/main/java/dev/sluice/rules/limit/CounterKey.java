@@ -4,6 +4,7 @@ import dev.sluice.support.io.Hashes;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import java.nio.ByteBuffer;
+import java.security.MessageDigest;
 import java.util.Arrays;
 import java.util.Base64;
 import org.jspecify.annotations.Nullable;
@@ -12,14 +13,48 @@ import org.jspecify.annotations.Nullable;
  * Tells one of a rule's counters from the others. It is the first 120 bits of the SHA-256 hash of the counter's
  * attribute values, so it has a fixed size and reveals no name. Stored counters depend on this exact hash.
  */
-public record CounterKey(long high, long low) implements Comparable<CounterKey> {
+public class CounterKey implements Comparable<CounterKey> {
     private static final int BYTES = 15;
+
+    /** A client that keeps retrying is spared the hash. Each thread remembers only its latest name. */
+    private static final ThreadLocal<Latest> LATEST = ThreadLocal.withInitial(Latest::new);
+
+    private static final class Latest {
+        final MessageDigest sha256 = Hashes.digest("SHA-256");
+        String identity = "";
+
+        @Nullable
+        CounterKey key;
+    }
 
     /** The key of a rule's only counter under {@code per: global}. */
     public static final CounterKey GLOBAL = of("");
 
+    private final long high;
+    private final long low;
+
+    public CounterKey(long high, long low) {
+        this.high = high;
+        this.low = low;
+    }
+
     public static CounterKey of(String identity) {
-        return fromBytes(Hashes.sha256OfChars(identity));
+        Latest latest = LATEST.get();
+        CounterKey key = latest.key;
+        if (key == null || !latest.identity.equals(identity)) {
+            key = fromBytes(latest.sha256.digest(Hashes.codeUnits(identity)));
+            latest.identity = identity;
+            latest.key = key;
+        }
+        return key;
+    }
+
+    public final long high() {
+        return high;
+    }
+
+    public final long low() {
+        return low;
     }
 
     /** Reads what {@link #toString} wrote. Throws {@link BadInputException} for anything else. */
@@ -42,12 +77,12 @@ public record CounterKey(long high, long low) implements Comparable<CounterKey> 
     }
 
     @Override
-    public boolean equals(@Nullable Object other) {
+    public final boolean equals(@Nullable Object other) {
         return other instanceof CounterKey key && high == key.high && low == key.low;
     }
 
     @Override
-    public int hashCode() {
+    public final int hashCode() {
         return (int) high;
     }
 

@@ -1,5 +1,6 @@
 package dev.sluice.rules.limit;
 
+import dev.sluice.support.time.Micros;
 import java.util.List;
 
 /**
@@ -21,6 +22,7 @@ public record CounterSpec(
         long sliceMicros,
         boolean movable) {
     private static final char DERIVED = '\0';
+    private static final String HOLDS = "holds";
 
     public CounterSpec(
             String id, Algorithm algorithm, List<Long> windows, long maxCounters, boolean shadow, Sharing sharing) {
@@ -47,6 +49,23 @@ public record CounterSpec(
     public CounterSpec derive(String purpose, Algorithm counting, long windowMicros, long slice) {
         return new CounterSpec(
                 id + DERIVED + purpose, counting, List.of(windowMicros), maxCounters, shadow, sharing, slice, movable);
+    }
+
+    /** The counters that stand for this rule's open holds. */
+    public CounterSpec forHolds() {
+        return derive(HOLDS, Algorithm.SLIDING_WINDOW, holdMicros(), 0);
+    }
+
+    /** How long a charge can be settled. A window forgets a charge, but a bucket can take a correction at any time. */
+    public long holdMicros() {
+        return sharing.slots()
+                ? retentionMicros()
+                : algorithm == Algorithm.TOKEN_BUCKET ? Micros.HOUR : Math.min(retentionMicros(), Micros.HOUR);
+    }
+
+    public boolean isForHolds() {
+        int end = id.indexOf(DERIVED);
+        return end >= 0 && id.startsWith(HOLDS, end + 1);
     }
 
     /** The id of the rule's own spec, from which this one may be derived. */

@@ -1,13 +1,13 @@
 package dev.sluice.server.admin;
 
 import dev.sluice.engine.Limiter;
-import dev.sluice.engine.batch.AppliedLimit;
-import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.stats.Outcome;
 import dev.sluice.engine.stats.RuleStats;
 import dev.sluice.http.Problem;
 import dev.sluice.http.VertxRequester;
-import dev.sluice.rules.Claim;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.limit.CounterKey;
@@ -39,8 +39,8 @@ final class Counters {
     /** Each rule costs a read of the store, and the dashboard asks every second. */
     private static final int MAX_RULES = 1_000;
 
-    /** A counter's claim, and the remembered attributes that went into it. */
-    private record Guess(Claim claim, Map<String, String> remembered) {}
+    /** A counter's charge, and the remembered attributes that went into it. */
+    private record Guess(Charge charge, Map<String, String> remembered) {}
 
     private final Limiter limiter;
     private final Clock clock;
@@ -51,16 +51,16 @@ final class Counters {
     }
 
     void read(RoutingContext http) {
-        Claim claim = named(CounterQuery.of(http));
-        VertxRequester.of(http).await(limiter.inspect(claim), http::fail, peek -> {
+        Charge charge = named(CounterQuery.of(http));
+        VertxRequester.of(http).await(limiter.inspect(charge), http::fail, peek -> {
             if (peek.failed()) {
                 Problem.of(peek).send(http.response());
             } else {
                 JsonObject json = new JsonObject(Buffer.buffer(DecisionJson.of(peek, clock)));
                 AdminRoutes.send(
                         http,
-                        json.put("rule", claim.rule().name())
-                                .put("local", peek.result().local())
+                        json.put("rule", charge.rule().name())
+                                .put("local", peek.local())
                                 .toBuffer());
             }
         });
@@ -78,7 +78,7 @@ final class Counters {
     }
 
     /** A missing attribute is refused, because a typing mistake would otherwise quietly pick another counter. */
-    private Claim named(CounterQuery query) {
+    private Charge named(CounterQuery query) {
         String name = query.rule();
         if (name == null) {
             throw new BadInputException("Name the rule, as in ?rule=search&client=ana");
@@ -89,16 +89,16 @@ final class Counters {
             throw new BadInputException("The rule counts per " + attribute + ": add &" + attribute
                     + "=, with no value for requests that lack it");
         }
-        return guess(rule, query, query.counter()).claim();
+        return guess(rule, query, query.counter()).charge();
     }
 
     private Guess guess(Rule rule, CounterQuery query, @Nullable CounterKey counter) {
         CounterKey key = counter != null
                 ? counter
-                : limiter.claim(rule.name(), query.request(Map.of())).charge().key();
+                : limiter.charge(rule.name(), query.request(Map.of())).key();
         Map<String, String> remembered = limiter.statistics().recentAttributes().of(rule.spec(), key);
-        Claim claim = limiter.claim(rule.name(), query.request(remembered));
-        return new Guess(claim.with(claim.charge().withKey(key)), remembered);
+        Charge charge = limiter.charge(rule.name(), query.request(remembered));
+        return new Guess(charge.withKey(key), remembered);
     }
 
     /** Where one client stands under every rule that can apply to it. This blocks. */
@@ -114,22 +114,21 @@ final class Counters {
                 .filter(rule -> sharesTheId.test(rule) || query.names(rule.per()))
                 .sorted(Comparator.comparingLong(rule -> -traffic(rule)))
                 .map(rule -> guess(rule, query, sharesTheId.test(rule) ? query.counter() : null))
-                .filter(guess -> guess.claim().rule().equals(picked)
-                        || guess.claim().rule().mayApplyTo(guess.claim().request()))
+                .filter(guess -> guess.charge().rule().equals(picked)
+                        || guess.charge().rule().mayApplyTo(guess.charge().request()))
                 .toList();
         List<CompletableFuture<Decision>> peeks = guesses.stream()
                 .limit(MAX_RULES)
-                .map(guess -> limiter.inspect(guess.claim()))
+                .map(guess -> limiter.inspect(guess.charge()))
                 .toList();
         JsonArray counters = new JsonArray();
         for (int i = 0; i < peeks.size(); i++) {
-            Claim claim = guesses.get(i).claim();
+            Charge charge = guesses.get(i).charge();
             Decision peek = peeks.get(i).join();
-            boolean used =
-                    peek.limits().stream().anyMatch(limit -> limit.reading().used() > 0);
+            boolean used = peek.readings().stream().anyMatch(reading -> reading.used() > 0);
             if (used
-                    || claim.rule().equals(picked)
-                    || (!hidden && claim.rule().scope().match().test(claim.request()))) {
+                    || charge.rule().equals(picked)
+                    || (!hidden && charge.rule().scope().match().test(charge.request()))) {
                 counters.add(standing(guesses.get(i), query, peek).put("used", used));
             }
         }
@@ -142,14 +141,14 @@ final class Counters {
     }
 
     private JsonObject standing(Guess guess, CounterQuery query, Decision peek) {
-        Claim claim = guess.claim();
-        Rule rule = claim.rule();
+        Charge charge = guess.charge();
+        Rule rule = charge.rule();
         Map<String, String> remembered = new TreeMap<>(guess.remembered());
         remembered.keySet().removeAll(query.parameters().keySet());
         return new JsonObject()
                 .put("rule", rule.name())
-                .put("id", claim.charge().key().toString())
-                .put("counter", rule.per().identity(claim.request()))
+                .put("id", charge.key().toString())
+                .put("counter", rule.per().identity(charge.request()))
                 .put("remembered", remembered)
                 .put(
                         "unknown",
@@ -157,27 +156,27 @@ final class Counters {
                                         rule.secretSelectors().stream().filter(name -> !query.gives(name)),
                                         rule.selectors().stream()
                                                 .filter(name -> !remembered.containsKey(name)
-                                                        && claim.request().get(name) == null))
+                                                        && charge.request().get(name) == null))
                                 .toList())
                 .put("allowed", peek.allowed())
                 .put(
                         "unreadable",
                         peek.failed()
-                                || (peek.limits().isEmpty()
-                                        && !claim.charge().limits().isEmpty()))
-                .put("local", peek.result().local())
-                .put("limits", peek.limits().stream().map(this::limit).toList());
+                                || (peek.readings().isEmpty()
+                                        && !charge.limits().isEmpty()))
+                .put("local", peek.local())
+                .put("limits", peek.readings().stream().map(this::limit).toList());
     }
 
-    private JsonObject limit(AppliedLimit applied) {
-        Limit limit = applied.limit();
+    private JsonObject limit(Reading reading) {
+        Limit limit = reading.limit();
         return new JsonObject()
                 .put("count", limit.count())
                 .put("burst", limit.burst())
                 .put("windowMs", limit.windowMicros() / Micros.MILLI)
                 .put("month", limit.windowMicros() == Limit.MONTH)
-                .put("remaining", applied.reading().remaining())
-                .put("used", applied.reading().used())
-                .put("resetMs", Micros.ceilMillis(applied.reading().resetMicros()));
+                .put("remaining", reading.remaining())
+                .put("used", reading.used())
+                .put("resetMs", Micros.ceilMillis(reading.resetMicros()));
     }
 }

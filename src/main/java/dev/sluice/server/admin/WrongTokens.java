@@ -1,7 +1,7 @@
 package dev.sluice.server.admin;
 
 import dev.sluice.engine.decision.Charge;
-import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
@@ -49,11 +49,11 @@ final class WrongTokens {
     }
 
     void add(@Nullable Address address) {
-        Result result = guesses.decide(charge(key(address)), Mode.CONSUME).join();
+        Decision result = guesses.decide(charge(key(address)), Mode.CONSUME).join();
         if (result.failed()) {
             result = overflow.decide(charge(CounterKey.GLOBAL), Mode.CONSUME).join();
         }
-        if (result.admitted() && result.receipts().get(0).readings().get(0).remaining() == 0) {
+        if (result.allowed() && result.receipts().get(0).readings().get(0).remaining() == 0) {
             LOG.warn(() -> address + " has sent " + LIMIT.count()
                     + " wrong admin tokens in a minute, and now gets 429 on /admin/api");
         }

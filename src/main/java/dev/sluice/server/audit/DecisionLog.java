@@ -4,10 +4,12 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonFactoryBuilder;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
-import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.stats.Outcome;
 import dev.sluice.engine.stats.Statistics;
-import dev.sluice.rules.Claim;
+import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.Words;
@@ -20,6 +22,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Writes a JSON line for each refusal and fault. A decision only adds a pending line, or counts a repeat of one. Another
@@ -61,31 +64,43 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
     }
 
     @Override
-    public void onOutcome(Outcome outcome, Claim claim, Decision decision) {
+    public void onOutcome(Outcome outcome, Charge charge, Decision decision) {
         if (outcome == Outcome.ALLOWED) {
             return;
         }
         PendingLine.Subject subject = new PendingLine.Subject(
-                claim.rule(),
+                charge.rule(),
                 outcome,
                 decision.verdict(),
-                decision.refusingLimit(claim),
-                claim.request().get(Request.TOKEN_REJECTED));
+                refusingLimit(charge, decision),
+                charge.request().get(Request.TOKEN_REJECTED));
         // Only writing a line ends it. While the disk stalls, each second therefore needs lines of its own.
         long nowMicros = clock.nowMicros();
         long fingerprint =
                 subject.fingerprint(nowMicros - writtenMicros > Micros.SECOND ? nowMicros / Micros.SECOND : 0);
-        long high = claim.charge().key().high() ^ fingerprint;
-        long low = claim.charge().key().low() ^ fingerprint;
+        long high = charge.key().high() ^ fingerprint;
+        long low = charge.key().low() ^ fingerprint;
         if (repeats.add(high, low)) {
             return;
         } else if (pendingBytes.get() >= maxBytes) {
             dropped.increment();
             return;
         }
-        PendingLine line = new PendingLine(subject, claim, repeats.open(high, low), nowMicros);
+        PendingLine line = new PendingLine(subject, charge, repeats.open(high, low), nowMicros);
         pendingBytes.addAndGet(line.bytes);
         oldestFirst.add(line);
+    }
+
+    /** The limit that keeps the charge out longest. It is null if the store could not decide. */
+    private static @Nullable Limit refusingLimit(Charge charge, Decision decision) {
+        for (Receipt receipt : decision.receipts()) {
+            if (receipt.waitMicros() > 0
+                    && receipt.charge().key().equals(charge.key())
+                    && receipt.charge().plan().equals(charge.plan())) {
+                return receipt.tightest().limit();
+            }
+        }
+        return null;
     }
 
     /** Writes the lines that are a second old, and younger ones if memory is short. It is for one thread at a time. */

@@ -1,8 +1,8 @@
 package dev.sluice.server.audit;
 
+import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.engine.stats.Outcome;
-import dev.sluice.rules.Claim;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.request.Request;
@@ -59,11 +59,11 @@ final class PendingLine {
     final Map<String, String> per;
     final @Nullable String traceId;
 
-    PendingLine(Subject subject, Claim claim, int slot, long micros) {
+    PendingLine(Subject subject, Charge charge, int slot, long micros) {
         this.slot = slot;
         this.subject = subject;
         this.micros = micros;
-        per = claim.rule().per().identity(claim.request());
+        per = charge.rule().per().identity(charge.request());
         per.replaceAll((name, value) ->
                 value.length() > MAX_VALUE_LENGTH ? value.substring(0, MAX_VALUE_LENGTH) + "…" : value);
         long chars = 0;
@@ -71,7 +71,7 @@ final class PendingLine {
             chars += value.length();
         }
         bytes = OVERHEAD_BYTES + 2 * chars;
-        String traceparent = claim.request().get(Request.TRACEPARENT);
+        String traceparent = charge.request().get(Request.TRACEPARENT);
         Matcher trace = traceparent == null ? null : TRACEPARENT.matcher(traceparent);
         traceId = trace != null && trace.lookingAt() ? trace.group(1) : null;
     }

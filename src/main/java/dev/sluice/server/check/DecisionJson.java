@@ -3,14 +3,16 @@ package dev.sluice.server.check;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
-import dev.sluice.engine.batch.AppliedLimit;
-import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
+import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.limit.Algorithm;
+import dev.sluice.rules.limit.QuotaCalendar;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
-import java.util.List;
+import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a decision that did not fail as JSON. Its shape is fixed, and a general generator would cost as much as the decision. */
@@ -36,30 +38,45 @@ public final class DecisionJson {
             json.append(",\"retryAfterMs\":").append(Micros.ceilMillis(decision.waitMicros()));
         }
         json.append(",\"limits\":[");
-        List<AppliedLimit> limits = decision.limits();
-        for (int i = 0; i < limits.size(); i++) {
-            limit(i == 0 ? json : json.append(','), limits.get(i), clock);
+        int start = json.length();
+        for (Receipt receipt : decision.receipts()) {
+            for (Reading reading : receipt.readings()) {
+                limit(json.length() == start ? json : json.append(','), receipt.charge(), reading, clock);
+            }
         }
         return json.append("]}").toString().getBytes(UTF_8);
     }
 
-    private static void limit(StringBuilder json, AppliedLimit limit, Clock clock) {
-        Reading reading = limit.reading();
-        text(json.append("{\"rule\":"), limit.rule().name())
+    private static void limit(StringBuilder json, Charge charge, Reading reading, Clock clock) {
+        text(json.append("{\"rule\":"), charge.rule().name())
                 .append(",\"limit\":")
                 .append(reading.limit().count())
                 .append(",\"windowMs\":")
-                .append(limit.lengthMicros(clock) / Micros.MILLI)
+                .append(charge.calendar().lengthMicros(reading.limit().windowMicros(), clock) / Micros.MILLI)
                 .append(",\"remaining\":")
                 .append(reading.remaining())
                 .append(",\"resetMs\":")
                 .append(Micros.ceilMillis(reading.resetMicros()))
                 .append(",\"used\":")
                 .append(reading.used());
-        if (limit.rule().spec().algorithm() == Algorithm.FIXED_WINDOW) {
-            text(json.append(",\"periodEnd\":"), limit.periodEnd(clock).toString());
+        if (charge.rule().spec().algorithm() == Algorithm.FIXED_WINDOW) {
+            text(
+                    json.append(",\"periodEnd\":"),
+                    periodEnd(charge.calendar(), reading, clock.wallMicros()).toString());
         }
         json.append('}');
+    }
+
+    /** When the count of a fixed window starts over. */
+    private static Instant periodEnd(QuotaCalendar calendar, Reading reading, long wallMicros) {
+        long window = reading.limit().windowMicros();
+        long end = calendar.period(window, wallMicros).endMicros();
+        if (calendar.declared() && reading.resetMicros() > 0 && QuotaCalendar.followsZone(window)) {
+            // Only the store knows the end after a change of calendar. Rounding removes any clock skew.
+            long late = wallMicros + reading.resetMicros() + QuotaCalendar.STEP_MICROS / 2;
+            end = late - late % QuotaCalendar.STEP_MICROS;
+        }
+        return Instant.ofEpochMilli(end / Micros.MILLI);
     }
 
     private static StringBuilder text(StringBuilder json, String value) {

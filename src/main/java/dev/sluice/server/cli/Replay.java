@@ -64,7 +64,7 @@ final class Replay implements Callable<Integer> {
     List<String> logs;
 
     @Override
-    @SuppressWarnings("SystemConsoleNull") // Only JDK 22 to 24 claim a console that is not there.
+    @SuppressWarnings("SystemConsoleNull") // Only JDK 22 to 24 charge a console that is not there.
     public Integer call() {
         if (json && decisions) {
             throw new ParameterException(command.commandLine(), "Choose either --json or --decisions");

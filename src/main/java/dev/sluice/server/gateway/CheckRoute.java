@@ -3,9 +3,9 @@ package dev.sluice.server.gateway;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.engine.Limiter;
-import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Verdict;
-import dev.sluice.engine.hold.Permits;
+import dev.sluice.engine.hold.Holds;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestReader;
@@ -48,16 +48,13 @@ final class CheckRoute {
     private void decide(HttpCall call, CallJson.Check check) {
         Request request =
                 check.request().with(Request.TRACEPARENT, call.head().headers().get(RequestReader.TRACEPARENT));
-        call.await(limiter.decide(request, check.waitMicros()), call::fail, decision -> {
+        call.await(limiter.check(request, check.waitMicros(), check.wantsPermit()), call::fail, decision -> {
             headers.write(decision, call::header);
             boolean charged = decision.allowed() && request.mode().charges();
             if (decision.failed()) {
                 call.send(Problem.of(decision));
             } else if (charged && (check.wantsPermit() || decision.settlesLater())) {
-                call.await(
-                        limiter.permits().issue(decision),
-                        call::fail,
-                        permit -> call.sendJson(200, DecisionJson.of(decision, permit, clock)));
+                call.sendJson(200, DecisionJson.of(decision, limiter.holds().permit(decision), clock));
             } else {
                 call.sendJson(200, DecisionJson.of(decision, clock));
             }
@@ -66,13 +63,13 @@ final class CheckRoute {
 
     /** A caller who hangs up cancels only a copy of the future, so the settlement still goes through. */
     private void settle(HttpCall call, CallJson.Settle settle) {
-        var settled = limiter.permits().settle(settle.permit(), settle.cost(), settle.status(), limiter.rules());
+        var settled = limiter.holds().settle(settle.permit(), settle.cost(), settle.status());
         call.await(settled.copy(), call::fail, outcome -> {
-            if (outcome == Permits.Settled.UNAVAILABLE) {
+            if (outcome == Holds.Settled.UNAVAILABLE) {
                 call.header("Retry-After", "1");
                 call.send(Problem.of(Decision.failed(Verdict.UNAVAILABLE)));
             } else {
-                call.sendJson(200, ("{\"settled\":" + (outcome == Permits.Settled.YES) + "}").getBytes(UTF_8));
+                call.sendJson(200, ("{\"settled\":" + (outcome == Holds.Settled.YES) + "}").getBytes(UTF_8));
             }
         });
     }

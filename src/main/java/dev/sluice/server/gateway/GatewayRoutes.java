@@ -1,7 +1,7 @@
 package dev.sluice.server.gateway;
 
 import dev.sluice.engine.Limiter;
-import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.http.CorsHeaders;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;

@@ -1,11 +1,11 @@
 package dev.sluice.server.grpc;
 
 import com.google.protobuf.ByteString;
+import dev.sluice.engine.BatchDecision;
 import dev.sluice.engine.Limiter;
-import dev.sluice.engine.batch.AppliedLimit;
-import dev.sluice.engine.batch.BatchDecision;
-import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
+import dev.sluice.engine.decision.Receipt;
 import dev.sluice.http.CorsHeaders;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
@@ -141,18 +141,18 @@ public final class EnvoyService {
 
     private static DescriptorStatus.Builder status(Decision decision) {
         DescriptorStatus.Builder status = DescriptorStatus.newBuilder().setCode(code(decision));
-        AppliedLimit applied = decision.tightest();
-        if (applied == null) {
+        Receipt receipt = decision.tightest();
+        if (receipt == null) {
             return status;
         }
-        Reading tightest = applied.reading();
+        Reading tightest = receipt.tightest();
         long micros = decision.allowed() || tightest.waitMicros() == Micros.NEVER
                 ? tightest.resetMicros()
                 : tightest.waitMicros();
         return status.setLimitRemaining((int) tightest.remaining())
                 .setDurationUntilReset(Span.newBuilder().setSeconds(Micros.ceilSeconds(micros)))
                 .setCurrentLimit(Quota.newBuilder()
-                        .setName(applied.rule().name())
+                        .setName(receipt.charge().rule().name())
                         .setRequestsPerUnit((int) tightest.limit().count())
                         .setUnit(UNITS.getOrDefault(tightest.limit().windowMicros(), Unit.NO_UNIT)));
     }

@@ -1,6 +1,6 @@
 package dev.sluice.server.proxy;
 
-import dev.sluice.engine.hold.Admission;
+import dev.sluice.engine.hold.Hold;
 import dev.sluice.http.Problem;
 import dev.sluice.http.ReportedCost;
 import dev.sluice.server.transport.HalfClose;
@@ -54,7 +54,7 @@ final class Exchange {
     private final Vertx vertx;
     private final HttpServerRequest request;
     private final HttpServerResponse response;
-    private final Admission admission;
+    private final Hold hold;
     private final Traffic traffic;
     private final Duration timeout;
     private final Decorator decorator;
@@ -69,16 +69,11 @@ final class Exchange {
     private @Nullable Buffer wholeBody;
 
     Exchange(
-            Vertx vertx,
-            HttpServerRequest request,
-            Admission admission,
-            Traffic traffic,
-            Duration timeout,
-            Decorator decorator) {
+            Vertx vertx, HttpServerRequest request, Hold hold, Traffic traffic, Duration timeout, Decorator decorator) {
         this.vertx = vertx;
         this.request = request;
         this.response = request.response();
-        this.admission = admission;
+        this.hold = hold;
         this.traffic = traffic;
         this.timeout = timeout;
         this.decorator = decorator;
@@ -161,13 +156,10 @@ final class Exchange {
      * that notices closes its side, and any other answers when it is done. Either way the slot is then truly free.
      */
     private void abandon() {
-        if (stage == Stage.AWAITING_HEADERS
-                && outgoing != null
-                && admission.timeoutMicros() > 0
-                && !traffic.isClosed()) {
+        if (stage == Stage.AWAITING_HEADERS && outgoing != null && hold.timeoutMicros() > 0 && !traffic.isClosed()) {
             stage = Stage.ABANDONED;
             vertx.cancelTimer(timer);
-            timer = vertx.setTimer(Micros.ceilMillis(admission.timeoutMicros()), id -> breakOff());
+            timer = vertx.setTimer(Micros.ceilMillis(hold.timeoutMicros()), id -> breakOff());
             HalfClose.of(outgoing.connection());
         } else if (stage != Stage.ABANDONED) {
             breakOff();
@@ -187,7 +179,7 @@ final class Exchange {
         if (stage != Stage.ENDED) {
             stage = Stage.ENDED;
             vertx.cancelTimer(timer);
-            traffic.end(admission);
+            traffic.end(hold);
         }
     }
 
@@ -217,7 +209,7 @@ final class Exchange {
 
     /** The client gets the response only once its charges are settled, so that its next request finds them so. */
     private void onHeaders(HttpClientResponse in) {
-        CompletableFuture<Void> settled = admission.report(in.statusCode(), ReportedCost.take(in.headers()));
+        CompletableFuture<Void> settled = hold.report(in.statusCode(), ReportedCost.take(in.headers()));
         in.exceptionHandler(this::fail);
         if (stage != Stage.AWAITING_HEADERS) {
             breakOff();
@@ -297,7 +289,7 @@ final class Exchange {
         if (stage != Stage.RESPONDING) {
             return;
         } else if (!in.trailers().isEmpty()) {
-            var unused = admission.report(null, ReportedCost.take(in.trailers()));
+            var unused = hold.report(null, ReportedCost.take(in.trailers()));
             ProxyHeaders.copy(in.trailers(), response.trailers(), name -> true);
         }
         end();

@@ -1,7 +1,7 @@
 package dev.sluice.server.proxy;
 
 import dev.sluice.engine.Limiter;
-import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.http.CorsHeaders;
 import dev.sluice.http.LimitHeaders;
@@ -173,7 +173,7 @@ public final class HttpProxy extends AbstractVerticle {
             refuse(request, Problem.of(decision));
             return;
         }
-        new Exchange(vertx, request, limiter.permits().hold(decision), traffic, options.timeout(), own -> {
+        new Exchange(vertx, request, limiter.holds().open(decision), traffic, options.timeout(), own -> {
                     ProxyHeaders.rewriteLocation(request, outgoing.getHeaders(), options.upstream());
                     limitHeaders.writeLimits(decision, answer(request).headers()::set);
                     CorsHeaders.write(

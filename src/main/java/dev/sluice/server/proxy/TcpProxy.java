@@ -1,8 +1,8 @@
 package dev.sluice.server.proxy;
 
 import dev.sluice.engine.Limiter;
-import dev.sluice.engine.batch.Decision;
-import dev.sluice.engine.hold.Admission;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.hold.Hold;
 import dev.sluice.http.VertxRequester;
 import dev.sluice.rules.request.Address;
 import dev.sluice.rules.request.Request;
@@ -74,7 +74,7 @@ public final class TcpProxy extends AbstractVerticle {
                         },
                         answer -> {
                             if (answer.allowed()) {
-                                forward(client, backends, limiter.permits().hold(answer));
+                                forward(client, backends, limiter.holds().open(answer));
                             } else {
                                 refuse(client);
                             }
@@ -86,14 +86,14 @@ public final class TcpProxy extends AbstractVerticle {
         traffic.end();
     }
 
-    private void forward(NetSocket client, NetClient backends, Admission admission) {
+    private void forward(NetSocket client, NetClient backends, Hold hold) {
         backends.connect(options.upstream())
-                .onSuccess(backend -> Tunnel.join(client, backend, () -> traffic.end(admission)))
+                .onSuccess(backend -> Tunnel.join(client, backend, () -> traffic.end(hold)))
                 .onFailure(failure -> {
                     LOG.warn(() -> "The listener " + Words.quote(options.name()) + " cannot reach its backend: "
                             + failure.getMessage());
                     client.close();
-                    traffic.end(admission);
+                    traffic.end(hold);
                 });
     }
 }

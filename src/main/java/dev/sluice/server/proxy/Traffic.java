@@ -1,6 +1,6 @@
 package dev.sluice.server.proxy;
 
-import dev.sluice.engine.hold.Admission;
+import dev.sluice.engine.hold.Hold;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -27,8 +27,8 @@ public final class Traffic {
     }
 
     /** Ends once the slots have been given back, so that a shutdown does not leave them to time out. */
-    void end(Admission admission) {
-        var unused = admission.release().whenComplete((released, failure) -> end());
+    void end(Hold hold) {
+        var unused = hold.release().whenComplete((released, failure) -> end());
     }
 
     /** From now on, clients are asked to take their next request elsewhere. */

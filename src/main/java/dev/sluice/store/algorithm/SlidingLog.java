@@ -5,8 +5,10 @@ import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The sliding window: the time of every charge that is still remembered, oldest first.
@@ -19,28 +21,82 @@ import java.util.stream.IntStream;
  * and publishes a longer state. Racing threads all store the same value in the same slot, so the losers do no harm.
  * When the array is full its live part is copied to a new one, which is also how a log shrinks.
  */
-public sealed class SlidingLog extends CounterState {
-    private static final long[] NONE = {};
+public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted, Ledger {
+    static final long[] NONE = {};
 
     /** A log that is kept in slices still has exact times up to this length. */
     private static final int EXACT_ENTRIES = 64;
 
+    /** An open log under a limit of at most this many has just the places that the limit needs. */
+    private static final int SMALL_LIMIT = 8;
+
+    /** A correction with more entries than this behind it turns the log into a {@link Ledger}. */
+    private static final int MAX_REWRITTEN = 64;
+
     static final SlidingLog EMPTY = new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
 
-    public final long[] times;
-    public final int first;
-    public final int last;
-    public final long newest;
+    final long[] times;
+    final int first;
+    final int last;
+    final long newest;
 
     /** A copy of the first entry's time, which spares most refusals a look at the array. */
     private final long oldest;
 
-    public SlidingLog(long[] times, int first, int last, long newest) {
+    SlidingLog(long[] times, int first, int last, long newest) {
+        this(times, first, last, newest, first < last ? times[first] : newest);
+    }
+
+    SlidingLog(long[] times, int first, int last, long newest, long oldest) {
         this.times = times;
         this.first = first;
         this.last = last;
         this.newest = newest;
-        this.oldest = first < last ? times[first] : newest;
+        this.oldest = oldest;
+    }
+
+    /** The log of the times from {@code first} to just before {@code end}, each with a cost of 1. Those up to the horizon may be left out. */
+    public static SlidingLog over(long[] times, int first, int end, long horizonMicros) {
+        return new SlidingLog(times, firstAfter(times, first, end - 1, horizonMicros), end - 1, times[end - 1]);
+    }
+
+    /** Whether this log is the one that ends at {@code end} in that array, with one more entry of 1. */
+    public final boolean continues(long[] array, int end) {
+        return times == array && last == end && isPlain();
+    }
+
+    /**
+     * The times in a new array, followed by zeros for more. It is null if the log does not suit that form, or if the copy would
+     * not pay: the log must be short, or have been in that form, or have just been copied from the state before. A single
+     * entry needs no array.
+     */
+    public final long @Nullable [] toOpenArray(Charge charge, CounterState before, boolean wasOpen) {
+        int size = size();
+        boolean pays = size > 1 && (wasOpen || size <= SMALL_LIMIT || ((SlidingLog) before).times != times);
+        if (!pays
+                || !isPlain()
+                || oldest <= 0
+                || charge.spec().sliceMicros() != 0
+                || charge.limits().isEmpty()) {
+            return null;
+        }
+        long count = charge.limits().get(0).count();
+        long[] open = new long[size <= count && count <= SMALL_LIMIT ? (int) count : capacityFor(size)];
+        System.arraycopy(times, first, open, 0, size - 1);
+        open[size - 1] = newest;
+        return open;
+    }
+
+    public final int size() {
+        return last + 1 - first;
+    }
+
+    public final int first() {
+        return first;
+    }
+
+    public final long newest() {
+        return newest;
     }
 
     /** The running sum of costs before an entry; the total for {@code last + 1}. Only differences mean anything. */
@@ -55,8 +111,8 @@ public sealed class SlidingLog extends CounterState {
     }
 
     /** Whether every entry costs 1. */
-    public final boolean isPlain() {
-        return !(this instanceof Weighted);
+    private boolean isPlain() {
+        return getClass() == SlidingLog.class;
     }
 
     @Override
@@ -86,7 +142,7 @@ public sealed class SlidingLog extends CounterState {
         return copy(from, last, -cost, capacityFor(last + 1 - from), true);
     }
 
-    private SlidingLog add(int from, long cost, long nowMicros) {
+    SlidingLog add(int from, long cost, long nowMicros) {
         if (from > last) {
             return cost == 1
                     ? new SlidingLog(NONE, 0, 0, nowMicros)
@@ -98,7 +154,7 @@ public sealed class SlidingLog extends CounterState {
     }
 
     /** Whether an array has room for another entry. A log that has dwindled to a fraction of it gives the rest back. */
-    public static boolean suits(long[] times, int first, int last) {
+    private static boolean suits(long[] times, int first, int last) {
         return last < times.length && times.length <= 4L * (last + 1 - first) + 16;
     }
 
@@ -131,6 +187,14 @@ public sealed class SlidingLog extends CounterState {
         }
         int live = firstAfter(horizon);
         int start = change < 0 ? firstAfter(stamp.fromMicros() - 1) : firstAfter(addedMicros);
+        if (this instanceof Ledger
+                || (last - start > MAX_REWRITTEN && receipt.charge().spec().sliceMicros() == 0)) {
+            Ledger ledger = Ledger.of(this, live);
+            SlidingLog corrected = change > 0
+                    ? ledger.plus(addedMicros, change)
+                    : ledger.minus(-change, stamp.fromMicros(), stamp.untilMicros());
+            return corrected == ledger ? this : corrected;
+        }
         LogBuilder amended = new LogBuilder(last + 2 - live);
         for (int entry = live; entry < start; entry++) {
             amended.add(time(entry), cost(entry));
@@ -237,7 +301,11 @@ public sealed class SlidingLog extends CounterState {
     private SlidingLog copy(int from, int to, long discount, int capacity, boolean weighted) {
         int stored = to - from;
         long[] copied = new long[capacity];
-        System.arraycopy(times, from, copied, 0, stored);
+        if (this instanceof Ledger) {
+            Arrays.setAll(copied, i -> i < stored ? time(from + i) : 0);
+        } else {
+            System.arraycopy(times, from, copied, 0, stored);
+        }
         long total = sumBefore(to + 1) - discount;
         if (!weighted && (total - sumBefore(from) == stored + 1)) {
             return new SlidingLog(copied, 0, stored, time(to));
@@ -261,10 +329,15 @@ public sealed class SlidingLog extends CounterState {
 
     @Override
     public long bytes() {
+        return bytesOver(times);
+    }
+
+    /** The heap that a log of costs of 1 holds with this array. */
+    public static long bytesOver(long[] times) {
         return 40 + bytesOf(times);
     }
 
-    final long time(int entry) {
+    long time(int entry) {
         return entry == first ? oldest : entry == last ? newest : times[entry];
     }
 
@@ -273,7 +346,7 @@ public sealed class SlidingLog extends CounterState {
     }
 
     /** The oldest entry later than the instant. */
-    final int firstAfter(long micros) {
+    int firstAfter(long micros) {
         if (newest <= micros) {
             return last + 1;
         }
@@ -281,7 +354,7 @@ public sealed class SlidingLog extends CounterState {
     }
 
     /** The same among entries below {@code end}. It gallops from the old end, where a busy log's answer lies. */
-    public static int firstAfter(long[] times, int first, int end, long micros) {
+    static int firstAfter(long[] times, int first, int end, long micros) {
         int low = first;
         int high = first;
         for (int step = 1; high < end && times[high] <= micros; step *= 2) {
@@ -300,12 +373,26 @@ public sealed class SlidingLog extends CounterState {
     }
 
     /** The oldest entry from which the log holds no more than this cost, given that the whole log holds more. */
-    int oldestThatMayStay(long cost) {
-        return (int) (last + 1 - cost);
+    private int oldestThatMayStay(long cost) {
+        if (isPlain()) {
+            return (int) (last + 1 - cost);
+        }
+        long total = sumBefore(last + 1);
+        int low = first;
+        int high = last + 1;
+        while (low < high) {
+            int middle = (low + high) >>> 1;
+            if (total - sumBefore(middle) > cost) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        return low;
     }
 
     /** A log with a cost other than 1 in it: running sums lie beside the times, and are appended the same way. */
-    private static final class Weighted extends SlidingLog {
+    static final class Weighted extends SlidingLog {
         private final long[] sums;
         private final long beforeNewest;
         private final long total;
@@ -332,21 +419,6 @@ public sealed class SlidingLog extends CounterState {
         @Override
         SlidingLog plusAtNewest(int from, long cost) {
             return new Weighted(times, from, last, newest, sums, beforeNewest, total + cost);
-        }
-
-        @Override
-        int oldestThatMayStay(long cost) {
-            int low = first;
-            int high = last + 1;
-            while (low < high) {
-                int middle = (low + high) >>> 1;
-                if (total - sumBefore(middle) > cost) {
-                    low = middle + 1;
-                } else {
-                    high = middle;
-                }
-            }
-            return low;
         }
 
         @Override

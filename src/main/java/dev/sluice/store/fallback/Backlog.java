@@ -3,6 +3,7 @@ package dev.sluice.store.fallback;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.CounterId;
@@ -85,7 +86,8 @@ public final class Backlog {
         String calendar = charge.calendar().declared() ? "@" + charge.calendar() : "";
         CounterSpec log =
                 spec.derive(PURPOSE + limits + calendar, Algorithm.SLIDING_WINDOW, spec.retentionMicros(), slice(spec));
-        return new Charge(log, charge.key(), List.of(), charge.cost(), 0, charge.origin());
+        // A slot is written back under its id, so it needs no entry here.
+        return charge.on(new Plan(log), List.of(), charge.isSlot() ? 0 : charge.cost(), 0);
     }
 
     /** The stamp of a charge that was recorded at this time. A long log keeps it at the end of its slice. */

@@ -3,20 +3,24 @@ package dev.sluice.store.fallback;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.limit.Algorithm;
+import dev.sluice.rules.limit.CounterId;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.algorithm.CounterState;
+import dev.sluice.store.algorithm.SlidingLog;
 import dev.sluice.store.memory.MemoryStore;
-import dev.sluice.support.time.Micros;
+import dev.sluice.support.time.Clock;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BinaryOperator;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
@@ -26,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * This node's estimate of each shared counter, kept in its own memory for the case of an outage.
  *
- * <p>Every answer of the store corrects the estimate to what the store said. During an outage the node assumes that the
+ * <p>While the store answers, the node keeps only a {@link LastReading}. That becomes an estimate when an outage needs it. During an outage the node assumes that the
  * other nodes admit in proportion to their shares. With a share of a third it therefore charges each request three times,
  * and so admits a third of what was left, plus a third of whatever frees up. For example, if the store last said that 90
  * of 300 were left, the node admits 30.
@@ -40,56 +44,47 @@ final class Estimates {
     /** A log's estimate frees a charge at most this fraction of a window late, and has at most twice as many entries. */
     private static final int SLICES = 64;
 
-    /** An estimate may stay this fraction too high once it is large, which saves a busy counter most of its copying. */
-    private static final int SLACK = 128;
-
     /** Debt beyond this changes no answer, and could overflow. */
     private static final long MAX_USED = 100 * Limit.MAX_COUNT;
 
-    private record Window(CounterSpec spec, Limit limit, double share) {}
-
     /** How one limit is estimated. {@code weight} is the units that a cost of 1 takes on this node. */
-    private record Scale(CounterSpec spec, List<Limit> limits, Limit share, long weight) {
+    private record Scale(Limit whole, double part, Plan plan, List<Limit> limits, Limit share, long weight) {
         Charge charge(Charge asked) {
-            return new Charge(
-                    spec,
-                    asked.key(),
-                    limits,
-                    asked.cost() * weight,
-                    asked.required() * weight,
-                    asked.origin(),
-                    asked.calendar());
+            return asked.on(plan, limits, asked.cost() * weight, asked.required() * weight);
         }
     }
 
-    private record Known(Window window, Scale scale) {}
+    /** The scales of the limits that a rule has used lately. Threads that race here do no harm. */
+    private final Plan.Part<@Nullable Scale[]> scales = new Plan.Part<>(plan -> new Scale[16]);
 
-    private final @Nullable Known[] scales = new Known[1_024];
+    /** A reading is used only inside the map's own atomic methods. */
+    private final ConcurrentHashMap<CounterId, LastReading> readings = new ConcurrentHashMap<>();
+
+    private final Clock clock;
     private final MemoryStore memory;
     private final ToDoubleFunction<CounterSpec> shares;
 
-    Estimates(MemoryStore memory, ToDoubleFunction<CounterSpec> shares) {
+    Estimates(MemoryStore memory, ToDoubleFunction<CounterSpec> shares, Clock clock) {
+        this.clock = clock;
         this.memory = memory;
         this.shares = shares;
     }
 
-    /** Scales are cached, and threads that race here do no harm. */
-    private Scale scale(CounterSpec spec, Limit limit) {
-        Window window = new Window(spec, limit, shares.applyAsDouble(spec));
-        int place = (31 * spec.id().hashCode()
-                        + 961 * (int) limit.count()
-                        + Long.hashCode(limit.windowMicros() / Micros.MILLI))
-                & (scales.length - 1);
-        Known known = scales[place];
-        if (known == null || !known.window().equals(window)) {
-            Limit share = limit.scaled(window.share());
+    private Scale scale(Charge charge, Limit limit) {
+        double part = shares.applyAsDouble(charge.spec());
+        @Nullable Scale[] known = scales.of(charge.plan());
+        int place = (int) ((31 * limit.count() + limit.windowMicros()) * 0x9e3779b97f4a7c15L >>> 60);
+        Scale scale = known[place];
+        if (scale == null || scale.part() != part || !scale.whole().equals(limit)) {
+            Limit share = limit.scaled(part);
             long weight = share.count() == 0 ? UNIT : UNIT * limit.count() / share.count();
             long burst = share.burst() == 0 ? 0 : Math.max(UNIT * limit.burst(), weight);
             Limit units = new Limit(UNIT * limit.count(), limit.windowMicros(), burst);
-            known = new Known(window, new Scale(derive(spec, limit.windowMicros()), List.of(units), share, weight));
-            scales[place] = known;
+            scale = new Scale(
+                    limit, part, new Plan(derive(charge.spec(), limit.windowMicros())), List.of(units), share, weight);
+            known[place] = scale;
         }
-        return known.scale();
+        return scale;
     }
 
     private static CounterSpec derive(CounterSpec spec, long windowMicros) {
@@ -97,51 +92,117 @@ final class Estimates {
                 "estimate " + windowMicros, spec.algorithm(), windowMicros, Math.max(1, windowMicros / SLICES));
     }
 
-    /** Takes in what the store said. With {@code onlyUp}, the store may not have heard of every charge yet. */
-    void observe(Receipt receipt, boolean onlyUp) {
+    /** Takes in what the store said. While the counter is {@code recovering}, the store may not have heard of every charge yet. */
+    void observe(Receipt receipt, boolean recovering) {
         for (Reading reading : receipt.readings()) {
-            Scale scale = scale(receipt.charge().spec(), reading.limit());
+            Scale scale = scale(receipt.charge(), reading.limit());
             Charge charge = scale.charge(receipt.charge());
             long told = Math.min(reading.used(), MAX_USED) * UNIT;
-            // Half of the memory is kept for the counters that an outage itself needs.
-            if (memory.usedBytes() > memory.maxBytes() / 2 && memory.find(charge.spec(), charge.key()) == null) {
-                continue;
+            long added = receipt.stamp() == null ? 0 : charge.cost();
+            if (recovering) {
+                raise(charge, told, added);
+            } else {
+                readings.compute(charge.counter(), (id, known) -> hear(known, charge, told, added));
             }
+        }
+    }
+
+    private @Nullable LastReading hear(@Nullable LastReading known, Charge charge, long told, long added) {
+        long nowMicros = clock.nowMicros();
+        LastReading reading = known;
+        if (reading == null) {
+            CounterState earlier = memory.find(charge.spec(), charge.key());
+            if (earlier == null && (told == 0 || !hasRoom())) {
+                return null;
+            }
+            reading = new LastReading(
+                    charge,
+                    earlier instanceof SlidingLog log ? log.entries(charge.spec(), nowMicros) : List.of(),
+                    nowMicros);
+            if (earlier != null) {
+                memory.reset(charge.spec(), charge.key()).join();
+            }
+        }
+        reading.hear(charge, told, added, nowMicros);
+        return reading;
+    }
+
+    /** Half of the memory is kept for the counters that an outage itself needs. */
+    private boolean hasRoom() {
+        return memory.usedBytes() + readings.mappingCount() * LastReading.BYTES <= memory.maxBytes() / 2;
+    }
+
+    private void raise(Charge charge, long told, long added) {
+        build(charge.counter());
+        if (hasRoom() || memory.find(charge.spec(), charge.key()) != null) {
             memory.update(charge, 0, (state, nowMicros) -> {
                 // Charging the request first gives the estimate the shape over time that the shared counter has.
-                boolean charged = receipt.stamp() != null && charge.cost() > 0;
-                CounterState next = charged ? state.after(charge, Mode.FORCE, nowMicros) : state;
-                long surplus = next.used(charge, nowMicros) - told;
-                boolean closeEnough = onlyUp || surplus <= told / SLACK - 8 * UNIT;
-                return surplus >= 0 && closeEnough ? next : next.using(charge, told, nowMicros);
+                CounterState next = added > 0 ? state.after(charge, Mode.FORCE, nowMicros) : state;
+                return next.used(charge, nowMicros) >= told ? next : next.using(charge, told, nowMicros);
             });
         }
     }
 
+    /** Turns the counter's last reading, if it has one, into an estimate. */
+    private void build(CounterId counter) {
+        readings.computeIfPresent(counter, (id, reading) -> {
+            if (!reading.isStale(clock.nowMicros(), clock.correctionMicros())) {
+                memory.update(reading.charge(), 0, (state, nowMicros) -> reading.estimate(clock.correctionMicros()));
+            }
+            return null;
+        });
+    }
+
+    /** Turns every reading into an estimate, which the state directory then saves. */
+    void buildAll() {
+        readings.keySet().forEach(this::build);
+    }
+
+    void sweep() {
+        long nowMicros = clock.nowMicros();
+        long correctionMicros = clock.correctionMicros();
+        readings.keySet()
+                .forEach(counter -> readings.computeIfPresent(
+                        counter, (id, reading) -> reading.isStale(nowMicros, correctionMicros) ? null : reading));
+    }
+
     /** Follows a correction to a charge, unless that charge has stopped counting. */
     void settle(Receipt receipt, long cost) {
-        long chargedMicros = requireNonNull(receipt.stamp()).fromMicros();
+        Receipt.Stamp stamp = requireNonNull(receipt.stamp());
+        long chargedMicros = stamp.fromMicros() + (stamp.local() ? clock.correctionMicros() : 0);
         for (Limit limit : receipt.charge().limits()) {
-            Scale scale = scale(receipt.charge().spec(), limit);
+            Scale scale = scale(receipt.charge(), limit);
             Charge charge = scale.charge(receipt.charge());
             long change = (cost - receipt.charge().cost()) * scale.weight();
-            memory.update(charge, 0, (state, nowMicros) -> {
-                long windowStart = charge.spec().algorithm() == Algorithm.FIXED_WINDOW
-                        ? charge.calendar()
-                                .period(limit.windowMicros(), nowMicros)
-                                .startMicros()
-                        : nowMicros - limit.windowMicros();
-                long used = state.used(charge, nowMicros);
-                return chargedMicros < windowStart ? state : state.using(charge, Math.max(0, used + change), nowMicros);
-            });
+            long windowStart = charge.spec().algorithm() == Algorithm.FIXED_WINDOW
+                    ? charge.calendar()
+                            .period(limit.windowMicros(), clock.wallMicros())
+                            .startMicros()
+                    : clock.wallMicros() - limit.windowMicros();
+            if (change != 0 && chargedMicros >= windowStart) {
+                readings.compute(charge.counter(), (id, reading) -> {
+                    if (reading != null) {
+                        reading.correct(change);
+                    } else {
+                        memory.update(
+                                charge,
+                                0,
+                                (state, nowMicros) -> state.using(
+                                        charge, Math.max(0, state.used(charge, nowMicros) + change), nowMicros));
+                    }
+                    return reading;
+                });
+            }
         }
     }
 
     /** The local charges that stand for a charge: one for each of its windows, under the tightest limit of that window. */
     List<Charge> charges(Charge charge) {
-        return tightest(charge)
-                .map(limit -> scale(charge.spec(), limit).charge(charge))
+        List<Charge> local = tightest(charge)
+                .map(limit -> scale(charge, limit).charge(charge))
                 .toList();
+        local.forEach(each -> build(each.counter()));
+        return local;
     }
 
     private static Stream<Limit> tightest(Charge charge) {
@@ -159,7 +220,7 @@ final class Estimates {
     List<Reading> readings(Charge charge, Iterator<Receipt> receipts) {
         return tightest(charge)
                 .map(limit -> {
-                    Scale scale = scale(charge.spec(), limit);
+                    Scale scale = scale(charge, limit);
                     Reading units = receipts.next().readings().get(0);
                     return new Reading(
                             scale.share(),
@@ -178,6 +239,9 @@ final class Estimates {
     }
 
     void reset(CounterSpec spec, CounterKey key) {
-        spec.windows().forEach(window -> memory.reset(derive(spec, window), key).join());
+        for (long window : spec.windows()) {
+            readings.remove(new CounterId(derive(spec, window).id(), key));
+            memory.reset(derive(spec, window), key).join();
+        }
     }
 }

@@ -1,14 +1,15 @@
 package dev.sluice.store.fallback;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.decision.Result;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.limit.Sharing;
+import dev.sluice.store.algorithm.CounterState;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
@@ -54,37 +55,46 @@ public final class Fallback {
         this.memory = memory;
         this.clock = clock;
         this.shares = shares;
-        this.estimates = new Estimates(memory, shares);
+        this.estimates = new Estimates(memory, shares, clock);
         this.backlog = new Backlog(memory, clock);
     }
 
-    public Result decide(List<Charge> charges, Mode mode) {
+    public Decision decide(List<Charge> charges, Mode mode) {
         decisions.increment();
         if (charges.stream().anyMatch(charge -> charge.spec().sharing().onFailure() == Sharing.OnFailure.DENY)) {
-            return Result.failed(Verdict.UNAVAILABLE);
+            return Decision.failed(Verdict.UNAVAILABLE);
         }
         charges.forEach(this::extendRecovery);
-        return decide(charges, mode, Fallback::isLocal);
+        // The store may have a charge under its present id, and that one is abandoned.
+        return decide(
+                charges.stream()
+                        .map(charge -> charge.holdId() == 0 ? charge : charge.held())
+                        .toList(),
+                mode,
+                Fallback::isLocal);
     }
 
-    private Result decide(List<Charge> charges, Mode mode, Predicate<Charge> counts) {
+    private Decision decide(List<Charge> charges, Mode mode, Predicate<Charge> counts) {
         List<Charge> counted = charges.stream().filter(counts).toList();
         List<Charge> local = new ArrayList<>();
         for (Charge charge : counted) {
             local.add(Backlog.charge(charge));
             local.addAll(estimates.charges(charge));
         }
-        Result result =
-                local.isEmpty() ? Result.UNLIMITED : memory.decide(local, mode).join();
+        counted.stream()
+                .filter(charge -> charge.holdId() != 0 && mode.charges())
+                .map(MemoryStore::marker)
+                .forEach(local::add);
+        Decision result = local.isEmpty() ? Decision.UNLIMITED : memory.decideNow(local, mode);
         if (result.failed()) {
             return result;
         }
         // A cost that is too large only for this node's share meets the outage, not a quota.
         if (result.waitMicros() == Micros.NEVER && counted.stream().allMatch(Fallback::fitsTheWholeLimit)) {
-            return Result.failed(Verdict.UNAVAILABLE);
+            return Decision.failed(Verdict.UNAVAILABLE);
         }
         ListIterator<Receipt> receipts = result.receipts().listIterator();
-        return new Result(
+        return new Decision(
                 result.verdict(),
                 charges.stream()
                         .map(charge -> counted.contains(charge)
@@ -94,7 +104,7 @@ public final class Fallback {
     }
 
     /** Takes the local receipts of one charge, and makes one receipt of them. */
-    private Receipt receipt(Charge charge, Result result, ListIterator<Receipt> receipts) {
+    private Receipt receipt(Charge charge, Decision result, ListIterator<Receipt> receipts) {
         Receipt logged = receipts.next();
         int from = receipts.nextIndex();
         List<Reading> readings = estimates.readings(charge, receipts);
@@ -126,15 +136,15 @@ public final class Fallback {
     }
 
     /** The refusal of charges that do not fit this node's share of a counter that is recovering, or else null. */
-    public @Nullable Result refusalWhileRecovering(List<Charge> charges) {
+    public @Nullable Decision refusalWhileRecovering(List<Charge> charges) {
         if (!mayBeRecovering() || charges.stream().noneMatch(this::isRecovering)) {
             return null;
         }
-        Result peek = decide(charges, Mode.PEEK, this::isRecovering);
+        Decision peek = decide(charges, Mode.PEEK, this::isRecovering);
         if (peek.verdict() != Verdict.REFUSED) {
             return null;
         }
-        return new Result(
+        return new Decision(
                 Verdict.REFUSED,
                 peek.receipts().stream()
                         .map(receipt -> receipt.reread(reading -> reading.waitMicros() == Micros.NEVER
@@ -184,6 +194,17 @@ public final class Fallback {
         }
     }
 
+    /** Closes the hold of a charge that this node admitted by itself, and says whether it was open. */
+    public boolean closeHold(Charge charge) {
+        return memory.closeHold(charge);
+    }
+
+    public boolean isOpen(Charge charge) {
+        Charge marker = MemoryStore.marker(charge);
+        CounterState state = memory.find(marker.spec(), marker.key());
+        return state != null && !state.idle(marker.spec(), clock.nowMicros());
+    }
+
     public void reset(CounterSpec spec, CounterKey key) {
         estimates.reset(spec, key);
         backlog.reset(spec, key);
@@ -192,6 +213,16 @@ public final class Fallback {
     public void configure(List<CounterSpec> specs) {
         memory.configure(specs);
         backlog.configure(specs);
+    }
+
+    /** Makes the estimates of all counters now, so that they are saved and a restart during the outage finds them. */
+    public void prepareForRestart() {
+        estimates.buildAll();
+    }
+
+    /** Forgets the readings that no longer matter. */
+    public void sweep() {
+        estimates.sweep();
     }
 
     public Backlog backlog() {

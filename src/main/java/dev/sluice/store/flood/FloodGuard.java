@@ -1,7 +1,7 @@
 package dev.sluice.store.flood;
 
 import dev.sluice.engine.decision.Charge;
-import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
@@ -96,7 +96,7 @@ public final class FloodGuard {
     }
 
     /** The answer for a charge that has no room. Room returns when the oldest counters expire. */
-    public Result refusal(Charge charge) {
+    public Decision refusal(Charge charge) {
         long nowMicros = clock.nowMicros();
         long[] expiries = Stream.of(samples)
                 .mapToLong(sample -> sample == null ? 0 : sample.expiryMicros())
@@ -105,13 +105,13 @@ public final class FloodGuard {
                 .toArray();
         return expiries.length == 0
                 ? refusalUntilExpiry(charge)
-                : Result.full(charge.spec(), expiries[expiries.length / 2] - nowMicros);
+                : Decision.full(charge.spec(), expiries[expiries.length / 2] - nowMicros);
     }
 
     /** The answer for a charge whose own rule has too many counters. */
-    public Result refusalUntilExpiry(Charge charge) {
+    public Decision refusalUntilExpiry(Charge charge) {
         long nowMicros = clock.nowMicros();
-        return Result.full(charge.spec(), expiry(charge.spec(), nowMicros) - nowMicros);
+        return Decision.full(charge.spec(), expiry(charge.spec(), nowMicros) - nowMicros);
     }
 
     /** Forgets when the counters of edited or removed rules were to expire. */

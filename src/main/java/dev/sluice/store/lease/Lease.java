@@ -85,7 +85,7 @@ final class Lease {
 
     Lease(Charge charge, Leases owner, Clock clock, double weight, @Nullable Lease sibling) {
         this.overdraft = new Overdraft(sibling == null ? null : sibling.overdraft);
-        this.template = charge.withCost(1);
+        this.template = charge.withoutRequest().withCost(1);
         this.owner = owner;
         this.clock = clock;
         this.busyMicros = clock.nowMicros();
@@ -323,6 +323,32 @@ final class Lease {
     CompletableFuture<Void> report() {
         return requireNonNullElse(callUnderWay, CompletableFuture.<Void>completedFuture(null))
                 .thenCompose(earlier -> renew(false));
+    }
+
+    /** Tells the store what has been spent up to now, in an ordinary refill. */
+    CompletableFuture<Void> flush() {
+        return requireNonNullElse(callUnderWay, CompletableFuture.<Void>completedFuture(null))
+                .thenCompose(earlier ->
+                        hasUnreported() ? renew(true) : requireNonNullElse(callUnderWay, completedFuture(null)));
+    }
+
+    private synchronized boolean hasUnreported() {
+        return tokens.spent() > spentReported;
+    }
+
+    /** Makes a charge's tokens unspent again. That is possible only if they were spent since the latest call to the store began. */
+    synchronized boolean takeBack(Receipt receipt, long count) {
+        boolean unreported = callUnderWay == null
+                && lastGrant.isCurrent()
+                && lastGrant.stamp().equals(receipt.stamp())
+                && tokens.spent() - spentReported >= count
+                && clock.nowMicros() < tokens.deadlineMicros()
+                && serves(receipt.charge());
+        if (unreported) {
+            tokens.spend(-count);
+            tokens.putBack(count);
+        }
+        return unreported;
     }
 
     /** The store's count has changed, so a refusal may no longer hold. */

@@ -3,8 +3,8 @@ package dev.sluice.store.lease;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.decision.Result;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.shared.Participant;
@@ -33,14 +33,14 @@ final class LeaseParticipant implements Participant {
     }
 
     @Override
-    public CompletableFuture<Result> decide(Mode mode) {
+    public CompletableFuture<Decision> decide(Mode mode) {
         if (mode == Mode.PEEK) {
             return conclude(lease.peek(charge.cost()), mode);
         }
         return lease.take(charge.cost()).thenCompose(reserved -> conclude(reserved, mode));
     }
 
-    private CompletableFuture<Result> conclude(Reservation reserved, Mode mode) {
+    private CompletableFuture<Decision> conclude(Reservation reserved, Mode mode) {
         reservation = reserved;
         if (reserved == Reservation.Declined.UNDECIDED) {
             inStore = counters.participants(charges(), mode).get(0);
@@ -51,7 +51,7 @@ final class LeaseParticipant implements Participant {
                 : reserved instanceof Reservation.Promised promised ? promised.stamp() : null;
         boolean refused = stamp == null;
         Receipt receipt = new Receipt(charge, lease.readings(refused), mode.charges() ? stamp : null);
-        return completedFuture(new Result(refused ? Verdict.REFUSED : Verdict.ADMITTED, List.of(receipt)));
+        return completedFuture(new Decision(refused ? Verdict.REFUSED : Verdict.ADMITTED, List.of(receipt)));
     }
 
     @Override
@@ -64,7 +64,7 @@ final class LeaseParticipant implements Participant {
     }
 
     @Override
-    public CompletableFuture<?> rollBack(Result result) {
+    public CompletableFuture<?> rollBack(Decision result) {
         if (reservation instanceof Reservation.Taken taken) {
             taken.tokens().putBack(charge.cost());
         } else if (reservation instanceof Reservation.Promised) {

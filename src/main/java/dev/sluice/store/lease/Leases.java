@@ -3,6 +3,7 @@ package dev.sluice.store.lease;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.limit.CounterId;
 import dev.sluice.rules.limit.Sharing;
 import dev.sluice.support.tasks.Futures;
@@ -55,6 +56,7 @@ public final class Leases {
     Lease leaseFor(Charge charge) {
         if (charge.spec().sharing().sync() != Sharing.Sync.LEASE
                 || charge.cost() == 0
+                || charge.holdId() != 0
                 || charge.required() != charge.cost()
                 || LeaseSizer.smallestCount(charge.limits()) < MIN_REQUESTS_PER_WINDOW * charge.cost()) {
             return null;
@@ -130,6 +132,16 @@ public final class Leases {
     public CompletableFuture<Void> report(List<Charge> charges) {
         return Futures.all(
                 charges.stream().flatMap(charge -> of(charge.counter())).map(Lease::report));
+    }
+
+    /** Takes back tokens that the store has not yet heard were spent, and says whether it could. */
+    boolean takeBack(Receipt receipt, long tokens) {
+        return of(receipt.charge().counter()).anyMatch(lease -> lease.takeBack(receipt, tokens));
+    }
+
+    /** Completes once the store has been told what was spent from the counter's leases. They keep their tokens. */
+    CompletableFuture<Void> flush(CounterId counter) {
+        return Futures.all(of(counter).map(Lease::flush));
     }
 
     public void reconsider(CounterId counter) {

@@ -1,8 +1,10 @@
 package dev.sluice.store.lease;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.decision.Result;
 import dev.sluice.rules.limit.CounterId;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
@@ -11,6 +13,7 @@ import dev.sluice.rules.limit.Sharing;
 import dev.sluice.store.algorithm.Entry;
 import dev.sluice.store.shared.Participant;
 import dev.sluice.store.shared.SharedCounters;
+import dev.sluice.support.time.Micros;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -52,17 +55,31 @@ public final class LeasingCounters implements SharedCounters {
     }
 
     private static boolean anyLeased(List<Charge> charges) {
-        for (int i = 0; i < charges.size(); i++) {
-            if (charges.get(i).spec().sharing().sync() == Sharing.Sync.LEASE) {
-                return true;
-            }
-        }
-        return false;
+        return Charge.any(charges, charge -> charge.spec().sharing().sync() == Sharing.Sync.LEASE);
     }
 
     @Override
     public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
-        return adjust(List.of(receipt.charge()), () -> exact.settle(receipt, cost));
+        Charge charge = receipt.charge();
+        Receipt.Stamp stamp = receipt.stamp();
+        if (charge.spec().sharing().sync() != Sharing.Sync.LEASE || stamp == null) {
+            return exact.settle(receipt, cost);
+        }
+        boolean returnsLeased = cost < charge.cost() && stamp.fromMicros() < stamp.untilMicros();
+        if (returnsLeased && leases.takeBack(receipt, charge.cost() - cost)) {
+            return completedFuture(true);
+        }
+        // Each refund takes the oldest entry that can be its own. That may be another token's, whose refund then needs
+        // a later one.
+        Receipt sought = returnsLeased
+                ? new Receipt(
+                        charge,
+                        receipt.readings(),
+                        new Receipt.Stamp(stamp.fromMicros(), stamp.fromMicros() + Micros.CENTURY, false))
+                : receipt;
+        return (returnsLeased ? leases.flush(charge.counter()) : CompletableFuture.<Void>completedFuture(null))
+                .thenCompose(reported -> exact.settle(sought, cost))
+                .whenComplete((done, failure) -> leases.reconsider(charge.counter()));
     }
 
     @Override
@@ -101,12 +118,12 @@ public final class LeasingCounters implements SharedCounters {
         }
 
         @Override
-        public CompletableFuture<Result> decide(Mode mode) {
+        public CompletableFuture<Decision> decide(Mode mode) {
             return adjust(charges(), () -> inStore.decide(mode));
         }
 
         @Override
-        public CompletableFuture<?> rollBack(Result result) {
+        public CompletableFuture<?> rollBack(Decision result) {
             return inStore.rollBack(result);
         }
     }

@@ -2,11 +2,16 @@ package dev.sluice.store.memcached;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.algorithm.CounterState;
 import dev.sluice.support.time.Micros;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +21,9 @@ final class Item {
     private static final long GRACE_SECONDS = 10;
 
     private static final int MAX_BACKFILLS = 16;
+
+    /** Each takes 16 bytes. Beyond this many the oldest is closed, and its charge stays as it is. */
+    private static final int MAX_HOLDS = 32_768;
 
     final String key;
     final CounterSpec spec;
@@ -33,6 +41,7 @@ final class Item {
     private byte[] bytes = {};
     private long cas;
     private List<Long> backfills = List.of();
+    private Map<Long, Long> holds = new LinkedHashMap<>();
     private boolean changed;
 
     Item(String key, CounterSpec spec) {
@@ -60,6 +69,41 @@ final class Item {
         backfills = stored.backfills();
         nowMicros = StoredCounter.time(stored.writtenMicros(), clockMicros);
         changed = nowMicros < stored.writtenMicros();
+        holds = new LinkedHashMap<>(stored.holds());
+        holds.values().removeIf(micros -> micros <= nowMicros - spec.holdMicros());
+    }
+
+    boolean holds(Charge charge) {
+        return charge.holdId() != 0 && holds.containsKey(charge.holdId());
+    }
+
+    /** Applies a charge that was not refused, unless it is held and has arrived before. Says whether that was a change. */
+    boolean charge(Charge charge, Mode mode) {
+        boolean opens = charge.holdId() != 0 && mode.charges();
+        if (opens && holds.putIfAbsent(charge.holdId(), nowMicros) != null) {
+            return false;
+        } else if (holds.size() > MAX_HOLDS) {
+            holds.remove(holds.keySet().iterator().next());
+        }
+        changed |= opens;
+        return (state.isChangedBy(charge, mode, nowMicros) && set(state.after(charge, mode, nowMicros))) || opens;
+    }
+
+    /** See {@link Store#settle}. */
+    boolean settle(Receipt receipt, long cost) {
+        Charge charge = receipt.charge();
+        if (charge.holdId() == 0) {
+            return set(state.settle(receipt, cost, nowMicros));
+        }
+        Long chargedMicros = holds.remove(charge.holdId());
+        // Without a stamp, the swap that makes the charge may still be on its way. Any write makes that swap fail.
+        changed |= chargedMicros != null || receipt.stamp() == null;
+        return chargedMicros != null
+                && (cost == charge.cost()
+                        || set(state.settle(
+                                new Receipt(charge, receipt.readings(), Receipt.Stamp.at(chargedMicros)),
+                                cost,
+                                nowMicros)));
     }
 
     /** Says whether that was a change. */
@@ -85,7 +129,7 @@ final class Item {
     @Nullable
     MemcachedRequest write() {
         if (changed) {
-            stored = StoredCounter.of(state, backfills, spec, nowMicros);
+            stored = StoredCounter.of(state, backfills, holds, spec, nowMicros);
             bytes = stored.encode();
             return MemcachedRequest.swap(key, cas, bytes, secondsUntil(stored.idleMicros()));
         }

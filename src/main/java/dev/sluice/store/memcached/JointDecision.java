@@ -1,8 +1,8 @@
 package dev.sluice.store.memcached;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.decision.Result;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.shared.SharedCounters;
@@ -18,7 +18,7 @@ import java.util.concurrent.CompletableFuture;
  * not fit changes none of them. Each counter has its own swap, though. If only some succeed, those charges stand while the
  * others are tried again, and are taken back if the others no longer fit.
  */
-final class JointDecision extends ItemOperation<Result> {
+final class JointDecision extends ItemOperation<Decision> {
     /** Memcached does not tell when room will return. */
     private static final long RETRY_WHEN_FULL_MICROS = 10 * Micros.SECOND;
 
@@ -42,15 +42,15 @@ final class JointDecision extends ItemOperation<Result> {
     void apply(Item[] items) {
         refused = false;
         for (int i = 0; mode.canRefuse() && i < items.length; i++) {
-            refused |= !written[i] && !items[i].state.fits(charges.get(i), items[i].nowMicros);
+            refused |= !written[i]
+                    && !items[i].holds(charges.get(i))
+                    && !items[i].state.fits(charges.get(i), items[i].nowMicros);
         }
         for (int i = 0; i < items.length; i++) {
             if (!written[i]) {
                 Item item = items[i];
                 Charge charge = charges.get(i);
-                changed[i] = !refused
-                        && item.state.isChangedBy(charge, mode, item.nowMicros)
-                        && item.set(item.state.after(charge, mode, item.nowMicros));
+                changed[i] = !refused && item.charge(charge, mode);
                 receipts[i] = item.state.receipt(charge, mode, refused, item.nowMicros);
             }
         }
@@ -59,21 +59,21 @@ final class JointDecision extends ItemOperation<Result> {
     @Override
     boolean conclude(Item[] items) {
         boolean stale = false;
-        Result full = null;
+        Decision full = null;
         for (int i = 0; i < items.length; i++) {
             if (!written[i]) {
                 written[i] = changed[i] && items[i].rejection == null;
                 stale |= items[i].rejection != null;
                 full = changed[i] && items[i].hasNoRoom()
-                        ? Result.full(charges.get(i).spec(), RETRY_WHEN_FULL_MICROS)
+                        ? Decision.full(charges.get(i).spec(), RETRY_WHEN_FULL_MICROS)
                         : full;
             }
         }
         if (full != null || (refused && !stale)) {
-            Result fault = full;
-            takeBack(() -> result.complete(fault != null ? fault : new Result(Verdict.REFUSED, List.of(receipts))));
+            Decision fault = full;
+            takeBack(() -> result.complete(fault != null ? fault : new Decision(Verdict.REFUSED, List.of(receipts))));
         } else if (!stale) {
-            result.complete(new Result(Verdict.ADMITTED, List.of(receipts)));
+            result.complete(new Decision(Verdict.ADMITTED, List.of(receipts)));
         }
         return full != null || !stale;
     }

@@ -3,8 +3,9 @@ package dev.sluice.store.memcached;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.decision.Result;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
@@ -16,16 +17,17 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 
 /** The counters in Memcached. A key is {@code sluice:1:<identity>:<rule>}, where both parts are hashes. */
 final class MemcachedCounters implements SharedCounters {
     static final String PREFIX = "sluice:1:";
 
+    private static final Plan.Part<CounterKey> RULE_HASH =
+            new Plan.Part<>(plan -> CounterKey.of(plan.spec().id()));
+
     private final ServerChoice servers;
     private final Map<MemcachedServer, Rounds> rounds;
-    private final Map<String, String> ruleHashes = new ConcurrentHashMap<>();
 
     MemcachedCounters(ServerChoice servers, Clock clock) {
         this.servers = servers;
@@ -34,12 +36,11 @@ final class MemcachedCounters implements SharedCounters {
     }
 
     String key(CounterSpec spec, CounterKey key) {
-        return PREFIX + key + ":"
-                + ruleHashes.computeIfAbsent(spec.id(), id -> CounterKey.of(id).toString());
+        return PREFIX + key + ":" + CounterKey.of(spec.id());
     }
 
     private String key(Charge charge) {
-        return key(charge.spec(), charge.key());
+        return PREFIX + charge.key() + ":" + RULE_HASH.of(charge.plan());
     }
 
     private <T> CompletableFuture<T> submit(ItemOperation<T> operation) {
@@ -60,10 +61,7 @@ final class MemcachedCounters implements SharedCounters {
 
     @Override
     public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
-        return submit(new CounterUpdate<>(
-                receipt.charge(),
-                key(receipt.charge()),
-                item -> item.set(item.state.settle(receipt, cost, item.nowMicros))));
+        return submit(new CounterUpdate<>(receipt.charge(), key(receipt.charge()), item -> item.settle(receipt, cost)));
     }
 
     @Override
@@ -87,8 +85,7 @@ final class MemcachedCounters implements SharedCounters {
     }
 
     @Override
-    public void configure(List<CounterSpec> specs) {
-        ruleHashes.clear();
+    public void configure(List<CounterSpec> specs) { // An item's expiry follows an edit when a request next reads it.
     }
 
     private final class OnOneServer implements Participant {
@@ -104,14 +101,14 @@ final class MemcachedCounters implements SharedCounters {
         }
 
         @Override
-        public CompletableFuture<Result> decide(Mode mode) {
+        public CompletableFuture<Decision> decide(Mode mode) {
             List<String> keys = new ArrayList<>(charges.size());
             charges.forEach(charge -> keys.add(key(charge)));
             return submit(new JointDecision(charges, keys, mode, MemcachedCounters.this));
         }
 
         @Override
-        public CompletableFuture<?> rollBack(Result result) {
+        public CompletableFuture<?> rollBack(Decision result) {
             return cancel(result);
         }
     }

@@ -10,18 +10,24 @@ import dev.sluice.support.time.Micros;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The value of a counter's item, in format 1: the format's number, the time of the latest write, the time from which the
  * counter is idle, the number of write-back ids, those ids in eight bytes each, and the algorithm's state. Numbers have seven
- * bits to a byte, lowest first.
+ * bits to a byte, lowest first. A counter with open holds has format 2, in which the write-back ids are followed by the number
+ * of holds, and then each one's id in eight bytes and its time.
  *
  * @param backfills the ids of the latest write-backs, so that a repeat of one changes nothing
+ * @param holds when each open hold was charged, by its id, oldest first
  */
-record StoredCounter(long writtenMicros, long idleMicros, List<Long> backfills, CounterState state) {
+record StoredCounter(
+        long writtenMicros, long idleMicros, List<Long> backfills, Map<Long, Long> holds, CounterState state) {
     private static final int FORMAT = 1;
+    private static final int FORMAT_WITH_HOLDS = 2;
 
     /** A log of this many entries takes about 70 KB, far below Memcached's limit for an item, and is quick to swap. */
     private static final int MAX_ENTRIES = 16_384;
@@ -30,13 +36,15 @@ record StoredCounter(long writtenMicros, long idleMicros, List<Long> backfills, 
     private static final long MAX_SKEW_MICROS = Micros.MINUTE;
 
     static StoredCounter absent(CounterSpec spec) {
-        return new StoredCounter(0, 0, List.of(), CounterState.empty(spec.algorithm()));
+        return new StoredCounter(0, 0, List.of(), Map.of(), CounterState.empty(spec.algorithm()));
     }
 
-    static StoredCounter of(CounterState state, List<Long> backfills, CounterSpec spec, long nowMicros) {
+    static StoredCounter of(
+            CounterState state, List<Long> backfills, Map<Long, Long> holds, CounterSpec spec, long nowMicros) {
         CounterState compact =
                 state instanceof SlidingLog log ? LogEdits.compacted(log, spec, MAX_ENTRIES, nowMicros) : state;
-        return new StoredCounter(nowMicros, Math.max(nowMicros, compact.idleMicros(spec)), backfills, compact);
+        long heldUntil = nowMicros + (holds.isEmpty() ? 0 : spec.holdMicros());
+        return new StoredCounter(nowMicros, Math.max(heldUntil, compact.idleMicros(spec)), backfills, holds, compact);
     }
 
     /** A counter's time never goes back, even if it was last written by a node whose clock is ahead of this one's. */
@@ -48,34 +56,48 @@ record StoredCounter(long writtenMicros, long idleMicros, List<Long> backfills, 
     static @Nullable StoredCounter decode(byte[] bytes, CounterSpec spec, long clockMicros) {
         ByteBuffer in = ByteBuffer.wrap(bytes);
         try {
-            StoredCounter counter = StateReader.number(in) == FORMAT ? read(in, spec, clockMicros) : null;
+            long format = StateReader.number(in);
+            StoredCounter counter =
+                    format == FORMAT || format == FORMAT_WITH_HOLDS ? read(in, format, spec, clockMicros) : null;
             return in.hasRemaining() ? null : counter;
         } catch (BufferUnderflowException | IllegalArgumentException damaged) {
             return null;
         }
     }
 
-    private static StoredCounter read(ByteBuffer in, CounterSpec spec, long clockMicros) {
+    private static StoredCounter read(ByteBuffer in, long format, CounterSpec spec, long clockMicros) {
         long written = StateReader.number(in);
         long idle = StateReader.number(in);
         List<Long> backfills = new ArrayList<>(0);
         for (long left = StateReader.number(in); left > 0; left--) {
             backfills.add(in.getLong());
         }
+        Map<Long, Long> holds = new LinkedHashMap<>();
+        for (long left = format == FORMAT ? 0 : StateReader.number(in); left > 0; left--) {
+            holds.put(in.getLong(), StateReader.number(in));
+        }
         return new StoredCounter(
                 written,
                 idle,
                 backfills,
+                holds,
                 StateReader.state(in, CounterState.empty(spec.algorithm()), spec, time(written, clockMicros)));
     }
 
     byte[] encode() {
         StateWriter out = new StateWriter()
-                .number(FORMAT)
+                .number(holds.isEmpty() ? FORMAT : FORMAT_WITH_HOLDS)
                 .number(writtenMicros)
                 .number(idleMicros)
                 .number(backfills.size());
         backfills.forEach(id -> out.room(Long.BYTES).putLong(id));
+        if (!holds.isEmpty()) {
+            out.number(holds.size());
+        }
+        holds.forEach((id, micros) -> {
+            out.room(Long.BYTES).putLong(id);
+            out.number(micros);
+        });
         out.state(state, 0, 0);
         ByteBuffer buffer = out.room(0).flip();
         byte[] bytes = new byte[buffer.remaining()];

@@ -1,6 +1,5 @@
 package dev.sluice.store.memory;
 
-import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.store.algorithm.CounterState;
 import java.util.Queue;
@@ -14,7 +13,7 @@ final class ChangeQueue {
     /** An entry takes about 50 bytes, so a full queue takes a tenth of what the counters may. */
     private static final int BUDGET_BYTES_PER_ENTRY = 512;
 
-    private record Change(CounterTable table, CounterKey key, Counter counter) {}
+    private record Change(CounterTable table, Cell cell) {}
 
     private final Queue<Change> queue = new ConcurrentLinkedQueue<>();
     private final AtomicLong size = new AtomicLong();
@@ -30,15 +29,15 @@ final class ChangeQueue {
         started = true;
     }
 
-    void add(CounterTable table, CounterKey key, Counter counter, long fromMicros) {
-        if (!started || !counter.markChanged(fromMicros)) {
+    void add(CounterTable table, Cell cell, long fromMicros) {
+        if (!started || !cell.markChanged(fromMicros)) {
             return;
         } else if (size.get() >= capacity) {
             addEverything();
             return;
         }
         size.incrementAndGet();
-        queue.add(new Change(table, key, counter));
+        queue.add(new Change(table, cell));
     }
 
     void addEverything() {
@@ -51,14 +50,14 @@ final class ChangeQueue {
         for (long left = size.get(); left > 0 && !queue.isEmpty(); left--) {
             Change change = queue.remove();
             size.decrementAndGet();
-            long from = change.counter().takeChange();
-            CounterState state = change.counter().snapshot();
-            if (from < Counter.NEW && (state != null || change.table().find(change.key()) == null)) {
+            long from = change.cell().takeChange();
+            CounterState state = change.cell().snapshot();
+            if (from < Cell.NEW && (state != null || change.table().find(change.cell()) == null)) {
                 CounterSpec spec = change.table().spec();
                 sink.accept(
                         state == null
-                                ? new SavedCounter(spec, change.key(), CounterState.empty(spec.algorithm()), 0)
-                                : new SavedCounter(spec, change.key(), state, from));
+                                ? new SavedCounter(spec, change.cell(), CounterState.empty(spec.algorithm()), 0)
+                                : new SavedCounter(spec, change.cell(), state, from));
             }
         }
         return complete;

@@ -19,15 +19,15 @@ final class Commit {
     }
 
     private final AtomicReference<Outcome> outcome = new AtomicReference<>(Outcome.OPEN);
-    private final Counter[] counters;
+    private final Cell[] cells;
     private final CounterState[] before;
     private final CounterState[] after;
 
     private final int[] order;
 
-    Commit(Counter[] counters, CounterState[] before, CounterState[] after, int[] order) {
+    Commit(Cell[] cells, CounterState[] before, CounterState[] after, int[] order) {
         this.order = order;
-        this.counters = counters;
+        this.cells = cells;
         this.before = before;
         this.after = after;
     }
@@ -35,21 +35,21 @@ final class Commit {
     /** Drives the commit to its end, and says whether it took effect. */
     boolean finish() {
         boolean held = true;
-        for (int i = 0; held && i < counters.length; i++) {
-            held = hold(counters[order[i]], before[order[i]]);
+        for (int i = 0; held && i < cells.length; i++) {
+            held = hold(cells[order[i]], before[order[i]]);
         }
         outcome.compareAndSet(Outcome.OPEN, held ? Outcome.DONE : Outcome.FAILED);
         boolean done = outcome.get() == Outcome.DONE;
-        for (int i = 0; i < counters.length; i++) {
-            counters[i].replace(this, done ? after[i] : before[i]);
+        for (int i = 0; i < cells.length; i++) {
+            cells[i].replace(this, done ? after[i] : before[i]);
         }
         return done;
     }
 
-    private boolean hold(Counter counter, CounterState expected) {
+    private boolean hold(Cell cell, CounterState expected) {
         while (outcome.get() == Outcome.OPEN) {
-            Object seen = counter.content();
-            if (seen == this || (seen == expected && counter.replace(expected, this))) {
+            Object seen = cell.content();
+            if (seen == this || (seen == expected && cell.replace(expected, this))) {
                 return true;
             } else if (seen instanceof Commit other) {
                 other.finish();

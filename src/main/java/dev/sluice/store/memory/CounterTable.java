@@ -7,19 +7,18 @@ import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.store.algorithm.CounterState;
 import dev.sluice.support.time.Clock;
 import java.util.Iterator;
-import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** The counters of one spec, and the memory that they hold. */
 final class CounterTable {
-    /** The map's node and its share of the bins, the counter, and the key. */
-    private static final long ENTRY_BYTES = 32 + 12 + 24 + 32;
+    /** The map's node and its share of the bins, and the cell. */
+    private static final long ENTRY_BYTES = 32 + 12 + 48;
 
     private static final long CLOSED = -1;
 
-    private final ConcurrentHashMap<CounterKey, Counter> counters = new ConcurrentHashMap<>();
+    private final ConcurrentHashMap<CounterKey, Cell> counters = new ConcurrentHashMap<>();
     private final AtomicLong size = new AtomicLong();
     private final AtomicLong bytes = new AtomicLong();
     private final MemoryBudget budget;
@@ -50,13 +49,13 @@ final class CounterTable {
     }
 
     @Nullable
-    Counter find(CounterKey key) {
+    Cell find(CounterKey key) {
         return counters.get(key);
     }
 
     /** The state of what {@link #find} gave: an empty one if nothing; null if it was retired, and is now unlinked. */
     @Nullable
-    CounterState stateOf(CounterKey key, @Nullable Counter counter) {
+    CounterState stateOf(@Nullable Cell counter) {
         long correction = spec.algorithm() == Algorithm.FIXED_WINDOW ? clock.correctionMicros() : 0;
         if (counter == null) {
             return CounterState.empty(spec.algorithm()).following(correction);
@@ -69,11 +68,11 @@ final class CounterTable {
                 account(corrected.bytes() - state.bytes());
             }
         }
-        unlink(key, counter);
+        unlink(counter);
         return null;
     }
 
-    boolean stillHas(CounterKey key, @Nullable Counter counter, CounterState state) {
+    boolean stillHas(CounterKey key, @Nullable Cell counter, CounterState state) {
         return counter == null ? find(key) == null : counter.content() == state;
     }
 
@@ -85,27 +84,34 @@ final class CounterTable {
         long count;
         do {
             count = size.get();
-            if (count == CLOSED || count >= spec.maxCounters()) {
+            if (count == CLOSED || isAtItsLimit(count)) {
                 return counters.containsKey(key);
             }
         } while (!size.compareAndSet(count, count + 1));
-        if (!budget.mayCreate(charge) || !reserve(needed, charge)) {
+        if (!(spec.isForHolds() || budget.mayCreate(charge)) || !reserve(needed, charge)) {
             size.decrementAndGet();
             return counters.containsKey(key);
         }
-        if (counters.putIfAbsent(key, new Counter(empty, Counter.NEW)) != null) {
+        Cell cell = new Cell(key, empty, Cell.NEW);
+        if (counters.putIfAbsent(cell, cell) != null) {
             size.decrementAndGet();
             account(-needed);
-        } else {
+        } else if (!spec.isForHolds()) {
             budget.guard().onCreated(charge);
         }
         return true;
     }
 
+    /** One rule's open permits may take a quarter of the budget, so that they cannot crowd out other rules. */
+    boolean isAtItsLimit(long count) {
+        return spec.isForHolds() ? bytes.get() >= budget.maxBytes() / 4 : count >= spec.maxCounters();
+    }
+
     /** Puts back a saved counter, before any request is decided. */
-    void restore(CounterKey key, @Nullable Counter old, CounterState before, CounterState state) {
+    void restore(CounterKey key, @Nullable Cell old, CounterState before, CounterState state) {
         if (old == null) {
-            counters.put(key, new Counter(state, Counter.UNCHANGED));
+            Cell cell = new Cell(key, state, Cell.UNCHANGED);
+            counters.put(cell, cell);
             size.incrementAndGet();
             account(ENTRY_BYTES + state.bytes());
         } else {
@@ -115,22 +121,24 @@ final class CounterTable {
     }
 
     /** Notes that the counter's history has changed from this time on. Call it after the change is published. */
-    void onChanged(CounterKey key, Counter counter, long fromMicros) {
-        changes.add(this, key, counter, fromMicros);
+    void onChanged(Cell counter, long fromMicros) {
+        changes.add(this, counter, fromMicros);
     }
 
-    /** Ends a counter's life, unless its state has moved on. */
-    void retire(CounterKey key, Counter counter, CounterState state) {
-        if (counter.replace(state, Counter.RETIRED)) {
-            unlink(key, counter);
-            size.decrementAndGet();
-            account(-ENTRY_BYTES - state.bytes());
+    /** Ends a counter's life, unless its state has moved on, and says whether it did. */
+    boolean retire(Cell counter, CounterState state) {
+        if (!counter.replace(state, Cell.RETIRED)) {
+            return false;
         }
+        unlink(counter);
+        size.decrementAndGet();
+        account(-ENTRY_BYTES - state.bytes());
+        return true;
     }
 
-    /** Removes a retired counter: that very object, since the key may already have a new one. */
-    private void unlink(CounterKey key, Counter counter) {
-        counters.remove(key, counter);
+    /** Removes a retired cell, unless its key already has a new one. */
+    private void unlink(Cell counter) {
+        counters.computeIfPresent(counter, (key, present) -> present.content() == Cell.RETIRED ? null : present);
     }
 
     /** Closes the table for good if it is empty. */
@@ -165,8 +173,8 @@ final class CounterTable {
         }
     }
 
-    Iterator<Map.Entry<CounterKey, Counter>> iterator() {
-        return counters.entrySet().iterator();
+    Iterator<Cell> iterator() {
+        return counters.values().iterator();
     }
 
     long size() {

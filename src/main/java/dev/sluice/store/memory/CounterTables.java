@@ -1,7 +1,8 @@
 package dev.sluice.store.memory;
 
 import dev.sluice.engine.decision.Charge;
-import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Plan;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.store.flood.FloodGuard;
 import dev.sluice.support.time.Clock;
@@ -16,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 /** The table of each spec, kept for as long as its rule is in force or one of its counters lives. */
 final class CounterTables {
     private final ConcurrentHashMap<String, CounterTable> bySpec = new ConcurrentHashMap<>();
+    private final Plan.Part<CounterTable> bound = new Plan.Part<>(plan -> of(plan.spec()));
     private final MemoryBudget budget;
     private final ChangeQueue changes;
     private volatile @Nullable Map<String, CounterSpec> inForce;
@@ -29,6 +31,12 @@ final class CounterTables {
         this.changes = changes;
     }
 
+    /** A plan's table is closed only after its rule has been removed. */
+    CounterTable of(Plan plan) {
+        CounterTable table = bound.of(plan);
+        return table.closed() ? of(plan.spec()) : table;
+    }
+
     CounterTable of(CounterSpec spec) {
         CounterTable table = bySpec.get(spec.id());
         return table != null ? table : open(spec);
@@ -36,11 +44,11 @@ final class CounterTables {
 
     /** Gives the charge a counter. Returns null if the decision may start over, or else the answer that there is no room. */
     @Nullable
-    Result create(CounterTable table, Charge charge) {
+    Decision create(CounterTable table, Charge charge) {
         if (table.create(charge) || (table.closed() && open(charge.spec()) != table)) {
             return null;
         }
-        return table.size() >= table.spec().maxCounters()
+        return table.isAtItsLimit(table.size())
                 ? budget.guard().refusalUntilExpiry(charge)
                 : budget.guard().refusal(charge);
     }
@@ -58,6 +66,10 @@ final class CounterTables {
     void configure(List<CounterSpec> specs) {
         inForce = specs.stream().collect(Collectors.toUnmodifiableMap(CounterSpec::id, spec -> spec));
         specs.forEach(spec -> open(spec).follow(spec));
+        bySpec.values().stream().filter(table -> table.spec().isForHolds()).forEach(table -> {
+            CounterSpec rule = ruleOf(table);
+            table.follow(rule == null ? table.spec() : rule.forHolds());
+        });
         budget.guard().follow(specs);
         listYielding();
     }

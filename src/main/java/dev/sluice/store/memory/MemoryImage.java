@@ -9,7 +9,6 @@ import dev.sluice.store.algorithm.CounterState;
 import dev.sluice.support.time.Clock;
 import java.util.Collections;
 import java.util.Iterator;
-import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -30,8 +29,8 @@ public final class MemoryImage {
     public boolean restore(CounterSpec spec, CounterKey key, UnaryOperator<CounterState> change) {
         CounterTable table = tables.of(spec);
         table.follow(spec);
-        Counter old = table.find(key);
-        CounterState before = requireNonNull(table.stateOf(key, old));
+        Cell old = table.find(key);
+        CounterState before = requireNonNull(table.stateOf(old));
         CounterState state = change.apply(before);
         if (old == null && state.idle(spec, clock.nowMicros())) {
             return true;
@@ -56,7 +55,7 @@ public final class MemoryImage {
     public Iterator<SavedCounter> all() {
         return new Iterator<>() {
             private final Iterator<CounterTable> pending = tables.all().iterator();
-            private Iterator<Map.Entry<CounterKey, Counter>> counters = Collections.emptyIterator();
+            private Iterator<Cell> counters = Collections.emptyIterator();
             private @Nullable CounterTable table;
 
             @Override
@@ -70,12 +69,11 @@ public final class MemoryImage {
 
             @Override
             public SavedCounter next() {
-                Map.Entry<CounterKey, Counter> entry = counters.next();
+                Cell cell = counters.next();
                 CounterSpec spec = requireNonNull(table).spec();
-                entry.getValue().takeChange();
-                CounterState state =
-                        requireNonNullElse(entry.getValue().snapshot(), CounterState.empty(spec.algorithm()));
-                return new SavedCounter(spec, entry.getKey(), state, 0);
+                cell.takeChange();
+                CounterState state = requireNonNullElse(cell.snapshot(), CounterState.empty(spec.algorithm()));
+                return new SavedCounter(spec, cell, state, 0);
             }
         };
     }

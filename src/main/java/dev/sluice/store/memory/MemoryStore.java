@@ -4,14 +4,17 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.LocalStore;
+import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.decision.Result;
-import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
+import dev.sluice.rules.limit.QuotaCalendar;
 import dev.sluice.store.algorithm.CounterState;
+import dev.sluice.store.algorithm.SlidingLog;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
 import java.util.Iterator;
@@ -23,10 +26,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * Counters in this process.
  *
- * <p>A counter is one atomic reference to an immutable {@link CounterState}. A decision reads its counters' states, then the
+ * <p>A counter is a {@link Cell}, which has one atomic reference to an immutable {@link CounterState}. A decision reads its counters' states, then the
  * clock, computes, and publishes by CAS (a {@link Commit} for several counters), starting over if another thread came
  * first. Reading the clock second keeps each log in time order. A refusal writes nothing: it only confirms that the
- * states still stand. {@link AppendableLog} is a short cut for the commonest charge.
+ * states still stand.
  *
  * <p>A counter is <em>absent</em>, then <em>live</em> from the first charge that fits, then <em>retired</em> by a CAS
  * that fails if a charge came first, then unlinked. A thread that meets a retired counter unlinks it and goes on, so
@@ -36,9 +39,12 @@ import org.jspecify.annotations.Nullable;
  * linearizable, at their reading of the clock. A peek or refusal can miss a charge that has read the clock but is not
  * yet published, and near the end of the budget, room that a racing thread holds for a moment counts as taken.
  */
-public final class MemoryStore implements Store {
+public final class MemoryStore implements LocalStore {
     /** How often {@link #sweep()} is meant to run. */
     public static final long SWEEP_MICROS = 100 * Micros.MILLI;
+
+    private static final Plan.Part<Plan> HOLDS =
+            new Plan.Part<>(plan -> new Plan(plan.spec().forHolds()));
 
     private final Clock clock;
     private final CounterTables tables;
@@ -55,8 +61,34 @@ public final class MemoryStore implements Store {
     }
 
     @Override
-    public CompletableFuture<Result> decide(List<Charge> charges, Mode mode) {
-        Result result;
+    public Decision decideNow(List<Charge> charges, Mode mode) {
+        if (!mode.charges() || !Charge.any(charges, charge -> charge.holdId() != 0)) {
+            return decideAll(charges, mode);
+        }
+        Stream<Charge> markers =
+                charges.stream().filter(charge -> charge.holdId() != 0).map(MemoryStore::marker);
+        Decision decision = decideAll(Stream.concat(charges.stream(), markers).toList(), mode);
+        return decision.failed()
+                ? decision
+                : decision.withReceipts(decision.receipts().subList(0, charges.size()));
+    }
+
+    /** A charge that makes a counter of its own, which stands for the open hold of another charge until that is settled. */
+    public static Charge marker(Charge held) {
+        CounterKey key =
+                new CounterKey(held.key().high() ^ held.holdId(), held.key().low());
+        return new Charge(HOLDS.of(held.plan()), held.request(), key, List.of(), 1, 0, QuotaCalendar.DEFAULT, 0);
+    }
+
+    /** Closes the charge's hold, and says whether it was open. */
+    public boolean closeHold(Charge held) {
+        Charge marker = marker(held);
+        CounterState state = remove(tables.of(marker.plan()), marker.key());
+        return state != null && !state.idle(marker.spec(), clock.nowMicros());
+    }
+
+    private Decision decideAll(List<Charge> charges, Mode mode) {
+        Decision result;
         do {
             result = charges.size() == 1
                     ? attempt(charges.get(0), mode)
@@ -65,59 +97,73 @@ public final class MemoryStore implements Store {
         if (result.verdict() == Verdict.FULL) {
             wasFull = true;
         }
-        return completedFuture(result);
+        return result;
     }
 
     /** One try on one counter, which needs no arrays and no commit. Returns null to start over. */
-    private @Nullable Result attempt(Charge charge, Mode mode) {
-        CounterTable table = tables.of(charge.spec());
-        Counter counter = table.find(charge.key());
-        boolean plain = mode == Mode.CONSUME
-                && charge.cost() == 1
-                && charge.required() == 1
-                && charge.spec().sliceMicros() == 0;
-        if (plain && counter != null && counter.content() instanceof AppendableLog log) {
-            Receipt receipt = log.admit(charge, clock);
-            if (receipt != null) {
-                table.onChanged(
-                        charge.key(), counter, requireNonNull(receipt.stamp()).fromMicros());
-                return new Result(Verdict.ADMITTED, List.of(receipt));
-            }
-        }
-        CounterState state = table.stateOf(charge.key(), counter);
-        if (state == null) {
+    private @Nullable Decision attempt(Charge charge, Mode mode) {
+        CounterTable table = tables.of(charge.plan());
+        Cell cell = table.find(charge.key());
+        long[] open = cell != null && cell.content() instanceof long[] times ? times : null;
+        int end = cell == null || open == null ? 0 : cell.end(open);
+        CounterState state = open == null ? table.stateOf(cell) : null;
+        long nowMicros = clock.nowMicros();
+        if (cell != null && open != null && end > 0) {
+            state = cell.view(open, end, nowMicros - charge.spec().retentionMicros());
+        } else if (state == null) {
             return null;
         }
-        long nowMicros = clock.nowMicros();
+
         boolean refused = mode.canRefuse() && !state.fits(charge, nowMicros);
         if (refused || !state.isChangedBy(charge, mode, nowMicros)) {
             Receipt receipt = state.receipt(charge, mode, refused, nowMicros);
-            return table.stillHas(charge.key(), counter, state)
-                    ? new Result(refused ? Verdict.REFUSED : Verdict.ADMITTED, List.of(receipt))
-                    : null;
-        } else if (counter == null) {
+            boolean stands = cell != null && open != null
+                    ? cell.stillEnds(open, end)
+                    : table.stillHas(charge.key(), cell, state);
+            return stands ? new Decision(refused ? Verdict.REFUSED : Verdict.ADMITTED, List.of(receipt)) : null;
+        } else if (cell == null) {
             return tables.create(table, charge);
         }
+
         CounterState next = state.after(charge, mode, nowMicros);
-        long growth = next.bytes() - state.bytes();
-        if (!table.reserve(growth, charge)) {
-            return tables.budget().guard().refusal(charge);
+        if (open != null && Cell.continues(open, end, next)) {
+            if (!cell.append(open, end, (SlidingLog) next)) {
+                return null;
+            }
+        } else {
+            long[] reopened = next instanceof SlidingLog log && mode == Mode.CONSUME
+                    ? log.toOpenArray(charge, state, open != null)
+                    : null;
+            long growth = (reopened == null ? next.bytes() : SlidingLog.bytesOver(reopened)) - state.bytes();
+            if (!table.reserve(growth, charge)) {
+                return tables.budget().guard().refusal(charge);
+            }
+            Object seen = open == null ? state : open;
+            boolean done = (open == null || Cell.seal(open, end))
+                    && (reopened == null
+                            ? cell.replace(seen, next)
+                            : cell.open(seen, reopened, ((SlidingLog) next).size()));
+            table.account(growth, done);
+            if (!done) {
+                return null;
+            }
         }
-        Receipt receipt = next.receipt(charge, mode, false, nowMicros);
-        boolean done = counter.replace(state, plain ? AppendableLog.of(next, receipt) : next);
-        table.account(growth, done);
-        if (!done) {
-            return null;
-        }
-        table.onChanged(charge.key(), counter, mode == Mode.REFUND ? 0 : nowMicros);
-        return new Result(Verdict.ADMITTED, List.of(receipt));
+        table.onChanged(cell, mode == Mode.REFUND ? 0 : nowMicros);
+        return new Decision(Verdict.ADMITTED, List.of(next.receipt(charge, mode, false, nowMicros)));
     }
 
     @Override
     public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
-        long fromMicros = requireNonNull(receipt.stamp()).fromMicros();
-        return completedFuture(
-                update(receipt.charge(), fromMicros, (state, nowMicros) -> state.settle(receipt, cost, nowMicros)));
+        Charge charge = receipt.charge();
+        boolean held = charge.holdId() != 0;
+        if (held && !closeHold(charge)) {
+            return completedFuture(false);
+        }
+        return completedFuture((held && cost == charge.cost())
+                || update(
+                        charge,
+                        requireNonNull(receipt.stamp()).fromMicros(),
+                        (state, nowMicros) -> state.settle(receipt, cost, nowMicros)));
     }
 
     /** A change to one counter. It may be applied more than once, and returns the same state to change nothing. */
@@ -132,9 +178,9 @@ public final class MemoryStore implements Store {
      */
     public boolean update(Charge charge, long fromMicros, Update update) {
         while (true) {
-            CounterTable table = tables.of(charge.spec());
-            Counter counter = table.find(charge.key());
-            CounterState state = table.stateOf(charge.key(), counter);
+            CounterTable table = tables.of(charge.plan());
+            Cell counter = table.find(charge.key());
+            CounterState state = table.stateOf(counter);
             if (state == null) {
                 continue;
             }
@@ -147,7 +193,7 @@ public final class MemoryStore implements Store {
                 boolean done = counter.replace(state, next);
                 table.account(growth, done);
                 if (done) {
-                    table.onChanged(charge.key(), counter, fromMicros);
+                    table.onChanged(counter, fromMicros);
                     return true;
                 }
             }
@@ -156,15 +202,20 @@ public final class MemoryStore implements Store {
 
     @Override
     public CompletableFuture<Void> reset(CounterSpec spec, CounterKey key) {
-        CounterTable table = tables.of(spec);
-        Counter counter = table.find(key);
-        for (CounterState state; counter != null && (state = counter.state()) != null; ) {
-            table.retire(key, counter, state);
-        }
-        if (counter != null) {
-            table.onChanged(key, counter, 0);
-        }
+        remove(tables.of(spec), key);
         return completedFuture(null);
+    }
+
+    /** Retires a counter. Returns its last state, unless there was none or another thread came first. */
+    private static @Nullable CounterState remove(CounterTable table, CounterKey key) {
+        Cell cell = table.find(key);
+        for (CounterState state; cell != null && (state = cell.state()) != null; ) {
+            if (table.retire(cell, state)) {
+                table.onChanged(cell, 0);
+                return state;
+            }
+        }
+        return null;
     }
 
     @Override
@@ -191,7 +242,7 @@ public final class MemoryStore implements Store {
 
     /** The counter's state, or null if there is no such counter. */
     public @Nullable CounterState find(CounterSpec spec, CounterKey key) {
-        Counter counter = tables.of(spec).find(key);
+        Cell counter = tables.of(spec).find(key);
         return counter == null ? null : counter.snapshot();
     }
 

@@ -1,8 +1,8 @@
 package dev.sluice.store.memory;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.decision.Result;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.algorithm.CounterState;
@@ -16,7 +16,7 @@ final class MultiCounterAttempt {
     private final List<Charge> charges;
     private final Mode mode;
     private final CounterTable[] homes;
-    private final Counter[] counters;
+    private final Cell[] cells;
     private final CounterState[] states;
 
     MultiCounterAttempt(CounterTables tables, List<Charge> charges, Mode mode) {
@@ -24,18 +24,18 @@ final class MultiCounterAttempt {
         this.charges = charges;
         this.mode = mode;
         this.homes = new CounterTable[charges.size()];
-        this.counters = new Counter[charges.size()];
+        this.cells = new Cell[charges.size()];
         this.states = new CounterState[charges.size()];
     }
 
     /** Returns null if another thread came first, and the decision must start over. */
     @Nullable
-    Result run(Clock clock) {
+    Decision run(Clock clock) {
         for (int i = 0; i < states.length; i++) {
             Charge charge = charges.get(i);
-            homes[i] = tables.of(charge.spec());
-            counters[i] = homes[i].find(charge.key());
-            CounterState state = homes[i].stateOf(charge.key(), counters[i]);
+            homes[i] = tables.of(charge.plan());
+            cells[i] = homes[i].find(charge.key());
+            CounterState state = homes[i].stateOf(cells[i]);
             if (state == null) {
                 return null;
             }
@@ -50,38 +50,38 @@ final class MultiCounterAttempt {
         for (int i = 0; i < states.length; i++) {
             Charge charge = charges.get(i);
             if (!refused && states[i].isChangedBy(charge, mode, nowMicros)) {
-                if (counters[i] == null) {
+                if (cells[i] == null) {
                     return tables.create(homes[i], charge);
                 }
                 writes = true;
-            } else if (!homes[i].stillHas(charge.key(), counters[i], states[i])) {
+            } else if (!homes[i].stillHas(charge.key(), cells[i], states[i])) {
                 return null;
             }
         }
         return writes ? commit(nowMicros) : result(states, refused, nowMicros);
     }
 
-    private @Nullable Result commit(long nowMicros) {
+    private @Nullable Decision commit(long nowMicros) {
         CounterState[] next = states.clone();
         int reserved = 0;
         for (; reserved < next.length; reserved++) {
             int i = reserved;
             if (states[i].isChangedBy(charges.get(i), mode, nowMicros)) {
                 next[i] = states[i].after(charges.get(i), mode, nowMicros);
-            } else if (counters[i] == null) {
+            } else if (cells[i] == null) {
                 // There is nothing to write here, so a stand-in spares the table an empty counter.
-                counters[i] = new Counter(states[i], Counter.UNCHANGED);
+                cells[i] = new Cell(charges.get(i).key(), states[i], Cell.UNCHANGED);
             }
             if (!homes[i].reserve(next[i].bytes() - states[i].bytes(), charges.get(i))) {
                 break;
             }
         }
         boolean room = reserved == next.length;
-        boolean done = room && new Commit(counters, states, next, commitOrder()).finish();
+        boolean done = room && new Commit(cells, states, next, commitOrder()).finish();
         for (int i = 0; i < reserved; i++) {
             homes[i].account(next[i].bytes() - states[i].bytes(), done);
             if (done && next[i] != states[i]) {
-                homes[i].onChanged(charges.get(i).key(), counters[i], mode == Mode.REFUND ? 0 : nowMicros);
+                homes[i].onChanged(cells[i], mode == Mode.REFUND ? 0 : nowMicros);
             }
         }
         return done
@@ -107,11 +107,11 @@ final class MultiCounterAttempt {
         return byKey != 0 ? byKey < 0 : one.spec().id().compareTo(other.spec().id()) < 0;
     }
 
-    private Result result(CounterState[] outcome, boolean refused, long nowMicros) {
+    private Decision result(CounterState[] outcome, boolean refused, long nowMicros) {
         Receipt[] receipts = new Receipt[outcome.length];
         for (int i = 0; i < receipts.length; i++) {
             receipts[i] = outcome[i].receipt(charges.get(i), mode, refused, nowMicros);
         }
-        return new Result(refused ? Verdict.REFUSED : Verdict.ADMITTED, List.of(receipts));
+        return new Decision(refused ? Verdict.REFUSED : Verdict.ADMITTED, List.of(receipts));
     }
 }

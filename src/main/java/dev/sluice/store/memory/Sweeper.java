@@ -1,11 +1,9 @@
 package dev.sluice.store.memory;
 
-import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.store.algorithm.CounterState;
 import dev.sluice.support.time.Clock;
 import java.util.Collections;
 import java.util.Iterator;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Retires idle counters a few at a time, carrying on from where it last stopped. It is for one thread at a time. */
@@ -13,7 +11,7 @@ final class Sweeper {
     private final CounterTables tables;
     private final Clock clock;
     private Iterator<CounterTable> pending = Collections.emptyIterator();
-    private Iterator<Map.Entry<CounterKey, Counter>> entries = Collections.emptyIterator();
+    private Iterator<Cell> entries = Collections.emptyIterator();
     private @Nullable CounterTable table;
 
     Sweeper(CounterTables tables, Clock clock) {
@@ -33,10 +31,10 @@ final class Sweeper {
         while (visits > 0) {
             if (table != null && entries.hasNext()) {
                 visits--;
-                Map.Entry<CounterKey, Counter> entry = entries.next();
-                CounterState state = entry.getValue().stateIfIdle(table.spec(), nowMicros);
+                Cell cell = entries.next();
+                CounterState state = cell.stateIfIdle(table.spec(), nowMicros);
                 if (state != null && state.following(correctionMicros).idle(table.spec(), nowMicros)) {
-                    table.retire(entry.getKey(), entry.getValue(), state);
+                    table.retire(cell, state);
                 }
             } else if (!nextTable()) {
                 return;
@@ -57,10 +55,10 @@ final class Sweeper {
         for (CounterTable yielding : tables.yielding()) {
             var counters = yielding.iterator();
             while (tables.budget().isShort() && counters.hasNext()) {
-                Map.Entry<CounterKey, Counter> entry = counters.next();
-                CounterState state = entry.getValue().state();
+                Cell cell = counters.next();
+                CounterState state = cell.state();
                 if (state != null) {
-                    yielding.retire(entry.getKey(), entry.getValue(), state);
+                    yielding.retire(cell, state);
                 }
             }
         }

@@ -11,7 +11,7 @@ final class BackfillOperation extends Operation<Long> {
     private final List<Entry> entries;
 
     BackfillOperation(Charge charge, String key, List<Entry> entries, long id) {
-        super(List.of(charge), List.of(key, key + ":" + Long.toHexString(id)));
+        super(List.of(charge), List.of(key, Keys.marker(key, id)));
         this.entries = entries;
     }
 

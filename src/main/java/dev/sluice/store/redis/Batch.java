@@ -1,12 +1,14 @@
 package dev.sluice.store.redis;
 
 import dev.sluice.engine.decision.Charge;
-import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.engine.decision.Plan;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.Period;
 import dev.sluice.rules.limit.QuotaCalendar;
+import dev.sluice.rules.limit.Sharing;
 import dev.sluice.store.redis.client.ScriptBatch;
 import dev.sluice.store.shared.Damage;
+import dev.sluice.support.time.Micros;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.redis.client.Command;
 import io.vertx.redis.client.Request;
@@ -17,13 +19,25 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.PrimitiveIterator;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 
 /** Operations that go to Redis as one call of the script. decide.lua is the other end of the format. */
 public final class Batch implements ScriptBatch {
     /** The script needs the present period and the four after it, and its present may be one period from this node's. */
     private static final int PERIODS = 7;
 
-    private record Rule(CounterSpec spec, List<Limit> limits, QuotaCalendar calendar) {}
+    // The script has the same three numbers.
+    private static final int HELD = 32;
+    private static final int CORRECTED = 4;
+    private static final int ALWAYS_A_LOG = 8;
+
+    /** The arguments for a rule with some of its limits. */
+    private record Packed(List<Limit> limits, Buffer bytes) {}
+
+    /** Nearly all of a rule's requests have the same limits, so the latest are kept. */
+    private static final Plan.Part<AtomicReference<@Nullable Packed>> PACKED =
+            new Plan.Part<>(plan -> new AtomicReference<>());
 
     private final List<List<Operation<?>>> steps = new ArrayList<>();
     private final Map<String, List<Operation<?>>> latestByKey = new HashMap<>();
@@ -49,12 +63,12 @@ public final class Batch implements ScriptBatch {
     @Override
     public Request request(Command command, String script) {
         List<String> keys = new ArrayList<>(steps.size());
-        List<Rule> rules = new ArrayList<>();
+        List<Charge> rules = new ArrayList<>();
         Buffer packed = Buffer.buffer(25 * steps.size());
         for (List<Operation<?>> step : steps) {
             Operation<?> operation = step.get(0);
             keys.addAll(operation.keys());
-            packed.appendByte((byte) operation.code())
+            packed.appendByte((byte) (operation.code() + (operation.held ? HELD : 0)))
                     .appendIntLE(operation.charges.size())
                     .appendIntLE(step.size())
                     .appendIntLE(0);
@@ -64,19 +78,26 @@ public final class Batch implements ScriptBatch {
                         .appendIntLE((int) charge.cost())
                         .appendIntLE((int) charge.required());
             }
+            for (int i = 0; operation.held && i < operation.charges.size(); i++) {
+                Charge charge = operation.charges.get(i);
+                packed.appendIntLE(
+                        charge.holdId() == 0
+                                ? 0
+                                : (int) Micros.ceilMillis(charge.spec().holdMicros()));
+            }
             operation.writeArguments(packed);
             packed.setIntLE(start - Integer.BYTES, packed.length() - start);
         }
         Request request = Request.cmd(command).arg(script).arg(keys.size());
         keys.forEach(request::arg);
         request.arg(packed);
-        rules.forEach(rule -> request.arg(pack(rule)));
+        rules.forEach(rule -> request.arg(packed(rule)));
         return request;
     }
 
     /** Requests of one rule share its objects, so identity is enough to send it only once. */
     @SuppressWarnings("ReferenceEquality")
-    private static int number(List<Rule> rules, Charge charge) {
+    private static int number(List<Charge> rules, Charge charge) {
         for (int i = 0; i < rules.size(); i++) {
             if (rules.get(i).spec() == charge.spec()
                     && rules.get(i).limits() == charge.limits()
@@ -84,11 +105,28 @@ public final class Batch implements ScriptBatch {
                 return i + 1;
             }
         }
-        rules.add(new Rule(charge.spec(), charge.limits(), charge.calendar()));
+        rules.add(charge);
         return rules.size();
     }
 
-    private Buffer pack(Rule rule) {
+    private Buffer packed(Charge charge) {
+        if (charge.calendar().declared()) {
+            return pack(charge);
+        }
+        AtomicReference<@Nullable Packed> latest = PACKED.of(charge.plan());
+        Packed known = latest.get();
+        if (known == null || !known.limits().equals(charge.limits())) {
+            known = new Packed(charge.limits(), pack(charge));
+            latest.set(known);
+        }
+        return known.bytes();
+    }
+
+    private Buffer pack(Charge rule) {
+        Sharing sharing = rule.spec().sharing();
+        int form = sharing.slots() || sharing.sync() == Sharing.Sync.LEASE
+                ? ALWAYS_A_LOG
+                : rule.plan().settlesLater() ? CORRECTED : 0;
         int algorithm =
                 switch (rule.spec().algorithm()) {
                     case SLIDING_WINDOW -> 1;
@@ -96,7 +134,7 @@ public final class Batch implements ScriptBatch {
                     case FIXED_WINDOW -> 3;
                 };
         Buffer packed = Buffer.buffer()
-                .appendByte((byte) algorithm)
+                .appendByte((byte) (algorithm + form))
                 .appendIntLE(rule.limits().size())
                 .appendIntLE(rule.spec().windows().size());
         rule.limits()

@@ -1,9 +1,9 @@
 package dev.sluice.store.redis;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.decision.Result;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Mode;
 import java.util.ArrayList;
@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.PrimitiveIterator;
 
 /** A decision on counters of one slot. */
-final class DecideOperation extends Operation<Result> {
+final class DecideOperation extends Operation<Decision> {
     /** What a decision may add to Redis's memory. */
     enum Room {
         ANYTHING,
@@ -24,7 +24,7 @@ final class DecideOperation extends Operation<Result> {
     private final List<Charge> created = new ArrayList<>(0);
 
     DecideOperation(List<Charge> charges, List<String> keys, Mode mode, Room room) {
-        super(charges, keys);
+        super(charges, keys, mode.charges());
         this.mode = mode;
         this.room = room;
     }
@@ -52,6 +52,8 @@ final class DecideOperation extends Operation<Result> {
     @Override
     boolean isLike(Operation<?> other) {
         return mode == Mode.CONSUME
+                && !held
+                && !other.held
                 && other instanceof DecideOperation that
                 && that.mode == mode
                 && that.room == room
@@ -63,7 +65,7 @@ final class DecideOperation extends Operation<Result> {
         long admitted = reply.nextLong();
         if (admitted < 0) {
             // The script then gives the position of the charge that had no room.
-            Result full = Result.full(charges.get((int) -admitted - 1).spec(), 0);
+            Decision full = Decision.full(charges.get((int) -admitted - 1).spec(), 0);
             alike.forEach(operation -> ((DecideOperation) operation).result.complete(full));
             return;
         }
@@ -95,6 +97,6 @@ final class DecideOperation extends Operation<Result> {
                     : readings.get(i);
             receipts[i] = new Receipt(charges.get(i), own, stamp);
         }
-        result.complete(new Result(admitted ? Verdict.ADMITTED : Verdict.REFUSED, List.of(receipts)));
+        result.complete(new Decision(admitted ? Verdict.ADMITTED : Verdict.REFUSED, List.of(receipts)));
     }
 }

@@ -1,12 +1,12 @@
 package dev.sluice.store.redis;
 
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Plan;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.support.io.Hashes;
 import java.util.Arrays;
 import java.util.Base64;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * Names Redis keys: {@code sluice:1:{identity}:rule}, where 1 is the version of the format and the other two parts are
@@ -18,28 +18,33 @@ public final class Keys {
 
     private static final int RULE_BYTES = 9;
 
-    private final Map<String, String> ruleHashes = new ConcurrentHashMap<>();
+    private static final Plan.Part<String> RULE_HASH = new Plan.Part<>(plan -> hash(plan.spec()));
 
-    String of(CounterSpec spec, CounterKey key) {
-        return PREFIX + "{" + key + "}:" + hashOf(spec);
+    private Keys() {}
+
+    static String of(Charge charge) {
+        return of(charge.key(), RULE_HASH.of(charge.plan()));
+    }
+
+    static String of(CounterSpec spec, CounterKey key) {
+        return of(key, hash(spec));
+    }
+
+    private static String of(CounterKey key, String ruleHash) {
+        return PREFIX + "{" + key + "}:" + ruleHash;
+    }
+
+    /** The key that marks one of a counter's holds as open, or one of its write-backs as done. */
+    static String marker(String counter, long id) {
+        return counter + ":" + Long.toHexString(id);
     }
 
     /** A pattern for SCAN that finds every counter of the rule. */
-    String allOf(CounterSpec spec) {
-        return PREFIX + "{*}:" + hashOf(spec);
+    static String allOf(CounterSpec spec) {
+        return PREFIX + "{*}:" + hash(spec);
     }
 
-    /** Drops the hashes of rules that may be gone. */
-    void forget() {
-        ruleHashes.clear();
-    }
-
-    private String hashOf(CounterSpec spec) {
-        String known = ruleHashes.get(spec.id());
-        return known != null ? known : ruleHashes.computeIfAbsent(spec.id(), Keys::hash);
-    }
-
-    private static String hash(String id) {
-        return Base64.getUrlEncoder().encodeToString(Arrays.copyOf(Hashes.sha256OfChars(id), RULE_BYTES));
+    private static String hash(CounterSpec spec) {
+        return Base64.getUrlEncoder().encodeToString(Arrays.copyOf(Hashes.sha256OfChars(spec.id()), RULE_BYTES));
     }
 }

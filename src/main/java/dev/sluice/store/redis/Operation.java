@@ -11,6 +11,8 @@ import io.vertx.core.buffer.Buffer;
 import java.util.List;
 import java.util.PrimitiveIterator;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One step of the script, on counters that share a slot, and the future of its result. */
@@ -20,9 +22,24 @@ public abstract class Operation<T> extends ScriptCall {
     private final List<String> keys;
     private @Nullable SlotRouter<Operation<?>> sentTo;
 
+    /** Whether the step opens or closes a hold. Each charge then has the key of its marker after the keys of all the counters. */
+    final boolean held;
+
     Operation(List<Charge> charges, List<String> keys) {
+        this(charges, keys, false);
+    }
+
+    Operation(List<Charge> charges, List<String> keys, boolean usesHolds) {
         this.charges = charges;
-        this.keys = keys;
+        this.held = usesHolds && Charge.any(charges, charge -> charge.holdId() != 0);
+        this.keys = !held
+                ? keys
+                : Stream.concat(
+                                keys.stream(),
+                                IntStream.range(0, keys.size())
+                                        .mapToObj(i -> Keys.marker(
+                                                keys.get(i), charges.get(i).holdId())))
+                        .toList();
     }
 
     /** The script's number for the operation. */

@@ -63,9 +63,10 @@ public final class RedisBackend implements SharedBackend {
 
     /** The one script that reads and writes counters. */
     static Script script() {
-        return Script.of(Stream.of("prelude", "leases", "log", "steady", "buckets", "periods", "decide")
-                .map(RedisBackend::lua)
-                .collect(Collectors.joining()));
+        return Script.of(
+                Stream.of("prelude", "leases", "layout", "ledger", "log", "steady", "buckets", "periods", "decide")
+                        .map(RedisBackend::lua)
+                        .collect(Collectors.joining()));
     }
 
     static String lua(String name) {

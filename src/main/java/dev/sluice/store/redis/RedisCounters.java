@@ -3,8 +3,8 @@ package dev.sluice.store.redis;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.decision.Result;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
@@ -30,7 +30,7 @@ import java.util.concurrent.CompletableFuture;
 
 /** The counters in Redis. In an outage, every future here fails with {@link StoreUnavailableException}. */
 final class RedisCounters implements SharedCounters, Lender {
-    private final Keys keys = new Keys();
+
     private final SlotRouter<Operation<?>> router;
     private final RuleChanges ruleChanges;
     private final FloodGuard guard;
@@ -38,17 +38,17 @@ final class RedisCounters implements SharedCounters, Lender {
     RedisCounters(RedisContext context, SlotRouter<Operation<?>> router, Clock clock) {
         this.guard = new FloodGuard(clock);
         this.router = router;
-        this.ruleChanges = new RuleChanges(context, router, keys);
+        this.ruleChanges = new RuleChanges(context, router);
     }
 
     @Override
     public List<Participant> participants(List<Charge> charges, Mode mode) {
         if (charges.size() == 1) {
-            return List.of(new Slot(charges, List.of(keyOf(charges.get(0)))));
+            return List.of(new Slot(charges, List.of(Keys.of(charges.get(0)))));
         }
         Map<Integer, Slot> slots = new LinkedHashMap<>(4);
         for (Charge charge : charges) {
-            String key = keyOf(charge);
+            String key = Keys.of(charge);
             Slot slot =
                     slots.computeIfAbsent(router.slot(key), number -> new Slot(new ArrayList<>(), new ArrayList<>()));
             slot.charges.add(charge);
@@ -59,19 +59,19 @@ final class RedisCounters implements SharedCounters, Lender {
         return participants;
     }
 
-    private String keyOf(Charge charge) {
-        return keys.of(charge.spec(), charge.key());
-    }
-
     @Override
     public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
-        return new SettleOperation(receipt, keyOf(receipt.charge()), cost).sendTo(router);
+        return sendWithMarker(new SettleOperation(receipt, Keys.of(receipt.charge()), cost));
     }
 
-    /** While its slot migrates, the call's two keys cannot be used together, so it has to wait as in an outage. */
     @Override
     public CompletableFuture<Long> backfill(Charge charge, List<Entry> entries, long id) {
-        return new BackfillOperation(charge, keyOf(charge), entries, id)
+        return sendWithMarker(new BackfillOperation(charge, Keys.of(charge), entries, id));
+    }
+
+    /** While its slot migrates, a counter cannot be used together with a marker, so the call has to wait as in an outage. */
+    private <T> CompletableFuture<T> sendWithMarker(Operation<T> operation) {
+        return operation
                 .sendTo(router)
                 .exceptionallyCompose(failure -> failedFuture(
                         failure instanceof SplitRequiredException ? new StoreUnavailableException() : failure));
@@ -79,18 +79,18 @@ final class RedisCounters implements SharedCounters, Lender {
 
     @Override
     public CompletableFuture<Grant> renew(Charge charge, Report report) {
-        return new RenewOperation(charge, keyOf(charge), report).sendTo(router);
+        return new RenewOperation(charge, Keys.of(charge), report).sendTo(router);
     }
 
     @Override
     public CompletableFuture<Void> reset(CounterSpec spec, CounterKey key) {
-        String name = keys.of(spec, key);
+        String name = Keys.of(spec, key);
         return router.command(name, Request.cmd(Command.DEL).arg(name)).thenAccept(deleted -> {});
     }
 
     @Override
     public void configure(List<CounterSpec> specs) {
-        keys.forget();
+
         ruleChanges.follow(specs);
         guard.follow(specs);
     }
@@ -111,19 +111,26 @@ final class RedisCounters implements SharedCounters, Lender {
         }
 
         @Override
-        public CompletableFuture<Result> decide(Mode mode) {
+        public CompletableFuture<Decision> decide(Mode mode) {
             ServerMemory memory = router.memoryOf(names.get(0));
             DecideOperation decision = new DecideOperation(charges, names, mode, room(memory));
-            return decision.sendTo(router).thenApply(result -> {
-                for (Charge charge : decision.created()) {
-                    guard.onCreated(charge);
-                    memory.add(FloodGuard.COUNTER_BYTES);
-                }
-                Result.Shortage shortage = result.shortage();
-                return shortage == null
-                        ? result
-                        : guard.refusal(new Charge(shortage.spec(), CounterKey.GLOBAL, List.of(), 0));
-            });
+            return (decision.held && charges.size() == 1 ? sendWithMarker(decision) : decision.sendTo(router))
+                    .thenApply(result -> {
+                        if (decision.held && result.allowed()) {
+                            decision.created()
+                                    .addAll(charges.stream()
+                                            .filter(Slot::isPermit)
+                                            .toList());
+                        }
+                        for (Charge charge : decision.created()) {
+                            guard.onCreated(charge);
+                            memory.add(FloodGuard.COUNTER_BYTES);
+                        }
+                        Decision.Shortage shortage = result.shortage();
+                        return shortage == null
+                                ? result
+                                : guard.refusal(new Charge(shortage.spec(), CounterKey.GLOBAL, List.of(), 0));
+                    });
         }
 
         /** Growth is stopped only beyond {@code maxmemory}, which Redis itself does not enforce on this script. */
@@ -133,9 +140,14 @@ final class RedisCounters implements SharedCounters, Lender {
             if (!FloodGuard.isShort(used, max) || charges.stream().allMatch(charge -> mayCreate(charge, used, max))) {
                 return DecideOperation.Room.ANYTHING;
             }
-            return used < max || guard.mayGrow(charges.get(0), used, max)
+            return (used < max && !Charge.any(charges, Slot::isPermit)) || guard.mayGrow(charges.get(0), used, max)
                     ? DecideOperation.Room.NO_NEW_COUNTERS
                     : DecideOperation.Room.NO_GROWTH;
+        }
+
+        /** The marker of a permit takes as much memory as a counter. The number of slots is bounded by their limit. */
+        private static boolean isPermit(Charge charge) {
+            return charge.holdId() != 0 && !charge.isSlot();
         }
 
         private boolean mayCreate(Charge charge, long used, long max) {
@@ -143,7 +155,7 @@ final class RedisCounters implements SharedCounters, Lender {
         }
 
         @Override
-        public CompletableFuture<?> rollBack(Result result) {
+        public CompletableFuture<?> rollBack(Decision result) {
             return cancel(result);
         }
     }

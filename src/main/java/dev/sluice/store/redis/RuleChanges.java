@@ -37,15 +37,14 @@ final class RuleChanges {
 
     private final RedisContext context;
     private final SlotRouter<Operation<?>> router;
-    private final Keys keys;
+
     private final Map<String, CounterSpec> removed = new LinkedHashMap<>();
     private Map<String, CounterSpec> inForce = Map.of();
     private boolean watching;
 
-    RuleChanges(RedisContext context, SlotRouter<Operation<?>> router, Keys keys) {
+    RuleChanges(RedisContext context, SlotRouter<Operation<?>> router) {
         this.context = context;
         this.router = router;
-        this.keys = keys;
     }
 
     void follow(List<CounterSpec> specs) {
@@ -107,7 +106,7 @@ final class RuleChanges {
 
     private Future<?> forEachKey(CounterSpec spec, Function<String, CompletableFuture<?>> action) {
         return Future.join(router.primaries().stream()
-                        .map(link -> Future.<Void>future(done -> scan(link, keys.allOf(spec), "0", action, done)))
+                        .map(link -> Future.<Void>future(done -> scan(link, Keys.allOf(spec), "0", action, done)))
                         .toList())
                 .onFailure(failure -> LOG.warn(() -> "An edit of the rules has not yet reached every key in Redis: "
                         + Words.printable(String.valueOf(failure.getMessage()))));

@@ -1,6 +1,6 @@
 package dev.sluice.store.redis;
 
-import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.engine.decision.Receipt;
 import io.vertx.core.buffer.Buffer;
@@ -13,7 +13,7 @@ final class SettleOperation extends Operation<Boolean> {
     private final long cost;
 
     SettleOperation(Receipt receipt, String key, long cost) {
-        super(List.of(receipt.charge()), List.of(key));
+        super(List.of(receipt.charge()), List.of(key), true);
         this.receipt = receipt;
         this.cost = cost;
     }
@@ -25,7 +25,7 @@ final class SettleOperation extends Operation<Boolean> {
 
     @Override
     void writeArguments(Buffer out) {
-        Receipt.Stamp stamp = requireNonNull(receipt.stamp());
+        Receipt.Stamp stamp = requireNonNullElse(receipt.stamp(), Receipt.Stamp.at(0));
         out.appendLongLE(cost).appendLongLE(stamp.fromMicros()).appendLongLE(stamp.untilMicros());
         receipt.readings().forEach(reading -> out.appendLongLE(Math.max(0, reading.used())));
     }

@@ -24,6 +24,10 @@ public final class Fleet {
     private static final ThrottledLog LOG = new ThrottledLog(Fleet.class);
     private static final long BEAT_MICROS = Micros.SECOND;
     private static final int ALIVE_SECONDS = 4;
+
+    /** A pass over the last readings visits every counter, so it is made less often. */
+    private static final int SWEEPS_PER_PASS = 5;
+
     private static final Pattern SAVED_MEMBER = Pattern.compile("(\\S+) (\\d+\\.\\d+ .*)");
 
     /**
@@ -45,6 +49,7 @@ public final class Fleet {
     private final Fallback fallback;
     private final SharedStore store;
     private volatile boolean stopped;
+    private long sweeps;
 
     /** {@code memory} holds the counters of an outage. */
     public Fleet(SharedBackend backend, Self self, MemoryStore memory, Clock clock) {
@@ -72,15 +77,21 @@ public final class Fleet {
                         clock.schedule(BEAT_MICROS, () -> LOG.watch(beat(), "The heartbeat failed")));
     }
 
-    /** Frees what this node has cached and no longer needs. */
+    /** Frees what this node has cached and no longer needs. Call it from one background thread. */
     public void sweep() {
         store.sweep();
+        if (!health().allUp()) {
+            fallback.prepareForRestart();
+        } else if (sweeps++ % SWEEPS_PER_PASS == 0) {
+            fallback.sweep();
+        }
     }
 
     /** Tells the other nodes that this one is leaving, and disconnects. */
     public CompletableFuture<?> stop() {
         stopped = true;
         store.stop();
+        fallback.prepareForRestart();
         Member leaving = new Member(member.id(), 0, member.region());
         return StoreUnavailableException.tolerate(backend.announce(leaving, ALIVE_SECONDS))
                 .thenCompose(told -> backend.stop());

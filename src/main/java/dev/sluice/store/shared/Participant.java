@@ -1,7 +1,7 @@
 package dev.sluice.store.shared;
 
 import dev.sluice.engine.decision.Charge;
-import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.Mode;
 import java.util.Comparator;
@@ -17,13 +17,13 @@ public interface Participant {
     List<Charge> charges();
 
     /** Called once. The future fails with {@link StoreUnavailableException} during an outage. */
-    CompletableFuture<Result> decide(Mode mode);
+    CompletableFuture<Decision> decide(Mode mode);
 
     /** This participant charged the request, and so did all the others. */
     default void commit() {}
 
     /** This participant charged the request, with this result, but another one did not. */
-    CompletableFuture<?> rollBack(Result result);
+    CompletableFuture<?> rollBack(Decision result);
 
     /** Whether asking always costs a round trip, which makes a refusal worth caching. */
     default boolean isRemote() {

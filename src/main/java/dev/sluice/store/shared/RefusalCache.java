@@ -1,8 +1,8 @@
 package dev.sluice.store.shared;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.decision.Result;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
@@ -32,7 +32,8 @@ final class RefusalCache {
      * The store decided at some moment between the question and the answer. To be safe either way, the entry's life
      * counts from the question and its wait from the answer.
      */
-    private record Entry(List<Charge> charges, Result result, long untilMicros, long heardMicros, int revision) {}
+    private record Entry(
+            List<Charge> charges, List<Receipt> receipts, long untilMicros, long heardMicros, int revision) {}
 
     private final AtomicReferenceArray<@Nullable Entry> table = new AtomicReferenceArray<>(SIZE);
     /** The hash of each slot's question, which spares a search the look at the other entries. It is only a hint. */
@@ -48,7 +49,7 @@ final class RefusalCache {
 
     /** The refusal that these charges got a moment ago, with its waits brought up to date. */
     @Nullable
-    Result find(List<Charge> charges) {
+    Decision find(List<Charge> charges) {
         int slot = slotOf(hash(charges));
         Entry entry = slot < 0 ? null : table.get(slot);
         if (entry == null) {
@@ -62,14 +63,17 @@ final class RefusalCache {
         }
         hits.increment();
         List<Receipt> receipts = new ArrayList<>(charges.size());
-        for (Receipt receipt : entry.result().receipts()) {
-            receipts.add(receipt.reread(reading -> reading.after(nowMicros - entry.heardMicros())));
+        for (int i = 0; i < charges.size(); i++) {
+            receipts.add(entry.receipts()
+                    .get(i)
+                    .withCharge(charges.get(i))
+                    .reread(reading -> reading.after(nowMicros - entry.heardMicros())));
         }
-        return new Result(Verdict.REFUSED, receipts);
+        return new Decision(Verdict.REFUSED, receipts);
     }
 
     /** Call this before asking the store, and give the store's refusal to the consumer that it returns. */
-    Consumer<Result> prepare(List<Charge> charges) {
+    Consumer<Decision> prepare(List<Charge> charges) {
         long askedMicros = clock.nowMicros();
         int revision = revision(charges);
         return refusal -> {
@@ -78,7 +82,17 @@ final class RefusalCache {
             int known = slotOf(hash);
             int slot = known >= 0 ? known : soonestToEnd(hash);
             hashes[slot] = hash;
-            table.set(slot, new Entry(charges, refusal, until, clock.nowMicros(), revision));
+            List<Receipt> receipts = refusal.receipts().stream()
+                    .map(receipt -> receipt.withCharge(receipt.charge().withoutRequest()))
+                    .toList();
+            table.set(
+                    slot,
+                    new Entry(
+                            receipts.stream().map(Receipt::charge).toList(),
+                            receipts,
+                            until,
+                            clock.nowMicros(),
+                            revision));
         };
     }
 

@@ -1,9 +1,9 @@
 package dev.sluice.store.shared;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.LocalStore;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.decision.Result;
-import dev.sluice.engine.decision.Store;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
@@ -13,24 +13,24 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /** Enforces a fixed share of each limit, for nodes that split their limits without a shared store. */
-public final class ScaledStore implements Store {
-    private final Store store;
+public final class ScaledStore implements LocalStore {
+    private final LocalStore store;
     private final double share;
 
-    public ScaledStore(Store store, double share) {
+    public ScaledStore(LocalStore store, double share) {
         this.store = store;
         this.share = share;
     }
 
     @Override
-    public CompletableFuture<Result> decide(List<Charge> charges, Mode mode) {
+    public Decision decideNow(List<Charge> charges, Mode mode) {
         List<Charge> scaled = new ArrayList<>(charges.size());
         for (Charge charge : charges) {
             List<Limit> limits = new ArrayList<>(charge.limits().size());
             charge.limits().forEach(limit -> limits.add(limit.scaled(share)));
             scaled.add(charge.withLimits(limits));
         }
-        return store.decide(scaled, mode);
+        return store.decideNow(scaled, mode);
     }
 
     @Override

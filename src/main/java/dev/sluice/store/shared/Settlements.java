@@ -8,14 +8,17 @@ import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.store.fallback.Backlog;
+import dev.sluice.store.fallback.Fallback;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.time.Micros;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.stream.Stream;
 
 /** Corrects each charge where it is now, in the backlog or in the shared store. If neither can take that yet, it waits. */
 final class Settlements {
@@ -36,15 +39,17 @@ final class Settlements {
 
     private final BlockingQueue<Settlement> waiting = new LinkedBlockingQueue<>(MAX_WAITING);
     private final SharedCounters counters;
-    private final Backlog backlog;
+    private final Fallback fallback;
+    private final OutageSlots outageSlots;
     private final RefusalCache refusals;
     private final Runnable onWork;
     private volatile long storeAheadMicros;
 
     /** {@code onWork} hears whenever there is something new to write back. */
-    Settlements(SharedCounters counters, Backlog backlog, RefusalCache refusals, Runnable onWork) {
+    Settlements(SharedCounters counters, Fallback fallback, RefusalCache refusals, Runnable onWork) {
         this.counters = counters;
-        this.backlog = backlog;
+        this.fallback = fallback;
+        this.outageSlots = new OutageSlots(counters, fallback);
         this.refusals = refusals;
         this.onWork = onWork;
     }
@@ -54,9 +59,66 @@ final class Settlements {
         storeAheadMicros = micros;
     }
 
+    /** Notes a charge of an admitted request. If it is a slot that this node gave out by itself, the store must learn of it. */
+    void onAdmitted(Receipt receipt) {
+        if (receipt.charge().isSlot() && isLocal(receipt)) {
+            outageSlots.add(receipt.charge());
+        }
+    }
+
+    /** Releases a slot that the store may or may not have taken. Any other charge stays, which errs on the safe side. */
+    void abandon(Charge charge) {
+        if (charge.isSlot()) {
+            putOff(byIdAlone(charge), 0);
+        }
+    }
+
+    private static Receipt byIdAlone(Charge slot) {
+        return new Receipt(slot.withoutRequest(), readingsOfItself(slot), null);
+    }
+
+    private static boolean isLocal(Receipt receipt) {
+        return receipt.stamp() != null && receipt.stamp().local();
+    }
+
+    /** See {@link Store#settle}. */
     CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
+        Charge charge = receipt.charge();
+        boolean heldHere = charge.holdId() != 0 && isLocal(receipt);
+        if (heldHere && !fallback.closeHold(charge)) {
+            return completedFuture(false);
+        }
+        fallback.settle(receipt, cost);
+        if (!heldHere) {
+            return correct(receipt, cost);
+        } else if (charge.isSlot()) {
+            return outageSlots.remove(charge)
+                    ? correct(byIdAlone(charge), 0).thenApply(found -> true)
+                    : completedFuture(true);
+        }
+        return cost == charge.cost() ? completedFuture(true) : correct(receipt.withCharge(charge.withHold(0)), cost);
+    }
+
+    /** See {@link Store#settleAtOnce}. */
+    CompletableFuture<Optional<Boolean>> settleAtOnce(Receipt receipt, long cost) {
+        if (isLocal(receipt)) {
+            return settle(receipt, cost).thenApply(Optional::of);
+        }
+        return StoreUnavailableException.orElse(
+                send(receipt, cost).thenApply(settled -> {
+                    if (settled) {
+                        fallback.settle(receipt, cost);
+                        refusals.forget(
+                                receipt.charge().spec(), receipt.charge().key());
+                    }
+                    return Optional.of(settled);
+                }),
+                Optional.empty());
+    }
+
+    private CompletableFuture<Boolean> correct(Receipt receipt, long cost) {
         Backlog.Settled locally =
-                requireNonNull(receipt.stamp()).local() ? backlog.settle(receipt, cost) : Backlog.Settled.NOT_HERE;
+                isLocal(receipt) ? fallback.backlog().settle(receipt, cost) : Backlog.Settled.NOT_HERE;
         if (locally == Backlog.Settled.YES) {
             onWork.run();
             return completedFuture(true);
@@ -66,7 +128,9 @@ final class Settlements {
         }
         CompletableFuture<Boolean> settled = send(receipt, cost).whenComplete((changed, failure) -> {
             refusals.forget(receipt.charge().spec(), receipt.charge().key());
-            if (StoreUnavailableException.leftUnsent(failure)) {
+            if (receipt.charge().holdId() == 0
+                    ? StoreUnavailableException.leftUnsent(failure)
+                    : StoreUnavailableException.mayPass(failure)) {
                 putOff(receipt, cost);
             }
         });
@@ -74,14 +138,14 @@ final class Settlements {
     }
 
     private void putOff(Receipt receipt, long cost) {
-        if (!waiting.offer(new Settlement(receipt, cost))) {
+        if (!waiting.offer(new Settlement(receipt.withCharge(receipt.charge().withoutRequest()), cost))) {
             LOG.warn(() -> "Too many settlements are waiting for the store, so some charges will stay as they are");
         }
         onWork.run();
     }
 
     private CompletableFuture<Boolean> send(Receipt receipt, long cost) {
-        if (!requireNonNull(receipt.stamp()).local()) {
+        if (!isLocal(receipt)) {
             return counters.settle(receipt, cost);
         } else if (receipt.charge().spec().algorithm() == Algorithm.FIXED_WINDOW) {
             return counters.settle(inStoreTime(receipt, 0), cost);
@@ -102,22 +166,25 @@ final class Settlements {
                 Backlog.writtenAt(charge.spec(), stamp.fromMicros()) + ahead - slackMicros,
                 stamp.untilMicros() + ahead + slackMicros,
                 false);
-        // The readings were of this node's share, so all that is known of each limit is that this charge was in it.
-        return new Receipt(
-                charge,
-                charge.limits().stream()
-                        .map(limit -> new Reading(limit, limit.burst() - charge.cost(), 0, 0))
-                        .toList(),
-                around);
+        return new Receipt(charge, readingsOfItself(charge), around);
+    }
+
+    /** Without readings from the store, all that is known of each limit is that this charge was in it. */
+    private static List<Reading> readingsOfItself(Charge charge) {
+        return charge.limits().stream()
+                .map(limit -> new Reading(limit, limit.burst() - charge.cost(), 0, 0))
+                .toList();
     }
 
     /** Tries the oldest of those that wait. The future does not fail for an outage. */
     CompletableFuture<Void> retry(int most) {
         List<Settlement> due = new ArrayList<>();
         waiting.drainTo(due, most);
-        if (!waiting.isEmpty()) {
+        if (!waiting.isEmpty() || !outageSlots.isEmpty()) {
             onWork.run();
         }
-        return Futures.all(due.stream().map(settlement -> settle(settlement.receipt(), settlement.cost())));
+        return Futures.all(Stream.concat(
+                due.stream().map(settlement -> correct(settlement.receipt(), settlement.cost())),
+                Stream.of(outageSlots.write(most))));
     }
 }

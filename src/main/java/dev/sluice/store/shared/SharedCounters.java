@@ -1,8 +1,8 @@
 package dev.sluice.store.shared;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.decision.Result;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
@@ -23,7 +23,7 @@ public interface SharedCounters {
     CompletableFuture<Boolean> settle(Receipt receipt, long cost);
 
     /** Takes back every charge of a result. */
-    default CompletableFuture<Void> cancel(Result result) {
+    default CompletableFuture<Void> cancel(Decision result) {
         return Futures.all(result.receipts().stream().map(receipt -> settle(receipt, 0)));
     }
 

@@ -3,8 +3,8 @@ package dev.sluice.store.shared;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.decision.Result;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.CounterKey;
@@ -32,14 +32,21 @@ public final class SharedStore implements Store {
     }
 
     @Override
-    public CompletableFuture<Result> decide(List<Charge> charges, Mode mode) {
-        Result refusal = mode.canRefuse() ? refusals.find(charges) : null;
+    public CompletableFuture<Decision> decide(List<Charge> asked, Mode mode) {
+        // Every slot gets an id, so that it can be released even if a call about it is lost.
+        List<Charge> charges = mode.charges() && Charge.any(asked, Charge::isSlot)
+                ? asked.stream()
+                        .map(charge -> charge.isSlot() && charge.holdId() == 0 ? charge.held() : charge)
+                        .toList()
+                : asked;
+        Decision refusal = mode.canRefuse() ? refusals.find(charges) : null;
         if (refusal != null) {
             return completedFuture(refusal);
         }
-        Result overShare = mode.canRefuse() ? fallback.refusalWhileRecovering(charges) : null;
-        Transaction transaction = new Transaction(charges, counters, overShare == null ? mode : Mode.PEEK, fallback);
-        Consumer<Result> cache = refusals.prepare(charges);
+        Decision overShare = mode.canRefuse() ? fallback.refusalWhileRecovering(charges) : null;
+        Transaction transaction = new Transaction(
+                charges, counters, overShare == null ? mode : Mode.PEEK, fallback, writeBack.settlements());
+        Consumer<Decision> cache = refusals.prepare(charges);
         return transaction.run().thenApply(result -> {
             if (transaction.fellBack()) {
                 writeBack.wake();
@@ -48,11 +55,10 @@ public final class SharedStore implements Store {
                 charges.forEach(charge -> refusals.forget(charge.spec(), charge.key()));
             } else if (result.verdict() == Verdict.REFUSED
                     && transaction.isWorthCaching()
-                    && charges.stream()
-                            .noneMatch(charge -> charge.spec().sharing().slots())) {
+                    && !Charge.any(charges, Charge::isSlot)) {
                 cache.accept(result);
             }
-            return overShare != null && result.admitted()
+            return overShare != null && result.allowed()
                     ? overShare.madeLocally()
                     : transaction.fellBack() ? result.madeLocally() : result;
         });
@@ -60,14 +66,12 @@ public final class SharedStore implements Store {
 
     @Override
     public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
-        fallback.settle(receipt, cost);
         return writeBack.settlements().settle(receipt, cost);
     }
 
     @Override
     public CompletableFuture<Optional<Boolean>> settleAtOnce(Receipt receipt, long cost) {
-        return StoreUnavailableException.orElse(
-                counters.settle(receipt, cost).thenApply(Optional::of), Optional.empty());
+        return writeBack.settlements().settleAtOnce(receipt, cost);
     }
 
     @Override

@@ -43,6 +43,11 @@ public final class StoreUnavailableException extends RuntimeException {
                 && !outage.mayHaveRun;
     }
 
+    /** Whether the failure is an outage that a later call may not meet. */
+    static boolean mayPass(@Nullable Throwable failure) {
+        return failure != null && Futures.cause(failure) instanceof StoreUnavailableException outage && !outage.damage;
+    }
+
     public static boolean isCauseOf(@Nullable Throwable failure) {
         return failure != null && Futures.cause(failure) instanceof StoreUnavailableException;
     }

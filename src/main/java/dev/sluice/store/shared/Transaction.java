@@ -4,8 +4,8 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.decision.Result;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.fallback.Fallback;
@@ -25,20 +25,22 @@ import org.jspecify.annotations.Nullable;
  * decides the charges of every participant that met an outage.
  */
 final class Transaction {
-    private record Charged(Participant participant, Result result) {}
+    private record Charged(Participant participant, Decision result) {}
 
     private final List<Charge> charges;
     private final SharedCounters counters;
     private final Deque<Participant> participants;
     private final Mode mode;
     private final Fallback fallback;
+    private final Settlements settlements;
     private final Receipt[] receipts;
     private final List<Charged> charged = new ArrayList<>(2);
     private final List<Charge> stranded = new ArrayList<>(0);
-    private Result outcome = Result.UNLIMITED;
+    private Decision outcome = Decision.UNLIMITED;
     private boolean remote;
 
-    Transaction(List<Charge> charges, SharedCounters counters, Mode mode, Fallback fallback) {
+    Transaction(List<Charge> charges, SharedCounters counters, Mode mode, Fallback fallback, Settlements settlements) {
+        this.settlements = settlements;
         this.charges = charges;
         this.counters = counters;
         this.participants = new ArrayDeque<>(counters.participants(charges, mode));
@@ -47,8 +49,8 @@ final class Transaction {
         this.receipts = new Receipt[charges.size()];
     }
 
-    CompletableFuture<Result> run() {
-        CompletableFuture<Result> result = askTheRest();
+    CompletableFuture<Decision> run() {
+        CompletableFuture<Decision> result = askTheRest();
         // A lone participant that fails has charged nothing, and nobody has charged before it.
         return charges.size() == 1
                 ? result
@@ -65,7 +67,7 @@ final class Transaction {
         return remote && !fellBack();
     }
 
-    private CompletableFuture<Result> askTheRest() {
+    private CompletableFuture<Decision> askTheRest() {
         if (participants.isEmpty()) {
             return finish();
         }
@@ -76,9 +78,9 @@ final class Transaction {
                 .thenCompose(Transaction::askTheRest);
     }
 
-    private Transaction onAnswer(Participant participant, Result result, @Nullable Throwable failure) {
+    private Transaction onAnswer(Participant participant, Decision result, @Nullable Throwable failure) {
         if (failure == null) {
-            if (result.admitted() && currentMode().charges()) {
+            if (result.allowed() && currentMode().charges()) {
                 charged.add(new Charged(participant, result));
             }
             note(participant.charges(), result);
@@ -87,6 +89,9 @@ final class Transaction {
             participant.charges().forEach(charge -> participants.addAll(counters.participants(List.of(charge), mode)));
         } else if (StoreUnavailableException.isCauseOf(failure)) {
             stranded.addAll(participant.charges());
+            if (currentMode().charges() && !StoreUnavailableException.leftUnsent(failure)) {
+                participant.charges().forEach(settlements::abandon);
+            }
         } else {
             throw new CompletionException(Futures.cause(failure));
         }
@@ -94,12 +99,12 @@ final class Transaction {
     }
 
     private Mode currentMode() {
-        return outcome.admitted() ? mode : Mode.PEEK;
+        return outcome.allowed() ? mode : Mode.PEEK;
     }
 
     /** A refusal outranks an admission, and a fault outranks both. */
-    private void note(List<Charge> asked, Result result) {
-        if (result.failed() || outcome.admitted()) {
+    private void note(List<Charge> asked, Decision result) {
+        if (result.failed() || outcome.allowed()) {
             outcome = result;
         }
         for (int i = 0; i < result.receipts().size(); i++) {
@@ -108,18 +113,21 @@ final class Transaction {
         }
     }
 
-    private CompletableFuture<Result> finish() {
+    private CompletableFuture<Decision> finish() {
         if (fellBack()) {
             note(stranded, fallback.decide(stranded, currentMode()));
         }
-        if (outcome.admitted()) {
+        if (outcome.allowed()) {
             charged.forEach(each -> each.participant().commit());
-            return completedFuture(observed(new Result(Verdict.ADMITTED, List.of(receipts))));
+            for (int i = 0; fellBack() && i < receipts.length; i++) {
+                settlements.onAdmitted(receipts[i]);
+            }
+            return completedFuture(observed(new Decision(Verdict.ADMITTED, List.of(receipts))));
         }
         return rollBack().thenApply(done -> outcome.failed() ? outcome : observed(refusal()));
     }
 
-    private Result observed(Result result) {
+    private Decision observed(Decision result) {
         for (int i = 0; i < receipts.length; i++) {
             if (!stranded.contains(charges.get(i))) {
                 fallback.observe(result.receipts().get(i));
@@ -128,16 +136,20 @@ final class Transaction {
         return result;
     }
 
-    /** A roll-back that meets an outage leaves its charge standing, which errs on the safe side. */
+    /** A roll-back that meets an outage leaves its charge standing, which errs on the safe side. A slot is released later. */
     private CompletableFuture<?> rollBack() {
         List<Charged> undone = List.copyOf(charged);
         charged.clear();
-        return StoreUnavailableException.tolerate(
-                Futures.all(undone.stream().map(each -> each.participant().rollBack(each.result()))));
+        return StoreUnavailableException.tolerate(Futures.all(undone.stream()
+                .map(each -> each.participant().rollBack(each.result()).whenComplete((done, failure) -> {
+                    if (failure != null) {
+                        each.participant().charges().forEach(settlements::abandon);
+                    }
+                }))));
     }
 
-    private Result refusal() {
-        return new Result(
+    private Decision refusal() {
+        return new Decision(
                 Verdict.REFUSED, Stream.of(receipts).map(Receipt::takenBack).toList());
     }
 }

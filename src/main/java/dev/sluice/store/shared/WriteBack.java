@@ -51,7 +51,7 @@ final class WriteBack {
     WriteBack(SharedCounters counters, Fallback fallback, RefusalCache refusals, Clock clock) {
         this.counters = counters;
         this.fallback = fallback;
-        this.settlements = new Settlements(counters, fallback.backlog(), refusals, this::wake);
+        this.settlements = new Settlements(counters, fallback, refusals, this::wake);
         this.clock = clock;
     }
 

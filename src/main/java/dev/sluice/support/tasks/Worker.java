@@ -35,6 +35,15 @@ public final class Worker implements Executor, AutoCloseable {
         var unused = after(0, task);
     }
 
+    /** Runs the task soon. Returns false if the worker has been stopped. */
+    public boolean offer(Runnable task) {
+        if (executor.isShutdown()) {
+            return false;
+        }
+        execute(task);
+        return true;
+    }
+
     public Future<?> after(long micros, Runnable task) {
         return executor.schedule(() -> run(task), micros, TimeUnit.MICROSECONDS);
     }

@@ -18,6 +18,11 @@ public interface Clock {
     /** Runs a short, non-blocking task once, after the delay. */
     Timer schedule(long delayMicros, Runnable task);
 
+    /** Runs a task on the thread of the timers as soon as it is free. Returns false, and runs nothing, if there is no such thread. */
+    default boolean handOver(Runnable task) {
+        return false;
+    }
+
     /** A task that has yet to run. */
     interface Timer {
         void cancel();

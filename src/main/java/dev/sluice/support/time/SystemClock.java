@@ -41,6 +41,11 @@ public final class SystemClock implements Clock, AutoCloseable {
     }
 
     @Override
+    public boolean handOver(Runnable task) {
+        return timers.offer(task);
+    }
+
+    @Override
     public void close() {
         timers.close();
     }

@@ -8,6 +8,7 @@ import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.limit.QuotaCalendar;
 import dev.sluice.rules.limit.Sharing;
 import dev.sluice.store.shared.SharedCounters;
+import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.time.Micros;
 import java.time.ZoneOffset;
 import java.util.List;
@@ -53,16 +54,23 @@ public final class Charges {
                 .withCalendar(new QuotaCalendar(ZoneOffset.UTC, day));
     }
 
-    public static Result decide(Store store, Mode mode, Charge... charges) {
+    public static Decision decide(Store store, Mode mode, Charge... charges) {
         return store.decide(List.of(charges), mode).join();
     }
 
     public static boolean admits(Store store, Charge... charges) {
-        return decide(store, Mode.CONSUME, charges).admitted();
+        return decide(store, Mode.CONSUME, charges).allowed();
+    }
+
+    /** Corrects each charge of a decision to this cost. */
+    public static CompletableFuture<Void> settle(Store store, Decision decision, long cost) {
+        return Futures.all(decision.charged().stream()
+                .filter(receipt -> receipt.charge().cost() != cost)
+                .map(receipt -> store.settle(receipt, cost)));
     }
 
     /** The reading of the first limit of the first charge. */
-    public static Reading reading(Result result) {
+    public static Reading reading(Decision result) {
         return result.receipts().get(0).readings().get(0);
     }
 
@@ -74,7 +82,7 @@ public final class Charges {
     public static Store storeOf(SharedCounters counters, Runnable beforeEachCall) {
         return new Store() {
             @Override
-            public CompletableFuture<Result> decide(List<Charge> charges, Mode mode) {
+            public CompletableFuture<Decision> decide(List<Charge> charges, Mode mode) {
                 beforeEachCall.run();
                 return counters.participants(charges, mode).get(0).decide(mode);
             }

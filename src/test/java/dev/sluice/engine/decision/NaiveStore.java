@@ -35,7 +35,7 @@ public final class NaiveStore implements Store {
     }
 
     @Override
-    public CompletableFuture<Result> decide(List<Charge> charges, Mode mode) {
+    public CompletableFuture<Decision> decide(List<Charge> charges, Mode mode) {
         long now = clock.nowMicros();
         boolean refused = mode.canRefuse()
                 && charges.stream()
@@ -55,7 +55,7 @@ public final class NaiveStore implements Store {
             }
             receipts.add(new Receipt(charge, readings, !refused && mode.charges() ? Receipt.Stamp.at(now) : null));
         }
-        return completedFuture(new Result(refused ? Verdict.REFUSED : Verdict.ADMITTED, receipts));
+        return completedFuture(new Decision(refused ? Verdict.REFUSED : Verdict.ADMITTED, receipts));
     }
 
     /** Rewrites history, as if the charge had had this cost from the start. That is only true of windows. */

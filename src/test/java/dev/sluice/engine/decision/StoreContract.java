@@ -13,6 +13,7 @@ import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.limit.QuotaCalendar;
+import dev.sluice.rules.limit.Sharing;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.support.time.ManualClock;
 import dev.sluice.support.time.Micros;
@@ -52,8 +53,8 @@ public abstract class StoreContract {
         store = newStore(clock);
     }
 
-    private Result decide(Mode mode, CounterSpec spec, long cost, Limit... limits) {
-        Result result = Charges.decide(store, mode, Charges.charge(spec, "ana", List.of(limits), cost));
+    private Decision decide(Mode mode, CounterSpec spec, long cost, Limit... limits) {
+        Decision result = Charges.decide(store, mode, Charges.charge(spec, "ana", List.of(limits), cost));
         assertThat(result.verdict()).isEqualTo(result.waitMicros() == 0 ? Verdict.ADMITTED : Verdict.REFUSED);
         return result;
     }
@@ -114,9 +115,9 @@ public abstract class StoreContract {
                 .filter(i -> admits(store, sliding("all", "", shared), sliding("own", "ana", THREE_IN_TEN)))
                 .count();
         assertThat(admitted).isEqualTo(3);
-        Result next =
+        Decision next =
                 Charges.decide(store, Mode.CONSUME, sliding("all", "", shared), sliding("own", "ben", THREE_IN_TEN));
-        assertThat(next.admitted()).isTrue();
+        assertThat(next.allowed()).isTrue();
         assertThat(Charges.reading(next).remaining()).isEqualTo(1);
     }
 
@@ -177,7 +178,7 @@ public abstract class StoreContract {
                 .mapToObj(i -> Charges.charge(spec, "ana", List.of(limit), 1))
                 .map(charge -> store.decide(List.of(charge), Mode.CONSUME)
                         .thenApply(result ->
-                                result.admitted() ? Charges.reading(result).remaining() : -1))
+                                result.allowed() ? Charges.reading(result).remaining() : -1))
                 .toList()
                 .stream()
                 .map(CompletableFuture::join)
@@ -197,7 +198,7 @@ public abstract class StoreContract {
             long cost = i > 1_500 && i % 50 == 0 ? 7 : 1;
             Mode mode = i % 97 == 0 ? Mode.REFUND : Mode.CONSUME;
             CounterSpec spec = spec("r", Algorithm.SLIDING_WINDOW, limit);
-            Result expected = Charges.decide(model, mode, Charges.charge(spec, "ana", List.of(limit), cost));
+            Decision expected = Charges.decide(model, mode, Charges.charge(spec, "ana", List.of(limit), cost));
             assertThat(ask(mode, spec, cost, limit)).isEqualTo(Charges.reading(expected));
         }
     }
@@ -212,10 +213,11 @@ public abstract class StoreContract {
         for (int burst = 0; burst < 600; burst++) {
             clock.advance(random.nextLong(burst % 100 == 99 ? 9 * SECOND : SECOND / 2));
             Charge charge = Charges.charge(spec, "ana", limits, 1);
-            List<CompletableFuture<Result>> answers = Stream.generate(() -> store.decide(List.of(charge), Mode.CONSUME))
+            List<CompletableFuture<Decision>> answers = Stream.generate(
+                            () -> store.decide(List.of(charge), Mode.CONSUME))
                     .limit(random.nextInt(1, 50))
                     .toList();
-            for (CompletableFuture<Result> actual : answers) {
+            for (CompletableFuture<Decision> actual : answers) {
                 assertThat(actual.join()).isEqualTo(Charges.decide(model, Mode.CONSUME, charge));
             }
         }
@@ -224,10 +226,10 @@ public abstract class StoreContract {
     @Test
     void aPermitCancelsItsOwnChargeNotALaterOne() {
         CounterSpec log = spec("r", Algorithm.SLIDING_WINDOW, THREE_IN_TEN);
-        Permit first = decide(Mode.CONSUME, log, 1, THREE_IN_TEN).permit();
+        Decision first = decide(Mode.CONSUME, log, 1, THREE_IN_TEN);
         clock.advance(4 * SECOND);
         decide(Mode.CONSUME, log, 1, THREE_IN_TEN);
-        first.cancel(store).join();
+        Charges.settle(store, first, 0).join();
         assertThat(ask(Mode.PEEK, log, 1, THREE_IN_TEN)).isEqualTo(new Reading(THREE_IN_TEN, 2, 10 * SECOND, 0));
     }
 
@@ -236,9 +238,9 @@ public abstract class StoreContract {
     void aPermitSettlesItsCostUpOrDown(Algorithm algorithm) {
         Limit limit = limit(1_000, 3);
         CounterSpec spec = spec("r", algorithm, limit);
-        decide(Mode.CONSUME, spec, 900, limit).permit().settle(store, 100).join();
+        Charges.settle(store, decide(Mode.CONSUME, spec, 900, limit), 100).join();
         assertThat(ask(Mode.PEEK, spec, 0, limit).available()).isEqualTo(900);
-        decide(Mode.CONSUME, spec, 0, limit).permit().settle(store, 1_000).join();
+        Charges.settle(store, decide(Mode.CONSUME, spec, 0, limit), 1_000).join();
         assertThat(ask(Mode.PEEK, spec, 0, limit).available()).isEqualTo(-100);
     }
 
@@ -247,19 +249,18 @@ public abstract class StoreContract {
     void aLateSettlementLeavesTheNextWindowsChargesAlone(Algorithm algorithm) {
         Limit limit = limit(1_000, 3);
         CounterSpec spec = spec("r", algorithm, limit);
-        Permit early = decide(Mode.CONSUME, spec, 900, limit).permit();
+        Decision early = decide(Mode.CONSUME, spec, 900, limit);
         clock.advance(3 * SECOND);
-        assertThat(decide(Mode.CONSUME, spec, 1_000, limit).admitted()).isTrue();
-        early.settle(store, 100).join();
+        assertThat(decide(Mode.CONSUME, spec, 1_000, limit).allowed()).isTrue();
+        Charges.settle(store, early, 100).join();
         assertThat(ask(Mode.PEEK, spec, 0, limit).available()).isZero();
     }
 
     @Test
     void aRefusalAndAPeekHaveNothingToCancel() {
         CounterSpec log = spec("r", Algorithm.SLIDING_WINDOW, THREE_IN_TEN);
-        assertThat(decide(Mode.PEEK, log, 1, THREE_IN_TEN).permit().receipts()).isEmpty();
-        assertThat(decide(Mode.CONSUME, log, 4, THREE_IN_TEN).permit().receipts())
-                .isEmpty();
+        assertThat(decide(Mode.PEEK, log, 1, THREE_IN_TEN).charged()).isEmpty();
+        assertThat(decide(Mode.CONSUME, log, 4, THREE_IN_TEN).charged()).isEmpty();
     }
 
     @ParameterizedTest
@@ -269,19 +270,107 @@ public abstract class StoreContract {
         Store model = new NaiveStore(clock);
         SplittableRandom random = new SplittableRandom(3);
         CounterSpec spec = spec("r", Algorithm.SLIDING_WINDOW, limit);
-        List<List<Permit>> open = new ArrayList<>();
+        List<List<Decision>> open = new ArrayList<>();
         for (int i = 0; i < 1_500; i++) {
             clock.advance(random.nextInt(3) * random.nextLong(30_000));
             Charge charge = Charges.charge(spec, "ana", List.of(limit), random.nextInt(greatestCost) + 1L);
-            Result actual = Charges.decide(store, Mode.CONSUME, charge);
-            Result expected = Charges.decide(model, Mode.CONSUME, charge);
+            Decision actual = Charges.decide(store, Mode.CONSUME, charge);
+            Decision expected = Charges.decide(model, Mode.CONSUME, charge);
             assertThat(actual).isEqualTo(expected);
-            open.add(List.of(actual.permit(), expected.permit()));
+            open.add(List.of(actual, expected));
             if (i > 100 && random.nextInt(3) > 0) {
-                List<Permit> twins = open.remove(random.nextInt(open.size()));
+                List<Decision> twins = open.remove(random.nextInt(open.size()));
                 long cost = random.nextInt(greatestCost);
-                twins.get(0).settle(store, cost).join();
-                twins.get(1).settle(model, cost).join();
+                Charges.settle(store, twins.get(0), cost).join();
+                Charges.settle(model, twins.get(1), cost).join();
+            }
+        }
+    }
+
+    private Receipt hold(CounterSpec spec, Limit limit, long cost) {
+        return Charges.decide(
+                        store,
+                        Mode.CONSUME,
+                        Charges.charge(spec, "ana", List.of(limit), cost).held())
+                .receipts()
+                .get(0);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aRepeatedSettlementOfAHoldChangesNothing(Algorithm algorithm) {
+        Limit limit = limit(100, 10);
+        CounterSpec spec = spec("r", algorithm, limit);
+        Receipt lowered = hold(spec, limit, 10);
+        Receipt kept = hold(spec, limit, 10);
+        Receipt raised = hold(spec, limit, 0);
+
+        for (boolean first : List.of(true, false)) {
+            assertThat(store.settle(lowered, 4).join()).isEqualTo(first);
+            assertThat(store.settle(kept, first ? 10 : 0).join()).isEqualTo(first);
+            assertThat(store.settle(raised, 30).join()).isEqualTo(first);
+            assertThat(ask(Mode.PEEK, spec, 0, limit).used()).isEqualTo(44);
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aLateSettlementOfAHoldLeavesLaterChargesAlone(Algorithm algorithm) {
+        Limit limit = limit(100, 10);
+        CounterSpec spec = spec("r", algorithm, limit);
+        Receipt late = hold(spec, limit, 60);
+        clock.advance(10 * SECOND);
+        hold(spec, limit, 100);
+
+        store.settle(late, 0).join();
+
+        assertThat(ask(Mode.PEEK, spec, 0, limit).used()).isEqualTo(100);
+    }
+
+    @Test
+    void aSlotWhoseReleaseIsLostFreesItselfAndOneThatWasNeverTakenFreesNoOther() {
+        Limit two = limit(2, 10);
+        CounterSpec slots = spec(
+                "r",
+                Algorithm.SLIDING_WINDOW,
+                new Sharing(Sharing.Sync.EXACT, 0, Sharing.OnFailure.LOCAL, false, true),
+                two);
+        Receipt lost = hold(slots, two, 1);
+
+        assertThat(store.settle(lost.withCharge(lost.charge().held()), 0).join())
+                .isFalse();
+        assertThat(ask(Mode.PEEK, slots, 1, two).used()).isEqualTo(1);
+
+        clock.advance(10 * SECOND);
+        hold(slots, two, 1);
+        assertThat(store.settle(lost, 0).join()).isFalse();
+        assertThat(ask(Mode.PEEK, slots, 1, two).used()).isEqualTo(1);
+    }
+
+    /** The log is long enough to change its form. It turns over many times, under two windows, with refunds in between. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aLongLogStaysExactWhileOldChargesAreCorrected(boolean held) {
+        List<Limit> limits = List.of(limit(400, 3), limit(1_200, 10));
+        CounterSpec spec = spec("r", Algorithm.SLIDING_WINDOW, limits.get(0), limits.get(1));
+        Store model = new NaiveStore(clock);
+        SplittableRandom random = new SplittableRandom(4);
+        List<List<Receipt>> open = new ArrayList<>();
+        for (int i = 0; i < 3_000; i++) {
+            clock.advance(i % 1_400 == 1_399 ? 9 * SECOND : random.nextInt(3) * random.nextLong(25_000));
+            Charge charge = Charges.charge(spec, "ana", limits, random.nextInt(i % 100 == 0 ? 300 : 5));
+            Mode mode = i > 2_500 && i % 20 == 0 ? Mode.REFUND : Mode.CONSUME;
+            Decision actual = Charges.decide(store, mode, held ? charge.held() : charge);
+            Decision expected = Charges.decide(model, mode, charge);
+            assertThat(actual.readings()).as("step %d", i).isEqualTo(expected.readings());
+            if (actual.allowed() && mode.charges()) {
+                open.add(List.of(actual.receipts().get(0), expected.receipts().get(0)));
+            }
+            if (i < 2_500 && open.size() > 250) {
+                List<Receipt> twins = open.remove(random.nextInt(open.size()));
+                long cost = i > 1_500 ? 0 : random.nextInt(8);
+                store.settle(twins.get(0), cost).join();
+                model.settle(twins.get(1), cost).join();
             }
         }
     }
@@ -300,7 +389,7 @@ public abstract class StoreContract {
             .map(ZoneId::of)
             .toList();
 
-    private Result decide(Mode mode, Limit limit, QuotaCalendar calendar) {
+    private Decision decide(Mode mode, Limit limit, QuotaCalendar calendar) {
         CounterSpec spec = spec("r", Algorithm.FIXED_WINDOW, limit);
         return Charges.decide(
                 store, mode, Charges.charge(spec, "ana", List.of(limit), 1).withCalendar(calendar));
@@ -345,8 +434,8 @@ public abstract class StoreContract {
                             Micros.of(change.getInstant()) - random.nextLong(window)));
                 }
                 long reset = nextReset(window, calendar, clock.nowMicros());
-                Result first = decide(Mode.CONSUME, limit, calendar);
-                assertThat(first.admitted())
+                Decision first = decide(Mode.CONSUME, limit, calendar);
+                assertThat(first.allowed())
                         .as("%s, period %d", calendar, period)
                         .isTrue();
                 assertThat(clock.nowMicros() + Charges.reading(first).resetMicros())
@@ -362,10 +451,11 @@ public abstract class StoreContract {
     @Test
     void anHourFollowsAHalfHourZoneAndAPlainWeekStartsOnMonday() {
         clock.advanceTo(Micros.of(Instant.parse("2027-01-21T10:00:00Z")));
-        Result hour = decide(Mode.CONSUME, new Limit(1, Micros.HOUR), new QuotaCalendar(ZoneId.of("Asia/Kolkata"), 1));
+        Decision hour =
+                decide(Mode.CONSUME, new Limit(1, Micros.HOUR), new QuotaCalendar(ZoneId.of("Asia/Kolkata"), 1));
         assertThat(Charges.reading(hour).resetMicros()).isEqualTo(30 * Micros.MINUTE);
         clock.advanceTo(Micros.of(Instant.parse("2027-02-04T00:00:00Z")));
-        Result week = decide(Mode.CONSUME, new Limit(1, Limit.WEEK), QuotaCalendar.DEFAULT);
+        Decision week = decide(Mode.CONSUME, new Limit(1, Limit.WEEK), QuotaCalendar.DEFAULT);
         assertThat(Charges.reading(week).resetMicros()).isEqualTo(4 * Micros.DAY);
     }
 
@@ -409,7 +499,7 @@ public abstract class StoreContract {
         QuotaCalendar calendar = any.get();
         int admitted = 0;
         for (; clock.nowMicros() < Charges.START + 40 * window; admitted++) {
-            assertThat(decide(Mode.CONSUME, limit, calendar).admitted()).isTrue();
+            assertThat(decide(Mode.CONSUME, limit, calendar).allowed()).isTrue();
             long ownReset = calendar.period(window, clock.nowMicros()).endMicros();
             long soonest = Micros.NEVER;
             for (int tries = 0; tries < 8; tries++) {

@@ -100,12 +100,12 @@ public final class Timeline {
             if (charges.isEmpty()) {
                 continue;
             }
-            Result result = actual.decide(charges, mode).join();
-            Result twin = expected.decide(charges, mode).join();
+            Decision result = actual.decide(charges, mode).join();
+            Decision twin = expected.decide(charges, mode).join();
             assertThat(describe(result))
                     .as("step %d, %s at %d", step, mode, clock.nowMicros())
                     .isEqualTo(describe(twin));
-            for (int i = 0; settles && result.admitted() && mode.charges() && i < charges.size(); i++) {
+            for (int i = 0; settles && result.allowed() && mode.charges() && i < charges.size(); i++) {
                 if (bucketTiers || charges.get(i).spec().algorithm() != Algorithm.TOKEN_BUCKET) {
                     unsettled.add(
                             List.of(result.receipts().get(i), twin.receipts().get(i)));
@@ -125,7 +125,7 @@ public final class Timeline {
         return Charges.charge(rule.spec(), random.nextInt(5) == 0 ? "ben" : "ana", limits, cost);
     }
 
-    private static String describe(Result result) {
+    private static String describe(Decision result) {
         StringBuilder answer = new StringBuilder().append(result.verdict());
         for (Receipt receipt : result.receipts()) {
             for (Reading reading : receipt.readings()) {

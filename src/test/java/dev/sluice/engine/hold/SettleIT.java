@@ -85,4 +85,20 @@ class SettleIT {
                     .contains("\"a\";q=1;qu=\"concurrent-requests\"");
         }
     }
+
+    @Test
+    void permitsThatNobodySettlesLeaveRoomForOtherRules() {
+        String rules =
+                "rules: [{name: a, match: {api: a}, per: global, cost: reported, limits: 1000/s}, {name: b, match: {api: b}, limits: 1/s}]";
+        try (Node node = new Node(Node.rules(rules), "sluice.max-memory=1M").ready();
+                Wire wire = new Wire(node.port())) {
+            String body = "{\"api\": \"a\"}";
+            String check = Wire.request("POST", "/v1/check", "Content-Length: " + body.length()) + body;
+            IntStream.range(0, 8_000).forEach(i -> wire.send(check).read());
+
+            assertThat(Wire.post(node.port(), "/v1/check", "{\"api\": \"b\", \"client\": \"ana\"}")
+                            .status())
+                    .isEqualTo(200);
+        }
+    }
 }

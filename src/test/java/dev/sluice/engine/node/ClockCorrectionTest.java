@@ -3,7 +3,7 @@ package dev.sluice.engine.node;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.engine.Limiter;
-import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.rules.request.Request;
 import dev.sluice.store.disk.StateDirectory;

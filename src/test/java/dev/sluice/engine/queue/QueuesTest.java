@@ -7,11 +7,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.Admissions;
 import dev.sluice.engine.Limiter;
-import dev.sluice.engine.batch.Decision;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Charges;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.decision.Result;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.stats.Outcome;
 import dev.sluice.rules.RuleSet;
@@ -31,10 +30,13 @@ import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.ManualClock;
 import dev.sluice.support.time.Micros;
+import dev.sluice.support.time.SystemClock;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
@@ -66,19 +68,19 @@ class QueuesTest {
                 }
 
                 @Override
-                public CompletableFuture<Result> decide(Mode mode) {
+                public CompletableFuture<Decision> decide(Mode mode) {
                     if (storeIsDown || storeBug != null) {
                         return failedFuture(storeIsDown ? new StoreUnavailableException() : storeBug);
                     }
-                    CompletableFuture<Result> now = memory.decide(charges, mode);
-                    CompletableFuture<Result> later = new CompletableFuture<>();
+                    CompletableFuture<Decision> now = memory.decide(charges, mode);
+                    CompletableFuture<Decision> later = new CompletableFuture<>();
                     clock.schedule(storeDelay, () -> later.complete(now.join()));
                     return storeDelay == 0 ? now : later;
                 }
 
                 @Override
-                public CompletableFuture<?> rollBack(Result result) {
-                    return result.permit().cancel(memory);
+                public CompletableFuture<?> rollBack(Decision result) {
+                    return Charges.settle(memory, result, 0);
                 }
 
                 @Override
@@ -243,7 +245,7 @@ class QueuesTest {
         clock.advance(MILLI);
         limiter.decide(Request.builder().in(Mode.REFUND).build()).join();
         clock.advance(MILLI);
-        limiter.reset(limiter.claim("all", Request.EMPTY)).join();
+        limiter.reset(limiter.charge("all", Request.EMPTY)).join();
         clock.advance(MILLI);
         limiter.reload(RuleSetReader.parse("rules: [{name: all, per: global, limits: 2/10s}]"));
         assertThat(afterAMinute())
@@ -431,11 +433,31 @@ class QueuesTest {
 
     @Test
     void anErrorInOneSerialTaskDoesNotStopTheNext() {
-        SerialExecutor serial = new SerialExecutor();
+        SerialExecutor serial = new SerialExecutor(clock);
         serial.execute(() -> {
             throw new StackOverflowError();
         });
         serial.execute(() -> answers.add("ran"));
         assertThat(answers).containsExactly("ran");
+    }
+
+    @Test
+    void oneThreadDoesNotRunTheTasksOfOthersWithoutEnd() {
+        try (SystemClock real = new SystemClock()) {
+            SerialExecutor serial = new SerialExecutor(real);
+            Thread caller = Thread.currentThread();
+            CompletableFuture<Void> done = new CompletableFuture<>();
+            AtomicInteger runByCaller = new AtomicInteger();
+
+            serial.execute(() -> {
+                IntStream.range(0, 10_000)
+                        .forEach(i -> serial.execute(() ->
+                                runByCaller.addAndGet(Thread.currentThread().equals(caller) ? 1 : 0)));
+                serial.execute(() -> done.complete(null));
+            });
+
+            assertThat(done).succeedsWithin(Duration.ofSeconds(30));
+            assertThat(runByCaller).hasValueLessThan(100);
+        }
     }
 }

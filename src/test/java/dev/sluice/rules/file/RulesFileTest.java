@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.engine.Plans;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.Warning;
@@ -75,8 +76,8 @@ class RulesFileTest {
     void aFileMeansTheSameHoweverItIsSaved(byte[] saved) throws IOException {
         RuleSet rules = load(saved);
         assertThat(Stream.of("zoë", "007", "no", "1e3", "7", "false", "1000")
-                        .map(client -> rules.claim("búsqueda", Request.EMPTY.with("client", client))
-                                .charge()
+                        .map(client -> new Plans(rules)
+                                .charge("búsqueda", Request.EMPTY.with("client", client))
                                 .limits()
                                 .get(0)
                                 .count()))

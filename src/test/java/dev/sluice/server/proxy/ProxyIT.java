@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.Certificate;
 import dev.sluice.Child;
+import dev.sluice.Load;
 import dev.sluice.Node;
 import dev.sluice.Programs;
 import dev.sluice.RedisServer;
@@ -394,6 +395,27 @@ class ProxyIT {
             assertThat(node.child().output()).doesNotContain("ERROR");
         } finally {
             join(vertx.close());
+        }
+    }
+
+    @Test
+    void noSlotStaysTakenAfterRedisWasFrozen() {
+        String rules = Node.rules("rules: [{name: a, per: global, algorithm: in-flight, limits: 8}]");
+        try (RedisServer redis = new RedisServer().start();
+                Node node = proxy(rules, RedisServer.hosts(redis))) {
+            try (Load load = new Load()) {
+                IntStream.range(0, 16).forEach(client -> load.on(port, 1_000_000, 1, i -> "c" + client));
+                Child.eventually(() -> backend.requests.get() > 200);
+                for (int freeze = 0; freeze < 3; freeze++) {
+                    Child.eventually(() -> node.metric("sluice_store_fallback") == 0);
+                    double before = node.metric("sluice_store_fallback_decisions_total");
+                    redis.signal("STOP");
+                    Child.eventually(() -> node.metric("sluice_store_fallback_decisions_total") > before + 100);
+                    redis.signal("CONT");
+                }
+            }
+
+            Child.eventually(() -> node.metric("sluice_store_fallback") == 0 && node.remaining("{}") == 8);
         }
     }
 }

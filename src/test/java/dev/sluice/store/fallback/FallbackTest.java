@@ -80,7 +80,7 @@ class FallbackTest {
 
     private static long admitted(Fallback fallback, Charge charge) {
         return IntStream.range(0, 1_000)
-                .filter(i -> fallback.decide(List.of(charge), Mode.CONSUME).admitted())
+                .filter(i -> fallback.decide(List.of(charge), Mode.CONSUME).allowed())
                 .count();
     }
 

@@ -59,7 +59,7 @@ final class LeaseSimulation {
             long askedMicros = clock.nowMicros();
             offered++;
             var unused = node.store.decide(List.of(charge), Mode.CONSUME).thenAccept(result -> {
-                if (!result.admitted()) {
+                if (!result.allowed()) {
                     refused++;
                 } else if (!node.crashed) {
                     node.admitted += charge.cost();

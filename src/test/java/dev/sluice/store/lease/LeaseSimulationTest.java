@@ -9,8 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Charges;
-import dev.sluice.engine.decision.Permit;
-import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.Limit;
@@ -228,7 +227,7 @@ class LeaseSimulationTest {
                         .count())
                 .isEqualTo(700);
         Charge own = sliding("own", "ana", limit(1, 3_600));
-        Result refusal = node.ask(Mode.CONSUME, hourly(1), own);
+        Decision refusal = node.ask(Mode.CONSUME, hourly(1), own);
         assertThat(refusal.verdict()).isEqualTo(Verdict.REFUSED);
         assertThat(refusal.receipts().get(1).readings().get(0).remaining()).isEqualTo(1);
         assertThat(refusal.waitMicros()).isBetween(3_590 * SECOND, 3_602 * SECOND);
@@ -269,7 +268,7 @@ class LeaseSimulationTest {
         node.network.cut = true;
         simulation.clock.advance(600 * Micros.MILLI);
         List<CompletableFuture<Verdict>> answers = Stream.generate(() ->
-                        node.store.decide(List.of(charge.get()), Mode.CONSUME).thenApply(Result::verdict))
+                        node.store.decide(List.of(charge.get()), Mode.CONSUME).thenApply(Decision::verdict))
                 .limit(800)
                 .toList();
         assertThat(simulation.settle(answers.get(0))).isEqualTo(first);
@@ -287,7 +286,7 @@ class LeaseSimulationTest {
         SimulatedNode node = simulation.nodes.get(0);
         long held = node.leases.heldTokens();
         List<CompletableFuture<Verdict>> answers = Stream.generate(() ->
-                        node.store.decide(List.of(charge.get()), Mode.CONSUME).thenApply(Result::verdict))
+                        node.store.decide(List.of(charge.get()), Mode.CONSUME).thenApply(Decision::verdict))
                 .limit(held + 25)
                 .toList();
         assertThat(answers.stream().filter(CompletableFuture::isDone).count()).isEqualTo(held + 20);
@@ -312,7 +311,7 @@ class LeaseSimulationTest {
                         .filter(i -> node.decide(Mode.CONSUME, hourly(1)) == Verdict.ADMITTED)
                         .count())
                 .isEqualTo(10);
-        Result large = node.ask(Mode.CONSUME, hourly(20));
+        Decision large = node.ask(Mode.CONSUME, hourly(20));
         assertThat(large.verdict()).isEqualTo(Verdict.REFUSED);
         simulation.clock.advance(large.waitMicros());
         assertThat(node.decide(Mode.CONSUME, hourly(20))).isEqualTo(Verdict.ADMITTED);
@@ -331,7 +330,7 @@ class LeaseSimulationTest {
             connections.replaceAll(answer -> answer.isDone()
                     ? far.store
                             .decide(List.of(leased(limit(1_000_000, 1), 0, 1)), Mode.CONSUME)
-                            .thenApply(Result::verdict)
+                            .thenApply(Decision::verdict)
                     : answer);
             lastWaitMicros = connections.stream().allMatch(CompletableFuture::isDone) ? lastWaitMicros : micros;
             simulation.clock.advance(320);
@@ -388,16 +387,16 @@ class LeaseSimulationTest {
     void aPermitFromALeaseCanBeCancelledOrSettledOnAnyNode() {
         LeaseSimulation simulation = busy(() -> hourly(1));
         SimulatedNode node = simulation.nodes.get(0);
-        Permit cancelled = node.ask(Mode.CONSUME, hourly(1)).permit();
-        Permit settled = node.ask(Mode.CONSUME, hourly(1)).permit();
+        Decision cancelled = node.ask(Mode.CONSUME, hourly(1));
+        Decision settled = node.ask(Mode.CONSUME, hourly(1));
         assertThat(cancelled.receipts().get(0).stamp())
                 .matches(stamp -> stamp.untilMicros() > stamp.fromMicros(), "is leased");
-        node.await(cancelled.cancel(node.store));
+        node.await(Charges.settle(node.store, cancelled, 0));
         assertThat(remainingInRedis(simulation)).isEqualTo(699);
 
         simulation.clock.advance(Micros.MINUTE);
         node.ask(Mode.CONSUME, hourly(1));
-        node.await(settled.settle(simulation.nodes.get(1).store, 11));
+        node.await(Charges.settle(simulation.nodes.get(1).store, settled, 11));
         assertThat(remainingInRedis(simulation)).isEqualTo(688);
         simulation.clock.advance(3_570 * SECOND);
         assertThat(remainingInRedis(simulation))

@@ -72,7 +72,7 @@ class MemcachedIT extends StartsServers {
     @Test
     void aFreezeKeepsTheLimitAndARestartLosesOnlyTheEarlierCounts() {
         MemcachedProcess memcached = run(new MemcachedProcess("-M").start());
-        List<Node> nodes = threeNodes("rules: [{name: r, limits: 60/hour}]", "1s", memcached);
+        List<Node> nodes = threeNodes("rules: [{name: r, limits: 60/hour}]", "250ms", memcached);
         Consumer<String> spendTwelve = client -> {
             assertThat(offer(nodes, 4, i -> client)).isEqualTo(12);
             nodes.forEach(node -> node.remaining("{'client': '" + client + "'}"));

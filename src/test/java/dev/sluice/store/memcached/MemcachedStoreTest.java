@@ -6,9 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Charges;
-import dev.sluice.engine.decision.Permit;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Result;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.StoreContract;
 import dev.sluice.engine.decision.Timeline;
@@ -81,10 +80,10 @@ class MemcachedStoreTest extends StoreContract {
         Charge all = Charges.sliding("all", "", Charges.limit(2_000, 60));
         IntFunction<Charge> own = i -> Charges.sliding("own", "c" + i % 5, Charges.limit(1_000, 60));
         long writesBefore = rig.memcached.statistic("cmd_set");
-        List<CompletableFuture<Result>> answers = IntStream.range(0, 9_000)
+        List<CompletableFuture<Decision>> answers = IntStream.range(0, 9_000)
                 .mapToObj(i -> nodes.get(i % 3).decide(List.of(own.apply(i), all), Mode.CONSUME))
                 .toList();
-        assertThat(answers.stream().filter(answer -> answer.join().admitted()).count())
+        assertThat(answers.stream().filter(answer -> answer.join().allowed()).count())
                 .isEqualTo(2_000);
         assertThat(IntStream.range(0, 5)
                         .mapToLong(i -> Charges.peek(nodes.get(0), own.apply(i)).used())
@@ -120,10 +119,10 @@ class MemcachedStoreTest extends StoreContract {
         Store ahead = rig.store(new ManualClock(Charges.START + 3 * Micros.SECOND));
         Store behind = rig.store(clock);
         Charge charge = charge(Algorithm.SLIDING_WINDOW, "ana", Charges.limit(2, 10));
-        Permit first = Charges.decide(ahead, Mode.CONSUME, charge).permit();
+        Decision first = Charges.decide(ahead, Mode.CONSUME, charge);
         assertThat(List.of(Charges.admits(behind, charge), Charges.admits(behind, charge)))
                 .containsExactly(true, false);
-        first.cancel(ahead).join();
+        Charges.settle(ahead, first, 0).join();
         clock.advance(12 * Micros.SECOND);
         assertThat(Charges.peek(behind, charge).used()).isEqualTo(1);
     }
@@ -184,7 +183,7 @@ class MemcachedStoreTest extends StoreContract {
         try (MemcachedRig small = new MemcachedRig("-M", "-m", "2")) {
             Store store = small.store(clock);
             IntFunction<Charge> charge = i -> charge(Algorithm.FIXED_WINDOW, "c" + i, Charges.limit(2, 3_600));
-            List<CompletableFuture<Result>> answers = IntStream.range(0, 30_000)
+            List<CompletableFuture<Decision>> answers = IntStream.range(0, 30_000)
                     .mapToObj(i -> store.decide(List.of(charge.apply(i)), Mode.CONSUME))
                     .toList();
             assertThat(answers.stream().map(answer -> answer.join().verdict()))

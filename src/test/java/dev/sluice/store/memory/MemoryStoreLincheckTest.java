@@ -4,8 +4,7 @@ import static org.jetbrains.lincheck.datastructures.ManagedStrategyGuaranteeKt.f
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Charges;
-import dev.sluice.engine.decision.Permit;
-import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.CounterKey;
@@ -37,7 +36,7 @@ public class MemoryStoreLincheckTest {
         final MemoryStore store;
 
         /** For the first charge of each counter. */
-        final Permit permit;
+        final Decision permit;
 
         private final AtomicLong now = new AtomicLong();
 
@@ -52,7 +51,7 @@ public class MemoryStoreLincheckTest {
                     },
                     maxBytes);
             store.configure(List.of(spec));
-            permit = Charges.decide(store, Mode.CONSUME, charge(A), charge(B)).permit();
+            permit = Charges.decide(store, Mode.CONSUME, charge(A), charge(B));
             now.incrementAndGet();
             Charges.admits(store, charge(B));
         }
@@ -77,7 +76,7 @@ public class MemoryStoreLincheckTest {
 
         @Operation
         public String takeA() {
-            Result result = Charges.decide(store, Mode.CONSUME, charge(A));
+            Decision result = Charges.decide(store, Mode.CONSUME, charge(A));
             return result.verdict()
                     + (result.failed() ? "" : " " + Charges.reading(result).remaining() + " " + result.waitMicros());
         }
@@ -176,7 +175,7 @@ public class MemoryStoreLincheckTest {
 
         @Operation
         public String takeInPlace() {
-            Result result = Charges.decide(store, Mode.CONSUME, roomy());
+            Decision result = Charges.decide(store, Mode.CONSUME, roomy());
             return result.verdict() + " " + Charges.reading(result).remaining() + " "
                     + Charges.reading(result).resetMicros();
         }
@@ -217,9 +216,8 @@ public class MemoryStoreLincheckTest {
                         .allMethods()
                         .treatAsAtomic())
                 // A pause of fixed length that reads nothing shared, which looks to Lincheck like a spin lock.
-                .addGuarantee(forClasses(AppendableLog.class.getName())
-                        .methods("backOff")
-                        .ignore())
+                .addGuarantee(
+                        forClasses(Cell.class.getName()).methods("backOff").ignore())
                 .check(operations);
     }
 }

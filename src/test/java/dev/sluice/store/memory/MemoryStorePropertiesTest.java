@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Charges;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.NaiveStore;
-import dev.sluice.engine.decision.Result;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.Timeline;
 import dev.sluice.rules.limit.Algorithm;
@@ -63,8 +63,8 @@ class MemoryStorePropertiesTest {
             clock.advance(random.nextLong(1 + limit.windowMicros() * Math.min(burst, count) / count / 4));
             Charge charge = Charges.charge(spec, "ana", List.of(limit), 1 + random.nextLong(burst));
             ConsumptionProbe probe = peer.tryConsumeAndReturnRemaining(charge.cost());
-            Result result = Charges.decide(store, Mode.CONSUME, charge);
-            assertThat(result.admitted()).isEqualTo(probe.isConsumed());
+            Decision result = Charges.decide(store, Mode.CONSUME, charge);
+            assertThat(result.allowed()).isEqualTo(probe.isConsumed());
             assertThat(Charges.reading(result).remaining()).isEqualTo(probe.getRemainingTokens());
             // Bucket4j rounds down to a nanosecond, in floating point for long waits; Sluice rounds up to a
             // microsecond.

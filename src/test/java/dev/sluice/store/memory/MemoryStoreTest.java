@@ -7,7 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Charges;
-import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.StoreContract;
 import dev.sluice.engine.decision.Verdict;
@@ -16,6 +17,8 @@ import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.Mode;
+import dev.sluice.rules.limit.QuotaCalendar;
+import dev.sluice.rules.request.Request;
 import dev.sluice.support.time.ManualClock;
 import dev.sluice.support.time.Micros;
 import java.util.List;
@@ -116,20 +119,30 @@ class MemoryStoreTest extends StoreContract {
         MemoryStore store = new MemoryStore(clock, 20 << 20);
         Limit daily = limit(1_000, 86_400);
         CounterSpec spec = Charges.spec("r", Algorithm.SLIDING_WINDOW, daily);
-        BiFunction<String, Integer, Result> ask = (client, address) -> Charges.decide(
-                store, Mode.CONSUME, new Charge(spec, CounterKey.of(client), List.of(daily), 1, 1, address));
-        assertThat(ask.apply("ana", -1).admitted()).isTrue();
+        BiFunction<String, Integer, Decision> ask = (client, address) -> Charges.decide(
+                store,
+                Mode.CONSUME,
+                new Charge(
+                        new Plan(spec),
+                        Request.EMPTY.with("ip", "10.0." + (address >> 8 & 255) + "." + (address & 255)),
+                        CounterKey.of(client),
+                        List.of(daily),
+                        1,
+                        1,
+                        QuotaCalendar.DEFAULT,
+                        0));
+        assertThat(ask.apply("ana", -1).allowed()).isTrue();
         clock.advance(Micros.HOUR);
-        Result last = IntStream.range(0, 200_000)
+        Decision last = IntStream.range(0, 200_000)
                 .mapToObj(i -> ask.apply("invented" + i, i % addresses))
                 .reduce((a, b) -> b)
                 .orElseThrow();
 
-        assertThat(last.shortage()).isEqualTo(new Result.Shortage(spec, Micros.DAY));
-        assertThat(IntStream.range(0, 999)).allMatch(i -> ask.apply("ana", -1).admitted());
+        assertThat(last.shortage()).isEqualTo(new Decision.Shortage(spec, Micros.DAY));
+        assertThat(IntStream.range(0, 999)).allMatch(i -> ask.apply("ana", -1).allowed());
         assertThat(ask.apply("ana", -1).verdict()).isEqualTo(Verdict.REFUSED);
         assertThat(IntStream.range(0, 20)
-                        .filter(i -> ask.apply("newcomer" + i, -2 - i).admitted())
+                        .filter(i -> ask.apply("newcomer" + i, -2 - i).allowed())
                         .count())
                 .as("thousands of addresses fill the sketch, which then mistakes some newcomers for them")
                 .isGreaterThanOrEqualTo(addresses <= 100 ? 20 : 12);

@@ -31,8 +31,8 @@ final class Nodes implements AutoCloseable {
     private final Map<Integer, Long> statuses = new HashMap<>();
 
     Nodes(String... settings) {
-        String[] shared = Stream.concat(Stream.of(Node.rules(RULES), "sluice.store-timeout=1s"), Stream.of(settings))
-                .toArray(String[]::new);
+        String[] shared =
+                Stream.concat(Stream.of(Node.rules(RULES)), Stream.of(settings)).toArray(String[]::new);
         all = Stream.generate(() -> new Node(shared)).limit(2).toList();
         all.forEach(Node::ready);
     }

@@ -55,10 +55,7 @@ class OutageIT extends StartsServers {
     void spentClientsStayRefusedThroughAnOutageARestartAndAPauseOfTheNode(@TempDir Path folder) {
         RedisServer redis = run(new RedisServer().start());
         String[] settings = {
-            RedisServer.hosts(redis),
-            Node.rules("rules: [{name: r, limits: 300/day}]"),
-            "sluice.store-timeout=1s",
-            "quarkus.shutdown.delay=0"
+            RedisServer.hosts(redis), Node.rules("rules: [{name: r, limits: 300/day}]"), "quarkus.shutdown.delay=0"
         };
         IntFunction<Node> start = i -> run(
                 new Node(Map.of("SLUICE_STATE_DIR", folder.resolve("node" + i).toString()), settings));

@@ -9,9 +9,12 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.Child;
+import dev.sluice.engine.Plans;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Charges;
-import dev.sluice.engine.decision.Result;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Reading;
+import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.StoreContract;
 import dev.sluice.engine.decision.Timeline;
@@ -23,6 +26,7 @@ import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.Mode;
+import dev.sluice.rules.limit.Sharing;
 import dev.sluice.rules.request.Request;
 import dev.sluice.store.algorithm.Entry;
 import dev.sluice.store.fallback.Fallback;
@@ -104,13 +108,13 @@ class RedisStoreTest extends StoreContract {
             for (long cost = 1; cost <= 2; cost++) {
                 admits(
                         store,
-                        rules.claim(
+                        new Plans(rules)
+                                .charge(
                                         "search",
                                         Request.builder()
                                                 .with("client", "ana")
                                                 .costing(cost)
-                                                .build())
-                                .charge());
+                                                .build()));
             }
         }
         IntStream.range(0, 20).forEach(i -> admits(store, sliding("long", "ana", limit(100, 10))));
@@ -134,9 +138,7 @@ class RedisStoreTest extends StoreContract {
                         .map(algorithm -> RuleSetReader.parse(
                                 "rules: [{name: search, limits: 3/10s, algorithm: " + algorithm + "}]"))
                         .map(rules -> Charges.peek(
-                                        store,
-                                        rules.claim("search", Request.EMPTY.with("client", "ana"))
-                                                .charge())
+                                        store, new Plans(rules).charge("search", Request.EMPTY.with("client", "ana")))
                                 .used()))
                 .containsExactly(3L, 3L, 3L);
         assertThat(Charges.peek(store, sliding("long", "ana", limit(100, 10))).used())
@@ -205,7 +207,7 @@ class RedisStoreTest extends StoreContract {
         Charge charge = Charges.charge(spec("r", algorithm, one), "ana", List.of(one), 1);
         admits(store, charge);
         rig.setTime(clock.nowMicros() - Micros.HOUR);
-        Result result = rig.counters()
+        Decision result = rig.counters()
                 .participants(List.of(charge), Mode.CONSUME)
                 .get(0)
                 .decide(Mode.CONSUME)
@@ -218,7 +220,7 @@ class RedisStoreTest extends StoreContract {
                         .get(0)
                         .decide(Mode.CONSUME)
                         .join()
-                        .admitted())
+                        .allowed())
                 .isTrue();
     }
 
@@ -226,7 +228,7 @@ class RedisStoreTest extends StoreContract {
     void aReplyThatCannotBeReadFailsEveryCallOfItsBatchAndIsNoOutage() {
         try (RedisRig broken = new RedisRig(script -> script.replace("return reply", "return {now, 0}"))) {
             Store garbled = broken.emptyStore(clock);
-            List<CompletableFuture<Result>> answers = IntStream.range(0, 50)
+            List<CompletableFuture<Decision>> answers = IntStream.range(0, 50)
                     .mapToObj(i -> garbled.decide(List.of(sliding("r", "c" + i, LIMIT)), Mode.CONSUME))
                     .toList();
             assertThat(answers)
@@ -235,6 +237,54 @@ class RedisStoreTest extends StoreContract {
                             .withThrowableThat()
                             .withCauseInstanceOf(NoSuchElementException.class));
         }
+    }
+
+    @Test
+    void aSlotThatArrivesTwiceOrAfterItWasGivenUpIsNotTakenAgain() {
+        CounterSpec slots = spec(
+                "r",
+                Algorithm.SLIDING_WINDOW,
+                new Sharing(Sharing.Sync.EXACT, 0, Sharing.OnFailure.LOCAL, false, true),
+                LIMIT);
+        Charge twice = Charges.charge(slots, "ana", List.of(LIMIT), 1).held();
+        Charge givenUp = twice.held();
+        store.settle(new Receipt(givenUp, List.of(new Reading(LIMIT, 2, 0, 0)), null), 0)
+                .join();
+
+        Stream.of(twice, twice, givenUp).forEach(charge -> admits(store, charge));
+
+        assertThat(Charges.peek(store, twice).used()).isEqualTo(1);
+    }
+
+    @Test
+    void aLedgerTakesWriteBacksEditsAndLeases() {
+        Limit limit = limit(1_000, 10);
+        Charge charge = sliding("r", "ana", limit);
+        for (int i = 0; i < 200; i++) {
+            clock.advance(10 * Micros.MILLI);
+            admits(store, charge.held());
+        }
+        rig.counters()
+                .backfill(
+                        charge,
+                        List.of(
+                                new Entry(11 * SECOND, 500),
+                                new Entry(5 * SECOND, 40),
+                                new Entry(SECOND, 20),
+                                new Entry(0, 10)),
+                        7)
+                .join();
+        assertThat(Charges.peek(store, charge).used()).isEqualTo(270);
+
+        Limit shorter = limit(1_000, 1);
+        Charge edited = Charges.charge(spec("r", Algorithm.SLIDING_WINDOW, shorter, limit), "ana", List.of(shorter), 1);
+        assertThat(Charges.peek(store, edited).used()).isEqualTo(110);
+
+        Sharing leased = new Sharing(Sharing.Sync.LEASE, 0, Sharing.OnFailure.LOCAL, false);
+        Charge inALog = Charges.charge(spec("r", Algorithm.SLIDING_WINDOW, leased, limit), "ana", List.of(limit), 1);
+        clock.advance(5 * SECOND);
+        assertThat(Charges.peek(store, inALog).used()).isEqualTo(230);
+        assertThat(Charges.peek(store, charge).used()).isEqualTo(230);
     }
 
     @Test
@@ -273,8 +323,8 @@ class RedisStoreTest extends StoreContract {
         IntStream.range(0, 3).forEach(i -> admits(node, sliding("r", "ana", LIMIT)));
         long calls = rig.redis.scriptCalls();
         for (int i = 0; i < 10_000; i++) {
-            Result result = Charges.decide(node, Mode.CONSUME, sliding("r", "ana", LIMIT));
-            assertThat(result.admitted()).isFalse();
+            Decision result = Charges.decide(node, Mode.CONSUME, sliding("r", "ana", LIMIT));
+            assertThat(result.allowed()).isFalse();
             assertThat(result.waitMicros()).isEqualTo(Charges.START + LIMIT.windowMicros() - clock.nowMicros());
             clock.advance(100);
         }

@@ -3,12 +3,11 @@ package dev.sluice.server.cli.replay;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.engine.Limiter;
-import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Verdict;
-import dev.sluice.engine.hold.Admission;
 import dev.sluice.engine.stats.Outcome;
 import dev.sluice.engine.stats.RuleStats;
-import dev.sluice.rules.Claim;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.request.Request;
 import dev.sluice.store.flood.FloodGuard;
@@ -94,15 +93,15 @@ public final class Playback {
         }
     }
 
-    private void measure(Outcome outcome, Claim claim, Decision decision) {
+    private void measure(Outcome outcome, Charge charge, Decision decision) {
         if (!decision.failed()) {
             boolean refused = outcome == Outcome.REFUSED || outcome == Outcome.SHADOW_REFUSED;
-            measure(claim, refused);
+            measure(charge, refused);
         }
     }
 
-    private void measure(Claim claim, boolean refused) {
-        demandBytes += requireNonNull(demands.get(claim.rule().name())).add(claim.charge(), refused, clock.nowMicros());
+    private void measure(Charge charge, boolean refused) {
+        demandBytes += requireNonNull(demands.get(charge.rule().name())).add(charge, refused, clock.nowMicros());
         if (demandBytes > maxDemandBytes) {
             demands.values().stream()
                     .filter(demand -> demand.bytes() >= demandBytes / demands.size() / 2)
@@ -116,20 +115,17 @@ public final class Playback {
     private void record(long line, Decision decision) {
         if (decision.settlesLater()) {
             // A log does not say how long a request was under way, so its slots are given back at once.
-            String status = decision.claims().get(0).request().get(STATUS);
-            Admission admission = limiter.permits().hold(decision);
-            var unused = admission
-                    .report(status == null ? null : Integer.valueOf(status), null)
-                    .thenCompose(done -> admission.release());
+            String status = decision.receipts().get(0).charge().request().get(STATUS);
+            var unused = limiter.holds().open(decision).settle(null, status == null ? null : Integer.valueOf(status));
         }
         allowed += decision.allowed() ? 1 : 0;
         full += decision.failed() ? 1 : 0;
         for (int i = 0;
-                decision.verdict() == Verdict.REFUSED && i < decision.claims().size();
+                decision.verdict() == Verdict.REFUSED && i < decision.receipts().size();
                 i++) {
             // A request that another rule refused was still asked of this one.
-            if (decision.result().receipts().get(i).waitMicros() == 0) {
-                measure(decision.claims().get(i), false);
+            if (decision.receipts().get(i).waitMicros() == 0) {
+                measure(decision.receipts().get(i).charge(), false);
             }
         }
         if (++requests >= nextSweep) {

@@ -4,7 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.engine.Limiter;
-import dev.sluice.engine.batch.Decision;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.stats.RuleStats;
 import dev.sluice.rules.file.InvalidRulesException;
 import dev.sluice.rules.file.RuleSetReader;
@@ -17,6 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
@@ -24,7 +26,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-class PermitsTest {
+class HoldsTest {
     private final ManualClock clock = new ManualClock(Micros.DAY * 20_000);
     private final MemoryStore store = new MemoryStore(clock, 1 << 26);
 
@@ -38,18 +40,18 @@ class PermitsTest {
     }
 
     private static String permit(Limiter node, Request request) {
-        Decision decision = node.decide(request).join();
+        Decision decision = node.check(request, 0, true).join();
         assertThat(decision.allowed()).isTrue();
-        return node.permits().issue(decision).join();
+        return node.holds().permit(decision);
     }
 
     private static boolean settle(Limiter node, String permit, @Nullable Long cost, @Nullable Integer status) {
-        return node.permits().settle(permit, cost, status, node.rules()).join() == Permits.Settled.YES;
+        return node.holds().settle(permit, cost, status).join() == Holds.Settled.YES;
     }
 
     private static List<Long> used(Limiter node) {
-        return node.decide(Request.builder().in(Mode.PEEK).build()).join().limits().stream()
-                .map(limit -> limit.reading().used())
+        return node.decide(Request.builder().in(Mode.PEEK).build()).join().readings().stream()
+                .map(Reading::used)
                 .toList();
     }
 
@@ -93,6 +95,30 @@ class PermitsTest {
     }
 
     @Test
+    void anUnsettledPermitTakesMemoryOnlyWhileItsChargeCounts() {
+        Limiter node = node("{name: a, per: global, limits: 1000000/s}");
+        IntStream.range(0, 1_000).forEach(i -> permit(node, Request.EMPTY));
+        assertThat(store.counters()).isEqualTo(1_001);
+
+        clock.advance(Micros.SECOND);
+        store.sweepAll();
+
+        assertThat(store.usedBytes()).isZero();
+    }
+
+    @Test
+    void aPermitOutlastsAnEditThatKeepsItsCounter() {
+        Limiter node = node("{name: a, limits: 10/minute}");
+        String permit = permit(node, costing(10));
+        node.reload(RuleSetReader.parse("rules: [{name: a, limits: 20/10m}]"));
+        clock.advance(2 * Micros.MINUTE);
+        store.sweepAll();
+
+        assertThat(settle(node, permit, 3L, null)).isTrue();
+        assertThat(used(node)).containsExactly(3L);
+    }
+
+    @Test
     void overGrpcTheThirdCheckIsRefusedAfterTwoReports() {
         Limiter node = node("{name: a, cost: reported, limits: 1000/h}");
         List<Boolean> checks = new ArrayList<>();
@@ -121,7 +147,7 @@ class PermitsTest {
     @Test
     void aHeldSlotOutlivesItsTimeoutAndThenGoesToTheNextInLine() {
         Limiter node = node("{name: a, algorithm: in-flight, limits: 1, timeout: 3s, queue: {wait: 1m}}");
-        Admission held = node.permits().hold(node.decideOrWait(Request.EMPTY).join());
+        Hold held = node.holds().open(node.decideOrWait(Request.EMPTY).join());
         CompletableFuture<Decision> second = node.decideOrWait(Request.EMPTY);
         CompletableFuture<Decision> third = node.decideOrWait(Request.EMPTY);
         clock.advance(20 * Micros.SECOND);
@@ -173,12 +199,12 @@ class PermitsTest {
                 long failures = calls.stream()
                         .filter(call -> call.counts && call.micros > now - 5 * Micros.SECOND)
                         .count();
-                Decision decision = node.decide(Request.EMPTY).join();
+                Decision decision = node.check(Request.EMPTY, 0, false).join();
                 assertThat(decision.allowed()).isEqualTo(slots < 5 && failures < 12);
                 if (decision.allowed()) {
                     Call call = new Call();
                     call.micros = now;
-                    call.permit = node.permits().issue(decision).join();
+                    call.permit = node.holds().permit(decision);
                     calls.add(call);
                 }
             } else {

@@ -1,11 +1,11 @@
-package dev.sluice.engine.batch;
+package dev.sluice.engine;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.decision.Result;
 import dev.sluice.engine.decision.Verdict;
-import dev.sluice.rules.Claim;
 import dev.sluice.rules.limit.CounterId;
 import dev.sluice.rules.limit.Mode;
 import java.util.ArrayList;
@@ -24,19 +24,19 @@ import java.util.stream.Stream;
 public record BatchDecision(Decision overall, List<Decision> each) {
     /** Refunds and forced charges are made whatever the verdict. A refused peek keeps the others from being charged. */
     public static CompletableFuture<BatchDecision> decide(
-            List<List<Claim>> claims, BiFunction<List<Claim>, Mode, CompletableFuture<Decision>> decider) {
+            List<List<Charge>> charges, BiFunction<List<Charge>, Mode, CompletableFuture<Decision>> decider) {
         CompletableFuture<Decision> overall = completedFuture(Decision.UNLIMITED);
         for (Mode mode : List.of(Mode.REFUND, Mode.FORCE, Mode.PEEK, Mode.CONSUME)) {
-            List<Claim> ofMode = new ArrayList<>();
-            for (List<Claim> own : claims) {
-                for (Claim claim : own) {
-                    if (modeOf(claim) == mode) {
-                        ofMode.add(claim);
+            List<Charge> ofMode = new ArrayList<>();
+            for (List<Charge> own : charges) {
+                for (Charge charge : own) {
+                    if (modeOf(charge) == mode) {
+                        ofMode.add(charge);
                     }
                 }
             }
             if (!ofMode.isEmpty()) {
-                List<Claim> merged = claims.size() == 1 ? ofMode : Claim.oncePerCounter(ofMode.stream());
+                List<Charge> merged = charges.size() == 1 ? ofMode : Charge.oncePerCounter(ofMode.stream());
                 overall = overall.thenCompose(before -> before.failed()
                         ? completedFuture(before)
                         : decider.apply(merged, before.allowed() ? mode : Mode.PEEK)
@@ -45,29 +45,29 @@ public record BatchDecision(Decision overall, List<Decision> each) {
         }
         return overall.thenApply(decision -> new BatchDecision(
                 decision,
-                claims.size() == 1
+                charges.size() == 1
                         ? List.of(decision)
-                        : claims.stream().map(own -> partOf(decision, own)).toList()));
+                        : charges.stream().map(own -> partOf(decision, own)).toList()));
     }
 
     /** A cost that is reported has already been incurred, so it is charged whatever is left. */
-    private static Mode modeOf(Claim claim) {
-        return isReport(claim) ? Mode.FORCE : claim.request().mode();
+    private static Mode modeOf(Charge charge) {
+        return isReport(charge) ? Mode.FORCE : charge.request().mode();
     }
 
-    private static boolean isReport(Claim claim) {
-        return claim.rule().metering().reported()
-                && claim.request().mode() == Mode.CONSUME
-                && claim.request().estimate() > 0
-                && !claim.rule().fixesCost(claim.request());
+    private static boolean isReport(Charge charge) {
+        return charge.rule().metering().reported()
+                && charge.request().mode() == Mode.CONSUME
+                && charge.request().estimate() > 0
+                && !charge.rule().fixesCost(charge.request());
     }
 
     /** A caller that gives a cost with every question would otherwise never hear that the limit is spent. */
     private static Decision refusedIfSpent(Decision forced) {
-        List<Receipt> receipts = new ArrayList<>(forced.result().receipts());
+        List<Receipt> receipts = new ArrayList<>(forced.receipts());
         for (int i = 0; i < receipts.size(); i++) {
             long cost = receipts.get(i).charge().cost();
-            if (isReport(forced.claims().get(i))) {
+            if (isReport(receipts.get(i).charge())) {
                 receipts.set(
                         i,
                         receipts.get(i)
@@ -75,35 +75,27 @@ public record BatchDecision(Decision overall, List<Decision> each) {
                                         reading.available() + cost > 0 ? 0 : Math.max(1, reading.resetMicros()))));
             }
         }
-        Result refusal = new Result(Verdict.REFUSED, receipts);
-        return refusal.waitMicros() == 0 ? forced : new Decision(forced.claims(), forced.unenforced(), refusal);
+        Decision refusal = new Decision(Verdict.REFUSED, receipts);
+        return refusal.waitMicros() == 0 ? forced : refusal;
     }
 
     private static Decision both(Decision before, Decision next) {
-        if (next.failed() || before.claims().isEmpty()) {
+        if (next.failed() || before.receipts().isEmpty()) {
             return next;
         }
-        List<Receipt> receipts = Stream.concat(before.result().receipts().stream(), next.result().receipts().stream())
+        List<Receipt> receipts = Stream.concat(before.receipts().stream(), next.receipts().stream())
                 .toList();
-        return new Decision(
-                Stream.concat(before.claims().stream(), next.claims().stream()).toList(),
-                List.of(),
-                new Result(next.allowed() ? before.verdict() : next.verdict(), receipts));
+        return new Decision(next.allowed() ? before.verdict() : next.verdict(), receipts);
     }
 
-    private static Decision partOf(Decision overall, List<Claim> own) {
-        Set<CounterId> counters = own.stream().map(Claim::counter).collect(Collectors.toSet());
-        List<Claim> claims = new ArrayList<>();
-        List<Receipt> receipts = new ArrayList<>();
-        for (int i = 0; i < overall.result().receipts().size(); i++) {
-            Claim claim = overall.claims().get(i);
-            if (counters.contains(claim.counter())
-                    && claim.request().mode() == own.get(0).request().mode()) {
-                claims.add(claim);
-                receipts.add(overall.result().receipts().get(i));
-            }
-        }
+    private static Decision partOf(Decision overall, List<Charge> own) {
+        Set<CounterId> counters = own.stream().map(Charge::counter).collect(Collectors.toSet());
+        List<Receipt> receipts = overall.receipts().stream()
+                .filter(receipt -> counters.contains(receipt.charge().counter())
+                        && receipt.charge().request().mode()
+                                == own.get(0).request().mode())
+                .toList();
         boolean refused = receipts.stream().anyMatch(receipt -> receipt.waitMicros() > 0);
-        return new Decision(claims, List.of(), new Result(refused ? Verdict.REFUSED : Verdict.ADMITTED, receipts));
+        return new Decision(refused ? Verdict.REFUSED : Verdict.ADMITTED, receipts);
     }
 }

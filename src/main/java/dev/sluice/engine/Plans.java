@@ -1,0 +1,143 @@
+package dev.sluice.engine;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Plan;
+import dev.sluice.rules.Cors;
+import dev.sluice.rules.CounterAttributes;
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.limit.Mode;
+import dev.sluice.rules.match.MatchIndex;
+import dev.sluice.rules.request.CaseFolding;
+import dev.sluice.rules.request.Request;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The plans of the rules in force, and the search for those that apply to a request. It is immutable. */
+public final class Plans {
+    private final RuleSet rules;
+    private final Map<String, Plan> byName;
+    private final MatchIndex<Plan> index;
+    private final @Nullable Plan preflights;
+
+    public Plans(RuleSet rules) {
+        List<Plan> plans = rules.rules().stream().map(Plan::new).toList();
+        this.rules = rules;
+        this.byName =
+                plans.stream().collect(Collectors.toMap(plan -> plan.rule().name(), plan -> plan));
+        this.preflights = rules.cors() == null ? null : byName.get(Cors.RULE_NAME);
+        this.index = new MatchIndex<>(
+                plans.stream().filter(plan -> !plan.equals(preflights)).toList(),
+                plan -> plan.rule().scope().match());
+    }
+
+    public RuleSet rules() {
+        return rules;
+    }
+
+    /** The plan of the rule with that name, if there is one. */
+    public @Nullable Plan find(String name) {
+        return byName.get(name);
+    }
+
+    /** Throws {@link BadInputException} if there is no rule of that name. */
+    private Plan named(String name) {
+        return requireNonNull(byName.get(rules.rule(name).name()));
+    }
+
+    /**
+     * A charge for each rule that applies to the request, in the file's order. Where servers would read its path in
+     * different ways, the charges of every reading apply.
+     */
+    public List<Charge> charges(Request asked) {
+        Request request = rules.attributes().normalize(asked);
+        Request twin = request.otherReading();
+        if (twin == null && !rules.caseMatters(request)) {
+            return chargesAsRead(request);
+        }
+        return Charge.oncePerCounter(Stream.of(request, twin)
+                .filter(Objects::nonNull)
+                .flatMap(reading -> rules.caseMatters(reading)
+                        ? Stream.of(reading, reading.ignoringPathCase())
+                        : Stream.of(reading))
+                .flatMap(reading -> chargesAsRead(reading).stream()));
+    }
+
+    private List<Charge> chargesAsRead(Request asked) {
+        Request request = rules.withTier(asked);
+        if (request.onlyRules() != null) {
+            request.onlyRules().forEach(rules::rule);
+        }
+        List<Plan> matching = index.matching(request);
+        if (preflights != null && request.isPreflight()) {
+            matching = Stream.concat(
+                            matching.stream().filter(plan -> plan.rule().namesOptions()), Stream.of(preflights))
+                    .toList();
+        }
+        if (matching.size() == 1) {
+            return applies(matching.get(0).rule(), request) ? List.of(charge(matching.get(0), request)) : List.of();
+        }
+        List<Charge> charges = new ArrayList<>(matching.size());
+        for (int i = 0; i < matching.size(); i++) {
+            if (applies(matching.get(i).rule(), request)) {
+                charges.add(charge(matching.get(i), request));
+            }
+        }
+        return charges;
+    }
+
+    /** A refund does not apply to slots, because it would free the slot of some other request. */
+    private static boolean applies(Rule rule, Request request) {
+        Set<String> only = request.onlyRules();
+        return !(request.mode() == Mode.REFUND && rule.metering().inFlight())
+                && !rule.excepts(request)
+                && (only == null || only.contains(rule.name()));
+    }
+
+    private static Charge charge(Plan plan, Request request) {
+        return Charge.of(plan, plan.rule().capture(request));
+    }
+
+    /**
+     * The charges of each of several requests that describe one call. If one of them has the attributes that a rule counts
+     * by, those that lack them do not meet that rule, or the call would be counted under it twice.
+     */
+    List<List<Charge>> charges(List<Request> requests) {
+        if (requests.size() == 1) {
+            return List.of(charges(requests.get(0)));
+        }
+        return requests.stream()
+                .map(request -> charges(request).stream()
+                        .filter(charge -> isAsCompleteAsAny(charge, requests))
+                        .toList())
+                .toList();
+    }
+
+    private static boolean isAsCompleteAsAny(Charge charge, List<Request> requests) {
+        CounterAttributes per = charge.rule().per();
+        int own = per.completeness(charge.request());
+        return own == 2 || requests.stream().allMatch(other -> per.completeness(other) <= own);
+    }
+
+    /** The named rule's charge on a request, whether or not the rule matches it. */
+    public Charge charge(String name, Request request) {
+        Plan plan = named(name);
+        Request.Builder normal = rules.withTier(rules.attributes().normalize(request)).toBuilder();
+        plan.rule()
+                .scope()
+                .match()
+                .captures()
+                .forEach(capture ->
+                        normal.with(capture, CaseFolding.fold(requireNonNullElse(request.get(capture), ""))));
+        return charge(plan, normal.build());
+    }
+}

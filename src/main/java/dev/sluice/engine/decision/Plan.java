@@ -1,0 +1,78 @@
+package dev.sluice.engine.decision;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.limit.CounterSpec;
+import java.util.Objects;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A rule, bound to everything that deciding by it needs. Plans are made when the rules are loaded. Each layer keeps its own
+ * {@link Part} here, such as the rule's table of counters or its statistics, so a decision looks nothing up by name.
+ */
+public final class Plan {
+    /** Something that one layer derives from each plan. It is made at the plan's first use, so an idle rule costs little. */
+    public static final class Part<T> {
+        private final Function<Plan, T> make;
+
+        /** Threads that race may each call {@code make}, and one of the results is then kept. */
+        public Part(Function<Plan, T> make) {
+            this.make = make;
+        }
+
+        @SuppressWarnings("unchecked") // Only this part binds a value to itself.
+        public T of(Plan plan) {
+            for (Bound bound = plan.parts; bound != null; bound = bound.next()) {
+                if (bound.part() == this) {
+                    return (T) bound.value();
+                }
+            }
+            T value = make.apply(plan);
+            plan.parts = new Bound(this, value, plan.parts);
+            return value;
+        }
+    }
+
+    private record Bound(
+            Part<?> part, Object value, @Nullable Bound next) {}
+
+    private final @Nullable Rule rule;
+    private final CounterSpec spec;
+    private volatile @Nullable Bound parts;
+
+    public Plan(Rule rule) {
+        this.rule = rule;
+        this.spec = rule.spec();
+    }
+
+    /** A plan for counters that no rule has, which a store keeps for a purpose of its own. */
+    public Plan(CounterSpec spec) {
+        this.rule = null;
+        this.spec = spec;
+    }
+
+    public Rule rule() {
+        return requireNonNull(rule);
+    }
+
+    /** Whether the rule corrects its charges once their requests have ended. */
+    public boolean settlesLater() {
+        return rule != null && rule.metering().settlesLater();
+    }
+
+    public CounterSpec spec() {
+        return spec;
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Plan plan && Objects.equals(rule, plan.rule) && spec.equals(plan.spec);
+    }
+
+    @Override
+    public int hashCode() {
+        return spec.id().hashCode();
+    }
+}

@@ -1,0 +1,102 @@
+package dev.sluice.engine.hold;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Plan;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Store;
+import dev.sluice.rules.limit.CounterId;
+import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.time.Clock;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Opens a {@link Hold} for a request that ends in this process, and issues and settles the permits of all others. */
+public final class Holds {
+    private static final ThrottledLog LOG = new ThrottledLog(Holds.class);
+
+    /** What became of a settlement. */
+    public enum Settled {
+        YES,
+        /** The permit was used before, has expired, or was never issued. */
+        NO,
+        /** The store is away, so the caller should try again. */
+        UNAVAILABLE
+    }
+
+    final Store store;
+    final Clock clock;
+    private final Function<String, @Nullable Plan> plans;
+    private final Consumer<CounterId> onRoom;
+
+    /** {@code plans} finds a rule in force by its name. {@code onRoom} hears of each counter that may have more room than before. */
+    public Holds(Store store, Clock clock, Function<String, @Nullable Plan> plans, Consumer<CounterId> onRoom) {
+        this.store = store;
+        this.clock = clock;
+        this.plans = plans;
+        this.onRoom = onRoom;
+    }
+
+    /** Holds the charges of an admitted request whose end this process will see. Its slots are renewed until then. */
+    public Hold open(Decision decision) {
+        Hold hold = new Hold(charges(decision), this);
+        hold.keepSlots();
+        return hold;
+    }
+
+    /** Takes back the charges of a request whose caller has hung up. */
+    public void cancel(Decision decision) {
+        LOG.watch(
+                Futures.all(decision.charged().stream().map(receipt -> correct(receipt, 0))),
+                "A charge could not be cancelled");
+    }
+
+    /** The permit for an admitted request whose charges the store keeps open. Any node that shares the store can settle it. */
+    public String permit(Decision decision) {
+        return PermitToken.write(charges(decision));
+    }
+
+    private static List<Hold.Open> charges(Decision decision) {
+        return decision.charged().stream().map(Hold.Open::of).toList();
+    }
+
+    /** Settles a permit. Null stands for what the caller does not know. */
+    public CompletableFuture<Settled> settle(String permit, @Nullable Long cost, @Nullable Integer status) {
+        List<Hold.Open> charges = PermitToken.read(permit, plans);
+        if (charges == null) {
+            return completedFuture(Settled.NO);
+        }
+        List<CompletableFuture<Optional<Boolean>>> answers = charges.stream()
+                .map(charge ->
+                        waking(charge.receipt(), store.settleAtOnce(charge.receipt(), charge.finalCost(cost, status))))
+                .toList();
+        return Futures.all(answers.stream()).thenApply(done -> {
+            // A permit counts as expired if all that it would change has stopped counting.
+            boolean anyChanges = charges.stream().anyMatch(charge -> charge.changes(cost, status));
+            boolean settled = charges.isEmpty();
+            for (int i = 0; i < answers.size(); i++) {
+                Optional<Boolean> answer = answers.get(i).join();
+                if (answer.isEmpty()) {
+                    return Settled.UNAVAILABLE;
+                }
+                settled |= answer.get() && (!anyChanges || charges.get(i).changes(cost, status));
+            }
+            return settled ? Settled.YES : Settled.NO;
+        });
+    }
+
+    CompletableFuture<Boolean> correct(Receipt receipt, long cost) {
+        return waking(receipt, store.settle(receipt, cost));
+    }
+
+    private <T> CompletableFuture<T> waking(Receipt receipt, CompletableFuture<T> settlement) {
+        return settlement.whenComplete(
+                (changed, failure) -> onRoom.accept(receipt.charge().counter()));
+    }
+}
