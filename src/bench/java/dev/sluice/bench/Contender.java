@@ -4,7 +4,14 @@ import com.google.common.util.concurrent.RateLimiter;
 import io.github.bucket4j.Bucket;
 import io.github.resilience4j.ratelimiter.RateLimiterConfig;
 import io.github.resilience4j.ratelimiter.internal.AtomicRateLimiter;
+import java.io.File;
+import java.io.IOException;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
@@ -14,19 +21,16 @@ import java.util.stream.IntStream;
 /** The limiters that are compared, each as "may this client in?", with its library's default clock. */
 public enum Contender {
     SLUICE,
+    /** The sluice-core.jar that the variable OTHER_JAR names. */
+    OTHER_BUILD,
     BUCKET4J,
     GUAVA,
     RESILIENCE4J;
 
     Predicate<String> limiter(int count, Duration window) {
         return switch (this) {
-            case SLUICE -> {
-                dev.sluice.api.RateLimiter limiter = dev.sluice.api.RateLimiter.embedded()
-                        .limits(count + "/" + window.toMillis() + "ms")
-                        .maxMemoryBytes(Long.MAX_VALUE)
-                        .build();
-                yield client -> limiter.tryAcquire(client).granted();
-            }
+            case SLUICE -> new SluiceLibrary(count + "/" + window.toMillis() + "ms");
+            case OTHER_BUILD -> otherBuild(count + "/" + window.toMillis() + "ms");
             case BUCKET4J ->
                 perClient(
                         client -> Bucket.builder()
@@ -44,6 +48,23 @@ public enum Contender {
                 yield perClient(client -> new AtomicRateLimiter(client, config), AtomicRateLimiter::acquirePermission);
             }
         };
+    }
+
+    @SuppressWarnings("unchecked") // The class is a Predicate<String> in every build.
+    private static Predicate<String> otherBuild(String limit) {
+        String path = System.getenv("OTHER_JAR") + File.pathSeparator + System.getProperty("java.class.path");
+        try {
+            List<URL> urls = new ArrayList<>();
+            for (String entry : path.split(File.pathSeparator, -1)) {
+                urls.add(Path.of(entry).toRealPath().toUri().toURL());
+            }
+            ClassLoader loader = new URLClassLoader(urls.toArray(URL[]::new), ClassLoader.getPlatformClassLoader());
+            return (Predicate<String>) loader.loadClass(SluiceLibrary.class.getName())
+                    .getConstructor(String.class)
+                    .newInstance(limit);
+        } catch (IOException | ReflectiveOperationException e) {
+            throw new IllegalStateException("OTHER_JAR must name another build's sluice-core.jar", e);
+        }
     }
 
     private static <T> Predicate<String> perClient(Function<String, T> create, Predicate<T> admits) {

@@ -7,6 +7,7 @@ import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.support.time.ManualClock;
 import java.lang.ref.Reference;
 import java.time.Duration;
+import java.util.EnumSet;
 import java.util.function.Predicate;
 
 /** The heap that each limiter holds, keys and map included. */
@@ -15,7 +16,7 @@ public final class Footprint {
     private Footprint() {}
 
     public static void main(String[] args) {
-        for (Contender contender : Contender.values()) {
+        for (Contender contender : EnumSet.complementOf(EnumSet.of(Contender.OTHER_BUILD))) {
             System.out.printf(
                     "%-13s %4.0f bytes a client at a limit of 3%n", contender, bytesPerClient(contender, 1_000_000, 3));
         }

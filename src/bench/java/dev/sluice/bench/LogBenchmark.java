@@ -56,7 +56,7 @@ public class LogBenchmark {
     @Benchmark
     public void decide() {
         nowMicros += admitting ? 1 : 0;
-        if (store.decide(charges, Mode.CONSUME).join().admitted() != admitting) {
+        if (store.decide(charges, Mode.CONSUME).join().allowed() != admitting) {
             throw new IllegalStateException("The log is not full");
         }
     }

@@ -19,7 +19,7 @@ public class PeersBenchmark {
         public long unintended;
     }
 
-    @Param
+    @Param({"SLUICE", "BUCKET4J", "GUAVA", "RESILIENCE4J"})
     public Contender contender;
 
     @Param({"1", "100000"})
@@ -27,6 +27,10 @@ public class PeersBenchmark {
 
     @Param({"true", "false"})
     public boolean admitting;
+
+    /** A server makes each request's name anew, so it is in the cache but has no hash code yet. */
+    @Param({"false", "true"})
+    public boolean freshNames;
 
     private String[] names;
     private Predicate<String> limiter;
@@ -49,7 +53,8 @@ public class PeersBenchmark {
 
     @Benchmark
     public void decide(Outcomes outcomes) {
-        if (limiter.test(names[ThreadLocalRandom.current().nextInt(clients)]) != admitting) {
+        int client = ThreadLocalRandom.current().nextInt(clients);
+        if (limiter.test(freshNames ? "client-" + client : names[client]) != admitting) {
             outcomes.unintended++;
         }
     }

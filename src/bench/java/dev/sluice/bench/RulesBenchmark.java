@@ -55,7 +55,7 @@ public class RulesBenchmark {
         String client = clients[ThreadLocalRandom.current().nextInt(clients.length)];
         Decision decision = limiter.decide(Request.EMPTY.with("client", client).with("path", "/api/r0/items/7"))
                 .join();
-        if (!decision.allowed() || decision.charges().size() != 1) {
+        if (!decision.allowed() || decision.receipts().size() != 1) {
             throw new IllegalStateException("One rule should have admitted the request");
         }
     }

@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * A long sliding log whose earlier charges get corrected. In an array, each correction would rewrite the running sums of all
  * later entries. Here the entries lie in short runs in an immutable balanced tree (a treap), so it copies one run and one path.
  */
+@SuppressWarnings("ReferenceEquality") // A tree that has not changed is the very same object.
 final class Ledger extends SlidingLog {
     private static final int RUN = 32;
 

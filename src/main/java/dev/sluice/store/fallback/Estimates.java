@@ -73,7 +73,7 @@ final class Estimates {
     private Scale scale(Charge charge, Limit limit) {
         double part = shares.applyAsDouble(charge.spec());
         @Nullable Scale[] known = scales.of(charge.plan());
-        int place = (int) ((31 * limit.count() + limit.windowMicros()) * 0x9e3779b97f4a7c15L >>> 60);
+        int place = (int) (((31 * limit.count() + limit.windowMicros()) * 0x9e3779b97f4a7c15L) >>> 60);
         Scale scale = known[place];
         if (scale == null || scale.part() != part || !scale.whole().equals(limit)) {
             Limit share = limit.scaled(part);

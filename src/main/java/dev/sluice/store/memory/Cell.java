@@ -87,11 +87,8 @@ final class Cell extends CounterKey {
     }
 
     /** Whether the state is the open log with one more time, for which the log has a free place. */
-    static boolean continues(long[] times, int end, CounterState next) {
-        return next instanceof SlidingLog log
-                && log.continues(times, end)
-                && end < times.length
-                && timeAt(times, end) != SEALED;
+    static boolean continues(long[] times, int end, SlidingLog next) {
+        return next.continues(times, end) && end < times.length && timeAt(times, end) != SEALED;
     }
 
     /** Publishes a state that {@link #continues} the open log, unless another thread came first. */

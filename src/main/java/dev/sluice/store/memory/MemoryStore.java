@@ -104,52 +104,75 @@ public final class MemoryStore implements LocalStore {
     private @Nullable Decision attempt(Charge charge, Mode mode) {
         CounterTable table = tables.of(charge.plan());
         Cell cell = table.find(charge.key());
-        long[] open = cell != null && cell.content() instanceof long[] times ? times : null;
-        int end = cell == null || open == null ? 0 : cell.end(open);
-        CounterState state = open == null ? table.stateOf(cell) : null;
-        long nowMicros = clock.nowMicros();
-        if (cell != null && open != null && end > 0) {
-            state = cell.view(open, end, nowMicros - charge.spec().retentionMicros());
-        } else if (state == null) {
+        if (cell != null && cell.content() instanceof long[] times) {
+            return attemptOnOpenLog(table, cell, times, charge, mode);
+        }
+        CounterState state = table.stateOf(cell);
+        if (state == null) {
             return null;
         }
-
+        long nowMicros = clock.nowMicros();
         boolean refused = mode.canRefuse() && !state.fits(charge, nowMicros);
         if (refused || !state.isChangedBy(charge, mode, nowMicros)) {
-            Receipt receipt = state.receipt(charge, mode, refused, nowMicros);
-            boolean stands = cell != null && open != null
-                    ? cell.stillEnds(open, end)
-                    : table.stillHas(charge.key(), cell, state);
-            return stands ? new Decision(refused ? Verdict.REFUSED : Verdict.ADMITTED, List.of(receipt)) : null;
-        } else if (cell == null) {
-            return tables.create(table, charge);
+            return table.stillHas(charge.key(), cell, state) ? answer(state, charge, mode, refused, nowMicros) : null;
         }
+        return cell == null
+                ? tables.create(table, charge)
+                : publish(table, cell, state, state, state.after(charge, mode, nowMicros), charge, mode, nowMicros);
+    }
 
-        CounterState next = state.after(charge, mode, nowMicros);
-        if (open != null && Cell.continues(open, end, next)) {
-            if (!cell.append(open, end, (SlidingLog) next)) {
-                return null;
-            }
-        } else {
-            long[] reopened = next instanceof SlidingLog log && mode == Mode.CONSUME
-                    ? log.toOpenArray(charge, state, open != null)
-                    : null;
-            long growth = (reopened == null ? next.bytes() : SlidingLog.bytesOver(reopened)) - state.bytes();
-            if (!table.reserve(growth, charge)) {
-                return tables.budget().guard().refusal(charge);
-            }
-            Object seen = open == null ? state : open;
-            boolean done = (open == null || Cell.seal(open, end))
-                    && (reopened == null
-                            ? cell.replace(seen, next)
-                            : cell.open(seen, reopened, ((SlidingLog) next).size()));
-            table.account(growth, done);
-            if (!done) {
-                return null;
-            }
+    /** The same steps for the commonest content of a cell, which can often take the charge in place. */
+    private @Nullable Decision attemptOnOpenLog(CounterTable table, Cell cell, long[] times, Charge charge, Mode mode) {
+        int end = cell.end(times);
+        if (end < 0) {
+            return null;
+        }
+        long nowMicros = clock.nowMicros();
+        SlidingLog log = cell.view(times, end, nowMicros - charge.spec().retentionMicros());
+        boolean refused = mode.canRefuse() && !log.fits(charge, nowMicros);
+        if (refused || !log.isChangedBy(charge, mode, nowMicros)) {
+            return cell.stillEnds(times, end) ? answer(log, charge, mode, refused, nowMicros) : null;
+        }
+        SlidingLog next = (SlidingLog) log.after(charge, mode, nowMicros);
+        if (!Cell.continues(times, end, next)) {
+            return Cell.seal(times, end) ? publish(table, cell, times, log, next, charge, mode, nowMicros) : null;
+        } else if (!cell.append(times, end, next)) {
+            return null;
+        }
+        table.onChanged(cell, nowMicros);
+        return answer(next, charge, mode, false, nowMicros);
+    }
+
+    /** Replaces the content that stood for {@code state}. The next state becomes an open log if it suits that form. */
+    private @Nullable Decision publish(
+            CounterTable table,
+            Cell cell,
+            Object content,
+            CounterState state,
+            CounterState next,
+            Charge charge,
+            Mode mode,
+            long nowMicros) {
+        long[] open = next instanceof SlidingLog log && mode == Mode.CONSUME
+                ? log.toOpenArray(charge, state, content != state)
+                : null;
+        long growth = (open == null ? next.bytes() : SlidingLog.bytesOver(open)) - state.bytes();
+        if (!table.reserve(growth, charge)) {
+            return tables.budget().guard().refusal(charge);
+        }
+        boolean done =
+                open == null ? cell.replace(content, next) : cell.open(content, open, ((SlidingLog) next).size());
+        table.account(growth, done);
+        if (!done) {
+            return null;
         }
         table.onChanged(cell, mode == Mode.REFUND ? 0 : nowMicros);
-        return new Decision(Verdict.ADMITTED, List.of(next.receipt(charge, mode, false, nowMicros)));
+        return answer(next, charge, mode, false, nowMicros);
+    }
+
+    private static Decision answer(CounterState state, Charge charge, Mode mode, boolean refused, long nowMicros) {
+        return new Decision(
+                refused ? Verdict.REFUSED : Verdict.ADMITTED, List.of(state.receipt(charge, mode, refused, nowMicros)));
     }
 
     @Override
