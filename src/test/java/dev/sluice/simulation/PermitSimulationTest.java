@@ -75,7 +75,7 @@ class PermitSimulationTest {
                 Hold hold = eight.holds().open(decision);
                 busy.admitted += decision.allowed() ? 1 : 0;
                 clock.schedule(random.nextLong(300 * Micros.MILLI), () -> {
-                    var released = hold.release();
+                    var unusedRelease = hold.release();
                 });
             });
             clock.advance(20 * Micros.MILLI);

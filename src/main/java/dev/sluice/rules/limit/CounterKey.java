@@ -4,6 +4,7 @@ import dev.sluice.support.io.Hashes;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import java.nio.ByteBuffer;
+import java.security.DigestException;
 import java.security.MessageDigest;
 import java.util.Arrays;
 import java.util.Base64;
@@ -21,10 +22,21 @@ public class CounterKey implements Comparable<CounterKey> {
 
     private static final class Latest {
         final MessageDigest sha256 = Hashes.digest("SHA-256");
+        final ByteBuffer hash = ByteBuffer.allocate(32);
         String identity = "";
 
         @Nullable
         CounterKey key;
+
+        CounterKey hash(String text) {
+            sha256.update(Hashes.codeUnits(text));
+            try {
+                sha256.digest(hash.array(), 0, hash.capacity());
+            } catch (DigestException e) {
+                throw new IllegalStateException(e);
+            }
+            return fromBytes(hash);
+        }
     }
 
     /** The key of a rule's only counter under {@code per: global}. */
@@ -42,7 +54,7 @@ public class CounterKey implements Comparable<CounterKey> {
         Latest latest = LATEST.get();
         CounterKey key = latest.key;
         if (key == null || !latest.identity.equals(identity)) {
-            key = fromBytes(latest.sha256.digest(Hashes.codeUnits(identity)));
+            key = latest.hash(identity);
             latest.identity = identity;
             latest.key = key;
         }
@@ -62,12 +74,11 @@ public class CounterKey implements Comparable<CounterKey> {
         if (!text.matches("[A-Za-z0-9_-]{20}")) {
             throw new BadInputException(Words.quote(text) + " is not the id of a counter");
         }
-        return fromBytes(Arrays.copyOf(Base64.getUrlDecoder().decode(text), 16));
+        return fromBytes(ByteBuffer.wrap(Arrays.copyOf(Base64.getUrlDecoder().decode(text), 16)));
     }
 
-    private static CounterKey fromBytes(byte[] atLeast16) {
-        ByteBuffer bits = ByteBuffer.wrap(atLeast16);
-        return new CounterKey(bits.getLong(), bits.getLong() & ~0xffL);
+    private static CounterKey fromBytes(ByteBuffer atLeast16) {
+        return new CounterKey(atLeast16.getLong(0), atLeast16.getLong(Long.BYTES) & ~0xffL);
     }
 
     /** A hash map needs this order to stay fast when someone searches for names whose keys collide in it. */

@@ -136,7 +136,7 @@ public abstract sealed class CounterState permits SlidingLog, TokenBuckets, Fixe
         return new Reading(limit, available, reset, wait);
     }
 
-    static long bytesOf(long[] array) {
+    public static long bytesOf(long[] array) {
         return 16 + 8L * array.length;
     }
 }

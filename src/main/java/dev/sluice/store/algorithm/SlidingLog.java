@@ -5,10 +5,8 @@ import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The sliding window: the time of every charge that is still remembered, oldest first.
@@ -21,14 +19,11 @@ import org.jspecify.annotations.Nullable;
  * and publishes a longer state. Racing threads all store the same value in the same slot, so the losers do no harm.
  * When the array is full its live part is copied to a new one, which is also how a log shrinks.
  */
-public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted, Ledger {
+public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted, Ledger, Ring {
     static final long[] NONE = {};
 
     /** A log that is kept in slices still has exact times up to this length. */
     private static final int EXACT_ENTRIES = 64;
-
-    /** An open log under a limit of at most this many has just the places that the limit needs. */
-    private static final int SMALL_LIMIT = 8;
 
     /** A correction with more entries than this behind it turns the log into a {@link Ledger}. */
     private static final int MAX_REWRITTEN = 64;
@@ -41,7 +36,7 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
     final long newest;
 
     /** A copy of the first entry's time, which spares most refusals a look at the array. */
-    private final long oldest;
+    final long oldest;
 
     SlidingLog(long[] times, int first, int last, long newest) {
         this(times, first, last, newest, first < last ? times[first] : newest);
@@ -53,50 +48,6 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
         this.last = last;
         this.newest = newest;
         this.oldest = oldest;
-    }
-
-    /** The log of the times from {@code first} to just before {@code end}, each with a cost of 1. Those up to the horizon may be left out. */
-    public static SlidingLog over(long[] times, int first, int end, long horizonMicros) {
-        return new SlidingLog(times, firstAfter(times, first, end - 1, horizonMicros), end - 1, times[end - 1]);
-    }
-
-    /** Whether this log is the one that ends at {@code end} in that array, with one more entry of 1. */
-    public final boolean continues(long[] array, int end) {
-        return times == array && last == end && isPlain();
-    }
-
-    /**
-     * The times in a new array, followed by zeros for more. It is null if the log does not suit that form, or if the copy would
-     * not pay: the log must be short, or have been in that form, or have just been copied from the state before. A single
-     * entry needs no array.
-     */
-    public final long @Nullable [] toOpenArray(Charge charge, CounterState before, boolean wasOpen) {
-        int size = size();
-        boolean pays = size > 1 && (wasOpen || size <= SMALL_LIMIT || ((SlidingLog) before).times != times);
-        if (!pays
-                || !isPlain()
-                || oldest <= 0
-                || charge.spec().sliceMicros() != 0
-                || charge.limits().isEmpty()) {
-            return null;
-        }
-        long count = charge.limits().get(0).count();
-        long[] open = new long[size <= count && count <= SMALL_LIMIT ? (int) count : capacityFor(size)];
-        System.arraycopy(times, first, open, 0, size - 1);
-        open[size - 1] = newest;
-        return open;
-    }
-
-    public final int size() {
-        return last + 1 - first;
-    }
-
-    public final int first() {
-        return first;
-    }
-
-    public final long newest() {
-        return newest;
     }
 
     /** The running sum of costs before an entry; the total for {@code last + 1}. Only differences mean anything. */
@@ -111,8 +62,8 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
     }
 
     /** Whether every entry costs 1. */
-    private boolean isPlain() {
-        return getClass() == SlidingLog.class;
+    final boolean isPlain() {
+        return !(this instanceof Weighted || this instanceof Ledger);
     }
 
     @Override
@@ -154,12 +105,12 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
     }
 
     /** Whether an array has room for another entry. A log that has dwindled to a fraction of it gives the rest back. */
-    private static boolean suits(long[] times, int first, int last) {
+    static boolean suits(long[] times, int first, int last) {
         return last < times.length && times.length <= 4L * (last + 1 - first) + 16;
     }
 
     /** Room to spare, so that copying costs a few words a charge and a full log under 12 bytes an entry. */
-    private static int capacityFor(int live) {
+    static int capacityFor(int live) {
         return live + Math.max(live / 4 + 1, live < 4 ? 0 : Math.min(2 * live, 32));
     }
 
@@ -298,13 +249,11 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
     }
 
     /** Entries {@code from} to {@code to} in new arrays, the last made lighter by {@code discount}. */
-    private SlidingLog copy(int from, int to, long discount, int capacity, boolean weighted) {
+    final SlidingLog copy(int from, int to, long discount, int capacity, boolean weighted) {
         int stored = to - from;
         long[] copied = new long[capacity];
-        if (this instanceof Ledger) {
-            Arrays.setAll(copied, i -> i < stored ? time(from + i) : 0);
-        } else {
-            System.arraycopy(times, from, copied, 0, stored);
+        for (int i = 0; i < stored; i++) {
+            copied[i] = time(from + i);
         }
         long total = sumBefore(to + 1) - discount;
         if (!weighted && (total - sumBefore(from) == stored + 1)) {
@@ -329,11 +278,6 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
 
     @Override
     public long bytes() {
-        return bytesOver(times);
-    }
-
-    /** The heap that a log of costs of 1 holds with this array. */
-    public static long bytesOver(long[] times) {
         return 40 + bytesOf(times);
     }
 

@@ -14,6 +14,7 @@ import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.limit.QuotaCalendar;
 import dev.sluice.store.algorithm.CounterState;
+import dev.sluice.store.algorithm.Ring;
 import dev.sluice.store.algorithm.SlidingLog;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
@@ -104,8 +105,8 @@ public final class MemoryStore implements LocalStore {
     private @Nullable Decision attempt(Charge charge, Mode mode) {
         CounterTable table = tables.of(charge.plan());
         Cell cell = table.find(charge.key());
-        if (cell != null && cell.content() instanceof long[] times) {
-            return attemptOnOpenLog(table, cell, times, charge, mode);
+        if (cell != null && cell.content() instanceof long[] ring) {
+            return attemptOnRing(table, cell, ring, charge, mode);
         }
         CounterState state = table.stateOf(cell);
         if (state == null) {
@@ -122,28 +123,29 @@ public final class MemoryStore implements LocalStore {
     }
 
     /** The same steps for the commonest content of a cell, which can often take the charge in place. */
-    private @Nullable Decision attemptOnOpenLog(CounterTable table, Cell cell, long[] times, Charge charge, Mode mode) {
-        int end = cell.end(times);
-        if (end < 0) {
-            return null;
-        }
+    private @Nullable Decision attemptOnRing(CounterTable table, Cell cell, long[] ring, Charge charge, Mode mode) {
+        Ring whole = cell.read(ring);
         long nowMicros = clock.nowMicros();
-        SlidingLog log = cell.view(times, end, nowMicros - charge.spec().retentionMicros());
+        Ring log = cell.live(whole, nowMicros - charge.spec().retentionMicros());
         boolean refused = mode.canRefuse() && !log.fits(charge, nowMicros);
         if (refused || !log.isChangedBy(charge, mode, nowMicros)) {
-            return cell.stillEnds(times, end) ? answer(log, charge, mode, refused, nowMicros) : null;
+            Decision answer = answer(log, charge, mode, refused, nowMicros);
+            return log.isCurrent() && cell.content() == ring ? answer : null;
         }
-        SlidingLog next = (SlidingLog) log.after(charge, mode, nowMicros);
-        if (!Cell.continues(times, end, next)) {
-            return Cell.seal(times, end) ? publish(table, cell, times, log, next, charge, mode, nowMicros) : null;
-        } else if (!cell.append(times, end, next)) {
+        CounterState next = log.after(charge, mode, nowMicros);
+        if (!(next instanceof Ring longer)) {
+            return log.seal() == null ? null : publish(table, cell, ring, log, next, charge, mode, nowMicros);
+        }
+        // The readings come first, because other threads may change the ring as soon as this one has.
+        Decision answer = answer(longer, charge, mode, false, nowMicros);
+        if (!cell.append(longer)) {
             return null;
         }
         table.onChanged(cell, nowMicros);
-        return answer(next, charge, mode, false, nowMicros);
+        return answer;
     }
 
-    /** Replaces the content that stood for {@code state}. The next state becomes an open log if it suits that form. */
+    /** Replaces the content that stood for {@code state}. The next state becomes a ring if it suits that form. */
     private @Nullable Decision publish(
             CounterTable table,
             Cell cell,
@@ -153,15 +155,12 @@ public final class MemoryStore implements LocalStore {
             Charge charge,
             Mode mode,
             long nowMicros) {
-        long[] open = next instanceof SlidingLog log && mode == Mode.CONSUME
-                ? log.toOpenArray(charge, state, content != state)
-                : null;
-        long growth = (open == null ? next.bytes() : SlidingLog.bytesOver(open)) - state.bytes();
+        long[] ring = next instanceof SlidingLog log && mode == Mode.CONSUME ? Ring.of(log, state, charge) : null;
+        long growth = (ring == null ? next.bytes() : CounterState.bytesOf(ring)) - state.bytes();
         if (!table.reserve(growth, charge)) {
             return tables.budget().guard().refusal(charge);
         }
-        boolean done =
-                open == null ? cell.replace(content, next) : cell.open(content, open, ((SlidingLog) next).size());
+        boolean done = cell.replace(content, ring == null ? next : ring);
         table.account(growth, done);
         if (!done) {
             return null;
