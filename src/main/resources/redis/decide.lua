@@ -137,11 +137,11 @@ local function settle(c)
   local change, open = cost - c.cost, true
   if c.marker then
     local charged = tonumber(c.marked)
-    if charged then
-      call('DEL', c.marker)
-    elseif from == 0 then
+    if from == 0 then
       -- The node never heard whether the charge was made, so it may still be on its way.
       call('SET', c.marker, '', 'PX', min(c.holdMillis, 60000))
+    elseif charged then
+      call('DEL', c.marker)
     end
     open, from, to = charged, charged, charged
   end

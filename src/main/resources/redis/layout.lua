@@ -13,7 +13,7 @@ local SUM_MODULUS = 2 ^ 52
 -- Copying a longer log would hold Redis up for longer than nodes wait. Past this length, the charges of each small
 -- slice of the window share one entry, at the latest of their times: they count a little longer, and never for less.
 local MAX_ENTRIES, SLICES = 2 ^ 20, 2 ^ 18
--- Changing an entry of a log means rewriting all later ones.
+-- In a log that cannot become a ledger, changing an entry means rewriting all later ones.
 -- Past this many, cost is added at a later time and none is taken back.
 local MAX_REWRITTEN = 20000
 -- A log of more entries than this becomes a ledger if its charges get corrected, unless that would hold Redis up for too long.

@@ -4,7 +4,8 @@
 --
 --   header | for each window: its length, its oldest entry with a cost, and its total | entries from HEAD_SIZE on
 --
--- The header is that of a log, with LEDGER as the size of its block. A charge of 0 has an entry too, for its real cost.
+-- The header is that of a log, with LEDGER as the size of its block, and 1 as the size of its leases so that the short
+-- cuts for plain logs leave it alone. A charge of 0 has an entry too, for its real cost.
 local function defineLedger()
   local Ledger = {}
   local TOTAL, ENTRY, ENTRY_SIZE = '<I6I4I7', '<I7I7', 14

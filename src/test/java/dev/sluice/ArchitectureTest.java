@@ -18,7 +18,7 @@ class ArchitectureTest {
             .importPackages("dev.sluice");
 
     private static final String[] ENGINE = packages(
-            "support.. rules rules.limit rules.request rules.match engine engine.decision engine.batch engine.hold engine.queue engine.stats store.algorithm store.memory store.disk store.flood store.fallback store.shared store.lease");
+            "support.. rules rules.limit rules.request rules.match engine engine.decision engine.hold engine.queue engine.stats store.algorithm store.memory store.disk store.flood store.fallback store.shared store.lease");
 
     private static String[] packages(String names) {
         return Stream.of(names.split(" ", -1)).map(name -> "dev.sluice." + name).toArray(String[]::new);

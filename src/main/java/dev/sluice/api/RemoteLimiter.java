@@ -52,7 +52,6 @@ final class RemoteLimiter extends AsyncLimiter {
         ObjectNode body = json.createObjectNode()
                 .put("client", call.client)
                 .put("cost", call.cost)
-                .put("settle", call.cost != null)
                 .put("waitMs", Micros.ceilMillis(waitMicros));
         call.attributes.forEach(body.putObject("attributes")::put);
         CompletableFuture<Reply> reply = post("/v1/check", body, waitMicros);

@@ -12,6 +12,7 @@ import dev.sluice.engine.stats.Statistics;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.limit.Mode;
+import dev.sluice.rules.limit.Sharing;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.ThrottledLog;
@@ -96,11 +97,19 @@ public final class Limiter {
             boolean held = request.mode().charges() && (wantsPermit || Charge.any(charges, Charge::settlesLater));
             return held
                     ? charges.stream()
-                            .map(charge -> charge.isEnforced() ? charge.held() : charge)
+                            .map(charge -> canChange(charge) ? charge.held() : charge)
                             .toList()
                     : charges;
         };
         return decide(match.get(), request.mode(), waitMicros == 0 ? null : match, waitMicros);
+    }
+
+    /** A held charge always goes to the store, so a leased one that no settlement can change is not held. */
+    private static boolean canChange(Charge charge) {
+        return charge.isEnforced()
+                && (charge.spec().sharing().sync() != Sharing.Sync.LEASE
+                        || charge.settlesLater()
+                        || !charge.rule().fixesCost(charge.request()));
     }
 
     /** Decides a request, which waits if a rule's queue lets it. Cancel the future if the caller hangs up. */

@@ -129,6 +129,11 @@ public record Charge(
         return new Charge(plan, request, key, limits, cost, required, calendar, id);
     }
 
+    /** What the store keeps the hold under. It depends on the cost, so a permit that claims another cost finds nothing. */
+    public long storedId() {
+        return holdId ^ (cost * 0x9e3779b97f4a7c15L);
+    }
+
     /** The charge under a new id of its own. */
     public Charge held() {
         return withHold(ThreadLocalRandom.current().nextLong() | Long.MIN_VALUE);

@@ -17,8 +17,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The charges of one admitted request, from its admission until it has ended. The proxy, the filter, the library and
- * {@code /v1/settle} all correct charges through this class.
+ * The charges of one admitted request, from its admission until it has ended. The proxy, the filter and the library keep one for each
+ * request. A permit of {@code /v1/check} is the same list of charges as text.
  */
 public final class Hold {
     private static final ThrottledLog LOG = new ThrottledLog(Hold.class);

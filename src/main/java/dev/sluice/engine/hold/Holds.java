@@ -77,9 +77,9 @@ public final class Holds {
                         waking(charge.receipt(), store.settleAtOnce(charge.receipt(), charge.finalCost(cost, status))))
                 .toList();
         return Futures.all(answers.stream()).thenApply(done -> {
-            // A permit counts as expired if all that it would change has stopped counting.
+            // If the settlement changes any cost, at least one of those changes must have taken effect.
             boolean anyChanges = charges.stream().anyMatch(charge -> charge.changes(cost, status));
-            boolean settled = charges.isEmpty();
+            boolean settled = false;
             for (int i = 0; i < answers.size(); i++) {
                 Optional<Boolean> answer = answers.get(i).join();
                 if (answer.isEmpty()) {

@@ -1,6 +1,7 @@
 package dev.sluice.server.app;
 
 import dev.sluice.server.transport.EventLoops;
+import dev.sluice.support.tasks.CurrentLoop;
 import dev.sluice.support.tasks.Worker;
 import dev.sluice.support.time.Micros;
 import io.quarkus.runtime.ShutdownEvent;
@@ -17,6 +18,7 @@ class Supervision {
     private final Worker thread = new Worker("sluice-watchdog");
 
     void start(@Observes StartupEvent event, Vertx vertx) {
+        EventLoops.all(vertx).forEach(CurrentLoop::register);
         thread.every(Micros.SECOND, new Watchdog(EventLoops.all(vertx), Supervision::exit)::check);
     }
 

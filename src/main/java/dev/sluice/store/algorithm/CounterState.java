@@ -12,7 +12,7 @@ import java.nio.ByteBuffer;
 import java.util.List;
 
 /**
- * One counter's history. It is immutable, and each algorithm is a pure function of it and the time.
+ * One counter's history. It is immutable, except for a view of an unsealed {@link Ring}. Each algorithm is a pure function of it and the time.
  *
  * <p>A method that changes the history returns a new object and never an earlier one, because stores compare states by
  * identity.

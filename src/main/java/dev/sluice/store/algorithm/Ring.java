@@ -34,7 +34,7 @@ public final class Ring extends SlidingLog {
     }
 
     /**
-     * A new ring of the log that a charge has left, or null if the log does not suit that form or the copy would not pay. It
+     * A new ring with the times of a log that has just been charged, or null if the log does not suit that form or the copy would not pay. It
      * pays if the log is short, or has just been copied anyway. A single entry needs no array.
      */
     public static long @Nullable [] of(SlidingLog log, CounterState before, Charge charge) {
@@ -126,7 +126,7 @@ public final class Ring extends SlidingLog {
         return ((long) PLACES.getVolatile(times, end) | SEALED) == (atEnd | SEALED);
     }
 
-    /** Writes the charge that this view has beyond the one that was read, unless another thread came first. */
+    /** Writes the time that was added to this view into the ring, unless another thread came first. */
     public boolean append() {
         return PLACES.compareAndSet(times, end, atEnd, (newest << TIME_SHIFT) | (~atEnd & LAP));
     }

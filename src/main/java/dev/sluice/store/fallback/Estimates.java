@@ -153,9 +153,11 @@ final class Estimates {
         });
     }
 
-    /** Turns every reading into an estimate, which the state directory then saves. */
+    /** Turns readings into estimates, which the state directory then saves, for as long as half of the memory stays free. */
     void buildAll() {
-        readings.keySet().forEach(this::build);
+        readings.keySet().stream()
+                .takeWhile(counter -> memory.usedBytes() <= memory.maxBytes() / 2)
+                .forEach(this::build);
     }
 
     void sweep() {

@@ -65,7 +65,8 @@ public final class Fallback {
             return Decision.failed(Verdict.UNAVAILABLE);
         }
         charges.forEach(this::extendRecovery);
-        // The store may have a charge under its present id, and that one is abandoned.
+        // A call that timed out may have left the old id in the store. Releasing that must not release the local charge
+        // too.
         return decide(
                 charges.stream()
                         .map(charge -> charge.holdId() == 0 ? charge : charge.held())
@@ -196,7 +197,7 @@ public final class Fallback {
 
     /** Closes the hold of a charge that this node admitted by itself, and says whether it was open. */
     public boolean closeHold(Charge charge) {
-        return memory.closeHold(charge);
+        return memory.closeHold(charge) != null;
     }
 
     public boolean isOpen(Charge charge) {

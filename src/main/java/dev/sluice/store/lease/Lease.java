@@ -333,7 +333,7 @@ final class Lease {
     }
 
     private synchronized boolean hasUnreported() {
-        return tokens.spent() > spentReported;
+        return tokens.spent() > spentReported || !lastGrant.isCurrent() || overdraft.total() > 0;
     }
 
     /** Makes a charge's tokens unspent again. That is possible only if they were spent since the latest call to the store began. */

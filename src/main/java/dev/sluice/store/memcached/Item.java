@@ -74,13 +74,13 @@ final class Item {
     }
 
     boolean holds(Charge charge) {
-        return charge.holdId() != 0 && holds.containsKey(charge.holdId());
+        return charge.holdId() != 0 && holds.containsKey(charge.storedId());
     }
 
     /** Applies a charge that was not refused, unless it is held and has arrived before. Says whether that was a change. */
     boolean charge(Charge charge, Mode mode) {
         boolean opens = charge.holdId() != 0 && mode.charges();
-        if (opens && holds.putIfAbsent(charge.holdId(), nowMicros) != null) {
+        if (opens && holds.putIfAbsent(charge.storedId(), nowMicros) != null) {
             return false;
         } else if (holds.size() > MAX_HOLDS) {
             holds.remove(holds.keySet().iterator().next());
@@ -95,7 +95,7 @@ final class Item {
         if (charge.holdId() == 0) {
             return set(state.settle(receipt, cost, nowMicros));
         }
-        Long chargedMicros = holds.remove(charge.holdId());
+        Long chargedMicros = holds.remove(charge.storedId());
         // Without a stamp, the swap that makes the charge may still be on its way. Any write makes that swap fail.
         changed |= chargedMicros != null || receipt.stamp() == null;
         return chargedMicros != null

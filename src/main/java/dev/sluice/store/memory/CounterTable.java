@@ -27,9 +27,11 @@ final class CounterTable {
     private final ChangeQueue changes;
 
     private final Clock clock;
+    private final boolean forHolds;
 
     CounterTable(CounterSpec spec, MemoryBudget budget, ChangeQueue changes, Clock clock) {
         this.clock = clock;
+        this.forHolds = spec.isForHolds();
         this.changes = changes;
         this.spec = spec;
         this.budget = budget;
@@ -88,7 +90,7 @@ final class CounterTable {
                 return counters.containsKey(key);
             }
         } while (!size.compareAndSet(count, count + 1));
-        if (!(spec.isForHolds() || budget.mayCreate(charge)) || !reserve(needed, charge)) {
+        if (!(forHolds || budget.mayCreate(charge)) || !reserve(needed, charge)) {
             size.decrementAndGet();
             return counters.containsKey(key);
         }
@@ -96,15 +98,17 @@ final class CounterTable {
         if (counters.putIfAbsent(cell, cell) != null) {
             size.decrementAndGet();
             account(-needed);
-        } else if (!spec.isForHolds()) {
+        } else if (!forHolds) {
             budget.guard().onCreated(charge);
         }
         return true;
     }
 
-    /** One rule's open permits may take a quarter of the budget, so that they cannot crowd out other rules. */
+    /** One rule's open holds may take a quarter of the budget, and those of all rules half, so that they cannot crowd counters out. */
     boolean isAtItsLimit(long count) {
-        return spec.isForHolds() ? bytes.get() >= budget.maxBytes() / 4 : count >= spec.maxCounters();
+        return forHolds
+                ? bytes.get() >= budget.maxBytes() / 4 || budget.holdBytes.get() >= budget.maxBytes() / 2
+                : count >= spec.maxCounters();
     }
 
     /** Puts back a saved counter, before any request is decided. */
@@ -157,7 +161,7 @@ final class CounterTable {
         } else if (!budget.reserve(growth, charge)) {
             return false;
         }
-        bytes.addAndGet(growth);
+        count(growth);
         return true;
     }
 
@@ -169,7 +173,14 @@ final class CounterTable {
     private void account(long change) {
         if (change != 0) {
             budget.add(change);
-            bytes.addAndGet(change);
+            count(change);
+        }
+    }
+
+    private void count(long change) {
+        bytes.addAndGet(change);
+        if (forHolds) {
+            budget.holdBytes.addAndGet(change);
         }
     }
 

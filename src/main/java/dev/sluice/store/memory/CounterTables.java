@@ -31,7 +31,7 @@ final class CounterTables {
         this.changes = changes;
     }
 
-    /** A plan's table is closed only after its rule has been removed. */
+    /** The table of a rule in force is never closed. Any other is closed once it is empty, and is then looked up by its name. */
     CounterTable of(Plan plan) {
         CounterTable table = bound.of(plan);
         return table.closed() ? of(plan.spec()) : table;

@@ -17,6 +17,9 @@ final class MemoryBudget {
     private final FloodGuard guard;
     private final AtomicLong usedBytes = new AtomicLong();
 
+    /** The part of those that stands for open holds. */
+    final AtomicLong holdBytes = new AtomicLong();
+
     MemoryBudget(long maxBytes, LongSupplier yieldingBytes, FloodGuard guard) {
         this.maxBytes = maxBytes;
         this.yieldingBytes = yieldingBytes;

@@ -12,8 +12,8 @@ import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
-import dev.sluice.rules.limit.QuotaCalendar;
 import dev.sluice.store.algorithm.CounterState;
+import dev.sluice.store.algorithm.Entry;
 import dev.sluice.store.algorithm.Ring;
 import dev.sluice.store.algorithm.SlidingLog;
 import dev.sluice.support.time.Clock;
@@ -27,10 +27,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * Counters in this process.
  *
- * <p>A counter is a {@link Cell}, which has one atomic reference to an immutable {@link CounterState}. A decision reads its counters' states, then the
+ * <p>A counter is a {@link Cell}, which has one atomic reference to its {@link CounterState}. A decision reads its counters' states, then the
  * clock, computes, and publishes by CAS (a {@link Commit} for several counters), starting over if another thread came
  * first. Reading the clock second keeps each log in time order. A refusal writes nothing: it only confirms that the
- * states still stand.
+ * states still stand. A {@link Ring} follows the same steps, but its CAS is on one of its own places.
  *
  * <p>A counter is <em>absent</em>, then <em>live</em> from the first charge that fits, then <em>retired</em> by a CAS
  * that fails if a charge came first, then unlinked. A thread that meets a retired counter unlinks it and goes on, so
@@ -77,15 +77,16 @@ public final class MemoryStore implements LocalStore {
     /** A charge that makes a counter of its own, which stands for the open hold of another charge until that is settled. */
     public static Charge marker(Charge held) {
         CounterKey key =
-                new CounterKey(held.key().high() ^ held.holdId(), held.key().low());
-        return new Charge(HOLDS.of(held.plan()), held.request(), key, List.of(), 1, 0, QuotaCalendar.DEFAULT, 0);
+                new CounterKey(held.key().high() ^ held.storedId(), held.key().low());
+        return held.on(HOLDS.of(held.plan()), List.of(), 1, 0).withKey(key);
     }
 
-    /** Closes the charge's hold, and says whether it was open. */
-    public boolean closeHold(Charge held) {
+    /** Closes the charge's hold. Returns when the charge was made, or null if the hold was not open. */
+    public Receipt.@Nullable Stamp closeHold(Charge held) {
         Charge marker = marker(held);
         CounterState state = remove(tables.of(marker.plan()), marker.key());
-        return state != null && !state.idle(marker.spec(), clock.nowMicros());
+        List<Entry> open = state instanceof SlidingLog log ? log.entries(marker.spec(), clock.nowMicros()) : List.of();
+        return open.isEmpty() ? null : Receipt.Stamp.at(open.get(0).micros());
     }
 
     private Decision decideAll(List<Charge> charges, Mode mode) {
@@ -178,14 +179,13 @@ public final class MemoryStore implements LocalStore {
     public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
         Charge charge = receipt.charge();
         boolean held = charge.holdId() != 0;
-        if (held && !closeHold(charge)) {
+        Receipt.Stamp stamp = held ? closeHold(charge) : requireNonNull(receipt.stamp());
+        if (stamp == null) {
             return completedFuture(false);
         }
+        Receipt found = new Receipt(charge, receipt.readings(), stamp);
         return completedFuture((held && cost == charge.cost())
-                || update(
-                        charge,
-                        requireNonNull(receipt.stamp()).fromMicros(),
-                        (state, nowMicros) -> state.settle(receipt, cost, nowMicros)));
+                || update(charge, stamp.fromMicros(), (state, nowMicros) -> state.settle(found, cost, nowMicros)));
     }
 
     /** A change to one counter. It may be applied more than once, and returns the same state to change nothing. */

@@ -38,7 +38,7 @@ public abstract class Operation<T> extends ScriptCall {
                                 keys.stream(),
                                 IntStream.range(0, keys.size())
                                         .mapToObj(i -> Keys.marker(
-                                                keys.get(i), charges.get(i).holdId())))
+                                                keys.get(i), charges.get(i).storedId())))
                         .toList();
     }
 

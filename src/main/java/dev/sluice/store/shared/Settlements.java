@@ -73,6 +73,7 @@ final class Settlements {
         }
     }
 
+    /** A receipt without a stamp also tells the store to refuse the slot if its charge arrives later. */
     private static Receipt byIdAlone(Charge slot) {
         return new Receipt(slot.withoutRequest(), readingsOfItself(slot), null);
     }

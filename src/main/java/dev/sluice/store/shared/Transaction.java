@@ -9,6 +9,7 @@ import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.fallback.Fallback;
+import dev.sluice.support.tasks.CurrentLoop;
 import dev.sluice.support.tasks.Futures;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -74,7 +75,9 @@ final class Transaction {
         Participant participant = participants.removeFirst();
         remote |= participant.isRemote();
         return Futures.start(() -> participant.decide(currentMode()))
-                .handle((result, failure) -> onAnswer(participant, result, failure))
+                .handleAsync(
+                        (result, failure) -> onAnswer(participant, result, failure),
+                        participant.isRemote() ? CurrentLoop.get() : Runnable::run)
                 .thenCompose(Transaction::askTheRest);
     }
 

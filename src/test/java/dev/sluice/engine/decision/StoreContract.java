@@ -305,6 +305,9 @@ public abstract class StoreContract {
         Receipt kept = hold(spec, limit, 10);
         Receipt raised = hold(spec, limit, 0);
 
+        assertThat(store.settle(kept.withCharge(kept.charge().withCost(20)), 0).join())
+                .as("a hold with another cost")
+                .isFalse();
         for (boolean first : List.of(true, false)) {
             assertThat(store.settle(lowered, 4).join()).isEqualTo(first);
             assertThat(store.settle(kept, first ? 10 : 0).join()).isEqualTo(first);
