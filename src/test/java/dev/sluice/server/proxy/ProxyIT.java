@@ -415,7 +415,7 @@ class ProxyIT {
                 }
             }
 
-            Child.eventually(() -> node.metric("sluice_store_fallback") == 0 && node.remaining("{}") == 8);
+            Child.eventually(() -> node.metric("sluice_store_fallback") == 0 && node.remaining("{'client': 'a'}") == 8);
         }
     }
 }

@@ -405,6 +405,34 @@ class LeaseSimulationTest {
     }
 
     @Test
+    void everyForgivenRequestGetsItsTokenBackAndTheNodeKeepsItsLease() {
+        LeaseSimulation simulation = fleet(1, 1);
+        SimulatedNode node = simulation.nodes.get(0);
+        node.network.oneWayMicros = 2_000;
+        Charge charge = leased(limit(1_000_000, 60), 0, 1);
+        for (int request = 0; request < 3_000; request++) {
+            // The pauses let leases end, and some requests outlast several of them.
+            simulation.clock.advance(request % 500 == 499 ? SECOND : simulation.random.nextLong(2_000));
+            long lasts = simulation.random.nextLong(request % 3 == 0 ? 2 * SECOND : 5_000);
+            var unused = node.store
+                    .decide(List.of(charge), Mode.CONSUME)
+                    .thenAccept(decision -> simulation.clock.schedule(lasts, () -> {
+                        var unusedRefund = Charges.settle(node.store, decision, 0);
+                    }));
+        }
+        simulation.clock.advance(5 * SECOND);
+        assertThat(Charges.peek(Charges.storeOf(rig.counters(), () -> {}), charge)
+                        .used())
+                .isZero();
+
+        simulation.offer(2_000, SECOND, () -> node, () -> charge);
+        Decision forgiven = node.ask(Mode.CONSUME, charge);
+        long held = node.leases.heldTokens();
+        node.await(Charges.settle(node.store, forgiven, 0));
+        assertThat(node.leases.heldTokens()).isGreaterThan(held).isGreaterThan(1);
+    }
+
+    @Test
     void eachCrashOfABusyNodeLosesAtMostAHundredthOfALongWindow() {
         LeaseSimulation simulation = fleet(1, 1);
         Supplier<Charge> charge = () -> leased(limit(100_000, 3_600), 0, 1);
