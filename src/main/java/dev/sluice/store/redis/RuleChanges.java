@@ -15,6 +15,7 @@ import dev.sluice.store.shared.Damage;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.Words;
+import dev.sluice.support.time.Micros;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
 import io.vertx.redis.client.Command;
@@ -68,17 +69,22 @@ final class RuleChanges {
         });
     }
 
-    /** A peek is enough, because the script extends any key that needs it. */
+    /** The markers of open holds are extended too. For a counter a peek is enough, because the script extends any key that needs it. */
     private void extend(String id) {
         CounterSpec spec = inForce.get(id);
         if (spec != null && !spec.windows().isEmpty()) {
             List<Charge> nothing = List.of(new Charge(spec, CounterKey.GLOBAL, List.of(), 0)
                     .withCalendar(spec.movable() ? QuotaCalendar.UTC : QuotaCalendar.DEFAULT));
             forEachKey(
-                            spec,
+                            Keys.allOf(spec) + ":*",
+                            marker -> router.command(
+                                    marker,
+                                    Request.cmd(Command.PEXPIRE).arg(marker).arg(Micros.ceilMillis(spec.holdMicros()))))
+                    .compose(extended -> forEachKey(
+                            Keys.allOf(spec),
                             key -> Damage.tolerate(
                                     new DecideOperation(nothing, List.of(key), Mode.PEEK, DecideOperation.Room.ANYTHING)
-                                            .sendTo(router)))
+                                            .sendTo(router))))
                     .onFailure(failure -> context.after(RETRY_MILLIS, () -> extend(id)));
         }
     }
@@ -94,7 +100,7 @@ final class RuleChanges {
                         link.memory().usedBytes(), link.memory().maxBytes()));
         Future<?> deleted = isShort
                 ? forEachKey(
-                                oldest,
+                                Keys.allOf(oldest),
                                 key -> removed.containsKey(oldest.id())
                                         ? router.command(
                                                 key, Request.cmd(Command.DEL).arg(key))
@@ -104,9 +110,9 @@ final class RuleChanges {
         deleted.onComplete(outcome -> context.after(RETRY_MILLIS, this::deleteRemovedIfShort));
     }
 
-    private Future<?> forEachKey(CounterSpec spec, Function<String, CompletableFuture<?>> action) {
+    private Future<?> forEachKey(String pattern, Function<String, CompletableFuture<?>> action) {
         return Future.join(router.primaries().stream()
-                        .map(link -> Future.<Void>future(done -> scan(link, Keys.allOf(spec), "0", action, done)))
+                        .map(link -> Future.<Void>future(done -> scan(link, pattern, "0", action, done)))
                         .toList())
                 .onFailure(failure -> LOG.warn(() -> "An edit of the rules has not yet reached every key in Redis: "
                         + Words.printable(String.valueOf(failure.getMessage()))));

@@ -392,9 +392,9 @@ class LeaseSimulationTest {
         assertThat(cancelled.receipts().get(0).stamp())
                 .matches(stamp -> stamp.untilMicros() > stamp.fromMicros(), "is leased");
         node.await(Charges.settle(node.store, cancelled, 0));
+        simulation.clock.advance(Micros.MINUTE);
         assertThat(remainingInRedis(simulation)).isEqualTo(699);
 
-        simulation.clock.advance(Micros.MINUTE);
         node.ask(Mode.CONSUME, hourly(1));
         node.await(Charges.settle(simulation.nodes.get(1).store, settled, 11));
         assertThat(remainingInRedis(simulation)).isEqualTo(688);

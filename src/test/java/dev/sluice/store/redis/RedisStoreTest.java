@@ -184,6 +184,19 @@ class RedisStoreTest extends StoreContract {
     }
 
     @Test
+    void aLengthenedWindowExtendsAnOpenHold() {
+        Charge held = sliding("r", "ana", LIMIT).held();
+        store.configure(List.of(held.spec()));
+        admits(store, held);
+
+        store.configure(List.of(spec("r", Algorithm.SLIDING_WINDOW, limit(3, 1_000))));
+
+        Child.eventually(() -> rig.redis.number("PTTL", Keys.marker(Keys.of(held), held.storedId())) < 1_000_001);
+        assertThat(rig.redis.number("PTTL", Keys.marker(Keys.of(held), held.storedId())))
+                .isGreaterThan(900_000);
+    }
+
+    @Test
     void aRulesFirstCalendarExtendsEvenAnIdleKey() {
         Limit limit = new Limit(1, Limit.MONTH);
         Charge plain = Charges.charge(spec("r", Algorithm.FIXED_WINDOW, limit), "ana", List.of(limit), 1);
