@@ -1,6 +1,15 @@
 -- Cycles through 10,000 clients, with requests that are formatted ahead. With ADDRESSES set, each has its own address.
 local requests, at = {}, 0
 
+local browser = {
+  ["User-Agent"] = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36",
+  ["Accept"] = "text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,*/*;q=0.8",
+  ["Accept-Encoding"] = "gzip, deflate, br, zstd", ["Accept-Language"] = "en-GB,en;q=0.9", ["Cache-Control"] = "max-age=0",
+  ["Cookie"] = "session=" .. string.rep("a1b2c3d4", 80), ["Referer"] = "https://shop.example/catalogue/shoes?page=2",
+  ["Sec-Ch-Ua"] = '"Chromium";v="140", "Not=A?Brand";v="24"', ["Sec-Ch-Ua-Mobile"] = "?0", ["Sec-Ch-Ua-Platform"] = '"Linux"',
+  ["Sec-Fetch-Dest"] = "document", ["Sec-Fetch-Mode"] = "navigate", ["Sec-Fetch-Site"] = "same-origin",
+}
+
 function init()
   for i = 1, 10000 do
     if wrk.path == "/v1/check" then
@@ -9,6 +18,9 @@ function init()
       local headers = {["X-Client-Id"] = "client-" .. i}
       if wrk.path:find("^/v1/") then headers["X-Forwarded-Uri"] = os.getenv("TARGET") or "/data" end
       if os.getenv("ADDRESSES") then headers["X-Forwarded-For"] = "198.18." .. math.floor(i / 250) .. "." .. i % 250 end
+      if wrk.path == "/browser" then
+        for name, value in pairs(browser) do headers[name] = value end
+      end
       headers["Authorization"] = os.getenv("AUTHORIZATION")
       requests[i] = wrk.format(nil, nil, headers)
     end

@@ -59,11 +59,17 @@ sluice() {
 }
 
 # load SECONDS PORT/PATH: prints requests a second, median and 99th percentile in ms, and the share refused.
+# The paths h2 and tls choose those protocols.
 load() {
   if [ "${2#*/}" = grpc ]; then
     load_grpc "$1" "${2%/*}"
+  elif [ "${2#*/}" = h2 ]; then
+    taskset -c 1 h2load -c2 -m16 -D"$1" -H 'x-client-id: one' "http://127.0.0.1:$2" |
+      awk '/^finished/ {rate = $4} /^requests:/ {failed = $10} END {if (failed > 0) exit 1; print int(rate), "-", "-", "-"}'
   else
-    taskset -c 1 wrk -t1 -c"${CONNECTIONS:-32}" -d"$1" -s src/bench/clients.lua "http://127.0.0.1:$2" | tail -1
+    local scheme=http
+    [ "${2#*/}" != tls ] || scheme=https
+    taskset -c 1 wrk -t1 -c"${CONNECTIONS:-32}" -d"$1" -s src/bench/clients.lua "$scheme://127.0.0.1:$2" | tail -1
   fi
 }
 

@@ -11,11 +11,12 @@ import org.jspecify.annotations.Nullable;
  * @param slotMicros the timeout of an in-flight rule, and 0 for any other. Its charges are slots, which are given back
  *     when the request ends. They are kept in a sliding window of this length, so one that is never given back frees itself.
  * @param reported whether the true cost is charged afterwards
+ * @param estimate what is charged for a reported cost until that is known, unless the caller gives a cost
  * @param countWhen the statuses for which the charge stays. If there are none, it always stays.
  */
-public record Metering(long slotMicros, boolean reported, Set<Integer> countWhen) {
+public record Metering(long slotMicros, boolean reported, long estimate, Set<Integer> countWhen) {
     /** The charge is final as soon as it is made. */
-    public static final Metering AT_ONCE = new Metering(0, false, Set.of());
+    public static final Metering AT_ONCE = new Metering(0, false, 0, Set.of());
 
     public boolean inFlight() {
         return slotMicros > 0;

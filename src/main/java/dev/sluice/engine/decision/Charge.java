@@ -45,8 +45,9 @@ public record Charge(
     public static Charge of(Plan plan, Request request) {
         Rule rule = plan.rule();
         Terms terms = rule.terms();
+        long estimate = request.estimate() < 0 ? rule.metering().estimate() : request.estimate();
         long own = terms.cost().valueFor(request);
-        long cost = own == Rule.CALLERS_COST ? request.cost() : own == Rule.REPORTED_COST ? request.estimate() : own;
+        long cost = own == Rule.CALLERS_COST ? request.cost() : own == Rule.REPORTED_COST ? estimate : own;
         return new Charge(
                 plan,
                 request,

@@ -92,6 +92,19 @@ public final class Hold {
         return settle(take(Open::isSlot), null, null);
     }
 
+    /** Takes back every charge that is still open. */
+    public CompletableFuture<Void> cancel() {
+        CompletableFuture<Void> done =
+                Futures.all(take(charge -> true).stream().map(charge -> holds.correct(charge.receipt(), 0)));
+        LOG.watch(done, "A charge could not be cancelled");
+        return done;
+    }
+
+    /** Whether a rule with {@code cost: reported} has yet to hear the cost. */
+    public synchronized boolean awaitsCost() {
+        return open.stream().anyMatch(charge -> charge.metering().reported() && !charge.fixedCost());
+    }
+
     /** Settles every charge that is still open. The cost replaces that of each rule which does not fix its own. */
     public CompletableFuture<Void> settle(@Nullable Long cost, @Nullable Integer status) {
         return settle(take(charge -> true), cost, status);

@@ -8,7 +8,6 @@ import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.rules.limit.CounterId;
 import dev.sluice.support.tasks.Futures;
-import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.time.Clock;
 import java.util.List;
 import java.util.Optional;
@@ -19,7 +18,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Opens a {@link Hold} for a request that ends in this process, and issues and settles the permits of all others. */
 public final class Holds {
-    private static final ThrottledLog LOG = new ThrottledLog(Holds.class);
 
     /** What became of a settlement. */
     public enum Settled {
@@ -52,9 +50,7 @@ public final class Holds {
 
     /** Takes back the charges of a request whose caller has hung up. */
     public void cancel(Decision decision) {
-        LOG.watch(
-                Futures.all(decision.charged().stream().map(receipt -> correct(receipt, 0))),
-                "A charge could not be cancelled");
+        var unused = new Hold(charges(decision), this).cancel();
     }
 
     /** The permit for an admitted request whose charges the store keeps open. Any node that shares the store can settle it. */

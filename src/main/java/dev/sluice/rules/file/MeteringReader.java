@@ -1,6 +1,7 @@
 package dev.sluice.rules.file;
 
 import dev.sluice.rules.Metering;
+import dev.sluice.rules.limit.Limit;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
@@ -24,9 +25,13 @@ final class MeteringReader {
     Metering read(Map<String, YamlNode> keys) {
         boolean inFlight = says(keys.get("algorithm"), "in-flight");
         boolean reported = says(keys.get("cost"), "reported");
-        Metering metering =
-                new Metering(inFlight ? timeoutMicros(keys) : 0, reported, statuses(keys.get("count-when")));
+        Metering metering = new Metering(
+                inFlight ? timeoutMicros(keys) : 0,
+                reported,
+                document.number(keys.get("estimate"), "estimate", 1, 0, Limit.MAX_COUNT),
+                statuses(keys.get("count-when")));
         forbid(keys, "timeout", !inFlight, "timeout needs algorithm: in-flight");
+        forbid(keys, "estimate", !reported, "estimate needs cost: reported");
         forbid(keys, "count-when", inFlight, "count-when does not go with algorithm: in-flight");
         forbid(keys, "cost", inFlight && reported, "cost: reported does not go with algorithm: in-flight");
         forbid(

@@ -58,6 +58,7 @@ final class RuleReader {
         "queue",
         "timeout",
         "count-when",
+        "estimate",
         "resets"
     };
 

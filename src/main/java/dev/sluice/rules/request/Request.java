@@ -161,7 +161,7 @@ public final class Request {
         return cost;
     }
 
-    /** What a rule with {@code cost: reported} charges at once. It is 0 unless the caller gave a cost. */
+    /** What a rule with {@code cost: reported} charges at once. It is negative unless the caller gave a cost. */
     public long estimate() {
         return estimate;
     }
@@ -222,7 +222,7 @@ public final class Request {
         private @Nullable Map<String, String> others;
         private @Nullable Set<String> onlyRules;
         private long cost = 1;
-        private long estimate;
+        private long estimate = -1;
         private Mode mode = Mode.CONSUME;
         private boolean ignoresPathCase;
 

@@ -34,6 +34,8 @@ class KnownSettings {
                     "scrapers",
                     "upstream",
                     "upstream-host",
+                    "upstream-headers.*",
+                    "access-log",
                     "upstream-timeout",
                     "upstream-ca",
                     "proxy-port",

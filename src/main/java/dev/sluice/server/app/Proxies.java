@@ -7,42 +7,50 @@ import dev.sluice.http.HeaderWarnings;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.settings.SettingNames;
+import dev.sluice.server.audit.AccessLog;
+import dev.sluice.server.proxy.BackendFigures;
 import dev.sluice.server.proxy.HttpProxy;
 import dev.sluice.server.proxy.TcpProxy;
 import dev.sluice.server.proxy.Traffic;
-import dev.sluice.server.proxy.Upstream;
+import dev.sluice.server.proxy.backend.Backends;
+import dev.sluice.server.proxy.backend.Upstream;
+import dev.sluice.server.proxy.io.ServedCertificate;
+import dev.sluice.server.proxy.io.Sockets;
+import dev.sluice.server.proxy.io.Tls;
+import dev.sluice.server.transport.Account;
 import dev.sluice.server.transport.Connections;
-import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.tasks.Worker;
 import dev.sluice.support.text.Words;
+import io.netty.channel.Channel;
 import io.quarkus.runtime.ShutdownDelayInitiatedEvent;
 import io.quarkus.runtime.ShutdownEvent;
 import io.quarkus.runtime.StartupEvent;
 import io.quarkus.runtime.configuration.ConfigurationException;
-import io.vertx.core.DeploymentOptions;
-import io.vertx.core.Future;
-import io.vertx.core.Verticle;
 import io.vertx.core.Vertx;
 import io.vertx.core.buffer.Buffer;
-import io.vertx.core.net.HostAndPort;
-import io.vertx.core.net.PemKeyCertOptions;
 import io.vertx.core.net.PemTrustOptions;
-import io.vertx.core.net.SocketAddress;
 import jakarta.annotation.Priority;
 import jakarta.enterprise.event.Observes;
+import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
 import java.io.IOException;
-import java.net.URI;
+import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletionException;
-import java.util.function.Supplier;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
+import javax.net.ssl.TrustManager;
 import org.eclipse.microprofile.config.ConfigProvider;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
@@ -55,15 +63,26 @@ class Proxies {
     /** How long the connections that had to be cut off get to give their slots back. */
     private static final Duration RELEASE_TIME = Duration.ofSeconds(1);
 
+    private static final String HEADER_VARIABLE = "SLUICE_UPSTREAM_HEADERS_";
+
     private final Traffic traffic = new Traffic();
-    private final List<String> deployments = new ArrayList<>();
-    private final int eventLoops = Runtime.getRuntime().availableProcessors();
+    private final Worker thread = new Worker("sluice-proxy");
+    private final BackendFigures figures = new BackendFigures();
+    private final Sockets sockets;
     private final Settings settings;
+    private @Nullable Tls tls;
     private final Vertx vertx;
 
-    Proxies(Settings settings, Vertx vertx) {
+    Proxies(Settings settings, Vertx vertx, Connections connections) {
+        this.sockets = new Sockets(vertx, connections);
         this.settings = settings;
         this.vertx = vertx;
+    }
+
+    @Produces
+    @Singleton
+    Optional<BackendFigures> figures() {
+        return settings.upstream().map(any -> figures);
     }
 
     void start(
@@ -72,42 +91,75 @@ class Proxies {
             RequestReader reader,
             LimitHeaders headers,
             HeaderWarnings warnings,
-            Connections connections) {
+            Optional<AccessLog> accessLog) {
         Set<Integer> ports =
                 new HashSet<>(Set.of(ConfigProvider.getConfig().getValue("quarkus.http.port", Integer.class)));
-        settings.upstream().ifPresent(upstream -> {
-            HttpProxy.Options options = new HttpProxy.Options(
-                    listen("sluice.proxy-port", proxyPort(), ports),
-                    upstream(url(upstream)),
-                    settings.upstreamTimeout(),
-                    certificate(),
-                    settings.upstreamCa()
-                            .map(file -> new PemTrustOptions().addCertValue(read("sluice.upstream-ca", file)))
-                            .orElse(null),
-                    Math.max(1, connections.capacity() / 2 / eventLoops));
-            Setting.require(options.timeout().toMillis() > 0, "sluice.upstream-timeout", "at least 1ms");
+        settings.upstream().ifPresent(urls -> {
+            int port = checked("sluice.proxy-port", proxyPort(), ports);
+            List<Upstream> upstreams = urls.stream().map(this::upstream).toList();
+            Setting.require(settings.upstreamTimeout().toMillis() > 0, "sluice.upstream-timeout", "at least 1ms");
+            tls = new Tls(
+                    certificate(), settings.upstreamCa().map(this::authorities).orElse(null));
+            if (upstreams.stream().anyMatch(Upstream::usesTls)) {
+                var unused = tls.outgoing();
+            }
             warnings.watch(limiter, reader.proxies());
-            open(
-                    "The proxy",
-                    options.listen(),
-                    () -> new HttpProxy(options, limiter, reader, headers, connections, traffic));
+            HttpProxy proxy = new HttpProxy(
+                    new HttpProxy.Options(settings.upstreamTimeout(), upstreamHeaders()),
+                    new HttpProxy.Parts(limiter, reader, headers, figures, accessLog.orElse(null)),
+                    backends(upstreams),
+                    sockets,
+                    tls,
+                    traffic);
+            open("The proxy", port, proxy::accept);
         });
         settings.tcp().forEach((name, listener) -> {
-            HostAndPort upstream =
-                    HostAndPort.parseAuthority(listener.upstream().strip(), -1);
+            Upstream upstream = listener.upstream().strip().matches(".*:\\d+")
+                    ? Upstream.parse("http://" + listener.upstream().strip())
+                    : null;
             Setting.require(
-                    upstream != null && upstream.port() > 0,
-                    "sluice.tcp." + name + ".upstream",
-                    "a host and a port, such as 127.0.0.1:6379");
-            TcpProxy.Options options = new TcpProxy.Options(
-                    name,
-                    listen("sluice.tcp." + name + ".port", listener.port(), ports),
-                    SocketAddress.inetSocketAddress(requireNonNull(upstream).port(), upstream.host()));
+                    upstream != null, "sluice.tcp." + name + ".upstream", "a host and a port, such as 127.0.0.1:6379");
+            int port = checked("sluice.tcp." + name + ".port", listener.port(), ports);
             open(
                     "The listener " + Words.quote(name),
-                    options.listen(),
-                    () -> new TcpProxy(options, limiter, connections, traffic));
+                    port,
+                    new TcpProxy(name, backends(List.of(requireNonNull(upstream))), limiter, sockets, traffic)::accept);
         });
+    }
+
+    /** Start-up waits a moment for the first addresses, but goes on without a name that does not resolve yet. */
+    private Backends backends(List<Upstream> upstreams) {
+        Backends backends = new Backends(upstreams, vertx);
+        Runnable resolve = () ->
+                backends.resolve().completeOnTimeout(null, 3, TimeUnit.SECONDS).join();
+        resolve.run();
+        thread.every(Backends.RESOLVE_MICROS, resolve);
+        return backends;
+    }
+
+    /** Quarkus cannot tell which header a variable such as {@code SLUICE_UPSTREAM_HEADERS_X_API_KEY} means. A message never shows a value. */
+    private Map<String, String> upstreamHeaders() {
+        Map<String, String> given = new LinkedHashMap<>(settings.upstreamHeaders());
+        System.getenv().forEach((variable, value) -> {
+            if (variable.startsWith(HEADER_VARIABLE)) {
+                given.put(
+                        variable.substring(HEADER_VARIABLE.length())
+                                .toLowerCase(Locale.ROOT)
+                                .replace('_', '-'),
+                        value);
+            }
+        });
+        Map<String, String> headers = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+        given.forEach((name, value) -> {
+            Setting.require(
+                    name.matches("[\\w-]+")
+                            && !name.matches("(?i)content-length|transfer-encoding|connection|upgrade")
+                            && value.strip().matches("[ -~]*"),
+                    "sluice.upstream-headers." + Words.printable(name),
+                    "a header that does not frame the request, with printable ASCII as its value");
+            headers.putIfAbsent(name, value.strip());
+        });
+        return headers;
     }
 
     /** The setting without any value that Kubernetes has injected, or 0 if it is not a number. */
@@ -127,67 +179,65 @@ class Proxies {
         return text.matches("\\d{1,5}") ? Integer.parseInt(text) : 0;
     }
 
-    /** Vert.x would let two of its servers share a port, and give each of them half of the connections. */
-    private SocketAddress listen(String setting, int port, Set<Integer> taken) {
+    private static int checked(String setting, int port, Set<Integer> taken) {
         Setting.require(
                 port > 0 && port < 65_536 && taken.add(port),
                 setting,
                 "a port from 1 to 65535 that Sluice does not use otherwise");
-        return SocketAddress.inetSocketAddress(port, settings.proxyHost());
+        return port;
     }
 
-    private Upstream upstream(URI url) {
+    private Upstream upstream(String url) {
+        Upstream parsed = Upstream.parse(url);
+        Setting.require(
+                parsed != null,
+                "sluice.upstream",
+                "a URL without a path, such as http://127.0.0.1:9000, or a list of them");
+        Upstream upstream = requireNonNull(parsed);
         return settings.upstreamHost()
                 .map(word -> Setting.checked(
                         "sluice.upstream-host",
-                        () -> new Upstream(url, Words.parse("it", word.strip(), Upstream.HostHeader.values()))))
-                .orElseGet(() -> new Upstream(url));
+                        () -> upstream.with(Words.parse("it", word.strip(), Upstream.HostHeader.values()))))
+                .orElse(upstream);
     }
 
-    private static URI url(String text) {
-        URI url = text.strip().matches("https?://([\\w.-]+|\\[[\\p{XDigit}:.]+])(:\\d{1,5})?/?")
-                ? URI.create(text.strip())
-                : null;
-        Setting.require(
-                url != null && url.getHost() != null && url.getPort() < 65_536,
-                "sluice.upstream",
-                "a URL without a path, such as http://127.0.0.1:9000");
-        return requireNonNull(url);
-    }
-
-    private @Nullable PemKeyCertOptions certificate() {
+    private @Nullable ServedCertificate certificate() {
         Setting.require(
                 settings.proxyCertificate().isPresent() == settings.proxyKey().isPresent(),
                 "sluice.proxy-key",
                 "set together with sluice.proxy-certificate");
         return settings.proxyCertificate()
-                .map(file -> new PemKeyCertOptions()
-                        .setCertValue(read("sluice.proxy-certificate", file))
-                        .setKeyValue(
-                                read("sluice.proxy-key", settings.proxyKey().orElseThrow())))
+                .map(file -> {
+                    ServedCertificate certificate = Setting.checked(
+                            "sluice.proxy-certificate",
+                            () -> new ServedCertificate(
+                                    file, settings.proxyKey().orElseThrow(), vertx));
+                    thread.every(ServedCertificate.POLL_MICROS, certificate::reload);
+                    return certificate;
+                })
                 .orElse(null);
     }
 
-    private static Buffer read(String setting, Path file) {
+    private TrustManager[] authorities(Path file) {
         try {
-            return Buffer.buffer(Files.readAllBytes(file));
-        } catch (IOException e) {
-            throw new ConfigurationException(setting + ": " + Words.of(e));
+            return new PemTrustOptions()
+                    .addCertValue(Buffer.buffer(Files.readAllBytes(file)))
+                    .getTrustManagerFactory(vertx)
+                    .getTrustManagers();
+        } catch (Exception e) {
+            throw new ConfigurationException(
+                    "sluice.upstream-ca: " + (e instanceof IOException unread ? Words.of(unread) : e.getMessage()));
         }
     }
 
-    private void open(String what, SocketAddress address, Supplier<Verticle> part) {
+    private void open(String what, int port, BiConsumer<Channel, Account> onAccepted) {
+        String address = settings.proxyHost() + ":" + port;
         try {
-            deployments.add(join(vertx.deployVerticle(part, new DeploymentOptions().setInstances(eventLoops))));
-        } catch (CompletionException e) {
-            throw new ConfigurationException(what + " cannot listen on " + address + ": "
-                    + Futures.cause(e).getMessage());
+            sockets.listen(new InetSocketAddress(settings.proxyHost(), port), onAccepted);
+        } catch (Exception e) {
+            throw new ConfigurationException(what + " cannot listen on " + address + ": " + e.getMessage());
         }
         LOG.infof("%s listens on %s", what, address);
-    }
-
-    private static <T> T join(Future<T> future) {
-        return future.toCompletionStage().toCompletableFuture().join();
     }
 
     void drain(@Observes ShutdownDelayInitiatedEvent event) {
@@ -199,7 +249,11 @@ class Proxies {
         traffic.close(ConfigProvider.getConfig()
                 .getOptionalValue("quarkus.shutdown.timeout", Duration.class)
                 .orElse(Duration.ZERO));
-        deployments.forEach(deployment -> join(vertx.undeploy(deployment)));
+        sockets.closeAll();
         traffic.close(RELEASE_TIME);
+        thread.close();
+        if (tls != null) {
+            tls.close();
+        }
     }
 }

@@ -51,7 +51,11 @@ interface Settings {
 
     Optional<String> decisionLog();
 
-    Optional<String> upstream();
+    Optional<String> accessLog();
+
+    Optional<List<String>> upstream();
+
+    Map<String, String> upstreamHeaders();
 
     Optional<String> upstreamHost();
 

@@ -37,7 +37,7 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
     private static final int BATCH_BYTES = 64 * 1024;
 
     /** Escaping all but ASCII keeps a name from acting on the terminal that shows the log. */
-    private static final JsonFactory JSON = new JsonFactoryBuilder()
+    static final JsonFactory JSON = new JsonFactoryBuilder()
             .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
             .rootValueSeparator("")
             .build();

@@ -11,7 +11,7 @@ import java.nio.file.attribute.BasicFileAttributes;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** The file of the decision log, or standard output. A file that has been rotated away is created again. */
+/** The file of a log, or standard output. A file that has been rotated away is created again. */
 final class LogFile {
     private final @Nullable Path path;
     private @Nullable FileChannel file;

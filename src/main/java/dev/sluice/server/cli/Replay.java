@@ -7,6 +7,7 @@ import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.rules.request.AddressRanges;
 import dev.sluice.rules.request.Request;
 import dev.sluice.rules.request.TrustedProxies;
+import dev.sluice.server.cli.log.LogLine;
 import dev.sluice.server.cli.log.LogReader;
 import dev.sluice.server.cli.log.TimeOrder;
 import dev.sluice.server.cli.replay.EvenSpread;
@@ -89,8 +90,10 @@ final class Replay implements Callable<Integer> {
             }
             lines.forEach(line -> {
                 try {
-                    Request request = line.request(rules.attributes())
-                            .with(Playback.STATUS, rules.needsOutcomes() ? line.status() : null);
+                    Request logged = line.request(rules.attributes());
+                    Request request = logged.with(
+                            Playback.STATUS,
+                            rules.needsOutcomes() || logged.get(LogLine.ENDING) != null ? line.status() : null);
                     playback.play(request, line.timeMicros(), line.number());
                     if (spread != null) {
                         spread.play(request, line);

@@ -1,310 +1,400 @@
 package dev.sluice.server.proxy;
 
-import dev.sluice.engine.hold.Hold;
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.http.CorsHeaders;
+import dev.sluice.http.JsonText;
 import dev.sluice.http.Problem;
 import dev.sluice.http.ReportedCost;
-import dev.sluice.server.transport.HalfClose;
-import dev.sluice.support.tasks.ThrottledLog;
-import dev.sluice.support.text.Words;
-import dev.sluice.support.time.Micros;
-import io.vertx.core.Context;
-import io.vertx.core.Vertx;
-import io.vertx.core.buffer.Buffer;
-import io.vertx.core.http.HttpClient;
-import io.vertx.core.http.HttpClientRequest;
-import io.vertx.core.http.HttpClientResponse;
-import io.vertx.core.http.HttpHeaders;
-import io.vertx.core.http.HttpMethod;
-import io.vertx.core.http.HttpServerRequest;
-import io.vertx.core.http.HttpServerResponse;
-import io.vertx.core.http.HttpVersion;
-import io.vertx.core.http.RequestOptions;
-import io.vertx.core.net.NetSocket;
-import java.net.ProtocolException;
-import java.time.Duration;
+import dev.sluice.http.RequestHead;
+import dev.sluice.http.Requester;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.request.Request;
+import dev.sluice.server.audit.AccessLog;
+import dev.sluice.server.proxy.backend.BackendConnection;
+import dev.sluice.server.proxy.io.Flow;
+import dev.sluice.server.proxy.io.Tunnel;
+import dev.sluice.server.transport.EventLoops;
+import dev.sluice.server.transport.PeerLimits;
+import dev.sluice.support.tasks.Futures;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.ChannelOption;
+import io.netty.handler.codec.http.DefaultFullHttpResponse;
+import io.netty.handler.codec.http.DefaultHttpContent;
+import io.netty.handler.codec.http.DefaultHttpHeaders;
+import io.netty.handler.codec.http.DefaultHttpResponse;
+import io.netty.handler.codec.http.EmptyHttpHeaders;
+import io.netty.handler.codec.http.FullHttpResponse;
+import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaderValues;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpObject;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpResponse;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.netty.handler.codec.http.HttpUtil;
+import io.netty.handler.codec.http.HttpVersion;
+import io.netty.handler.codec.http.LastHttpContent;
+import io.netty.util.concurrent.Future;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One admitted request on its way to the backend, and the response on its way back. All of it runs on one event loop.
+ * One request and its response, as the client sees them. HTTP/1 and HTTP/2 share it, and all of it runs on one event loop.
  *
- * <p>This uses Vert.x's client and streams, and not vertx-http-proxy. That library forwards WebSockets without
- * back-pressure, buffers a whole response for an HTTP/1.0 client, and does not show trailers.
+ * <p>The request is checked and decided, while its body waits in a {@link Flow}. Then either Sluice answers, or a
+ * {@link Forwarding} takes the request to a backend and hands the response back. The exchange is over once the response has been
+ * written and the request has been read to its end, in either order, or when the client has gone. A forwarding can outlive it.
  */
-final class Exchange {
-    private static final ThrottledLog LOG = new ThrottledLog(Exchange.class);
-    private static final Problem UNREACHABLE = new Problem(502, "The backend cannot be reached");
-    private static final Problem TOO_SLOW = new Problem(504, "The backend did not answer in time");
-    private static final long HTTP2_INTERNAL_ERROR = 2;
-
-    /** Adds Sluice's headers to the response. */
-    interface Decorator {
-        /** {@code own} says that the answer is Sluice's own, and not the backend's. */
-        void addHeaders(boolean own);
-    }
+final class Exchange implements Requester {
+    /** What the access log shows for a client that hung up before its answer. nginx uses the same number. */
+    private static final int HUNG_UP = 499;
 
     private enum Stage {
-        AWAITING_HEADERS,
-        /** Nobody wants the response any more, but the backend may still be working on it. */
-        ABANDONED,
+        DECIDING,
+        FORWARDING,
+        /** The response's head is on its way to the client. */
         RESPONDING,
-        ENDED
+        /** The whole response has been written, and the rest of the request is being thrown away. */
+        RESPONDED,
+        OVER
     }
 
-    private final Vertx vertx;
-    private final HttpServerRequest request;
-    private final HttpServerResponse response;
-    private final Hold hold;
-    private final Traffic traffic;
-    private final Duration timeout;
-    private final Decorator decorator;
-    private @Nullable HttpClientRequest outgoing;
-    private Stage stage = Stage.AWAITING_HEADERS;
-    private long timer = -1;
-    private long uploadedNanos;
-    private boolean uploading;
-    private boolean uploaded;
+    final Client client;
+    final HttpRequest request;
+    final Flow upload;
+    final Flow download;
 
-    /** A body that came in one piece, and goes out with the headers in one write. */
-    private @Nullable Buffer wholeBody;
+    private final ClientSide side;
+    private final HttpProxy.Parts parts;
+    private final long beganNanos = System.nanoTime();
+    private final @Nullable String origin;
+    private final AccessLog.@Nullable Line line;
+    private Stage stage = Stage.DECIDING;
+    private Runnable onHangUp = () -> {};
+    private @Nullable Request identified;
+    private @Nullable Decision decision;
+    private @Nullable Forwarding forwarding;
+    private final boolean hasBody;
+    private boolean requestEnded;
+    private boolean awaitsContinue;
+    private boolean reusable;
+    private int suspensions;
+    private long stageNanos = beganNanos;
 
-    Exchange(
-            Vertx vertx, HttpServerRequest request, Hold hold, Traffic traffic, Duration timeout, Decorator decorator) {
-        this.vertx = vertx;
+    Exchange(ClientSide side, HttpRequest request) {
+        this.side = side;
+        this.client = side.client;
+        this.parts = client.proxy().parts;
         this.request = request;
-        this.response = request.response();
-        this.hold = hold;
-        this.traffic = traffic;
-        this.timeout = timeout;
-        this.decorator = decorator;
+        this.origin = request.headers().get(HttpHeaderNames.ORIGIN);
+        this.hasBody = request.decoderResult().isSuccess() && RequestHeaders.hasBody(request);
+        this.awaitsContinue = hasBody && HttpUtil.is100ContinueExpected(request);
+        this.reusable = HttpUtil.isKeepAlive(request);
+        this.line = parts.accessLog() == null ? null : parts.accessLog().begin();
+        this.upload = new Flow(side.channel, client.account(), beganNanos);
+        this.download = new Flow(side.channel, client.account(), beganNanos);
+        upload.from(side.channel);
+        download.to(side.channel, client.account());
     }
 
-    void start(HttpClient backend, RequestOptions options) {
-        if (response.closed()) {
-            end();
+    void start() {
+        Problem flaw = RequestHeaders.check(request);
+        if (flaw != null) {
+            reusable = false;
+            answer(flaw, new DefaultHttpHeaders());
+            return;
+        } else if (!client.proxy().traffic.begin()) {
+            answer(
+                    Problem.of(Decision.failed(Verdict.DRAINING)),
+                    new DefaultHttpHeaders().add(HttpHeaderNames.RETRY_AFTER, "1"));
             return;
         }
-        response.closeHandler(closed -> abandon());
-        request.exceptionHandler(broken -> abandon());
-        timer = vertx.setTimer(timeout.toMillis(), id -> onTimer());
-        backend.request(options).onSuccess(this::send).onFailure(this::fail);
+        await(Futures.start(this::decide), failure -> refuse(Problem.of(failure)), this::onDecision);
     }
 
-    private void send(HttpClientRequest out) {
-        // The response's future reports the same failure.
-        out.exceptionHandler(failure -> {});
-        if (stage != Stage.AWAITING_HEADERS) {
-            out.reset();
-            return;
-        }
-        outgoing = out;
-        out.response().onSuccess(this::onHeaders).onFailure(this::fail);
-        if (ProxyHeaders.endsWithItsHead(request)) {
-            uploaded = true;
-            out.end();
-            return;
-        } else if (ProxyHeaders.asksForWebSocket(request)) {
-            out.putHeader(HttpHeaders.CONNECTION, HttpHeaders.UPGRADE)
-                    .putHeader(HttpHeaders.UPGRADE, HttpHeaders.WEBSOCKET);
-            out.connect();
-        }
-        out.drainHandler(drained -> request.resume());
-        request.handler(chunk -> upload(out, chunk));
-        request.endHandler(ended -> {
-            if (wantsBody()) {
-                uploaded = true;
-                out.end();
-            }
+    private CompletableFuture<Decision> decide() {
+        RuleSet rules = parts.limiter().rules();
+        RequestHead head = new RequestHead(
+                request.method().name(),
+                request.uri(),
+                request.headers().get(HttpHeaderNames.HOST),
+                EventLoops.view(request.headers()),
+                client.account().peer());
+        return parts.reader().identifyAnd(head, rules, parts.reader().direct(head, rules), known -> {
+            identified = known;
+            return parts.limiter().decideOrWait(known);
         });
-        request.resume();
     }
 
-    private boolean wantsBody() {
-        return stage == Stage.AWAITING_HEADERS || stage == Stage.RESPONDING;
-    }
-
-    /** Over HTTP/2, only the first bytes show that a request without a length has a body at all. */
-    private void upload(HttpClientRequest out, Buffer chunk) {
-        if (!wantsBody() || chunk.length() == 0) {
-            return;
-        } else if (!uploading && !out.headers().contains(HttpHeaders.CONTENT_LENGTH)) {
-            out.setChunked(true);
-        }
-        uploading = true;
-        uploadedNanos = System.nanoTime();
-        out.write(chunk);
-        if (out.writeQueueFull()) {
-            request.pause();
-        }
-    }
-
-    /** The backend's time counts from the last part of the body that it took. */
-    private void onTimer() {
-        long leftMillis = uploading
-                ? timeout.minusNanos(System.nanoTime() - uploadedNanos).toMillis()
-                : 0;
-        if (leftMillis > 0) {
-            timer = vertx.setTimer(leftMillis, id -> onTimer());
+    private void onDecision(Decision made) {
+        decision = made;
+        if (!made.allowed()) {
+            refuse(Problem.of(made));
+        } else if (stage == Stage.OVER) {
+            parts.limiter().holds().cancel(made);
+            refuse(Problem.of(HUNG_UP));
         } else {
-            abandon();
-            answer(TOO_SLOW);
+            stage = Stage.FORWARDING;
+            forwarding = new Forwarding(this, made);
+            forwarding.start(requireNonNull(identified).get(Request.CLIENT));
         }
     }
 
-    /**
-     * Closing a connection does not stop every backend's work, so a request with a slot is only half-closed. A backend
-     * that notices closes its side, and any other answers when it is done. Either way the slot is then truly free.
-     */
-    private void abandon() {
-        if (stage == Stage.AWAITING_HEADERS && outgoing != null && hold.timeoutMicros() > 0 && !traffic.isClosed()) {
-            stage = Stage.ABANDONED;
-            vertx.cancelTimer(timer);
-            timer = vertx.setTimer(Micros.ceilMillis(hold.timeoutMicros()), id -> breakOff());
-            HalfClose.of(outgoing.connection());
-        } else if (stage != Stage.ABANDONED) {
-            breakOff();
+    private void refuse(Problem problem) {
+        client.proxy().traffic.end();
+        HttpHeaders headers = new DefaultHttpHeaders();
+        if (decision != null && !decision.allowed()) {
+            parts.limitHeaders().write(decision, headers::set);
         }
+        answer(problem, headers);
+        log(stage == Stage.OVER ? 0L : null);
     }
 
-    private void breakOff() {
-        if (stage != Stage.ENDED) {
-            end();
-            if (outgoing != null) {
-                outgoing.reset();
+    void onBody(HttpContent part) {
+        if (part.decoderResult().isFailure()) {
+            part.release();
+            if (stage.compareTo(Stage.RESPONDING) < 0) {
+                side.breakOff();
             }
+            reusable = false;
+            return;
+        }
+        awaitsContinue = false;
+        boolean last = part instanceof LastHttpContent;
+        if (!hasBody) {
+            part.release();
+        } else {
+            if (part instanceof LastHttpContent end && !end.trailingHeaders().isEmpty()) {
+                RequestHeaders.removeUnfit(
+                        end.trailingHeaders(), parts.limiter().rules().attributes(), false);
+            }
+            var unused = upload.send(part);
+        }
+        if (last) {
+            requestEnded = true;
+            upload.from(null);
+            if (stage == Stage.RESPONDED) {
+                end();
+            }
+        }
+    }
+
+    boolean hasBody() {
+        return hasBody;
+    }
+
+    /** Whether the whole request has been read, and none of it is waiting to be written. */
+    boolean isUploaded() {
+        return !hasBody || (requestEnded && !upload.isWaiting());
+    }
+
+    /** The backend is there, so a client that has waited with its body may send it. */
+    void inviteBody() {
+        if (awaitsContinue) {
+            awaitsContinue = false;
+            stageNanos = System.nanoTime();
+            relayInterim(new DefaultHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.CONTINUE));
+        }
+    }
+
+    void relayInterim(HttpResponse interim) {
+        if (stage == Stage.FORWARDING && request.protocolVersion().minorVersion() > 0) {
+            ResponseHeaders.removeHopByHop(interim.headers());
+            interim.headers().remove(ReportedCost.HEADER);
+            var unused = download.send(new DefaultFullHttpResponse(
+                    HttpVersion.HTTP_1_1,
+                    interim.status(),
+                    Unpooled.EMPTY_BUFFER,
+                    interim.headers(),
+                    EmptyHttpHeaders.INSTANCE));
+        }
+    }
+
+    /** Answers in the backend's place, unless it is too late for that. */
+    void fail(Problem problem) {
+        if (stage == Stage.FORWARDING) {
+            HttpHeaders headers = new DefaultHttpHeaders();
+            parts.limitHeaders().writeLimits(requireNonNull(decision), headers::set);
+            answer(problem, headers);
+        } else if (stage == Stage.RESPONDING) {
+            // An orderly end would pass part of a body off as the whole.
+            if (request.protocolVersion().minorVersion() == 0) {
+                side.channel.config().setOption(ChannelOption.SO_LINGER, 0);
+            }
+            var unused = download.send(new DefaultHttpContent(Unpooled.EMPTY_BUFFER))
+                    .addListener(written -> side.breakOff());
+        }
+    }
+
+    private void answer(Problem problem, HttpHeaders headers) {
+        upload.discard();
+        if (stage == Stage.OVER) {
+            return;
+        }
+        byte[] json = problem.json();
+        CorsHeaders.write(parts.limiter().rules(), origin, true, headers::add);
+        headers.add(HttpHeaderNames.CONTENT_TYPE, JsonText.MEDIA_TYPE)
+                .addInt(HttpHeaderNames.CONTENT_LENGTH, json.length)
+                .add(HttpHeaderNames.DATE, ResponseHeaders.date());
+        FullHttpResponse response = new DefaultFullHttpResponse(
+                HttpVersion.HTTP_1_1,
+                HttpResponseStatus.valueOf(problem.status()),
+                request.method().equals(HttpMethod.HEAD) ? Unpooled.EMPTY_BUFFER : Unpooled.wrappedBuffer(json),
+                headers,
+                EmptyHttpHeaders.INSTANCE);
+        beginResponse(response);
+        relay(response);
+    }
+
+    /** Makes the backend's response head the client's. Follow it with {@link #relay} or {@link #becomeTunnel}. */
+    void adopt(HttpResponse response) {
+        HttpHeaders headers = response.setProtocolVersion(HttpVersion.HTTP_1_1).headers();
+        ResponseHeaders.addLimits(headers, requireNonNull(decision), parts.limitHeaders());
+        CorsHeaders.write(parts.limiter().rules(), origin, false, headers::add);
+        int status = response.status().code();
+        boolean bodiless = status == 101
+                || status == 204
+                || status == 304
+                || request.method().equals(HttpMethod.HEAD);
+        if (!bodiless && !headers.contains(HttpHeaderNames.CONTENT_LENGTH)) {
+            if (request.protocolVersion().minorVersion() > 0) {
+                headers.add(HttpHeaderNames.TRANSFER_ENCODING, HttpHeaderValues.CHUNKED);
+            } else {
+                reusable = false;
+            }
+        }
+        beginResponse(response);
+    }
+
+    private void beginResponse(HttpResponse response) {
+        stage = Stage.RESPONDING;
+        stageNanos = System.nanoTime();
+        if (line != null) {
+            line.status = response.status().code();
+        }
+        // A client that was never asked for its body may or may not send it.
+        reusable &= !awaitsContinue && !(client.proxy().traffic.isDraining() && side instanceof Http1Connection);
+        if (response.status().code() != 101
+                && (!reusable || request.protocolVersion().minorVersion() == 0)) {
+            response.headers()
+                    .add(HttpHeaderNames.CONNECTION, reusable ? HttpHeaderValues.KEEP_ALIVE : HttpHeaderValues.CLOSE);
+        }
+    }
+
+    /** Lets the rest of the response wait. */
+    void suspendUntil(CompletableFuture<?> settled) {
+        suspensions++;
+        download.suspend();
+        var unused = settled.whenCompleteAsync(
+                (done, failure) -> {
+                    if (--suspensions == 0) {
+                        download.to(side.channel, client.account());
+                    }
+                },
+                loop());
+    }
+
+    /** Sends one part of the response. */
+    void relay(HttpObject part) {
+        Future<Void> written = download.send(part);
+        if (part instanceof LastHttpContent) {
+            var unused = written.addListener(done -> onResponded(done.isSuccess()));
+        }
+    }
+
+    private void onResponded(boolean written) {
+        if (stage == Stage.OVER) {
+            return;
+        } else if (!written) {
+            side.breakOff();
+            return;
+        }
+        stage = Stage.RESPONDED;
+        stageNanos = download.movedNanos();
+        upload.discard();
+        if (requestEnded || !reusable) {
+            end();
         }
     }
 
     private void end() {
-        if (stage != Stage.ENDED) {
-            stage = Stage.ENDED;
-            vertx.cancelTimer(timer);
-            traffic.end(hold);
+        stage = Stage.OVER;
+        side.onExchangeOver(side instanceof Http1Connection ? reusable && requestEnded : requestEnded, stageNanos);
+    }
+
+    boolean canUpgrade() {
+        return side instanceof Http1Connection
+                && !hasBody
+                && request.protocolVersion().minorVersion() > 0;
+    }
+
+    /** Sends the response that switches protocols, and then joins the two connections. */
+    void becomeTunnel(HttpResponse response, BackendConnection backend, Runnable whenOver) {
+        var unused = download.send(response);
+        stage = Stage.OVER;
+        new Tunnel(side.channel, client.account(), whenOver).join(backend.channel(), backend.account(), whenOver);
+        Runnable passOnBackendsBytes = backend.leaveHttp();
+        ((Http1Connection) side).leaveHttp();
+        passOnBackendsBytes.run();
+    }
+
+    void onClientGone() {
+        Stage before = stage;
+        stage = Stage.OVER;
+        download.discard();
+        if (before == Stage.DECIDING) {
+            upload.discard();
+            onHangUp.run();
+        } else if (forwarding != null) {
+            forwarding.abandon();
         }
     }
 
-    private void fail(Throwable failure) {
-        if (!wantsBody()) {
-            breakOff();
-            return;
-        }
-        LOG.warn(() -> "A request to the backend failed: " + Words.printable(String.valueOf(failure.getMessage())));
-        boolean begun = stage == Stage.RESPONDING;
-        breakOff();
-        if (begun) {
-            // An orderly end would pass part of a body off as the whole.
-            response.reset(HTTP2_INTERNAL_ERROR);
+    /** Ends whatever is overdue, and returns the time at which to look again. Time spent in a queue does not count. */
+    long enforceDeadlines(long nowNanos) {
+        long moved = Math.max(stageNanos, Math.max(upload.movedNanos(), download.movedNanos()));
+        long deadline;
+        if (stage == Stage.RESPONDED) {
+            deadline = stageNanos + PeerLimits.BODY_NANOS;
+        } else if (download.isWaiting()) {
+            deadline = Math.max(stageNanos, download.movedNanos()) + PeerLimits.IDLE_NANOS;
+        } else if (stage == Stage.DECIDING) {
+            stageNanos = nowNanos;
+            deadline = nowNanos + PeerLimits.IDLE_NANOS;
         } else {
-            answer(UNREACHABLE);
+            boolean awaitsClient = !requestEnded && !upload.isWaiting() && !awaitsContinue;
+            deadline = moved + (awaitsClient ? PeerLimits.BODY_NANOS : Tunnel.IDLE_NANOS);
+        }
+        if (deadline - nowNanos <= 0) {
+            side.breakOff();
+        }
+        return forwarding == null ? deadline : Math.min(deadline, forwarding.enforceTimeout(nowNanos));
+    }
+
+    /** Writes the request's line in the access log. The cost is null for a request that was refused. */
+    void log(@Nullable Long cost) {
+        if (line != null && identified != null) {
+            line.status = line.status == 0 ? HUNG_UP : line.status;
+            String refusedBy = decision != null && decision.verdict() == Verdict.REFUSED
+                    ? decision.refusing().rule().name()
+                    : null;
+            line.end(identified, parts.limiter().rules().attributes(), request.uri(), cost, refusedBy);
         }
     }
 
-    private void answer(Problem problem) {
-        request.resume();
-        if (!response.closed()) {
-            decorator.addHeaders(true);
-            problem.send(response);
-        }
+    @Override
+    public Executor loop() {
+        return side.channel.eventLoop();
     }
 
-    /** The client gets the response only once its charges are settled, so that its next request finds them so. */
-    private void onHeaders(HttpClientResponse in) {
-        CompletableFuture<Void> settled = hold.report(in.statusCode(), ReportedCost.take(in.headers()));
-        in.exceptionHandler(this::fail);
-        if (stage != Stage.AWAITING_HEADERS) {
-            breakOff();
-            in.request().connection().close();
-            return;
-        }
-        if (in.statusCode() == 101 && !ProxyHeaders.asksForWebSocket(request)) {
-            fail(new ProtocolException("The backend switched protocols without being asked to"));
-            return;
-        }
-        stage = Stage.RESPONDING;
-        vertx.cancelTimer(timer);
-        if (in.statusCode() == 101) {
-            tunnel(in);
-        } else if (settled.isDone()) {
-            respond(in);
-        } else {
-            in.pause();
-            Context loop = vertx.getOrCreateContext();
-            var unused = settled.whenComplete((done, failure) -> loop.runOnContext(ignored -> respond(in)));
-        }
-    }
-
-    private void copyHead(HttpClientResponse in) {
-        response.setStatusCode(in.statusCode());
-        ProxyHeaders.copy(in.headers(), response.headers(), name -> true);
-        decorator.addHeaders(false);
-    }
-
-    private void tunnel(HttpClientResponse in) {
-        NetSocket backend = in.netSocket().pause();
-        copyHead(in);
-        response.putHeader(HttpHeaders.CONNECTION, HttpHeaders.UPGRADE)
-                .putHeader(HttpHeaders.UPGRADE, HttpHeaders.WEBSOCKET);
-        request.toNetSocket()
-                .onSuccess(client -> Tunnel.join(client, backend, this::end))
-                .onFailure(failure -> {
-                    backend.close();
-                    fail(failure);
-                });
-    }
-
-    private void respond(HttpClientResponse in) {
-        if (stage != Stage.RESPONDING) {
-            return;
-        }
-        copyHead(in);
-        boolean hasBody = in.statusCode() != 204
-                && in.statusCode() != 304
-                && !request.method().equals(HttpMethod.HEAD);
-        String length = response.headers().get(HttpHeaders.CONTENT_LENGTH);
-        if (hasBody && length == null) {
-            // The empty write sends the headers, which a client of server-sent events waits for.
-            response.setChunked(true).write(Buffer.buffer());
-        }
-        response.drainHandler(drained -> in.resume());
-        in.handler(chunk -> download(in, chunk, length))
-                .endHandler(ended -> finish(in))
-                .resume();
-    }
-
-    private void download(HttpClientResponse in, Buffer chunk, @Nullable String length) {
-        if (stage != Stage.RESPONDING) {
-            return;
-        } else if (!response.headWritten() && Integer.toString(chunk.length()).equals(length)) {
-            wholeBody = chunk;
-            return;
-        }
-        // A write fails only if the client has gone, and the close handler sees that.
-        response.write(chunk);
-        if (response.writeQueueFull()) {
-            in.pause();
-        }
-    }
-
-    private void finish(HttpClientResponse in) {
-        if (stage != Stage.RESPONDING) {
-            return;
-        } else if (!in.trailers().isEmpty()) {
-            var unused = hold.report(null, ReportedCost.take(in.trailers()));
-            ProxyHeaders.copy(in.trailers(), response.trailers(), name -> true);
-        }
-        end();
-        if (!uploaded || ProxyHeaders.asksForWebSocket(request)) {
-            // The backend answered early or declined an upgrade, so its connection cannot be used again.
-            in.request().connection().close();
-            request.resume();
-        }
-        if (wholeBody == null) {
-            response.end();
-        } else {
-            response.end(wholeBody);
-        }
-        if (request.version() == HttpVersion.HTTP_1_0 && !response.headers().contains(HttpHeaders.CONTENT_LENGTH)) {
-            request.connection().close();
-        }
+    @Override
+    public void onHangUp(Runnable action) {
+        onHangUp = action;
     }
 }

@@ -3,97 +3,139 @@ package dev.sluice.server.proxy;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.hold.Hold;
-import dev.sluice.http.VertxRequester;
+import dev.sluice.http.Requester;
 import dev.sluice.rules.request.Address;
 import dev.sluice.rules.request.Request;
-import dev.sluice.server.transport.Connections;
-import dev.sluice.server.transport.Pipeline;
+import dev.sluice.server.proxy.backend.Backends;
+import dev.sluice.server.proxy.io.Sockets;
+import dev.sluice.server.proxy.io.Tunnel;
+import dev.sluice.server.transport.Account;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.Words;
-import io.vertx.core.AbstractVerticle;
-import io.vertx.core.Promise;
-import io.vertx.core.net.NetClient;
-import io.vertx.core.net.NetClientOptions;
-import io.vertx.core.net.NetServerOptions;
-import io.vertx.core.net.NetSocket;
-import io.vertx.core.net.SocketAddress;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelException;
+import io.netty.channel.EventLoop;
+import java.nio.channels.ClosedChannelException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
 
-/** One event loop's part of a TCP listener. Each new connection is a request. */
-public final class TcpProxy extends AbstractVerticle {
+/** A TCP listener. Each new connection is a request. */
+public final class TcpProxy {
     private static final ThrottledLog LOG = new ThrottledLog(TcpProxy.class);
     private static final int CONNECT_MILLIS = 10_000;
 
-    /** One listener's settings. */
-    public record Options(String name, SocketAddress listen, SocketAddress upstream) {}
-
-    private final Options options;
+    private final String name;
+    private final Backends backends;
     private final Limiter limiter;
-    private final Connections connections;
+    private final Sockets sockets;
     private final Traffic traffic;
 
-    public TcpProxy(Options options, Limiter limiter, Connections connections, Traffic traffic) {
-        this.options = options;
+    public TcpProxy(String name, Backends backends, Limiter limiter, Sockets sockets, Traffic traffic) {
+        this.name = name;
+        this.backends = backends;
         this.limiter = limiter;
-        this.connections = connections;
+        this.sockets = sockets;
         this.traffic = traffic;
     }
 
-    @Override
-    public void start(Promise<Void> started) {
-        Pipeline.prepareTcpProxy(connections, options.listen().port());
-        NetClient backends = vertx.createNetClient(
-                new NetClientOptions().setConnectTimeout(CONNECT_MILLIS).setIdleTimeout(Tunnel.IDLE_SECONDS));
-        vertx.createNetServer(new NetServerOptions().setIdleTimeout(Tunnel.IDLE_SECONDS))
-                .connectHandler(client -> decide(client, backends))
-                .listen(options.listen())
-                .<Void>mapEmpty()
-                .onComplete(started);
-    }
-
-    private void decide(NetSocket client, NetClient backends) {
-        if (!traffic.begin()) {
-            client.close();
-            return;
+    public void accept(Channel channel, Account account) {
+        if (traffic.begin()) {
+            new Connection(channel, account).decide();
+        } else {
+            account.drop();
         }
-        client.pause();
-        CompletableFuture<Decision> decision = Futures.start(() -> limiter.decideOrWait(Request.builder()
-                .from(Address.parse(client.remoteAddress().hostAddress()))
-                .with(Request.LISTENER, options.name())
-                .build()));
-        client.exceptionHandler(broken -> client.close());
-        new VertxRequester(action -> client.closeHandler(closed -> action.run()))
-                .await(
-                        decision,
-                        failure -> {
-                            if (!decision.isCancelled()) {
-                                LOG.error("A connection could not be decided", failure);
-                            }
-                            refuse(client);
-                        },
-                        answer -> {
-                            if (answer.allowed()) {
-                                forward(client, backends, limiter.holds().open(answer));
-                            } else {
-                                refuse(client);
-                            }
-                        });
     }
 
-    private void refuse(NetSocket client) {
-        client.close();
-        traffic.end();
-    }
+    private final class Connection implements Requester {
+        private final EventLoop loop;
+        private final Address client;
+        private final Tunnel tunnel;
+        private final List<Backends.Target> unreachable = new ArrayList<>(0);
+        private Runnable onHangUp = () -> {};
 
-    private void forward(NetSocket client, NetClient backends, Hold hold) {
-        backends.connect(options.upstream())
-                .onSuccess(backend -> Tunnel.join(client, backend, () -> traffic.end(hold)))
-                .onFailure(failure -> {
-                    LOG.warn(() -> "The listener " + Words.quote(options.name()) + " cannot reach its backend: "
-                            + failure.getMessage());
-                    client.close();
-                    traffic.end(hold);
-                });
+        Connection(Channel channel, Account account) {
+            this.loop = channel.eventLoop();
+            this.client = account.peer();
+            this.tunnel = new Tunnel(channel, account, this::hangUp);
+        }
+
+        private void hangUp() {
+            onHangUp.run();
+        }
+
+        void decide() {
+            CompletableFuture<Decision> decision = Futures.start(() -> limiter.decideOrWait(
+                    Request.builder().from(client).with(Request.LISTENER, name).build()));
+            await(
+                    decision,
+                    failure -> {
+                        if (!decision.isCancelled()) {
+                            LOG.error("A connection could not be decided", failure);
+                        }
+                        refuse(null);
+                    },
+                    answer -> {
+                        if (answer.allowed()) {
+                            connect(limiter.holds().open(answer), "it has no address");
+                        } else {
+                            refuse(null);
+                        }
+                    });
+        }
+
+        private void refuse(@Nullable Hold hold) {
+            tunnel.close();
+            traffic.end(hold == null ? null : hold.cancel());
+        }
+
+        private void connect(Hold hold, String causeIfNoneIsLeft) {
+            Backends.Target target = backends.choose(unreachable, System.nanoTime());
+            if (target == null) {
+                LOG.warn(() -> "The listener " + Words.quote(name) + " cannot reach its backend: " + causeIfNoneIsLeft);
+                refuse(hold);
+                return;
+            }
+            unreachable.add(target);
+            Channel backend;
+            try {
+                backend = sockets.register(loop);
+            } catch (ChannelException noSocket) {
+                connect(hold, String.valueOf(noSocket.getCause()));
+                return;
+            }
+            Account account = sockets.adopt(backend, client);
+            backend.config().setAutoRead(false).setConnectTimeoutMillis(CONNECT_MILLIS);
+            var unused = backend.connect(target.address()).addListener(connected -> {
+                if (!connected.isSuccess()) {
+                    if (connected.cause() instanceof ClosedChannelException) {
+                        // The connection gave way to another address's.
+                        refuse(hold);
+                        return;
+                    }
+                    account.drop();
+                    target.onUnreachable();
+                    connect(hold, connected.cause().toString());
+                } else if (tunnel.hasEnded()) {
+                    account.drop();
+                    traffic.end(hold.release());
+                } else {
+                    tunnel.join(backend, account, () -> traffic.end(hold.release()));
+                }
+            });
+        }
+
+        @Override
+        public Executor loop() {
+            return loop;
+        }
+
+        @Override
+        public void onHangUp(Runnable action) {
+            onHangUp = action;
+        }
     }
 }

@@ -1,8 +1,9 @@
 package dev.sluice.server.proxy;
 
-import dev.sluice.engine.hold.Hold;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /** Counts the requests and connections that are being forwarded, so that a shutdown can wait for them. */
 public final class Traffic {
@@ -27,8 +28,12 @@ public final class Traffic {
     }
 
     /** Ends once the slots have been given back, so that a shutdown does not leave them to time out. */
-    void end(Hold hold) {
-        var unused = hold.release().whenComplete((released, failure) -> end());
+    void end(@Nullable CompletableFuture<?> settled) {
+        if (settled == null) {
+            end();
+        } else {
+            var unused = settled.whenComplete((released, failure) -> end());
+        }
     }
 
     /** From now on, clients are asked to take their next request elsewhere. */

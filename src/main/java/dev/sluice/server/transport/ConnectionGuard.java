@@ -11,7 +11,6 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.socket.ChannelInputShutdownEvent;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -20,35 +19,30 @@ import org.jspecify.annotations.Nullable;
  * its one timer, and can stop it from being read. Everything but {@link #drop} and the getters runs on its event loop.
  */
 final class ConnectionGuard extends ChannelDuplexHandler {
-    /** Small changes are not reported, which keeps ordinary requests off the counter that all event loops share. */
-    private static final long UNREPORTED_BYTES = 1_024;
-
-    private static final long DROPPED = -1;
 
     private final Connections connections;
-    private final Address peer;
+    private final Account account;
     private final LongSupplier nanos;
-    private final AtomicLong reportedBytes = new AtomicLong();
-    private final AtomicLong lingeringBytes = new AtomicLong();
+
     private final Channel channel;
     private Protocol protocol;
     private @Nullable ChannelHandlerContext context;
     private @Nullable Future<?> timer;
     private long inputBytes;
     private long outputBytes;
-    private long writabilityChangedNanos;
+
     private boolean paused;
     private boolean restoreAutoRead;
-    private volatile boolean busy;
-    private volatile long activeNanos;
 
     ConnectionGuard(Channel channel, Address peer, Connections connections, LongSupplier nanos) {
         this.channel = channel;
         this.connections = connections;
-        this.peer = peer;
+        this.account = new Account(connections, peer, () -> {
+            var unused = requireNonNull(context).close();
+        });
         this.nanos = nanos;
-        this.activeNanos = nanos.getAsLong();
-        this.protocol = now -> closeAt(activeNanos + PeerLimits.HEADERS_NANOS, now);
+        account.touch(false, nanos.getAsLong());
+        this.protocol = now -> closeAt(activeNanos() + PeerLimits.HEADERS_NANOS, now);
     }
 
     @Override
@@ -57,11 +51,11 @@ final class ConnectionGuard extends ChannelDuplexHandler {
         // Otherwise Netty closes at once when the peer stops sending, before the answers have been flushed.
         channel.config().setOption(ChannelOption.ALLOW_HALF_CLOSURE, true);
         var unused = channel.closeFuture().addListener(closed -> {
-            release();
+            account.release();
             requireNonNull(timer).cancel(false);
         });
         timer = channel.eventLoop().schedule(this::onTimer, PeerLimits.HEADERS_NANOS, TimeUnit.NANOSECONDS);
-        connections.add(this);
+        connections.add(account);
     }
 
     /** No deadline is ever set nearer than the one for headers, so the timer never needs to be brought forward. */
@@ -82,10 +76,9 @@ final class ConnectionGuard extends ChannelDuplexHandler {
         return deadlineNanos;
     }
 
-    /** Another event loop may have dropped this connection, whose own loop is too busy to have closed it yet. */
     @Override
     public void channelRead(ChannelHandlerContext ctx, Object bytes) {
-        if (reportedBytes.get() == DROPPED) {
+        if (account.isDropped()) {
             ((ByteBuf) bytes).release();
             drop();
         } else {
@@ -104,7 +97,7 @@ final class ConnectionGuard extends ChannelDuplexHandler {
 
     @Override
     public void channelWritabilityChanged(ChannelHandlerContext ctx) {
-        writabilityChangedNanos = nanos.getAsLong();
+
         measureOutput();
         ctx.fireChannelWritabilityChanged();
         if (channel.isWritable()) {
@@ -119,11 +112,13 @@ final class ConnectionGuard extends ChannelDuplexHandler {
     }
 
     private void measureOutput() {
-        outputBytes = channel.isWritable()
+        long bytes = channel.isWritable()
                 ? 0
                 : Math.min(channel.bytesBeforeWritable(), Integer.MAX_VALUE)
                         + channel.config().getWriteBufferLowWaterMark();
-        report();
+        long change = bytes - outputBytes;
+        outputBytes = bytes;
+        hold(change);
     }
 
     /** A decoder that got no message asks for more bytes by itself, which would defeat a pause. */
@@ -159,33 +154,16 @@ final class ConnectionGuard extends ChannelDuplexHandler {
         protocol = spoken;
     }
 
-    /** From now on the connection carries raw bytes. Only the server's own idle timeout applies to those. */
-    void becomeTunnel() {
-        speak(now -> now + PeerLimits.IDLE_NANOS);
-        touch(true);
-        resumeReading();
-        holdInput(0);
-    }
-
-    /** When the peer was last seen to make room for more of its answers. */
-    long writableNanos(long nowNanos) {
-        return channel.isWritable() ? nowNanos : writabilityChangedNanos;
-    }
-
     /** Notes the memory that the peer's requests hold now. */
     void holdInput(long bytes) {
+        long change = bytes - inputBytes;
         inputBytes = bytes;
-        report();
+        hold(change);
     }
 
-    private void report() {
-        long held = (inputBytes + outputBytes) & -UNREPORTED_BYTES;
-        long before = reportedBytes.get();
-        if (before != held && before != DROPPED && reportedBytes.compareAndSet(before, held)) {
-            connections.hold(held - before);
-            if (held > before && connections.hasNoRoomFor(peer, held)) {
-                drop();
-            }
+    private void hold(long change) {
+        if (account.hold(change) && connections.hasNoRoomFor(peer(), account.heldBytes())) {
+            drop();
         }
     }
 
@@ -196,8 +174,7 @@ final class ConnectionGuard extends ChannelDuplexHandler {
 
     /** The same, for code that has just read the clock. */
     long touch(boolean underWay, long now) {
-        busy = underWay;
-        activeNanos = now;
+        account.touch(underWay, now);
         return now;
     }
 
@@ -207,37 +184,20 @@ final class ConnectionGuard extends ChannelDuplexHandler {
 
     /** Closes the connection at once, from any thread. */
     void drop() {
-        release();
-        var unused = requireNonNull(context).close();
-    }
-
-    private void release() {
-        connections.remove(this);
-        long held = Math.max(0, reportedBytes.getAndSet(DROPPED));
-        lingeringBytes.addAndGet(held);
-        connections.linger(held);
-        connections.hold(-held);
+        account.drop();
     }
 
     @Override
     public void channelInactive(ChannelHandlerContext ctx) {
         ctx.fireChannelInactive();
-        connections.linger(-lingeringBytes.getAndSet(0));
+        account.onFreed();
     }
 
     Address peer() {
-        return peer;
-    }
-
-    long heldBytes() {
-        return reportedBytes.get();
-    }
-
-    boolean isBusy() {
-        return busy;
+        return account.peer();
     }
 
     long activeNanos() {
-        return activeNanos;
+        return account.activeNanos();
     }
 }

@@ -5,7 +5,6 @@ import dev.sluice.support.tasks.ThrottledLog;
 import java.util.ArrayDeque;
 import java.util.Comparator;
 import java.util.Deque;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.PriorityQueue;
@@ -27,6 +26,9 @@ public final class Connections {
     /** An idle connection takes about 4 KB, so all of them together take at most a quarter of the heap. */
     private static final long HEAP_PER_CONNECTION = 16 * 1024;
 
+    /** The JVM keeps many of its jars open. */
+    private static final int OWN_FILES = 256;
+
     private static final int MOST_CONNECTIONS = 100_000;
     private static final int HEAP_PER_BUFFERED_BYTE = 8;
 
@@ -34,9 +36,10 @@ public final class Connections {
     private static final int SMALL_BYTES = 16 * 1024;
 
     /** A connection's figures, copied so that they stand still while they are sorted. */
-    private record Candidate(ConnectionGuard guard, boolean trusted, long bytes, boolean busy, long activeNanos) {}
+    private record Candidate(
+            Account account, Address peer, boolean trusted, long bytes, boolean busy, long activeNanos) {}
 
-    private final Set<ConnectionGuard> open = ConcurrentHashMap.newKeySet();
+    private final Set<Account> open = ConcurrentHashMap.newKeySet();
     private final AtomicLong bytes = new AtomicLong();
     private final AtomicLong lingeringBytes = new AtomicLong();
     private final LongAdder dropped = new LongAdder();
@@ -55,17 +58,22 @@ public final class Connections {
     /** Derives the caps from the heap, and keeps a tenth of the process's file descriptors for other uses. */
     public static Connections sizedFor(long heapBytes, long fileDescriptors, Predicate<Address> trusted) {
         long connections = Math.min(
-                Math.min(heapBytes / HEAP_PER_CONNECTION, MOST_CONNECTIONS), fileDescriptors - fileDescriptors / 10);
+                Math.min(heapBytes / HEAP_PER_CONNECTION, MOST_CONNECTIONS),
+                Math.max(fileDescriptors / 2, fileDescriptors - fileDescriptors / 10 - OWN_FILES));
         return new Connections((int) connections, heapBytes / HEAP_PER_BUFFERED_BYTE, trusted);
     }
 
-    void add(ConnectionGuard guard) {
-        open.add(guard);
+    void add(Account account) {
+        open.add(account);
         shedIfNeeded();
     }
 
-    void remove(ConnectionGuard guard) {
-        open.remove(guard);
+    void remove(Account account) {
+        open.remove(account);
+    }
+
+    boolean isTight() {
+        return bytes.get() > maxBytes / 2;
     }
 
     void hold(long change) {
@@ -98,8 +106,13 @@ public final class Connections {
         }
         try {
             List<Candidate> all = open.stream()
-                    .map(guard -> new Candidate(
-                            guard, trusted.test(guard.peer()), guard.heldBytes(), guard.isBusy(), guard.activeNanos()))
+                    .map(account -> new Candidate(
+                            account,
+                            account.peer().subscriber(),
+                            trusted.test(account.peer()),
+                            account.heldBytes(),
+                            account.isBusy(),
+                            account.activeNanos()))
                     .toList();
             if (all.size() > maxConnections) {
                 shedConnections(all);
@@ -111,13 +124,26 @@ public final class Connections {
         }
     }
 
+    /** Takes one connection at a time from whichever address holds the most, starting with its largest. */
     private void shedBytes(List<Candidate> all) {
-        Iterator<Candidate> largestFirst = all.stream()
+        record Holder(Deque<Candidate> largestFirst, long bytes) {}
+        PriorityQueue<Holder> greediest = new PriorityQueue<>(Comparator.<Holder, Boolean>comparing(
+                        holder -> holder.largestFirst().getFirst().trusted())
+                .thenComparingLong(holder -> -holder.bytes()));
+        all.stream()
                 .filter(candidate -> candidate.bytes() > 0)
-                .sorted(Comparator.comparing(Candidate::trusted).thenComparingLong(candidate -> -candidate.bytes()))
-                .iterator();
-        while (bytes.get() > maxBytes - maxBytes / 8 && largestFirst.hasNext()) {
-            drop(largestFirst.next(), "connections hold " + (maxBytes >> 20) + " MB of requests and answers");
+                .sorted(Comparator.comparingLong(candidate -> -candidate.bytes()))
+                .collect(Collectors.groupingBy(Candidate::peer, Collectors.toCollection(ArrayDeque::new)))
+                .values()
+                .forEach(own -> greediest.add(
+                        new Holder(own, own.stream().mapToLong(Candidate::bytes).sum())));
+        while (bytes.get() > maxBytes - maxBytes / 8 && !greediest.isEmpty()) {
+            Holder holder = greediest.remove();
+            Candidate largest = holder.largestFirst().removeFirst();
+            drop(largest, "connections hold " + (maxBytes >> 20) + " MB of requests and answers");
+            if (!holder.largestFirst().isEmpty()) {
+                greediest.add(new Holder(holder.largestFirst(), holder.bytes() - largest.bytes()));
+            }
         }
     }
 
@@ -125,8 +151,7 @@ public final class Connections {
     private void shedConnections(List<Candidate> all) {
         Map<Address, Deque<Candidate>> byPeer = all.stream()
                 .sorted(Comparator.comparing(Candidate::busy).thenComparingLong(Candidate::activeNanos))
-                .collect(Collectors.groupingBy(
-                        candidate -> candidate.guard().peer().subscriber(), Collectors.toCollection(ArrayDeque::new)));
+                .collect(Collectors.groupingBy(Candidate::peer, Collectors.toCollection(ArrayDeque::new)));
         // A trusted peer is spared only while it leaves room for others, or they could not connect at all.
         PriorityQueue<Deque<Candidate>> greediest = new PriorityQueue<>(Comparator.<Deque<Candidate>, Boolean>comparing(
                         own -> own.getFirst().trusted() && own.size() < maxConnections * 0.9)
@@ -145,7 +170,7 @@ public final class Connections {
 
     private void drop(Candidate candidate, String cause) {
         dropped.increment();
-        candidate.guard().drop();
+        candidate.account().drop();
         LOG.warn(() ->
                 "Closing the connections that use the most, because " + cause + ", which is the cap for this heap");
     }

@@ -1,9 +1,13 @@
 package dev.sluice.server.transport;
 
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.netty.resolver.AddressResolverGroup;
 import io.netty.util.concurrent.EventExecutor;
+import io.vertx.core.MultiMap;
 import io.vertx.core.Vertx;
+import io.vertx.core.http.impl.headers.HeadersAdaptor;
 import io.vertx.core.impl.VertxInternal;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,6 +26,25 @@ public final class EventLoops {
         ((VertxInternal) vertx).getEventLoopGroup().forEach(loops::add);
         ((VertxInternal) vertx).getAcceptorEventLoopGroup().forEach(loops::add);
         return loops;
+    }
+
+    /** For a listener that is written on Netty itself. */
+    public static ServerBootstrap listener(Vertx vertx) {
+        VertxInternal internal = (VertxInternal) vertx;
+        return new ServerBootstrap()
+                .group(internal.getAcceptorEventLoopGroup(), internal.getEventLoopGroup())
+                .channelFactory(internal.transport().serverChannelFactory(false))
+                .childAttr(Pipeline.HAS_OWN_HANDLERS, true);
+    }
+
+    /** A new socket that is not yet connected, or registered with a loop. */
+    public static Channel socket(Vertx vertx) {
+        return ((VertxInternal) vertx).transport().channelFactory(false).newChannel();
+    }
+
+    /** Netty's headers, as the code that is shared with Vert.x's server reads them. */
+    public static MultiMap view(io.netty.handler.codec.http.HttpHeaders headers) {
+        return new HeadersAdaptor(headers);
     }
 
     /** Netty's own default would block the event loop while it asks DNS. */

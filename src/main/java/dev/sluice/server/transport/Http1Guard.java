@@ -8,7 +8,6 @@ import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.netty.channel.ChannelPromise;
-import io.netty.handler.codec.DecoderResult;
 import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpObjectDecoder;
@@ -43,8 +42,7 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol, Dire
     }
 
     private final ConnectionGuard guard;
-    private final boolean proxy;
-    private boolean unframed;
+
     private @Nullable ChannelHandlerContext context;
     private Stage stage = Stage.HEAD;
     private long deadlineNanos;
@@ -57,10 +55,8 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol, Dire
     /** When the bytes that are being decoded arrived. Reading the clock once for them all saves a request 1% of its cost. */
     private long readNanos;
 
-    /** On a {@code proxy}'s port a body may take any time, as long as it keeps coming, and WebSockets are allowed. */
-    Http1Guard(HttpServerOptions options, ConnectionGuard guard, boolean proxy) {
+    Http1Guard(HttpServerOptions options, ConnectionGuard guard) {
         super(options);
-        this.proxy = proxy;
         this.guard = guard;
         this.deadlineNanos = guard.activeNanos() + PeerLimits.HEADERS_NANOS;
     }
@@ -68,15 +64,6 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol, Dire
     @Override
     public void handlerAdded(ChannelHandlerContext added) {
         context = added;
-    }
-
-    /** Vert.x takes the decoder away when a connection becomes a WebSocket. */
-    @Override
-    protected void handlerRemoved0(ChannelHandlerContext ctx) throws Exception {
-        super.handlerRemoved0(ctx);
-        if (ctx.channel().isActive()) {
-            guard.becomeTunnel();
-        }
     }
 
     @Override
@@ -113,10 +100,7 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol, Dire
 
     @Override
     protected void decode(ChannelHandlerContext ctx, ByteBuf bytes, List<Object> out) throws Exception {
-        if (unframed) {
-            bytes.skipBytes(bytes.readableBytes());
-            return;
-        } else if (mustWait()) {
+        if (mustWait()) {
             return;
         } else if (stage == Stage.NOTHING) {
             stage = Stage.HEAD;
@@ -137,36 +121,19 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol, Dire
             deadlineNanos = guard.touch(true, readNanos) + PeerLimits.BODY_NANOS;
             // Gateways pass on their client's Upgrade. Vert.x would act on h2c, and so give that client a tunnel from
             // the gateway's trusted address. Its only setting for this also turns off plain HTTP/2, which gRPC needs.
-            if (!proxy
-                    || !"websocket"
-                            .equalsIgnoreCase(String.join(",", request.headers().getAll(HttpHeaderNames.UPGRADE)))) {
-                request.headers().remove(HttpHeaderNames.UPGRADE);
-            }
-            if (proxy && !isFramedPlainly(request)) {
-                unframed = true;
-                request.setDecoderResult(
-                        DecoderResult.failure(new IllegalArgumentException("Unsupported Transfer-Encoding")));
-            }
+            request.headers().remove(HttpHeaderNames.UPGRADE);
             if (headBytes > SMALL_HEAD_BYTES) {
                 ((ByteBuf) LINE_BUFFER.get(this)).clear().capacity(SMALL_HEAD_BYTES);
             }
         }
         if (part instanceof HttpContent content) {
-            deadlineNanos = proxy && unanswered ? readNanos + PeerLimits.BODY_NANOS : deadlineNanos;
+
             bodyBytes = Math.min(bodyBytes + content.content().readableBytes(), PeerLimits.MAX_BODY_HELD);
         }
         if (part instanceof LastHttpContent) {
             stage = Stage.NOTHING;
             endExchangeIfOver();
         }
-    }
-
-    /** With any other encoding, servers disagree on where the request ends, so nothing after it can be trusted. */
-    private static boolean isFramedPlainly(HttpRequest request) {
-        List<String> encodings = request.headers().getAll(HttpHeaderNames.TRANSFER_ENCODING);
-        return encodings.isEmpty()
-                || ("chunked".equalsIgnoreCase(String.join(",", encodings))
-                        && request.protocolVersion().minorVersion() > 0);
     }
 
     @Override
@@ -233,13 +200,7 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol, Dire
     /** Time that a request spends waiting for its answer is not idle time. */
     @Override
     public long enforceDeadlines(long nowNanos) {
-        if (proxy && unanswered) {
-            guard.closeAt(guard.writableNanos(nowNanos) + PeerLimits.IDLE_NANOS, nowNanos);
-            if (!requireNonNull(context).channel().config().isAutoRead()) {
-                // It is the backend or a queue that holds the body up, not the peer.
-                deadlineNanos = nowNanos + PeerLimits.BODY_NANOS;
-            }
-        }
+
         return stage == Stage.NOTHING && unanswered
                 ? nowNanos + PeerLimits.IDLE_NANOS
                 : guard.closeAt(deadlineNanos, nowNanos);

@@ -3,7 +3,7 @@ package dev.sluice.server.transport;
 import io.netty.buffer.ByteBuf;
 
 /** Follows the frame boundaries in a peer's bytes, because Netty does not tell when a frame is only half there. */
-final class Http2Frames {
+public final class Http2Frames {
     private static final int PREFACE_BYTES = 24;
     private static final int HEADER_BYTES = 9;
     private static final int DATA = 0;
@@ -16,7 +16,7 @@ final class Http2Frames {
     private int payloadLeft;
     private long unfinishedBytes;
 
-    Http2Frames(int bytesSeen) {
+    public Http2Frames(int bytesSeen) {
         // The preface is skipped as if it were a frame.
         payloadLeft = PREFACE_BYTES - bytesSeen;
         unfinishedBytes = bytesSeen;
@@ -24,7 +24,7 @@ final class Http2Frames {
     }
 
     /** Takes in more bytes without consuming them. Returns whether a frame, or a block of headers, began in them. */
-    boolean scan(ByteBuf bytes) {
+    public boolean scan(ByteBuf bytes) {
         boolean began = false;
         for (int at = bytes.readerIndex(); at < bytes.writerIndex(); ) {
             began |= unfinishedBytes == 0;
@@ -48,12 +48,12 @@ final class Http2Frames {
     }
 
     /** The bytes of the frame, or the block of headers, that is not yet complete. */
-    long unfinishedBytes() {
+    public long unfinishedBytes() {
         return unfinishedBytes;
     }
 
     /** Whether something other than a body is unfinished. */
-    boolean awaitsHeaders() {
+    public boolean awaitsHeaders() {
         return unfinishedBytes > 0 && !(headerSeen == HEADER_BYTES && header[3] == DATA);
     }
 }

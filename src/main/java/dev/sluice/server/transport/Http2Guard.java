@@ -16,8 +16,6 @@ import io.netty.handler.codec.http2.Http2Exception;
 import io.netty.handler.codec.http2.Http2FrameListener;
 import io.netty.handler.codec.http2.Http2FrameListenerDecorator;
 import io.netty.handler.codec.http2.Http2Headers;
-import io.netty.handler.codec.http2.Http2LocalFlowController;
-import io.netty.handler.codec.http2.Http2RemoteFlowController;
 import io.netty.handler.codec.http2.Http2Settings;
 import io.netty.handler.codec.http2.Http2Stream;
 import java.util.HashMap;
@@ -43,18 +41,16 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
     private final Http2ConnectionHandler codec;
     private final ConnectionGuard guard;
     private final Http2Frames frames;
-    private final boolean proxy;
-    private final @Nullable DirectHttp2 direct;
+    private final DirectHttp2 direct;
     private final Map<Http2Stream, Held> streams = new HashMap<>();
     private @Nullable ChannelHandlerContext context;
     private long streamBytes;
     private long unfinishedSinceNanos;
 
-    /** {@code bytesSeen} of the connection's preface have already gone by. The proxy's port has no {@code routes}, and its streams may last for as long as they move. */
-    Http2Guard(ChannelHandlerContext ofCodec, ConnectionGuard guard, int bytesSeen, @Nullable DirectRoutes routes) {
-        this.proxy = routes == null;
+    /** {@code bytesSeen} of the connection's preface have already gone by.  */
+    Http2Guard(ChannelHandlerContext ofCodec, ConnectionGuard guard, int bytesSeen, DirectRoutes routes) {
         this.codec = (Http2ConnectionHandler) ofCodec.handler();
-        this.direct = routes == null ? null : new DirectHttp2(routes, codec, ofCodec, guard.peer());
+        this.direct = new DirectHttp2(routes, codec, ofCodec, guard.peer());
         this.guard = guard;
         this.frames = new Http2Frames(bytesSeen);
         this.unfinishedSinceNanos = guard.activeNanos();
@@ -122,9 +118,8 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
         long next = nowNanos + PeerLimits.IDLE_NANOS;
         for (Map.Entry<Http2Stream, Held> entry : new HashMap<>(streams).entrySet()) {
             Http2Stream stream = entry.getKey();
-            long deadline = entry.getValue().sinceNanos
-                    + (proxy && stream.isHeadersSent() ? PeerLimits.IDLE_NANOS : PeerLimits.BODY_NANOS);
-            if (!waitsForPeer(stream, nowNanos)) {
+            long deadline = entry.getValue().sinceNanos + PeerLimits.BODY_NANOS;
+            if (!stream.isHeadersSent() && !stream.state().remoteSideOpen()) {
                 // It is waiting for Sluice, not for the peer.
                 entry.getValue().sinceNanos = nowNanos;
             } else if (nowNanos - deadline < 0) {
@@ -151,31 +146,6 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
             var unusedClose = ctx.close();
         }
         return streams.isEmpty() ? Math.min(next, idleDeadline) : next;
-    }
-
-    private boolean waitsForPeer(Http2Stream stream, long nowNanos) {
-        if (!stream.isHeadersSent()) {
-            return stream.state().remoteSideOpen() && (!proxy || hasRoomToSend(stream));
-        } else if (!proxy) {
-            return true;
-        }
-        Http2RemoteFlowController flow = codec.encoder().flowController();
-        boolean noWindow = flow.windowSize(stream) <= 0
-                || flow.windowSize(codec.connection().connectionStream()) <= 0;
-        return flow.hasFlowControlled(stream)
-                && (noWindow || nowNanos - guard.writableNanos(nowNanos) > PeerLimits.BODY_NANOS);
-    }
-
-    private boolean hasRoomToSend(Http2Stream stream) {
-        Http2LocalFlowController flow = codec.decoder().flowController();
-        return flow.windowSize(stream) > 0 && flow.windowSize(codec.connection().connectionStream()) > 0;
-    }
-
-    private void onProgress(int id) {
-        Held held = proxy ? streams.get(codec.connection().stream(id)) : null;
-        if (held != null) {
-            held.sinceNanos = guard.nowNanos();
-        }
     }
 
     private final class Listener extends Http2FrameListenerDecorator {
@@ -220,7 +190,7 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
             }
             Held held = streams.computeIfAbsent(codec.connection().stream(id), stream -> new Held());
             held.sinceNanos = guard.touch(true);
-            if (direct != null && held.headBytes == 0) {
+            if (held.headBytes == 0) {
                 held.call = direct.accept(ctx, id, headers, last);
             }
             held.headBytes += bytes;
@@ -234,15 +204,9 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
         }
 
         @Override
-        public void onWindowUpdateRead(ChannelHandlerContext ctx, int id, int increment) throws Http2Exception {
-            onProgress(id);
-            super.onWindowUpdateRead(ctx, id, increment);
-        }
-
-        @Override
         public int onDataRead(ChannelHandlerContext ctx, int id, ByteBuf data, int padding, boolean last)
                 throws Http2Exception {
-            onProgress(id);
+
             Held held = streams.get(codec.connection().stream(id));
             if (held != null) {
                 // Each frame becomes a buffer of its own, however few bytes it has.

@@ -6,8 +6,6 @@ import dev.sluice.support.tasks.DeferredTask;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.netty.channel.ChannelPromise;
-import io.vertx.core.http.HttpConnection;
-import io.vertx.core.net.impl.ConnectionBase;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,13 +15,6 @@ import org.jspecify.annotations.Nullable;
 public final class LateFlush extends ChannelOutboundHandlerAdapter {
     private @Nullable DeferredTask flush;
 
-    LateFlush() {}
-
-    /** Does the same for the requests on a connection that Sluice has opened. */
-    public static void addTo(HttpConnection connection) {
-        ((ConnectionBase) connection).channel().pipeline().addFirst(new LateFlush());
-    }
-
     @Override
     public void handlerAdded(ChannelHandlerContext context) {
         flush = new DeferredTask(context.executor(), context::flush);
@@ -31,7 +22,11 @@ public final class LateFlush extends ChannelOutboundHandlerAdapter {
 
     @Override
     public void flush(ChannelHandlerContext context) {
-        requireNonNull(flush).request();
+        if (context.channel().isWritable()) {
+            requireNonNull(flush).request();
+        } else {
+            context.flush();
+        }
     }
 
     @Override

@@ -9,23 +9,19 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.ssl.SslHandler;
+import io.netty.util.AttributeKey;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.vertx.core.http.HttpServerOptions;
 import java.net.InetSocketAddress;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** Adds Sluice's handlers to each accepted connection. Netty finds this class in {@code META-INF/services}. */
 @RegisterForReflection
 public final class Pipeline extends ChannelInitializerExtension {
-    /** {@code options} is null for a port that does not speak HTTP. The proxy's ports have no {@code routes}. */
-    private record Setup(
-            Connections connections,
-            @Nullable HttpServerOptions options,
-            @Nullable DirectRoutes routes) {}
+    /** Marks the connections of a listener that has its own handlers. */
+    static final AttributeKey<Boolean> HAS_OWN_HANDLERS = AttributeKey.valueOf("sluice.own-handlers");
 
-    private static final Map<Integer, Setup> PROXY_PORTS = new ConcurrentHashMap<>();
+    private record Setup(Connections connections, HttpServerOptions options, DirectRoutes routes) {}
 
     /** Netty creates this class by itself, so the server hands its parts over here before it listens. */
     private static volatile @Nullable Setup setup;
@@ -34,32 +30,17 @@ public final class Pipeline extends ChannelInitializerExtension {
         setup = new Setup(connections, options, routes);
     }
 
-    /** Bounds the connections of the HTTP proxy's port. Call it before the port opens. */
-    public static void prepareHttpProxy(Connections connections, HttpServerOptions options) {
-        ServerOptions.bound(options);
-        PROXY_PORTS.put(options.getPort(), new Setup(connections, options, null));
-    }
-
-    /** The same for a port that forwards raw connections. */
-    public static void prepareTcpProxy(Connections connections, int port) {
-        PROXY_PORTS.put(port, new Setup(connections, null, null));
-    }
-
     @Override
     public void postInitializeServerChildChannel(Channel channel) {
-        Setup proxy =
-                channel.localAddress() instanceof InetSocketAddress local ? PROXY_PORTS.get(local.getPort()) : null;
-        Setup server = proxy == null ? requireNonNull(setup) : proxy;
+        if (channel.hasAttr(HAS_OWN_HANDLERS)) {
+            return;
+        }
+        Setup server = requireNonNull(setup);
         Address peer = channel.remoteAddress() instanceof InetSocketAddress socket
                 ? Address.of(socket.getAddress())
                 : new Address(0, 0);
         ConnectionGuard guard = new ConnectionGuard(channel, peer, server.connections(), System::nanoTime);
-        HttpServerOptions options = server.options();
-        if (options == null) {
-            channel.pipeline().addFirst(guard);
-            guard.becomeTunnel();
-            return;
-        }
+
         channel.pipeline().addFirst(guard, new LateFlush(), new ChannelInboundHandlerAdapter() {
             /** By the first bytes Vert.x has added TLS, if there is any, and the detector must come after that. */
             @Override
@@ -69,7 +50,7 @@ public final class Pipeline extends ChannelInitializerExtension {
                         .addAfter(
                                 (tls == null ? context : tls).name(),
                                 null,
-                                new ProtocolDetector(guard, options, server.routes()));
+                                new ProtocolDetector(guard, server.options(), server.routes()));
                 context.pipeline().remove(this);
                 context.fireChannelRead(bytes);
             }

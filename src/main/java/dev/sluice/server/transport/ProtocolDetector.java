@@ -7,7 +7,6 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.codec.http2.Http2ConnectionHandler;
 import io.vertx.core.http.HttpServerOptions;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Adds the guard for HTTP/1 or HTTP/2 once Vert.x has chosen between them. Vert.x builds its pipeline on the first bytes
@@ -19,12 +18,11 @@ final class ProtocolDetector extends ChannelInboundHandlerAdapter {
 
     private final ConnectionGuard guard;
     private final HttpServerOptions options;
-    private final @Nullable DirectRoutes routes;
+    private final DirectRoutes routes;
     private int passed;
     private boolean detected;
 
-    /** The proxy's port has no {@code routes}. */
-    ProtocolDetector(ConnectionGuard guard, HttpServerOptions options, @Nullable DirectRoutes routes) {
+    ProtocolDetector(ConnectionGuard guard, HttpServerOptions options, DirectRoutes routes) {
         this.routes = routes;
         this.guard = guard;
         this.options = options;
@@ -49,12 +47,10 @@ final class ProtocolDetector extends ChannelInboundHandlerAdapter {
             guard.speak(streams);
             detected = true;
         } else if (context.pipeline().get(DECODER) != null) {
-            Http1Guard requests = new Http1Guard(options, guard, routes == null);
+            Http1Guard requests = new Http1Guard(options, guard);
             context.pipeline().addAfter(ENCODER, null, requests.answerWatcher());
             context.pipeline().replace(DECODER, DECODER, requests);
-            if (routes != null) {
-                context.pipeline().addAfter(DECODER, null, new DirectHttp1(routes, requests, guard.peer()));
-            }
+            context.pipeline().addAfter(DECODER, null, new DirectHttp1(routes, requests, guard.peer()));
             guard.speak(requests);
             detected = true;
         }

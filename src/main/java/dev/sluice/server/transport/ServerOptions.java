@@ -26,7 +26,7 @@ class ServerOptions implements HttpServerOptionsCustomizer {
         Pipeline.prepare(connections, options, routes);
     }
 
-    static void bound(HttpServerOptions options) {
+    private static void bound(HttpServerOptions options) {
         // A balancer's X-Forwarded-Uri can be as long as the request line that it accepts.
         options.setMaxInitialLineLength(PeerLimits.MAX_LINE_BYTES).setMaxHeaderSize(PeerLimits.MAX_HEADER_BYTES);
         options.getInitialSettings()

@@ -73,7 +73,7 @@ class HoldsTest {
                         + algorithm + "}");
         String first = permit(node, Request.EMPTY);
         String second = permit(node, costing(50));
-        assertThat(used(node)).containsExactly(2L, 50L);
+        assertThat(used(node)).containsExactly(2L, 51L);
         assertThat(settle(node, first, 600L, null)).isTrue();
         assertThat(settle(node, first, 600L, null)).isFalse();
         assertThat(settle(node, second, 600L, null)).isTrue();
@@ -124,7 +124,10 @@ class HoldsTest {
         List<Boolean> checks = new ArrayList<>();
         for (int call = 0; call < 3; call++) {
             checks.add(
-                    node.decideTogether(List.of(Request.EMPTY)).join().overall().allowed());
+                    node.decideTogether(List.of(Request.builder().estimating(0).build()))
+                            .join()
+                            .overall()
+                            .allowed());
             checks.add(
                     node.decideTogether(List.of(costing(600))).join().overall().allowed());
         }
@@ -221,6 +224,7 @@ class HoldsTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             algorithm: in-flight, limits: 5/s | an in-flight limit must be a whole number
+            limits: 5/s, estimate: 5 | estimate needs cost: reported
             limits: 5/s, timeout: 1m | timeout needs algorithm: in-flight
             limits: 5/s, count-when: {status: 40x} | is not a status
             limits: 5/s, cost: reported, shadow: true | a shadow rule is never settled

@@ -33,7 +33,7 @@ class ConnectionsTest {
         channel.freezeTime();
         nowNanos++;
         ConnectionGuard guard = new ConnectionGuard(channel, Address.parse(peer), connections, () -> nowNanos);
-        Http1Guard requests = new Http1Guard(new HttpServerOptions().setMaxHeaderSize(32 * 1024), guard, false);
+        Http1Guard requests = new Http1Guard(new HttpServerOptions().setMaxHeaderSize(32 * 1024), guard);
         channel.pipeline().addLast(guard, requests, requests.answerWatcher());
         guard.speak(requests);
         channel.writeInbound(Unpooled.copiedBuffer(sent, ISO_8859_1));

@@ -9,34 +9,34 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** Builds HTTP/2 frames as text for a {@link Wire}, so that a test can send what no well-behaved client would. */
-final class Http2Wire {
-    static final int DATA = 0;
-    static final int HEADERS = 1;
-    static final int RST_STREAM = 3;
-    static final int SETTINGS = 4;
-    static final int GOAWAY = 7;
-    static final int END_STREAM = 1;
-    static final int END_HEADERS = 4;
+public final class Http2Wire {
+    public static final int DATA = 0;
+    public static final int HEADERS = 1;
+    public static final int RST_STREAM = 3;
+    public static final int SETTINGS = 4;
+    public static final int GOAWAY = 7;
+    public static final int END_STREAM = 1;
+    public static final int END_HEADERS = 4;
 
-    record Frame(int type, int flags, int stream, String payload) {}
+    public record Frame(int type, int flags, int stream, String payload) {}
 
     private Http2Wire() {}
 
     /** The preface, and settings that give the server this much room for each answer. */
-    static String preface(int window) {
+    public static String preface(int window) {
         return "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(SETTINGS, 0, 0, "\0\4" + int32(window));
     }
 
-    static String frame(int type, int flags, int stream, String payload) {
+    public static String frame(int type, int flags, int stream, String payload) {
         return int32(payload.length()).substring(1) + (char) type + (char) flags + int32(stream) + payload;
     }
 
-    static String int32(int value) {
+    public static String int32(int value) {
         return new String(ByteBuffer.allocate(4).putInt(value).array(), ISO_8859_1);
     }
 
     /** A request's head, in as many frames as it needs. Names and values take turns in {@code headers}. */
-    static String head(int stream, boolean last, String method, String path, String... headers) {
+    public static String head(int stream, boolean last, String method, String path, String... headers) {
         StringBuilder block = new StringBuilder();
         List<String> all = Stream.concat(
                         Stream.of(":method", method, ":scheme", "http", ":path", path, ":authority", "localhost"),
@@ -63,7 +63,7 @@ final class Http2Wire {
         return (rest >= 0 ? length.append((char) rest) : length) + text;
     }
 
-    static Frame read(Wire wire) {
+    public static Frame read(Wire wire) {
         ByteBuffer header = ByteBuffer.wrap(wire.bytes(9));
         int lengthAndType = header.getInt();
         return new Frame(
@@ -74,7 +74,7 @@ final class Http2Wire {
     }
 
     /** Reads up to the first frame of this type on this stream. A GOAWAY on the way fails the test. */
-    static Frame await(Wire wire, int type, int stream) {
+    public static Frame await(Wire wire, int type, int stream) {
         while (true) {
             Frame frame = read(wire);
             assertThat(frame.type()).as("GOAWAY").isNotEqualTo(GOAWAY);

@@ -4,7 +4,9 @@ import dev.sluice.engine.Limiter;
 import dev.sluice.engine.node.Engine;
 import dev.sluice.rules.file.RulesFile;
 import dev.sluice.rules.identity.Rejection;
+import dev.sluice.server.audit.AccessLog;
 import dev.sluice.server.audit.DecisionLog;
+import dev.sluice.server.proxy.BackendFigures;
 import dev.sluice.server.transport.Connections;
 import dev.sluice.store.lease.Leases;
 import dev.sluice.store.memory.MemoryStore;
@@ -22,6 +24,7 @@ import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import java.util.stream.LongStream;
@@ -46,7 +49,10 @@ class Metrics {
         this.node = node;
     }
 
-    void register(@Observes StartupEvent event) {
+    void register(@Observes StartupEvent event, Optional<BackendFigures> backends, Optional<AccessLog> accessLog) {
+        backends.ifPresent(this::register);
+        accessLog.ifPresent(
+                log -> counter("access.log.dropped", "Requests that the access log left out", log::dropped));
         Limiter limiter = node.limiter();
         MemoryStore memory = node.memory();
         RulesFile file = node.rulesFile();
@@ -99,6 +105,35 @@ class Metrics {
         }
     }
 
+    private void register(BackendFigures backends) {
+        BackendFigures.CLASSES.forEach(label -> FunctionCounter.builder(
+                        "sluice.upstream.responses", backends, figures -> (double) figures.count(label))
+                .description("The answers of the proxy's backends")
+                .tag("class", label)
+                .register(registry));
+        backends.onLatency(latency(
+                "upstream.latency",
+                "How long the proxy's backends took to begin a response",
+                1_000,
+                5_000,
+                25_000,
+                100_000,
+                250_000,
+                1_000_000,
+                5_000_000,
+                30_000_000));
+    }
+
+    private LongConsumer latency(String name, String description, long... bucketMicros) {
+        Timer timer = Timer.builder("sluice." + name)
+                .description(description)
+                .serviceLevelObjectives(LongStream.of(bucketMicros)
+                        .mapToObj(micros -> Duration.ofNanos(1_000 * micros))
+                        .toArray(Duration[]::new))
+                .register(registry);
+        return nanos -> timer.record(nanos, TimeUnit.NANOSECONDS);
+    }
+
     private void register(Leases leases) {
         gauge("leases", "Counters of which this node has a lease", leases::count);
         gauge("lease.held.tokens", "Leased tokens that are not yet spent", leases::heldTokens);
@@ -118,15 +153,19 @@ class Metrics {
         gauge("nodes", "Nodes last seen in the shared store", fleet::nodes);
         gauge("share.ratio", "This node's share of a limit while the shared store is away", fleet::share);
 
-        Timer latency = Timer.builder("sluice.store.latency")
-                .description(
-                        "The round trip of an answered call to the shared store, which carries a batch of decisions")
-                .serviceLevelObjectives(
-                        LongStream.of(250, 500, 1_000, 2_500, 5_000, 10_000, 25_000, 50_000, 100_000, 250_000)
-                                .mapToObj(micros -> Duration.ofNanos(1_000 * micros))
-                                .toArray(Duration[]::new))
-                .register(registry);
-        health.onLatency(nanos -> latency.record(nanos, TimeUnit.NANOSECONDS));
+        health.onLatency(latency(
+                "store.latency",
+                "The round trip of an answered call to the shared store, which carries a batch of decisions",
+                250,
+                500,
+                1_000,
+                2_500,
+                5_000,
+                10_000,
+                25_000,
+                50_000,
+                100_000,
+                250_000));
     }
 
     private void gauge(String name, String description, Supplier<Number> value) {

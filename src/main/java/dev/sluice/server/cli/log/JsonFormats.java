@@ -2,9 +2,11 @@ package dev.sluice.server.cli.log;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.request.Request;
 import dev.sluice.rules.request.TrustedProxies;
 import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.time.Micros;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -45,10 +47,22 @@ final class JsonFormats {
                     .at(time(line, line.has("StartUTC") ? "StartUTC" : "time"), number);
         }
         LogTimes.Time time = time(line, "time");
+        String ending = line.path("durationMs").isNumber() && line.has("refusedBy") ? ending((ObjectNode) line) : null;
         return new Fields(proxies)
                 .add(LogLine.JSON, check((ObjectNode) line).toString())
+                .add(LogLine.ENDING, ending)
                 .status(line.path("status").asText(), 0)
                 .at(time, number);
+    }
+
+    /** In the proxy's own log, the cost is what the request came to in the end, and not what it asked for. */
+    private static String ending(ObjectNode line) {
+        JsonNode cost = line.remove("cost");
+        long micros = (long) Math.max(0, Math.min(line.get("durationMs").asDouble() * 1_000, (double) Micros.DAY));
+        return micros
+                + (cost != null && cost.asText().matches("\\d{1,10}")
+                        ? " " + Math.min(cost.asLong(), Limit.MAX_COUNT)
+                        : "");
     }
 
     private Fields caddy(JsonNode line) {

@@ -25,6 +25,9 @@ public record LogLine(long timeMicros, boolean wholeSecond, long number, List<St
     /** The value is the status of the response. */
     static final String STATUS = "response status";
 
+    /** The value is the request's duration in microseconds, and then its final cost if that is known. */
+    public static final String ENDING = "logged ending";
+
     /** Starts the name of a request header. */
     static final String HEADER = "header ";
 

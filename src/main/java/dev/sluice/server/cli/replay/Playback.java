@@ -6,10 +6,12 @@ import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Verdict;
+import dev.sluice.engine.hold.Hold;
 import dev.sluice.engine.stats.Outcome;
 import dev.sluice.engine.stats.RuleStats;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.request.Request;
+import dev.sluice.server.cli.log.LogLine;
 import dev.sluice.store.flood.FloodGuard;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.support.tasks.ThrottledLog;
@@ -113,10 +115,8 @@ public final class Playback {
     }
 
     private void record(long line, Decision decision) {
-        if (decision.settlesLater()) {
-            // A log does not say how long a request was under way, so its slots are given back at once.
-            String status = decision.receipts().get(0).charge().request().get(STATUS);
-            var unused = limiter.holds().open(decision).settle(null, status == null ? null : Integer.valueOf(status));
+        if (decision.allowed() && !decision.receipts().isEmpty()) {
+            settle(decision, decision.receipts().get(0).charge().request());
         }
         allowed += decision.allowed() ? 1 : 0;
         full += decision.failed() ? 1 : 0;
@@ -137,6 +137,27 @@ public final class Playback {
             decisions.println("{\"line\":" + line + ",\"allowed\":" + decision.allowed()
                     + (wait == Micros.NEVER ? "" : ",\"retryAfterMs\":" + Micros.ceilMillis(wait)) + "}");
         }
+    }
+
+    private void settle(Decision decision, Request request) {
+        Integer status = request.get(STATUS) == null ? null : Integer.valueOf(request.get(STATUS));
+        String ending = request.get(LogLine.ENDING);
+        if (ending == null) {
+            // Other logs do not say how long a request was under way, so its slots are given back at once.
+            if (decision.settlesLater()) {
+                var unused = limiter.holds().open(decision).settle(null, status);
+            }
+            return;
+        }
+        String[] parts = ending.split(" ", -1);
+        Long cost = parts.length > 1 ? Long.valueOf(parts[1]) : null;
+        boolean neverReachedABackend = cost != null && cost == 0 && status != null && status >= 499 && status <= 504;
+        Hold hold = limiter.holds().open(decision);
+        clock.schedule(Long.parseLong(parts[0]), () -> {
+            var unused = neverReachedABackend
+                    ? hold.cancel()
+                    : hold.report(status, cost).thenCompose(done -> hold.release());
+        });
     }
 
     public Totals finish() {

@@ -1,8 +1,7 @@
-package dev.sluice.server.proxy;
+package dev.sluice.server.proxy.backend;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.net.URI;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -11,6 +10,7 @@ class UpstreamTest {
     @CsvSource({
         "http://app:9000, http://app:9000/a?b#c, http://shop.example/a?b#c",
         "http://app:9000, HTTP://APP:9000, http://shop.example",
+        "http://my_app:9000, http://my_app:9000/a, http://shop.example/a",
         "http://app:9000, //app:9000/a, http://shop.example/a",
         "http://app:9000, http://shop.example:9000/a, http://shop.example/a",
         "http://app, http://app:80/a, http://shop.example/a",
@@ -24,15 +24,15 @@ class UpstreamTest {
         "http://app, https://app/a, https://app/a",
         "http://app, /login?next=http://app/, /login?next=http://app/"
     })
-    void onlyALocationAtTheBackendIsRewritten(URI backend, String location, String expected) {
-        assertThat(new Upstream(backend).publicLocation(location, "http", "shop.example", "/"))
+    void onlyALocationAtTheBackendIsRewritten(String backend, String location, String expected) {
+        assertThat(Upstream.parse(backend).publicLocation(location, "http", "shop.example", "/"))
                 .isEqualTo(expected);
     }
 
     @ParameterizedTest
     @CsvSource({"/docs/, 8000", "/realms/login, 8080"})
     void anotherServiceOnLocalhostIsNotTakenForTheBackend(String path, int port) {
-        assertThat(new Upstream(URI.create("http://app:8080"))
+        assertThat(Upstream.parse("http://app:8080")
                         .publicLocation("http://localhost:8080" + path, "http", "localhost:8000", "/docs"))
                 .isEqualTo("http://localhost:" + port + path);
     }

@@ -1,0 +1,33 @@
+package dev.sluice.server.proxy;
+
+import java.util.List;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.LongConsumer;
+
+/** Counts the backends' answers, for the metrics. */
+public final class BackendFigures {
+    /** The labels of {@link #count}. The last stands for a request that got no complete answer. */
+    public static final List<String> CLASSES = List.of("1xx", "2xx", "3xx", "4xx", "5xx", "failed");
+
+    private final List<LongAdder> counts =
+            CLASSES.stream().map(label -> new LongAdder()).toList();
+    private volatile LongConsumer latencyNanos = nanos -> {};
+
+    void onResponse(int status, long nanos) {
+        counts.get(Math.min(status / 100, 5) - 1).increment();
+        latencyNanos.accept(nanos);
+    }
+
+    void onFailure() {
+        counts.get(CLASSES.size() - 1).increment();
+    }
+
+    public long count(String statusClass) {
+        return counts.get(CLASSES.indexOf(statusClass)).sum();
+    }
+
+    /** Reports how long each response's headers took, from the request's admission. */
+    public void onLatency(LongConsumer nanos) {
+        latencyNanos = nanos;
+    }
+}

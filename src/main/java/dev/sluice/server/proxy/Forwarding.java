@@ -1,0 +1,344 @@
+package dev.sluice.server.proxy;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.hold.Hold;
+import dev.sluice.http.Problem;
+import dev.sluice.http.ReportedCost;
+import dev.sluice.server.proxy.backend.BackendConnection;
+import dev.sluice.server.proxy.backend.Backends;
+import dev.sluice.server.proxy.backend.Pool;
+import dev.sluice.server.proxy.io.Sockets;
+import dev.sluice.server.transport.EventLoops;
+import dev.sluice.server.transport.PeerLimits;
+import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.text.Words;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.ChannelException;
+import io.netty.handler.codec.http.DefaultFullHttpRequest;
+import io.netty.handler.codec.http.DefaultHttpRequest;
+import io.netty.handler.codec.http.EmptyHttpHeaders;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpObject;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpResponse;
+import io.netty.handler.codec.http.HttpUtil;
+import io.netty.handler.codec.http.HttpVersion;
+import io.netty.handler.codec.http.LastHttpContent;
+import io.netty.util.ReferenceCountUtil;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ScheduledFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes one admitted request to a backend, hands the response to its {@link Exchange}, and settles the request's charges.
+ *
+ * <p>It owns a connection to the backend until the final response has ended. That connection is used again only if the exchange
+ * on it was complete and unambiguous, so no part of one client's response can reach another.
+ */
+final class Forwarding implements BackendConnection.User {
+    private static final ThrottledLog LOG = new ThrottledLog(Forwarding.class);
+    private static final Problem UNREACHABLE = new Problem(502, "The backend cannot be reached");
+    private static final Problem TOO_SLOW = new Problem(504, "The backend did not answer in time");
+    private static final Set<HttpMethod> IDEMPOTENT = Set.of(
+            HttpMethod.GET, HttpMethod.HEAD, HttpMethod.OPTIONS, HttpMethod.TRACE, HttpMethod.PUT, HttpMethod.DELETE);
+
+    private enum Stage {
+        CONNECTING,
+        AWAITING_HEADERS,
+        RESPONDING,
+        ENDED
+    }
+
+    private final Exchange exchange;
+    private final HttpProxy proxy;
+    private final HttpRequest request;
+    private final Decision decision;
+    private final @Nullable Hold hold;
+    private List<Backends.Target> unreachable = List.of();
+    private Backends.@Nullable Target target;
+    private @Nullable BackendConnection connection;
+    private @Nullable HttpResponse switching;
+    private @Nullable String clientsHost;
+    private @Nullable String keepAlive;
+    private @Nullable Long cost;
+    private @Nullable ScheduledFuture<?> lastWait;
+    private Stage stage = Stage.CONNECTING;
+    private long sinceNanos = System.nanoTime();
+    private boolean sentAgain;
+    private boolean upgrading;
+    private boolean interim;
+    private boolean reusable;
+    private boolean mayHaveTrailers;
+
+    /** Nobody wants the response any more, but the backend may still be working on it. */
+    private boolean abandoned;
+
+    Forwarding(Exchange exchange, Decision decision) {
+        this.exchange = exchange;
+        this.proxy = exchange.client.proxy();
+        this.request = exchange.request;
+        this.decision = decision;
+        this.hold = decision.settlesLater() ? proxy.parts.limiter().holds().open(decision) : null;
+    }
+
+    void start(@Nullable String clientsName) {
+        clientsHost = request.headers().get(HttpHeaderNames.HOST);
+        upgrading = RequestHeaders.prepare(request, exchange.client, clientsName, exchange.canUpgrade());
+        connect("it has no address");
+    }
+
+    private void connect(String causeIfNoneIsLeft) {
+        Pool pool = exchange.client.pool();
+        Backends.Target chosen = pool.backends().choose(unreachable, sinceNanos);
+        stage = Stage.CONNECTING;
+        if (chosen == null && unreachable.size() == 1 && !sentAgain) {
+            // The only backend gets a second try too.
+            sentAgain = true;
+            chosen = unreachable.get(0);
+        } else if (chosen == null) {
+            fail(causeIfNoneIsLeft);
+            return;
+        }
+        target = chosen;
+        connection =
+                sentAgain ? null : pool.take(chosen, exchange.client.account().peer(), this);
+        if (connection != null) {
+            onConnected();
+            return;
+        }
+        try {
+            connection = pool.open(chosen, exchange.client.account().peer(), this);
+        } catch (ChannelException noSocket) {
+            fail(String.valueOf(Futures.cause(noSocket)));
+        }
+    }
+
+    @Override
+    public void onConnected() {
+        BackendConnection backend = requireNonNull(connection);
+        stage = Stage.AWAITING_HEADERS;
+        RequestHeaders.address(
+                request.headers(), requireNonNull(target).upstream(), clientsHost, proxy.options.upstreamHeaders());
+        backend.awaitResponse(request.method().equals(HttpMethod.HEAD));
+        exchange.download.from(backend.channel());
+        // A write that fails shows as the end of the connection, once whatever the backend has answered has been read.
+        if (exchange.hasBody()) {
+            var unused = backend.channel()
+                    .writeAndFlush(new DefaultHttpRequest(
+                            HttpVersion.HTTP_1_1, request.method(), request.uri(), request.headers()));
+            exchange.upload.to(backend.channel(), backend.account());
+            exchange.inviteBody();
+        } else {
+            var unused = backend.channel()
+                    .writeAndFlush(new DefaultFullHttpRequest(
+                            HttpVersion.HTTP_1_1,
+                            request.method(),
+                            request.uri(),
+                            Unpooled.EMPTY_BUFFER,
+                            request.headers(),
+                            EmptyHttpHeaders.INSTANCE));
+        }
+    }
+
+    @Override
+    public void onClosed(String cause) {
+        boolean stale = requireNonNull(connection).mayHaveBeenStale();
+        connection = null;
+        if (stage == Stage.CONNECTING) {
+            unreachable = Stream.concat(unreachable.stream(), Stream.of(requireNonNull(target)))
+                    .toList();
+            connect(cause);
+        } else if (stale && !abandoned && !sentAgain && !exchange.hasBody() && IDEMPOTENT.contains(request.method())) {
+            sentAgain = true;
+            connect(cause);
+        } else {
+            fail(cause);
+        }
+    }
+
+    @Override
+    public void onPart(HttpObject part) {
+        if (part.decoderResult().isFailure()) {
+            ReferenceCountUtil.release(part);
+            fail("its response is malformed or incomplete");
+        } else if (part instanceof HttpResponse response) {
+            onHead(response);
+        } else if (interim) {
+            ReferenceCountUtil.release(part);
+        } else if (switching != null) {
+            ReferenceCountUtil.release(part);
+            stage = Stage.ENDED;
+            exchange.becomeTunnel(switching, requireNonNull(connection), () -> settle(true));
+        } else if (part instanceof LastHttpContent last) {
+            onEnd(last);
+        } else {
+            relay(part);
+        }
+    }
+
+    private void onHead(HttpResponse response) {
+        int status = response.status().code();
+        HttpHeaders headers = response.headers();
+        interim = status < 200 && status != 101;
+        if (interim) {
+            exchange.relayInterim(response);
+            return;
+        } else if (status == 101 ? !upgrading : !RequestHeaders.isFramedPlainly(response)) {
+            fail(
+                    status == 101
+                            ? "it switched protocols without being asked to"
+                            : "its response has a Transfer-Encoding other than chunked");
+            return;
+        }
+        stage = Stage.RESPONDING;
+        proxy.parts.figures().onResponse(status, System.nanoTime() - sinceNanos);
+        mayHaveTrailers = HttpUtil.isTransferEncodingChunked(response);
+        keepAlive = headers.get("Keep-Alive");
+        reusable = !upgrading
+                && exchange.isUploaded()
+                && ResponseHeaders.allowsReuse(request, exchange.hasBody(), response);
+        report(status, headers);
+        if (abandoned) {
+            abandon();
+            return;
+        }
+        ResponseHeaders.prepare(response, request, requireNonNull(target).upstream(), clientsHost);
+        exchange.adopt(response);
+        if (status == 101) {
+            switching = response;
+        } else {
+            relay(response);
+        }
+    }
+
+    /** The client gets the next part only once its charges are settled, so that its next request finds them so. */
+    private void report(@Nullable Integer status, HttpHeaders headers) {
+        Long reported = headers.contains(ReportedCost.HEADER) ? ReportedCost.take(EventLoops.view(headers)) : null;
+        cost = cost == null ? reported : cost;
+        CompletableFuture<Void> settled = hold == null ? null : hold.report(status, reported);
+        if (settled != null && !settled.isDone() && !abandoned && !Objects.equals(status, 101)) {
+            exchange.suspendUntil(settled);
+        }
+    }
+
+    private void relay(HttpObject part) {
+        if (abandoned) {
+            ReferenceCountUtil.release(part);
+        } else {
+            exchange.relay(part);
+        }
+    }
+
+    private void onEnd(LastHttpContent last) {
+        if (!last.trailingHeaders().isEmpty()) {
+            report(null, last.trailingHeaders());
+        }
+        exchange.download.from(null);
+        if (reusable && !abandoned) {
+            requireNonNull(connection).release(keepAlive, System.nanoTime());
+            connection = null;
+        }
+        end();
+        relay(last);
+    }
+
+    /** The backend's time counts from the last part of the body that it took. Returns the time at which to look again. */
+    long enforceTimeout(long nowNanos) {
+        long deadline = Math.max(sinceNanos, exchange.upload.movedNanos())
+                + proxy.options.timeout().toNanos();
+        if (abandoned || stage.compareTo(Stage.RESPONDING) >= 0) {
+            return nowNanos + PeerLimits.IDLE_NANOS;
+        } else if (deadline - nowNanos <= 0) {
+            exchange.fail(TOO_SLOW);
+            abandon();
+        }
+        return deadline;
+    }
+
+    /**
+     * Stops waiting for the response, as far as the charges allow. If its cost is still to come, it is read to its end. Closing
+     * a connection does not stop every backend's work, so a request with a slot is only half-closed. A backend that notices
+     * closes its side, and any other answers when it is done. Either way the slot is then truly free.
+     */
+    void abandon() {
+        abandoned = true;
+        if (stage == Stage.ENDED) {
+            return;
+        }
+        boolean mayWait = hold != null && stage != Stage.CONNECTING && !proxy.traffic.isClosed() && switching == null;
+        if (hold != null
+                && mayWait
+                && hold.awaitsCost()
+                && exchange.isUploaded()
+                && (stage == Stage.AWAITING_HEADERS || mayHaveTrailers)) {
+            waitAtMost(proxy.options.timeout().toNanos());
+        } else if (hold != null && mayWait && hold.timeoutMicros() > 0 && stage == Stage.AWAITING_HEADERS) {
+            var unused = Sockets.endOutput(requireNonNull(connection).channel());
+            waitAtMost(TimeUnit.MICROSECONDS.toNanos(hold.timeoutMicros()));
+        } else {
+            end();
+        }
+    }
+
+    private void waitAtMost(long nanos) {
+        if (lastWait == null) {
+            lastWait =
+                    requireNonNull(connection).channel().eventLoop().schedule(this::end, nanos, TimeUnit.NANOSECONDS);
+        }
+    }
+
+    private void fail(String cause) {
+        if (!abandoned) {
+            LOG.warn(() -> "A request to the backend failed: " + Words.printable(cause));
+            proxy.parts.figures().onFailure();
+            exchange.fail(UNREACHABLE);
+        }
+        end();
+    }
+
+    private void end() {
+        if (stage == Stage.ENDED) {
+            return;
+        }
+        boolean reached = stage != Stage.CONNECTING;
+        stage = Stage.ENDED;
+        exchange.upload.discard();
+        if (connection != null) {
+            connection.close();
+        }
+        if (lastWait != null) {
+            lastWait.cancel(false);
+        }
+        settle(reached);
+    }
+
+    /** A request that never reached a backend is charged nothing. */
+    private void settle(boolean reached) {
+        Hold open = hold == null && !reached ? proxy.parts.limiter().holds().open(decision) : hold;
+        proxy.traffic.end(open == null ? null : reached ? open.release() : open.cancel());
+        if (proxy.parts.accessLog() != null) {
+            exchange.log(!reached ? 0 : cost != null ? cost : estimate());
+        }
+    }
+
+    private long estimate() {
+        return decision.receipts().stream()
+                .map(Receipt::charge)
+                .filter(charge -> charge.rule().metering().reported())
+                .mapToLong(Charge::cost)
+                .findFirst()
+                .orElse(1);
+    }
+}

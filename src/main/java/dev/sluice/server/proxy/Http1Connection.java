@@ -1,0 +1,214 @@
+package dev.sluice.server.proxy;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.server.proxy.io.Sockets;
+import dev.sluice.server.transport.PeerLimits;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelPipeline;
+import io.netty.handler.codec.http.HttpDecoderConfig;
+import io.netty.handler.codec.http.HttpMessage;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpRequestDecoder;
+import io.netty.handler.codec.http.HttpResponse;
+import io.netty.handler.codec.http.HttpResponseEncoder;
+import io.netty.handler.codec.http.LastHttpContent;
+import io.netty.handler.codec.http.TooLongHttpHeaderException;
+import io.netty.util.AsciiString;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+
+/** A client's HTTP/1 connection. It decodes a request only once the one before it is answered, however many are sent ahead. */
+final class Http1Connection extends ClientSide {
+    /** How long a closing connection is still read. Closing with unread bytes could destroy the answer on its way. */
+    private static final long LINGER_NANOS = TimeUnit.SECONDS.toNanos(5);
+
+    private static final int SMALL_HEAD_BYTES = 1_024;
+
+    private enum Stage {
+        IDLE,
+        HEAD,
+        BODY,
+        /** The request has been read, and the next one must wait. */
+        WAITING,
+        CLOSING
+    }
+
+    private Decoder decoder = new Decoder();
+    private Stage stage = Stage.HEAD;
+    private long sinceNanos;
+    private boolean answersHead;
+    private long headBytes;
+    private long heldBytes;
+
+    private Http1Connection(Client client, Channel channel) {
+        super(client, channel);
+        this.sinceNanos = client.account().activeNanos();
+    }
+
+    static void addTo(ChannelPipeline pipeline, Client client) {
+        Http1Connection connection = new Http1Connection(client, pipeline.channel());
+        pipeline.addLast(connection.new Encoder(), connection.decoder, connection);
+    }
+
+    @Override
+    void afterExchange(boolean reusable, long nowNanos) {
+        sinceNanos = nowNanos;
+        client.account().touch(false, nowNanos);
+        channel.config().setAutoRead(true);
+        if (!reusable) {
+            stage = Stage.CLOSING;
+            var unused = Sockets.endOutput(channel);
+            return;
+        }
+        stage = Stage.IDLE;
+        boolean wasLarge = headBytes > SMALL_HEAD_BYTES;
+        headBytes = 0;
+        if (wasLarge || decoder.unread() > 0) {
+            // This is a task of its own, because the decoder may be in the middle of a call.
+            channel.eventLoop().execute(() -> goOn(wasLarge));
+        }
+        account();
+    }
+
+    /** Netty keeps a decoder's line buffer at its greatest size, so only a new decoder gives that memory back. */
+    private void goOn(boolean withNewDecoder) {
+        if (stage != Stage.IDLE || !channel.isActive()) {
+            return;
+        } else if (withNewDecoder) {
+            Decoder old = decoder;
+            decoder = new Decoder();
+            channel.pipeline().replace(old, null, decoder);
+        } else {
+            requireNonNull(channel.pipeline().context(Encoder.class)).fireChannelRead(Unpooled.EMPTY_BUFFER);
+        }
+    }
+
+    private void account() {
+        long bytes = headBytes + decoder.buffered();
+        client.account().hold(bytes - heldBytes);
+        heldBytes = bytes;
+    }
+
+    /** Leaves the connection to the handler that has been added for its raw bytes. */
+    void leaveHttp() {
+        client.account().hold(-heldBytes);
+        channel.pipeline().remove(this).remove(Encoder.class);
+        channel.pipeline().remove(decoder);
+    }
+
+    @Override
+    void breakOff() {
+        requireNonNull(channel.pipeline().firstContext()).flush();
+        client.account().drop();
+    }
+
+    @Override
+    long idleDeadlineNanos() {
+        return sinceNanos
+                + (stage == Stage.CLOSING
+                        ? LINGER_NANOS
+                        : stage == Stage.HEAD ? PeerLimits.HEADERS_NANOS : PeerLimits.IDLE_NANOS);
+    }
+
+    /** A client that stops sending gets the answer that is ready, and then counts as having hung up. */
+    @Override
+    public void userEventTriggered(ChannelHandlerContext context, Object event) {
+        if (Sockets.endsInput(event)) {
+            var unused = context.close();
+        }
+    }
+
+    private final class Encoder extends HttpResponseEncoder {
+        @Override
+        protected boolean isContentAlwaysEmpty(HttpResponse response) {
+            return answersHead || super.isContentAlwaysEmpty(response);
+        }
+    }
+
+    private final class Decoder extends HttpRequestDecoder {
+        private int headers;
+
+        Decoder() {
+            super(new HttpDecoderConfig()
+                    .setMaxInitialLineLength(PeerLimits.MAX_LINE_BYTES)
+                    .setMaxHeaderSize(PeerLimits.MAX_HEADER_BYTES)
+                    .setMaxChunkSize(Integer.MAX_VALUE));
+        }
+
+        int unread() {
+            return actualReadableBytes();
+        }
+
+        int buffered() {
+            return internalBuffer().capacity();
+        }
+
+        @Override
+        public void channelRead(ChannelHandlerContext context, Object bytes) throws Exception {
+            super.channelRead(context, bytes);
+            if (!context.isRemoved()) {
+                account();
+                if (stage == Stage.WAITING && unread() >= PeerLimits.MAX_READ_AHEAD) {
+                    channel.config().setAutoRead(false);
+                }
+            }
+        }
+
+        /** A decoder that got no message asks for more bytes by itself, which would defeat a pause. */
+        @Override
+        public void channelReadComplete(ChannelHandlerContext context) {
+            discardSomeReadBytes();
+        }
+
+        @Override
+        protected void decode(ChannelHandlerContext context, ByteBuf bytes, List<Object> out) throws Exception {
+            if (stage == Stage.CLOSING) {
+                bytes.skipBytes(bytes.readableBytes());
+                return;
+            } else if (stage == Stage.WAITING) {
+                return;
+            } else if (stage == Stage.IDLE) {
+                stage = Stage.HEAD;
+                sinceNanos = System.nanoTime();
+                headers = 0;
+            }
+            int start = bytes.readerIndex();
+            super.decode(context, bytes, out);
+            // A head is held twice: in the line buffer, and as headers.
+            headBytes += stage == Stage.HEAD ? 2L * (bytes.readerIndex() - start) : 0;
+            for (int i = 0; i < out.size(); i++) {
+                if (out.get(i) instanceof HttpRequest request) {
+                    stage = Stage.BODY;
+                    answersHead = request.method().equals(HttpMethod.HEAD);
+                    client.account().touch(true, sinceNanos);
+                }
+                stage = out.get(i) instanceof LastHttpContent ? Stage.WAITING : stage;
+            }
+        }
+
+        @Override
+        protected void decodeLast(ChannelHandlerContext context, ByteBuf bytes, List<Object> out) {
+            // An unfinished request gets no answer.
+        }
+
+        @Override
+        protected AsciiString splitHeaderName(byte[] line, int start, int length) {
+            if (++headers > PeerLimits.MAX_HEADERS) {
+                throw new TooLongHttpHeaderException("More than " + PeerLimits.MAX_HEADERS + " headers");
+            }
+            // The first few are within the allowance that every connection has.
+            headBytes += headers > 20 ? PeerLimits.HEADER_OVERHEAD : 0;
+            return super.splitHeaderName(line, start, length);
+        }
+
+        @Override
+        protected void handleTransferEncodingChunkedWithContentLength(HttpMessage message) {
+            throw new IllegalArgumentException("The request has both Content-Length and Transfer-Encoding");
+        }
+    }
+}

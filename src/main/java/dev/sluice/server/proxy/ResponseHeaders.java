@@ -1,0 +1,133 @@
+package dev.sluice.server.proxy;
+
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.http.LimitHeaders;
+import dev.sluice.http.ReportedCost;
+import dev.sluice.server.proxy.backend.Upstream;
+import io.netty.handler.codec.DateFormatter;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpResponse;
+import io.netty.handler.codec.http.HttpUtil;
+import io.netty.util.AsciiString;
+import java.util.Date;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the headers of a backend's response into those that the client gets. */
+final class ResponseHeaders {
+    /** These describe one connection, so they do not go on to the next. */
+    private static final List<AsciiString> HOP_BY_HOP = Stream.of(
+                    "connection",
+                    "proxy-connection",
+                    "keep-alive",
+                    "proxy-authenticate",
+                    "proxy-authorization",
+                    "te",
+                    "transfer-encoding",
+                    "upgrade")
+            .map(AsciiString::cached)
+            .toList();
+
+    private static final AsciiString LEGACY_REMAINING = AsciiString.cached("X-RateLimit-Remaining");
+
+    private record Second(long epochSecond, AsciiString text) {}
+
+    /** Threads that race here do no harm. */
+    private static Second second = new Second(0, AsciiString.EMPTY_STRING);
+
+    private ResponseHeaders() {}
+
+    static void removeHopByHop(HttpHeaders headers) {
+        for (String line : headers.getAll(HttpHeaderNames.CONNECTION)) {
+            for (String option : line.equalsIgnoreCase("keep-alive") ? new String[0] : line.split(",", -1)) {
+                // Without its length a body would be read as the next message, so Connection cannot take that away.
+                if (!option.strip().equalsIgnoreCase("content-length")) {
+                    headers.remove(option.strip());
+                }
+            }
+        }
+        for (int i = 0; i < HOP_BY_HOP.size(); i++) {
+            headers.remove(HOP_BY_HOP.get(i));
+        }
+    }
+
+    /**
+     * Whether the connection can carry another request once this response has ended. A backend may wrongly send a body where
+     * none belongs, or leave one unread where it expects none, and either would pass for the next message.
+     */
+    static boolean allowsReuse(HttpRequest request, boolean hasBody, HttpResponse response) {
+        boolean chunked = HttpUtil.isTransferEncodingChunked(response);
+        long length = HttpUtil.getContentLength(response, -1L);
+        boolean bodiless = request.method().equals(HttpMethod.HEAD)
+                || response.status().code() == 204
+                || response.status().code() == 304;
+        boolean plainlyEnded = bodiless
+                ? !chunked && length <= 0 && !request.method().equals(HttpMethod.HEAD)
+                : chunked || length >= 0;
+        boolean oddBody = hasBody
+                && (request.method().equals(HttpMethod.GET) || request.method().equals(HttpMethod.OPTIONS));
+        return plainlyEnded && !oddBody && HttpUtil.isKeepAlive(response);
+    }
+
+    /** {@code forwarded} is the request as the backend got it. */
+    static void prepare(HttpResponse response, HttpRequest forwarded, Upstream upstream, @Nullable String clientsHost) {
+        HttpHeaders headers = response.headers();
+        String upgrade = response.status().code() == 101 ? headers.get(HttpHeaderNames.UPGRADE) : null;
+        removeHopByHop(headers);
+        if (upgrade != null) {
+            headers.add("Connection", "Upgrade").add("Upgrade", upgrade);
+        }
+        if (headers.contains(HttpHeaderNames.TRAILER, ReportedCost.HEADER, true)) {
+            headers.remove(HttpHeaderNames.TRAILER);
+        }
+        String location = headers.get(HttpHeaderNames.LOCATION);
+        if (location != null && clientsHost != null) {
+            // A redirect must not lead the client past the proxy.
+            String scheme = forwarded.headers().get(RequestHeaders.PROTO).regionMatches(true, 0, "https", 0, 5)
+                    ? "https"
+                    : "http";
+            String rewritten = upstream.publicLocation(
+                    location, scheme, clientsHost, forwarded.uri().split("\\?", 2)[0]);
+            if (!rewritten.equals(location)) {
+                headers.set("Location", rewritten);
+            }
+        }
+    }
+
+    /** The drafts' headers are lists, to which Sluice adds its items. Of the legacy headers, the set with less left wins. */
+    static void addLimits(HttpHeaders headers, Decision decision, LimitHeaders limits) {
+        String backendsLeft = headers.get(LEGACY_REMAINING);
+        Receipt tightest = backendsLeft == null ? null : decision.tightest();
+        boolean backendWins = tightest != null
+                && backendsLeft.matches("\\d{1,18}")
+                && Long.parseLong(backendsLeft) <= tightest.tightest().remaining();
+        limits.writeLimits(decision, (name, value) -> {
+            if (name.charAt(0) == 'X') {
+                if (!backendWins) {
+                    headers.set(name, value);
+                }
+            } else if (headers.contains(name)) {
+                headers.set(name, String.join(", ", headers.getAll(name)) + ", " + value);
+            } else {
+                headers.add(name, value);
+            }
+        });
+    }
+
+    /** The present, for the {@code Date} of Sluice's own answers. */
+    @SuppressWarnings("JavaUtilDate") // Netty's formatter takes nothing else.
+    static AsciiString date() {
+        long millis = System.currentTimeMillis();
+        Second known = second;
+        if (known.epochSecond() != millis / 1_000) {
+            known = new Second(millis / 1_000, AsciiString.cached(DateFormatter.format(new Date(millis))));
+            second = known;
+        }
+        return known.text();
+    }
+}

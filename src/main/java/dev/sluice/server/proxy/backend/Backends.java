@@ -1,0 +1,127 @@
+package dev.sluice.server.proxy.backend;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.sluice.server.transport.EventLoops;
+import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.text.Words;
+import dev.sluice.support.time.Micros;
+import io.netty.channel.EventLoop;
+import io.vertx.core.Vertx;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/** Every address of the upstreams' names, and the choice among them. All event loops share it. */
+public final class Backends {
+    /** How often {@link #resolve} is meant to run. The resolver itself keeps each answer for as long as DNS says. */
+    public static final long RESOLVE_MICROS = Micros.SECOND;
+
+    private static final ThrottledLog LOG = new ThrottledLog(Backends.class);
+    private static final long SKIP_NANOS = TimeUnit.SECONDS.toNanos(2);
+
+    /** One address of one upstream. */
+    public static final class Target {
+        final Upstream upstream;
+        final InetSocketAddress address;
+        final AtomicInteger underWay = new AtomicInteger();
+        private volatile long skippedUntilNanos = System.nanoTime();
+
+        private Target(Upstream upstream, InetSocketAddress address) {
+            this.upstream = upstream;
+            this.address = address;
+        }
+
+        /** Leaves the target out for a while, unless there is no other. */
+        public void onUnreachable() {
+            skippedUntilNanos = System.nanoTime() + SKIP_NANOS;
+        }
+
+        public InetSocketAddress address() {
+            return address;
+        }
+
+        public Upstream upstream() {
+            return upstream;
+        }
+    }
+
+    private final Map<Upstream, List<Target>> byUpstream = new LinkedHashMap<>();
+    private final Vertx vertx;
+    private final EventLoop loop;
+    private volatile List<Target> targets = List.of();
+
+    public Backends(List<Upstream> upstreams, Vertx vertx) {
+        upstreams.forEach(upstream -> byUpstream.put(upstream, List.of()));
+        this.vertx = vertx;
+        this.loop = EventLoops.next(vertx);
+    }
+
+    /** Looks the names up. A name that cannot be resolved keeps the addresses that it had. */
+    public CompletableFuture<Void> resolve() {
+        return completedFuture(byUpstream)
+                .thenComposeAsync(
+                        all -> Futures.all(List.copyOf(all.keySet()).stream().map(this::resolve)), loop);
+    }
+
+    private CompletableFuture<Void> resolve(Upstream upstream) {
+        CompletableFuture<Void> done = new CompletableFuture<>();
+        var lookUp = EventLoops.resolver(vertx)
+                .getResolver(loop)
+                .resolveAll(InetSocketAddress.createUnresolved(upstream.name(), upstream.port()));
+        var unused = lookUp.addListener(ended -> {
+            if (lookUp.isSuccess()) {
+                follow(upstream, lookUp.getNow());
+            } else {
+                LOG.warn(() -> "The backend " + upstream.host() + " cannot be resolved: "
+                        + Words.printable(String.valueOf(lookUp.cause().getMessage())));
+            }
+            done.complete(null);
+        });
+        return done;
+    }
+
+    private void follow(Upstream upstream, List<? extends SocketAddress> addresses) {
+        List<Target> known = byUpstream.getOrDefault(upstream, List.of());
+        byUpstream.put(
+                upstream,
+                addresses.stream()
+                        .distinct()
+                        .map(address -> known.stream()
+                                .filter(target -> target.address.equals(address))
+                                .findFirst()
+                                .orElseGet(() -> new Target(upstream, (InetSocketAddress) address)))
+                        .toList());
+        targets = byUpstream.values().stream().flatMap(List::stream).toList();
+    }
+
+    /** The target with the fewest requests under way, or null if all have been tried. */
+    public @Nullable Target choose(List<Target> tried, long nowNanos) {
+        List<Target> all = targets;
+        int start = all.size() < 2 ? 0 : ThreadLocalRandom.current().nextInt(all.size());
+        Target best = null;
+        long fewest = Long.MAX_VALUE;
+        for (int i = 0; i < all.size(); i++) {
+            Target target = all.get((start + i) % all.size());
+            long load =
+                    target.underWay.get() + (target.skippedUntilNanos - nowNanos > 0 ? (long) Integer.MAX_VALUE : 0);
+            if (load < fewest && !tried.contains(target)) {
+                best = target;
+                fewest = load;
+            }
+        }
+        return best;
+    }
+
+    public int size() {
+        return targets.size();
+    }
+}

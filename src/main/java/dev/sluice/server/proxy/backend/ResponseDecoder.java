@@ -1,0 +1,80 @@
+package dev.sluice.server.proxy.backend;
+
+import dev.sluice.server.transport.PeerLimits;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.handler.codec.http.HttpDecoderConfig;
+import io.netty.handler.codec.http.HttpMessage;
+import io.netty.handler.codec.http.HttpResponse;
+import io.netty.handler.codec.http.HttpResponseDecoder;
+import io.netty.handler.codec.http.LastHttpContent;
+import java.util.List;
+
+/** Decodes one final response for each request, and no more. Whatever else a backend sends could pass for another client's answer. */
+final class ResponseDecoder extends HttpResponseDecoder {
+    private boolean awaited;
+    private boolean toHead;
+    private boolean interim;
+    private boolean heard;
+    private boolean surplus;
+
+    ResponseDecoder() {
+        super(new HttpDecoderConfig()
+                .setMaxInitialLineLength(PeerLimits.MAX_LINE_BYTES)
+                .setMaxHeaderSize(PeerLimits.MAX_HEADER_BYTES)
+                .setMaxChunkSize(Integer.MAX_VALUE));
+    }
+
+    void await(boolean answerToHead) {
+        awaited = true;
+        toHead = answerToHead;
+        heard = false;
+    }
+
+    /** Whether any byte has come since the request was sent. */
+    boolean hasHeard() {
+        return heard;
+    }
+
+    /** Whether bytes have come that belong to no response. After a switch of protocols, they are the tunnel's. */
+    boolean hasSurplus() {
+        return surplus;
+    }
+
+    @Override
+    protected void decode(ChannelHandlerContext context, ByteBuf bytes, List<Object> out) throws Exception {
+        if (!awaited) {
+            surplus = true;
+            return;
+        }
+        heard = true;
+        super.decode(context, bytes, out);
+        for (int i = 0; i < out.size(); i++) {
+            if (out.get(i) instanceof HttpResponse response) {
+                interim = response.status().code() < 200 && response.status().code() != 101;
+            }
+            if (out.get(i) instanceof LastHttpContent && !interim) {
+                awaited = false;
+                surplus = bytes.isReadable();
+            }
+        }
+    }
+
+    @Override
+    protected void decodeLast(ChannelHandlerContext context, ByteBuf bytes, List<Object> out) throws Exception {
+        if (awaited) {
+            super.decodeLast(context, bytes, out);
+        }
+    }
+
+    @Override
+    protected boolean isContentAlwaysEmpty(HttpMessage message) {
+        int status = ((HttpResponse) message).status().code();
+        return toHead || status < 200 || status == 204 || status == 304;
+    }
+
+    @Override
+    protected void handleTransferEncodingChunkedWithContentLength(HttpMessage message) {
+        throw new IllegalArgumentException("The response has both Content-Length and Transfer-Encoding");
+    }
+}

@@ -1,0 +1,134 @@
+package dev.sluice.server.proxy.io;
+
+import dev.sluice.rules.request.Address;
+import dev.sluice.server.transport.Account;
+import dev.sluice.server.transport.Connections;
+import dev.sluice.server.transport.EventLoops;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.PooledByteBufAllocator;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.ChannelPromise;
+import io.netty.channel.EventLoop;
+import io.netty.channel.group.ChannelGroup;
+import io.netty.channel.group.DefaultChannelGroup;
+import io.netty.channel.socket.ChannelInputShutdownEvent;
+import io.netty.channel.socket.DuplexChannel;
+import io.netty.handler.codec.DecoderException;
+import io.netty.handler.codec.http2.Http2Exception;
+import io.netty.handler.codec.http2.Http2FrameStreamException;
+import io.netty.handler.ssl.SslCloseCompletionEvent;
+import io.netty.handler.ssl.SslHandler;
+import io.netty.util.concurrent.ImmediateEventExecutor;
+import io.vertx.core.Vertx;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
+
+/** Opens the proxy's listeners and sockets, counts each under the shared caps, and closes them all at shutdown. */
+public final class Sockets {
+    /** While memory is short, a socket is read in pieces of this size, and paused as soon as one of them has to wait. */
+    static final int TIGHT_BYTES = 4 * 1024;
+
+    private final ChannelGroup open = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE, true);
+    private final Vertx vertx;
+    private final Connections connections;
+
+    public Sockets(Vertx vertx, Connections connections) {
+        this.vertx = vertx;
+        this.connections = connections;
+    }
+
+    /** Blocks until the port is open, and throws what kept it from opening. */
+    public void listen(InetSocketAddress address, BiConsumer<Channel, Account> onAccepted) {
+        open.add(EventLoops.listener(vertx)
+                .childHandler(new ChannelInitializer<>() {
+                    @Override
+                    protected void initChannel(Channel channel) {
+                        channel.config().setOption(ChannelOption.ALLOW_HALF_CLOSURE, true);
+                        onAccepted.accept(
+                                channel,
+                                adopt(channel, Address.of(((InetSocketAddress) channel.remoteAddress()).getAddress())));
+                    }
+                })
+                .bind(address)
+                .syncUninterruptibly()
+                .channel());
+    }
+
+    /** A socket that is ready to connect. Call this on the loop. */
+    public Channel register(EventLoop loop) {
+        Channel channel = EventLoops.socket(vertx);
+        var unused = loop.register(channel);
+        return channel;
+    }
+
+    /** Sets a socket up for forwarding, and counts it against this client. */
+    public Account adopt(Channel channel, Address client) {
+        Account account = Account.open(connections, channel, client);
+        // A peer that stops reading may have answered first, so a failed write must leave the socket open for reading.
+        channel.config()
+                .setAutoClose(false)
+                .setAllocator(PooledByteBufAllocator.DEFAULT)
+                .setRecvByteBufAllocator(new Reads(account));
+        channel.config().setOption(ChannelOption.TCP_NODELAY, true);
+        open.add(channel);
+        return account;
+    }
+
+    private static final class Reads extends AdaptiveRecvByteBufAllocator {
+        private final Account account;
+
+        Reads(Account account) {
+            this.account = account;
+            maxMessagesPerRead(4);
+        }
+
+        @Override
+        @SuppressWarnings("deprecation") // Netty's own interface still returns the older kind of handle.
+        public Handle newHandle() {
+            return new DelegatingHandle(super.newHandle()) {
+                @Override
+                public ByteBuf allocate(ByteBufAllocator allocator) {
+                    return allocator.ioBuffer(account.isTight() ? Math.min(guess(), TIGHT_BYTES) : guess());
+                }
+            };
+        }
+    }
+
+    /** Sends what has been written, and then says that nothing more will come. The socket can still be read. */
+    public static ChannelFuture endOutput(Channel channel) {
+        SslHandler tls = channel.pipeline().get(SslHandler.class);
+        ChannelPromise ended = channel.newPromise();
+        var unused = channel.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(written -> {
+            ChannelFuture farewell = tls == null ? channel.newSucceededFuture() : tls.closeOutbound();
+            var unusedFarewell = farewell.addListener(sent -> {
+                var unusedShutdown = ((DuplexChannel) channel).shutdownOutput(ended);
+            });
+        });
+        return ended;
+    }
+
+    /** Whether the event says that the peer will send nothing more. */
+    public static boolean endsInput(Object event) {
+        return event instanceof ChannelInputShutdownEvent || event instanceof SslCloseCompletionEvent;
+    }
+
+    /** A peer that breaks its connection off, or its protocol, is no fault of the proxy's. */
+    public static boolean isPeersFault(Throwable failure) {
+        return failure instanceof IOException
+                || failure instanceof DecoderException
+                || failure instanceof Http2Exception
+                || failure instanceof Http2FrameStreamException;
+    }
+
+    public void closeAll() {
+        var unused = open.close().awaitUninterruptibly(1, TimeUnit.SECONDS);
+    }
+}
