@@ -130,14 +130,14 @@ class Proxies {
     /** Start-up waits a moment for the first addresses, but goes on without a name that does not resolve yet. */
     private Backends backends(List<Upstream> upstreams) {
         Backends backends = new Backends(upstreams, vertx);
-        Runnable resolve = () ->
-                backends.resolve().completeOnTimeout(null, 3, TimeUnit.SECONDS).join();
-        resolve.run();
-        thread.every(Backends.RESOLVE_MICROS, resolve);
+        backends.resolve().completeOnTimeout(null, 3, TimeUnit.SECONDS).join();
+        thread.every(Backends.RESOLVE_MICROS, () -> {
+            var unused = backends.resolve();
+        });
         return backends;
     }
 
-    /** Quarkus cannot tell which header a variable such as {@code SLUICE_UPSTREAM_HEADERS_X_API_KEY} means. A message never shows a value. */
+    /** Quarkus cannot tell which header a variable such as {@code SLUICE_UPSTREAM_HEADERS_X_API_KEY} means. An error names the header, and never its value. */
     private Map<String, String> upstreamHeaders() {
         Map<String, String> given = new LinkedHashMap<>(settings.upstreamHeaders());
         System.getenv().forEach((variable, value) -> {

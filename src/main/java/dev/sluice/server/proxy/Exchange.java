@@ -104,7 +104,11 @@ final class Exchange implements Requester {
     }
 
     void start() {
-        Problem flaw = RequestHeaders.check(request);
+        // A backend answers TRACE with the request's headers, which would show the client those that are set for the
+        // upstream.
+        boolean showsSecrets = request.method().equals(HttpMethod.TRACE)
+                && !client.proxy().options.upstreamHeaders().isEmpty();
+        Problem flaw = showsSecrets ? Problem.of(405) : RequestHeaders.check(request);
         if (flaw != null) {
             reusable = false;
             answer(flaw, new DefaultHttpHeaders());
@@ -377,7 +381,7 @@ final class Exchange implements Requester {
         return forwarding == null ? deadline : Math.min(deadline, forwarding.enforceTimeout(nowNanos));
     }
 
-    /** Writes the request's line in the access log. The cost is null for a request that was refused. */
+    /** Writes the request's line in the access log. The cost is null for a request that was not admitted. */
     void log(@Nullable Long cost) {
         if (line != null && identified != null) {
             line.status = line.status == 0 ? HUNG_UP : line.status;

@@ -206,9 +206,7 @@ final class Forwarding implements BackendConnection.User {
         proxy.parts.figures().onResponse(status, System.nanoTime() - sinceNanos);
         mayHaveTrailers = HttpUtil.isTransferEncodingChunked(response);
         keepAlive = headers.get("Keep-Alive");
-        reusable = !upgrading
-                && exchange.isUploaded()
-                && ResponseHeaders.allowsReuse(request, exchange.hasBody(), response);
+        reusable = exchange.isUploaded() && ResponseHeaders.allowsReuse(request, response);
         report(status, headers);
         if (abandoned) {
             abandon();
@@ -281,8 +279,7 @@ final class Forwarding implements BackendConnection.User {
         if (hold != null
                 && mayWait
                 && hold.awaitsCost()
-                && exchange.isUploaded()
-                && (stage == Stage.AWAITING_HEADERS || mayHaveTrailers)) {
+                && (stage == Stage.AWAITING_HEADERS ? exchange.isUploaded() : mayHaveTrailers)) {
             waitAtMost(proxy.options.timeout().toNanos());
         } else if (hold != null && mayWait && hold.timeoutMicros() > 0 && stage == Stage.AWAITING_HEADERS) {
             var unused = Sockets.endOutput(requireNonNull(connection).channel());

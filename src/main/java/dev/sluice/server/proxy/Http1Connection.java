@@ -9,6 +9,7 @@ import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelPipeline;
+import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.handler.codec.http.HttpMessage;
 import io.netty.handler.codec.http.HttpMethod;
@@ -115,7 +116,7 @@ final class Http1Connection extends ClientSide {
                         : stage == Stage.HEAD ? PeerLimits.HEADERS_NANOS : PeerLimits.IDLE_NANOS);
     }
 
-    /** A client that stops sending gets the answer that is ready, and then counts as having hung up. */
+    /** A client that stops sending counts as having hung up. It gets only what has been written to it already. */
     @Override
     public void userEventTriggered(ChannelHandlerContext context, Object event) {
         if (Sockets.endsInput(event)) {
@@ -179,8 +180,14 @@ final class Http1Connection extends ClientSide {
             }
             int start = bytes.readerIndex();
             super.decode(context, bytes, out);
-            // A head is held twice: in the line buffer, and as headers.
-            headBytes += stage == Stage.HEAD ? 2L * (bytes.readerIndex() - start) : 0;
+            long read = bytes.readerIndex() - start;
+            long lines = read
+                    - (!out.isEmpty() && out.get(0) instanceof HttpContent content
+                            ? content.content().readableBytes()
+                            : 0);
+            // A head is held twice: in the line buffer, and as headers. Trailers and long chunk lines widen that buffer
+            // too.
+            headBytes = stage == Stage.HEAD ? headBytes + 2 * read : Math.max(headBytes, 2 * lines);
             for (int i = 0; i < out.size(); i++) {
                 if (out.get(i) instanceof HttpRequest request) {
                     stage = Stage.BODY;

@@ -2,6 +2,7 @@ package dev.sluice.server.proxy;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.server.proxy.io.Flow;
 import dev.sluice.server.proxy.io.Sockets;
 import dev.sluice.server.transport.Http2Frames;
 import dev.sluice.server.transport.PeerLimits;
@@ -13,23 +14,30 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelPipeline;
 import io.netty.handler.codec.DecoderException;
+import io.netty.handler.codec.http.FullHttpRequest;
+import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http2.DefaultHttp2ResetFrame;
 import io.netty.handler.codec.http2.DefaultHttp2WindowUpdateFrame;
 import io.netty.handler.codec.http2.Http2CodecUtil;
+import io.netty.handler.codec.http2.Http2DataFrame;
 import io.netty.handler.codec.http2.Http2Error;
 import io.netty.handler.codec.http2.Http2FrameCodec;
 import io.netty.handler.codec.http2.Http2FrameCodecBuilder;
+import io.netty.handler.codec.http2.Http2FrameStream;
 import io.netty.handler.codec.http2.Http2FrameStreamException;
 import io.netty.handler.codec.http2.Http2MultiplexHandler;
-import io.netty.handler.codec.http2.Http2PingFrame;
 import io.netty.handler.codec.http2.Http2ResetFrame;
 import io.netty.handler.codec.http2.Http2Settings;
-import io.netty.handler.codec.http2.Http2SettingsFrame;
+import io.netty.handler.codec.http2.Http2StreamChannel;
 import io.netty.handler.codec.http2.Http2StreamFrameToHttpObjectCodec;
+import io.netty.handler.codec.http2.Http2WindowUpdateFrame;
 import io.netty.handler.codec.http2.HttpConversionUtil;
 import io.netty.util.ReferenceCountUtil;
+import java.util.HashMap;
 import java.util.Iterator;
 import java.util.Map;
 import java.util.concurrent.ScheduledFuture;
@@ -49,7 +57,8 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
     private final Client client;
     private final Http2Frames frames = new Http2Frames(0);
     private long unfinishedSinceNanos;
-    private int streams;
+    private final Map<Http2FrameStream, Stream> streams = new HashMap<>();
+    private long unreadAnswerBytes;
     private @Nullable ScheduledFuture<?> timer;
 
     private Http2Connection(Client client) {
@@ -72,6 +81,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
         pipeline.addLast(
                 connection,
                 codec,
+                connection.new Queued(),
                 new Http2MultiplexHandler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel stream) {
@@ -99,7 +109,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
         long now = System.nanoTime();
         if (frames.awaitsHeaders() && now - unfinishedSinceNanos >= PeerLimits.HEADERS_NANOS) {
             client.account().drop();
-        } else if (streams == 0 && now - client.account().activeNanos() >= PeerLimits.IDLE_NANOS) {
+        } else if (streams.isEmpty() && now - client.account().activeNanos() >= PeerLimits.IDLE_NANOS) {
             // The codec says GOAWAY first, which tells the peer that a request which it has just sent may be sent
             // again.
             var unused = context.channel().close();
@@ -126,16 +136,42 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
         }
     }
 
+    /** Counts the frames that a paused stream queues, and the answers to pings and settings that the peer has not read. */
+    private final class Queued extends ChannelInboundHandlerAdapter {
+        @Override
+        public void channelRead(ChannelHandlerContext context, Object frame) {
+            Stream stream = frame instanceof Http2DataFrame data ? streams.get(data.stream()) : null;
+            if (frame instanceof Http2DataFrame data
+                    && stream != null
+                    && !stream.channel.config().isAutoRead()) {
+                long bytes = Flow.PART_OVERHEAD + data.content().readableBytes();
+                stream.queuedBytes += bytes;
+                client.account().hold(bytes);
+                if (Flow.pinsMore(data.content())) {
+                    frame = data.replace(data.content().copy()).stream(data.stream());
+                    data.release();
+                }
+            } else if (!context.channel().isWritable()
+                    && !(frame instanceof Http2DataFrame || frame instanceof Http2WindowUpdateFrame)) {
+                unreadAnswerBytes += Flow.PART_OVERHEAD;
+                client.account().hold(Flow.PART_OVERHEAD);
+            }
+            context.fireChannelRead(frame);
+        }
+
+        @Override
+        public void channelWritabilityChanged(ChannelHandlerContext context) {
+            client.account().hold(-unreadAnswerBytes);
+            unreadAnswerBytes = 0;
+            context.fireChannelWritabilityChanged();
+        }
+    }
+
     /** Gets what concerns the connection as a whole. The codec has already told the peer of a breach of the protocol. */
     private final class Rest extends ChannelInboundHandlerAdapter {
         @Override
         public void channelRead(ChannelHandlerContext context, Object frame) {
             ReferenceCountUtil.release(frame);
-            if (context.channel().bytesBeforeWritable() > PeerLimits.MAX_BODY_HELD
-                    && (frame instanceof Http2PingFrame || frame instanceof Http2SettingsFrame)) {
-                // Each of these is answered, and the peer is not reading its answers.
-                client.account().drop();
-            }
         }
 
         @Override
@@ -154,14 +190,21 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
         private final long openedNanos = System.nanoTime();
         private long heldBytes = STREAM_BYTES;
 
+        /** What the peer has sent while the stream was paused. */
+        private long queuedBytes;
+
         Stream(Channel stream) {
             super(Http2Connection.this.client, stream);
-            streams++;
+            Http2FrameStream id = ((Http2StreamChannel) stream).stream();
+            streams.put(id, this);
             client.account().touch(true, openedNanos);
             client.account().hold(heldBytes);
             var unused = stream.closeFuture().addListener(closed -> {
-                client.account().hold(-heldBytes);
-                client.account().touch(--streams > 0, System.nanoTime());
+                streams.remove(id);
+                client.account().hold(-heldBytes - queuedBytes);
+                heldBytes = 0;
+                queuedBytes = 0;
+                client.account().touch(!streams.isEmpty(), System.nanoTime());
             });
         }
 
@@ -171,6 +214,10 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
                 HttpHeaders headers = request.headers();
                 for (HttpConversionUtil.ExtensionHeaderNames added : HttpConversionUtil.ExtensionHeaderNames.values()) {
                     headers.remove(added.text());
+                }
+                // HTTP/1 has trailers only after chunks.
+                if (headers.contains(HttpHeaderNames.TRAILER) && !(request instanceof FullHttpRequest)) {
+                    HttpUtil.setTransferEncodingChunked(request, true);
                 }
                 long bytes = 0;
                 for (Iterator<Map.Entry<CharSequence, CharSequence>> all = headers.iteratorCharSequence();
@@ -188,6 +235,12 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
                     breakOff();
                     return;
                 }
+            }
+            if (part instanceof HttpContent content && queuedBytes > 0) {
+                long taken = Math.min(
+                        queuedBytes, Flow.PART_OVERHEAD + content.content().readableBytes());
+                queuedBytes -= taken;
+                client.account().hold(-taken);
             }
             super.channelRead(context, part);
         }

@@ -43,7 +43,7 @@ public final class HttpProxy {
     final Traffic traffic;
     final Tls tls;
 
-    /** No deadline is ever set nearer than this, so a timer never needs to be brought forward. */
+    /** Deadlines are looked at this often at least, so that no request needs a timer of its own. */
     final long tickNanos;
 
     private final Map<EventLoop, Pool> pools = new ConcurrentHashMap<>();

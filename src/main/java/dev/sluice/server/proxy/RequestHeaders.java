@@ -45,6 +45,9 @@ final class RequestHeaders {
     /** A backend needs these even when Sluice cannot take them for a name. */
     private static final Set<String> CREDENTIALS = Set.of("authorization", "cookie", "x-api-key");
 
+    private static final Set<HttpMethod> USUALLY_BODILESS =
+            Set.of(HttpMethod.GET, HttpMethod.HEAD, HttpMethod.OPTIONS, HttpMethod.TRACE);
+
     private RequestHeaders() {}
 
     /** What is wrong with the request, or null if it can be decided. Its target is then a path and a query in ASCII. */
@@ -131,6 +134,9 @@ final class RequestHeaders {
         }
         if (upgrade != null) {
             headers.add(HttpHeaderNames.CONNECTION, "Upgrade").add(HttpHeaderNames.UPGRADE, upgrade);
+        } else if (USUALLY_BODILESS.contains(request.method()) && hasBody(request)) {
+            // A backend that leaves this body unread would take it for further requests, which nobody has counted.
+            headers.add(HttpHeaderNames.CONNECTION, HttpHeaderValues.CLOSE);
         }
         headers.set(
                 FOR,

@@ -58,20 +58,19 @@ final class ResponseHeaders {
 
     /**
      * Whether the connection can carry another request once this response has ended. A backend may wrongly send a body where
-     * none belongs, or leave one unread where it expects none, and either would pass for the next message.
+     * none belongs, and that would pass for the next response.
      */
-    static boolean allowsReuse(HttpRequest request, boolean hasBody, HttpResponse response) {
+    static boolean allowsReuse(HttpRequest request, HttpResponse response) {
         boolean chunked = HttpUtil.isTransferEncodingChunked(response);
         long length = HttpUtil.getContentLength(response, -1L);
         boolean bodiless = request.method().equals(HttpMethod.HEAD)
                 || response.status().code() == 204
                 || response.status().code() == 304;
-        boolean plainlyEnded = bodiless
-                ? !chunked && length <= 0 && !request.method().equals(HttpMethod.HEAD)
-                : chunked || length >= 0;
-        boolean oddBody = hasBody
-                && (request.method().equals(HttpMethod.GET) || request.method().equals(HttpMethod.OPTIONS));
-        return plainlyEnded && !oddBody && HttpUtil.isKeepAlive(response);
+        boolean plainlyEnded =
+                bodiless ? length <= 0 && !request.method().equals(HttpMethod.HEAD) : chunked || length >= 0;
+        return plainlyEnded
+                && !request.headers().contains(HttpHeaderNames.CONNECTION)
+                && HttpUtil.isKeepAlive(response);
     }
 
     /** {@code forwarded} is the request as the backend got it. */

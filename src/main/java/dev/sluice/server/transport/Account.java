@@ -21,6 +21,7 @@ public final class Account {
     private long bytes;
     private volatile Address peer;
     private volatile boolean busy;
+    private volatile boolean cut;
     private volatile long activeNanos;
 
     /** {@code close} ends the connection at once, and may be called from any thread. */
@@ -76,6 +77,7 @@ public final class Account {
 
     /** Closes the connection at once, from any thread. */
     public void drop() {
+        cut = true;
         release();
         close.run();
     }
@@ -96,6 +98,11 @@ public final class Account {
     /** Another event loop may have dropped this connection, whose own loop is too busy to have closed it yet. */
     public boolean isDropped() {
         return reportedBytes.get() == DROPPED;
+    }
+
+    /** Whether Sluice ended the connection with {@link #drop}, and not the peer. */
+    public boolean wasCut() {
+        return cut;
     }
 
     public Address peer() {

@@ -120,6 +120,8 @@ class ForwardingIT extends StartsServers {
                         "sluice.upstream-headers.Authorization=Bearer s,ecret"))
                 .ready();
 
+        assertThat(run(new Wire(port)).send(Wire.request("TRACE", "/")).read().status())
+                .isEqualTo(405);
         assertThat(Wire.get(port, "/", "Host: other").status()).isEqualTo(400);
         assertThat(run(new Wire(port)).send("GET / HTTP/1.1\r\n\r\n").read().status())
                 .isEqualTo(400);
@@ -270,5 +272,21 @@ class ForwardingIT extends StartsServers {
                         "\"refusedBy\":\"slots\"",
                         "\"cost\":600")
                 .doesNotContain("secret");
+    }
+
+    @Test
+    void aClientThatSendsNothingStillHearsAServerThatSpeaksFirst() throws IOException {
+        ServerSocket backend = run(new ServerSocket(0, 8, InetAddress.getLoopbackAddress()));
+        int tcpPort = Child.freePort();
+        proxy(
+                Child.freePort(),
+                OPEN,
+                "sluice.tcp.t.port=" + tcpPort,
+                "sluice.tcp.t.upstream=localhost:" + backend.getLocalPort());
+        Wire client = run(new Wire(tcpPort)).halfClose();
+
+        run(backend.accept()).getOutputStream().write('k');
+
+        assertThat(client.bytes(1)).containsOnly('k');
     }
 }

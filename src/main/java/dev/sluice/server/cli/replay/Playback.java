@@ -21,6 +21,7 @@ import java.io.PrintWriter;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -151,12 +152,14 @@ public final class Playback {
         }
         String[] parts = ending.split(" ", -1);
         Long cost = parts.length > 1 ? Long.valueOf(parts[1]) : null;
-        boolean neverReachedABackend = cost != null && cost == 0 && status != null && status >= 499 && status <= 504;
+        // The proxy gives these statuses by itself when it has heard none from the backend.
+        boolean own = status != null && Set.of(499, 502, 504).contains(status);
+        boolean neverReachedABackend = own && cost != null && cost == 0;
         Hold hold = limiter.holds().open(decision);
         clock.schedule(Long.parseLong(parts[0]), () -> {
             var unused = neverReachedABackend
                     ? hold.cancel()
-                    : hold.report(status, cost).thenCompose(done -> hold.release());
+                    : hold.report(own ? null : status, cost).thenCompose(done -> hold.release());
         });
     }
 

@@ -105,12 +105,13 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
 
     /** Whether the connection had been idle and has sent no byte since, as when the backend closed it just then. */
     public boolean mayHaveBeenStale() {
-        return reused && !decoder.hasHeard();
+        return reused && !decoder.hasHeard() && !account.wasCut();
     }
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object part) {
-        if (user == null) {
+        // The decoder takes any close for the end of a body that has no length.
+        if (user == null || account.wasCut()) {
             ReferenceCountUtil.release(part);
         } else {
             user.onPart((HttpObject) part);
@@ -150,7 +151,7 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
     public void release(@Nullable String keepAlive, long nowNanos) {
         long idleMillis = idleMillis(keepAlive);
         endLoan();
-        if (decoder.hasSurplus() || idleMillis == 0) {
+        if (decoder.hasSurplus() || decoder.mayHaveStrayChunks() || idleMillis == 0) {
             close();
             return;
         }

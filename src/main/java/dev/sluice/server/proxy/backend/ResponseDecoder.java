@@ -4,6 +4,7 @@ import dev.sluice.server.transport.PeerLimits;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.http.HttpDecoderConfig;
+import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpMessage;
 import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpResponseDecoder;
@@ -17,6 +18,7 @@ final class ResponseDecoder extends HttpResponseDecoder {
     private boolean interim;
     private boolean heard;
     private boolean surplus;
+    private boolean strayChunks;
 
     ResponseDecoder() {
         super(new HttpDecoderConfig()
@@ -70,7 +72,14 @@ final class ResponseDecoder extends HttpResponseDecoder {
     @Override
     protected boolean isContentAlwaysEmpty(HttpMessage message) {
         int status = ((HttpResponse) message).status().code();
-        return toHead || status < 200 || status == 204 || status == 304;
+        boolean empty = toHead || status < 200 || status == 204 || status == 304;
+        strayChunks |= empty && message.headers().contains(HttpHeaderNames.TRANSFER_ENCODING);
+        return empty;
+    }
+
+    /** Whether a response that has no body was said to be chunked. Netty removes that header. */
+    boolean mayHaveStrayChunks() {
+        return strayChunks;
     }
 
     @Override

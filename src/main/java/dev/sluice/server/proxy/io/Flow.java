@@ -5,7 +5,7 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufHolder;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelPromise;
-import io.netty.handler.codec.http2.Http2CodecUtil;
+import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http2.Http2StreamChannel;
 import io.netty.util.ReferenceCountUtil;
 import io.netty.util.concurrent.Future;
@@ -23,24 +23,24 @@ public final class Flow {
     private static final int MAX_WAITING_BYTES = 96 * 1024;
 
     /** What a waiting part holds besides its bytes. */
-    private static final long PART_OVERHEAD = 256;
+    public static final long PART_OVERHEAD = 256;
 
     private record Early(Object part, ChannelPromise written) {}
 
-    private final Channel sender;
+    private final Channel promises;
     private @Nullable Channel source;
     private @Nullable Channel target;
     private Account account;
     private @Nullable Queue<Early> early;
     private long waitingBytes;
-    private long pausedBytes;
+
     private long movedNanos;
     private boolean paused;
     private boolean discarding;
 
-    /** {@code any} is a channel of the same event loop. The bytes count towards the account until there is a target. */
-    public Flow(Channel any, Account account, long nowNanos) {
-        this.sender = any;
+    /** The channel only makes promises, on the flow's event loop. The bytes count towards the account until there is a target. */
+    public Flow(Channel channel, Account account, long nowNanos) {
+        this.promises = channel;
         this.account = account;
         this.movedNanos = nowNanos;
     }
@@ -54,9 +54,9 @@ public final class Flow {
     /** Writes the waiting parts and all later ones to this channel, and counts them towards its account. */
     public void to(Channel channel, Account ofChannel) {
         target = channel;
-        account.hold(-waitingBytes - pausedBytes);
+        account.hold(-waitingBytes);
         account = ofChannel;
-        account.hold(waitingBytes + pausedBytes);
+        account.hold(waitingBytes);
         for (Early next; early != null && (next = early.poll()) != null; ) {
             write(channel, next.part(), next.written());
         }
@@ -72,13 +72,19 @@ public final class Flow {
         if (discarding) {
             ReferenceCountUtil.release(part);
             movedNanos = System.nanoTime();
-            return sender.newFailedFuture(new ClosedChannelException());
+            return promises.newFailedFuture(new ClosedChannelException());
+        }
+        if (part instanceof HttpContent content
+                && (target == null || waitingBytes > Sockets.TIGHT_BYTES)
+                && pinsMore(content.content())) {
+            part = content.replace(content.content().copy());
+            content.release();
         }
         long bytes = PART_OVERHEAD
                 + (part instanceof ByteBufHolder holder
                         ? holder.content().readableBytes()
                         : part instanceof ByteBuf raw ? raw.readableBytes() : 0);
-        ChannelPromise written = (target == null ? sender : target).newPromise();
+        ChannelPromise written = (target == null ? promises : target).newPromise();
         var unused = written.addListener(done -> count(-bytes));
         count(bytes);
         if (target == null) {
@@ -88,6 +94,11 @@ public final class Flow {
             write(target, part, written);
         }
         return written;
+    }
+
+    /** Whether the bytes are a small part of a buffer, all of which they would keep alive while they wait. */
+    public static boolean pinsMore(ByteBuf bytes) {
+        return bytes.unwrap() != null && bytes.unwrap().capacity() > 4L * bytes.readableBytes();
     }
 
     private static void write(Channel channel, Object part, ChannelPromise written) {
@@ -109,14 +120,11 @@ public final class Flow {
         }
     }
 
-    /** The peer of a paused HTTP/2 stream can still fill the stream's window. */
     private void pause(boolean wanted) {
         Channel channel = source;
         if (channel != null && wanted != paused) {
             paused = wanted;
-            long window = wanted && channel instanceof Http2StreamChannel ? Http2CodecUtil.DEFAULT_WINDOW_SIZE : 0;
-            account.hold(window - pausedBytes);
-            pausedBytes = window;
+
             if (wanted) {
                 channel.config().setAutoRead(false);
             } else {

@@ -91,6 +91,9 @@ public final class Tunnel {
         End other = new End(channel, account);
         backend = other;
         onEnd = whenOver;
+        if (timer != null) {
+            timer.cancel(false);
+        }
         channel.pipeline().addLast(other);
         other.sent.to(client.channel, client.account);
         client.sent.to(channel, account);
@@ -104,8 +107,11 @@ public final class Tunnel {
         End other = end == client ? backend : client;
         boolean first = !end.inputEnded;
         end.inputEnded = true;
-        if (other == null && (!end.hasSent || !end.channel.isActive())) {
+        if (other == null && !end.channel.isActive()) {
             close();
+        } else if (other == null && first && !end.hasSent) {
+            // This looks like a hang-up, but the client may be waiting for a server that speaks first.
+            timer = end.channel.eventLoop().schedule(this::close, 1, TimeUnit.SECONDS);
         } else if (other != null && first) {
             passEndOn(end, other);
         }
