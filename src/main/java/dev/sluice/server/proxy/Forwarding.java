@@ -20,6 +20,7 @@ import dev.sluice.support.text.Words;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelException;
 import io.netty.handler.codec.http.DefaultFullHttpRequest;
+import io.netty.handler.codec.http.DefaultFullHttpResponse;
 import io.netty.handler.codec.http.DefaultHttpRequest;
 import io.netty.handler.codec.http.EmptyHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -70,6 +71,10 @@ final class Forwarding implements BackendConnection.User {
     private Backends.@Nullable Target target;
     private @Nullable BackendConnection connection;
     private @Nullable HttpResponse switching;
+
+    /** A response's head waits for the rest of the same read, because a small response is much cheaper to send in one piece. */
+    private @Nullable HttpResponse heldHead;
+
     private @Nullable String clientsHost;
     private @Nullable String keepAlive;
     private @Nullable Long cost;
@@ -205,7 +210,7 @@ final class Forwarding implements BackendConnection.User {
         stage = Stage.RESPONDING;
         proxy.parts.figures().onResponse(status, System.nanoTime() - sinceNanos);
         mayHaveTrailers = HttpUtil.isTransferEncodingChunked(response);
-        keepAlive = headers.get("Keep-Alive");
+        keepAlive = headers.get(ResponseHeaders.KEEP_ALIVE);
         reusable = exchange.isUploaded() && ResponseHeaders.allowsReuse(request, response);
         report(status, headers);
         if (abandoned) {
@@ -217,7 +222,16 @@ final class Forwarding implements BackendConnection.User {
         if (status == 101) {
             switching = response;
         } else {
-            relay(response);
+            heldHead = response;
+        }
+    }
+
+    @Override
+    public void onReadComplete() {
+        HttpResponse head = heldHead;
+        heldHead = null;
+        if (head != null) {
+            relay(head);
         }
     }
 
@@ -232,6 +246,18 @@ final class Forwarding implements BackendConnection.User {
     }
 
     private void relay(HttpObject part) {
+        if (heldHead != null
+                && part instanceof LastHttpContent last
+                && heldHead.headers().contains(HttpHeaderNames.CONTENT_LENGTH)) {
+            part = new DefaultFullHttpResponse(
+                    HttpVersion.HTTP_1_1,
+                    heldHead.status(),
+                    last.content(),
+                    heldHead.headers(),
+                    EmptyHttpHeaders.INSTANCE);
+            heldHead = null;
+        }
+        onReadComplete();
         if (abandoned) {
             ReferenceCountUtil.release(part);
         } else {
@@ -297,6 +323,7 @@ final class Forwarding implements BackendConnection.User {
     }
 
     private void fail(String cause) {
+        onReadComplete();
         if (!abandoned) {
             LOG.warn(() -> "A request to the backend failed: " + Words.printable(cause));
             proxy.parts.figures().onFailure();

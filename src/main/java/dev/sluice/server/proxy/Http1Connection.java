@@ -180,7 +180,7 @@ final class Http1Connection extends ClientSide {
             }
             int start = bytes.readerIndex();
             super.decode(context, bytes, out);
-            long read = bytes.readerIndex() - start;
+            long read = (long) bytes.readerIndex() - start;
             long lines = read
                     - (!out.isEmpty() && out.get(0) instanceof HttpContent content
                             ? content.content().readableBytes()

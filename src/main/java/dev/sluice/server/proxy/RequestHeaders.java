@@ -37,6 +37,7 @@ final class RequestHeaders {
     private static final AsciiString CLIENT_ID = AsciiString.cached("X-Client-Id");
     private static final AsciiString FOR = AsciiString.cached("X-Forwarded-For");
     private static final AsciiString HOST = AsciiString.cached("X-Forwarded-Host");
+    private static final AsciiString HTTP2_SETTINGS = AsciiString.cached("http2-settings");
     private static final Pattern ABSOLUTE = Pattern.compile("(?i)https?://([^/?#@]+)(.*)", Pattern.DOTALL);
 
     /** Backends believe these, so only a trusted proxy may send them. */
@@ -124,7 +125,7 @@ final class RequestHeaders {
         boolean takesTrailers = headers.containsValue(HttpHeaderNames.TE, HttpHeaderValues.TRAILERS, true);
         String host = headers.get(HttpHeaderNames.HOST);
         ResponseHeaders.removeHopByHop(headers);
-        headers.remove(HttpHeaderNames.EXPECT).remove("HTTP2-Settings");
+        headers.remove(HttpHeaderNames.EXPECT).remove(HTTP2_SETTINGS);
         removeUnfit(headers, client.proxy().parts.limiter().rules().attributes(), client.trusted());
         if (chunked) {
             headers.add(HttpHeaderNames.TRANSFER_ENCODING, HttpHeaderValues.CHUNKED);

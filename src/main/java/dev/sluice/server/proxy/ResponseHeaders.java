@@ -20,6 +20,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns the headers of a backend's response into those that the client gets. */
 final class ResponseHeaders {
+    static final AsciiString KEEP_ALIVE = AsciiString.cached("keep-alive");
+
     /** These describe one connection, so they do not go on to the next. */
     private static final List<AsciiString> HOP_BY_HOP = Stream.of(
                     "connection",

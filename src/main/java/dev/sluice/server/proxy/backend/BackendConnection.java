@@ -36,6 +36,9 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
         /** The user must release the part. */
         void onPart(HttpObject part);
 
+        /** All that has arrived so far has been handed over. */
+        void onReadComplete();
+
         /** The connection could not be made, or has ended. It is no longer the user's. */
         void onClosed(String cause);
     }
@@ -120,7 +123,9 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
 
     @Override
     public void channelReadComplete(ChannelHandlerContext context) {
-        if (user == null && decoder.hasSurplus()) {
+        if (user != null) {
+            user.onReadComplete();
+        } else if (decoder.hasSurplus()) {
             LOG.warn(() -> "The backend sent more than its response, so that connection was closed");
             close();
         }
@@ -158,7 +163,6 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
         reused = true;
         idleUntilNanos = nowNanos + TimeUnit.MILLISECONDS.toNanos(idleMillis);
         account.touch(false, nowNanos);
-        channel.config().setAutoRead(true);
         pool.put(target, this);
         if (idleTimer == null) {
             closeIfExpired();
