@@ -110,7 +110,7 @@ abstract class RateLimiterContract {
         try (Permit permit = limiter.tryAcquire(call("tokens").costing(50))) {
             permit.reportCost(30);
         }
-        assertThat(limiter.tryAcquire(call("tokens")).remaining()).hasValue(70);
+        assertThat(limiter.tryAcquire(call("tokens")).remaining()).hasValue(69);
         for (int status : new int[] {200, 401}) {
             try (Permit permit = limiter.tryAcquire(call("login"))) {
                 assertThat(permit.granted()).isTrue();

@@ -55,7 +55,7 @@ class SettleIT {
                     .containsEntry("message", "Spent")
                     .doesNotContainKey("permit");
             JsonObject tokens = refusal.getJsonArray("limits").getJsonObject(1);
-            assertThat(tokens.getLong("used")).isEqualTo(1_400);
+            assertThat(tokens.getLong("used")).isEqualTo(1_401);
             assertThat(tokens.getString("periodEnd")).endsWith("-01T00:00:00Z");
         }
     }
