@@ -3,6 +3,7 @@ package dev.sluice.server.proxy;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.http.CorsHeaders;
 import dev.sluice.http.JsonText;
@@ -111,7 +112,12 @@ final class Exchange implements Requester {
         Problem flaw = showsSecrets ? Problem.of(405) : RequestHeaders.check(request);
         if (flaw != null) {
             reusable = false;
-            answer(flaw, new DefaultHttpHeaders());
+            answer(
+                    flaw,
+                    showsSecrets
+                            ? new DefaultHttpHeaders()
+                                    .add(HttpHeaderNames.ALLOW, "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS")
+                            : new DefaultHttpHeaders());
             return;
         } else if (!client.proxy().traffic.begin()) {
             answer(
@@ -221,10 +227,18 @@ final class Exchange implements Requester {
     }
 
     /** Answers in the backend's place, unless it is too late for that. */
-    void fail(Problem problem) {
+    void fail(Problem problem, boolean staysCharged) {
         if (stage == Stage.FORWARDING) {
             HttpHeaders headers = new DefaultHttpHeaders();
-            parts.limitHeaders().writeLimits(requireNonNull(decision), headers::set);
+            Decision made = requireNonNull(decision);
+            parts.limitHeaders()
+                    .writeLimits(
+                            staysCharged
+                                    ? made
+                                    : made.withReceipts(made.receipts().stream()
+                                            .map(Receipt::takenBack)
+                                            .toList()),
+                            headers::set);
             answer(problem, headers);
         } else if (stage == Stage.RESPONDING) {
             // An orderly end would pass part of a body off as the whole.

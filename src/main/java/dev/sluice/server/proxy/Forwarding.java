@@ -50,6 +50,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Forwarding implements BackendConnection.User {
     private static final ThrottledLog LOG = new ThrottledLog(Forwarding.class);
+    private static final ThrottledLog TIMEOUTS = new ThrottledLog(Forwarding.class);
     private static final Problem UNREACHABLE = new Problem(502, "The backend cannot be reached");
     private static final Problem TOO_SLOW = new Problem(504, "The backend did not answer in time");
     private static final Set<HttpMethod> IDEMPOTENT = Set.of(
@@ -285,7 +286,9 @@ final class Forwarding implements BackendConnection.User {
         if (abandoned || stage.compareTo(Stage.RESPONDING) >= 0) {
             return nowNanos + PeerLimits.IDLE_NANOS;
         } else if (deadline - nowNanos <= 0) {
-            exchange.fail(TOO_SLOW);
+            TIMEOUTS.warn(() -> "The backend at " + target + " did not answer within sluice.upstream-timeout");
+            proxy.parts.figures().onFailure();
+            exchange.fail(TOO_SLOW, stage != Stage.CONNECTING);
             abandon();
         }
         return deadline;
@@ -325,9 +328,10 @@ final class Forwarding implements BackendConnection.User {
     private void fail(String cause) {
         onReadComplete();
         if (!abandoned) {
-            LOG.warn(() -> "A request to the backend failed: " + Words.printable(cause));
+            LOG.warn(() -> "A request to the backend failed" + (target == null ? "" : " at " + target) + ": "
+                    + Words.printable(cause));
             proxy.parts.figures().onFailure();
-            exchange.fail(UNREACHABLE);
+            exchange.fail(UNREACHABLE, stage != Stage.CONNECTING);
         }
         end();
     }

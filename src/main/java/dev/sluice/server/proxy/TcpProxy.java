@@ -117,7 +117,7 @@ public final class TcpProxy {
                         return;
                     }
                     account.drop();
-                    target.onUnreachable();
+                    target.onUnreachable(connected.cause());
                     connect(hold, connected.cause().toString());
                 } else if (tunnel.hasEnded()) {
                     account.drop();

@@ -81,6 +81,8 @@ class ForwardingIT extends StartsServers {
         assertThat(IntStream.range(0, 5).mapToObj(i -> Wire.get(port, "/")))
                 .allMatch(answer -> answer.status() == 502 && answer.headers().containsKey("date"));
         assertThat(node.remaining(ME)).isEqualTo(2);
+        assertThat(Wire.get(port, "/").headers().get("ratelimit")).contains(";a=2;");
+        assertThat(node.child().output()).contains("The backend at 127.0.0.1:");
     }
 
     @Test

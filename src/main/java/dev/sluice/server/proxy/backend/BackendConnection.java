@@ -81,7 +81,7 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
             user.onConnected();
         } else if (user != null && failure != null) {
             if (!(failure instanceof ClosedChannelException)) {
-                target.onUnreachable();
+                target.onUnreachable(failure);
             }
             fail(String.valueOf(failure.getMessage()));
         }

@@ -8,6 +8,7 @@ import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
 import io.netty.channel.EventLoop;
+import io.netty.util.NetUtil;
 import io.vertx.core.Vertx;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
@@ -26,6 +27,7 @@ public final class Backends {
     public static final long RESOLVE_MICROS = Micros.SECOND;
 
     private static final ThrottledLog LOG = new ThrottledLog(Backends.class);
+    private static final ThrottledLog SKIPS = new ThrottledLog(Backends.class);
     private static final long SKIP_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     /** One address of one upstream. */
@@ -41,8 +43,15 @@ public final class Backends {
         }
 
         /** Leaves the target out for a while, unless there is no other. */
-        public void onUnreachable() {
+        public void onUnreachable(Throwable cause) {
+            SKIPS.warn(() -> "The backend at " + this + " cannot be reached: "
+                    + Words.printable(String.valueOf(cause.getMessage())));
             skippedUntilNanos = System.nanoTime() + SKIP_NANOS;
+        }
+
+        @Override
+        public String toString() {
+            return NetUtil.toSocketAddressString(address);
         }
 
         public InetSocketAddress address() {
