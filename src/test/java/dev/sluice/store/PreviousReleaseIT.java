@@ -11,6 +11,7 @@ import dev.sluice.StartsServers;
 import io.vertx.core.json.JsonObject;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -45,9 +46,16 @@ class PreviousReleaseIT extends StartsServers {
     private static long admitted(List<Node> nodes, String api, int offered) {
         return IntStream.range(0, offered)
                 .parallel()
-                .filter(i -> nodes.get(i % nodes.size())
-                        .check("{'api': '" + api + "', 'client': 'zo\\u00eb', 'ip': '2001:db8:0:0:1::7'}")
-                        .getBoolean("allowed"))
+                .mapToObj(i -> nodes.get(i % nodes.size())
+                        .check("{'api': '" + api + "', 'client': 'zo\\u00eb', 'ip': '2001:db8:0:0:1::7'}"))
+                .filter(answer -> {
+                    assertThat(answer.getMap())
+                            .as(() -> nodes.stream()
+                                    .map(node -> node.child().output())
+                                    .collect(Collectors.joining()))
+                            .containsKey("allowed");
+                    return answer.getBoolean("allowed");
+                })
                 .count();
     }
 

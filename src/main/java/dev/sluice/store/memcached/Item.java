@@ -70,6 +70,8 @@ final class Item {
         nowMicros = StoredCounter.time(stored.writtenMicros(), clockMicros);
         changed = nowMicros < stored.writtenMicros();
         holds = new LinkedHashMap<>(stored.holds());
+        // A clock that has gone back must not leave a hold in the future.
+        holds.replaceAll((id, micros) -> Math.min(micros, nowMicros));
         holds.values().removeIf(micros -> micros <= nowMicros - spec.holdMicros());
     }
 

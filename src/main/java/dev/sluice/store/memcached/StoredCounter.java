@@ -18,8 +18,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The value of a counter's item, in format 1: the format's number, the time of the latest write, the time from which the
  * counter is idle, the number of write-back ids, those ids in eight bytes each, and the algorithm's state. Numbers have seven
- * bits to a byte, lowest first. A counter with open holds has format 2, in which the write-back ids are followed by the number
- * of holds, and then each one's id in eight bytes and its time.
+ * bits to a byte, lowest first. Each open hold is two more ids at the end of that list: its own, and its time with {@link #HOLD_MARK}.
  *
  * @param backfills the ids of the latest write-backs, so that a repeat of one changes nothing
  * @param holds when each open hold was charged, by its id, oldest first
@@ -27,7 +26,9 @@ import org.jspecify.annotations.Nullable;
 record StoredCounter(
         long writtenMicros, long idleMicros, List<Long> backfills, Map<Long, Long> holds, CounterState state) {
     private static final int FORMAT = 1;
-    private static final int FORMAT_WITH_HOLDS = 2;
+
+    /** The bits above any time. A write-back's random id is very unlikely to have them together with a time in the past. */
+    private static final long HOLD_MARK = 0x5a5L << 53;
 
     /** A log of this many entries takes about 70 KB, far below Memcached's limit for an item, and is quick to swap. */
     private static final int MAX_ENTRIES = 16_384;
@@ -56,25 +57,26 @@ record StoredCounter(
     static @Nullable StoredCounter decode(byte[] bytes, CounterSpec spec, long clockMicros) {
         ByteBuffer in = ByteBuffer.wrap(bytes);
         try {
-            long format = StateReader.number(in);
-            StoredCounter counter =
-                    format == FORMAT || format == FORMAT_WITH_HOLDS ? read(in, format, spec, clockMicros) : null;
+            StoredCounter counter = StateReader.number(in) == FORMAT ? read(in, spec, clockMicros) : null;
             return in.hasRemaining() ? null : counter;
         } catch (BufferUnderflowException | IllegalArgumentException damaged) {
             return null;
         }
     }
 
-    private static StoredCounter read(ByteBuffer in, long format, CounterSpec spec, long clockMicros) {
+    private static StoredCounter read(ByteBuffer in, CounterSpec spec, long clockMicros) {
         long written = StateReader.number(in);
         long idle = StateReader.number(in);
         List<Long> backfills = new ArrayList<>(0);
-        for (long left = StateReader.number(in); left > 0; left--) {
-            backfills.add(in.getLong());
-        }
         Map<Long, Long> holds = new LinkedHashMap<>();
-        for (long left = format == FORMAT ? 0 : StateReader.number(in); left > 0; left--) {
-            holds.put(in.getLong(), StateReader.number(in));
+        for (long left = StateReader.number(in); left > 0; left--) {
+            long id = in.getLong();
+            long micros = id ^ HOLD_MARK;
+            if (micros >= 0 && micros <= written && !backfills.isEmpty()) {
+                holds.put(backfills.remove(backfills.size() - 1), micros);
+            } else {
+                backfills.add(id);
+            }
         }
         return new StoredCounter(
                 written,
@@ -86,18 +88,12 @@ record StoredCounter(
 
     byte[] encode() {
         StateWriter out = new StateWriter()
-                .number(holds.isEmpty() ? FORMAT : FORMAT_WITH_HOLDS)
+                .number(FORMAT)
                 .number(writtenMicros)
                 .number(idleMicros)
-                .number(backfills.size());
+                .number(backfills.size() + 2L * holds.size());
         backfills.forEach(id -> out.room(Long.BYTES).putLong(id));
-        if (!holds.isEmpty()) {
-            out.number(holds.size());
-        }
-        holds.forEach((id, micros) -> {
-            out.room(Long.BYTES).putLong(id);
-            out.number(micros);
-        });
+        holds.forEach((id, micros) -> out.room(2 * Long.BYTES).putLong(id).putLong(micros ^ HOLD_MARK));
         out.state(state, 0, 0);
         ByteBuffer buffer = out.room(0).flip();
         byte[] bytes = new byte[buffer.remaining()];
