@@ -107,7 +107,15 @@ final class Forwarding implements BackendConnection.User {
 
     private void connect(String causeIfNoneIsLeft) {
         Pool pool = exchange.client.pool();
-        Backends.Target chosen = pool.backends().choose(unreachable, sinceNanos);
+        // A backend that has just closed a connection may be stopping, so any other comes first.
+        Backends.Target other = target == null
+                ? null
+                : pool.backends()
+                        .choose(
+                                Stream.concat(unreachable.stream(), Stream.of(target))
+                                        .toList(),
+                                sinceNanos);
+        Backends.Target chosen = other != null ? other : pool.backends().choose(unreachable, sinceNanos);
         stage = Stage.CONNECTING;
         if (chosen == null && unreachable.size() == 1 && !sentAgain) {
             // The only backend gets a second try too.

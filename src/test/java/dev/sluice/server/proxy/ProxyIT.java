@@ -189,7 +189,7 @@ class ProxyIT {
                 for (String ending : List.of("hang-up", "crash", "timeout", "kill")) {
                     List<Wire> held = IntStream.range(0, 5)
                             .mapToObj(i -> new Wire(ports.get(i % 3))
-                                    .send(Wire.request("GET", ending.equals("crash") ? "/crash" : "/hold")))
+                                    .send(Wire.request("POST", ending.equals("crash") ? "/crash" : "/hold")))
                             .toList();
                     Child.eventually(() -> backend.working.get() == 5);
                     switch (ending) {

@@ -8,10 +8,12 @@ import dev.sluice.support.tasks.ThrottledLog;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.socket.ChannelOutputShutdownEvent;
 import io.netty.handler.codec.http.HttpObject;
 import io.netty.handler.codec.http.HttpRequestEncoder;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.util.ReferenceCountUtil;
+import java.net.SocketException;
 import java.nio.channels.ClosedChannelException;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.TimeUnit;
@@ -50,6 +52,7 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
     private final ResponseDecoder decoder = new ResponseDecoder();
     private @Nullable User user;
     private boolean reused;
+    private boolean reset;
     private long idleUntilNanos;
     private @Nullable ScheduledFuture<?> idleTimer;
 
@@ -106,9 +109,17 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
         decoder.await(toHead);
     }
 
-    /** Whether the connection had been idle and has sent no byte since, as when the backend closed it just then. */
+    /**
+     * Whether the connection ended without a byte in a way which suggests that the backend never read the request. Either it had
+     * been idle, or it was reset, as are the connections that a backend has not yet accepted when it stops listening.
+     */
     public boolean mayHaveBeenStale() {
-        return reused && !decoder.hasHeard() && !account.wasCut();
+        return (reused || reset) && !decoder.hasHeard() && !account.wasCut();
+    }
+
+    @Override
+    public void userEventTriggered(ChannelHandlerContext context, Object event) {
+        reset |= event instanceof ChannelOutputShutdownEvent;
     }
 
     @Override
@@ -133,6 +144,7 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
+        reset |= failure instanceof SocketException;
         if (!Sockets.isPeersFault(failure)) {
             LOG.error("A connection to the backend failed", failure);
         }
