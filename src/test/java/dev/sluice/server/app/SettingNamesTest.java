@@ -22,7 +22,7 @@ import org.junit.jupiter.api.Test;
 
 /** Holds the setting names in the manual to those that Sluice and Quarkus read. */
 class SettingNamesTest {
-    private static final String PROPERTY = "(?:`|-D|(?m:^))((?:sluice|quarkus)\\.[a-z.<>-]*[a-z])";
+    private static final String PROPERTY = "(?:`|-D|(?m:^))((?:sluice|quarkus)\\.[A-Za-z.<>-]*[a-z>])";
     private static final String VARIABLE = "\\b((?:SLUICE|QUARKUS)_[A-Z_]+)";
 
     /** A star stands for a name that the user chooses. */
@@ -47,7 +47,7 @@ class SettingNamesTest {
                 .toList();
         List<Pattern> variables = known.stream()
                 .map(name -> Pattern.compile(
-                        name.toUpperCase(Locale.ROOT).replaceAll("[.-]", "_").replace("*", "[A-Z]+")))
+                        name.toUpperCase(Locale.ROOT).replaceAll("[.-]", "_").replace("*", "[A-Z_]+")))
                 .toList();
         Map.of(PROPERTY, properties, VARIABLE, variables)
                 .forEach((form, names) -> assertThat(
