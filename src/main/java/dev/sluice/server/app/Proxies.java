@@ -34,6 +34,7 @@ import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -46,6 +47,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
 import java.util.stream.Stream;
@@ -66,7 +68,8 @@ class Proxies {
     private static final String HEADER_VARIABLE = "SLUICE_UPSTREAM_HEADERS_";
 
     private final Traffic traffic = new Traffic();
-    private final Worker thread = new Worker("sluice-proxy");
+    private final Worker thread = new Worker("sluice-certificate");
+    private final Worker lookUps = new Worker("sluice-dns");
     private final BackendFigures figures = new BackendFigures();
     private final Sockets sockets;
     private final Settings settings;
@@ -129,11 +132,11 @@ class Proxies {
 
     /** Start-up waits a moment for the first addresses, but goes on without a name that does not resolve yet. */
     private Backends backends(List<Upstream> upstreams) {
-        Backends backends = new Backends(upstreams, vertx);
-        backends.resolve().completeOnTimeout(null, 3, TimeUnit.SECONDS).join();
-        thread.every(Backends.RESOLVE_MICROS, () -> {
-            var unused = backends.resolve();
-        });
+        Backends backends = new Backends(upstreams, InetAddress::getAllByName);
+        CompletableFuture.runAsync(backends::resolve, lookUps)
+                .completeOnTimeout(null, 3, TimeUnit.SECONDS)
+                .join();
+        lookUps.every(Backends.RESOLVE_MICROS, backends::resolve);
         return backends;
     }
 
@@ -252,6 +255,7 @@ class Proxies {
         sockets.closeAll();
         traffic.close(RELEASE_TIME);
         thread.close();
+        lookUps.close();
         if (tls != null) {
             tls.close();
         }

@@ -1,34 +1,34 @@
 package dev.sluice.server.proxy.backend;
 
-import static java.util.concurrent.CompletableFuture.completedFuture;
-
-import dev.sluice.server.transport.EventLoops;
-import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
-import io.netty.channel.EventLoop;
 import io.netty.util.NetUtil;
-import io.vertx.core.Vertx;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.SocketAddress;
+import java.net.UnknownHostException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Every address of the upstreams' names, and the choice among them. All event loops share it. */
 public final class Backends {
-    /** How often {@link #resolve} is meant to run. The resolver itself keeps each answer for as long as DNS says. */
+    /** How often {@link #resolve} is meant to run. The JDK itself keeps each answer for 30 s. */
     public static final long RESOLVE_MICROS = Micros.SECOND;
 
     private static final ThrottledLog LOG = new ThrottledLog(Backends.class);
     private static final ThrottledLog SKIPS = new ThrottledLog(Backends.class);
     private static final long SKIP_NANOS = TimeUnit.SECONDS.toNanos(2);
+
+    /** Finds every address of a host name. It may block. */
+    public interface Resolver {
+        InetAddress[] addressesOf(String name) throws UnknownHostException;
+    }
 
     /** One address of one upstream. */
     public static final class Target {
@@ -64,41 +64,31 @@ public final class Backends {
     }
 
     private final Map<Upstream, List<Target>> byUpstream = new LinkedHashMap<>();
-    private final Vertx vertx;
-    private final EventLoop loop;
+    private final Resolver resolver;
     private volatile List<Target> targets = List.of();
 
-    public Backends(List<Upstream> upstreams, Vertx vertx) {
+    public Backends(List<Upstream> upstreams, Resolver resolver) {
         upstreams.forEach(upstream -> byUpstream.put(upstream, List.of()));
-        this.vertx = vertx;
-        this.loop = EventLoops.next(vertx);
+        this.resolver = resolver;
     }
 
-    /** Looks the names up. A name that cannot be resolved keeps the addresses that it had. */
-    public CompletableFuture<Void> resolve() {
-        return completedFuture(byUpstream)
-                .thenComposeAsync(
-                        all -> Futures.all(List.copyOf(all.keySet()).stream().map(this::resolve)), loop);
-    }
-
-    private CompletableFuture<Void> resolve(Upstream upstream) {
-        CompletableFuture<Void> done = new CompletableFuture<>();
-        var lookUp = EventLoops.resolver(vertx)
-                .getResolver(loop)
-                .resolveAll(InetSocketAddress.createUnresolved(upstream.name(), upstream.port()));
-        var unused = lookUp.addListener(ended -> {
-            if (lookUp.isSuccess()) {
-                follow(upstream, lookUp.getNow());
-            } else {
+    /** Looks the names up. A name that cannot be resolved keeps the addresses that it had. This blocks, and is for one thread at a time. */
+    public void resolve() {
+        for (Upstream upstream : List.copyOf(byUpstream.keySet())) {
+            try {
+                follow(
+                        upstream,
+                        Stream.of(resolver.addressesOf(upstream.name()))
+                                .map(address -> new InetSocketAddress(address, upstream.port()))
+                                .toList());
+            } catch (UnknownHostException e) {
                 LOG.warn(() -> "The backend " + upstream.host() + " cannot be resolved: "
-                        + Words.printable(String.valueOf(lookUp.cause().getMessage())));
+                        + Words.printable(String.valueOf(e.getMessage())));
             }
-            done.complete(null);
-        });
-        return done;
+        }
     }
 
-    private void follow(Upstream upstream, List<? extends SocketAddress> addresses) {
+    private void follow(Upstream upstream, List<InetSocketAddress> addresses) {
         List<Target> known = byUpstream.getOrDefault(upstream, List.of());
         byUpstream.put(
                 upstream,
@@ -107,7 +97,7 @@ public final class Backends {
                         .map(address -> known.stream()
                                 .filter(target -> target.address.equals(address))
                                 .findFirst()
-                                .orElseGet(() -> new Target(upstream, (InetSocketAddress) address)))
+                                .orElseGet(() -> new Target(upstream, address)))
                         .toList());
         targets = byUpstream.values().stream().flatMap(List::stream).toList();
     }
