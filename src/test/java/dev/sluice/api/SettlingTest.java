@@ -8,7 +8,9 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -34,6 +36,38 @@ class SettlingTest {
 
     private static long remaining(RateLimiter limiter) {
         return limiter.tryAcquire(Call.anonymous().costing(0)).remaining().orElseThrow();
+    }
+
+    @Test
+    void noSuccessStaysChargedUnderALeaseHoweverManyAreUnderWay() {
+        String rule = "limits: 1000000/hour, sync: lease, count-when: {status: 401}";
+        try (RedisServer redis = new RedisServer().start()) {
+            try (RateLimiter limiter = onRedis(redis, rule)) {
+                SplittableRandom random = new SplittableRandom(1);
+                CompletableFuture.allOf(IntStream.range(0, 32)
+                                .mapToObj(caller -> succeed(limiter, random.split(), 40))
+                                .toArray(CompletableFuture<?>[]::new))
+                        .join();
+            }
+            try (RateLimiter other = onRedis(redis, rule)) {
+                assertThat(remaining(other)).isEqualTo(1_000_000);
+            }
+        }
+    }
+
+    /** The calls take different times, so that they end in another order than they began, and under another lease. */
+    private static CompletableFuture<Void> succeed(RateLimiter limiter, SplittableRandom random, int calls) {
+        return calls == 0
+                ? CompletableFuture.completedFuture(null)
+                : limiter.acquireAsync(Call.anonymous(), Duration.ZERO)
+                        .thenComposeAsync(
+                                permit -> {
+                                    permit.reportStatus(200);
+                                    return permit.closeAsync();
+                                },
+                                CompletableFuture.delayedExecutor(
+                                        random.nextLong(random.nextInt(8) == 0 ? 500 : 20), TimeUnit.MILLISECONDS))
+                        .thenCompose(closed -> succeed(limiter, random, calls - 1));
     }
 
     @Test

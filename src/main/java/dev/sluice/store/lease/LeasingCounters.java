@@ -69,9 +69,9 @@ public final class LeasingCounters implements SharedCounters {
         if (returnsLeased && leases.takeBack(receipt, charge.cost() - cost)) {
             return completedFuture(true);
         }
-        // Each refund takes the oldest entry that can be its own. That may be another token's, whose refund then needs
-        // a later one.
-        Receipt sought = returnsLeased
+        // Each refund takes the oldest entry that can be its own. That may be the entry of another request, leased or
+        // not, whose refund then needs a later one.
+        Receipt sought = cost < charge.cost()
                 ? new Receipt(
                         charge,
                         receipt.readings(),

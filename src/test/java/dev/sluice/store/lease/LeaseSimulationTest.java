@@ -433,6 +433,26 @@ class LeaseSimulationTest {
     }
 
     @Test
+    void aLeasedRefundThatTakesTheEntryOfAnExactChargeLeavesItsOwnForThatOne() {
+        LeaseSimulation simulation = fleet(1, 2);
+        SimulatedNode busy = simulation.nodes.get(0);
+        SimulatedNode quiet = simulation.nodes.get(1);
+        Charge charge = leased(limit(1_000_000, 60), 0, 1);
+        List<Decision> first =
+                Stream.generate(() -> busy.ask(Mode.CONSUME, charge)).limit(4).toList();
+        Decision exact = quiet.ask(Mode.CONSUME, charge);
+
+        simulation.clock.advance(SECOND);
+        first.forEach(decision -> busy.await(Charges.settle(busy.store, decision, 0)));
+        quiet.await(Charges.settle(quiet.store, exact, 0));
+
+        simulation.clock.advance(5 * SECOND);
+        assertThat(Charges.peek(Charges.storeOf(rig.counters(), () -> {}), charge)
+                        .used())
+                .isZero();
+    }
+
+    @Test
     void eachCrashOfABusyNodeLosesAtMostAHundredthOfALongWindow() {
         LeaseSimulation simulation = fleet(1, 1);
         Supplier<Charge> charge = () -> leased(limit(100_000, 3_600), 0, 1);
