@@ -11,6 +11,10 @@ import dev.sluice.RedisServer;
 import dev.sluice.StartsServers;
 import dev.sluice.rules.limit.CounterKey;
 import java.io.IOException;
+import java.net.DatagramPacket;
+import java.net.DatagramSocket;
+import java.net.InetAddress;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -151,6 +155,23 @@ class DeploymentsIT extends StartsServers {
                 "sluice.store-timeout=20s",
                 RedisServer.hosts(sentinel),
                 "quarkus.redis.client-type=sentinel")));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"quarkus.redis.hosts=redis://store.example:6379", "sluice.memcached.hosts=store.example:11211"})
+    void requestsAreAnsweredWhileDnsIsSilentAboutTheStore(String store) throws IOException {
+        DatagramSocket dns = run(new DatagramSocket(0, InetAddress.getLoopbackAddress()));
+        dns.setSoTimeout(40_000);
+        Node node = run(new Node(
+                store,
+                "quarkus.vertx.resolver.servers=127.0.0.1:" + dns.getLocalPort(),
+                "quarkus.vertx.resolver.query-timeout=1H"));
+
+        DatagramPacket question = new DatagramPacket(new byte[512], 512);
+        dns.receive(question);
+
+        assertThat(new String(question.getData(), StandardCharsets.ISO_8859_1)).contains("store");
+        assertThat(node.ready().data("ana")).isEqualTo(200);
     }
 
     @Test
