@@ -95,6 +95,17 @@ public final class Node implements AutoCloseable {
         return this;
     }
 
+    /** Waits until the shared store decides, which it may not do in time while both are starting. */
+    public Node sharing() {
+        ready();
+        Child.eventually(() -> {
+            double alone = metric("sluice_store_fallback_decisions_total");
+            Wire.post(port, "/v1/check", "{\"mode\": \"peek\"}");
+            return metric("sluice_store_fallback") == 0 && metric("sluice_store_fallback_decisions_total") == alone;
+        });
+        return this;
+    }
+
     public RequestSpecification http() {
         return given().baseUri("http://127.0.0.1").port(port);
     }

@@ -23,7 +23,7 @@ final class Forecast {
     static Receipt lengthen(Receipt receipt, long totalCost) {
         Algorithm algorithm = receipt.charge().spec().algorithm();
         // Nothing tells when a slot will come free.
-        long cost = receipt.charge().spec().sharing().slots() ? 0 : totalCost;
+        long cost = receipt.charge().isSlot() ? 0 : totalCost;
         // Room that is free now belongs to those who came first, so the wait is never 0.
         return receipt.reread(reading -> reading.withWait(
                 Math.max(receipt.waitMicros() == 0 ? 1 : reading.waitMicros(), soonest(reading, algorithm, cost))));

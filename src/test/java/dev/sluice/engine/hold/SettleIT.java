@@ -63,7 +63,7 @@ class SettleIT {
     @Test
     void inAnOutageANodeSettlesItsOwnNewPermitsAndPutsOffOlderOnes() {
         try (RedisServer redis = new RedisServer().start();
-                Node node = node(redis).ready()) {
+                Node node = new Node(Node.rules(RULES), RedisServer.hosts(redis)).sharing()) {
             String before = node.check("{'client': 'a'}").getString("permit");
             redis.close();
             String during = node.check("{'client': 'a'}").getString("permit");

@@ -28,11 +28,7 @@ class OverridesIT {
         stopAll();
         for (int i = 0; i < 3; i++) {
             nodes.add(new Node(
-                    RULES,
-                    Admin.TOKEN,
-                    RedisServer.hosts(redis),
-                    "sluice.store-timeout=2s",
-                    "sluice.state-dir=" + folder.resolve("node" + i)));
+                    RULES, Admin.TOKEN, RedisServer.hosts(redis), "sluice.state-dir=" + folder.resolve("node" + i)));
         }
         nodes.forEach(Node::ready);
     }
@@ -58,6 +54,7 @@ class OverridesIT {
     void anOverrideReachesEveryNodeAndOutlastsRestartsAndAnOutage() {
         try (RedisServer redis = new RedisServer().start()) {
             restartAll(redis);
+            nodes.forEach(Node::sharing);
             String id = block(0, "mallory", ", 'note': 'abuse'");
             String ended = block(1, "eve", "");
             awaitEverywhere("mallory", 429);
@@ -84,8 +81,7 @@ class OverridesIT {
             // Redis comes back empty, and a node without a copy must still find the override there.
             redis.start();
             Child.eventually(() -> redis.text("GET", "sluice:1:overrides").contains(id));
-            try (Node fresh =
-                    new Node(RULES, Admin.TOKEN, RedisServer.hosts(redis), "sluice.store-timeout=2s").ready()) {
+            try (Node fresh = new Node(RULES, Admin.TOKEN, RedisServer.hosts(redis)).sharing()) {
                 awaitEverywhere("mallory", 429);
                 Child.eventually(() -> fresh.data("mallory") == 429);
                 JsonArray listed = new Admin(fresh).get("overrides").getJsonArray("overrides");

@@ -303,12 +303,13 @@ class DashboardIT {
         String rules = Node.rules(
                 "rules: [{name: api, limits: 25/hour}, {name: pay, match: {api: pay}, limits: 9/s, on-store-failure: deny}]");
         try (RedisServer redis = new RedisServer().start();
-                Node a = new Node(rules, Admin.TOKEN, RedisServer.hosts(redis), "sluice.store-timeout=5s");
-                Node b = new Node(rules, Admin.TOKEN, RedisServer.hosts(redis), "sluice.store-timeout=5s");
-                Node c = new Node(rules, RedisServer.hosts(redis), "sluice.store-timeout=5s")) {
-            send(c.ready(), 20, "X-Client-Id: secret-name");
-            send(b.ready(), 30, "X-Client-Id: secret-name");
-            send(a.ready(), 40, "X-Client-Id: secret-name");
+                Node a = new Node(rules, Admin.TOKEN, RedisServer.hosts(redis));
+                Node b = new Node(rules, Admin.TOKEN, RedisServer.hosts(redis));
+                Node c = new Node(rules, RedisServer.hosts(redis))) {
+            List.of(a, b, c).forEach(Node::sharing);
+            send(c, 20, "X-Client-Id: secret-name");
+            send(b, 30, "X-Client-Id: secret-name");
+            send(a, 40, "X-Client-Id: secret-name");
             signIn(a);
             browser.awaitText("rules", "api\t25\t65");
             browser.awaitText("charts", "25 admitted");

@@ -39,10 +39,10 @@ class StoreHealthIT extends StartsServers {
     }
 
     private List<Admin> nodes(String... settings) {
-        String[] all = Stream.concat(Stream.of(settings), Stream.of(Admin.TOKEN, "sluice.store-timeout=2s"))
-                .toArray(String[]::new);
+        String[] all =
+                Stream.concat(Stream.of(settings), Stream.of(Admin.TOKEN)).toArray(String[]::new);
         return List.of(run(new Node(all)), run(new Node(all))).stream()
-                .map(node -> new Admin(node.ready()))
+                .map(node -> new Admin(node.sharing()))
                 .toList();
     }
 
