@@ -9,6 +9,7 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http2.Http2StreamChannel;
 import io.netty.util.ReferenceCountUtil;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.TimeUnit;
@@ -36,6 +37,11 @@ abstract class ClientSide extends ChannelInboundHandlerAdapter {
 
     /** When a channel without an exchange is closed. */
     abstract long idleDeadlineNanos();
+
+    /** Whether this is a connection, which can be closed or upgraded, and not one of a connection's streams. */
+    final boolean isWholeConnection() {
+        return !(channel instanceof Http2StreamChannel);
+    }
 
     final void onExchangeOver(boolean reusable, long nowNanos) {
         exchange = null;

@@ -6,7 +6,6 @@ import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.http.CorsHeaders;
-import dev.sluice.http.JsonText;
 import dev.sluice.http.Problem;
 import dev.sluice.http.ReportedCost;
 import dev.sluice.http.RequestHead;
@@ -15,6 +14,7 @@ import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.audit.AccessLog;
 import dev.sluice.server.proxy.backend.BackendConnection;
+import dev.sluice.server.proxy.backend.ResponseDecoder;
 import dev.sluice.server.proxy.io.Flow;
 import dev.sluice.server.proxy.io.Tunnel;
 import dev.sluice.server.transport.EventLoops;
@@ -105,19 +105,12 @@ final class Exchange implements Requester {
     }
 
     void start() {
-        // A backend answers TRACE with the request's headers, which would show the client those that are set for the
-        // upstream.
-        boolean showsSecrets = request.method().equals(HttpMethod.TRACE)
-                && !client.proxy().options.upstreamHeaders().isEmpty();
-        Problem flaw = showsSecrets ? Problem.of(405) : RequestHeaders.check(request);
+        Problem flaw = RequestHeaders.check(
+                request, !client.proxy().options.upstreamHeaders().isEmpty());
         if (flaw != null) {
             reusable = false;
-            answer(
-                    flaw,
-                    showsSecrets
-                            ? new DefaultHttpHeaders()
-                                    .add(HttpHeaderNames.ALLOW, "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS")
-                            : new DefaultHttpHeaders());
+            HttpHeaders headers = new DefaultHttpHeaders();
+            answer(flaw, flaw.status() == 405 ? headers.add(HttpHeaderNames.ALLOW, RequestHeaders.ALLOWED) : headers);
             return;
         } else if (!client.proxy().traffic.begin()) {
             answer(
@@ -255,17 +248,9 @@ final class Exchange implements Requester {
         if (stage == Stage.OVER) {
             return;
         }
-        byte[] json = problem.json();
+
         CorsHeaders.write(parts.limiter().rules(), origin, true, headers::add);
-        headers.add(HttpHeaderNames.CONTENT_TYPE, JsonText.MEDIA_TYPE)
-                .addInt(HttpHeaderNames.CONTENT_LENGTH, json.length)
-                .add(HttpHeaderNames.DATE, ResponseHeaders.date());
-        FullHttpResponse response = new DefaultFullHttpResponse(
-                HttpVersion.HTTP_1_1,
-                HttpResponseStatus.valueOf(problem.status()),
-                request.method().equals(HttpMethod.HEAD) ? Unpooled.EMPTY_BUFFER : Unpooled.wrappedBuffer(json),
-                headers,
-                EmptyHttpHeaders.INSTANCE);
+        FullHttpResponse response = OwnAnswer.of(problem, request, headers);
         beginResponse(response);
         relay(response);
     }
@@ -275,11 +260,7 @@ final class Exchange implements Requester {
         HttpHeaders headers = response.setProtocolVersion(HttpVersion.HTTP_1_1).headers();
         ResponseHeaders.addLimits(headers, requireNonNull(decision), parts.limitHeaders());
         CorsHeaders.write(parts.limiter().rules(), origin, false, headers::add);
-        int status = response.status().code();
-        boolean bodiless = status == 101
-                || status == 204
-                || status == 304
-                || request.method().equals(HttpMethod.HEAD);
+        boolean bodiless = ResponseDecoder.hasNoBody(response, request.method().equals(HttpMethod.HEAD));
         if (!bodiless && !headers.contains(HttpHeaderNames.CONTENT_LENGTH)) {
             if (request.protocolVersion().minorVersion() > 0) {
                 headers.add(HttpHeaderNames.TRANSFER_ENCODING, HttpHeaderValues.CHUNKED);
@@ -297,7 +278,7 @@ final class Exchange implements Requester {
             line.status = response.status().code();
         }
         // A client that was never asked for its body may or may not send it.
-        reusable &= !awaitsContinue && !(client.proxy().traffic.isDraining() && side instanceof Http1Connection);
+        reusable &= !awaitsContinue && !(client.proxy().traffic.isDraining() && side.isWholeConnection());
         if (response.status().code() != 101
                 && (!reusable || request.protocolVersion().minorVersion() == 0)) {
             response.headers()
@@ -343,13 +324,11 @@ final class Exchange implements Requester {
 
     private void end() {
         stage = Stage.OVER;
-        side.onExchangeOver(side instanceof Http1Connection ? reusable && requestEnded : requestEnded, stageNanos);
+        side.onExchangeOver(requestEnded && (reusable || !side.isWholeConnection()), stageNanos);
     }
 
     boolean canUpgrade() {
-        return side instanceof Http1Connection
-                && !hasBody
-                && request.protocolVersion().minorVersion() > 0;
+        return side.isWholeConnection() && !hasBody && request.protocolVersion().minorVersion() > 0;
     }
 
     /** Sends the response that switches protocols, and then joins the two connections. */

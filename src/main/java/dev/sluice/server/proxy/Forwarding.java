@@ -2,17 +2,12 @@ package dev.sluice.server.proxy;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
-import dev.sluice.engine.hold.Hold;
 import dev.sluice.http.Problem;
-import dev.sluice.http.ReportedCost;
 import dev.sluice.server.proxy.backend.BackendConnection;
 import dev.sluice.server.proxy.backend.Backends;
 import dev.sluice.server.proxy.backend.Pool;
 import dev.sluice.server.proxy.io.Sockets;
-import dev.sluice.server.transport.EventLoops;
 import dev.sluice.server.transport.PeerLimits;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.ThrottledLog;
@@ -33,17 +28,15 @@ import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.ReferenceCountUtil;
-import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes one admitted request to a backend, hands the response to its {@link Exchange}, and settles the request's charges.
+ * Takes one admitted request to a backend, and hands the response to its {@link Exchange} and its {@link Bill}.
  *
  * <p>It owns a connection to the backend until the final response has ended. That connection is used again only if the exchange
  * on it was complete and unambiguous, so no part of one client's response can reach another.
@@ -66,10 +59,8 @@ final class Forwarding implements BackendConnection.User {
     private final Exchange exchange;
     private final HttpProxy proxy;
     private final HttpRequest request;
-    private final Decision decision;
-    private final @Nullable Hold hold;
-    private List<Backends.Target> unreachable = List.of();
-    private Backends.@Nullable Target target;
+    private final Bill bill;
+    private final BackendChoice choice;
     private @Nullable BackendConnection connection;
     private @Nullable HttpResponse switching;
 
@@ -78,11 +69,11 @@ final class Forwarding implements BackendConnection.User {
 
     private @Nullable String clientsHost;
     private @Nullable String keepAlive;
-    private @Nullable Long cost;
+
     private @Nullable ScheduledFuture<?> lastWait;
     private Stage stage = Stage.CONNECTING;
     private long sinceNanos = System.nanoTime();
-    private boolean sentAgain;
+
     private boolean upgrading;
     private boolean interim;
     private boolean reusable;
@@ -95,8 +86,8 @@ final class Forwarding implements BackendConnection.User {
         this.exchange = exchange;
         this.proxy = exchange.client.proxy();
         this.request = exchange.request;
-        this.decision = decision;
-        this.hold = decision.settlesLater() ? proxy.parts.limiter().holds().open(decision) : null;
+        this.bill = new Bill(proxy.parts.limiter(), decision);
+        this.choice = new BackendChoice(exchange.client.pool().backends());
     }
 
     void start(@Nullable String clientsName) {
@@ -107,27 +98,15 @@ final class Forwarding implements BackendConnection.User {
 
     private void connect(String causeIfNoneIsLeft) {
         Pool pool = exchange.client.pool();
-        // A backend that has just closed a connection may be stopping, so any other comes first.
-        Backends.Target other = target == null
-                ? null
-                : pool.backends()
-                        .choose(
-                                Stream.concat(unreachable.stream(), Stream.of(target))
-                                        .toList(),
-                                sinceNanos);
-        Backends.Target chosen = other != null ? other : pool.backends().choose(unreachable, sinceNanos);
+        Backends.Target chosen = choice.next(sinceNanos);
         stage = Stage.CONNECTING;
-        if (chosen == null && unreachable.size() == 1 && !sentAgain) {
-            // The only backend gets a second try too.
-            sentAgain = true;
-            chosen = unreachable.get(0);
-        } else if (chosen == null) {
+        if (chosen == null) {
             fail(causeIfNoneIsLeft);
             return;
         }
-        target = chosen;
-        connection =
-                sentAgain ? null : pool.take(chosen, exchange.client.account().peer(), this);
+        connection = choice.isRepeated()
+                ? null
+                : pool.take(chosen, exchange.client.account().peer(), this);
         if (connection != null) {
             onConnected();
             return;
@@ -143,8 +122,7 @@ final class Forwarding implements BackendConnection.User {
     public void onConnected() {
         BackendConnection backend = requireNonNull(connection);
         stage = Stage.AWAITING_HEADERS;
-        RequestHeaders.address(
-                request.headers(), requireNonNull(target).upstream(), clientsHost, proxy.options.upstreamHeaders());
+        RequestHeaders.address(request.headers(), choice.upstream(), clientsHost, proxy.options.upstreamHeaders());
         backend.awaitResponse(request.method().equals(HttpMethod.HEAD));
         exchange.download.from(backend.channel());
         // A write that fails shows as the end of the connection, once whatever the backend has answered has been read.
@@ -171,11 +149,13 @@ final class Forwarding implements BackendConnection.User {
         boolean stale = requireNonNull(connection).mayHaveBeenStale();
         connection = null;
         if (stage == Stage.CONNECTING) {
-            unreachable = Stream.concat(unreachable.stream(), Stream.of(requireNonNull(target)))
-                    .toList();
+            choice.onUnreachable();
             connect(cause);
-        } else if (stale && !abandoned && !sentAgain && !exchange.hasBody() && IDEMPOTENT.contains(request.method())) {
-            sentAgain = true;
+        } else if (stale
+                && !abandoned
+                && !exchange.hasBody()
+                && IDEMPOTENT.contains(request.method())
+                && choice.repeat()) {
             connect(cause);
         } else {
             fail(cause);
@@ -226,7 +206,7 @@ final class Forwarding implements BackendConnection.User {
             abandon();
             return;
         }
-        ResponseHeaders.prepare(response, request, requireNonNull(target).upstream(), clientsHost);
+        ResponseHeaders.prepare(response, request, choice.upstream(), clientsHost);
         exchange.adopt(response);
         if (status == 101) {
             switching = response;
@@ -246,9 +226,7 @@ final class Forwarding implements BackendConnection.User {
 
     /** The client gets the next part only once its charges are settled, so that its next request finds them so. */
     private void report(@Nullable Integer status, HttpHeaders headers) {
-        Long reported = headers.contains(ReportedCost.HEADER) ? ReportedCost.take(EventLoops.view(headers)) : null;
-        cost = cost == null ? reported : cost;
-        CompletableFuture<Void> settled = hold == null ? null : hold.report(status, reported);
+        CompletableFuture<Void> settled = bill.report(status, headers);
         if (settled != null && !settled.isDone() && !abandoned && !Objects.equals(status, 101)) {
             exchange.suspendUntil(settled);
         }
@@ -294,7 +272,7 @@ final class Forwarding implements BackendConnection.User {
         if (abandoned || stage.compareTo(Stage.RESPONDING) >= 0) {
             return nowNanos + PeerLimits.IDLE_NANOS;
         } else if (deadline - nowNanos <= 0) {
-            TIMEOUTS.warn(() -> "The backend at " + target + " did not answer within sluice.upstream-timeout");
+            TIMEOUTS.warn(() -> "The backend" + choice.where() + " did not answer within sluice.upstream-timeout");
             proxy.parts.figures().onFailure();
             exchange.fail(TOO_SLOW, stage != Stage.CONNECTING);
             abandon();
@@ -312,15 +290,14 @@ final class Forwarding implements BackendConnection.User {
         if (stage == Stage.ENDED) {
             return;
         }
-        boolean mayWait = hold != null && stage != Stage.CONNECTING && !proxy.traffic.isClosed() && switching == null;
-        if (hold != null
-                && mayWait
-                && hold.awaitsCost()
+        boolean mayWait = stage != Stage.CONNECTING && !proxy.traffic.isClosed() && switching == null;
+        if (mayWait
+                && bill.awaitsCost()
                 && (stage == Stage.AWAITING_HEADERS ? exchange.isUploaded() : mayHaveTrailers)) {
             waitAtMost(proxy.options.timeout().toNanos());
-        } else if (hold != null && mayWait && hold.timeoutMicros() > 0 && stage == Stage.AWAITING_HEADERS) {
+        } else if (mayWait && bill.slotMicros() > 0 && stage == Stage.AWAITING_HEADERS) {
             var unused = Sockets.endOutput(requireNonNull(connection).channel());
-            waitAtMost(TimeUnit.MICROSECONDS.toNanos(hold.timeoutMicros()));
+            waitAtMost(TimeUnit.MICROSECONDS.toNanos(bill.slotMicros()));
         } else {
             end();
         }
@@ -336,8 +313,7 @@ final class Forwarding implements BackendConnection.User {
     private void fail(String cause) {
         onReadComplete();
         if (!abandoned) {
-            LOG.warn(() -> "A request to the backend failed" + (target == null ? "" : " at " + target) + ": "
-                    + Words.printable(cause));
+            LOG.warn(() -> "A request to the backend failed" + choice.where() + ": " + Words.printable(cause));
             proxy.parts.figures().onFailure();
             exchange.fail(UNREACHABLE, stage != Stage.CONNECTING);
         }
@@ -360,21 +336,10 @@ final class Forwarding implements BackendConnection.User {
         settle(reached);
     }
 
-    /** A request that never reached a backend is charged nothing. */
     private void settle(boolean reached) {
-        Hold open = hold == null && !reached ? proxy.parts.limiter().holds().open(decision) : hold;
-        proxy.traffic.end(open == null ? null : reached ? open.release() : open.cancel());
+        proxy.traffic.end(bill.close(reached));
         if (proxy.parts.accessLog() != null) {
-            exchange.log(!reached ? 0 : cost != null ? cost : estimate());
+            exchange.log(bill.total());
         }
-    }
-
-    private long estimate() {
-        return decision.receipts().stream()
-                .map(Receipt::charge)
-                .filter(charge -> charge.rule().metering().reported())
-                .mapToLong(Charge::cost)
-                .findFirst()
-                .orElse(1);
     }
 }

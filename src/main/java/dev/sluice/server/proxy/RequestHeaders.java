@@ -32,6 +32,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Checks a request's head, decides which of its headers pass the proxy, and adds those that tell the backend who the client is. */
 final class RequestHeaders {
+    static final String ALLOWED = "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS";
     static final AsciiString PROTO = AsciiString.cached("X-Forwarded-Proto");
 
     private static final AsciiString CLIENT_ID = AsciiString.cached("X-Client-Id");
@@ -52,7 +53,7 @@ final class RequestHeaders {
     private RequestHeaders() {}
 
     /** What is wrong with the request, or null if it can be decided. Its target is then a path and a query in ASCII. */
-    static @Nullable Problem check(HttpRequest request) {
+    static @Nullable Problem check(HttpRequest request, boolean addsSecrets) {
         Throwable cause = request.decoderResult().cause();
         if (cause != null) {
             return Problem.of(
@@ -61,6 +62,9 @@ final class RequestHeaders {
                             : cause instanceof TooLongHttpHeaderException ? 431 : 400);
         } else if (!isFramedPlainly(request) || request.protocolVersion().majorVersion() != 1) {
             return Problem.of(400);
+        } else if (addsSecrets && request.method().equals(HttpMethod.TRACE)) {
+            // A backend answers TRACE with the request's headers, including those that are set for the upstream.
+            return Problem.of(405);
         } else if (request.method().equals(HttpMethod.CONNECT)) {
             return new Problem(400, "The proxy does not support CONNECT");
         }

@@ -4,6 +4,7 @@ import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.ReportedCost;
+import dev.sluice.server.proxy.backend.ResponseDecoder;
 import dev.sluice.server.proxy.backend.Upstream;
 import io.netty.handler.codec.DateFormatter;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -65,11 +66,9 @@ final class ResponseHeaders {
     static boolean allowsReuse(HttpRequest request, HttpResponse response) {
         boolean chunked = HttpUtil.isTransferEncodingChunked(response);
         long length = HttpUtil.getContentLength(response, -1L);
-        boolean bodiless = request.method().equals(HttpMethod.HEAD)
-                || response.status().code() == 204
-                || response.status().code() == 304;
+        boolean toHead = request.method().equals(HttpMethod.HEAD);
         boolean plainlyEnded =
-                bodiless ? length <= 0 && !request.method().equals(HttpMethod.HEAD) : chunked || length >= 0;
+                ResponseDecoder.hasNoBody(response, toHead) ? length <= 0 && !toHead : chunked || length >= 0;
         return plainlyEnded
                 && !request.headers().contains(HttpHeaderNames.CONNECTION)
                 && HttpUtil.isKeepAlive(response);

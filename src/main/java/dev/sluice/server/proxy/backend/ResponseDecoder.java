@@ -12,7 +12,7 @@ import io.netty.handler.codec.http.LastHttpContent;
 import java.util.List;
 
 /** Decodes one final response for each request, and no more. Whatever else a backend sends could pass for another client's answer. */
-final class ResponseDecoder extends HttpResponseDecoder {
+public final class ResponseDecoder extends HttpResponseDecoder {
     private boolean awaited;
     private boolean toHead;
     private boolean interim;
@@ -25,6 +25,12 @@ final class ResponseDecoder extends HttpResponseDecoder {
                 .setMaxInitialLineLength(PeerLimits.MAX_LINE_BYTES)
                 .setMaxHeaderSize(PeerLimits.MAX_HEADER_BYTES)
                 .setMaxChunkSize(Integer.MAX_VALUE));
+    }
+
+    /** Whether the response ends with its head, whatever its headers say. */
+    public static boolean hasNoBody(HttpResponse response, boolean toHead) {
+        int status = response.status().code();
+        return toHead || status < 200 || status == 204 || status == 304;
     }
 
     void await(boolean answerToHead) {
@@ -71,8 +77,7 @@ final class ResponseDecoder extends HttpResponseDecoder {
 
     @Override
     protected boolean isContentAlwaysEmpty(HttpMessage message) {
-        int status = ((HttpResponse) message).status().code();
-        boolean empty = toHead || status < 200 || status == 204 || status == 304;
+        boolean empty = hasNoBody((HttpResponse) message, toHead);
         strayChunks |= empty && message.headers().contains(HttpHeaderNames.TRANSFER_ENCODING);
         return empty;
     }

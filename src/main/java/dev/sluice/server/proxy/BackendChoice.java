@@ -1,0 +1,62 @@
+package dev.sluice.server.proxy;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.server.proxy.backend.Backends;
+import dev.sluice.server.proxy.backend.Upstream;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Chooses the backend for each try of one request, and keeps track of how often the request may still be tried. */
+final class BackendChoice {
+    private final Backends backends;
+    private List<Backends.Target> unreachable = List.of();
+    private Backends.@Nullable Target current;
+    private boolean repeated;
+
+    BackendChoice(Backends backends) {
+        this.backends = backends;
+    }
+
+    /** The backend to try, or null if none is left. */
+    Backends.@Nullable Target next(long nowNanos) {
+        // A backend that has just closed a connection may be stopping, so any other comes first.
+        Backends.Target other = current == null ? null : backends.choose(withCurrent(), nowNanos);
+        Backends.Target chosen = other != null ? other : backends.choose(unreachable, nowNanos);
+        if (chosen == null && unreachable.size() == 1 && repeat()) {
+            // The only backend gets a second try too.
+            chosen = unreachable.get(0);
+        }
+        current = chosen == null ? current : chosen;
+        return chosen;
+    }
+
+    void onUnreachable() {
+        unreachable = withCurrent();
+    }
+
+    private List<Backends.Target> withCurrent() {
+        return Stream.concat(unreachable.stream(), Stream.ofNullable(current)).toList();
+    }
+
+    /** Uses up the request's one repeat, and says whether it still had it. */
+    boolean repeat() {
+        boolean first = !repeated;
+        repeated = true;
+        return first;
+    }
+
+    boolean isRepeated() {
+        return repeated;
+    }
+
+    Upstream upstream() {
+        return requireNonNull(current).upstream();
+    }
+
+    /** Names the backend of the latest try in a message, if there was one. */
+    String where() {
+        return current == null ? "" : " at " + current;
+    }
+}

@@ -1,0 +1,37 @@
+package dev.sluice.server.proxy;
+
+import dev.sluice.http.JsonText;
+import dev.sluice.http.Problem;
+import io.netty.buffer.Unpooled;
+import io.netty.handler.codec.http.DefaultFullHttpResponse;
+import io.netty.handler.codec.http.EmptyHttpHeaders;
+import io.netty.handler.codec.http.FullHttpResponse;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.netty.handler.codec.http.HttpVersion;
+
+/** The responses that the proxy gives by itself. */
+final class OwnAnswer {
+    private OwnAnswer() {}
+
+    /** The response has these headers too. */
+    static FullHttpResponse of(Problem problem, HttpRequest request, HttpHeaders headers) {
+        return of(problem.status(), JsonText.MEDIA_TYPE, problem.json(), request, headers);
+    }
+
+    private static FullHttpResponse of(
+            int status, CharSequence type, byte[] body, HttpRequest request, HttpHeaders headers) {
+        headers.add(HttpHeaderNames.CONTENT_TYPE, type)
+                .addInt(HttpHeaderNames.CONTENT_LENGTH, body.length)
+                .add(HttpHeaderNames.DATE, ResponseHeaders.date());
+        return new DefaultFullHttpResponse(
+                HttpVersion.HTTP_1_1,
+                HttpResponseStatus.valueOf(status),
+                request.method().equals(HttpMethod.HEAD) ? Unpooled.EMPTY_BUFFER : Unpooled.wrappedBuffer(body),
+                headers,
+                EmptyHttpHeaders.INSTANCE);
+    }
+}
