@@ -5,7 +5,9 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.LocalStore;
+import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Store;
+import dev.sluice.engine.decision.Verdict;
 import dev.sluice.engine.hold.Holds;
 import dev.sluice.engine.queue.Queues;
 import dev.sluice.engine.stats.Statistics;
@@ -17,6 +19,7 @@ import dev.sluice.rules.request.Request;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.time.Clock;
+import dev.sluice.support.time.Micros;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -49,6 +52,8 @@ public final class Limiter {
     private final Queues queues;
     private final Statistics statistics;
     private final Holds holds;
+    private final Bans bans;
+    private final Clock clock;
     private final List<Runnable> reloadListeners = new CopyOnWriteArrayList<>();
     private volatile Plans plans;
 
@@ -56,6 +61,8 @@ public final class Limiter {
         this.store = store;
         this.local = store instanceof LocalStore inProcess ? inProcess : null;
         this.options = options;
+        this.clock = clock;
+        this.bans = new Bans(store);
         this.statistics = new Statistics(store, options.trackedClients());
         this.queues =
                 new Queues(this::ask, this::cancel, clock, options.maxWaiters(), request -> rules().priority(request));
@@ -73,8 +80,10 @@ public final class Limiter {
             return null;
         }
         List<Charge> enforced = enforced(charges);
-        Decision decision = enforced.isEmpty() ? Decision.UNLIMITED : local.decideNow(enforced, mode);
-        return record(decision.answering(charges), mode);
+        Decision decision =
+                (enforced.isEmpty() ? Decision.UNLIMITED : local.decideNow(enforced, mode)).answering(charges);
+        // A local store's futures are already complete.
+        return conclude(mayBan(decision, mode) ? bans.count(decision).join() : decision, mode);
     }
 
     /** Decides a request at once. If others wait before it in a queue, it is refused. */
@@ -107,6 +116,7 @@ public final class Limiter {
     /** A held charge always goes to the store, so a leased one that no settlement can change is not held. */
     private static boolean canChange(Charge charge) {
         return charge.isEnforced()
+                && !charge.isBan()
                 && (charge.spec().sharing().sync() != Sharing.Sync.LEASE
                         || charge.settlesLater()
                         || !charge.rule().fixesCost(charge.request()));
@@ -162,12 +172,39 @@ public final class Limiter {
         boolean queued = mode == Mode.CONSUME && (waitMicros > 0 || Queues.appliesTo(charges));
         CompletableFuture<Decision> decision =
                 queued ? queues.admit(charges, matchAgain, waitMicros) : ask(charges, mode);
-        // The caller of this method reports a failed decision, so only a failure to record one is logged here.
-        LOG.watch(
-                decision.handle((later, failure) -> failure == null ? record(later, mode) : null),
-                "A decision could not be recorded");
-        // Only a queue acts on a hang-up. Any other request stays charged, so it must also be recorded.
-        return queued ? decision : decision.copy();
+        CompletableFuture<Decision> answer = afterAll(decision, mode);
+        // Only a queue acts on a hang-up. Any other request stays charged.
+        if (queued && !answer.isDone()) {
+            var unused = answer.whenComplete((made, hungUp) -> decision.cancel(false));
+        }
+        return answer;
+    }
+
+    /** Takes the steps that follow the store's decision. Cancelling the result stops none of them. */
+    private CompletableFuture<Decision> afterAll(CompletableFuture<Decision> decision, Mode mode) {
+        CompletableFuture<Decision> answer = new CompletableFuture<>();
+        var unused = (rules().hasBans()
+                        ? decision.thenCompose(made -> mayBan(made, mode) ? bans.count(made) : completedFuture(made))
+                        : decision)
+                .thenApply(made -> conclude(made, mode))
+                .whenComplete((made, failure) -> {
+                    if (failure != null) {
+                        if (!answer.completeExceptionally(Futures.cause(failure)) && !decision.isCancelled()) {
+                            LOG.error("A request failed after its caller had hung up", failure);
+                        }
+                    } else if (!answer.complete(made)
+                            && made.allowed()
+                            && Queues.appliesTo(made.receipts().stream()
+                                    .map(Receipt::charge)
+                                    .toList())) {
+                        cancel(made);
+                    }
+                });
+        return answer;
+    }
+
+    private boolean mayBan(Decision decision, Mode mode) {
+        return decision.verdict() == Verdict.REFUSED && mode == Mode.CONSUME && rules().hasBans();
     }
 
     /** Asks the store about those of the charges that are enforced. */
@@ -184,12 +221,32 @@ public final class Limiter {
                 : charges;
     }
 
-    private Decision record(Decision decision, Mode mode) {
+    private Decision conclude(Decision made, Mode mode) {
+        Decision decision = withEndsOfBlocks(made);
         statistics.record(decision, mode);
         if (mode == Mode.REFUND) {
             decision.receipts().forEach(receipt -> queues.wake(receipt.charge().counter()));
         }
-        return decision;
+        return rules().hasBans() ? Bans.withoutUnspent(decision) : decision;
+    }
+
+    /** To the store, a request that an override blocks can never fit. But the override may have an end. */
+    private Decision withEndsOfBlocks(Decision decision) {
+        if (decision.verdict() != Verdict.REFUSED || decision.waitMicros() != Micros.NEVER) {
+            return decision;
+        }
+        return decision.withReceipts(decision.receipts().stream()
+                .map(receipt -> {
+                    long end = receipt.charge()
+                            .rule()
+                            .unblockedMicros(receipt.charge().request());
+                    long wait = Math.max(1, end - clock.wallMicros());
+                    return end == Micros.NEVER
+                            ? receipt
+                            : receipt.reread(
+                                    reading -> reading.waitMicros() == Micros.NEVER ? reading.withWait(wait) : reading);
+                })
+                .toList());
     }
 
     private void cancel(Decision decision) {
@@ -203,7 +260,7 @@ public final class Limiter {
 
     /** Reads the charge's counter, even that of a shadow rule. */
     public CompletableFuture<Decision> inspect(Charge charge) {
-        return store.decideAlone(charge, Mode.PEEK);
+        return store.decideAlone(charge, Mode.PEEK).thenApply(this::withEndsOfBlocks);
     }
 
     /** Forgets the charge's counter. The future fails if the store is unavailable. */

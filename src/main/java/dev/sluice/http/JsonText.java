@@ -10,6 +10,10 @@ public final class JsonText {
 
     private JsonText() {}
 
+    static String quote(String text) {
+        return '"' + escape(text) + '"';
+    }
+
     public static String escape(String text) {
         return new String(JsonStringEncoder.getInstance().quoteAsString(text));
     }

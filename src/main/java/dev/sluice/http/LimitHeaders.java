@@ -3,6 +3,7 @@ package dev.sluice.http;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Receipt;
+import dev.sluice.rules.ErrorFormat;
 import dev.sluice.rules.Rule;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
@@ -74,6 +75,10 @@ public final class LimitHeaders {
         long micros = decision.allowed() ? tightest.resetMicros() : tightest.waitMicros();
         if (!decision.allowed() && micros != Micros.NEVER) {
             header.accept(RETRY_AFTER, Long.toString(Micros.ceilSeconds(micros)));
+        }
+        if (!decision.allowed() && micros > Micros.MINUTE && rule.refusal().format() == ErrorFormat.OPENAI) {
+            // The SDKs would otherwise sleep for as long as Retry-After says, even if that is a day.
+            header.accept("X-Should-Retry", "false");
         }
         if (!decision.allowed() && rule.refusal().status() == 401) {
             header.accept("WWW-Authenticate", "Bearer");

@@ -4,6 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Plan;
+import dev.sluice.rules.ErrorFormat;
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.identity.CannotVerifyException;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.BadInputException;
@@ -15,6 +18,7 @@ import jakarta.ws.rs.core.Response;
 import java.util.HexFormat;
 import java.util.Locale;
 import java.util.concurrent.CancellationException;
+import org.jspecify.annotations.Nullable;
 
 /** An answer other than success: a status, and the cause as JSON. */
 public final class Problem {
@@ -23,17 +27,52 @@ public final class Problem {
     private static final Problem UNAVAILABLE = new Problem(503, "The rate limiter's store is unavailable");
     private static final Problem DRAINING = new Problem(503, "The rate limiter is shutting down");
 
-    private static final Plan.Part<Problem> REFUSAL = new Plan.Part<>(plan ->
-            new Problem(plan.rule().refusal().status(), plan.rule().refusal().message()));
+    private static final Plan.Part<Problem> REFUSAL = new Plan.Part<>(plan -> {
+        Rule.Refusal refusal = plan.rule().refusal();
+        return new Problem(
+                refusal.status(),
+                refusal.message(),
+                refusal.format(),
+                plan.rule().name());
+    });
 
     private final int status;
     private final String cause;
+    private final ErrorFormat format;
     private final byte[] json;
 
     public Problem(int status, String cause) {
+        this(status, cause, ErrorFormat.PLAIN, null);
+    }
+
+    private Problem(int status, String cause, ErrorFormat format, @Nullable String rule) {
         this.status = status;
         this.cause = cause;
-        this.json = ("{\"error\":\"" + JsonText.escape(cause) + "\"}").getBytes(UTF_8);
+        this.format = format;
+        String message = JsonText.quote(cause);
+        this.json = (switch (format) {
+                    case PLAIN -> "{\"error\":" + message + "}";
+                    case OPENAI ->
+                        "{\"type\":\"error\",\"error\":{\"message\":" + message + ",\"type\":\"" + sdkType(status)
+                                + "\",\"param\":null,\"code\":" + (rule == null ? "null" : JsonText.quote(rule)) + "}}";
+                })
+                .getBytes(UTF_8);
+    }
+
+    private static String sdkType(int status) {
+        return switch (status) {
+            case 401 -> "authentication_error";
+            case 402 -> "billing_error";
+            case 403 -> "permission_error";
+            case 404 -> "not_found_error";
+            case 429 -> "rate_limit_error";
+            default -> status < 500 ? "invalid_request_error" : "api_error";
+        };
+    }
+
+    /** The problem as these rules show it to clients. */
+    public Problem under(RuleSet rules) {
+        return format == rules.errors() ? this : new Problem(status, cause, rules.errors(), null);
     }
 
     /** Why a request was not admitted. */

@@ -13,10 +13,16 @@ import org.jspecify.annotations.Nullable;
  * @param reported whether the true cost is charged afterwards
  * @param estimate what is charged for a reported cost until that is known, unless the caller gives a cost
  * @param countWhen the statuses for which the charge stays. If there are none, it always stays.
+ * @param refusedBy if there are any, the rule is a ban, and is charged only when one of these rules refuses a request
  */
-public record Metering(long slotMicros, boolean reported, long estimate, Set<Integer> countWhen) {
+public record Metering(
+        long slotMicros, boolean reported, long estimate, Set<Integer> countWhen, Set<String> refusedBy) {
     /** The charge is final as soon as it is made. */
-    public static final Metering AT_ONCE = new Metering(0, false, 0, Set.of());
+    public static final Metering AT_ONCE = new Metering(0, false, 0, Set.of(), Set.of());
+
+    public boolean isBan() {
+        return !refusedBy.isEmpty();
+    }
 
     public boolean inFlight() {
         return slotMicros > 0;

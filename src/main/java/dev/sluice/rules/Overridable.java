@@ -4,13 +4,16 @@ import dev.sluice.rules.match.Condition;
 import dev.sluice.rules.match.Match;
 import dev.sluice.rules.match.MatchIndex;
 import dev.sluice.rules.request.Request;
+import dev.sluice.support.time.Micros;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /** A rule's {@code limits}, {@code cost} or {@code resets}: the value of the first override that matches, else the rule's own. */
 public final class Overridable<T> {
-    public record Case<T>(Match match, T value) {}
+    /** {@code endMicros} is a time on the wall clock, or {@link Micros#NEVER}. */
+    public record Case<T>(Match match, T value, long endMicros) {}
 
     private final T base;
     private final List<Case<T>> cases;
@@ -36,6 +39,20 @@ public final class Overridable<T> {
     public T valueFor(Request request) {
         Case<T> first = cases.isEmpty() ? null : index.first(request);
         return first == null ? base : first.value();
+    }
+
+    /** The value once the overrides that end by this time have ended. */
+    T valueAt(Request request, long wallMicros) {
+        return index.matching(request).stream()
+                .filter(override -> override.endMicros() > wallMicros)
+                .map(Case::value)
+                .findFirst()
+                .orElse(base);
+    }
+
+    /** The ends of those of the request's overrides that have one. */
+    LongStream ends(Request request) {
+        return index.matching(request).stream().mapToLong(Case::endMicros).filter(end -> end != Micros.NEVER);
     }
 
     Stream<String> describe(Function<T, String> words) {

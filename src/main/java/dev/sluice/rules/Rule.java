@@ -4,8 +4,10 @@ import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.match.Match;
 import dev.sluice.rules.request.Request;
+import dev.sluice.support.time.Micros;
 import java.util.List;
 import java.util.stream.Collectors;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +21,7 @@ public final class Rule {
 
     /** What becomes of a request that does not fit: it may wait in a queue, and is otherwise answered so. */
     public record Refusal(
-            int status, String message, @Nullable Queue queue) {
+            int status, String message, @Nullable Queue queue, ErrorFormat format) {
         public static final int USUAL_STATUS = 429;
 
         /** The message of a rule that gives none. */
@@ -138,6 +140,21 @@ public final class Rule {
     /** Whether the rule itself sets this request's cost, so that no settlement can change it. */
     public boolean fixesCost(Request request) {
         return terms.cost().valueFor(request) >= 0;
+    }
+
+    /** When an override ends that keeps this request from ever fitting, on the wall clock, or else {@link Micros#NEVER}. */
+    public long unblockedMicros(Request request) {
+        return LongStream.concat(terms.limits().ends(request), terms.cost().ends(request))
+                .sorted()
+                .filter(end -> {
+                    long cost = terms.cost().valueAt(request, end);
+                    long room = cost == CALLERS_COST
+                            ? request.cost()
+                            : cost == REPORTED_COST || metering.isBan() ? 1 : cost;
+                    return terms.limits().valueAt(request, end).stream().allMatch(limit -> limit.burst() >= room);
+                })
+                .findFirst()
+                .orElse(Micros.NEVER);
     }
 
     /** The limits of a request that no override matches; none if it is unlimited. */

@@ -47,7 +47,14 @@ public final class RuleSet {
     }
 
     /** An override that is not in the file. */
-    public record Addition(String rule, Terms.Change change, Usage usage) {}
+    public record Addition(String rule, Terms.Change change, Usage usage) {
+        public Addition until(long wallMicros) {
+            return new Addition(
+                    rule,
+                    new Terms.Change(change.match(), change.limits(), change.cost(), change.resets(), wallMicros),
+                    usage);
+        }
+    }
 
     private final Attributes attributes;
     private final List<Tier> tiers;
@@ -62,6 +69,7 @@ public final class RuleSet {
     private final MatchIndex<Tier> tierIndex;
     private final boolean hasPathsAsRead;
     private final boolean needsOutcomes;
+    private final boolean hasBans;
     private final boolean pathsAsReadHaveCapitals;
 
     public RuleSet(
@@ -85,6 +93,7 @@ public final class RuleSet {
 
         this.tierIndex = new MatchIndex<>(tiers, Tier::match);
         this.needsOutcomes = rules.stream().anyMatch(rule -> rule.metering().needsOutcome());
+        this.hasBans = rules.stream().anyMatch(rule -> rule.metering().isBan());
         this.hasPathsAsRead = !usage.pathsAsRead().isEmpty();
         this.pathsAsReadHaveCapitals = usage.pathsAsRead().stream()
                 .map(Paths::normalize)
@@ -166,6 +175,15 @@ public final class RuleSet {
     /** Whether any rule needs to know how a request ended. */
     public boolean needsOutcomes() {
         return needsOutcomes;
+    }
+
+    public boolean hasBans() {
+        return hasBans;
+    }
+
+    /** All the rules of a file have the same format. */
+    public ErrorFormat errors() {
+        return rules.get(0).refusal().format();
     }
 
     public List<Rule> rules() {

@@ -14,7 +14,8 @@ public record Terms(Overridable<List<Limit>> limits, Overridable<Long> cost, Ove
             Match match,
             @Nullable List<Limit> limits,
             @Nullable Long cost,
-            @Nullable Resets resets) {}
+            @Nullable Resets resets,
+            long endMicros) {}
 
     public Terms(List<Limit> limits, long cost, Resets resets) {
         this(
@@ -38,7 +39,7 @@ public record Terms(Overridable<List<Limit>> limits, Overridable<Long> cost, Ove
     private static <T> List<Overridable.Case<T>> cases(List<Change> changes, Function<Change, @Nullable T> part) {
         return changes.stream()
                 .flatMap(change -> Stream.ofNullable(part.apply(change))
-                        .map(value -> new Overridable.Case<T>(change.match(), value)))
+                        .map(value -> new Overridable.Case<T>(change.match(), value, change.endMicros())))
                 .toList();
     }
 

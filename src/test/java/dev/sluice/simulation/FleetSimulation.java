@@ -29,6 +29,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -48,7 +49,9 @@ final class FleetSimulation {
               - {name: tight, match: {api: [tight, both]}, per: global, limits: 4/2s, on-store-failure: allow, queue: {wait: 3s, size: 4}}
               - {name: paced, match: {api: paced}, per: global, limits: 40/2s, queue: {wait: 5m, size: 1000}}
               - {name: leased, match: {api: [leased, both]}, per: global, limits: 200/2s, sync: lease, queue: {wait: 1s}}
-              - {name: slots, match: {api: slots}, per: global, algorithm: in-flight, limits: 3, timeout: 2s}
+                            - {name: bait, match: {api: bait}, limits: 0/s}
+              - {name: ban, match: {api: [bait, site]}, limits: [1/3s, 2/1h], count-when: {refused-by: bait}}
+- {name: slots, match: {api: slots}, per: global, algorithm: in-flight, limits: 3, timeout: 2s}
               - {name: refunded, match: {api: refunded}, per: global, limits: 6/2s, queue: {wait: 1s}}
             """;
 
@@ -116,6 +119,9 @@ final class FleetSimulation {
     private void act(Limiter limiter) {
         if (random.nextInt(4) == 0) {
             checks.add(takeSlot(limiter));
+        }
+        if (random.nextInt(10) == 0) {
+            checks.add(offend(limiter, "offender" + checks.size()));
         }
         int action = random.nextInt(100);
         if (action < 3) {
@@ -216,6 +222,38 @@ final class FleetSimulation {
                         }
                     });
         });
+    }
+
+    /**
+     * A client earns a ban by two requests at once. The node that banned it refuses it whatever happens, and so do the others
+     * unless an outage keeps the news from them. Its retries do not lengthen the ban.
+     */
+    private CompletableFuture<?> offend(Limiter limiter, String client) {
+        Request site =
+                Request.builder().with("api", "site").with("client", client).build();
+        Request bait = site.with("api", "bait");
+        long askedMicros = clock.nowMicros();
+        BooleanSupplier calm = () -> !outage && disturbedMicros < askedMicros - 2 * WINDOW;
+        Limiter any = limiters.get(random.nextInt(limiters.size()));
+        return CompletableFuture.allOf(limiter.decide(bait), limiter.decide(bait))
+                .thenCompose(banned -> (calm.getAsBoolean() ? any : limiter).decide(site))
+                .thenCompose(refusal -> {
+                    if (calm.getAsBoolean() || refusal.local()) {
+                        assertThat(refusal.allowed()).as("a ban holds").isFalse();
+                        note(refusal.local() ? "banned in an outage" : "banned");
+                    }
+                    var unused = any.decide(bait);
+                    return after(refusal.waitMicros());
+                })
+                .thenCompose(waited -> any.decide(site))
+                .thenAccept(retry -> {
+                    if (calm.getAsBoolean()) {
+                        assertThat(retry.allowed())
+                                .as("a ban's Retry-After is true")
+                                .isTrue();
+                        note("ban ended");
+                    }
+                });
     }
 
     /** The permit is then lost, or settled on any node once or twice, in time or late. */

@@ -31,6 +31,9 @@ class FleetSimulationTest {
         assertThat(seen)
                 .containsKeys(
                         "hang-up",
+                        "banned",
+                        "banned in an outage",
+                        "ban ended",
                         "3 slots",
                         "1 of 2 settled",
                         "0 of 1 settled",

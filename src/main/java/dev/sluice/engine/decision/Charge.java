@@ -54,7 +54,7 @@ public record Charge(
                 rule.per().key(request),
                 terms.limits().valueFor(request),
                 cost,
-                own == Rule.REPORTED_COST ? 1 : cost,
+                own == Rule.REPORTED_COST || rule.metering().isBan() ? 1 : cost,
                 terms.resets().valueFor(request).calendarOf(request),
                 0);
     }
@@ -84,6 +84,11 @@ public record Charge(
 
     public boolean isSlot() {
         return spec().sharing().slots();
+    }
+
+    /** A ban's charge costs nothing, and only asks whether any room is left. */
+    public boolean isBan() {
+        return spec().sharing().ban();
     }
 
     /** Whether the rule corrects this charge once its request has ended. */

@@ -128,7 +128,7 @@ public final class Engine implements AutoCloseable {
         if (state != null) {
             state.start();
         }
-        sweeper.every(MemoryStore.SWEEP_MICROS, memory::sweep).every(MemoryStore.SWEEP_MICROS, rules::dropExpired);
+        sweeper.every(MemoryStore.SWEEP_MICROS, memory::sweep).every(OverriddenRules.POLL_MICROS, rules::dropExpired);
         sweeper.every(Credentials.POLL_MICROS, credentials::poll);
         RulesFile watched = file;
         if (watched != null) {

@@ -202,7 +202,7 @@ public final class Queues {
                 receipts.set(i, Forecast.lengthen(receipts.get(i), before + charge.required()));
             }
         }
-        return new Decision(Verdict.REFUSED, receipts);
+        return new Decision(Verdict.REFUSED, receipts, decision.unanswered(), null, decision.local());
     }
 
     private static long roomIn(WaitingLine line, Decision decision) {

@@ -128,7 +128,7 @@ public class RateLimitFilter implements ContainerRequestFilter {
     private void refuse(Problem problem, RoutingContext http, ContainerRequestContext context) {
         CorsHeaders.write(limiter.rules(), http.request(), true);
         exchange(context).setEntityWriter(RateLimitFilter::writeBytes);
-        context.abortWith(problem.toResponse());
+        context.abortWith(problem.under(limiter.rules()).toResponse());
     }
 
     /** Spares each refusal a search among the message body writers. */

@@ -5,6 +5,7 @@ import dev.sluice.rules.limit.Limit;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -12,24 +13,37 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the keys of a rule that make it settle its charges later: {@code algorithm: in-flight}, {@code count-when} and {@code cost: reported}. */
+/** Reads the keys of a rule that say when it is charged: {@code algorithm: in-flight}, {@code count-when} and {@code cost: reported}. */
 final class MeteringReader {
     private static final long DEFAULT_TIMEOUT = 5 * Micros.MINUTE;
 
     private final YamlDocument document;
 
+    /** Each rule that a ban names, and where. */
+    private final Map<String, YamlNode> named = new LinkedHashMap<>();
+
     MeteringReader(YamlDocument document) {
         this.document = document;
     }
 
-    Metering read(Map<String, YamlNode> keys) {
+    Metering read(String name, Map<String, YamlNode> keys) {
+        Map<String, YamlNode> countWhen = countWhen(keys.get("count-when"));
         boolean inFlight = says(keys.get("algorithm"), "in-flight");
         boolean reported = says(keys.get("cost"), "reported");
         Metering metering = new Metering(
                 inFlight ? timeoutMicros(keys) : 0,
                 reported,
                 document.number(keys.get("estimate"), "estimate", 1, 0, Limit.MAX_COUNT),
-                statuses(keys.get("count-when")));
+                statuses(countWhen.get("status")),
+                refusedBy(name, countWhen.get("refused-by")));
+        for (String key : List.of("cost", "queue")) {
+            forbid(keys, key, metering.isBan(), key + " does not go with refused-by");
+        }
+        forbid(
+                keys,
+                "sync",
+                metering.isBan() && says(keys.get("sync"), "lease"),
+                "sync: lease does not go with refused-by");
         forbid(keys, "timeout", !inFlight, "timeout needs algorithm: in-flight");
         forbid(keys, "estimate", !reported, "estimate needs cost: reported");
         forbid(keys, "count-when", inFlight, "count-when does not go with algorithm: in-flight");
@@ -44,7 +58,7 @@ final class MeteringReader {
                 "shadow",
                 metering.settlesLater() && document.flag(keys.get("shadow"), "shadow"),
                 "a shadow rule is never settled, so it cannot have algorithm: in-flight, count-when or cost: reported");
-        return metering.settlesLater() ? metering : Metering.AT_ONCE;
+        return metering.settlesLater() || metering.isBan() ? metering : Metering.AT_ONCE;
     }
 
     /** How long a slot of an in-flight rule lasts if nobody releases it. */
@@ -67,13 +81,39 @@ final class MeteringReader {
         return node instanceof YamlNode.Scalar scalar && scalar.text().strip().equalsIgnoreCase(word);
     }
 
-    private Set<Integer> statuses(@Nullable YamlNode node) {
+    private Map<String, YamlNode> countWhen(@Nullable YamlNode node) {
+        if (node == null) {
+            return Map.of();
+        }
+        Map<String, YamlNode> keys = document.map(node, "count-when", "status", "refused-by");
+        if (keys.containsKey("status") == keys.containsKey("refused-by")) {
+            document.mistake(node, "count-when needs either \"status\" or \"refused-by\"");
+        }
+        return keys;
+    }
+
+    private Set<String> refusedBy(String ban, @Nullable YamlNode node) {
         if (node == null) {
             return Set.of();
         }
-        Map<String, YamlNode> keys = document.map(node, "count-when", "status");
-        document.require(node, keys, "count-when", "status");
-        YamlNode statuses = keys.get("status");
+        Set<String> rules = Set.copyOf(document.values(node, "refused-by", text -> text));
+        rules.forEach(rule -> named.putIfAbsent(rule, node));
+        if (rules.contains(ban)) {
+            document.mistake(node, "a rule cannot count its own refusals");
+        }
+        return rules;
+    }
+
+    /** Call this once all the rules have been read. */
+    void checkThatNamedRulesAreAmong(Set<String> rules) {
+        named.forEach((rule, node) -> {
+            if (!rules.contains(rule)) {
+                document.mistake(node, "no rule is named " + Words.quote(rule));
+            }
+        });
+    }
+
+    private Set<Integer> statuses(@Nullable YamlNode statuses) {
         return statuses == null
                 ? Set.of()
                 : document.values(statuses, "status", MeteringReader::statuses).stream()

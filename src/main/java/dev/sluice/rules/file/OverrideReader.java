@@ -29,9 +29,7 @@ public final class OverrideReader {
         MatchReader matches = new MatchReader(document, rules.attributes(), vocabulary);
         matches.restrictTiers(usage.tiers());
         TermsReader.Shape shape = new TermsReader.Shape(
-                rule.spec().algorithm(),
-                rule.metering().slotMicros(),
-                rule.scope().match().captures());
+                rule.spec().algorithm(), rule.metering(), rule.scope().match().captures());
 
         try {
             Terms.Change change = new TermsReader(document, matches, vocabulary, shape)

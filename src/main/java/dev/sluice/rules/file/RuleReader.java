@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.CounterAttributes;
+import dev.sluice.rules.ErrorFormat;
 import dev.sluice.rules.Metering;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.Terms;
@@ -69,13 +70,26 @@ final class RuleReader {
 
     private final Attributes attributes;
     private final Vocabulary vocabulary;
+    private final ErrorFormat errors;
 
-    RuleReader(YamlDocument document, MatchReader matches, Attributes attributes, Vocabulary vocabulary) {
+    RuleReader(
+            YamlDocument document,
+            MatchReader matches,
+            Attributes attributes,
+            Vocabulary vocabulary,
+            ErrorFormat errors) {
+        this.errors = errors;
         this.attributes = attributes;
         this.vocabulary = vocabulary;
         this.document = document;
         this.matches = matches;
         this.meterings = new MeteringReader(document);
+    }
+
+    List<Rule> readAll(List<YamlNode> nodes) {
+        List<Rule> rules = nodes.stream().map(this::read).toList();
+        meterings.checkThatNamedRulesAreAmong(names);
+        return rules;
     }
 
     Rule read(YamlNode node) {
@@ -86,12 +100,12 @@ final class RuleReader {
         Rule.Scope scope = scope(keys);
         Set<String> captures = scope.match().captures();
         CounterAttributes per = per(keys.get("per"), captures);
-        Metering metering = meterings.read(keys);
+        Metering metering = meterings.read(name, keys);
         Algorithm algorithm = metering.inFlight()
                 ? Algorithm.SLIDING_WINDOW
                 : document.value(keys.get("algorithm"), "algorithm", Algorithm.SLIDING_WINDOW, RuleReader::algorithm);
-        TermsReader.Shape shape = new TermsReader.Shape(algorithm, metering.slotMicros(), captures);
-        Terms terms = new TermsReader(document, matches, vocabulary, shape).read(keys, metering);
+        TermsReader.Shape shape = new TermsReader.Shape(algorithm, metering, captures);
+        Terms terms = new TermsReader(document, matches, vocabulary, shape).read(keys);
         CounterSpec spec = new CounterSpec(
                 String.join("\n", name, metering.algorithmName(algorithm), String.join(",", per.attributes())),
                 algorithm,
@@ -161,7 +175,8 @@ final class RuleReader {
                         Sharing.OnFailure.LOCAL,
                         Sharing.OnFailure.values()),
                 oneRegion || per.attributes().contains(Request.REGION),
-                metering.inFlight());
+                metering.inFlight(),
+                metering.isBan());
     }
 
     private CounterAttributes per(@Nullable YamlNode node, Set<String> captures) {
@@ -186,7 +201,8 @@ final class RuleReader {
         return new Rule.Refusal(
                 status,
                 document.value(keys.get("message"), "message", Rule.Refusal.usualMessage(status), RuleReader::message),
-                queue(keys.get("queue")));
+                queue(keys.get("queue")),
+                errors);
     }
 
     private Rule.@Nullable Queue queue(@Nullable YamlNode node) {

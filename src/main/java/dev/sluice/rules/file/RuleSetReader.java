@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.Cors;
+import dev.sluice.rules.ErrorFormat;
 import dev.sluice.rules.HeaderSource;
 import dev.sluice.rules.Identity;
 import dev.sluice.rules.Rule;
@@ -106,7 +107,16 @@ public final class RuleSetReader {
     private RuleSet read(InputStream in) throws IOException {
         YamlNode root = document.parse(in, "the file has no rules");
         Map<String, YamlNode> top = document.map(
-                root, "the file", "headers", "attributes", "ignore-case", "cors", "tiers", "rules", "identity");
+                root,
+                "the file",
+                "headers",
+                "attributes",
+                "ignore-case",
+                "cors",
+                "tiers",
+                "rules",
+                "identity",
+                "errors");
         Identity identity = new IdentityReader(document, folder, this::loadKeys).read(top.get("identity"));
         Set<String> verified = identity.attributes();
         List<HeaderSource> headers = headers(top.get("headers"));
@@ -128,10 +138,14 @@ public final class RuleSetReader {
                         || (!listed.contains(name) && Words.isOneSlipApart(name, Request.TIER)))) {
             matches.restrictTiers(tiers.stream().map(Tier::name).collect(Collectors.toSet()));
         }
-        RuleReader reader = new RuleReader(document, matches, attributes, vocabulary);
+        RuleReader reader = new RuleReader(
+                document,
+                matches,
+                attributes,
+                vocabulary,
+                document.choice(top.get("errors"), "errors", ErrorFormat.PLAIN, ErrorFormat.values()));
         Cors cors = cors(top.get("cors"), reader);
-        List<Rule> rules =
-                document.list(top.get("rules")).stream().map(reader::read).toList();
+        List<Rule> rules = reader.readAll(document.list(top.get("rules")));
         if (rules.isEmpty()) {
             document.mistake(top.getOrDefault("rules", root), "the file has no rules");
         }

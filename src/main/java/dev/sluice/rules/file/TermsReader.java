@@ -9,6 +9,7 @@ import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.QuotaCalendar;
 import dev.sluice.rules.match.PathCase;
 import dev.sluice.support.text.Words;
+import dev.sluice.support.time.Micros;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -25,10 +26,10 @@ final class TermsReader {
     /**
      * What the terms depend on.
      *
-     * @param slotMicros the timeout of an in-flight rule, and 0 for any other
+     *
      * @param captures the attributes that the rule's path supplies
      */
-    record Shape(Algorithm algorithm, long slotMicros, Set<String> captures) {}
+    record Shape(Algorithm algorithm, Metering metering, Set<String> captures) {}
 
     private final YamlDocument document;
     private final MatchReader matches;
@@ -42,10 +43,11 @@ final class TermsReader {
         this.shape = shape;
     }
 
-    Terms read(Map<String, YamlNode> rule, Metering metering) {
+    Terms read(Map<String, YamlNode> rule) {
+        Metering metering = shape.metering();
         long cost = metering.reported()
                 ? Rule.REPORTED_COST
-                : metering.inFlight() && !rule.containsKey("cost") ? 1 : cost(rule.get("cost"));
+                : metering.isBan() ? 0 : metering.inFlight() && !rule.containsKey("cost") ? 1 : cost(rule.get("cost"));
         YamlNode calendar = rule.get("resets");
         Resets resets = calendar == null ? Resets.NONE : resets(calendar, Resets.NONE);
         Terms terms = new Terms(limits(rule.get("limits")), cost, resets)
@@ -73,19 +75,24 @@ final class TermsReader {
         if (parts.containsKey("match") && Stream.of("limits", "cost", "resets").noneMatch(parts::containsKey)) {
             document.mistake(node, "an override needs \"limits\" or \"cost\", or \"resets\" on a fixed window");
         }
+        if (parts.containsKey("cost") && shape.metering().isBan()) {
+            document.mistake(node, "cost does not go with refused-by");
+        }
         return new Terms.Change(
                 matches.read(parts.get("match"), PathCase.AS_READ, shape.captures()),
                 parts.containsKey("limits") ? limits(parts.get("limits")) : null,
                 parts.containsKey("cost") ? Long.valueOf(cost(parts.get("cost"))) : null,
-                resets == null ? null : resets(resets, ofRule));
+                resets == null ? null : resets(resets, ofRule),
+                Micros.NEVER);
     }
 
     private List<Limit> limits(@Nullable YamlNode node) {
         if (node == null || MeteringReader.says(node, "unlimited")) {
             return List.of();
-        } else if (shape.slotMicros() > 0) {
-            return List.of(
-                    new Limit(document.number(node, "an in-flight limit", 0, 0, Limit.MAX_COUNT), shape.slotMicros()));
+        } else if (shape.metering().slotMicros() > 0) {
+            return List.of(new Limit(
+                    document.number(node, "an in-flight limit", 0, 0, Limit.MAX_COUNT),
+                    shape.metering().slotMicros()));
         }
         List<Optional<Limit>> items = document.values(
                 node,

@@ -6,12 +6,13 @@ package dev.sluice.rules.limit;
  * @param overdraft how far below zero a node may go while its lease is being refilled
  * @param regional whether each counter is used by the nodes of one region only
  * @param slots whether the charges are slots of requests in flight, which any node may give back at any moment
+ * @param ban whether the counters are those of a ban, whose limits are not divided in an outage
  */
-public record Sharing(Sync sync, long overdraft, OnFailure onFailure, boolean regional, boolean slots) {
+public record Sharing(Sync sync, long overdraft, OnFailure onFailure, boolean regional, boolean slots, boolean ban) {
     public static final Sharing DEFAULT = new Sharing(Sync.EXACT, 0, OnFailure.LOCAL, false);
 
     public Sharing(Sync sync, long overdraft, OnFailure onFailure, boolean regional) {
-        this(sync, overdraft, onFailure, regional, false);
+        this(sync, overdraft, onFailure, regional, false, false);
     }
 
     /** Whether the shared store decides each admission, or lends tokens in batches. */

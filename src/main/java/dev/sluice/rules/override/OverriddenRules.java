@@ -17,6 +17,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Puts the file's rules and the overrides together, whenever either of them changes. */
 public final class OverriddenRules {
+    /** How often {@link #dropExpired} is meant to run. */
+    public static final long POLL_MICROS = 100 * Micros.MILLI;
+
     private static final Logger LOG = Logger.getLogger(OverriddenRules.class.getName());
 
     /** An override, and why it does not fit the present rules if it does not. */
@@ -50,7 +53,6 @@ public final class OverriddenRules {
         }
     }
 
-    /** Call this several times a second. */
     public synchronized void dropExpired() {
         follow(overrides());
     }
@@ -64,7 +66,10 @@ public final class OverriddenRules {
         List<Standing> next = new ArrayList<>();
         for (StoredOverride override : overrides) {
             try {
-                additions.add(OverrideReader.read(fileRules, override.rule(), override.definition()));
+                RuleSet.Addition addition = OverrideReader.read(fileRules, override.rule(), override.definition());
+                Instant end = override.expiresAt();
+                additions.add(
+                        end == null ? addition : addition.until(end.toEpochMilli() * Micros.MILLI + 2 * POLL_MICROS));
                 next.add(new Standing(override, null));
             } catch (BadInputException e) {
                 next.add(new Standing(override, e.getMessage()));

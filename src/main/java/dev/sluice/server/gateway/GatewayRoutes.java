@@ -95,7 +95,8 @@ final class GatewayRoutes {
             }
         }
 
-        private void refuse(HttpCall call, Problem problem) {
+        private void refuse(HttpCall call, Problem cause) {
+            Problem problem = cause.under(limiter.rules());
             CorsHeaders.write(limiter.rules(), call.head().headers(), true, call::header);
             if (refusesInHeaders) {
                 putInHeaders(problem, call);

@@ -250,7 +250,7 @@ final class Exchange implements Requester {
         }
 
         CorsHeaders.write(parts.limiter().rules(), origin, true, headers::add);
-        FullHttpResponse response = OwnAnswer.of(problem, request, headers);
+        FullHttpResponse response = OwnAnswer.of(problem.under(parts.limiter().rules()), request, headers);
         beginResponse(response);
         relay(response);
     }

@@ -17,9 +17,15 @@ import io.netty.handler.codec.http.HttpVersion;
 final class OwnAnswer {
     private OwnAnswer() {}
 
-    /** The response has these headers too. */
+    /** A page for a browser, and JSON for anyone else. The response has these headers too. */
     static FullHttpResponse of(Problem problem, HttpRequest request, HttpHeaders headers) {
-        return of(problem.status(), JsonText.MEDIA_TYPE, problem.json(), request, headers);
+        String accept = request.headers().get(HttpHeaderNames.ACCEPT);
+        if (accept == null || !RefusalPage.isPreferredBy(accept)) {
+            return of(problem.status(), JsonText.MEDIA_TYPE, problem.json(), request, headers);
+        }
+        String wait = headers.get(HttpHeaderNames.RETRY_AFTER);
+        byte[] page = RefusalPage.of(problem.cause(), wait == null ? 0 : Long.parseLong(wait));
+        return of(problem.status(), "text/html; charset=utf-8", page, request, headers);
     }
 
     private static FullHttpResponse of(

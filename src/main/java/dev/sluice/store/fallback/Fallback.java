@@ -54,8 +54,9 @@ public final class Fallback {
     public Fallback(MemoryStore memory, ToDoubleFunction<CounterSpec> shares, Clock clock) {
         this.memory = memory;
         this.clock = clock;
-        this.shares = shares;
-        this.estimates = new Estimates(memory, shares, clock);
+        // A share of a ban's limit would ban clients who have not earned it.
+        this.shares = spec -> spec.sharing().ban() ? 1 : shares.applyAsDouble(spec);
+        this.estimates = new Estimates(memory, this.shares, clock);
         this.backlog = new Backlog(memory, clock);
     }
 

@@ -39,7 +39,7 @@ public final class NaiveStore implements Store {
         long now = clock.nowMicros();
         boolean refused = mode.canRefuse()
                 && charges.stream()
-                        .anyMatch(c -> c.limits().stream().anyMatch(limit -> available(c, limit, now) < c.cost()));
+                        .anyMatch(c -> c.limits().stream().anyMatch(limit -> available(c, limit, now) < c.required()));
         List<Receipt> receipts = new ArrayList<>();
         for (Charge charge : charges) {
             if (mode == Mode.REFUND) {
@@ -51,7 +51,8 @@ public final class NaiveStore implements Store {
             for (Limit limit : charge.limits()) {
                 long left = available(charge, limit, now);
                 long reset = waitFor(charge, limit, Math.min(Math.max(0, left) + 1, limit.burst()), now);
-                readings.add(new Reading(limit, left, reset, refused ? waitFor(charge, limit, charge.cost(), now) : 0));
+                readings.add(
+                        new Reading(limit, left, reset, refused ? waitFor(charge, limit, charge.required(), now) : 0));
             }
             receipts.add(new Receipt(charge, readings, !refused && mode.charges() ? Receipt.Stamp.at(now) : null));
         }

@@ -336,7 +336,7 @@ public abstract class StoreContract {
         CounterSpec slots = spec(
                 "r",
                 Algorithm.SLIDING_WINDOW,
-                new Sharing(Sharing.Sync.EXACT, 0, Sharing.OnFailure.LOCAL, false, true),
+                new Sharing(Sharing.Sync.EXACT, 0, Sharing.OnFailure.LOCAL, false, true, false),
                 two);
         Receipt lost = hold(slots, two, 1);
 

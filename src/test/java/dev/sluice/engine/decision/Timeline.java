@@ -122,7 +122,9 @@ public final class Timeline {
         long cost = unitCosts
                 ? 1
                 : pick(0, 1, 1, 1, 2, 5, burst, random.nextLong(burst / 3 + 1), Math.min(burst + 1, Limit.MAX_COUNT));
-        return Charges.charge(rule.spec(), random.nextInt(5) == 0 ? "ben" : "ana", limits, cost);
+        Charge charge = Charges.charge(rule.spec(), random.nextInt(5) == 0 ? "ben" : "ana", limits, cost);
+        // This is how a ban asks: it costs nothing, but needs room.
+        return random.nextInt(8) == 0 ? charge.withCost(0).requiring(1) : charge;
     }
 
     private static String describe(Decision result) {

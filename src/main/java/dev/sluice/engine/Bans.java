@@ -1,0 +1,79 @@
+package dev.sluice.engine;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Store;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.rules.limit.Mode;
+import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.text.Words;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** Charges the rules that count the refusals of other rules. Apart from that, a ban is an ordinary counter. */
+final class Bans {
+    private static final ThrottledLog LOG = new ThrottledLog(Bans.class);
+
+    private final Store store;
+
+    Bans(Store store) {
+        this.store = store;
+    }
+
+    /** Charges the bans that count this refusal. The result has the wait of any ban that has begun with it. */
+    CompletableFuture<Decision> count(Decision refusal) {
+        for (Charge shadow : refusal.unanswered()) {
+            if (counts(shadow, refusal)) {
+                LOG.watch(store.decideAlone(shadow.withCost(1), Mode.CONSUME), "A shadow rule could not be decided");
+            }
+        }
+        List<CompletableFuture<Receipt>> receipts = refusal.receipts().stream()
+                .map(receipt -> receipt.waitMicros() == 0 && counts(receipt.charge(), refusal)
+                        ? charge(receipt)
+                        : completedFuture(receipt))
+                .toList();
+        return Futures.all(receipts.stream())
+                .thenApply(done -> refusal.withReceipts(
+                        receipts.stream().map(CompletableFuture::join).toList()));
+    }
+
+    private static boolean counts(Charge ban, Decision refusal) {
+        return ban.isBan()
+                && refusal.receipts().stream()
+                        .anyMatch(other -> other.waitMicros() > 0
+                                && ban.rule()
+                                        .metering()
+                                        .refusedBy()
+                                        .contains(other.charge().rule().name()));
+    }
+
+    /** The charge must fit, so refusals that race, on one node or several, start only one ban. */
+    private CompletableFuture<Receipt> charge(Receipt before) {
+        Charge ban = before.charge();
+        return store.decideAlone(ban.withCost(1), Mode.CONSUME)
+                .thenCompose(charged ->
+                        charged.allowed() && charged.readings().stream().anyMatch(reading -> reading.remaining() == 0)
+                                ? store.decideAlone(ban, Mode.PEEK)
+                                : completedFuture(charged))
+                .thenApply(after -> {
+                    if (after.failed()) {
+                        LOG.warn(() -> "The rule " + Words.quote(ban.rule().name())
+                                + " could not count a refusal, because the store is full or unavailable");
+                    }
+                    return after.verdict() == Verdict.REFUSED
+                            ? after.receipts().get(0).withCharge(ban)
+                            : before;
+                });
+    }
+
+    /** What is left of a ban is no allowance of requests, so a client hears of a ban only when it is refused by it. */
+    static Decision withoutUnspent(Decision decision) {
+        return decision.withReceipts(decision.receipts().stream()
+                .filter(receipt -> !receipt.charge().isBan() || receipt.waitMicros() > 0)
+                .toList());
+    }
+}
