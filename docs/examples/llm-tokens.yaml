@@ -1,28 +1,31 @@
-# Behind the proxy, the backend reports the tokens that it used in an X-Sluice-Cost header or trailer.
-# Without it, ask /v1/check before calling the model, with an estimate if you have one:
-#   {"path": "/chat", "client": "ana", "cost": 1500}
-# Afterwards, send the answer's permit and the true cost to /v1/settle:
-#   {"permit": "...", "cost": 2200}
-rules:
-  - name: calls
-    match: {path: /chat}
-    cost: 1
-    limits: 60/minute
+# Gives each team a budget of tokens at a provider such as OpenAI or Anthropic. The teams never see the provider's key.
+errors: openai
 
-  - name: streams
-    match: {path: /chat}
+identity:
+  api-keys: {header: [Authorization, X-Api-Key], file: keys.yaml}
+
+rules:
+  - name: known-key
+    except: {client: "*"}
+    limits: 0/s
+    status: 401
+    message: A valid API key is required
+
+  - name: calls-at-once
     algorithm: in-flight
-    limits: 5
-    timeout: 10m
+    limits: 20
 
   - name: tokens
-    match: {path: /chat}
-    cost: reported
+    match: {method: POST, path: [/v1/chat/completions, /v1/responses, /v1/embeddings, /v1/messages]}
+    per: [client, body.model]
+    cost: tokens
     algorithm: token-bucket
     limits: 40000/minute burst 100000
 
   - name: daily-tokens
-    match: {path: /chat}
-    cost: reported
+    match: {method: POST, path: /v1/**}
+    cost: tokens
     algorithm: fixed-window
     limits: 2000000/day
+    notify-at: 80%
+    message: Today's budget of tokens is used up

@@ -1,28 +1,35 @@
-# Before checking a password, ask /v1/check:  {"api": "login", "client": "<account>", "ip": "<address>"}
-# Afterwards, send the answer's permit to /v1/settle:  {"permit": "...", "status": 200}, or 401 if it was wrong.
-# Only the failures stay charged.
+# Protects a login at the proxy, with the application unchanged. Change the paths and the field to your own.
+headers:
+  type: Content-Type
 
 # Ana@example.com and ana@example.com are one account.
-ignore-case: [client]
+ignore-case: [body.username, type]
 
 rules:
-  # One address guessing at one account.
-  - name: account-and-address
-    match: {api: login}
-    per: [client, ip]
+  # Five wrong passwords for one account, from any addresses. A right password is given back.
+  - name: account
+    match: &login {method: POST, path: [/login, /api/login, /accounts/login, /admin/login]}
+    per: body.username
     limits: 5/15m
     count-when: {status: 401}
 
-  # Many addresses guessing at one account. Higher, because an attacker can use it to lock the owner out.
-  - name: account
-    match: {api: login}
-    limits: 50/hour
-    count-when: {status: 401}
+  # A login page such as Django's answers a wrong password with 200, and a right one with a redirect.
+  - name: account-on-page
+    match: *login
+    except: {type: "application/json*"}
+    per: body.username
+    limits: 5/15m
+    count-when: {status: 200}
 
-  # One address trying many accounts, which also caps how many counters it can create.
+  # One address that tries many accounts. This also caps how many counters it can create.
   - name: address
-    match: {api: login}
-    except: {ip: 10.0.0.0/8}
+    match: *login
     per: ip
-    limits: [20/minute, 200/day]
-    count-when: {status: 401}
+    limits: 30/minute
+
+  # An address that runs into those limits loses the whole site for 15 minutes, and after the third time for up to a day.
+  - name: ban
+    per: ip
+    limits: [1/15m, 3/day]
+    count-when: {refused-by: [account, account-on-page, address]}
+    message: Too many failed logins

@@ -1,23 +1,21 @@
-# Plans for a SaaS API. A signed token says who the customer is, and which plan they have.
+# Plans for a SaaS API. The customer's API key says who they are, and which plan they have. A signed token can do the same.
 identity:
-  jwt:
-    keys: https://issuer.example/jwks.json
-    issuer: https://issuer.example
-    audience: api
-    claims: {client: sub, tier: plan}
+  api-keys: {file: keys.yaml}
+
+tiers:
+  - {name: pro, match: {tier: pro}}
 
 rules:
   - name: signed-in
     except: {client: "*"}
     limits: 0/s
     status: 401
-    message: A valid token is required
+    message: A valid API key is required
 
   # Smooths each customer's traffic.
   - name: plan
     limits: [60/minute, 1000/hour]
     overrides:
-      - {match: {client: acme}, limits: [6000/minute]}
       - {match: {tier: pro}, limits: [600/minute, 20000/hour]}
       - {match: {path: /reports/export}, cost: 10}
 
@@ -27,8 +25,8 @@ rules:
     limits: 50000/month
     status: 402
     message: The monthly quota is used up
+    notify-at: 80%
     overrides:
-      - {match: {client: acme}, limits: unlimited}
       - {match: {tier: pro}, limits: 2000000/month}
 
   # Protects the backend from all customers together.

@@ -11,7 +11,6 @@ import dev.sluice.engine.decision.Verdict;
 import dev.sluice.engine.hold.Holds;
 import dev.sluice.engine.queue.Queues;
 import dev.sluice.engine.stats.Statistics;
-import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.limit.Sharing;
@@ -22,6 +21,7 @@ import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
@@ -53,6 +53,7 @@ public final class Limiter {
     private final Statistics statistics;
     private final Holds holds;
     private final Bans bans;
+    private final NearLimits nearLimits;
     private final Clock clock;
     private final List<Runnable> reloadListeners = new CopyOnWriteArrayList<>();
     private volatile Plans plans;
@@ -66,7 +67,8 @@ public final class Limiter {
         this.statistics = new Statistics(store, options.trackedClients());
         this.queues =
                 new Queues(this::ask, this::cancel, clock, options.maxWaiters(), request -> rules().priority(request));
-        this.holds = new Holds(store, clock, name -> plans().find(name), queues::wake);
+        this.nearLimits = new NearLimits(store, statistics);
+        this.holds = new Holds(store, clock, name -> plans().find(name), this::onSettled);
         this.plans = compile(rules);
     }
 
@@ -127,18 +129,23 @@ public final class Limiter {
         return decide(match(request), request.mode(), () -> match(request), 0);
     }
 
-    /** The same for a gateway, which never says how the request ended. Rules that need to know are left out. */
+    /** The same for a gateway, which never says how the request ended. Rules that need to know that, or the body, are left out. */
     public CompletableFuture<Decision> decideForGateway(Request request) {
-        return decide(withoutOutcome(match(request)), request.mode(), () -> withoutOutcome(match(request)), 0);
+        Plans current = plans;
+        if (!current.body().isEmpty()) {
+            current.body().blind(current.readings(inRegion(request))).forEach(statistics::recordLeftOut);
+        }
+        return decide(forGateway(match(request)), request.mode(), () -> forGateway(match(request)), 0);
     }
 
-    private List<Charge> withoutOutcome(List<Charge> charges) {
-        if (!rules().needsOutcomes()) {
+    private List<Charge> forGateway(List<Charge> charges) {
+        BodyPlans body = plans.body();
+        if (!rules().needsOutcomes() && body.isEmpty()) {
             return charges;
         }
         List<Charge> kept = new ArrayList<>(charges.size());
         for (Charge charge : charges) {
-            if (charge.rule().metering().needsOutcome()) {
+            if (charge.rule().metering().needsOutcome() || body.isBlind(charge)) {
                 statistics.recordLeftOut(charge.plan());
             } else {
                 kept.add(charge);
@@ -147,11 +154,29 @@ public final class Limiter {
         return kept;
     }
 
+    /** What must be read from the request's body before it can be decided, or null if nothing must. */
+    public @Nullable BodyNeeds bodyNeeds(Request request) {
+        Plans current = plans;
+        return current.body().isEmpty() ? null : current.body().needs(current.readings(inRegion(request)));
+    }
+
+    /** Refuses a request if a rule would do so whatever its body says. Otherwise the result is empty, and nothing is charged. */
+    public CompletableFuture<Optional<Decision>> refuseWithoutBody(Request request) {
+        BodyPlans body = plans.body();
+        List<Charge> known = match(request).stream()
+                .filter(charge -> !body.mayChange(charge) && !charge.hasQueue())
+                .toList();
+        return ask(known, Mode.PEEK)
+                .thenCompose(peek -> peek.verdict() == Verdict.REFUSED
+                        ? afterAll(completedFuture(peek), Mode.CONSUME).thenApply(Optional::of)
+                        : completedFuture(Optional.empty()));
+    }
+
     /** Decides several of a gateway's requests all or nothing, and charges each counter once. */
     public CompletableFuture<BatchDecision> decideTogether(List<Request> requests) {
         return BatchDecision.decide(
                 plans.charges(requests.stream().map(this::inRegion).toList()),
-                (charges, mode) -> decide(withoutOutcome(charges), mode, null, 0));
+                (charges, mode) -> decide(forGateway(charges), mode, null, 0));
     }
 
     private List<Charge> match(Request request) {
@@ -224,6 +249,11 @@ public final class Limiter {
     private Decision conclude(Decision made, Mode mode) {
         Decision decision = withEndsOfBlocks(made);
         statistics.record(decision, mode);
+        for (int i = 0;
+                decision.allowed() && mode.charges() && i < decision.receipts().size();
+                i++) {
+            nearLimits.onCharged(decision.receipts().get(i));
+        }
         if (mode == Mode.REFUND) {
             decision.receipts().forEach(receipt -> queues.wake(receipt.charge().counter()));
         }
@@ -249,6 +279,11 @@ public final class Limiter {
                 .toList());
     }
 
+    private void onSettled(Receipt receipt, long cost) {
+        queues.wake(receipt.charge().counter());
+        nearLimits.onSettled(receipt, cost);
+    }
+
     private void cancel(Decision decision) {
         holds().cancel(decision);
     }
@@ -256,6 +291,11 @@ public final class Limiter {
     /** One rule's charge on such a request, whether or not the rule matches it. The request may name another region. */
     public Charge charge(String rule, Request request) {
         return plans.charge(rule, request.get(Request.REGION) == null ? inRegion(request) : request);
+    }
+
+    /** Where the request's sender stands against its own limits. Nothing is charged or recorded. */
+    public CompletableFuture<Decision> usage(Request request) {
+        return ask(plans.ownCharges(inRegion(request)), Mode.PEEK).thenApply(this::withEndsOfBlocks);
     }
 
     /** Reads the charge's counter, even that of a shadow rule. */
@@ -276,7 +316,7 @@ public final class Limiter {
     }
 
     private Plans compile(RuleSet next) {
-        store.configure(next.rules().stream().map(Rule::spec).toList());
+        store.configure(next.rules().stream().flatMap(NearLimits::specs).toList());
         statistics.follow(next);
         return new Plans(next);
     }

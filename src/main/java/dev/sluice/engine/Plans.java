@@ -28,10 +28,12 @@ public final class Plans {
     private final Map<String, Plan> byName;
     private final MatchIndex<Plan> index;
     private final @Nullable Plan preflights;
+    private final BodyPlans body;
 
     public Plans(RuleSet rules) {
         List<Plan> plans = rules.rules().stream().map(Plan::new).toList();
         this.rules = rules;
+        this.body = new BodyPlans(rules, plans);
         this.byName =
                 plans.stream().collect(Collectors.toMap(plan -> plan.rule().name(), plan -> plan));
         this.preflights = rules.cors() == null ? null : byName.get(Cors.RULE_NAME);
@@ -64,12 +66,25 @@ public final class Plans {
         if (twin == null && !rules.caseMatters(request)) {
             return chargesAsRead(request);
         }
-        return Charge.oncePerCounter(Stream.of(request, twin)
+        return Charge.oncePerCounter(readings(request, twin).flatMap(reading -> chargesAsRead(reading).stream()));
+    }
+
+    private Stream<Request> readings(Request request, @Nullable Request twin) {
+        return Stream.of(request, twin)
                 .filter(Objects::nonNull)
                 .flatMap(reading -> rules.caseMatters(reading)
                         ? Stream.of(reading, reading.ignoringPathCase())
-                        : Stream.of(reading))
-                .flatMap(reading -> chargesAsRead(reading).stream()));
+                        : Stream.of(reading));
+    }
+
+    /** Each way in which servers read the request, as the rules see it. */
+    Stream<Request> readings(Request asked) {
+        Request request = rules.attributes().normalize(asked);
+        return readings(request, request.otherReading()).map(rules::withTier);
+    }
+
+    BodyPlans body() {
+        return body;
     }
 
     private List<Charge> chargesAsRead(Request asked) {
@@ -126,6 +141,34 @@ public final class Plans {
         CounterAttributes per = charge.rule().per();
         int own = per.completeness(charge.request());
         return own == 2 || requests.stream().allMatch(other -> per.completeness(other) <= own);
+    }
+
+    /** The charges on the counters that belong to the request's sender, whatever it may ask for. Bans are no allowance. */
+    List<Charge> ownCharges(Request asked) {
+        Request sender = rules.withTier(rules.attributes().normalize(asked)).toBuilder()
+                .without(Request.METHOD)
+                .without(Request.PATH)
+                .in(Mode.PEEK)
+                .build();
+        return rules.rules().stream()
+                .filter(rule -> rule.per().namesOnly(sender)
+                        && !rule.spec().shadow()
+                        && !rule.metering().isBan())
+                .filter(rule ->
+                        rule.scope().match().ignoring(Plans::describesTheCall).test(sender) && !rule.excepts(sender))
+                .map(rule -> named(rule.name()))
+                .filter(plan -> !plan.equals(preflights))
+                .map(plan -> Charge.of(plan, sender))
+                .filter(charge -> charge.limits().stream().allMatch(limit -> limit.count() > 0)
+                        || charge.rule().scope().match().test(sender))
+                .toList();
+    }
+
+    private static boolean describesTheCall(String attribute) {
+        return attribute.equals(Request.PATH)
+                || attribute.equals(Request.METHOD)
+                || attribute.startsWith(Request.QUERY)
+                || attribute.startsWith(Request.BODY);
     }
 
     /** The named rule's charge on a request, whether or not the rule matches it. */

@@ -94,6 +94,8 @@ public final class Problem {
     public static Problem of(Throwable failure) {
         if (failure instanceof BadInputException mistake) {
             return new Problem(400, mistake.getMessage());
+        } else if (failure instanceof ProblemException chosen) {
+            return new Problem(chosen.status, chosen.getMessage());
         } else if (failure instanceof CannotVerifyException fault) {
             return new Problem(503, fault.getMessage());
         }

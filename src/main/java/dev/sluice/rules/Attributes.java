@@ -31,7 +31,7 @@ public final class Attributes {
 
     private static final int MAX_CLIENT_BYTES = 256;
     private static final Pattern SECRET_NAME =
-            Pattern.compile("(?i)(proxy-)?authorization|cookie|.*(key|token|secret).*");
+            Pattern.compile("(?i)(proxy-)?authorization|cookie|.*(key|token|secret|password).*");
     private static final Pattern SCHEME = Pattern.compile("(\\S++)\\s++(.*)", Pattern.DOTALL);
 
     private final List<HeaderSource> headers;
@@ -40,6 +40,7 @@ public final class Attributes {
     private final Set<String> secrets;
     private final Set<String> withScheme;
 
+    private final List<String> normalized;
     private final Identity identity;
     private final List<HeaderSource> claimedHeaders;
     private final boolean namesClients;
@@ -61,6 +62,8 @@ public final class Attributes {
                 .collect(Collectors.toSet());
         this.secrets = suppliedBy(SECRET_NAME.asMatchPredicate());
         this.withScheme = suppliedBy("Authorization"::equalsIgnoreCase);
+        this.normalized =
+                Stream.concat(withScheme.stream(), this.ignoringCase.stream()).toList();
     }
 
     private Set<String> suppliedBy(Predicate<String> header) {
@@ -101,17 +104,17 @@ public final class Attributes {
                 && !isSecret(Request.CLIENT)
                 && client.getBytes(UTF_8).length > MAX_CLIENT_BYTES) {
             throw new BadInputException("The client's name is longer than " + MAX_CLIENT_BYTES + " bytes");
-        } else if (ignoringCase.isEmpty() && withScheme.isEmpty()) {
-            return request;
         }
-        Request.Builder normal = request.toBuilder();
-        Stream.concat(withScheme.stream(), ignoringCase.stream()).forEach(attribute -> {
+        Request.Builder normal = null;
+        for (int i = 0; i < normalized.size(); i++) {
+            String attribute = normalized.get(i);
             String value = request.get(attribute);
             if (value != null) {
+                normal = normal == null ? request.toBuilder() : normal;
                 normal.without(attribute).with(attribute, normalize(attribute, value));
             }
-        });
-        return normal.build();
+        }
+        return normal == null ? request : normal.build();
     }
 
     /** One value in that form. The scheme of a credential is written as in {@code Bearer}. */
@@ -127,7 +130,8 @@ public final class Attributes {
 
     public boolean isSecret(String attribute) {
         return secrets.contains(attribute)
-                || (attribute.startsWith(Request.QUERY)
+                || attribute.startsWith(Request.COOKIE)
+                || ((attribute.startsWith(Request.QUERY) || attribute.startsWith(Request.BODY))
                         && SECRET_NAME.matcher(attribute).matches());
     }
 

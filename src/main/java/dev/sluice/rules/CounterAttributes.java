@@ -99,6 +99,13 @@ public final class CounterAttributes {
         return identity;
     }
 
+    /** Whether the request's counter is that of its sender. One that is named by a body or a path could be anybody's. */
+    public boolean namesOnly(Request sender) {
+        return !parties.isEmpty()
+                && attributes.stream()
+                        .allMatch(attribute -> value(attribute, sender) != null || attribute.equals(Request.CLIENT));
+    }
+
     public boolean isSecret(String attribute) {
         return display.isSecret(attribute);
     }

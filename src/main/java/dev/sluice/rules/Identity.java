@@ -27,8 +27,12 @@ public record Identity(@Nullable Jwt jwt, @Nullable ApiKeys apiKeys) {
         }
     }
 
-    /** The header that carries a key, and each key's attributes under its SHA-256 hash in lower-case hex. */
-    public record ApiKeys(String header, Map<String, Map<String, String>> byHash) {}
+    /** The headers that can carry a key, and each key's attributes under its SHA-256 hash in lower-case hex. */
+    public record ApiKeys(List<String> headers, Map<String, Map<String, String>> byHash) {
+        public boolean comeIn(String header) {
+            return headers.stream().anyMatch(header::equalsIgnoreCase);
+        }
+    }
 
     /** The attributes that only a credential can supply. They always include the client's name. */
     public Set<String> attributes() {

@@ -1,7 +1,10 @@
 package dev.sluice.rules;
 
 import dev.sluice.rules.limit.Algorithm;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.request.Request;
 import dev.sluice.support.text.Words;
+import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -11,14 +14,30 @@ import org.jspecify.annotations.Nullable;
  * @param slotMicros the timeout of an in-flight rule, and 0 for any other. Its charges are slots, which are given back
  *     when the request ends. They are kept in a sliding window of this length, so one that is never given back frees itself.
  * @param reported whether the true cost is charged afterwards
+ * @param tokens whether that cost is an LLM's usage, which the proxy reads from the response
  * @param estimate what is charged for a reported cost until that is known, unless the caller gives a cost
  * @param countWhen the statuses for which the charge stays. If there are none, it always stays.
  * @param refusedBy if there are any, the rule is a ban, and is charged only when one of these rules refuses a request
  */
 public record Metering(
-        long slotMicros, boolean reported, long estimate, Set<Integer> countWhen, Set<String> refusedBy) {
+        long slotMicros,
+        boolean reported,
+        boolean tokens,
+        long estimate,
+        Set<Integer> countWhen,
+        Set<String> refusedBy) {
     /** The charge is final as soon as it is made. */
-    public static final Metering AT_ONCE = new Metering(0, false, 0, Set.of(), Set.of());
+    public static final Metering AT_ONCE = new Metering(0, false, false, 0, Set.of(), Set.of());
+
+    /** What a reported cost is taken for until it is known. A guess from a body never takes more than a whole limit. */
+    public long estimateFor(Request request, List<Limit> limits) {
+        Request.Tokens size = tokens ? request.tokens() : null;
+        if (request.estimate() >= 0 || size == null) {
+            return request.estimate() >= 0 ? request.estimate() : estimate;
+        }
+        long guess = size.input() + (size.maxOutput() < 0 ? estimate : size.maxOutput());
+        return limits.stream().mapToLong(Limit::burst).reduce(Math.min(guess, Limit.MAX_COUNT), Math::min);
+    }
 
     public boolean isBan() {
         return !refusedBy.isEmpty();

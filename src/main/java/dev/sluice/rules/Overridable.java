@@ -1,6 +1,5 @@
 package dev.sluice.rules;
 
-import dev.sluice.rules.match.Condition;
 import dev.sluice.rules.match.Match;
 import dev.sluice.rules.match.MatchIndex;
 import dev.sluice.rules.request.Request;
@@ -61,9 +60,7 @@ public final class Overridable<T> {
 
     /** The attributes that the overrides match on. */
     Stream<String> attributes() {
-        return cases.stream()
-                .flatMap(override -> override.match().conditions().stream())
-                .map(Condition::attribute);
+        return cases.stream().flatMap(override -> override.match().attributes());
     }
 
     public T base() {

@@ -61,6 +61,7 @@ public final class Rule {
     private final CounterSpec spec;
     private final Refusal refusal;
     private final Metering metering;
+    private final int notifyAtPercent;
     private final boolean captures;
     private final List<String> selectors;
     private final List<String> secretSelectors;
@@ -72,8 +73,10 @@ public final class Rule {
             Terms terms,
             CounterSpec spec,
             Refusal refusal,
-            Metering metering) {
+            Metering metering,
+            int notifyAtPercent) {
         this.metering = metering;
+        this.notifyAtPercent = notifyAtPercent;
         this.name = name;
         this.scope = scope;
         this.per = per;
@@ -109,7 +112,8 @@ public final class Rule {
                 changed,
                 spec.withWindows(changed.windows(), changed.hasCalendars()),
                 refusal,
-                metering);
+                metering,
+                notifyAtPercent);
     }
 
     public String name() {
@@ -130,6 +134,11 @@ public final class Rule {
 
     public Metering metering() {
         return metering;
+    }
+
+    /** The part of a limit whose use is announced, or 0 if none is. */
+    public int notifyAtPercent() {
+        return notifyAtPercent;
     }
 
     /** The algorithm as the rules file names it. */
@@ -170,6 +179,24 @@ public final class Rule {
     /** The credentials that both name a request's counter and choose its limits or calendar. */
     public List<String> secretSelectors() {
         return secretSelectors;
+    }
+
+    /** The attributes that say whether the rule applies to a request, and under which counter. */
+    public Stream<String> identifyingAttributes() {
+        return Stream.of(
+                        scope.match().attributes(),
+                        Stream.ofNullable(scope.except()).flatMap(Match::attributes),
+                        per.attributes().stream())
+                .flatMap(names -> names);
+    }
+
+    /** Every attribute that the rule looks at. */
+    public Stream<String> attributes() {
+        return Stream.of(
+                        identifyingAttributes(),
+                        selectors.stream(),
+                        terms.cost().attributes())
+                .flatMap(names -> names);
     }
 
     /** Whether the rule could apply to a request of which only these attributes are known. */

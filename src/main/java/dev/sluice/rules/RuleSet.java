@@ -70,6 +70,7 @@ public final class RuleSet {
     private final boolean hasPathsAsRead;
     private final boolean needsOutcomes;
     private final boolean hasBans;
+    private final List<String> cookies;
     private final boolean pathsAsReadHaveCapitals;
 
     public RuleSet(
@@ -94,6 +95,10 @@ public final class RuleSet {
         this.tierIndex = new MatchIndex<>(tiers, Tier::match);
         this.needsOutcomes = rules.stream().anyMatch(rule -> rule.metering().needsOutcome());
         this.hasBans = rules.stream().anyMatch(rule -> rule.metering().isBan());
+        this.cookies = usage.attributes().stream()
+                .filter(name -> name.startsWith(Request.COOKIE))
+                .map(name -> name.substring(Request.COOKIE.length()))
+                .toList();
         this.hasPathsAsRead = !usage.pathsAsRead().isEmpty();
         this.pathsAsReadHaveCapitals = usage.pathsAsRead().stream()
                 .map(Paths::normalize)
@@ -175,6 +180,19 @@ public final class RuleSet {
     /** Whether any rule needs to know how a request ended. */
     public boolean needsOutcomes() {
         return needsOutcomes;
+    }
+
+    /** The names of the cookies that the rules look at. */
+    public List<String> cookies() {
+        return cookies;
+    }
+
+    /** The fields of a body on which the attribute depends: itself, or for the tier those that {@code tiers} match on. */
+    public Stream<String> bodyFieldsBehind(String attribute) {
+        return (attribute.equals(Request.TIER)
+                        ? tiers.stream().flatMap(tier -> tier.match().attributes())
+                        : Stream.of(attribute))
+                .filter(name -> name.startsWith(Request.BODY));
     }
 
     public boolean hasBans() {

@@ -328,8 +328,8 @@ class MatchingTest {
                 new Limiter.Options(null, 0, 0));
         SplittableRandom random = new SplittableRandom(1);
         assertThat(IntStream.range(0, 60)
-                        .filter(i -> limiter.decide(
-                                        request("api=login ip=10.0.0.1 client=" + inAnyCase("ana@example.com", random)))
+                        .filter(i -> limiter.decide(request("method=POST path=/login ip=10.0.0." + i + " body.username="
+                                        + inAnyCase("ana@example.com", random)))
                                 .join()
                                 .allowed()))
                 .hasSize(5);

@@ -49,9 +49,9 @@ final class FleetSimulation {
               - {name: tight, match: {api: [tight, both]}, per: global, limits: 4/2s, on-store-failure: allow, queue: {wait: 3s, size: 4}}
               - {name: paced, match: {api: paced}, per: global, limits: 40/2s, queue: {wait: 5m, size: 1000}}
               - {name: leased, match: {api: [leased, both]}, per: global, limits: 200/2s, sync: lease, queue: {wait: 1s}}
-                            - {name: bait, match: {api: bait}, limits: 0/s}
+              - {name: bait, match: {api: bait}, limits: 0/s}
               - {name: ban, match: {api: [bait, site]}, limits: [1/3s, 2/1h], count-when: {refused-by: bait}}
-- {name: slots, match: {api: slots}, per: global, algorithm: in-flight, limits: 3, timeout: 2s}
+              - {name: slots, match: {api: slots}, per: global, algorithm: in-flight, limits: 3, timeout: 2s}
               - {name: refunded, match: {api: refunded}, per: global, limits: 6/2s, queue: {wait: 1s}}
             """;
 
@@ -236,9 +236,9 @@ final class FleetSimulation {
         BooleanSupplier calm = () -> !outage && disturbedMicros < askedMicros - 2 * WINDOW;
         Limiter any = limiters.get(random.nextInt(limiters.size()));
         return CompletableFuture.allOf(limiter.decide(bait), limiter.decide(bait))
-                .thenCompose(banned -> (calm.getAsBoolean() ? any : limiter).decide(site))
+                .thenCompose(banned -> any.decide(site))
                 .thenCompose(refusal -> {
-                    if (calm.getAsBoolean() || refusal.local()) {
+                    if (calm.getAsBoolean() || (refusal.local() && any == limiter)) {
                         assertThat(refusal.allowed()).as("a ban holds").isFalse();
                         note(refusal.local() ? "banned in an outage" : "banned");
                     }

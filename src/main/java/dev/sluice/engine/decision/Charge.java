@@ -45,14 +45,16 @@ public record Charge(
     public static Charge of(Plan plan, Request request) {
         Rule rule = plan.rule();
         Terms terms = rule.terms();
-        long estimate = request.estimate() < 0 ? rule.metering().estimate() : request.estimate();
+        List<Limit> limits = terms.limits().valueFor(request);
         long own = terms.cost().valueFor(request);
-        long cost = own == Rule.CALLERS_COST ? request.cost() : own == Rule.REPORTED_COST ? estimate : own;
+        long cost = own == Rule.CALLERS_COST
+                ? request.cost()
+                : own == Rule.REPORTED_COST ? rule.metering().estimateFor(request, limits) : own;
         return new Charge(
                 plan,
                 request,
                 rule.per().key(request),
-                terms.limits().valueFor(request),
+                limits,
                 cost,
                 own == Rule.REPORTED_COST || rule.metering().isBan() ? 1 : cost,
                 terms.resets().valueFor(request).calendarOf(request),

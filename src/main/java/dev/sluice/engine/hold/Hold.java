@@ -87,6 +87,11 @@ public final class Hold {
                 status);
     }
 
+    /** Settles the charges of the rules with {@code cost: tokens}. */
+    public CompletableFuture<Void> reportTokens(long tokens) {
+        return settle(take(charge -> charge.metering().tokens()), tokens, null);
+    }
+
     /** Gives the slots back. A second call does nothing. */
     public CompletableFuture<Void> release() {
         return settle(take(Open::isSlot), null, null);
@@ -102,7 +107,9 @@ public final class Hold {
 
     /** Whether a rule with {@code cost: reported} has yet to hear the cost. */
     public synchronized boolean awaitsCost() {
-        return open.stream().anyMatch(charge -> charge.metering().reported() && !charge.fixedCost());
+        return open.stream()
+                .anyMatch(charge ->
+                        charge.metering().reported() && !charge.metering().tokens() && !charge.fixedCost());
     }
 
     /** Settles every charge that is still open. The cost replaces that of each rule which does not fix its own. */

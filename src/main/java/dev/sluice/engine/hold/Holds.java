@@ -6,14 +6,14 @@ import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Store;
-import dev.sluice.rules.limit.CounterId;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.time.Clock;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
+import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Opens a {@link Hold} for a request that ends in this process, and issues and settles the permits of all others. */
@@ -31,14 +31,14 @@ public final class Holds {
     final Store store;
     final Clock clock;
     private final Function<String, @Nullable Plan> plans;
-    private final Consumer<CounterId> onRoom;
+    private final ObjLongConsumer<Receipt> onSettled;
 
-    /** {@code plans} finds a rule in force by its name. {@code onRoom} hears of each counter that may have more room than before. */
-    public Holds(Store store, Clock clock, Function<String, @Nullable Plan> plans, Consumer<CounterId> onRoom) {
+    /** {@code plans} finds a rule in force by its name. {@code onSettled} hears of each charge that may have changed, and of its new cost. */
+    public Holds(Store store, Clock clock, Function<String, @Nullable Plan> plans, ObjLongConsumer<Receipt> onSettled) {
         this.store = store;
         this.clock = clock;
         this.plans = plans;
-        this.onRoom = onRoom;
+        this.onSettled = onSettled;
     }
 
     /** Holds the charges of an admitted request whose end this process will see. Its slots are renewed until then. */
@@ -69,8 +69,7 @@ public final class Holds {
             return completedFuture(Settled.NO);
         }
         List<CompletableFuture<Optional<Boolean>>> answers = charges.stream()
-                .map(charge ->
-                        waking(charge.receipt(), store.settleAtOnce(charge.receipt(), charge.finalCost(cost, status))))
+                .map(charge -> announcing(charge.receipt(), charge.finalCost(cost, status), store::settleAtOnce))
                 .toList();
         return Futures.all(answers.stream()).thenApply(done -> {
             // If the settlement changes any cost, at least one of those changes must have taken effect.
@@ -88,11 +87,11 @@ public final class Holds {
     }
 
     CompletableFuture<Boolean> correct(Receipt receipt, long cost) {
-        return waking(receipt, store.settle(receipt, cost));
+        return announcing(receipt, cost, store::settle);
     }
 
-    private <T> CompletableFuture<T> waking(Receipt receipt, CompletableFuture<T> settlement) {
-        return settlement.whenComplete(
-                (changed, failure) -> onRoom.accept(receipt.charge().counter()));
+    private <T> CompletableFuture<T> announcing(
+            Receipt receipt, long cost, BiFunction<Receipt, Long, CompletableFuture<T>> settlement) {
+        return settlement.apply(receipt, cost).whenComplete((changed, failure) -> onSettled.accept(receipt, cost));
     }
 }

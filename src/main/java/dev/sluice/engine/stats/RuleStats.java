@@ -45,7 +45,7 @@ public final class RuleStats {
         return !leftOut.get() && leftOut.compareAndSet(false, true);
     }
 
-    /** Whether the rule has been left out of a gateway's request, because it needs to know how requests end. */
+    /** Whether the rule has been left out of a gateway's request, because it needs to know the body or the outcome. */
     public boolean wasLeftOut() {
         return leftOut.get();
     }

@@ -7,6 +7,7 @@ import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.limit.Sharing;
 import dev.sluice.support.tasks.ThrottledLog;
@@ -32,6 +33,9 @@ public final class Statistics {
     /** Hears of everything that is counted, on the thread that counts it. */
     public interface Listener {
         void onOutcome(Outcome outcome, Charge charge, Decision decision);
+
+        /** The charge has taken its counter across the rule's {@code notify-at}. */
+        default void onNearLimit(Charge charge, Limit limit) {}
     }
 
     private final Store store;
@@ -141,13 +145,18 @@ public final class Statistics {
         listener.onOutcome(outcome, charge, decision);
     }
 
-    /** Notes that a rule was left out of a decision whose outcome Sluice will never learn, and says so once. */
+    public void recordNearLimit(Charge charge, Limit limit) {
+        listener.onNearLimit(charge, limit);
+    }
+
+    /** Notes that a rule was left out of a decision whose body or outcome Sluice will never learn, and says so once. */
     public void recordLeftOut(Plan plan) {
         if (figures.of(plan).markLeftOut()) {
             Logger.getLogger(Statistics.class.getName())
-                    .warning("The rule " + Words.quote(plan.rule().name())
-                            + " does not apply to requests from gateways, which"
-                            + " never say how a request ended. Use the proxy or /v1/check for it.");
+                    .warning(
+                            "The rule " + Words.quote(plan.rule().name())
+                                    + " does not apply to requests from gateways, which"
+                                    + " neither show a request's body nor say how it ended. Use the proxy or /v1/check for it.");
         }
     }
 

@@ -104,8 +104,9 @@ final class IdentityReader {
         }
         Map<String, YamlNode> keys = document.map(node, "api-keys", "header", "file");
         document.require(node, keys, "api-keys", "file");
+        YamlNode header = keys.get("header");
         return new Identity.ApiKeys(
-                document.value(keys.get("header"), "header", "X-Api-Key", RuleSetReader::headerName),
+                header == null ? List.of("X-Api-Key") : document.values(header, "header", RuleSetReader::headerName),
                 document.value(keys.get("file"), "file", Map.of(), text -> keyFiles.apply(folder.resolve(text))));
     }
 

@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the keys of a rule that say when it is charged: {@code algorithm: in-flight}, {@code count-when} and {@code cost: reported}. */
 final class MeteringReader {
+    private static final long DEFAULT_OUTPUT_TOKENS = 1_000;
     private static final long DEFAULT_TIMEOUT = 5 * Micros.MINUTE;
 
     private final YamlDocument document;
@@ -29,11 +30,15 @@ final class MeteringReader {
     Metering read(String name, Map<String, YamlNode> keys) {
         Map<String, YamlNode> countWhen = countWhen(keys.get("count-when"));
         boolean inFlight = says(keys.get("algorithm"), "in-flight");
-        boolean reported = says(keys.get("cost"), "reported");
+        boolean tokens = says(keys.get("cost"), "tokens");
+        boolean reported = tokens || says(keys.get("cost"), "reported");
+        String cost = tokens ? "cost: tokens" : "cost: reported";
         Metering metering = new Metering(
                 inFlight ? timeoutMicros(keys) : 0,
                 reported,
-                document.number(keys.get("estimate"), "estimate", 1, 0, Limit.MAX_COUNT),
+                tokens,
+                document.number(
+                        keys.get("estimate"), "estimate", tokens ? DEFAULT_OUTPUT_TOKENS : 1, 0, Limit.MAX_COUNT),
                 statuses(countWhen.get("status")),
                 refusedBy(name, countWhen.get("refused-by")));
         for (String key : List.of("cost", "queue")) {
@@ -45,19 +50,19 @@ final class MeteringReader {
                 metering.isBan() && says(keys.get("sync"), "lease"),
                 "sync: lease does not go with refused-by");
         forbid(keys, "timeout", !inFlight, "timeout needs algorithm: in-flight");
-        forbid(keys, "estimate", !reported, "estimate needs cost: reported");
+        forbid(keys, "estimate", !reported, "estimate needs cost: reported or cost: tokens");
         forbid(keys, "count-when", inFlight, "count-when does not go with algorithm: in-flight");
-        forbid(keys, "cost", inFlight && reported, "cost: reported does not go with algorithm: in-flight");
+        forbid(keys, "cost", inFlight && reported, cost + " does not go with algorithm: in-flight");
         forbid(
                 keys,
                 "sync",
                 (inFlight || reported) && says(keys.get("sync"), "lease"),
-                "sync: lease does not go with algorithm: in-flight or cost: reported");
+                "sync: lease does not go with algorithm: in-flight or " + cost);
         forbid(
                 keys,
                 "shadow",
                 metering.settlesLater() && document.flag(keys.get("shadow"), "shadow"),
-                "a shadow rule is never settled, so it cannot have algorithm: in-flight, count-when or cost: reported");
+                "a shadow rule is never settled, so it cannot have algorithm: in-flight, count-when or " + cost);
         return metering.settlesLater() || metering.isBan() ? metering : Metering.AT_ONCE;
     }
 

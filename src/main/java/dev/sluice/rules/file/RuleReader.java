@@ -60,7 +60,8 @@ final class RuleReader {
         "timeout",
         "count-when",
         "estimate",
-        "resets"
+        "resets",
+        "notify-at"
     };
 
     private final YamlDocument document;
@@ -115,7 +116,22 @@ final class RuleReader {
                 sharing(keys, algorithm, per, scope, metering),
                 0,
                 terms.hasCalendars());
-        return new Rule(name, scope, per, terms, spec, refusal(keys), metering);
+        return new Rule(
+                name, scope, per, terms, spec, refusal(keys), metering, notifyAtPercent(keys.get("notify-at"), spec));
+    }
+
+    private int notifyAtPercent(@Nullable YamlNode node, CounterSpec spec) {
+        if (node != null
+                && (spec.sharing().sync() == Sharing.Sync.LEASE
+                        || spec.sharing().ban())) {
+            document.mistake(node, "notify-at does not go with sync: lease or refused-by");
+        }
+        return document.value(node, "notify-at", 0, text -> {
+            if (!text.matches("(100|[1-9]\\d?) ?%")) {
+                throw new BadInputException("notify-at must be from 1% to 100%, not " + Words.quote(text));
+            }
+            return Integer.valueOf(text.replace("%", "").strip());
+        });
     }
 
     private static Algorithm algorithm(String text) {

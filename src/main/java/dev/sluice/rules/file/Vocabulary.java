@@ -32,6 +32,8 @@ final class Vocabulary {
         String lower = name.toLowerCase(Locale.ROOT);
         if (!lower.equals(name) && (Attributes.BUILT_IN.contains(lower) || lower.equals("global"))) {
             throw new BadInputException("write " + Words.quote(name) + " in lower case");
+        } else if (name.equals(Request.COOKIE) || (name.startsWith(Request.BODY) && name.matches(".*\\.(\\..*)?"))) {
+            throw new BadInputException("the attribute " + Words.quote(name) + " needs a name after each dot");
         } else if (name.contains(",")) {
             throw new BadInputException("write several attributes as a list, such as [client, api]");
         } else if (name.matches(".*[\\h\\p{Cf}].*")) {
@@ -44,7 +46,9 @@ final class Vocabulary {
     /** Notes that a rule matches or counts by this attribute. {@code alsoKnown} has further names that it may use. */
     void use(YamlNode node, String name, Set<String> alsoKnown) {
         used.add(name);
-        if (known.contains(name) || alsoKnown.contains(name) || name.startsWith(Request.QUERY)) {
+        if (known.contains(name)
+                || alsoKnown.contains(name)
+                || Stream.of(Request.QUERY, Request.COOKIE, Request.BODY).anyMatch(name::startsWith)) {
             return;
         }
         Optional<String> meant = Stream.of(known, alsoKnown, Set.of(Request.REMOTE_ADDRESS))

@@ -103,11 +103,16 @@ public final class Credentials implements AutoCloseable {
             Request request, RuleSet rules, Function<String, @Nullable String> headers) {
         Identity identity = rules.attributes().identity();
         Identity.ApiKeys keys = identity.apiKeys();
-        Map<String, String> ofKey = keys == null ? Map.of() : ofKey(keys, headers.apply(keys.header()));
+        Map<String, String> found = Map.of();
+        boolean tokenIsTheKey = false;
+        for (int i = 0; keys != null && found.isEmpty() && i < keys.headers().size(); i++) {
+            found = ofKey(keys, headers.apply(keys.headers().get(i)));
+            tokenIsTheKey = !found.isEmpty() && keys.headers().get(i).equalsIgnoreCase("Authorization");
+        }
+        Map<String, String> ofKey = found;
         TokenVerifier tokens = identity.jwt() == null ? null : verifier;
         String token = tokens == null ? null : bearer(headers.apply("Authorization"));
-        boolean tokenIsTheKey =
-                keys != null && !ofKey.isEmpty() && keys.header().equalsIgnoreCase("Authorization");
+
         if (tokens == null || token == null || tokenIsTheKey) {
             return completedFuture(with(request, ofKey));
         }

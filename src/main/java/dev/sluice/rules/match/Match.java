@@ -3,6 +3,7 @@ package dev.sluice.rules.match;
 import dev.sluice.rules.request.Request;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -40,6 +41,19 @@ public final class Match {
     public boolean mayMatch(Request request) {
         return conditions.stream()
                 .allMatch(condition -> request.get(condition.attribute()) == null || condition.test(request));
+    }
+
+    public Stream<String> attributes() {
+        return conditions.stream().map(Condition::attribute);
+    }
+
+    /** The match without its conditions on these attributes. */
+    public Match ignoring(Predicate<String> attributes) {
+        return new Match(
+                conditions.stream()
+                        .filter(condition -> !attributes.test(condition.attribute()))
+                        .toList(),
+                text);
     }
 
     Match without(Condition condition) {

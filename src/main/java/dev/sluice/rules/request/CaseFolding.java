@@ -6,7 +6,7 @@ import java.util.regex.Pattern;
 
 /** Gives text that differs only in letter case, or in how it was typed, one form. */
 public final class CaseFolding {
-    private static final Pattern INVISIBLE = Pattern.compile("\\p{Cf}");
+    private static final Pattern INVISIBLE = Pattern.compile("[\\p{Cf}\\x85]");
 
     private CaseFolding() {}
 

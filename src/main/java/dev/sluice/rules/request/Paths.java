@@ -38,7 +38,7 @@ public final class Paths {
                 .replace(";", "%3B");
     }
 
-    static String decode(String text) {
+    public static String decode(String text) {
         return text.indexOf('%') < 0
                 ? text
                 : ESCAPES.matcher(text)

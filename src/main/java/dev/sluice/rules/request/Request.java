@@ -31,6 +31,12 @@ public final class Request {
     /** The start of an attribute that is a query parameter. */
     public static final String QUERY = "query.";
 
+    /** The start of an attribute that is a cookie. */
+    public static final String COOKIE = "cookie.";
+
+    /** The start of an attribute that is a field of the body. */
+    public static final String BODY = "body.";
+
     /** A browser's headers of these names, which matter only if the rules have {@code cors}. */
     public static final String ORIGIN = "origin";
 
@@ -45,6 +51,9 @@ public final class Request {
     /** Has no attributes, and consumes a cost of 1. */
     public static final Request EMPTY = new Builder().build();
 
+    /** What a call to an LLM says about its size. {@code maxOutput} is negative if the call sets no bound. */
+    public record Tokens(long input, long maxOutput) {}
+
     private final @Nullable String client;
     private final @Nullable Address address;
     private final @Nullable String method;
@@ -56,6 +65,7 @@ public final class Request {
     private final @Nullable Set<String> onlyRules;
     private final long cost;
     private final long estimate;
+    private final @Nullable Tokens tokens;
     private final Mode mode;
     private final boolean ignoresPathCase;
 
@@ -78,6 +88,7 @@ public final class Request {
         onlyRules = from.onlyRules;
         cost = from.cost;
         estimate = from.estimate;
+        tokens = from.tokens;
         mode = from.mode;
     }
 
@@ -89,6 +100,7 @@ public final class Request {
         Builder copy =
                 new Builder().from(address).costing(cost).estimating(estimate).in(mode);
         copy.client = client;
+        copy.tokens = tokens;
         copy.method = method;
         copy.target = target;
         copy.path = path;
@@ -166,6 +178,10 @@ public final class Request {
         return estimate;
     }
 
+    public @Nullable Tokens tokens() {
+        return tokens;
+    }
+
     public Mode mode() {
         return mode;
     }
@@ -223,6 +239,7 @@ public final class Request {
         private @Nullable Set<String> onlyRules;
         private long cost = 1;
         private long estimate = -1;
+        private @Nullable Tokens tokens;
         private Mode mode = Mode.CONSUME;
         private boolean ignoresPathCase;
 
@@ -270,10 +287,15 @@ public final class Request {
             return this;
         }
 
-        /** Removes an attribute that is plain text. */
+        /** Removes any attribute but the address and the host. */
         public Builder without(String attribute) {
             switch (attribute) {
                 case CLIENT -> client = null;
+                case METHOD -> method = null;
+                case PATH -> {
+                    target = null;
+                    path = null;
+                }
                 case TIER -> tier = null;
                 case REGION -> region = null;
                 default -> {
@@ -291,6 +313,11 @@ public final class Request {
 
         public Builder estimating(long amount) {
             estimate = amount;
+            return this;
+        }
+
+        public Builder sized(Tokens size) {
+            tokens = size;
             return this;
         }
 

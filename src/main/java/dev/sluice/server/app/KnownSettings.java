@@ -38,6 +38,8 @@ class KnownSettings {
                     "access-log",
                     "upstream-timeout",
                     "upstream-ca",
+                    "max-body",
+                    "usage-path",
                     "proxy-port",
                     "proxy-host",
                     "proxy-certificate",

@@ -7,6 +7,7 @@ import dev.sluice.http.HeaderWarnings;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.settings.SettingNames;
+import dev.sluice.rules.request.Paths;
 import dev.sluice.server.audit.AccessLog;
 import dev.sluice.server.proxy.BackendFigures;
 import dev.sluice.server.proxy.HttpProxy;
@@ -21,6 +22,7 @@ import dev.sluice.server.transport.Account;
 import dev.sluice.server.transport.Connections;
 import dev.sluice.support.tasks.Worker;
 import dev.sluice.support.text.Words;
+import dev.sluice.support.time.Clock;
 import io.netty.channel.Channel;
 import io.quarkus.runtime.ShutdownDelayInitiatedEvent;
 import io.quarkus.runtime.ShutdownEvent;
@@ -70,6 +72,7 @@ class Proxies {
     private final Traffic traffic = new Traffic();
     private final Worker thread = new Worker("sluice-certificate");
     private final Worker lookUps = new Worker("sluice-dns");
+    private final Worker parser = new Worker("sluice-bodies");
     private final BackendFigures figures = new BackendFigures();
     private final Sockets sockets;
     private final Settings settings;
@@ -94,6 +97,7 @@ class Proxies {
             RequestReader reader,
             LimitHeaders headers,
             HeaderWarnings warnings,
+            Clock clock,
             Optional<AccessLog> accessLog) {
         Set<Integer> ports =
                 new HashSet<>(Set.of(ConfigProvider.getConfig().getValue("quarkus.http.port", Integer.class)));
@@ -108,8 +112,8 @@ class Proxies {
             }
             warnings.watch(limiter, reader.proxies());
             HttpProxy proxy = new HttpProxy(
-                    new HttpProxy.Options(settings.upstreamTimeout(), upstreamHeaders()),
-                    new HttpProxy.Parts(limiter, reader, headers, figures, accessLog.orElse(null)),
+                    new HttpProxy.Options(settings.upstreamTimeout(), upstreamHeaders(), maxBodyBytes(), usagePath()),
+                    new HttpProxy.Parts(limiter, reader, headers, clock, parser, figures, accessLog.orElse(null)),
                     backends(upstreams),
                     sockets,
                     tls,
@@ -128,6 +132,21 @@ class Proxies {
                     port,
                     new TcpProxy(name, backends(List.of(requireNonNull(upstream))), limiter, sockets, traffic)::accept);
         });
+    }
+
+    private long maxBodyBytes() {
+        long bytes = settings.maxBody().asLongValue();
+        Setting.require(bytes >= 1 << 10 && bytes <= 1 << 30, "sluice.max-body", "from 1K to 1G");
+        return bytes;
+    }
+
+    private @Nullable String usagePath() {
+        Optional<String> path = settings.usagePath().map(String::strip);
+        Setting.require(
+                path.stream().allMatch(text -> text.matches("/[^?#\\s]*")),
+                "sluice.usage-path",
+                "a path such as /usage");
+        return path.map(Paths::normalize).orElse(null);
     }
 
     /** Start-up waits a moment for the first addresses, but goes on without a name that does not resolve yet. */
@@ -256,6 +275,7 @@ class Proxies {
         traffic.close(RELEASE_TIME);
         thread.close();
         lookUps.close();
+        parser.close();
         if (tls != null) {
             tls.close();
         }

@@ -64,6 +64,11 @@ interface Settings {
 
     Optional<Path> upstreamCa();
 
+    @WithDefault("8M")
+    MemorySize maxBody();
+
+    Optional<String> usagePath();
+
     @WithDefault("${quarkus.http.host:0.0.0.0}")
     String proxyHost();
 

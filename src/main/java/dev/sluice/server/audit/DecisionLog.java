@@ -68,12 +68,22 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
         if (outcome == Outcome.ALLOWED) {
             return;
         }
-        PendingLine.Subject subject = new PendingLine.Subject(
-                charge.rule(),
-                outcome,
-                decision.verdict(),
-                refusingLimit(charge, decision),
-                charge.request().get(Request.TOKEN_REJECTED));
+        add(
+                new PendingLine.Subject(
+                        charge.rule(),
+                        outcome.label(),
+                        outcome == Outcome.FAILED ? decision.verdict() : null,
+                        refusingLimit(charge, decision),
+                        charge.request().get(Request.TOKEN_REJECTED)),
+                charge);
+    }
+
+    @Override
+    public void onNearLimit(Charge charge, Limit limit) {
+        add(new PendingLine.Subject(charge.rule(), "near_limit", null, limit, null), charge);
+    }
+
+    private void add(PendingLine.Subject subject, Charge charge) {
         // Only writing a line ends it. While the disk stalls, each second therefore needs lines of its own.
         long nowMicros = clock.nowMicros();
         long fingerprint =

@@ -1,7 +1,6 @@
 package dev.sluice.server.audit;
 
 import com.fasterxml.jackson.core.JsonGenerator;
-import dev.sluice.engine.stats.Outcome;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.support.text.Words;
@@ -30,9 +29,9 @@ final class LineWriter {
         PendingLine.Subject subject = line.subject;
         json.writeStartObject();
         json.writeStringField("time", time(wallMicros / Micros.MILLI));
-        json.writeStringField("outcome", subject.outcome().label());
-        if (subject.outcome() == Outcome.FAILED) {
-            json.writeStringField("cause", Words.of(subject.verdict()));
+        json.writeStringField("outcome", subject.outcome());
+        if (subject.fault() != null) {
+            json.writeStringField("cause", Words.of(subject.fault()));
         }
         json.writeStringField("rule", subject.rule().name());
         json.writeStringField("limit", describe(subject.rule(), subject.limit()));
@@ -41,6 +40,9 @@ final class LineWriter {
             json.writeStringField(attribute.getKey(), attribute.getValue());
         }
         json.writeEndObject();
+        if (line.counter != null) {
+            json.writeStringField("counter", line.counter);
+        }
         if (subject.tokenRejected() != null) {
             json.writeStringField("tokenRejected", subject.tokenRejected());
         }

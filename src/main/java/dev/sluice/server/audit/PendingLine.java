@@ -2,7 +2,6 @@ package dev.sluice.server.audit;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Verdict;
-import dev.sluice.engine.stats.Outcome;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.request.Request;
@@ -22,14 +21,15 @@ final class PendingLine {
     /** What the requests of one line have in common, besides their counter. */
     record Subject(
             Rule rule,
-            Outcome outcome,
-            Verdict verdict,
+            String outcome,
+            @Nullable Verdict fault,
             @Nullable Limit limit,
             @Nullable String tokenRejected) {
         /** Returns 64 bits that tell this subject from any other, and from itself under another seed. */
         long fingerprint(long seed) {
             long bits = mix(
-                    mix(mix(0, seed), outcome.name().hashCode()), verdict.name().hashCode());
+                    mix(mix(0, seed), outcome.hashCode()),
+                    fault == null ? 0 : fault.name().hashCode());
             bits = mix(bits, Objects.hashCode(tokenRejected));
             if (limit != null) {
                 bits = mix(mix(mix(bits, limit.count()), limit.windowMicros()), limit.burst());
@@ -59,6 +59,9 @@ final class PendingLine {
     final Map<String, String> per;
     final @Nullable String traceId;
 
+    /** The counter's id, if its attributes are unknown. A permit does not carry them. */
+    final @Nullable String counter;
+
     PendingLine(Subject subject, Charge charge, int slot, long micros) {
         this.slot = slot;
         this.subject = subject;
@@ -66,6 +69,9 @@ final class PendingLine {
         per = charge.rule().per().identity(charge.request());
         per.replaceAll((name, value) ->
                 value.length() > MAX_VALUE_LENGTH ? value.substring(0, MAX_VALUE_LENGTH) + "…" : value);
+        counter = per.isEmpty() && !charge.rule().per().attributes().isEmpty()
+                ? charge.key().toString()
+                : null;
         long chars = 0;
         for (String value : per.values()) {
             chars += value.length();

@@ -6,7 +6,11 @@ import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.hold.Hold;
 import dev.sluice.http.ReportedCost;
+import dev.sluice.rules.request.Request;
+import dev.sluice.server.proxy.body.UsageMeter;
 import dev.sluice.server.transport.EventLoops;
+import io.netty.buffer.ByteBuf;
+import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -18,10 +22,49 @@ final class Bill {
     private final @Nullable Hold hold;
     private @Nullable Long reported;
 
+    /** It is null unless a rule has {@code cost: tokens}, and then has the request's size in tokens. */
+    private final @Nullable Long inputTokens;
+
+    private @Nullable UsageMeter meter;
+    private boolean failed;
+
     Bill(Limiter limiter, Decision decision) {
         this.limiter = limiter;
         this.decision = decision;
         this.hold = decision.settlesLater() ? limiter.holds().open(decision) : null;
+        this.inputTokens = hold == null ? null : inputTokens(decision);
+    }
+
+    private static @Nullable Long inputTokens(Decision decision) {
+        for (Receipt receipt : decision.receipts()) {
+            if (receipt.charge().rule().metering().tokens()) {
+                Request.Tokens size = receipt.charge().request().tokens();
+                return size == null ? 0 : size.input();
+            }
+        }
+        return null;
+    }
+
+    /** Whether the response must be read for an LLM's usage. */
+    boolean readsUsage() {
+        return inputTokens != null;
+    }
+
+    void onContent(ByteBuf content) {
+        if (meter != null) {
+            meter.read(content);
+        }
+    }
+
+    /** The response has ended, or no more of it will come. Returns null if there is nothing to settle. */
+    @Nullable
+    CompletableFuture<Void> reportUsage() {
+        if (hold == null || inputTokens == null) {
+            return null;
+        }
+        long tokens = failed ? 0 : meter == null ? inputTokens : meter.tokens(inputTokens);
+        reported = reported == null ? tokens : reported;
+        return hold.reportTokens(tokens);
     }
 
     /** Takes in the response's head, or without a status its trailers. Returns null if there is nothing to settle. */
@@ -29,6 +72,13 @@ final class Bill {
     CompletableFuture<Void> report(@Nullable Integer status, HttpHeaders headers) {
         Long cost = headers.contains(ReportedCost.HEADER) ? ReportedCost.take(EventLoops.view(headers)) : null;
         reported = reported == null ? cost : reported;
+        if (status != null && readsUsage()) {
+            failed = status >= 400;
+            meter = failed
+                    ? null
+                    : new UsageMeter(
+                            headers.get(HttpHeaderNames.CONTENT_TYPE), headers.get(HttpHeaderNames.CONTENT_ENCODING));
+        }
         return hold == null ? null : hold.report(status, cost);
     }
 
@@ -49,7 +99,8 @@ final class Bill {
             reported = 0L;
             return (hold == null ? limiter.holds().open(decision) : hold).cancel();
         }
-        return hold == null ? null : hold.release();
+        CompletableFuture<Void> usage = reportUsage();
+        return hold == null ? null : usage == null ? hold.release() : CompletableFuture.allOf(usage, hold.release());
     }
 
     /** The reported cost, or else the estimate, or else 1. */

@@ -2,6 +2,7 @@ package dev.sluice.server.proxy;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.engine.BodyNeeds;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Verdict;
@@ -13,6 +14,7 @@ import dev.sluice.http.Requester;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.audit.AccessLog;
+import dev.sluice.server.check.DecisionJson;
 import dev.sluice.server.proxy.backend.BackendConnection;
 import dev.sluice.server.proxy.backend.ResponseDecoder;
 import dev.sluice.server.proxy.io.Flow;
@@ -43,6 +45,7 @@ import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.concurrent.Future;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -58,6 +61,8 @@ final class Exchange implements Requester {
 
     private enum Stage {
         DECIDING,
+        /** The rules need the body, which is still arriving. */
+        READING,
         FORWARDING,
         /** The response's head is on its way to the client. */
         RESPONDING,
@@ -81,6 +86,9 @@ final class Exchange implements Requester {
     private @Nullable Request identified;
     private @Nullable Decision decision;
     private @Nullable Forwarding forwarding;
+    private @Nullable BodyReading reading;
+    private long bodyBytes;
+    private boolean asksForUsage;
     private final boolean hasBody;
     private boolean requestEnded;
     private boolean awaitsContinue;
@@ -131,11 +139,51 @@ final class Exchange implements Requester {
                 client.account().peer());
         return parts.reader().identifyAnd(head, rules, parts.reader().direct(head, rules), known -> {
             identified = known;
-            return parts.limiter().decideOrWait(known);
+            if (client.proxy().isUsagePath(known)) {
+                asksForUsage = true;
+                return parts.limiter().usage(known);
+            }
+            BodyNeeds needs = hasBody ? parts.limiter().bodyNeeds(known) : null;
+            return needs == null ? parts.limiter().decideOrWait(known) : BodyReading.decide(this, known, needs);
         });
     }
 
+    /** Reads the body ahead of the decision, for as long as the reading wants more. */
+    void gatherBody(BodyReading wanted) {
+        if (stage == Stage.DECIDING) {
+            stage = Stage.READING;
+            reading = wanted;
+            inviteBody();
+            upload.setGathering(true);
+            onBodyProgress();
+        }
+    }
+
+    private void onBodyProgress() {
+        stageNanos = System.nanoTime();
+        if (!requireNonNull(reading).onProgress(bodyBytes, requestEnded)) {
+            stage = Stage.DECIDING;
+            upload.setGathering(false);
+        }
+    }
+
+    /** Adds to what happens if the client hangs up before the decision. */
+    void whenGone(Runnable action) {
+        Runnable before = onHangUp;
+        onHangUp = () -> {
+            before.run();
+            action.run();
+        };
+    }
+
     private void onDecision(Decision made) {
+        if (asksForUsage && !made.failed()) {
+            client.proxy().traffic.end();
+            HttpHeaders headers =
+                    new DefaultHttpHeaders().add(HttpHeaderNames.CACHE_CONTROL, HttpHeaderValues.NO_STORE);
+            answer(headers, () -> OwnAnswer.json(DecisionJson.of(made, parts.clock()), request, headers));
+            return;
+        }
         decision = made;
         if (!made.allowed()) {
             refuse(Problem.of(made));
@@ -177,6 +225,7 @@ final class Exchange implements Requester {
                 RequestHeaders.removeUnfit(
                         end.trailingHeaders(), parts.limiter().rules().attributes(), false);
             }
+            bodyBytes += part.content().readableBytes();
             var unused = upload.send(part);
         }
         if (last) {
@@ -185,6 +234,9 @@ final class Exchange implements Requester {
             if (stage == Stage.RESPONDED) {
                 end();
             }
+        }
+        if (stage == Stage.READING) {
+            onBodyProgress();
         }
     }
 
@@ -197,7 +249,7 @@ final class Exchange implements Requester {
         return !hasBody || (requestEnded && !upload.isWaiting());
     }
 
-    /** The backend is there, so a client that has waited with its body may send it. */
+    /** The body is needed, so a client that has waited with it may send it. */
     void inviteBody() {
         if (awaitsContinue) {
             awaitsContinue = false;
@@ -207,7 +259,8 @@ final class Exchange implements Requester {
     }
 
     void relayInterim(HttpResponse interim) {
-        if (stage == Stage.FORWARDING && request.protocolVersion().minorVersion() > 0) {
+        if ((stage == Stage.READING || stage == Stage.FORWARDING)
+                && request.protocolVersion().minorVersion() > 0) {
             ResponseHeaders.removeHopByHop(interim.headers());
             interim.headers().remove(ReportedCost.HEADER);
             var unused = download.send(new DefaultFullHttpResponse(
@@ -244,13 +297,17 @@ final class Exchange implements Requester {
     }
 
     private void answer(Problem problem, HttpHeaders headers) {
+        answer(headers, () -> OwnAnswer.of(problem.under(parts.limiter().rules()), request, headers));
+    }
+
+    private void answer(HttpHeaders headers, Supplier<FullHttpResponse> withThoseHeaders) {
         upload.discard();
         if (stage == Stage.OVER) {
             return;
         }
 
         CorsHeaders.write(parts.limiter().rules(), origin, true, headers::add);
-        FullHttpResponse response = OwnAnswer.of(problem.under(parts.limiter().rules()), request, headers);
+        FullHttpResponse response = withThoseHeaders.get();
         beginResponse(response);
         relay(response);
     }
@@ -345,7 +402,7 @@ final class Exchange implements Requester {
         Stage before = stage;
         stage = Stage.OVER;
         download.discard();
-        if (before == Stage.DECIDING) {
+        if (before == Stage.DECIDING || before == Stage.READING) {
             upload.discard();
             onHangUp.run();
         } else if (forwarding != null) {
@@ -361,6 +418,8 @@ final class Exchange implements Requester {
             deadline = stageNanos + PeerLimits.BODY_NANOS;
         } else if (download.isWaiting()) {
             deadline = Math.max(stageNanos, download.movedNanos()) + PeerLimits.IDLE_NANOS;
+        } else if (stage == Stage.READING) {
+            deadline = stageNanos + PeerLimits.BODY_NANOS;
         } else if (stage == Stage.DECIDING) {
             stageNanos = nowNanos;
             deadline = nowNanos + PeerLimits.IDLE_NANOS;
@@ -376,7 +435,7 @@ final class Exchange implements Requester {
 
     /** Writes the request's line in the access log. The cost is null for a request that was not admitted. */
     void log(@Nullable Long cost) {
-        if (line != null && identified != null) {
+        if (line != null && identified != null && !asksForUsage) {
             line.status = line.status == 0 ? HUNG_UP : line.status;
             String refusedBy = decision != null && decision.verdict() == Verdict.REFUSED
                     ? decision.refusing().rule().name()

@@ -18,7 +18,9 @@ import io.netty.handler.codec.http.DefaultFullHttpRequest;
 import io.netty.handler.codec.http.DefaultFullHttpResponse;
 import io.netty.handler.codec.http.DefaultHttpRequest;
 import io.netty.handler.codec.http.EmptyHttpHeaders;
+import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaderValues;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpObject;
@@ -28,7 +30,6 @@ import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.ReferenceCountUtil;
-import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledFuture;
@@ -93,6 +94,9 @@ final class Forwarding implements BackendConnection.User {
     void start(@Nullable String clientsName) {
         clientsHost = request.headers().get(HttpHeaderNames.HOST);
         upgrading = RequestHeaders.prepare(request, exchange.client, clientsName, exchange.canUpgrade());
+        if (bill.readsUsage()) {
+            request.headers().set(HttpHeaderNames.ACCEPT_ENCODING, HttpHeaderValues.IDENTITY);
+        }
         connect("it has no address");
     }
 
@@ -175,10 +179,13 @@ final class Forwarding implements BackendConnection.User {
             ReferenceCountUtil.release(part);
             stage = Stage.ENDED;
             exchange.becomeTunnel(switching, requireNonNull(connection), () -> settle(true));
-        } else if (part instanceof LastHttpContent last) {
-            onEnd(last);
         } else {
-            relay(part);
+            bill.onContent(((HttpContent) part).content());
+            if (part instanceof LastHttpContent last) {
+                onEnd(last);
+            } else {
+                relay(part);
+            }
         }
     }
 
@@ -201,7 +208,8 @@ final class Forwarding implements BackendConnection.User {
         mayHaveTrailers = HttpUtil.isTransferEncodingChunked(response);
         keepAlive = headers.get(ResponseHeaders.KEEP_ALIVE);
         reusable = exchange.isUploaded() && ResponseHeaders.allowsReuse(request, response);
-        report(status, headers);
+        CompletableFuture<Void> settled = bill.report(status, headers);
+        suspendUntil(status == 101 ? null : settled);
         if (abandoned) {
             abandon();
             return;
@@ -225,9 +233,8 @@ final class Forwarding implements BackendConnection.User {
     }
 
     /** The client gets the next part only once its charges are settled, so that its next request finds them so. */
-    private void report(@Nullable Integer status, HttpHeaders headers) {
-        CompletableFuture<Void> settled = bill.report(status, headers);
-        if (settled != null && !settled.isDone() && !abandoned && !Objects.equals(status, 101)) {
+    private void suspendUntil(@Nullable CompletableFuture<Void> settled) {
+        if (settled != null && !settled.isDone() && !abandoned) {
             exchange.suspendUntil(settled);
         }
     }
@@ -254,8 +261,9 @@ final class Forwarding implements BackendConnection.User {
 
     private void onEnd(LastHttpContent last) {
         if (!last.trailingHeaders().isEmpty()) {
-            report(null, last.trailingHeaders());
+            suspendUntil(bill.report(null, last.trailingHeaders()));
         }
+        suspendUntil(bill.reportUsage());
         exchange.download.from(null);
         if (reusable && !abandoned) {
             requireNonNull(connection).release(keepAlive, System.nanoTime());
@@ -283,7 +291,8 @@ final class Forwarding implements BackendConnection.User {
     /**
      * Stops waiting for the response, as far as the charges allow. If its cost is still to come, it is read to its end. Closing
      * a connection does not stop every backend's work, so a request with a slot is only half-closed. A backend that notices
-     * closes its side, and any other answers when it is done. Either way the slot is then truly free.
+     * closes its side, and any other answers when it is done. Either way the slot is then truly free. An LLM stops generating
+     * when its connection closes.
      */
     void abandon() {
         abandoned = true;
@@ -295,7 +304,7 @@ final class Forwarding implements BackendConnection.User {
                 && bill.awaitsCost()
                 && (stage == Stage.AWAITING_HEADERS ? exchange.isUploaded() : mayHaveTrailers)) {
             waitAtMost(proxy.options.timeout().toNanos());
-        } else if (mayWait && bill.slotMicros() > 0 && stage == Stage.AWAITING_HEADERS) {
+        } else if (mayWait && bill.slotMicros() > 0 && !bill.readsUsage() && stage == Stage.AWAITING_HEADERS) {
             var unused = Sockets.endOutput(requireNonNull(connection).channel());
             waitAtMost(TimeUnit.MICROSECONDS.toNanos(bill.slotMicros()));
         } else {

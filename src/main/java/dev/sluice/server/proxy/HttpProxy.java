@@ -3,6 +3,7 @@ package dev.sluice.server.proxy;
 import dev.sluice.engine.Limiter;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.RequestReader;
+import dev.sluice.rules.request.Request;
 import dev.sluice.server.audit.AccessLog;
 import dev.sluice.server.proxy.backend.Backends;
 import dev.sluice.server.proxy.backend.Pool;
@@ -10,6 +11,7 @@ import dev.sluice.server.proxy.io.Sockets;
 import dev.sluice.server.proxy.io.Tls;
 import dev.sluice.server.transport.Account;
 import dev.sluice.server.transport.PeerLimits;
+import dev.sluice.support.time.Clock;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.netty.util.NetUtil;
@@ -17,6 +19,7 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -27,14 +30,22 @@ public final class HttpProxy {
      *
      * @param timeout how long a backend may take to begin its response
      * @param upstreamHeaders set on every forwarded request
+     * @param maxBodyBytes the longest body that is read for the rules
+     * @param usagePath the path, in its normal form, at which the proxy shows a client its own limits
      */
-    public record Options(Duration timeout, Map<String, String> upstreamHeaders) {}
+    public record Options(
+            Duration timeout,
+            Map<String, String> upstreamHeaders,
+            long maxBodyBytes,
+            @Nullable String usagePath) {}
 
-    /** What decides a request, and what records it. */
+    /** What decides a request, and what records it. Long bodies are parsed on {@code parser}. */
     public record Parts(
             Limiter limiter,
             RequestReader reader,
             LimitHeaders limitHeaders,
+            Clock clock,
+            Executor parser,
             BackendFigures figures,
             @Nullable AccessLog accessLog) {}
 
@@ -59,6 +70,13 @@ public final class HttpProxy {
         this.traffic = traffic;
         this.tickNanos = Math.max(
                 TimeUnit.MILLISECONDS.toNanos(100), Math.min(options.timeout().toNanos(), PeerLimits.HEADERS_NANOS));
+    }
+
+    /** A preflight goes on to the backend, like that of any other path. */
+    boolean isUsagePath(Request request) {
+        return options.usagePath() != null
+                && options.usagePath().equals(request.path())
+                && !"OPTIONS".equals(request.get(Request.METHOD));
     }
 
     public void accept(Channel channel, Account account) {

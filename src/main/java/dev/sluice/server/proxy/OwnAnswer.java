@@ -28,6 +28,10 @@ final class OwnAnswer {
         return of(problem.status(), "text/html; charset=utf-8", page, request, headers);
     }
 
+    static FullHttpResponse json(byte[] json, HttpRequest request, HttpHeaders headers) {
+        return of(200, JsonText.MEDIA_TYPE, json, request, headers);
+    }
+
     private static FullHttpResponse of(
             int status, CharSequence type, byte[] body, HttpRequest request, HttpHeaders headers) {
         headers.add(HttpHeaderNames.CONTENT_TYPE, type)

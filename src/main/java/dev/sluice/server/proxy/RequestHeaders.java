@@ -243,7 +243,7 @@ final class RequestHeaders {
 
     private static boolean isCredential(String name, Attributes attributes) {
         Identity.ApiKeys keys = attributes.identity().apiKeys();
-        return CREDENTIALS.contains(name) || (keys != null && keys.header().equalsIgnoreCase(name));
+        return CREDENTIALS.contains(name) || (keys != null && keys.comeIn(name));
     }
 
     private static boolean isVisibleAscii(String text) {

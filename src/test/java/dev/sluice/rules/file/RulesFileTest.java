@@ -224,8 +224,8 @@ class RulesFileTest {
         try (Stream<Path> docs = Files.walk(Path.of("docs"))) {
             for (Path page : Stream.concat(docs.filter(Files::isRegularFile), Stream.of(Path.of("README.md")))
                     .toList()) {
-                if (page.toString().endsWith(".yaml")) {
-                    examples.add(Files.readString(page));
+                if (page.toString().endsWith(".yaml") && !page.endsWith("keys.yaml")) {
+                    assertThat(RuleSetReader.load(page).warnings()).isEmpty();
                 } else if (page.toString().endsWith(".md")) {
                     Pattern.compile("```yaml\n(.*?)```", Pattern.DOTALL)
                             .matcher(Files.readString(page))

@@ -3,6 +3,7 @@ package dev.sluice.server.proxy.io;
 import dev.sluice.server.transport.Account;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufHolder;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelPromise;
 import io.netty.handler.codec.http.HttpContent;
@@ -13,6 +14,7 @@ import io.netty.util.concurrent.PromiseNotifier;
 import java.nio.channels.ClosedChannelException;
 import java.util.ArrayDeque;
 import java.util.Queue;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,6 +38,7 @@ public final class Flow {
 
     private long movedNanos;
     private boolean paused;
+    private boolean gathering;
     private boolean discarding;
 
     /** The channel only makes promises, on the flow's event loop. The bytes count towards the account until there is a target. */
@@ -54,12 +57,27 @@ public final class Flow {
     /** Writes the waiting parts and all later ones to this channel, and counts them towards its account. */
     public void to(Channel channel, Account ofChannel) {
         target = channel;
+        gathering = false;
         account.hold(-waitingBytes);
         account = ofChannel;
         account.hold(waitingBytes);
         for (Early next; early != null && (next = early.poll()) != null; ) {
             write(channel, next.part(), next.written());
         }
+    }
+
+    /** While this is set, the source is read however much is waiting. The caller must see to a bound. */
+    public void setGathering(boolean wanted) {
+        gathering = wanted;
+        count(0);
+    }
+
+    /** The content of the parts that wait for a target. It is not copied, and the caller must release it. */
+    public ByteBuf gathered() {
+        return Unpooled.wrappedBuffer(Stream.ofNullable(early)
+                .flatMap(Queue::stream)
+                .map(waiting -> ((HttpContent) waiting.part()).content().retainedDuplicate())
+                .toArray(ByteBuf[]::new));
     }
 
     /** Lets later parts wait until {@link #to} is called again. */
@@ -113,7 +131,9 @@ public final class Flow {
         if (change < 0) {
             movedNanos = System.nanoTime();
         }
-        if (waitingBytes > Sockets.TIGHT_BYTES && (waitingBytes > MAX_WAITING_BYTES || account.isTight())) {
+        if (gathering) {
+            pause(false);
+        } else if (waitingBytes > Sockets.TIGHT_BYTES && (waitingBytes > MAX_WAITING_BYTES || account.isTight())) {
             pause(!discarding);
         } else if (paused && waitingBytes <= MAX_WAITING_BYTES / 2) {
             pause(false);

@@ -1,0 +1,105 @@
+package dev.sluice.engine;
+
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Plan;
+import dev.sluice.engine.decision.Reading;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Store;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.engine.stats.Statistics;
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.limit.Algorithm;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.limit.Mode;
+import dev.sluice.rules.limit.Sharing;
+import dev.sluice.support.tasks.ThrottledLog;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+
+/**
+ * Announces the charges that take a counter across its rule's {@code notify-at}. A counter can cross many times, as charges expire
+ * or are corrected. So each notice must itself fit a limit of one in the same window, which all nodes share.
+ */
+final class NearLimits {
+    private static final ThrottledLog LOG = new ThrottledLog(NearLimits.class);
+    private static final Plan.Part<Plan> NOTICES = new Plan.Part<>(plan -> new Plan(forNotices(plan.spec())));
+
+    private final Store store;
+    private final Statistics statistics;
+
+    NearLimits(Store store, Statistics statistics) {
+        this.store = store;
+        this.statistics = statistics;
+    }
+
+    /** The rule's own counters, and those of its notices if it has any. */
+    static Stream<CounterSpec> specs(Rule rule) {
+        return rule.notifyAtPercent() == 0 ? Stream.of(rule.spec()) : Stream.of(rule.spec(), forNotices(rule.spec()));
+    }
+
+    private static CounterSpec forNotices(CounterSpec spec) {
+        return new CounterSpec(
+                spec.id() + "\nnear-limit",
+                spec.algorithm() == Algorithm.FIXED_WINDOW ? Algorithm.FIXED_WINDOW : Algorithm.SLIDING_WINDOW,
+                spec.windows(),
+                Long.MAX_VALUE,
+                false,
+                Sharing.DEFAULT,
+                0,
+                spec.movable());
+    }
+
+    void onCharged(Receipt receipt) {
+        Charge charge = receipt.charge();
+        for (int i = 0;
+                charge.rule().notifyAtPercent() > 0 && i < receipt.readings().size();
+                i++) {
+            Reading reading = receipt.readings().get(i);
+            announceIfCrossed(charge, reading.without(charge.cost()), reading);
+        }
+    }
+
+    /** A settlement gives no reading, so the counter is read again if the cost has grown. */
+    void onSettled(Receipt receipt, long cost) {
+        Charge charge = receipt.charge();
+        if (charge.rule().notifyAtPercent() > 0 && cost > charge.cost()) {
+            CompletableFuture<Void> read = store.decideAlone(charge.withHold(0).withCost(0), Mode.PEEK)
+                    .thenAccept(now -> {
+                        for (Reading after : now.readings()) {
+                            receipt.readings().stream()
+                                    .filter(then -> then.limit().equals(after.limit()))
+                                    .forEach(then -> announceIfCrossed(
+                                            charge,
+                                            then.used() < after.used() - (cost - charge.cost())
+                                                    ? then
+                                                    : after.without(cost - charge.cost()),
+                                            after));
+                        }
+                    });
+            LOG.watch(read, "A counter could not be read for notify-at");
+        }
+    }
+
+    private void announceIfCrossed(Charge charge, Reading before, Reading after) {
+        Limit limit = after.limit();
+        long mark = limit.burst() * charge.rule().notifyAtPercent();
+        // In an outage a reading is of this node's share, which says little about the whole.
+        if (100 * before.used() < mark
+                && 100 * after.used() >= mark
+                && charge.limits().contains(limit)) {
+            CounterKey key = CounterKey.of(charge.key() + " " + limit);
+            Charge notice = charge.on(NOTICES.of(charge.plan()), List.of(new Limit(1, limit.windowMicros())), 1, 1)
+                    .withKey(key);
+            CompletableFuture<Void> announced = store.decideAlone(notice, Mode.CONSUME)
+                    .thenAccept(first -> {
+                        if (first.verdict() != Verdict.REFUSED) {
+                            statistics.recordNearLimit(charge, limit);
+                        }
+                    });
+            LOG.watch(announced, "A counter's notify-at could not be announced");
+        }
+    }
+}

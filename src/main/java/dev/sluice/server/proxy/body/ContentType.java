@@ -1,0 +1,43 @@
+package dev.sluice.server.proxy.body;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.http.ProblemException;
+import dev.sluice.support.text.BadInputException;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** A {@code Content-Type} or {@code Content-Disposition}, accepted only in a form that all servers read alike. */
+record ContentType(String value, Map<String, String> parameters) {
+    private static final Pattern PARAMETER =
+            Pattern.compile("\\G;[ \\t]*+(?:([\\w-]++|filename\\*)=(?:\"([^\"\\\\]*+)\"|([^\\s;\"\\\\]++))[ \\t]*+)?");
+
+    /** Throws {@link BadInputException} for a parameter that is repeated, escaped or malformed. */
+    static ContentType parse(String header, String text) {
+        int end = text.contains(";") ? text.indexOf(';') : text.length();
+        String value = text.substring(0, end).strip().toLowerCase(Locale.ROOT);
+        Map<String, String> parameters = new HashMap<>();
+        for (Matcher next = PARAMETER.matcher(text).region(end, text.length()); next.find(); end = next.end()) {
+            if (next.group(1) != null
+                    && parameters.put(
+                                    next.group(1).toLowerCase(Locale.ROOT),
+                                    requireNonNullElse(next.group(2), next.group(3)))
+                            != null) {
+                break;
+            }
+        }
+        if (end < text.length()) {
+            throw new BadInputException(header + " has a parameter that is repeated, escaped or malformed");
+        }
+        return new ContentType(value, parameters);
+    }
+
+    void requireUtf8() {
+        if (!parameters.getOrDefault("charset", "utf-8").matches("(?i)utf-?8|us-ascii")) {
+            throw new ProblemException(415, "The body must be in UTF-8");
+        }
+    }
+}

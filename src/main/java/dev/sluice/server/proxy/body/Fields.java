@@ -1,0 +1,101 @@
+package dev.sluice.server.proxy.body;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.rules.request.CaseFolding;
+import dev.sluice.rules.request.Paths;
+import dev.sluice.rules.request.Request;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Collects the wanted fields of one body. Names are compared in any letter case, because some servers read them so. */
+final class Fields {
+    /** Bounds the work of one body. A JSON body's other fields are skipped, and do not count. */
+    private static final int MAX_FIELDS = 10_000;
+
+    private static final int MAX_NAME_LENGTH = 1_024;
+    private static final int MAX_VALUE_LENGTH = 1_024;
+    private static final Pattern SEPARATORS = Pattern.compile("[.\\[\\]]+");
+
+    private final Map<List<String>, List<String>> attributesByPath;
+    private final Set<String> required;
+    private final Map<String, String> values = new HashMap<>();
+    private int count;
+
+    /** Doubt about a field is an error only if it is {@code required}. */
+    Fields(Set<String> wanted, Set<String> required) {
+        this.required = required;
+        this.attributesByPath = wanted.stream()
+                .collect(Collectors.groupingBy(attribute -> path(attribute.substring(Request.BODY.length()))));
+    }
+
+    /** A form writes the path to a nested field as {@code a.b}, {@code a[b]} or {@code [a][b]}. */
+    private static List<String> path(String name) {
+        return SEPARATORS
+                .splitAsStream(name)
+                .map(CaseFolding::foldName)
+                .filter(step -> !step.isEmpty())
+                .toList();
+    }
+
+    boolean wants(List<String> path) {
+        return attributesByPath.containsKey(path);
+    }
+
+    boolean wantsSomethingIn(List<String> path) {
+        return attributesByPath.keySet().stream().anyMatch(wanted -> isInside(wanted, path));
+    }
+
+    private static boolean isInside(List<String> inner, List<String> outer) {
+        return inner.size() > outer.size() && inner.subList(0, outer.size()).equals(outer);
+    }
+
+    /** Takes in one field of a form. Its value is asked for only if it is wanted, and is null if it is not text. */
+    void addFormField(String name, Supplier<@Nullable String> value) {
+        if (++count > MAX_FIELDS) {
+            throw new BadInputException("The body has more than " + MAX_FIELDS + " fields");
+        } else if (name.length() > MAX_NAME_LENGTH && !name.stripLeading().startsWith("{")) {
+            throw new BadInputException("The name of a field is longer than " + MAX_NAME_LENGTH + " characters");
+        } else if (name.length() > MAX_NAME_LENGTH) {
+            return;
+        }
+        String decoded = Paths.decode(name.replace('+', ' '));
+        List<String> path = path(decoded);
+        if (wants(path)) {
+            add(path, decoded.contains("[]") ? null : value.get());
+        }
+        attributesByPath.keySet().stream()
+                .filter(wanted -> isInside(path, wanted))
+                .forEach(wanted -> add(wanted, null));
+    }
+
+    /** Takes in a wanted field. The value is null if it is neither text nor a number. */
+    void add(List<String> path, @Nullable String value) {
+        for (String attribute : requireNonNull(attributesByPath.get(path))) {
+            String flaw = null;
+            if (value == null) {
+                flaw = "must be text in UTF-8, or a number";
+            } else if (value.length() > MAX_VALUE_LENGTH) {
+                flaw = "is longer than " + MAX_VALUE_LENGTH + " characters";
+            } else if (!values.computeIfAbsent(attribute, first -> value).equals(value)) {
+                flaw = "is sent twice with different values";
+            }
+            if (flaw != null && required.contains(attribute)) {
+                throw new BadInputException(
+                        "The field " + Words.quote(attribute.substring(Request.BODY.length())) + " " + flaw);
+            }
+        }
+    }
+
+    Map<String, String> values() {
+        return values;
+    }
+}

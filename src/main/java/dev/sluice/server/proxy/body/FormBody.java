@@ -1,0 +1,32 @@
+package dev.sluice.server.proxy.body;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.netty.handler.codec.http.QueryStringDecoder;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Finds fields in a body of the type {@code application/x-www-form-urlencoded}. */
+final class FormBody {
+    private static final Pattern PAIR = Pattern.compile("(?=[^&])([^&=]*+)=?+([^&]*+)");
+
+    private FormBody() {}
+
+    /** Netty's decoder of whole forms stops at a {@code #}, and servers do not. So it gets only single values. */
+    static void read(String body, Fields fields) {
+        for (Matcher pair = PAIR.matcher(body); pair.find(); ) {
+            fields.addFormField(pair.group(1), () -> decode(pair.group(2)));
+        }
+    }
+
+    /** Servers mend a broken escape in different ways, so such a value is not taken for text. */
+    private static @Nullable String decode(String value) {
+        try {
+            String text = QueryStringDecoder.decodeComponent(value, UTF_8);
+            return text.indexOf('\uFFFD') < 0 ? text : null;
+        } catch (IllegalArgumentException brokenEscape) {
+            return null;
+        }
+    }
+}

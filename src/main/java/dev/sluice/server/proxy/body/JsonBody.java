@@ -1,0 +1,77 @@
+package dev.sluice.server.proxy.body;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.core.exc.StreamConstraintsException;
+import dev.sluice.rules.request.CaseFolding;
+import dev.sluice.support.text.BadInputException;
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Finds fields in a JSON body. */
+final class JsonBody {
+    private static final int MAX_DEPTH = 200;
+
+    private static final JsonFactory JSON = JsonFactory.builder()
+            .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
+            .streamReadConstraints(
+                    StreamReadConstraints.builder().maxNestingDepth(MAX_DEPTH).build())
+            .build();
+
+    private JsonBody() {}
+
+    static void read(byte[] body, Fields fields) {
+        try (JsonParser json = JSON.createParser(body)) {
+            if (json.nextToken() == JsonToken.START_OBJECT) {
+                readObject(json, List.of(), fields);
+            } else {
+                json.skipChildren();
+            }
+            if (json.nextToken() != null) {
+                throw new BadInputException("The body has something after its JSON value");
+            }
+        } catch (StreamConstraintsException e) {
+            throw new BadInputException("The body has more than " + MAX_DEPTH
+                    + " levels of nesting, or a name or a number that is far too long");
+        } catch (IOException e) {
+            // The parser's own words quote the body, which may hold a password.
+            throw new BadInputException("The body is not valid JSON");
+        }
+    }
+
+    private static void readObject(JsonParser json, List<String> outer, Fields fields) throws IOException {
+        for (String name; (name = json.nextFieldName()) != null; ) {
+            List<String> path = new ArrayList<>(outer);
+            path.add(CaseFolding.foldName(name));
+            JsonToken token = json.nextToken();
+            if (fields.wants(path)) {
+                fields.add(path, text(json));
+            }
+            if (token == JsonToken.START_OBJECT && fields.wantsSomethingIn(path)) {
+                readObject(json, path, fields);
+            } else {
+                json.skipChildren();
+            }
+        }
+    }
+
+    /** All the ways to write one number give one text, so that {@code 1e2} and {@code 100.0} are {@code 100}. */
+    private static @Nullable String text(JsonParser json) throws IOException {
+        return switch (json.currentToken()) {
+            case VALUE_STRING -> json.getText();
+            case VALUE_NUMBER_INT -> json.getBigIntegerValue().toString();
+            case VALUE_NUMBER_FLOAT ->
+                Double.isFinite(json.getDoubleValue())
+                        ? BigDecimal.valueOf(json.getDoubleValue())
+                                .stripTrailingZeros()
+                                .toPlainString()
+                        : null;
+            default -> null;
+        };
+    }
+}
