@@ -11,19 +11,27 @@ rules:
     status: 401
     message: A valid API key is required
 
+  # The provider's key could do more than these budgets can meter, such as batches and realtime sessions.
+  - name: other-apis
+    match: {client: "*"}
+    except: {path: [/v1/chat/completions, /v1/responses, /v1/embeddings, /v1/messages, /v1/messages/count_tokens, /v1/models/**]}
+    limits: 0/s
+    status: 403
+    message: This API is not available through the proxy
+
   - name: calls-at-once
     algorithm: in-flight
     limits: 20
 
   - name: tokens
-    match: {method: POST, path: [/v1/chat/completions, /v1/responses, /v1/embeddings, /v1/messages]}
+    match: &metered {method: POST, path: [/v1/chat/completions, /v1/responses, /v1/embeddings, /v1/messages]}
     per: [client, body.model]
     cost: tokens
     algorithm: token-bucket
     limits: 40000/minute burst 100000
 
   - name: daily-tokens
-    match: {method: POST, path: /v1/**}
+    match: *metered
     cost: tokens
     algorithm: fixed-window
     limits: 2000000/day

@@ -14,6 +14,7 @@ rules:
     count-when: {status: 401}
 
   # A login page such as Django's answers a wrong password with 200, and a right one with a redirect.
+  # If your form answers a right password with 200, remove this rule, here and from the ban.
   - name: account-on-page
     match: *login
     except: {type: "application/json*"}

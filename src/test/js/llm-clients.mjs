@@ -80,6 +80,9 @@ parallel.forEach((call) => call.value?.controller.abort());
 await eventually(async () => (await used()) < 10_000);
 
 await assert.rejects(new OpenAI({ apiKey: 'unknown', baseURL: `${proxy}/v1` }).models.list(), OpenAI.AuthenticationError);
+await assert.rejects(openai.files.list(), OpenAI.PermissionDeniedError);
+await check({ mode: 'force', cost: (1_600_000 - 100) - await used() });
+await costs(700, 700, () => openai.chat.completions.create({ model: 'a', messages }));
 await check({ mode: 'force', cost: 2_000_000 });
 calls = 0;
 await assert.rejects(openai.chat.completions.create({ model: 'a', messages }), (error) =>

@@ -2,100 +2,139 @@ package dev.sluice.engine;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Plan;
+import dev.sluice.rules.Resets;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.match.Match;
 import dev.sluice.rules.match.MatchIndex;
 import dev.sluice.rules.request.Request;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Function;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The plans whose rules look at a request's body, and the search for those that a request meets apart from its body. */
 final class BodyPlans {
-    /** {@code except} is null if the rule has none, or if it depends on the body. */
-    private record Entry(
-            Plan plan,
-            Set<String> fields,
-            boolean identifies,
-            Match match,
-            @Nullable Match except) {}
+    /**
+     * One part of a rule that looks at the body.
+     *
+     * @param when the part's other conditions
+     * @param essential whether the part says if the rule applies or under which counter, and is not only an override
+     */
+    private record Use(Set<String> fields, Match when, boolean essential) {}
 
+    /** {@code except} is null if the rule has none, or if it depends on the body. */
+    private record Entry(Plan plan, Match match, @Nullable Match except, List<Use> uses) {
+        Stream<Use> usesFor(Request request) {
+            return uses.stream().filter(use -> use.when().test(request));
+        }
+
+        boolean isBlindTo(Request request) {
+            return usesFor(request)
+                    .anyMatch(use ->
+                            use.essential() && use.fields().stream().allMatch(field -> request.get(field) == null));
+        }
+    }
+
+    private final RuleSet rules;
+    private final Set<String> behindTier;
     private final Map<String, Entry> byName;
     private final MatchIndex<Entry> index;
 
     BodyPlans(RuleSet rules, List<Plan> plans) {
-        Set<String> behindTier = rules.bodyFieldsBehind(Request.TIER).collect(Collectors.toSet());
-        Function<String, Stream<String>> behind =
-                attribute -> attribute.equals(Request.TIER) ? behindTier.stream() : rules.bodyFieldsBehind(attribute);
-        Predicate<String> unknown =
-                attribute -> behind.apply(attribute).findAny().isPresent();
+        this.rules = rules;
+        this.behindTier = rules.bodyFieldsBehind(Request.TIER).collect(Collectors.toSet());
         List<Entry> entries = plans.stream()
                 .filter(plan -> plan.rule().metering().tokens()
-                        || plan.rule().attributes().anyMatch(unknown))
-                .map(plan -> {
-                    Rule rule = plan.rule();
-                    Match except = rule.scope().except();
-                    return new Entry(
-                            plan,
-                            rule.attributes().flatMap(behind).collect(Collectors.toSet()),
-                            rule.identifyingAttributes().anyMatch(unknown),
-                            rule.scope().match().ignoring(unknown),
-                            except == null || except.attributes().anyMatch(unknown) ? null : except);
-                })
+                        || plan.rule().attributes().anyMatch(this::isUnknown))
+                .map(this::entry)
                 .toList();
         this.byName = entries.stream()
                 .collect(Collectors.toMap(entry -> entry.plan().rule().name(), entry -> entry));
         this.index = new MatchIndex<>(entries, Entry::match);
     }
 
+    private Entry entry(Plan plan) {
+        Rule rule = plan.rule();
+        Match except = rule.scope().except();
+        Stream<String> resets = rule.terms().resets().values().flatMap(Resets::attributes);
+        Stream<Use> uses = Stream.of(
+                        Stream.of(
+                                use(
+                                        Stream.concat(
+                                                rule.scope().match().attributes(), rule.per().attributes().stream()),
+                                        Match.ALL,
+                                        true),
+                                use(resets, Match.ALL, false)),
+                        Stream.ofNullable(except).map(match -> use(match.attributes(), match, true)),
+                        rule.overrideMatches().map(match -> use(match.attributes(), match, false)))
+                .flatMap(some -> some);
+        return new Entry(
+                plan,
+                rule.scope().match().ignoring(this::isUnknown),
+                except == null || except.attributes().anyMatch(this::isUnknown) ? null : except,
+                uses.filter(use -> !use.fields().isEmpty()).toList());
+    }
+
+    private Use use(Stream<String> attributes, Match match, boolean essential) {
+        return new Use(
+                attributes.flatMap(this::fieldsBehind).collect(Collectors.toSet()),
+                match.ignoring(this::isUnknown),
+                essential);
+    }
+
+    private Stream<String> fieldsBehind(String attribute) {
+        return attribute.equals(Request.TIER) ? behindTier.stream() : rules.bodyFieldsBehind(attribute);
+    }
+
+    private boolean isUnknown(String attribute) {
+        return fieldsBehind(attribute).findAny().isPresent();
+    }
+
     boolean isEmpty() {
         return byName.isEmpty();
     }
 
-    private Stream<Entry> meeting(Stream<Request> readings) {
-        return readings.flatMap(request -> index.matching(request).stream()
-                .filter(entry -> entry.except() == null || !entry.except().test(request)));
+    private Stream<Entry> meeting(Request request) {
+        return index.matching(request).stream()
+                .filter(entry -> entry.except() == null || !entry.except().test(request));
     }
 
     @Nullable
-    BodyNeeds needs(Stream<Request> readings) {
-        List<Entry> met = meeting(readings).toList();
-        return met.isEmpty()
-                ? null
-                : new BodyNeeds(
-                        fields(met.stream().filter(entry -> !entry.plan().spec().shadow())),
-                        fields(met.stream()),
-                        met.stream()
-                                .anyMatch(
-                                        entry -> entry.plan().rule().metering().tokens()));
-    }
-
-    private static Set<String> fields(Stream<Entry> entries) {
-        return entries.flatMap(entry -> entry.fields().stream()).collect(Collectors.toSet());
+    BodyNeeds needs(List<Request> readings) {
+        if (readings.size() == 1 && index.first(readings.get(0)) == null) {
+            return null;
+        }
+        Set<String> required = new HashSet<>();
+        Set<String> wanted = new HashSet<>();
+        boolean tokens = false;
+        for (Request request : readings) {
+            for (Entry entry : meeting(request).toList()) {
+                Set<String> into = entry.plan().spec().shadow() ? wanted : required;
+                entry.usesFor(entry.plan().rule().capture(request)).forEach(use -> into.addAll(use.fields()));
+                tokens |= entry.plan().rule().metering().tokens();
+            }
+        }
+        wanted.addAll(required);
+        return wanted.isEmpty() && !tokens ? null : new BodyNeeds(required, wanted, tokens);
     }
 
     /** The plans that might apply if the body were known, and that mean nothing without it. */
-    Stream<Plan> blind(Stream<Request> readings) {
-        return meeting(readings).filter(Entry::identifies).map(Entry::plan);
+    Stream<Plan> blind(Request request) {
+        return meeting(request).filter(entry -> entry.isBlindTo(request)).map(Entry::plan);
     }
 
-    /** Whether the charge means nothing, because its rule matches or counts by a body that nobody has read. */
     boolean isBlind(Charge charge) {
         Entry entry = byName.get(charge.rule().name());
-        return entry != null
-                && entry.identifies()
-                && entry.fields().stream().allMatch(field -> charge.request().get(field) == null);
+        return entry != null && entry.isBlindTo(charge.request());
     }
 
     /** Whether the charge could be another one once the body has been read. */
     boolean mayChange(Charge charge) {
         Entry entry = byName.get(charge.rule().name());
-        return entry != null && !entry.fields().isEmpty();
+        return entry != null && entry.usesFor(charge.request()).findAny().isPresent();
     }
 }

@@ -25,6 +25,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -133,7 +134,9 @@ public final class Limiter {
     public CompletableFuture<Decision> decideForGateway(Request request) {
         Plans current = plans;
         if (!current.body().isEmpty()) {
-            current.body().blind(current.readings(inRegion(request))).forEach(statistics::recordLeftOut);
+            current.readings(inRegion(request)).stream()
+                    .flatMap(current.body()::blind)
+                    .forEach(statistics::recordLeftOut);
         }
         return decide(forGateway(match(request)), request.mode(), () -> forGateway(match(request)), 0);
     }
@@ -162,14 +165,21 @@ public final class Limiter {
 
     /** Refuses a request if a rule would do so whatever its body says. Otherwise the result is empty, and nothing is charged. */
     public CompletableFuture<Optional<Decision>> refuseWithoutBody(Request request) {
-        BodyPlans body = plans.body();
-        List<Charge> known = match(request).stream()
-                .filter(charge -> !body.mayChange(charge) && !charge.hasQueue())
-                .toList();
-        return ask(known, Mode.PEEK)
+        return ask(withoutBody(request).toList(), Mode.PEEK)
                 .thenCompose(peek -> peek.verdict() == Verdict.REFUSED
                         ? afterAll(completedFuture(peek), Mode.CONSUME).thenApply(Optional::of)
                         : completedFuture(Optional.empty()));
+    }
+
+    /** Counts a request whose body could not be used, so that sending such bodies has a limit too. */
+    public CompletableFuture<Decision> countWithoutBody(Request request) {
+        return decide(
+                withoutBody(request).filter(charge -> !charge.settlesLater()).toList(), Mode.CONSUME, null, 0);
+    }
+
+    private Stream<Charge> withoutBody(Request request) {
+        BodyPlans body = plans.body();
+        return match(request).stream().filter(charge -> !body.mayChange(charge) && !charge.hasQueue());
     }
 
     /** Decides several of a gateway's requests all or nothing, and charges each counter once. */
@@ -293,9 +303,14 @@ public final class Limiter {
         return plans.charge(rule, request.get(Request.REGION) == null ? inRegion(request) : request);
     }
 
-    /** Where the request's sender stands against its own limits. Nothing is charged or recorded. */
+    /** Where the request's sender stands against its own limits. If it is banned, the answer has only the ban. Nothing is charged or recorded. */
     public CompletableFuture<Decision> usage(Request request) {
-        return ask(plans.ownCharges(inRegion(request)), Mode.PEEK).thenApply(this::withEndsOfBlocks);
+        List<Charge> banning =
+                rules().hasBans() ? withoutBody(request).filter(Charge::isBan).toList() : List.of();
+        return ask(banning, Mode.PEEK)
+                .thenCompose(ban ->
+                        ban.allowed() ? ask(plans.ownCharges(inRegion(request)), Mode.PEEK) : completedFuture(ban))
+                .thenApply(this::withEndsOfBlocks);
     }
 
     /** Reads the charge's counter, even that of a shadow rule. */

@@ -52,42 +52,36 @@ final class NearLimits {
                 spec.movable());
     }
 
+    /** An estimate of tokens can be far too high, and must not use up the notice. */
     void onCharged(Receipt receipt) {
         Charge charge = receipt.charge();
         for (int i = 0;
-                charge.rule().notifyAtPercent() > 0 && i < receipt.readings().size();
+                charge.rule().notifyAtPercent() > 0
+                        && !charge.rule().metering().tokens()
+                        && i < receipt.readings().size();
                 i++) {
             Reading reading = receipt.readings().get(i);
-            announceIfCrossed(charge, reading.without(charge.cost()), reading);
+            announceIfCrossed(charge, reading.used() - charge.cost(), reading);
         }
     }
 
-    /** A settlement gives no reading, so the counter is read again if the cost has grown. */
+    /** A settlement gives no reading, so the counter is read again. Other charges may have come in between, so any use past the mark counts as a crossing. */
     void onSettled(Receipt receipt, long cost) {
         Charge charge = receipt.charge();
-        if (charge.rule().notifyAtPercent() > 0 && cost > charge.cost()) {
+        if (charge.rule().notifyAtPercent() > 0
+                && (cost > charge.cost()
+                        || (cost > 0 && charge.rule().metering().tokens()))) {
             CompletableFuture<Void> read = store.decideAlone(charge.withHold(0).withCost(0), Mode.PEEK)
-                    .thenAccept(now -> {
-                        for (Reading after : now.readings()) {
-                            receipt.readings().stream()
-                                    .filter(then -> then.limit().equals(after.limit()))
-                                    .forEach(then -> announceIfCrossed(
-                                            charge,
-                                            then.used() < after.used() - (cost - charge.cost())
-                                                    ? then
-                                                    : after.without(cost - charge.cost()),
-                                            after));
-                        }
-                    });
+                    .thenAccept(now -> now.readings().forEach(after -> announceIfCrossed(charge, 0, after)));
             LOG.watch(read, "A counter could not be read for notify-at");
         }
     }
 
-    private void announceIfCrossed(Charge charge, Reading before, Reading after) {
+    private void announceIfCrossed(Charge charge, long usedBefore, Reading after) {
         Limit limit = after.limit();
         long mark = limit.burst() * charge.rule().notifyAtPercent();
         // In an outage a reading is of this node's share, which says little about the whole.
-        if (100 * before.used() < mark
+        if (100 * usedBefore < mark
                 && 100 * after.used() >= mark
                 && charge.limits().contains(limit)) {
             CounterKey key = CounterKey.of(charge.key() + " " + limit);

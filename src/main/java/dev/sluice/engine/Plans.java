@@ -78,9 +78,12 @@ public final class Plans {
     }
 
     /** Each way in which servers read the request, as the rules see it. */
-    Stream<Request> readings(Request asked) {
+    List<Request> readings(Request asked) {
         Request request = rules.attributes().normalize(asked);
-        return readings(request, request.otherReading()).map(rules::withTier);
+        Request twin = request.otherReading();
+        return twin == null && !rules.caseMatters(request)
+                ? List.of(rules.withTier(request))
+                : readings(request, twin).map(rules::withTier).toList();
     }
 
     BodyPlans body() {
@@ -159,9 +162,14 @@ public final class Plans {
                 .map(rule -> named(rule.name()))
                 .filter(plan -> !plan.equals(preflights))
                 .map(plan -> Charge.of(plan, sender))
-                .filter(charge -> charge.limits().stream().allMatch(limit -> limit.count() > 0)
-                        || charge.rule().scope().match().test(sender))
+                .filter(charge ->
+                        charge.limits().stream().allMatch(limit -> limit.count() > 0) || isUnconditional(charge.rule()))
                 .toList();
+    }
+
+    /** A rule that blocks some calls says nothing about a client's allowance. One that blocks them all does. */
+    private static boolean isUnconditional(Rule rule) {
+        return rule.attributes().noneMatch(Plans::describesTheCall);
     }
 
     private static boolean describesTheCall(String attribute) {

@@ -167,10 +167,8 @@ public final class RequestReader {
             request.with(Request.ORIGIN, headers.get(Request.ORIGIN))
                     .with(Request.PREFLIGHT_METHOD, headers.get(Request.PREFLIGHT_METHOD));
         }
-        for (int i = 0; i < rules.cookies().size(); i++) {
-            request.with(
-                    Request.COOKIE + rules.cookies().get(i),
-                    head.cookie(rules.cookies().get(i)));
+        if (rules.usesCookies()) {
+            request.with(Request.ALL_COOKIES, String.join(";", headers.getAll("Cookie")));
         }
         List<HeaderSource> sources = rules.attributes().headers();
         for (int i = 0; i < sources.size(); i++) {

@@ -60,7 +60,11 @@ public final class Overridable<T> {
 
     /** The attributes that the overrides match on. */
     Stream<String> attributes() {
-        return cases.stream().flatMap(override -> override.match().attributes());
+        return matches().flatMap(Match::attributes);
+    }
+
+    Stream<Match> matches() {
+        return cases.stream().map(Case::match);
     }
 
     public T base() {

@@ -60,7 +60,7 @@ public record Resets(
     }
 
     /** The attributes that choose the calendar. */
-    Stream<String> attributes() {
+    public Stream<String> attributes() {
         return Stream.of(zoneFrom, dayFrom).filter(Objects::nonNull);
     }
 

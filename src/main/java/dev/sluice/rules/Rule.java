@@ -181,19 +181,19 @@ public final class Rule {
         return secretSelectors;
     }
 
-    /** The attributes that say whether the rule applies to a request, and under which counter. */
-    public Stream<String> identifyingAttributes() {
-        return Stream.of(
-                        scope.match().attributes(),
-                        Stream.ofNullable(scope.except()).flatMap(Match::attributes),
-                        per.attributes().stream())
-                .flatMap(names -> names);
+    /** The matches of all the overrides. */
+    public Stream<Match> overrideMatches() {
+        return Stream.of(terms.limits(), terms.cost(), terms.resets())
+                .flatMap(Overridable::matches)
+                .distinct();
     }
 
     /** Every attribute that the rule looks at. */
     public Stream<String> attributes() {
         return Stream.of(
-                        identifyingAttributes(),
+                        scope.match().attributes(),
+                        Stream.ofNullable(scope.except()).flatMap(Match::attributes),
+                        per.attributes().stream(),
                         selectors.stream(),
                         terms.cost().attributes())
                 .flatMap(names -> names);

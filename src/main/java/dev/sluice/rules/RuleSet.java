@@ -70,7 +70,7 @@ public final class RuleSet {
     private final boolean hasPathsAsRead;
     private final boolean needsOutcomes;
     private final boolean hasBans;
-    private final List<String> cookies;
+    private final boolean usesCookies;
     private final boolean pathsAsReadHaveCapitals;
 
     public RuleSet(
@@ -95,10 +95,7 @@ public final class RuleSet {
         this.tierIndex = new MatchIndex<>(tiers, Tier::match);
         this.needsOutcomes = rules.stream().anyMatch(rule -> rule.metering().needsOutcome());
         this.hasBans = rules.stream().anyMatch(rule -> rule.metering().isBan());
-        this.cookies = usage.attributes().stream()
-                .filter(name -> name.startsWith(Request.COOKIE))
-                .map(name -> name.substring(Request.COOKIE.length()))
-                .toList();
+        this.usesCookies = usage.attributes().stream().anyMatch(name -> name.startsWith(Request.COOKIE));
         this.hasPathsAsRead = !usage.pathsAsRead().isEmpty();
         this.pathsAsReadHaveCapitals = usage.pathsAsRead().stream()
                 .map(Paths::normalize)
@@ -182,9 +179,8 @@ public final class RuleSet {
         return needsOutcomes;
     }
 
-    /** The names of the cookies that the rules look at. */
-    public List<String> cookies() {
-        return cookies;
+    public boolean usesCookies() {
+        return usesCookies;
     }
 
     /** The fields of a body on which the attribute depends: itself, or for the tier those that {@code tiers} match on. */

@@ -123,8 +123,9 @@ final class RuleReader {
     private int notifyAtPercent(@Nullable YamlNode node, CounterSpec spec) {
         if (node != null
                 && (spec.sharing().sync() == Sharing.Sync.LEASE
-                        || spec.sharing().ban())) {
-            document.mistake(node, "notify-at does not go with sync: lease or refused-by");
+                        || spec.sharing().ban()
+                        || spec.shadow())) {
+            document.mistake(node, "notify-at does not go with sync: lease, refused-by or shadow");
         }
         return document.value(node, "notify-at", 0, text -> {
             if (!text.matches("(100|[1-9]\\d?) ?%")) {

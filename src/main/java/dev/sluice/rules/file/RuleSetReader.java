@@ -158,6 +158,16 @@ public final class RuleSetReader {
                 top.get("identity"),
                 Stream.ofNullable(identity.jwt()).flatMap(jwt -> jwt.claims().keySet().stream()),
                 vocabulary);
+        Set<String> lookedAt = Stream.concat(
+                        rules.stream().flatMap(Rule::attributes),
+                        tiers.stream().flatMap(tier -> tier.match().attributes()))
+                .collect(Collectors.toSet());
+        ignoringCase.stream()
+                .filter(name -> name.startsWith(Request.BODY) && !lookedAt.contains(name))
+                .forEach(name -> document.warn(
+                        requireNonNull(top.get("ignore-case")),
+                        "no rule looks at " + Words.quote(name) + "; give the field the same name here as in the rules",
+                        true));
         RuleSet.Usage usage = matches.usage();
         List<Warning> warnings = new ArrayList<>(document.warnings());
         if (keys != null) {

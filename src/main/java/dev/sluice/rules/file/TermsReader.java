@@ -26,7 +26,6 @@ final class TermsReader {
     /**
      * What the terms depend on.
      *
-     *
      * @param captures the attributes that the rule's path supplies
      */
     record Shape(Algorithm algorithm, Metering metering, Set<String> captures) {}
@@ -120,6 +119,13 @@ final class TermsReader {
     }
 
     private long cost(@Nullable YamlNode node) {
+        if (node instanceof YamlNode.Scalar word && word.text().matches("[A-Za-z]+")) {
+            document.mistake(
+                    node,
+                    "cost must be a whole number, or for a whole rule reported or tokens, not "
+                            + Words.quote(word.text()));
+            return Rule.CALLERS_COST;
+        }
         return document.number(node, "cost", Rule.CALLERS_COST, 0, Limit.MAX_COUNT);
     }
 

@@ -34,6 +34,9 @@ public final class Request {
     /** The start of an attribute that is a cookie. */
     public static final String COOKIE = "cookie.";
 
+    /** All the cookies, as they were sent. No rule can name this, because it has a space. */
+    public static final String ALL_COOKIES = "all cookies";
+
     /** The start of an attribute that is a field of the body. */
     public static final String BODY = "body.";
 
@@ -134,6 +137,10 @@ public final class Request {
 
     private @Nullable String other(String attribute) {
         String value = others.get(attribute);
+        String cookies = value == null && attribute.startsWith(COOKIE) ? others.get(ALL_COOKIES) : null;
+        if (cookies != null) {
+            return Cookies.value(cookies, attribute.substring(COOKIE.length()));
+        }
         return value == null && target != null && attribute.startsWith(QUERY)
                 ? Query.parameter(target, attribute.substring(QUERY.length()))
                 : value;

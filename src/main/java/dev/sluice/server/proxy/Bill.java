@@ -27,6 +27,7 @@ final class Bill {
 
     private @Nullable UsageMeter meter;
     private boolean failed;
+    private boolean usageReported;
 
     Bill(Limiter limiter, Decision decision) {
         this.limiter = limiter;
@@ -39,7 +40,9 @@ final class Bill {
         for (Receipt receipt : decision.receipts()) {
             if (receipt.charge().rule().metering().tokens()) {
                 Request.Tokens size = receipt.charge().request().tokens();
-                return size == null ? 0 : size.input();
+                return size == null
+                        ? 0
+                        : Math.min(size.input(), receipt.charge().cost());
             }
         }
         return null;
@@ -56,13 +59,22 @@ final class Bill {
         }
     }
 
-    /** The response has ended, or no more of it will come. Returns null if there is nothing to settle. */
+    /** The backend failed before it began a response, so the client gets an error. */
+    void onFailure() {
+        failed = true;
+    }
+
+    /**
+     * The response has ended, or no more of it will come. If it never began, nothing tells how much was generated, so the estimate
+     * stays. Returns null if there is nothing to settle.
+     */
     @Nullable
-    CompletableFuture<Void> reportUsage() {
-        if (hold == null || inputTokens == null) {
+    CompletableFuture<Void> reportUsage(boolean ended) {
+        if (hold == null || inputTokens == null || usageReported || (meter == null && !failed)) {
             return null;
         }
-        long tokens = failed ? 0 : meter == null ? inputTokens : meter.tokens(inputTokens);
+        usageReported = true;
+        long tokens = meter == null ? 0 : meter.tokens(inputTokens, ended);
         reported = reported == null ? tokens : reported;
         return hold.reportTokens(tokens);
     }
@@ -99,7 +111,7 @@ final class Bill {
             reported = 0L;
             return (hold == null ? limiter.holds().open(decision) : hold).cancel();
         }
-        CompletableFuture<Void> usage = reportUsage();
+        CompletableFuture<Void> usage = reportUsage(false);
         return hold == null ? null : usage == null ? hold.release() : CompletableFuture.allOf(usage, hold.release());
     }
 

@@ -103,7 +103,10 @@ final class BodyReading {
                     if (failure == null) {
                         described.complete(known);
                     } else {
-                        described.completeExceptionally(failure);
+                        var unusedCount = Futures.start(
+                                        () -> proxy.parts.limiter().countWithoutBody(request))
+                                .whenComplete((counted, fault) -> described.completeExceptionally(
+                                        fault == null ? failure : Futures.cause(fault)));
                     }
                 }));
     }

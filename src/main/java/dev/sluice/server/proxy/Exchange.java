@@ -177,7 +177,12 @@ final class Exchange implements Requester {
     }
 
     private void onDecision(Decision made) {
-        if (asksForUsage && !made.failed()) {
+        // A sender that the rules do not know would otherwise be shown an unused quota.
+        if (asksForUsage
+                && (made.allowed()
+                        || (!made.failed()
+                                && Problem.of(made).status() != 401
+                                && !made.refusing().isBan()))) {
             client.proxy().traffic.end();
             HttpHeaders headers =
                     new DefaultHttpHeaders().add(HttpHeaderNames.CACHE_CONTROL, HttpHeaderValues.NO_STORE);

@@ -263,7 +263,7 @@ final class Forwarding implements BackendConnection.User {
         if (!last.trailingHeaders().isEmpty()) {
             suspendUntil(bill.report(null, last.trailingHeaders()));
         }
-        suspendUntil(bill.reportUsage());
+        suspendUntil(bill.reportUsage(true));
         exchange.download.from(null);
         if (reusable && !abandoned) {
             requireNonNull(connection).release(keepAlive, System.nanoTime());
@@ -323,6 +323,7 @@ final class Forwarding implements BackendConnection.User {
         onReadComplete();
         if (!abandoned) {
             LOG.warn(() -> "A request to the backend failed" + choice.where() + ": " + Words.printable(cause));
+            bill.onFailure();
             proxy.parts.figures().onFailure();
             exchange.fail(UNREACHABLE, stage != Stage.CONNECTING);
         }

@@ -48,8 +48,9 @@ final class ResponseHeaders {
     static void removeHopByHop(HttpHeaders headers) {
         for (String line : headers.getAll(HttpHeaderNames.CONNECTION)) {
             for (String option : line.equalsIgnoreCase("keep-alive") ? new String[0] : line.split(",", -1)) {
-                // Without its length a body would be read as the next message, so Connection cannot take that away.
-                if (!option.strip().equalsIgnoreCase("content-length")) {
+                // Without its length a body would be read as the next message, and without its type in another way than
+                // the rules read it.
+                if (!option.strip().regionMatches(true, 0, "content-", 0, 8)) {
                     headers.remove(option.strip());
                 }
             }

@@ -219,6 +219,14 @@ class RulesFileTest {
     }
 
     @Test
+    void aFieldThatOnlyIgnoreCaseNamesIsTakenForASlip() {
+        assertThat(RuleSetReader.parse("{ignore-case: body.username, rules: [{name: a, per: body.email, limits: 1/s}]}")
+                        .warnings())
+                .singleElement()
+                .matches(Warning::typo);
+    }
+
+    @Test
     void everyExampleInTheManualLoads() throws IOException {
         List<String> examples = new ArrayList<>();
         try (Stream<Path> docs = Files.walk(Path.of("docs"))) {

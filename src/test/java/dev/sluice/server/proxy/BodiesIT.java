@@ -21,11 +21,12 @@ class BodiesIT extends StartsServers {
     private static final String RULES = """
             rules:
               - {name: account, match: {path: /login}, per: body.user.name, limits: 1/h}
+              - {name: site, limits: 1000/h, overrides: [{match: {path: /chat, body.model: big}, cost: 10}]}
               - {name: closed, match: {query.closed: "*"}, limits: 0/s}
               - {name: trial, match: {path: /trial}, per: body.name, limits: 1/h, shadow: true}
               - {name: session, match: {path: /cart}, per: cookie.session, limits: 1/h}
               - {name: bait, match: {path: /bait}, limits: 0/s}
-              - {name: ban, match: {path: [/bait, /site]}, per: ip, limits: 1/h, count-when: {refused-by: bait}}
+              - {name: ban, match: {path: [/bait, /site/**]}, per: ip, limits: 1/h, count-when: {refused-by: bait}}
             """;
 
     private final int port = Child.freePort();
@@ -36,6 +37,7 @@ class BodiesIT extends StartsServers {
                 "sluice.upstream=" + run(new Backend()).url(),
                 "sluice.proxy-port=" + port,
                 "sluice.max-body=1M",
+                "sluice.usage-path=/site/usage",
                 "-Dio.netty.leakDetection.level=paranoid");
         return run(new Node(Stream.concat(settings, Stream.of(more)).toArray(String[]::new)))
                 .ready();
@@ -84,8 +86,13 @@ class BodiesIT extends StartsServers {
         assertThat(announce("/login?closed=1", 10).status()).isEqualTo(429);
         assertThat(announce("/login", 2 << 20).status()).isEqualTo(413);
         assertThat(chunked("/login", login("cy", 2 << 20)).status()).isEqualTo(413);
+        long left = node.remaining("{'ip': '127.0.0.1', 'rules': ['site']}");
         assertThat(Wire.post(port, "/login", "ana", "Content-Type: text/plain").status())
                 .isEqualTo(415);
+        assertThat(node.remaining("{'ip': '127.0.0.1', 'rules': ['site']}")).isEqualTo(left - 1);
+        assertThat(Wire.post(port, "/login", login("di", 0), JSON, "Connection: content-type")
+                        .body())
+                .contains("application/json");
         assertThat(Wire.post(port, "/login", "[".repeat(300), JSON).body()).contains("200 levels");
 
         String tooLong = login("cy", 2 << 20);
@@ -94,10 +101,18 @@ class BodiesIT extends StartsServers {
             assertThat(Wire.post(port, path, "{", JSON).status()).isEqualTo(200);
         }
 
-        assertThat(Stream.of("a=1; session=s1", "session=\"%73%31\"", "session=s2", "session=s3; session=s4")
+        assertThat(Stream.of(
+                                "a=1; session=s1",
+                                "session=\"%73%31\"",
+                                "session=s2",
+                                "session=s3; session=s4",
+                                "session= \"s2\"",
+                                "session=\"\\1632\"")
                         .map(cookies ->
                                 Wire.get(port, "/cart", "Cookie: " + cookies).status()))
-                .containsExactly(200, 429, 200, 400);
+                .containsExactly(200, 429, 200, 400, 429, 400);
+        assertThat(Wire.get(port, "/", "Cookie: session=s3; session=s4").status())
+                .isEqualTo(200);
 
         for (int i = 0; i < 3; i++) {
             assertThat(node.get("/v1/forward-auth", "X-Forwarded-Uri: /login").status())
@@ -140,5 +155,6 @@ class BodiesIT extends StartsServers {
         start(settings);
         assertThat(Long.parseLong(Wire.get(port, "/site").headers().get("retry-after")))
                 .isBetween(3_000L, 3_600L);
+        assertThat(Wire.get(port, "/site/usage").status()).isEqualTo(429);
     }
 }

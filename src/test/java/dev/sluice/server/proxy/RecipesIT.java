@@ -167,9 +167,12 @@ class RecipesIT extends StartsServers {
         assertThat(twelveAtOnce.get()).containsOnly(200, 402);
 
         assertThat(nodes.get(1).run(1)).isEqualTo("50000");
-        assertThat(Wire.get(nodes.get(2).proxyPort, "/usage").body())
-                .contains("signed-in")
+        assertThat(Wire.get(nodes.get(2).proxyPort, "/usage", key).body())
+                .contains("plan")
                 .doesNotContain("backend");
+        assertThat(Wire.get(nodes.get(2).proxyPort, "/usage", "X-Api-Key: wrong")
+                        .status())
+                .isEqualTo(401);
         Child.eventually(() -> nodes.get(0).run(2).equals("{\"acme\":17}"));
         Child.eventually(() -> decisions().anyMatch(line -> line.contains("refused")));
         Child.eventually(() -> decisions().anyMatch(line -> line.contains("near_limit")));

@@ -23,6 +23,8 @@ final class Fields {
 
     private static final int MAX_NAME_LENGTH = 1_024;
     private static final int MAX_VALUE_LENGTH = 1_024;
+    private static final int MAX_FOLDED_LENGTH = 128;
+    private static final Pattern PADDING = Pattern.compile("[\\p{Cc}\\p{Z}\\uFEFF]");
     private static final Pattern SEPARATORS = Pattern.compile("[.\\[\\]]+");
 
     private final Map<List<String>, List<String>> attributesByPath;
@@ -41,9 +43,15 @@ final class Fields {
     private static List<String> path(String name) {
         return SEPARATORS
                 .splitAsStream(name)
-                .map(CaseFolding::foldName)
+                .map(Fields::step)
                 .filter(step -> !step.isEmpty())
                 .toList();
+    }
+
+    /** One name of a path as it is compared. A long one is nobody's field, and folding it could be slow. */
+    static String step(String name) {
+        String bare = PADDING.matcher(name).replaceAll("");
+        return bare.length() > MAX_FOLDED_LENGTH ? bare : CaseFolding.fold(bare);
     }
 
     boolean wants(List<String> path) {
@@ -91,6 +99,8 @@ final class Fields {
             if (flaw != null && required.contains(attribute)) {
                 throw new BadInputException(
                         "The field " + Words.quote(attribute.substring(Request.BODY.length())) + " " + flaw);
+            } else if (flaw != null) {
+                values.put(attribute, "");
             }
         }
     }

@@ -5,7 +5,6 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
-import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.support.text.BadInputException;
 import java.io.IOException;
 import java.math.BigDecimal;
@@ -18,7 +17,8 @@ final class JsonBody {
     private static final int MAX_DEPTH = 200;
 
     private static final JsonFactory JSON = JsonFactory.builder()
-            .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
+            // Otherwise the factory would keep the names of all bodies.
+            .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
             .streamReadConstraints(
                     StreamReadConstraints.builder().maxNestingDepth(MAX_DEPTH).build())
             .build();
@@ -27,10 +27,13 @@ final class JsonBody {
 
     static void read(byte[] body, Fields fields) {
         try (JsonParser json = JSON.createParser(body)) {
-            if (json.nextToken() == JsonToken.START_OBJECT) {
+            JsonToken first = json.nextToken();
+            if (first == JsonToken.START_OBJECT) {
                 readObject(json, List.of(), fields);
-            } else {
+            } else if (first == JsonToken.START_ARRAY) {
                 json.skipChildren();
+                // Each item of a batch could have the field.
+                throw new BadInputException("The body must be a JSON object, not a list");
             }
             if (json.nextToken() != null) {
                 throw new BadInputException("The body has something after its JSON value");
@@ -47,7 +50,7 @@ final class JsonBody {
     private static void readObject(JsonParser json, List<String> outer, Fields fields) throws IOException {
         for (String name; (name = json.nextFieldName()) != null; ) {
             List<String> path = new ArrayList<>(outer);
-            path.add(CaseFolding.foldName(name));
+            path.add(Fields.step(name));
             JsonToken token = json.nextToken();
             if (fields.wants(path)) {
                 fields.add(path, text(json));

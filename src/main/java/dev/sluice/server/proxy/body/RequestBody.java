@@ -11,6 +11,7 @@ import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
@@ -88,6 +89,9 @@ public final class RequestBody {
                 JsonBody.read(body, fields);
             }
         } else if (type.value().equals("multipart/form-data")) {
+            if (!Set.of("boundary", "charset").containsAll(type.parameters().keySet())) {
+                throw new BadInputException("Content-Type has an unknown parameter");
+            }
             MultipartBody.read(new String(body, ISO_8859_1), type.parameters().getOrDefault("boundary", ""), fields);
         } else {
             throw new ProblemException(
@@ -102,12 +106,15 @@ public final class RequestBody {
         return body;
     }
 
-    private static Request.Tokens size(long bytes, Map<String, String> values) {
+    private Request.Tokens size(long bytes, Map<String, String> values) {
         long bound = OUTPUT_BOUNDS.stream()
                 .mapToLong(name -> number(values.get(name)))
                 .max()
                 .orElseThrow();
-        return new Request.Tokens(tokensIn(bytes), bound * Math.max(1, number(values.get(CHOICES))));
+        // The size of an uploaded file says nothing about tokens.
+        boolean upload =
+                types.stream().anyMatch(type -> type.toLowerCase(Locale.ROOT).startsWith("multipart/"));
+        return new Request.Tokens(upload ? 0 : tokensIn(bytes), bound * Math.max(1, number(values.get(CHOICES))));
     }
 
     static long tokensIn(long bytes) {

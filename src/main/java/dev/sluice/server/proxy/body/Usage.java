@@ -70,6 +70,10 @@ final class Usage {
         }
     }
 
+    boolean isEmpty() {
+        return !complete && input < 0 && generated == 0;
+    }
+
     /** OpenAI's figures include cached and reasoning tokens. Anthropic has no total, and counts cached tokens apart. */
     long total(long estimatedInput) {
         long read = input < 0 ? estimatedInput : input + cacheWrites + cacheReads;

@@ -150,7 +150,8 @@ public final class UsageMeter {
     }
 
     /** The usage that the response has reported. Without that, it is an estimate from the request and from what has been generated. */
-    public long tokens(long estimatedInput) {
-        return usage.total(estimatedInput);
+    public long tokens(long estimatedInput, boolean ended) {
+        // A whole answer with no usage and no text belongs to a call that generates nothing, such as counting tokens.
+        return ended && !events && parser != null && usage.isEmpty() ? 0 : usage.total(estimatedInput);
     }
 }

@@ -57,7 +57,6 @@ public final class Flow {
     /** Writes the waiting parts and all later ones to this channel, and counts them towards its account. */
     public void to(Channel channel, Account ofChannel) {
         target = channel;
-        gathering = false;
         account.hold(-waitingBytes);
         account = ofChannel;
         account.hold(waitingBytes);

@@ -15,6 +15,8 @@ class UsageMeterTest {
 
     /** Each response with its charge. Single quotes stand for double ones. */
     private static final Map<String, Long> RESPONSES = Map.of(
+            "{'input_tokens': 5000}",
+            0L,
             "{'choices': [{'message': {'content': 'a \\' \\\\'}}], 'usage': {'prompt_tokens': 9, 'completion_tokens': 12, 'total_tokens': 21,"
                     + " 'completion_tokens_details': {'reasoning_tokens': 8, 'total_tokens': 5}}}",
             21L,
@@ -48,7 +50,7 @@ class UsageMeterTest {
             meter.read(Unpooled.wrappedBuffer(response, from, to - from));
             from = to;
         }
-        return meter.tokens(ESTIMATED_INPUT);
+        return meter.tokens(ESTIMATED_INPUT, true);
     }
 
     @ParameterizedTest
