@@ -25,8 +25,19 @@ class UsageMeterTest {
             321L,
             "{'choices': [{'message': {'role': 'assistant', 'content': '" + "é".repeat(400) + "'}}]}",
             ESTIMATED_INPUT + 200L,
-            "data: {'choices': [{'delta': {'content': 'data: é'}}], 'usage': null}\n\n: keep-alive\n\ndata: oops '\n\n"
-                    + "data:{'choices': [],\ndata: 'usage': {'total_tokens': 1234}}\n\ndata: [DONE]\n\n",
+            """
+            data: {'choices': [{'delta': {'content': 'data: é'}}], 'usage': null}
+
+            : keep-alive
+
+            data: oops '
+
+            data:{'choices': [],
+            data: 'usage': {'total_tokens': 1234}}
+
+            data: [DONE]
+
+            """,
             1_234L,
             "data: {'choices': [{'delta': {'role': 'assistant', 'content': 'Hi'}}]}\n\ndata: {'choices': [{'delta': {'content': 'there'}}]}\n\n",
             ESTIMATED_INPUT + 3L,
@@ -34,11 +45,26 @@ class UsageMeterTest {
                     + "data: {'response': {'output': [{'result': '" + "A".repeat(2_000)
                     + "'}], 'usage': {'input_tokens': 5, 'output_tokens': 6, 'total_tokens': 11}}}\n\n",
             11L,
-            "event: message_start\ndata: {'message': {'usage': {'input_tokens': 25, 'cache_read_input_tokens': 100, 'output_tokens': 1}}}\n\n"
-                    + "event: message_delta\ndata: {'usage': {'output_tokens': 15}}\n\nevent: message_delta\ndata: {'usage': {'output_tokens': 40}}    \n\n",
+            """
+            event: message_start
+            data: {'message': {'usage': {'input_tokens': 25, 'cache_read_input_tokens': 100, 'output_tokens': 1}}}
+
+            event: message_delta
+            data: {'usage': {'output_tokens': 15}}
+
+            event: message_delta
+            data: {'usage': {'output_tokens': 40}}   \s
+
+            """,
             165L,
-            "event: message_start\ndata: {'message': {'usage': {'input_tokens': 25, 'output_tokens': 1}}}\n\n"
-                    + "event: content_block_delta\ndata: {'delta': {'type': 'text_delta', 'text': 'twelve bytes'}}\n\n",
+            """
+            event: message_start
+            data: {'message': {'usage': {'input_tokens': 25, 'output_tokens': 1}}}
+
+            event: content_block_delta
+            data: {'delta': {'type': 'text_delta', 'text': 'twelve bytes'}}
+
+            """,
             28L);
 
     private static long tokens(byte[] response, int... cuts) {
