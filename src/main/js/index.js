@@ -1,3 +1,5 @@
+import {CacheDetector} from "./cache.js";
+import {Costs} from "./cost.js";
 import {standing} from "./headers.js";
 import {Lane} from "./lane.js";
 
@@ -13,9 +15,12 @@ const withJitter = ms => ms + Math.random() * Math.min(1000, 50 + ms / 10);
 
 const isStream = body => typeof body?.getReader === "function" || typeof body?.[Symbol.asyncIterator] === "function";
 
+/** Some servers, such as GitHub's, refuse with 403. */
+const isRefusal = (status, {retryMs}) => status === 429 || (status === 403 && retryMs !== undefined);
+
 /** How long to send nothing after this response, or undefined if there is no need or waiting would not help. */
 function pauseAfter(status, {remaining, resetMs, retryMs}, attempt) {
-  if ((status === 429 || status === 503) && retryMs !== undefined) return withJitter(retryMs);
+  if ([403, 429, 503].includes(status) && retryMs !== undefined) return withJitter(retryMs);
   if (status === 429 && remaining === undefined) return withJitter(BACKOFF_MS * 2 ** attempt);
   return remaining === 0 ? resetMs : undefined;
 }
@@ -28,15 +33,23 @@ export function pacedFetch({
   maxWaitMs = 60_000,
   maxQueue = 1000,
 } = {}) {
-  const lanes = new Map();
+  const paces = new Map();
   let waiting = 0;
 
-  function laneFor(name) {
-    if (!lanes.has(name)) {
-      if (lanes.size >= MAX_LANES) lanes.forEach((lane, other) => lane.idle && lanes.delete(other));
-      lanes.set(name, new Lane());
+  function paceFor(name) {
+    if (!paces.has(name)) {
+      if (paces.size >= MAX_LANES) paces.forEach(({lane}, other) => lane.idle && paces.delete(other));
+      paces.set(name, {lane: new Lane(), costs: new Costs(), cache: new CacheDetector()});
     }
-    return lanes.get(name);
+    return paces.get(name);
+  }
+
+  function lessonOf(status, said, attempt) {
+    const pauseMs = pauseAfter(status, said, attempt);
+    // A longer pause is not kept to. The requests then go one at a time, and their callers see the server's answer.
+    return pauseMs > Math.min(maxWaitMs + 1000, MAX_TIMER_MS)
+      ? {remaining: 0}
+      : {remaining: said.remaining, pauseMs, succeeded: status < 500};
   }
 
   async function turn(lane, signal, isRetry) {
@@ -56,27 +69,32 @@ export function pacedFetch({
     const request = input instanceof Request ? input : undefined;
     const name = key(new URL(request?.url ?? input, globalThis.location?.href));
     const signal = init?.signal ?? request?.signal;
+    const method = (init?.method ?? request?.method ?? "GET").toUpperCase();
     const repeatable = !isStream(init?.body) && (retryUnsafe
-      || IDEMPOTENT.has((init?.method ?? request?.method ?? "GET").toUpperCase())
+      || IDEMPOTENT.has(method)
       || new Headers(init?.headers ?? request?.headers).has("Idempotency-Key"));
 
     for (let attempt = 0; ; attempt++) {
       const mayRetry = repeatable && attempt < retries;
-      const lane = laneFor(name);
+      const {lane, costs, cache} = paceFor(name);
       const ticket = await turn(lane, signal, attempt > 0);
-      let response, lesson;
+      const sample = costs.begin(method);
+      const sentAt = Date.now();
+      let response;
       try {
         response = await fetch(request?.body && mayRetry ? request.clone() : input, init);
-        const said = standing(response.headers);
-        const pauseMs = pauseAfter(response.status, said, attempt);
-        // A longer pause is not kept to. The requests then go one at a time, and their callers see the server's answer.
-        lesson = pauseMs > Math.min(maxWaitMs + 1000, MAX_TIMER_MS)
-          ? {remaining: 0}
-          : {remaining: said.remaining, pauseMs, succeeded: response.status < 500};
-      } finally {
-        lane.learn(ticket, lesson);
+      } catch (failure) {
+        costs.learn(sample);
+        lane.learn(ticket);
+        throw failure;
       }
-      if (response.status !== 429 || !mayRetry || lesson.pauseMs === undefined) return response;
+      const said = standing(response.headers);
+      const stale = cache.isCached(response, method, sentAt) && said.remaining !== undefined;
+      const refused = isRefusal(response.status, said);
+      costs.learn(sample, stale || refused ? undefined : said);
+      const lesson = stale ? {} : lessonOf(response.status, costs.inRequests(said), attempt);
+      lane.learn(ticket, lesson);
+      if (!refused || !mayRetry || lesson.pauseMs === undefined) return response;
       await response.body?.cancel();
     }
   };

@@ -164,3 +164,52 @@ test("a request that fails or never ends does not block the others", async () =>
   paced(URL);
   assert.deepEqual(await settle(times(2, () => paced(URL))), ["TypeError", 200]);
 });
+
+for (const [cost, usedBefore] of [[2, 0], [3, 0], [6, 0], [2, 4], [1, 7]]) {
+  test(`requests that cost ${cost} are not refused when ${usedBefore} of 10 were used before`, async () => {
+    const log = times(usedBefore, () => -1500);
+    const fetch = async () => {
+      const live = log.filter(at => at > now - 2000);
+      const fits = live.length + cost <= 10;
+      if (fits) [live, log].forEach(each => each.push(...times(cost, () => now)));
+      const headers = {RateLimit: `"r";a=${10 - live.length};w=${Math.ceil((live[0] + 2000 - now) / 1000)}`, "RateLimit-Policy": '"r";q=10;w=2'};
+      await new Promise(done => setTimeout(done, 5 + log.length * 7 % 20));
+      return new Response(null, {status: fits ? 200 : 429, headers});
+    };
+    const paced = pacedFetch({fetch});
+    assert.deepEqual(await settle(times(20, () => paced(URL, {method: "POST"}))), times(20, () => 200));
+    assert.ok(now <= 2100 * Math.ceil(20 / Math.floor(10 / cost)), `They took ${now} ms`);
+  });
+}
+
+for (const [name, headers] of Object.entries({
+  "X-Rate-Limit": () => ({"X-Rate-Limit-Remaining": 0, "X-Rate-Limit-Reset": 3}),
+  "a reset in milliseconds": () => ({"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": Date.now() + 3000}),
+  "fractions": () => ({"X-RateLimit-Remaining": "0.0", "X-RateLimit-Reset": `${Date.now() / 1000 + 3}.000`}),
+})) {
+  test(`the pause is read from ${name}`, async () => {
+    const api = scripted([200, headers()]);
+    const paced = pacedFetch(api);
+    await settle(times(2, () => paced(URL)));
+    assert.deepEqual(api.sentAt, [0, 3000]);
+  });
+}
+
+test("a 403 is a refusal only if it has Retry-After", async () => {
+  assert.deepEqual(await settle([pacedFetch(scripted([403], [200]))(URL)]), [403]);
+  assert.deepEqual(await settle([pacedFetch(scripted([403, {"Retry-After": 2}], [200]))(URL)]), [200]);
+  assert.ok(now >= 2000);
+});
+
+test("the headers of a cached response hold nothing up, and a wrong clock is not taken for a cache", async () => {
+  const spent = {RateLimit: '"r";a=0;w=30'};
+  const old = {Date: new Date(Date.now() - 600_000).toUTCString()};
+  for (const cached of [{Age: 20}, {...old, "Cache-Control": "max-age=3600"}]) {
+    const paced = pacedFetch(scripted([200, {...spent, ...cached}]));
+    await settle(times(3, () => paced(URL)));
+    assert.equal(now, 0);
+  }
+  const paced = pacedFetch(scripted([200, {...old, RateLimit: '"r";a=1;w=30'}], [200, {...spent, ...old, "Cache-Control": "max-age=60"}]));
+  await settle(times(3, () => paced(URL)));
+  assert.equal(now, 30_000);
+});

@@ -114,4 +114,40 @@ class PacedFetchIT extends StartsServers {
                         + sluice.port() + "/data'))"),
                 sluice);
     }
+
+    @Test
+    void realExpressAndFastifyRefuseNothing() {
+        Child servers = run(Programs.nodeScript("limited-servers.mjs"));
+        assertThat(servers.exitCode()).withFailMessage(servers::output).isZero();
+        assertThat(servers.output().lines()).hasSize(6).allMatch(line -> line.endsWith(": 200"));
+    }
+
+    @Test
+    void sluiceWithCostsRefusesNothing() {
+        Node sluice = run(new Node(Node.rules("""
+                rules:
+                  - {name: sliding, match: {client: sliding}, cost: 2, limits: 10/2s}
+                  - {name: uneven, match: {client: uneven}, cost: 6, limits: 20/s}
+                  - {name: fixed, match: {client: fixed}, cost: 3, limits: 10/s, algorithm: fixed-window}
+                  - {name: bucket, match: {client: bucket}, cost: 4, limits: 10/s, algorithm: token-bucket}
+                """))).ready();
+        String script = """
+                import {pacedFetch} from './src/main/js/index.js';
+                await Promise.all(['sliding', 'uneven', 'fixed', 'bucket'].map(async client => {
+                  const paced = pacedFetch({retries: 0});
+                  const calls = Array.from({length: 10}, () => paced(process.argv[1], {headers: {'X-Client-Id': client}}));
+                  console.log(`${client}: ${[...new Set((await Promise.all(calls)).map(response => response.status))]}`);
+                }));""";
+        assertThat(output(
+                                Path.of("."),
+                                Programs.require("node", "nodejs"),
+                                "--no-warnings",
+                                "--input-type=module",
+                                "-e",
+                                script,
+                                "http://127.0.0.1:" + sluice.port() + "/data")
+                        .lines())
+                .hasSize(4)
+                .allMatch(line -> line.endsWith(": 200"));
+    }
 }
