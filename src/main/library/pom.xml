@@ -20,6 +20,17 @@
       <artifactId>jackson-databind</artifactId>
       <version>2.21.2</version>
     </dependency>
+    <!-- These two are named, so that another library's older versions cannot come between them and jackson-databind. -->
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-core</artifactId>
+      <version>2.21.2</version>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-annotations</artifactId>
+      <version>2.21</version>
+    </dependency>
     <dependency>
       <groupId>org.bitbucket.b_c</groupId>
       <artifactId>jose4j</artifactId>

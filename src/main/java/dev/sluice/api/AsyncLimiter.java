@@ -17,8 +17,12 @@ import java.util.function.Function;
 abstract class AsyncLimiter implements RateLimiter {
     private static final ThrottledLog LOG = new ThrottledLog(AsyncLimiter.class);
 
-    final Threads threads = new Threads();
+    final Threads threads;
     private final AtomicBoolean closed = new AtomicBoolean();
+
+    AsyncLimiter(Threads threads) {
+        this.threads = threads;
+    }
 
     /** Cancelling the future gives up the call. */
     abstract CompletableFuture<Permit> decide(Call call, long waitMicros);
@@ -111,11 +115,7 @@ abstract class AsyncLimiter implements RateLimiter {
     @Override
     public final void close() {
         if (closed.compareAndSet(false, true)) {
-            try {
-                shutDown();
-            } finally {
-                threads.close();
-            }
+            shutDown();
         }
     }
 }

@@ -3,12 +3,12 @@ package dev.sluice.api;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.node.Engine;
 import dev.sluice.engine.node.Storage;
+import dev.sluice.http.LimitHeaders;
 import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.file.CodeRule;
 import dev.sluice.rules.file.InvalidRulesException;
 import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.store.disk.StateDirectory;
@@ -18,7 +18,6 @@ import dev.sluice.store.shared.SharedBackend;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Clock;
-import dev.sluice.support.time.SystemClock;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -30,6 +29,10 @@ import org.jspecify.annotations.Nullable;
 public final class EmbeddedBuilder {
     private static final int MAX_WAITERS = 10_000;
 
+    /** In a native image this is a constant, which keeps the builder from looking for a client that is not there. */
+    private static final boolean HAS_REDIS_CLIENT =
+            EmbeddedBuilder.class.getResource("/io/vertx/redis/client/Redis.class") != null;
+
     private @Nullable List<String> limits;
     private @Nullable String name;
     private @Nullable String rules;
@@ -38,12 +41,13 @@ public final class EmbeddedBuilder {
     private @Nullable Path stateDirectory;
     private @Nullable String region;
     private @Nullable Function<Clock, RedisLink> redis;
+    private List<String> dialects = LimitHeaders.USUAL_DIALECTS;
     private Duration storeTimeout = Duration.ofMillis(250);
     private long maxBytes = Runtime.getRuntime().maxMemory() / 8;
 
     EmbeddedBuilder() {}
 
-    /** One rule that gives each client these limits. */
+    /** One rule that gives each client these limits. If one of them has a {@code burst}, they are token buckets. */
     public EmbeddedBuilder limits(String... limits) {
         this.limits = List.of(limits);
         rules = null;
@@ -58,6 +62,11 @@ public final class EmbeddedBuilder {
     public EmbeddedBuilder name(String name) {
         this.name = requireNonNull(name, "name");
         return this;
+    }
+
+    void builtInRule() {
+        limits = CodeRule.BUILT_IN.limits();
+        name = CodeRule.BUILT_IN.name();
     }
 
     /** The text of a rules file. */
@@ -81,12 +90,18 @@ public final class EmbeddedBuilder {
      * redis://localhost:6379}. This and the next two methods need the dependency {@code io.vertx:vertx-redis-client}.
      */
     public EmbeddedBuilder redis(String uri) {
+        if (!HAS_REDIS_CLIENT) {
+            throw noRedisClient();
+        }
         redis = clock -> RedisLink.standalone(uri, storeTimeout, clock);
         return this;
     }
 
     /** The same for a Redis Cluster, given one or more of its nodes. */
     public EmbeddedBuilder redisCluster(String... uris) {
+        if (!HAS_REDIS_CLIENT) {
+            throw noRedisClient();
+        }
         List<String> nodes = List.of(uris);
         redis = clock -> RedisLink.cluster(nodes, storeTimeout, clock);
         return this;
@@ -94,6 +109,9 @@ public final class EmbeddedBuilder {
 
     /** The same for the primary that these Sentinels know by this name. */
     public EmbeddedBuilder redisSentinel(String name, String... uris) {
+        if (!HAS_REDIS_CLIENT) {
+            throw noRedisClient();
+        }
         List<String> sentinels = List.of(uris);
         redis = clock -> RedisLink.sentinel(name, sentinels, storeTimeout, clock);
         return this;
@@ -126,6 +144,12 @@ public final class EmbeddedBuilder {
         return this;
     }
 
+    /** The dialects of {@link Permit#headers}: {@code draft-12}, which is the default, {@code draft-11}, {@code legacy} or {@code none}. */
+    public EmbeddedBuilder headers(String... dialects) {
+        this.dialects = List.of(dialects);
+        return this;
+    }
+
     /** Replaces the real clock. Redis goes on using its own. */
     public EmbeddedBuilder clock(TestClock clock) {
         testClock = clock;
@@ -148,19 +172,24 @@ public final class EmbeddedBuilder {
                     "Limits on Redis need a name, such as name(\"sms\"), because limiters with the same name share their counters."
                             + " To keep the counters of version 0.2.0, use name(\"default\")");
         }
-        SystemClock systemClock = new SystemClock();
-        Clock clock = testClock == null ? systemClock : testClock.clock;
-        RedisLink link = redis == null ? null : connect(redis, clock);
-        Runnable release = () -> {
-            if (link != null) {
-                link.close();
-            }
-            systemClock.close();
-        };
+        LimiterThreads threads = LimiterThreads.acquire();
+        Clock clock = testClock == null ? threads.clock : testClock.clock;
+        Runnable release = threads::release;
         try {
+            LimitHeaders headers = new LimitHeaders(dialects, clock, LimitHeaders.Ascii.STRINGS);
+            RedisLink link = redis == null ? null : redis.apply(clock);
+            if (link != null) {
+                release = () -> {
+                    link.close();
+                    threads.release();
+                };
+            }
             Engine engine = engine(link == null ? null : link.backend(), clock);
-            engine.start();
-            return new EmbeddedLimiter(engine, release);
+            engine.start(threads.sweeper);
+            return new EmbeddedLimiter(engine, headers, threads.callbacks, release);
+        } catch (IllegalArgumentException e) {
+            release.run();
+            throw e;
         } catch (IOException | BadInputException | InvalidRulesException e) {
             release.run();
             throw new IllegalArgumentException(
@@ -169,22 +198,16 @@ public final class EmbeddedBuilder {
         }
     }
 
-    private static RedisLink connect(Function<Clock, RedisLink> connector, Clock clock) {
-        try {
-            return connector.apply(clock);
-        } catch (NoClassDefFoundError missing) {
-            throw new IllegalStateException("To use Redis, add the dependency io.vertx:vertx-redis-client", missing);
-        }
+    private static IllegalStateException noRedisClient() {
+        return new IllegalStateException("To use Redis, add the dependency io.vertx:vertx-redis-client");
     }
 
     private RuleSet fixedRules() {
         if (limits == null) {
-            return rules == null ? RuleSetReader.builtIn() : RuleSetReader.parse(rules);
+            return rules == null ? CodeRule.BUILT_IN.alone() : RuleSetReader.parse(rules);
         }
-        ObjectNode file = JsonNodeFactory.instance.objectNode();
-        ObjectNode rule = file.putArray("rules").addObject().put("name", requireNonNullElse(name, "default"));
-        limits.forEach(rule.putArray("limits")::add);
-        return RuleSetReader.parse(file.toString());
+        String rule = requireNonNullElse(name, CodeRule.BUILT_IN.name());
+        return new CodeRule(rule, rule, limits).alone();
     }
 
     private Engine engine(@Nullable SharedBackend backend, Clock clock) throws IOException {

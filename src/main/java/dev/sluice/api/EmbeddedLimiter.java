@@ -4,21 +4,30 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.engine.hold.Hold;
 import dev.sluice.engine.node.Engine;
+import dev.sluice.http.LimitHeaders;
+import dev.sluice.http.Problem;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.tasks.Threads;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.time.Micros;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
 
 /** Decides in this process, with the same engine as the service. */
 final class EmbeddedLimiter extends AsyncLimiter {
     final Engine engine;
+    final LimitHeaders headers;
     private final Runnable afterEngine;
 
-    /** {@code afterEngine} stops what the engine was given: its clock, and its connection to Redis. */
-    EmbeddedLimiter(Engine engine, Runnable afterEngine) {
+    /** {@code afterEngine} stops what the engine was given: its threads, and its connection to Redis. */
+    EmbeddedLimiter(Engine engine, LimitHeaders headers, Threads callbacks, Runnable afterEngine) {
+        super(callbacks);
+        this.headers = headers;
         this.engine = engine;
         this.afterEngine = afterEngine;
     }
@@ -56,32 +65,65 @@ final class EmbeddedLimiter extends AsyncLimiter {
     }
 
     private Permit permit(Decision decision) {
-        if (decision.failed()) {
-            return Permit.undecided(false);
+        return new Permit(new Decided(decision));
+    }
+
+    private final class Decided implements Answer {
+        private final Decision decision;
+        private final @Nullable Hold hold;
+
+        Decided(Decision decision) {
+            this.decision = decision;
+            this.hold = decision.settlesLater() ? engine.limiter().holds().open(decision) : null;
         }
-        long remaining = Permit.UNKNOWN;
-        for (int i = 0; i < decision.receipts().size(); i++) {
-            List<Reading> readings = decision.receipts().get(i).readings();
-            for (int r = 0; r < readings.size(); r++) {
-                long left = readings.get(r).remaining();
-                remaining = remaining == Permit.UNKNOWN ? left : Math.min(remaining, left);
-            }
+
+        @Override
+        public boolean granted() {
+            return decision.allowed();
         }
-        if (decision.settlesLater()) {
-            return Permit.grant(remaining, engine.limiter().holds().open(decision)::settle);
-        } else if (decision.allowed()) {
-            // Most calls report no cost, and they need no hold.
-            return Permit.grant(
-                    remaining,
-                    (cost, status) -> cost == null
-                            ? completedFuture(null)
-                            : engine.limiter().holds().open(decision).settle(cost, status));
+
+        @Override
+        public boolean decided() {
+            return !decision.failed();
         }
-        long wait = decision.waitMicros();
-        return Permit.refusal(
-                decision.refusing().rule().name(),
-                wait == Micros.NEVER ? Permit.UNKNOWN : Micros.ceilMillis(wait),
-                remaining);
+
+        @Override
+        public @Nullable String refusedBy() {
+            return decision.verdict() == Verdict.REFUSED
+                    ? decision.refusing().rule().name()
+                    : null;
+        }
+
+        @Override
+        public long retryMillis() {
+            long wait = decision.waitMicros();
+            return wait == Micros.NEVER ? UNKNOWN : Micros.ceilMillis(wait);
+        }
+
+        @Override
+        public long remaining() {
+            return decision.readings().stream()
+                    .mapToLong(Reading::remaining)
+                    .min()
+                    .orElse(UNKNOWN);
+        }
+
+        @Override
+        public Problem problem() {
+            return Problem.of(decision);
+        }
+
+        @Override
+        public void writeHeaders(BiConsumer<CharSequence, CharSequence> header) {
+            headers.write(decision, header);
+        }
+
+        /** Most calls report no cost, and they need no hold. */
+        @Override
+        public CompletableFuture<?> settle(@Nullable Long cost, @Nullable Integer status) {
+            Hold open = hold == null && cost != null ? engine.limiter().holds().open(decision) : hold;
+            return open == null ? completedFuture(null) : open.settle(cost, status);
+        }
     }
 
     @Override

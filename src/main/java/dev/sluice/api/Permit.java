@@ -1,10 +1,11 @@
 package dev.sluice.api;
 
-import static java.util.concurrent.CompletableFuture.completedFuture;
-
 import java.time.Duration;
+import java.util.Collections;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -15,76 +16,64 @@ import org.jspecify.annotations.Nullable;
  * you reported. Until then, an embedded limiter renews the slots.
  */
 public final class Permit implements AutoCloseable {
-    /** Settles a granted call. Null stands for what was not reported. */
-    interface Settlement {
-        CompletableFuture<?> settle(@Nullable Long cost, @Nullable Integer status);
-    }
-
-    /** Stands for a wait or a count that is not known. */
-    static final long UNKNOWN = -1;
-
-    private final boolean granted;
-    private final boolean decided;
-    private final @Nullable String refusedBy;
-    private final long retryMillis;
-    private final long remaining;
-    private @Nullable Settlement settlement;
+    private final Answer answer;
+    private boolean closed;
     private @Nullable Long cost;
-    private @Nullable Integer status;
+    private @Nullable Integer reportedStatus;
 
-    private Permit(
-            boolean granted,
-            boolean decided,
-            @Nullable String refusedBy,
-            long retryMillis,
-            long remaining,
-            @Nullable Settlement settlement) {
-        this.granted = granted;
-        this.decided = decided;
-        this.refusedBy = refusedBy;
-        this.retryMillis = retryMillis;
-        this.remaining = remaining;
-        this.settlement = settlement;
-    }
-
-    static Permit grant(long remaining, @Nullable Settlement settlement) {
-        return new Permit(true, true, null, 0, remaining, settlement);
-    }
-
-    static Permit refusal(String rule, long retryMillis, long remaining) {
-        return new Permit(false, true, rule, retryMillis, remaining, null);
-    }
-
-    static Permit undecided(boolean granted) {
-        return new Permit(granted, false, null, granted ? 0 : 1_000, UNKNOWN, null);
+    Permit(Answer answer) {
+        this.answer = answer;
     }
 
     /** Whether the call may go ahead. */
     public boolean granted() {
-        return granted;
+        return answer.granted();
     }
 
     /**
-     * Whether the limits decided the call. They did not if the limiter was out of memory, was closing, or could not reach
-     * its server or a store that a rule insists on. Answer such a call with 503, not 429.
+     * Whether the limits decided the call. They did not if the limiter was out of memory, was closing, or could not reach its
+     * server or a store that a rule insists on. The {@link #status} of such a refusal is 503.
      */
     public boolean decided() {
-        return decided;
+        return answer.decided();
     }
 
     /** The name of the rule that refused the call. */
     public Optional<String> refusedBy() {
-        return Optional.ofNullable(refusedBy);
+        return Optional.ofNullable(answer.refusedBy());
     }
 
     /** How long until the call would fit. It is zero if the call was granted, and empty if it can never fit. */
     public Optional<Duration> retryAfter() {
-        return retryMillis == UNKNOWN ? Optional.empty() : Optional.of(Duration.ofMillis(retryMillis));
+        long millis = granted() ? 0 : decided() ? answer.retryMillis() : 1_000;
+        return millis == Answer.UNKNOWN ? Optional.empty() : Optional.of(Duration.ofMillis(millis));
     }
 
     /** The least that is left under any of the call's limits. It is empty if no limit applied. */
     public OptionalLong remaining() {
-        return remaining == UNKNOWN ? OptionalLong.empty() : OptionalLong.of(remaining);
+        long remaining = answer.remaining();
+        return remaining == Answer.UNKNOWN ? OptionalLong.empty() : OptionalLong.of(remaining);
+    }
+
+    /** The HTTP status that the server would answer with. It is 200 for a granted call, and otherwise usually 429. */
+    public int status() {
+        return granted() ? 200 : answer.problem().status();
+    }
+
+    /** Why the call was not granted, in words that are meant for the client. It is empty for a granted call. */
+    public String message() {
+        return granted() ? "" : answer.problem().cause();
+    }
+
+    /** The headers that the server would send, such as {@code RateLimit} and {@code Retry-After}. */
+    public Map<String, String> headers() {
+        Map<String, String> headers = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+        answer.writeHeaders((name, value) -> headers.put(name.toString(), value.toString()));
+        if (granted()) {
+            // Whether an admitted request's response may be cached is the application's business.
+            headers.remove("Cache-Control");
+        }
+        return Collections.unmodifiableMap(headers);
     }
 
     /** Notes what the call really cost. This replaces its cost under every rule that does not fix the cost itself. */
@@ -97,7 +86,7 @@ public final class Permit implements AutoCloseable {
         if (httpStatus < 100 || httpStatus > 599) {
             throw new IllegalArgumentException("A status must be from 100 to 599");
         }
-        status = httpStatus;
+        reportedStatus = httpStatus;
     }
 
     /** Settles the call, and waits until that is done. A second call does nothing. */
@@ -108,8 +97,10 @@ public final class Permit implements AutoCloseable {
 
     /** The same without blocking. */
     public synchronized CompletableFuture<Void> closeAsync() {
-        Settlement open = settlement;
-        settlement = null;
-        return open == null ? completedFuture(null) : open.settle(cost, status).thenAccept(settled -> {});
+        boolean open = granted() && !closed;
+        closed = true;
+        return open
+                ? answer.settle(cost, reportedStatus).thenAccept(settled -> {})
+                : CompletableFuture.completedFuture(null);
     }
 }

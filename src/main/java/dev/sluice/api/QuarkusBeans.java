@@ -1,13 +1,7 @@
 package dev.sluice.api;
 
-import dev.sluice.engine.node.Engine;
-import dev.sluice.http.HeaderWarnings;
-import dev.sluice.http.LimitHeaders;
-import dev.sluice.http.RequestReader;
-import dev.sluice.http.filter.Guard;
+import dev.sluice.http.guard.Guard;
 import dev.sluice.http.settings.SettingNames;
-import dev.sluice.rules.request.AddressRanges;
-import dev.sluice.rules.request.TrustedProxies;
 import io.quarkus.arc.DefaultBean;
 import io.quarkus.runtime.StartupEvent;
 import jakarta.annotation.Priority;
@@ -15,9 +9,11 @@ import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.inject.Disposes;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
-import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
+import java.util.function.Function;
 import org.eclipse.microprofile.config.Config;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What {@code @RateLimited} needs in an application that has the library as a dependency. The application can replace the
@@ -25,50 +21,51 @@ import org.eclipse.microprofile.config.Config;
  */
 @Singleton
 class QuarkusBeans {
+    private static ApplicationSettings read(Config config) {
+        Function<String, @Nullable String> text =
+                name -> config.getOptionalValue(name, String.class).orElse(null);
+        Function<String, @Nullable List<String>> list =
+                name -> config.getOptionalValues(name, String.class).orElse(null);
+        return new ApplicationSettings(
+                text.apply("sluice.rules"),
+                list.apply("sluice.headers"),
+                list.apply("sluice.trusted-proxies"),
+                text.apply("sluice.region"),
+                text.apply("sluice.state-dir"),
+                text.apply("sluice.redis"),
+                config.getOptionalValue("sluice.store-timeout", Duration.class).orElse(null));
+    }
+
     @Produces
     @Singleton
     @DefaultBean
     RateLimiter limiter(Config config) {
-        EmbeddedBuilder builder = RateLimiter.embedded().limits("3/10s");
-        config.getOptionalValue("sluice.rules", Path.class).ifPresent(builder::rulesFile);
-        config.getOptionalValue("sluice.region", String.class).ifPresent(builder::region);
-        config.getOptionalValue("sluice.state-dir", String.class)
-                .filter(name -> !name.equalsIgnoreCase("none"))
-                .map(Path::of)
-                .ifPresent(builder::stateDirectory);
-        return builder.build();
+        return read(config).limiter();
     }
 
     @Produces
     @Singleton
     @DefaultBean
     Guard guard(RateLimiter limiter, Config config) {
-        if (!(limiter instanceof EmbeddedLimiter embedded)) {
-            throw new IllegalStateException(
-                    "@RateLimited needs the RateLimiter bean to be a @Singleton from RateLimiter.embedded()");
-        }
-        Engine engine = embedded.engine;
-        TrustedProxies proxies = new TrustedProxies(new AddressRanges(
-                config.getOptionalValues("sluice.trusted-proxies", String.class).orElse(List.of())));
-        new HeaderWarnings().watch(engine.limiter(), proxies);
-        List<String> dialects =
-                config.getOptionalValues("sluice.headers", String.class).orElse(List.of("draft-12"));
-        return new Guard(
-                engine.limiter(),
-                new RequestReader(proxies, engine.credentials()),
-                new LimitHeaders(dialects, engine.clock()),
-                null);
+        return read(config)
+                .guard(
+                        limiter,
+                        config.getOptionalValue("quarkus.application.name", String.class)
+                                .orElse(null));
     }
-
-    /** Builds the limiter before the port opens, so that a mistake in the rules stops start-up. */
-    void start(@Observes StartupEvent event, Guard guard) {}
 
     @Produces
     @Singleton
     @DefaultBean
     SettingNames settings() {
         return new SettingNames(List.of(
-                "sluice.rules", "sluice.headers", "sluice.trusted-proxies", "sluice.region", "sluice.state-dir"));
+                "sluice.rules",
+                "sluice.headers",
+                "sluice.trusted-proxies",
+                "sluice.region",
+                "sluice.state-dir",
+                "sluice.redis",
+                "sluice.store-timeout"));
     }
 
     /** This comes first, so that nothing is opened with a setting missing. */

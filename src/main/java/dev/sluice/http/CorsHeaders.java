@@ -3,8 +3,6 @@ package dev.sluice.http;
 import dev.sluice.rules.Cors;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.request.Request;
-import io.vertx.core.MultiMap;
-import io.vertx.core.http.HttpServerRequest;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -31,13 +29,9 @@ public final class CorsHeaders {
     }
 
     public static void write(
-            RuleSet rules, MultiMap requestHeaders, boolean own, BiConsumer<CharSequence, CharSequence> header) {
+            RuleSet rules, Headers requestHeaders, boolean own, BiConsumer<CharSequence, CharSequence> header) {
         if (rules.cors() != null) {
             write(rules, requestHeaders.get(Request.ORIGIN), own, header);
         }
-    }
-
-    public static void write(RuleSet rules, HttpServerRequest request, boolean own) {
-        write(rules, request.headers(), own, request.response().headers()::set);
     }
 }

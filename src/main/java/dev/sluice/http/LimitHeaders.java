@@ -1,5 +1,7 @@
 package dev.sluice.http;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Receipt;
@@ -9,8 +11,7 @@ import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
-import io.netty.util.AsciiString;
-import io.vertx.core.http.HttpHeaders;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
@@ -25,12 +26,30 @@ public final class LimitHeaders {
         NONE
     }
 
-    // The server copies "optimized" text in one piece, where it would write a string a byte at a time.
-    private static final CharSequence CACHE_CONTROL = HttpHeaders.createOptimized("Cache-Control");
-    private static final CharSequence NO_STORE = HttpHeaders.createOptimized("no-store");
-    private static final CharSequence RETRY_AFTER = HttpHeaders.createOptimized("Retry-After");
-    private static final CharSequence POLICY = HttpHeaders.createOptimized("RateLimit-Policy");
-    private static final CharSequence STANDING = HttpHeaders.createOptimized("RateLimit");
+    /** Makes a header's text from the first bytes of an array, in the form that the server writes fastest. */
+    public interface Ascii {
+        Ascii STRINGS = (bytes, length) -> new String(bytes, 0, length, US_ASCII);
+
+        CharSequence of(byte[] bytes, int length);
+
+        default CharSequence of(String text) {
+            return of(text.getBytes(US_ASCII), text.length());
+        }
+    }
+
+    /** Every header that can describe a decision. */
+    public static final List<String> NAMES = List.of(
+            "Cache-Control",
+            "Retry-After",
+            "X-Should-Retry",
+            "WWW-Authenticate",
+            "RateLimit-Policy",
+            "RateLimit",
+            "X-RateLimit-Limit",
+            "X-RateLimit-Remaining",
+            "X-RateLimit-Reset");
+
+    public static final List<String> USUAL_DIALECTS = List.of("draft-12");
 
     /** Room for what is left and for a wait, each with its name. */
     private static final int PARAMETERS_BYTES = 36;
@@ -41,9 +60,15 @@ public final class LimitHeaders {
     private final boolean draft11;
     private final boolean legacy;
     private final Clock clock;
+    private final Ascii ascii;
+    private final CharSequence cacheControl;
+    private final CharSequence noStore;
+    private final CharSequence retryAfter;
+    private final CharSequence policyName;
+    private final CharSequence standingName;
 
     /** Throws {@link BadInputException} for a name that is not that of a dialect. */
-    public LimitHeaders(List<String> dialectNames, Clock clock) {
+    public LimitHeaders(List<String> dialectNames, Clock clock, Ascii ascii) {
         List<Dialect> dialects = dialectNames.stream()
                 .map(name -> Words.parse("each", name.strip(), Dialect.values()))
                 .toList();
@@ -51,14 +76,19 @@ public final class LimitHeaders {
         this.draft11 = dialects.contains(Dialect.DRAFT_11);
         this.legacy = dialects.contains(Dialect.LEGACY);
         this.clock = clock;
+        this.ascii = ascii;
+        this.cacheControl = ascii.of("Cache-Control");
+        this.noStore = ascii.of("no-store");
+        this.retryAfter = ascii.of("Retry-After");
+        this.policyName = ascii.of("RateLimit-Policy");
+        this.standingName = ascii.of("RateLimit");
     }
 
     public void write(Decision decision, BiConsumer<CharSequence, CharSequence> header) {
-        header.accept(CACHE_CONTROL, NO_STORE);
+        header.accept(cacheControl, noStore);
         if (decision.failed()) {
             Decision.Shortage shortage = decision.shortage();
-            header.accept(
-                    RETRY_AFTER, Long.toString(shortage == null ? 1 : Micros.ceilSeconds(shortage.retryMicros())));
+            header.accept(retryAfter, Long.toString(shortage == null ? 1 : Micros.ceilSeconds(shortage.retryMicros())));
         } else {
             writeLimits(decision, header);
         }
@@ -74,7 +104,7 @@ public final class LimitHeaders {
         Reading tightest = receipt.tightest();
         long micros = decision.allowed() ? tightest.resetMicros() : tightest.waitMicros();
         if (!decision.allowed() && micros != Micros.NEVER) {
-            header.accept(RETRY_AFTER, Long.toString(Micros.ceilSeconds(micros)));
+            header.accept(retryAfter, Long.toString(Micros.ceilSeconds(micros)));
         }
         if (!decision.allowed() && micros > Micros.MINUTE && rule.refusal().format() == ErrorFormat.OPENAI) {
             // The SDKs would otherwise sleep for as long as Retry-After says, even if that is a day.
@@ -85,8 +115,8 @@ public final class LimitHeaders {
         }
         if (draft12 || draft11) {
             Policy policy = policy(decision);
-            header.accept(POLICY, policy.header());
-            header.accept(STANDING, standing(policy.nameOf(rule, tightest.limit()), tightest.remaining(), micros));
+            header.accept(policyName, policy.header());
+            header.accept(standingName, standing(policy.nameOf(rule, tightest.limit()), tightest.remaining(), micros));
         }
         if (legacy) {
             header.accept("X-RateLimit-Limit", Long.toString(tightest.limit().count()));
@@ -102,24 +132,23 @@ public final class LimitHeaders {
         int hash = Policy.hash(decision);
         Policy known = policies[hash & (policies.length - 1)];
         if (known == null || !known.describes(decision, clock)) {
-            known = new Policy(decision, clock);
+            known = new Policy(decision, clock, ascii);
             policies[hash & (policies.length - 1)] = known;
         }
         return known;
     }
 
     /** The two drafts share the header's name, so asking for both gives one item with both sets of parameters. */
-    private AsciiString standing(AsciiString name, long remaining, long micros) {
-        byte[] text = new byte[name.length() + (draft12 && draft11 ? 2 : 1) * PARAMETERS_BYTES];
-        name.copy(0, text, 0, name.length());
-        int end = name.length();
+    private CharSequence standing(byte[] name, long remaining, long micros) {
+        byte[] text = Arrays.copyOf(name, name.length + (draft12 && draft11 ? 2 : 1) * PARAMETERS_BYTES);
+        int end = name.length;
         if (draft12) {
             end = parameters(text, end, 'a', remaining, 'w', micros);
         }
         if (draft11) {
             end = parameters(text, end, 'r', remaining, 't', micros);
         }
-        return new AsciiString(text, 0, end, false);
+        return ascii.of(text, end);
     }
 
     private static int parameters(byte[] text, int from, char left, long remaining, char until, long micros) {

@@ -1,5 +1,6 @@
 package dev.sluice.http;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.engine.decision.Charge;
@@ -11,8 +12,6 @@ import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
-import io.netty.util.AsciiString;
-import io.vertx.core.http.HttpHeaders;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.HexFormat;
@@ -29,7 +28,7 @@ import java.util.stream.Collectors;
 final class Policy {
     private static final HexFormat PERCENT = HexFormat.of().withPrefix("%").withUpperCase();
 
-    private record Item(Rule rule, Limit limit, long lengthMicros, AsciiString name) {
+    private record Item(Rule rule, Limit limit, long lengthMicros, String name) {
         /** Requests share the objects of their rule, so identity nearly always answers. */
         @SuppressWarnings("ReferenceEquality")
         boolean isFor(Rule otherRule, Limit otherLimit) {
@@ -43,9 +42,10 @@ final class Policy {
     }
 
     private final Item[] items;
+    private final byte[][] names;
     private final CharSequence header;
 
-    Policy(Decision decision, Clock clock) {
+    Policy(Decision decision, Clock clock, LimitHeaders.Ascii ascii) {
         List<Item> made = new ArrayList<>();
         StringJoiner text = new StringJoiner(", ");
         Set<String> taken = new HashSet<>();
@@ -63,7 +63,7 @@ final class Policy {
                         rule,
                         limit,
                         receipt.charge().calendar().lengthMicros(limit.windowMicros(), clock),
-                        twin.map(Item::name).orElseGet(() -> AsciiString.of(quote(unique(name, taken)))));
+                        twin.map(Item::name).orElseGet(() -> quote(unique(name, taken))));
                 made.add(item);
                 if (twin.isEmpty()) {
                     text.add(item.text());
@@ -71,7 +71,8 @@ final class Policy {
             }
         }
         items = made.toArray(Item[]::new);
-        header = HttpHeaders.createOptimized(text.toString());
+        names = made.stream().map(item -> item.name().getBytes(US_ASCII)).toArray(byte[][]::new);
+        header = ascii.of(text.toString());
     }
 
     /** Some clients compare names without regard to case, so names that differ only in that get a number too. */
@@ -119,12 +120,12 @@ final class Policy {
     }
 
     /** The quoted name of one of the limits. */
-    AsciiString nameOf(Rule rule, Limit limit) {
+    byte[] nameOf(Rule rule, Limit limit) {
         int i = 0;
         while (!items[i].isFor(rule, limit)) {
             i++;
         }
-        return items[i].name();
+        return names[i];
     }
 
     /** An RFC 9651 string holds only printable ASCII, so everything else is percent-encoded. */

@@ -10,13 +10,7 @@ import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.identity.CannotVerifyException;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.BadInputException;
-import io.netty.handler.codec.http.HttpResponseStatus;
-import io.vertx.core.buffer.Buffer;
-import io.vertx.core.http.HttpServerResponse;
-import jakarta.ws.rs.core.MediaType;
-import jakarta.ws.rs.core.Response;
 import java.util.HexFormat;
-import java.util.Locale;
 import java.util.concurrent.CancellationException;
 import org.jspecify.annotations.Nullable;
 
@@ -39,7 +33,10 @@ public final class Problem {
     private final int status;
     private final String cause;
     private final ErrorFormat format;
-    private final byte[] json;
+    private final @Nullable String rule;
+
+    /** It is made when first needed, so that a limiter which sends no JSON loads no library for it. */
+    private volatile byte @Nullable [] json;
 
     public Problem(int status, String cause) {
         this(status, cause, ErrorFormat.PLAIN, null);
@@ -49,8 +46,12 @@ public final class Problem {
         this.status = status;
         this.cause = cause;
         this.format = format;
+        this.rule = rule;
+    }
+
+    private byte[] toJson() {
         String message = JsonText.quote(cause);
-        this.json = (switch (format) {
+        return (switch (format) {
                     case PLAIN -> "{\"error\":" + message + "}";
                     case OPENAI ->
                         "{\"type\":\"error\",\"error\":{\"message\":" + message + ",\"type\":\"" + sdkType(status)
@@ -85,11 +86,6 @@ public final class Problem {
         };
     }
 
-    public static Problem of(int status) {
-        String phrase = HttpResponseStatus.valueOf(status).reasonPhrase();
-        return new Problem(status, phrase.charAt(0) + phrase.substring(1).toLowerCase(Locale.ROOT));
-    }
-
     /** Describes a mistake in the request, or else a fault in Sluice, which is also logged. */
     public static Problem of(Throwable failure) {
         if (failure instanceof BadInputException mistake) {
@@ -116,12 +112,17 @@ public final class Problem {
 
     /** The array is shared, and must not be changed. */
     public byte[] json() {
-        return json;
+        byte[] made = json;
+        if (made == null) {
+            made = toJson();
+            json = made;
+        }
+        return made;
     }
 
     /** The same JSON, fit for a header. */
     public String asciiJson() {
-        String text = new String(json, UTF_8);
+        String text = new String(json(), UTF_8);
         StringBuilder ascii = new StringBuilder(text.length());
         for (int i = 0; i < text.length(); i++) {
             char c = text.charAt(i);
@@ -132,18 +133,5 @@ public final class Problem {
             }
         }
         return ascii.toString();
-    }
-
-    public void send(HttpServerResponse response) {
-        var unused = response.setStatusCode(status)
-                .putHeader(JsonText.CONTENT_TYPE, JsonText.MEDIA_TYPE)
-                .end(Buffer.buffer(json));
-    }
-
-    public Response toResponse() {
-        return Response.status(status)
-                .type(MediaType.APPLICATION_JSON_TYPE)
-                .entity(json)
-                .build();
     }
 }

@@ -2,7 +2,6 @@ package dev.sluice.http;
 
 import dev.sluice.rules.request.Address;
 import dev.sluice.support.text.BadInputException;
-import io.vertx.core.MultiMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,12 +13,17 @@ public record RequestHead(
         String method,
         String target,
         @Nullable String host,
-        MultiMap headers,
+        Headers headers,
         @Nullable Address peer) {
+
+    /** The same with the peer's address as text, which may be something else than an IP address. */
+    public static RequestHead of(String method, String target, @Nullable String host, Headers headers, String peer) {
+        return new RequestHead(method, target, host, headers, Address.parse(peer));
+    }
 
     /** The header's value. Throws {@link BadInputException} if it has two different ones. */
     @Nullable
-    String single(CharSequence header) {
+    String single(String header) {
         String first = headers.get(header);
         if (first != null) {
             for (String other : headers.getAll(header)) {

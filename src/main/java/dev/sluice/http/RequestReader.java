@@ -2,7 +2,6 @@ package dev.sluice.http;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.rules.HeaderSource;
@@ -15,11 +14,6 @@ import dev.sluice.rules.request.Request;
 import dev.sluice.rules.request.TrustedProxies;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.text.BadInputException;
-import io.vertx.core.MultiMap;
-import io.vertx.core.http.HttpHeaders;
-import io.vertx.core.http.HttpServerRequest;
-import io.vertx.core.net.HostAndPort;
-import io.vertx.core.net.SocketAddress;
 import java.net.URL;
 import java.nio.charset.CharacterCodingException;
 import java.util.List;
@@ -35,22 +29,15 @@ public final class RequestReader {
     /** The key under which a guarded resource finds the client's name or address in its routing context. */
     public static final String CLIENT = "sluice.client";
 
-    public static final CharSequence FORWARDED_URI = HttpHeaders.createOptimized("X-Forwarded-Uri");
-    public static final CharSequence FORWARDED_HOST = HttpHeaders.createOptimized("X-Forwarded-Host");
-    public static final CharSequence TRACEPARENT = HttpHeaders.createOptimized(Request.TRACEPARENT);
+    public static final String FORWARDED_URI = "X-Forwarded-Uri";
+    public static final String FORWARDED_HOST = "X-Forwarded-Host";
 
-    private static final CharSequence FOR = HttpHeaders.createOptimized("X-Forwarded-For");
-    private static final CharSequence METHOD = HttpHeaders.createOptimized("X-Forwarded-Method");
-
-    private static final CharSequence ORIGINAL_URL = HttpHeaders.createOptimized("X-Original-URL");
+    private static final String FOR = "X-Forwarded-For";
+    private static final String METHOD = "X-Forwarded-Method";
+    private static final String ORIGINAL_URL = "X-Original-URL";
 
     /** The client writes the Host header, so only a slash can be trusted to end it. */
     private static final Pattern URL = Pattern.compile("[a-z]+://(\\[[^/]*]|[^/:]*)[^/]*(/.*)", Pattern.DOTALL);
-
-    private record Peer(String text, @Nullable Address address) {}
-
-    /** Recent peers, parsed. Behind a gateway they are always the same few, and threads that race here do no harm. */
-    private final @Nullable Peer[] peers = new Peer[64];
 
     private final TrustedProxies proxies;
     private final Credentials credentials;
@@ -58,34 +45,6 @@ public final class RequestReader {
     public RequestReader(TrustedProxies proxies, Credentials credentials) {
         this.proxies = proxies;
         this.credentials = credentials;
-    }
-
-    /** The head of a request that Vert.x has read. */
-    public RequestHead head(HttpServerRequest http) {
-        String target = requireNonNullElse(http.uri(), "/");
-        if (!target.startsWith("/")) {
-            target = requireNonNullElse(http.path(), "/") + (http.query() == null ? "" : "?" + http.query());
-        }
-        // HTTP/2 has no such header, but reading it spares HTTP/1 a parse that few rules need.
-        String host = http.headers().get(HttpHeaders.HOST);
-        HostAndPort authority = host == null ? http.authority() : null;
-        return new RequestHead(
-                http.method().name(), target, authority == null ? host : authority.host(), http.headers(), peer(http));
-    }
-
-    private @Nullable Address peer(HttpServerRequest http) {
-        SocketAddress socket = http.connection().remoteAddress();
-        String text = socket == null ? null : socket.hostAddress();
-        if (text == null) {
-            return null;
-        }
-        int place = text.hashCode() & (peers.length - 1);
-        Peer known = peers[place];
-        if (known == null || !known.text().equals(text)) {
-            known = new Peer(text, Address.parse(text));
-            peers[place] = known;
-        }
-        return known.address();
     }
 
     /** Adds what the request's credentials prove, and then decides it. Cancel the future if the client hangs up. */
@@ -131,7 +90,7 @@ public final class RequestReader {
             return forwarded(head, rules);
         }
         Matcher url = URL.matcher(original);
-        if (head.headers().contains(FORWARDED_URI)) {
+        if (head.headers().get(FORWARDED_URI) != null) {
             throw new BadInputException("X-Forwarded-Uri and X-Original-URL are both present");
         } else if (!url.matches()) {
             throw new BadInputException("X-Original-URL is not a URL");
@@ -161,8 +120,8 @@ public final class RequestReader {
 
     private static Request read(
             RequestHead head, RuleSet rules, Request.Builder request, Predicate<HeaderSource> believed) {
-        MultiMap headers = head.headers();
-        request.with(Request.TRACEPARENT, headers.get(TRACEPARENT));
+        Headers headers = head.headers();
+        request.with(Request.TRACEPARENT, headers.get(Request.TRACEPARENT));
         if (rules.cors() != null) {
             request.with(Request.ORIGIN, headers.get(Request.ORIGIN))
                     .with(Request.PREFLIGHT_METHOD, headers.get(Request.PREFLIGHT_METHOD));
@@ -185,7 +144,7 @@ public final class RequestReader {
     }
 
     private @Nullable Address forwardedClient(RequestHead head) {
-        return head.headers().contains(FOR) ? proxies.client(head.headers().getAll(FOR), head.peer()) : head.peer();
+        return head.headers().get(FOR) != null ? proxies.client(head.headers().getAll(FOR), head.peer()) : head.peer();
     }
 
     public TrustedProxies proxies() {

@@ -4,6 +4,8 @@ import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.match.Match;
 import dev.sluice.rules.request.Request;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -18,6 +20,8 @@ public final class Rule {
 
     /** The cost of a rule that says {@code cost: reported}. */
     public static final long REPORTED_COST = -2;
+
+    public static final int MAX_NAME_LENGTH = 100;
 
     /** What becomes of a request that does not fit: it may wait in a queue, and is otherwise answered so. */
     public record Refusal(
@@ -97,6 +101,13 @@ public final class Rule {
         this.spec = spec;
         this.refusal = refusal;
         this.captures = !scope.match().captures().isEmpty();
+    }
+
+    /** Throws {@link BadInputException} unless a rule may have this name. */
+    public static void checkName(String name) {
+        if (name.length() > MAX_NAME_LENGTH || !Words.printable(name).equals(name)) {
+            throw new BadInputException("a rule's name is at most " + MAX_NAME_LENGTH + " printable characters");
+        }
     }
 
     /** The rule with these overrides in front of its own. It keeps its counters. */

@@ -115,13 +115,21 @@ public final class RuleSet {
         return new RuleSet(
                 attributes,
                 tiers,
-                rules.stream()
-                        .limit(rules.size() - (cors == null ? 0L : 1L))
-                        .map(overridden)
-                        .toList(),
+                listed().map(overridden).toList(),
                 cors == null ? null : new Cors(cors.origins(), overridden.apply(cors.preflights())),
                 usage.and(additions.stream().map(Addition::usage).toList()),
                 warnings);
+    }
+
+    /** The rules with these after them. */
+    public RuleSet plus(List<Rule> more) {
+        return new RuleSet(
+                attributes, tiers, Stream.concat(listed(), more.stream()).toList(), cors, usage, warnings);
+    }
+
+    /** The rules without the one for preflights, which comes last. */
+    private Stream<Rule> listed() {
+        return rules.stream().limit(rules.size() - (cors == null ? 0L : 1L));
     }
 
     public Usage usage() {

@@ -64,7 +64,7 @@ class EmbeddedLimiterTest extends RateLimiterContract {
         }
         Child.eventually(() -> Thread.getAllStackTraces().keySet().stream()
                 .noneMatch(
-                        thread -> !before.contains(thread) && thread.getName().matches("(sluice|vert).*")));
+                        thread -> !before.contains(thread) && thread.getName().matches("sluice-overrides|vert.*")));
     }
 
     @Test
@@ -133,6 +133,52 @@ class EmbeddedLimiterTest extends RateLimiterContract {
                                         i -> texts.tryAcquire("ana").refusedBy().orElse("nothing")))
                         .containsExactly("nothing", "nothing", "nothing", "sms");
             }
+        }
+    }
+
+    @Test
+    void aHundredLimitersShareTheirThreads() {
+        Set<Thread> before = Thread.getAllStackTraces().keySet();
+        List<RateLimiter> limiters =
+                Stream.generate(() -> RateLimiter.of("1/30m")).limit(100).toList();
+        try {
+            limiters.forEach(limiter -> {
+                limiter.tryAcquire("ana");
+                assertThat(limiter.acquireAsync(Call.by("ana"), Duration.ofHours(1)))
+                        .isNotDone();
+            });
+            assertThat(Thread.getAllStackTraces().keySet())
+                    .filteredOn(thread -> !before.contains(thread))
+                    .hasSizeLessThan(5);
+        } finally {
+            limiters.forEach(RateLimiter::close);
+        }
+    }
+
+    @Test
+    void aBurstMakesATokenBucket() {
+        TestClock clock = new TestClock(Instant.parse("2027-01-01T00:00:00Z"));
+        try (RateLimiter limiter =
+                RateLimiter.embedded().limits("10/s burst 1").clock(clock).build()) {
+            assertThat(limiter.tryAcquire("ana").granted()).isTrue();
+            assertThat(limiter.tryAcquire("ana").retryAfter()).hasValue(Duration.ofMillis(100));
+        }
+        assertThatThrownBy(() -> RateLimiter.of("1/s", "2/s"))
+                .isInstanceOf(IllegalArgumentException.class)
+                .hasMessageContaining("two limits have the same window");
+    }
+
+    @Test
+    void limitsFromCodeHaveTheCountersOfTheSameRuleInAFile(@TempDir Path folder) {
+        try (RateLimiter limiter = RateLimiter.embedded()
+                .rules("rules: [{name: default, limits: 1/hour}]")
+                .stateDirectory(folder)
+                .build()) {
+            assertThat(limiter.tryAcquire("ana").granted()).isTrue();
+        }
+        try (RateLimiter limiter =
+                RateLimiter.embedded().limits("1/hour").stateDirectory(folder).build()) {
+            assertThat(limiter.tryAcquire("ana").granted()).isFalse();
         }
     }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -23,6 +24,7 @@ abstract class RateLimiterContract {
               - {name: tokens, match: {api: tokens}, cost: reported, limits: 100/hour}
               - {name: failures, match: {api: login}, limits: 1/hour, count-when: {status: 401}}
               - {name: strict, match: {api: full}, limits: 1/hour, max-counters: 1}
+              - {name: paid, match: {api: paid}, limits: 1/hour, status: 402, message: Pay first}
             """;
 
     private static final Duration PATIENTLY = Duration.ofMinutes(1);
@@ -126,6 +128,8 @@ abstract class RateLimiterContract {
         Permit full = limiter.tryAcquire(call("full").with("client", "another"));
         assertThat(List.of(full.granted(), full.decided(), full.refusedBy().isPresent()))
                 .containsOnly(false);
+        assertThat(full.status()).isEqualTo(503);
+        assertThat(full.headers()).containsKey("Retry-After");
         assertThatThrownBy(() -> limiter.tryAcquire(call("plain").with("ip", "here")))
                 .isInstanceOf(IllegalArgumentException.class)
                 .hasMessage("ip is not an IP address");
@@ -148,5 +152,26 @@ abstract class RateLimiterContract {
                 .extracting(Thread::getName)
                 .noneMatch(name -> name.startsWith("sluice") || name.startsWith("HttpClient"));
         assertThatThrownBy(() -> limiter.tryAcquire(client)).isInstanceOf(IllegalStateException.class);
+    }
+
+    @Test
+    void aPermitHasTheStatusMessageAndHeadersOfTheServer() {
+        Permit granted = limiter.tryAcquire(call("paid"));
+        assertThat(granted.status() + granted.message()).isEqualTo("200");
+        assertThat(granted.headers())
+                .containsOnly(
+                        Map.entry("RateLimit", "\"paid\";a=0;w=3600"),
+                        Map.entry("RateLimit-Policy", "\"paid\";q=1;w=3600"));
+        Permit refused = limiter.tryAcquire(call("paid"));
+        assertThat(refused.status() + " " + refused.message()).isEqualTo("402 Pay first");
+        assertThat(refused.headers()).containsOnlyKeys("Cache-Control", "Retry-After", "RateLimit", "RateLimit-Policy");
+    }
+
+    @Test
+    void aReportedCostCorrectsAnEstimateUnderAPlainRule() {
+        try (Permit permit = limiter.tryAcquire(call("plain").costing(3))) {
+            permit.reportCost(1);
+        }
+        assertThat(limiter.tryAcquire(call("plain")).remaining()).hasValue(1);
     }
 }

@@ -18,6 +18,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.Semaphore;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -59,6 +60,11 @@ class RemoteLimiterIT extends RateLimiterContract {
         try (RateLimiter limiter = newLimiter()) {
             Child.eventually(() -> work.getQueueLength() == threads);
             assertThat(limiter.tryAcquire("ana").decided()).isTrue();
+            try (RateLimiter nowhere = at(Child.freePort(), WhenUnreachable.THROW)
+                    .timeout(Duration.ofSeconds(30))
+                    .build()) {
+                assertThatThrownBy(() -> nowhere.tryAcquire("ana")).hasMessageContaining("ConnectException");
+            }
         } finally {
             work.release(threads);
         }
@@ -101,6 +107,25 @@ class RemoteLimiterIT extends RateLimiterContract {
             assertThatThrownBy(() -> limiter.tryAcquire("ana"))
                     .isInstanceOf(IllegalStateException.class)
                     .hasMessageContaining("sluice.callers");
+        }
+    }
+
+    @Test
+    void moreCallsCanWaitThanTheClientHasThreads() {
+        Call slot = Call.by("crowd").with("api", "slots");
+        try (RateLimiter limiter = newLimiter()) {
+            Permit first = limiter.tryAcquire(slot);
+            List<CompletableFuture<Permit>> waiting = Stream.generate(
+                            () -> limiter.acquireAsync(slot, Duration.ofMinutes(1)))
+                    .limit(100)
+                    .toList();
+            List<CompletableFuture<Void>> closed = waiting.stream()
+                    .map(call -> call.thenCompose(Permit::closeAsync))
+                    .toList();
+            awaitWaiters(100);
+            first.close();
+            closed.forEach(CompletableFuture::join);
+            assertThat(waiting).allMatch(call -> call.join().granted());
         }
     }
 }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.Wire;
 import dev.sluice.engine.Limiter;
+import dev.sluice.rules.file.CodeRule;
 import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.rules.limit.QuotaCalendar;
 import dev.sluice.support.time.Micros;
@@ -29,7 +30,7 @@ public abstract class ServiceTest {
     void startAfresh() {
         epoch = QuotaCalendar.DEFAULT.period(Micros.DAY, clock.nowMicros()).endMicros() + Micros.DAY;
         clock.advanceTo(epoch);
-        limiter.reload(RuleSetReader.builtIn());
+        limiter.reload(CodeRule.BUILT_IN.alone());
     }
 
     protected void rules(String yaml) {

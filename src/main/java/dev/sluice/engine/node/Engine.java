@@ -3,6 +3,7 @@ package dev.sluice.engine.node;
 import dev.sluice.engine.Limiter;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.file.CodeRule;
 import dev.sluice.rules.file.InvalidRulesException;
 import dev.sluice.rules.file.RulesFile;
 import dev.sluice.rules.identity.Credentials;
@@ -26,10 +27,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.logging.Logger;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One node's limiter, with its stores, its rules and the threads that keep them up to date. */
@@ -50,6 +53,11 @@ public final class Engine implements AutoCloseable {
     private final Limiter limiter;
     private final OverriddenRules rules;
     private final Overrides overrides;
+    private final List<Future<?>> sweeps = new CopyOnWriteArrayList<>();
+
+    // This object's monitor guards these two.
+    private RuleSet loaded;
+    private List<CodeRule> added = List.of();
 
     /**
      * Loads the saved state and the rules. No thread runs until {@link #start}.
@@ -69,10 +77,11 @@ public final class Engine implements AutoCloseable {
         credentials = new Credentials(worker("sluice-tokens"), worker("sluice-keys"), clock);
         file = rulesFile == null
                 ? null
-                : new RulesFile(rulesFile, heap::freeForRules, loaded -> enforceable(loaded, backend));
+                : new RulesFile(rulesFile, heap::freeForRules, edited -> enforceable(edited, backend));
         try {
             // The rules come first, because saved counters must not take their room.
             RuleSet first = prepare(file == null ? enforceable(fixedRules, backend) : file.load());
+            loaded = first;
             state = directory == null ? null : new SavedState(directory, memory, fleet, clock);
             limiter = new Limiter(
                     first,
@@ -93,7 +102,8 @@ public final class Engine implements AutoCloseable {
         return worker;
     }
 
-    private RuleSet enforceable(RuleSet rules, @Nullable SharedBackend backend) {
+    private synchronized RuleSet enforceable(RuleSet rules, @Nullable SharedBackend backend) {
+        var unused = CodeRule.addTo(rules, added);
         try {
             credentials.checkNewKeyFile(rules);
         } catch (BadInputException e) {
@@ -117,19 +127,34 @@ public final class Engine implements AutoCloseable {
         return next;
     }
 
-    /** Waits a moment for the shared store, so that the first requests are not decided without it or its overrides. */
-    public void start() {
-        Worker sweeper = worker("sluice-sweeper");
+    /** Puts these rules in force beside the file's. Throws {@link InvalidRulesException}. */
+    public synchronized void add(List<CodeRule> more) {
+        List<CodeRule> all = Stream.concat(added.stream(), more.stream()).toList();
+        rules.followFile(CodeRule.addTo(loaded, all));
+        added = all;
+    }
+
+    private synchronized void follow(RuleSet edited) {
+        rules.followFile(CodeRule.addTo(edited, added));
+        loaded = edited;
+    }
+
+    /**
+     * Waits a moment for the shared store, so that the first requests are not decided without it or its overrides.
+     * Several engines may have the same {@code sweeper}.
+     */
+    public void start(Worker sweeper) {
         if (fleet != null) {
             waitBriefly(fleet.start().thenRunAsync(overrides::synchronize, overridesThread));
             overridesThread.every(Overrides.POLL_MICROS, overrides::synchronize);
-            sweeper.every(Fleet.SWEEP_MICROS, fleet::sweep);
+            sweeps.add(sweeper.repeat(Fleet.SWEEP_MICROS, fleet::sweep));
         }
         if (state != null) {
             state.start();
         }
-        sweeper.every(MemoryStore.SWEEP_MICROS, memory::sweep).every(OverriddenRules.POLL_MICROS, rules::dropExpired);
-        sweeper.every(Credentials.POLL_MICROS, credentials::poll);
+        sweeps.add(sweeper.repeat(MemoryStore.SWEEP_MICROS, memory::sweep));
+        sweeps.add(sweeper.repeat(OverriddenRules.POLL_MICROS, rules::dropExpired));
+        sweeps.add(sweeper.repeat(Credentials.POLL_MICROS, credentials::poll));
         RulesFile watched = file;
         if (watched != null) {
             worker("sluice-rules").every(RulesFile.POLL_MICROS, () -> reload(watched));
@@ -140,7 +165,7 @@ public final class Engine implements AutoCloseable {
         try {
             RuleSet edited = watched.poll();
             if (edited != null) {
-                rules.followFile(prepare(edited));
+                follow(prepare(edited));
                 LOG.info("Reloaded the rules: " + edited.rules().size() + " in force");
             }
         } catch (InvalidRulesException e) {
@@ -161,6 +186,7 @@ public final class Engine implements AutoCloseable {
             if (state != null) {
                 state.close();
             }
+            sweeps.forEach(sweep -> sweep.cancel(false));
             workers.forEach(Worker::close);
             credentials.close();
         }

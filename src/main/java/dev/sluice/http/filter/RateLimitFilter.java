@@ -1,134 +1,127 @@
 package dev.sluice.http.filter;
 
-import dev.sluice.engine.Limiter;
-import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.hold.Hold;
-import dev.sluice.http.CorsHeaders;
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.http.Problem;
-import dev.sluice.http.RateLimited;
-import dev.sluice.http.ReportedCost;
 import dev.sluice.http.RequestHead;
 import dev.sluice.http.RequestReader;
-import dev.sluice.http.VertxRequester;
-import dev.sluice.rules.RuleSet;
-import dev.sluice.rules.request.Request;
-import dev.sluice.support.tasks.Futures;
+import dev.sluice.http.guard.Admission;
+import dev.sluice.http.guard.Endpoint;
+import dev.sluice.http.guard.Guard;
+import dev.sluice.http.vertx.Answers;
+import dev.sluice.http.vertx.VertxHeads;
+import dev.sluice.http.vertx.VertxRequester;
+import io.vertx.core.http.HttpServerResponse;
 import io.vertx.ext.web.RoutingContext;
-import jakarta.enterprise.context.ApplicationScoped;
 import jakarta.ws.rs.container.ContainerRequestContext;
 import jakarta.ws.rs.container.ContainerRequestFilter;
-import jakarta.ws.rs.ext.Provider;
+import jakarta.ws.rs.core.Response;
 import java.security.Principal;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Flow;
+import org.jboss.resteasy.reactive.server.core.LazyResponse;
 import org.jboss.resteasy.reactive.server.core.ResteasyReactiveRequestContext;
 import org.jboss.resteasy.reactive.server.core.ServerSerialisers;
 import org.jboss.resteasy.reactive.server.spi.ResteasyReactiveContainerRequestContext;
+import org.jspecify.annotations.Nullable;
 
-/** Asks the limiter about each request to a {@link RateLimited} resource, and translates the answer. */
-@Provider
-@ApplicationScoped // Built at the first request: a singleton filter would be built before the settings are read.
-@RateLimited
-public class RateLimitFilter implements ContainerRequestFilter {
-    private final Guard guard;
-    private final Limiter limiter;
+/** Asks the guard about each request to one method, and translates the answer for Quarkus REST. */
+final class RateLimitFilter implements ContainerRequestFilter {
+    private final Class<?> resource;
+    private final Endpoint endpoint;
+    private volatile @Nullable Guard guard;
+    private volatile @Nullable OwnResource own;
 
-    RateLimitFilter(Guard guard) {
-        this.guard = guard;
-        this.limiter = guard.limiter();
+    RateLimitFilter(Class<?> resource, Endpoint endpoint) {
+        this.resource = resource;
+        this.endpoint = endpoint;
+    }
+
+    Endpoint endpoint() {
+        return endpoint;
+    }
+
+    void bind(Guard started, @Nullable OwnResource sample) {
+        guard = started;
+        own = sample != null && sample.type() == resource ? sample : null;
     }
 
     @Override
     public void filter(ContainerRequestContext context) {
-        RoutingContext http = exchange(context).serverRequest().unwrap(RoutingContext.class);
-        RequestHead head = guard.reader().head(http.request());
-        Guard.OwnResource resource = guard.own();
-        boolean own = resource != null && exchange(context).getTarget().getResourceClass() == resource.type();
-        Problem denial = resource != null && own ? resource.denial(head.peer()) : null;
-        if (denial != null) {
-            refuse(denial, http, context);
-            return;
-        }
-        CompletableFuture<Decision> decision = Futures.start(() -> decide(head, own, http, context));
-        if (Futures.succeeded(decision)) {
-            admit(decision.join(), own, http, context);
-            return;
-        } else if (resource != null && own) {
-            resource.beforeWaiting(http.request());
-        }
         var suspendable = (ResteasyReactiveContainerRequestContext) context;
+        RoutingContext http = exchange(context).serverRequest().unwrap(RoutingContext.class);
+        CompletableFuture<Admission> admission = ask(VertxHeads.of(http.request()), context);
+        if (admission.isDone()) {
+            answer(admission.join(), http, context);
+            return;
+        }
+        Optional.ofNullable(own).ifPresent(sample -> sample.beforeWaiting(http.request()));
         suspendable.suspend();
-        // Aborting a request resumes it too.
-        VertxRequester.of(http).await(decision, failure -> refuse(Problem.of(failure), http, context), later -> {
-            if (admit(later, own, http, context)) {
+        VertxRequester.of(http).await(admission, failure -> abort(Problem.of(failure), context), later -> {
+            answer(later, http, context);
+            // Aborting a request has resumed it already.
+            if (later.refusal() == null) {
                 suspendable.resume();
             }
         });
     }
 
-    /** The application's own authentication names the client, unless a header that the rules name has done so. */
-    private Request readGuarded(RequestHead head, RuleSet rules, ContainerRequestContext context) {
-        Request request = guard.reader().direct(head, rules);
-        Principal principal = context.getSecurityContext().getUserPrincipal();
-        return principal == null
-                        || request.get(Request.CLIENT) != null
-                        || !rules.attributes().namesClients()
-                ? request
-                : request.with(Request.CLIENT, principal.getName());
+    private CompletableFuture<Admission> ask(RequestHead head, ContainerRequestContext context) {
+        Guard asked = requireNonNull(guard);
+        OwnResource sample = own;
+        if (sample == null) {
+            Principal principal = context.getSecurityContext().getUserPrincipal();
+            return asked.admit(endpoint, head, principal == null ? null : principal.getName());
+        }
+        Problem denial = sample.denial(head.peer());
+        return denial == null ? asked.admitAsSent(head) : CompletableFuture.completedFuture(asked.deny(head, denial));
     }
 
-    private CompletableFuture<Decision> decide(
-            RequestHead head, boolean own, RoutingContext http, ContainerRequestContext context) {
-        RuleSet rules = limiter.rules();
-        Request asked = own ? guard.reader().asSent(head, rules) : readGuarded(head, rules, context);
-        return guard.reader().identifyAnd(head, rules, asked, request -> {
-            String client = request.get(Request.CLIENT);
-            http.put(
-                    RequestReader.CLIENT,
-                    client == null
-                            ? request.clientOrAddress()
-                            : rules.attributes().shown(Request.CLIENT, client));
-            return limiter.decideOrWait(request);
+    private void answer(Admission admission, RoutingContext http, ContainerRequestContext context) {
+        admission.writeHeaders(http.response().headers()::set);
+        Problem refusal = admission.refusal();
+        if (refusal != null) {
+            abort(refusal, context);
+            return;
+        } else if (own != null) {
+            http.put(RequestReader.CLIENT, admission.client());
+        }
+        if (admission.settlesLater()) {
+            settleAtTheEnd(admission, http, exchange(context));
+        }
+    }
+
+    private static void settleAtTheEnd(
+            Admission admission, RoutingContext http, ResteasyReactiveRequestContext exchange) {
+        http.addHeadersEndHandler(ignored -> report(admission, http.response(), exchange.getResponse()));
+        exchange.registerCompletionCallback(failure -> admission.release());
+        // Quarkus cancels a stream whose client has hung up, and never reports it as complete.
+        http.addEndHandler(ended -> {
+            if (exchange.getResult() instanceof Flow.Publisher<?>
+                    || (ended.failed() && http.response().headWritten())) {
+                admission.release();
+            }
         });
     }
 
-    private boolean admit(Decision decision, boolean own, RoutingContext http, ContainerRequestContext context) {
-        if (own || !decision.allowed()) {
-            guard.headers().write(decision, http.response().headers()::set);
-        } else {
-            guard.headers().writeLimits(decision, http.response().headers()::set);
+    /** Quarkus may copy the status and the headers of a method's response to Vert.x only after this has run. */
+    private static void report(Admission admission, HttpServerResponse sent, @Nullable LazyResponse returned) {
+        int status = sent.getStatusCode();
+        String cost = sent.headers().get(Admission.COST_HEADER);
+        sent.headers().remove(Admission.COST_HEADER);
+        if (returned != null && returned.isCreated()) {
+            Response response = returned.get();
+            status = response.getStatus();
+            cost = cost == null ? response.getHeaderString(Admission.COST_HEADER) : cost;
+            response.getHeaders().remove(Admission.COST_HEADER);
         }
-        if (!decision.allowed()) {
-            refuse(Problem.of(decision), http, context);
-            return false;
-        }
-        CorsHeaders.write(limiter.rules(), http.request(), own);
-        if (decision.settlesLater()) {
-            Hold hold = limiter.holds().open(decision);
-            http.addHeadersEndHandler(ignored -> {
-                var unused = hold.report(
-                        http.response().getStatusCode(),
-                        ReportedCost.take(http.response().headers()));
-            });
-            ResteasyReactiveRequestContext exchange = exchange(context);
-            exchange.registerCompletionCallback(failure -> {
-                var unused = hold.release();
-            });
-            // Quarkus cancels a stream whose client has hung up, and never reports it as complete.
-            http.addEndHandler(ended -> {
-                if (exchange.getResult() instanceof Flow.Publisher<?>
-                        || (ended.failed() && http.response().headWritten())) {
-                    var unused = hold.release();
-                }
-            });
-        }
-        return true;
+        admission.report(status, cost);
     }
 
-    private void refuse(Problem problem, RoutingContext http, ContainerRequestContext context) {
-        CorsHeaders.write(limiter.rules(), http.request(), true);
+    private static void abort(Problem problem, ContainerRequestContext context) {
         exchange(context).setEntityWriter(RateLimitFilter::writeBytes);
-        context.abortWith(problem.under(limiter.rules()).toResponse());
+        context.abortWith(Answers.response(problem));
     }
 
     /** Spares each refusal a search among the message body writers. */

@@ -5,7 +5,9 @@ import dev.sluice.rules.limit.Limit;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
+import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -14,6 +16,8 @@ final class Quantities {
     private static final Pattern NUMBER = Pattern.compile("-?(\\d{1,18}|\\d{1,3}(_\\d{3}){1,5})");
     private static final Pattern DURATION = Pattern.compile("(\\d{0,12}) ?([a-z]+)");
     private static final Pattern LIMIT = Pattern.compile("([^ /]+?)r?(?: ?/ ?| per )(.+?)(?: burst (\\S+))?");
+
+    private static final int MAX_LIMITS = 16;
 
     private Quantities() {}
 
@@ -41,6 +45,24 @@ final class Quantities {
                     what + " must be from 1ms to " + Limit.windowName(maxMicros) + ", not " + Words.quote(text));
         }
         return units * unit;
+    }
+
+    /** The limit, or nothing for the word {@code unlimited}. */
+    static Optional<Limit> limitIfAny(String text, Algorithm algorithm) {
+        return tidy(text).equals("unlimited") ? Optional.empty() : Optional.of(limit(text, algorithm));
+    }
+
+    /** The limits of one list, if they go together. */
+    static List<Limit> limits(List<Optional<Limit>> items) {
+        List<Limit> limits = items.stream().flatMap(Optional::stream).toList();
+        if (limits.size() < items.size() && items.size() > 1) {
+            throw new BadInputException("unlimited cannot be in a list with limits");
+        } else if (limits.stream().map(Limit::windowMicros).distinct().count() < limits.size()) {
+            throw new BadInputException("two limits have the same window");
+        } else if (limits.size() > MAX_LIMITS) {
+            throw new BadInputException("a rule has at most " + MAX_LIMITS + " limits");
+        }
+        return limits;
     }
 
     static Limit limit(String text, Algorithm algorithm) {

@@ -31,7 +31,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the rules of one file, one at a time. */
 final class RuleReader {
-    private static final int MAX_NAME_LENGTH = 100;
 
     private static final int DEFAULT_QUEUE_SIZE = 100;
     /** What a rule takes in the new rules and in the previous ones, in the store and in the statistics. */
@@ -108,7 +107,7 @@ final class RuleReader {
         TermsReader.Shape shape = new TermsReader.Shape(algorithm, metering, captures);
         Terms terms = new TermsReader(document, matches, vocabulary, shape).read(keys);
         CounterSpec spec = new CounterSpec(
-                String.join("\n", name, metering.algorithmName(algorithm), String.join(",", per.attributes())),
+                CounterSpec.id(name, metering.algorithmName(algorithm), per.attributes()),
                 algorithm,
                 terms.windows(),
                 document.number(keys.get("max-counters"), "max-counters", Long.MAX_VALUE, 1, Limit.MAX_COUNT),
@@ -144,9 +143,8 @@ final class RuleReader {
     }
 
     private String name(String text) {
-        if (text.length() > MAX_NAME_LENGTH || !Words.printable(text).equals(text)) {
-            throw new BadInputException("a rule's name is at most " + MAX_NAME_LENGTH + " printable characters");
-        } else if (!names.add(text)) {
+        Rule.checkName(text);
+        if (!names.add(text)) {
             throw new BadInputException("two rules are named " + Words.quote(text));
         }
         return text;

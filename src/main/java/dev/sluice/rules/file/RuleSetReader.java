@@ -60,11 +60,6 @@ public final class RuleSetReader {
         this.onRead = onRead;
     }
 
-    /** The rules of a service that is given no file. */
-    public static RuleSet builtIn() {
-        return parse("rules: [{name: default, limits: 3/10s}]");
-    }
-
     /** Throws {@link InvalidRulesException} with every mistake in the text. */
     public static RuleSet parse(String text) {
         try {

@@ -10,6 +10,7 @@ import dev.sluice.rules.limit.QuotaCalendar;
 import dev.sluice.rules.match.PathCase;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -20,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the {@code limits}, {@code cost} and {@code resets} of one rule and of its overrides. */
 final class TermsReader {
-    private static final int MAX_LIMITS = 16;
+
     private static final Pattern CAPITAL_M = Pattern.compile("[/\\d ]M\\b");
 
     /**
@@ -93,29 +94,20 @@ final class TermsReader {
                     document.number(node, "an in-flight limit", 0, 0, Limit.MAX_COUNT),
                     shape.metering().slotMicros()));
         }
-        List<Optional<Limit>> items = document.values(
-                node,
-                "limits",
-                text -> text.strip().equalsIgnoreCase("unlimited") ? Optional.empty() : Optional.of(limit(node, text)));
-        List<Limit> limits = items.stream().flatMap(Optional::stream).toList();
-        if (limits.size() < items.size() && items.size() > 1) {
-            document.mistake(node, "unlimited cannot be in a list with limits");
-        } else if (limits.stream().map(Limit::windowMicros).distinct().count() < limits.size()) {
-            document.mistake(node, "two limits have the same window");
-        } else if (limits.size() > MAX_LIMITS) {
-            document.mistake(node, "a rule has at most " + MAX_LIMITS + " limits");
-        }
-        return limits;
+        List<Optional<Limit>> items = document.values(node, "limits", text -> limit(node, text));
+        List<Limit> limits = new ArrayList<>();
+        document.check(node, () -> limits.addAll(Quantities.limits(items)));
+        return List.copyOf(limits);
     }
 
-    private Limit limit(YamlNode node, String text) {
+    private Optional<Limit> limit(YamlNode node, String text) {
         if (CAPITAL_M.matcher(text).find()) {
             document.warn(
                     node,
                     "M in " + Words.quote(text) + " means minutes; write m or minute for that, and month for a month",
                     false);
         }
-        return Quantities.limit(text, shape.algorithm());
+        return Quantities.limitIfAny(text, shape.algorithm());
     }
 
     private long cost(@Nullable YamlNode node) {

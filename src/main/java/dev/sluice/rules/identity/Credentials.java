@@ -3,6 +3,7 @@ package dev.sluice.rules.identity;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNullElseGet;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.rules.Identity;
@@ -38,10 +39,13 @@ public final class Credentials implements AutoCloseable {
     private record Tally(LongAdder count, ThrottledLog log) {}
 
     private final Map<Rejection, Tally> rejections = new EnumMap<>(Rejection.class);
-    private final KeyLoader loader = new KeyLoader();
+
     private final Executor keysThread;
     private final Clock clock;
     private volatile @Nullable TokenVerifier verifier;
+
+    /** It is made with the first tokens' keys, so that other rules need no library for them. */
+    private volatile @Nullable KeyLoader loader;
 
     /** Signatures are checked on {@code tokensThread}, and keys are read on {@code keysThread}. */
     public Credentials(Executor tokensThread, Executor keysThread, Clock clock) {
@@ -84,10 +88,16 @@ public final class Credentials implements AutoCloseable {
             boolean samePlace = old != null && old.source().location().equals(jwt.keys());
             verifier = new TokenVerifier(
                     jwt,
-                    old != null && samePlace ? old.source() : new KeySource(jwt.keys(), loader, keysThread, clock),
+                    old != null && samePlace ? old.source() : new KeySource(jwt.keys(), loader(), keysThread, clock),
                     queue,
                     clock);
         }
+    }
+
+    private synchronized KeyLoader loader() {
+        KeyLoader made = requireNonNullElseGet(loader, KeyLoader::new);
+        loader = made;
+        return made;
     }
 
     /** Keeps the issuer's keys up to date. */
@@ -146,7 +156,10 @@ public final class Credentials implements AutoCloseable {
 
     @Override
     public void close() {
-        loader.close();
+        KeyLoader made = loader;
+        if (made != null) {
+            made.close();
+        }
     }
 
     private static Map<String, String> ofKey(Identity.ApiKeys keys, @Nullable String header) {

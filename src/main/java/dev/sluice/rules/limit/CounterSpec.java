@@ -29,6 +29,11 @@ public record CounterSpec(
         this(id, algorithm, windows, maxCounters, shadow, sharing, 0, false);
     }
 
+    /** The id of a rule's counters. Stored counters depend on its form. */
+    public static String id(String rule, String algorithm, List<String> per) {
+        return String.join("\n", rule, algorithm, String.join(",", per));
+    }
+
     public CounterSpec withWindows(List<Long> others, boolean canMove) {
         return new CounterSpec(id, algorithm, others, maxCounters, shadow, sharing, sliceMicros, canMove);
     }

@@ -104,7 +104,11 @@ record OverrideList(Map<String, StoredOverride> made, Map<String, Instant> ended
         return made.keySet().containsAll(other.made.keySet()) && ended.keySet().containsAll(other.ended.keySet());
     }
 
+    /** An empty list must not touch {@link StoredOverride}, which needs Jackson, because limits from code do without that. */
     List<StoredOverride> newestFirst() {
+        if (made.isEmpty()) {
+            return List.of();
+        }
         return made.values().stream()
                 .sorted(Comparator.comparing(StoredOverride::createdAt)
                         .reversed()

@@ -8,6 +8,8 @@ import dev.sluice.http.HeaderWarnings;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestHead;
 import dev.sluice.http.RequestReader;
+import dev.sluice.http.vertx.Answers;
+import dev.sluice.http.vertx.VertxHeads;
 import dev.sluice.rules.identity.Credentials;
 import dev.sluice.rules.request.Address;
 import dev.sluice.server.admin.report.Reports;
@@ -56,17 +58,17 @@ public final class AdminRoutes {
         if (get && dashboard.serve(path, response)) {
             return;
         }
-        RequestHead head = reader.head(http.request());
+        RequestHead head = VertxHeads.of(http.request());
         Address address = reader.address(head);
         long waitMicros = wrongTokens.waitMicros(address);
         if (waitMicros > 0) {
-            GUESSING.send(response.putHeader("Retry-After", Long.toString(Micros.ceilSeconds(waitMicros))));
+            Answers.send(GUESSING, response.putHeader("Retry-After", Long.toString(Micros.ceilSeconds(waitMicros))));
             return;
         } else if (!authorized(http.request())) {
             if (http.request().getHeader("Authorization") != null) {
                 wrongTokens.add(address);
             }
-            NO_TOKEN.send(response.putHeader("WWW-Authenticate", "Bearer"));
+            Answers.send(NO_TOKEN, response.putHeader("WWW-Authenticate", "Bearer"));
             return;
         }
         if (path.equals(OverrideRoutes.PATH) || path.startsWith(OverrideRoutes.PATH + "/")) {
@@ -86,8 +88,9 @@ public final class AdminRoutes {
             case "GET /admin/api/counters" -> counters.read(http);
             case "DELETE /admin/api/counters" -> counters.reset(http);
             default ->
-                Problem.of(path.matches("/admin/api/(rules|status|lookup|counters)") ? 405 : 404)
-                        .send(response);
+                Answers.send(
+                        Answers.problem(path.matches("/admin/api/(rules|status|lookup|counters)") ? 405 : 404),
+                        response);
         }
     }
 

@@ -7,7 +7,8 @@ import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.stats.Outcome;
 import dev.sluice.engine.stats.RuleStats;
 import dev.sluice.http.Problem;
-import dev.sluice.http.VertxRequester;
+import dev.sluice.http.vertx.Answers;
+import dev.sluice.http.vertx.VertxRequester;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.limit.CounterKey;
@@ -54,7 +55,7 @@ final class Counters {
         Charge charge = named(CounterQuery.of(http));
         VertxRequester.of(http).await(limiter.inspect(charge), http::fail, peek -> {
             if (peek.failed()) {
-                Problem.of(peek).send(http.response());
+                Answers.send(Problem.of(peek), http.response());
             } else {
                 JsonObject json = new JsonObject(Buffer.buffer(DecisionJson.of(peek, clock)));
                 AdminRoutes.send(
@@ -70,8 +71,9 @@ final class Counters {
         VertxRequester.of(http)
                 .await(
                         limiter.reset(named(CounterQuery.of(http))),
-                        failure -> (StoreUnavailableException.isCauseOf(failure) ? NOT_RESET : Problem.of(failure))
-                                .send(http.response()),
+                        failure -> Answers.send(
+                                StoreUnavailableException.isCauseOf(failure) ? NOT_RESET : Problem.of(failure),
+                                http.response()),
                         done -> {
                             var unused = http.response().setStatusCode(204).end();
                         });

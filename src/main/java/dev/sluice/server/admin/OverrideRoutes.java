@@ -4,7 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestHead;
-import dev.sluice.http.VertxRequester;
+import dev.sluice.http.vertx.Answers;
+import dev.sluice.http.vertx.VertxRequester;
 import dev.sluice.rules.override.Overrides;
 import dev.sluice.server.transport.RouterCall;
 import dev.sluice.store.shared.StoreUnavailableException;
@@ -39,7 +40,9 @@ final class OverrideRoutes {
         } else if (!path.equals(PATH) && method.equals(HttpMethod.DELETE)) {
             end(http, path.substring(PATH.length() + 1));
         } else {
-            Problem.of(405).send(http.response().putHeader("Allow", path.equals(PATH) ? "GET, POST" : "DELETE"));
+            Answers.send(
+                    Answers.problem(405),
+                    http.response().putHeader("Allow", path.equals(PATH) ? "GET, POST" : "DELETE"));
         }
     }
 
@@ -55,19 +58,22 @@ final class OverrideRoutes {
 
     private void make(RoutingContext http, byte[] body) {
         VertxRequester.of(http)
-                .await(overrides.make(body).copy(), failure -> problem(failure).send(http.response()), made -> {
-                    http.response().setStatusCode(201).putHeader("Location", PATH + "/" + made.id());
-                    AdminRoutes.send(http, Buffer.buffer(made.toJson().toString()));
-                });
+                .await(
+                        overrides.make(body).copy(),
+                        failure -> Answers.send(problem(failure), http.response()),
+                        made -> {
+                            http.response().setStatusCode(201).putHeader("Location", PATH + "/" + made.id());
+                            AdminRoutes.send(http, Buffer.buffer(made.toJson().toString()));
+                        });
     }
 
     private void end(RoutingContext http, String id) {
         VertxRequester.of(http)
-                .await(overrides.end(id).copy(), failure -> problem(failure).send(http.response()), ended -> {
+                .await(overrides.end(id).copy(), failure -> Answers.send(problem(failure), http.response()), ended -> {
                     if (ended) {
                         var unused = http.response().setStatusCode(204).end();
                     } else {
-                        UNKNOWN.send(http.response());
+                        Answers.send(UNKNOWN, http.response());
                     }
                 });
     }

@@ -1,7 +1,7 @@
 package dev.sluice.server.app;
 
 import dev.sluice.http.Problem;
-import dev.sluice.http.filter.Guard;
+import dev.sluice.http.filter.OwnResource;
 import dev.sluice.rules.request.Address;
 import dev.sluice.rules.request.AddressRanges;
 import dev.sluice.server.route.DataResource;
@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * Decides who may use {@code /data}. It believes any name and spends the same counters as real traffic, so a node that
  * has real work keeps it from strangers.
  */
-final class DataAccess implements Guard.OwnResource {
+final class DataAccess implements OwnResource {
     private static final Problem DENIED =
             new Problem(403, "This address is not in sluice.callers or sluice.trusted-proxies");
 

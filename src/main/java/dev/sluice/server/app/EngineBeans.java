@@ -4,7 +4,7 @@ import dev.sluice.engine.Limiter;
 import dev.sluice.engine.node.Engine;
 import dev.sluice.engine.node.Storage;
 import dev.sluice.http.RequestReader;
-import dev.sluice.rules.file.RuleSetReader;
+import dev.sluice.rules.file.CodeRule;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.SystemClock;
 import io.quarkus.arc.DefaultBean;
@@ -42,7 +42,7 @@ class EngineBeans {
         Storage storage = storageSettings.open(clock);
         return Setting.checked(
                 "sluice.state-dir",
-                () -> new Engine(settings.rules().orElse(null), RuleSetReader.builtIn(), storage, options, clock));
+                () -> new Engine(settings.rules().orElse(null), CodeRule.BUILT_IN.alone(), storage, options, clock));
     }
 
     @Produces
@@ -53,7 +53,7 @@ class EngineBeans {
 
     /** This runs before the port opens, so that a mistake in a setting stops start-up. */
     void start(@Observes StartupEvent event, Engine engine, RequestReader reader) {
-        engine.start();
+        engine.start(engine.worker("sluice-sweeper"));
     }
 
     void drain(@Observes ShutdownDelayInitiatedEvent event, Limiter limiter) {

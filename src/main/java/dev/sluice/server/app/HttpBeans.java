@@ -5,7 +5,9 @@ import dev.sluice.engine.node.Engine;
 import dev.sluice.http.HeaderWarnings;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.RequestReader;
-import dev.sluice.http.filter.Guard;
+import dev.sluice.http.filter.OwnResource;
+import dev.sluice.http.guard.Guard;
+import dev.sluice.http.vertx.Answers;
 import dev.sluice.rules.request.Address;
 import dev.sluice.rules.request.AddressRanges;
 import dev.sluice.rules.request.TrustedProxies;
@@ -38,7 +40,7 @@ class HttpBeans {
                         "sluice.trusted-proxies", settings.trustedProxies().orElse(List.of()))),
                 engine.credentials());
         callers = new Callers(ranges("sluice.callers", settings.callers()));
-        headers = Setting.checked("sluice.headers", () -> new LimitHeaders(settings.headers(), clock));
+        headers = Setting.checked("sluice.headers", () -> new LimitHeaders(settings.headers(), clock, Answers.ASCII));
     }
 
     static AddressRanges ranges(String setting, List<String> entries) {
@@ -54,8 +56,14 @@ class HttpBeans {
 
     @Produces
     @Singleton
-    Guard guard(Limiter limiter, Settings settings) {
-        return new Guard(limiter, reader, headers, new DataAccess(settings, this::isTrusted));
+    Guard guard(Engine engine) {
+        return new Guard(engine.limiter(), reader, headers, engine::add, "");
+    }
+
+    @Produces
+    @Singleton
+    OwnResource data(Settings settings) {
+        return new DataAccess(settings, this::isTrusted);
     }
 
     private boolean isTrusted(@Nullable Address peer) {

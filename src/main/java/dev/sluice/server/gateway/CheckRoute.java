@@ -8,7 +8,7 @@ import dev.sluice.engine.decision.Verdict;
 import dev.sluice.engine.hold.Holds;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
-import dev.sluice.http.RequestReader;
+import dev.sluice.http.vertx.Answers;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.check.CallJson;
 import dev.sluice.server.check.DecisionJson;
@@ -41,13 +41,13 @@ final class CheckRoute {
             call.readJson(action);
         } else {
             call.header("Allow", "POST");
-            call.send(Problem.of(405));
+            call.send(Answers.problem(405));
         }
     }
 
     private void decide(HttpCall call, CallJson.Check check) {
         Request request =
-                check.request().with(Request.TRACEPARENT, call.head().headers().get(RequestReader.TRACEPARENT));
+                check.request().with(Request.TRACEPARENT, call.head().headers().get(Request.TRACEPARENT));
         call.await(limiter.check(request, check.waitMicros(), check.wantsPermit()), call::fail, decision -> {
             headers.write(decision, call::header);
             boolean charged = decision.allowed() && request.mode().charges();

@@ -4,6 +4,8 @@ import dev.sluice.engine.Limiter;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestReader;
+import dev.sluice.http.vertx.Answers;
+import dev.sluice.http.vertx.VertxHeads;
 import dev.sluice.server.route.Callers;
 import dev.sluice.server.route.DirectRoutes;
 import dev.sluice.server.route.GrpcMethod;
@@ -36,7 +38,6 @@ class DecisionRoutes implements DirectRoutes {
 
     private final Map<String, Route> byPath = new HashMap<>();
     private final Callers callers;
-    private final RequestReader reader;
     private final Route extAuthz;
     private final Route prefixedForwardAuth;
     private final Route notFound;
@@ -54,7 +55,6 @@ class DecisionRoutes implements DirectRoutes {
             GrpcMethod grpc,
             @ConfigProperty(name = "quarkus.http.access-log.enabled", defaultValue = "false") boolean accessLog) {
         this.callers = callers;
-        this.reader = reader;
         this.routerOnly = accessLog;
         CheckRoute check = new CheckRoute(limiter, headers, clock);
         GatewayRoutes gateways = new GatewayRoutes(limiter, reader, headers);
@@ -73,7 +73,7 @@ class DecisionRoutes implements DirectRoutes {
         byPath.put(grpcPath, grpc.route());
         extAuthz = forCallers(gateways.extAuthz(EXT_AUTHZ));
         prefixedForwardAuth = forCallers(gateways.extAuthz(FORWARD_AUTH));
-        notFound = forCallers(call -> call.send(Problem.of(404)));
+        notFound = forCallers(call -> call.send(Answers.problem(404)));
     }
 
     private Route forCallers(Route route) {
@@ -121,7 +121,7 @@ class DecisionRoutes implements DirectRoutes {
         if (route == null) {
             http.next();
         } else {
-            route.serve(new RouterCall(http, reader.head(http.request())));
+            route.serve(new RouterCall(http, VertxHeads.of(http.request())));
         }
     }
 

@@ -3,7 +3,6 @@ package dev.sluice.server.grpc;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.http.Problem;
-import dev.sluice.http.RequestReader;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.grpc.wire.Answer;
 import dev.sluice.server.grpc.wire.Question;
@@ -49,7 +48,7 @@ public final class EnvoyRoute implements Route {
 
     @Override
     public void serve(HttpCall call) {
-        String type = call.head().headers().get(CONTENT_TYPE);
+        String type = call.head().headers().get("content-type");
         if (type == null
                 || !type.startsWith("application/grpc")
                 || !call.head().method().equals("POST")) {
@@ -68,7 +67,7 @@ public final class EnvoyRoute implements Route {
         }
         try {
             List<Request> requests =
-                    service.requests(question(body), call.head().headers().get(RequestReader.TRACEPARENT));
+                    service.requests(question(body), call.head().headers().get(Request.TRACEPARENT));
 
             call.await(service.decide(requests), failure -> fail(call, Problem.of(failure)), batch -> {
                 if (batch.overall().failed()) {

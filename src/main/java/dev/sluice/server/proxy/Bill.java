@@ -8,15 +8,17 @@ import dev.sluice.engine.hold.Hold;
 import dev.sluice.http.ReportedCost;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.proxy.body.UsageMeter;
-import dev.sluice.server.transport.EventLoops;
 import io.netty.buffer.ByteBuf;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.util.AsciiString;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Works out what an admitted request comes to as its response passes, and settles its charges. */
 final class Bill {
+    private static final AsciiString COST = AsciiString.of(ReportedCost.HEADER);
+
     private final Limiter limiter;
     private final Decision decision;
     private final @Nullable Hold hold;
@@ -82,7 +84,8 @@ final class Bill {
     /** Takes in the response's head, or without a status its trailers. Returns null if there is nothing to settle. */
     @Nullable
     CompletableFuture<Void> report(@Nullable Integer status, HttpHeaders headers) {
-        Long cost = headers.contains(ReportedCost.HEADER) ? ReportedCost.take(EventLoops.view(headers)) : null;
+        Long cost = ReportedCost.parse(headers.get(COST));
+        headers.remove(COST);
         reported = reported == null ? cost : reported;
         if (status != null && readsUsage()) {
             failed = status >= 400;

@@ -11,6 +11,8 @@ import dev.sluice.http.Problem;
 import dev.sluice.http.ReportedCost;
 import dev.sluice.http.RequestHead;
 import dev.sluice.http.Requester;
+import dev.sluice.http.vertx.Answers;
+import dev.sluice.http.vertx.VertxHeaders;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.audit.AccessLog;
@@ -135,7 +137,7 @@ final class Exchange implements Requester {
                 request.method().name(),
                 request.uri(),
                 request.headers().get(HttpHeaderNames.HOST),
-                EventLoops.view(request.headers()),
+                new VertxHeaders(EventLoops.view(request.headers())),
                 client.account().peer());
         return parts.reader().identifyAnd(head, rules, parts.reader().direct(head, rules), known -> {
             identified = known;
@@ -194,7 +196,7 @@ final class Exchange implements Requester {
             refuse(Problem.of(made));
         } else if (stage == Stage.OVER) {
             parts.limiter().holds().cancel(made);
-            refuse(Problem.of(HUNG_UP));
+            refuse(Answers.problem(HUNG_UP));
         } else {
             stage = Stage.FORWARDING;
             forwarding = new Forwarding(this, made);

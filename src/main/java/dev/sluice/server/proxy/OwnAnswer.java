@@ -1,7 +1,7 @@
 package dev.sluice.server.proxy;
 
-import dev.sluice.http.JsonText;
 import dev.sluice.http.Problem;
+import dev.sluice.http.vertx.Answers;
 import io.netty.buffer.Unpooled;
 import io.netty.handler.codec.http.DefaultFullHttpResponse;
 import io.netty.handler.codec.http.EmptyHttpHeaders;
@@ -21,7 +21,7 @@ final class OwnAnswer {
     static FullHttpResponse of(Problem problem, HttpRequest request, HttpHeaders headers) {
         String accept = request.headers().get(HttpHeaderNames.ACCEPT);
         if (accept == null || !RefusalPage.isPreferredBy(accept)) {
-            return of(problem.status(), JsonText.MEDIA_TYPE, problem.json(), request, headers);
+            return of(problem.status(), Answers.JSON, problem.json(), request, headers);
         }
         String wait = headers.get(HttpHeaderNames.RETRY_AFTER);
         byte[] page = RefusalPage.of(problem.cause(), wait == null ? 0 : Long.parseLong(wait));
@@ -29,7 +29,7 @@ final class OwnAnswer {
     }
 
     static FullHttpResponse json(byte[] json, HttpRequest request, HttpHeaders headers) {
-        return of(200, JsonText.MEDIA_TYPE, json, request, headers);
+        return of(200, Answers.JSON, json, request, headers);
     }
 
     private static FullHttpResponse of(

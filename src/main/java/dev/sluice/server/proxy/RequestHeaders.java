@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.http.Problem;
+import dev.sluice.http.vertx.Answers;
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.HeaderSource;
 import dev.sluice.rules.Identity;
@@ -56,15 +57,15 @@ final class RequestHeaders {
     static @Nullable Problem check(HttpRequest request, boolean addsSecrets) {
         Throwable cause = request.decoderResult().cause();
         if (cause != null) {
-            return Problem.of(
+            return Answers.problem(
                     cause instanceof TooLongHttpLineException
                             ? 414
                             : cause instanceof TooLongHttpHeaderException ? 431 : 400);
         } else if (!isFramedPlainly(request) || request.protocolVersion().majorVersion() != 1) {
-            return Problem.of(400);
+            return Answers.problem(400);
         } else if (addsSecrets && request.method().equals(HttpMethod.TRACE)) {
             // A backend answers TRACE with the request's headers, including those that are set for the upstream.
-            return Problem.of(405);
+            return Answers.problem(405);
         } else if (request.method().equals(HttpMethod.CONNECT)) {
             return new Problem(400, "The proxy does not support CONNECT");
         }

@@ -1,9 +1,9 @@
 package dev.sluice.server.route;
 
-import dev.sluice.http.JsonText;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestHead;
 import dev.sluice.http.Requester;
+import dev.sluice.http.vertx.Answers;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +28,7 @@ public interface HttpCall extends Requester {
     void send(int status, byte[] body);
 
     default void sendJson(int status, byte[] json) {
-        header(JsonText.CONTENT_TYPE, JsonText.MEDIA_TYPE);
+        header(Answers.CONTENT_TYPE, Answers.JSON);
         send(status, json);
     }
 

@@ -1,6 +1,7 @@
 package dev.sluice.server.route;
 
 import dev.sluice.http.Problem;
+import dev.sluice.http.vertx.Answers;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.enterprise.event.Observes;
@@ -15,26 +16,27 @@ class JsonErrors {
     @ServerExceptionMapper
     Response inResource(Throwable failure) {
         if (failure instanceof WebApplicationException http) {
-            Response answer = Problem.of(http.getResponse().getStatus()).toResponse();
+            Response answer =
+                    Answers.response(Answers.problem(http.getResponse().getStatus()));
             return Response.fromResponse(answer)
                     .header("Allow", http.getResponse().getHeaderString("Allow"))
                     .build();
         }
-        return Problem.of(failure).toResponse();
+        return Answers.response(Problem.of(failure));
     }
 
     void install(@Observes Router router) {
         router.route().order(Integer.MIN_VALUE).failureHandler(JsonErrors::inRoute);
         // The router turns to these when it cannot even read the path.
         for (int status : new int[] {400, 404, 405}) {
-            router.errorHandler(status, http -> Problem.of(status).send(http.response()));
+            router.errorHandler(status, http -> Answers.send(Answers.problem(status), http.response()));
         }
     }
 
     private static void inRoute(RoutingContext http) {
         if (!http.response().headWritten() && !http.response().closed()) {
             boolean thrown = http.failure() != null && http.statusCode() >= 500;
-            (thrown ? Problem.of(http.failure()) : Problem.of(http.statusCode())).send(http.response());
+            Answers.send(thrown ? Problem.of(http.failure()) : Answers.problem(http.statusCode()), http.response());
         }
     }
 }

@@ -2,7 +2,7 @@ package dev.sluice.server.transport;
 
 import dev.sluice.http.RequestHead;
 import dev.sluice.http.Requester;
-import dev.sluice.http.VertxRequester;
+import dev.sluice.http.vertx.VertxRequester;
 import dev.sluice.server.route.HttpCall;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerRequest;

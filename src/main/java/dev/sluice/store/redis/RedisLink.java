@@ -10,9 +10,14 @@ import io.vertx.redis.client.RedisOptions;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.logging.Level;
+import java.util.logging.Logger;
 
 /** Redis for a program that has no Vert.x of its own. No method's signature names Vert.x, which is optional there. */
 public final class RedisLink {
+    /** It reports an error when a connection breaks during its handshake. Sluice logs that itself, as an outage. */
+    private static final Logger HANDSHAKES = Logger.getLogger("io.vertx.redis.client.impl.RedisConnectionManager");
+
     private final Vertx vertx;
     private final SharedBackend backend;
 
@@ -20,6 +25,7 @@ public final class RedisLink {
         if (uris.isEmpty() || !uris.stream().allMatch(RedisBackend::isUsable)) {
             throw new IllegalArgumentException("Redis needs " + RedisBackend.USABLE);
         }
+        HANDSHAKES.setLevel(Level.OFF);
         options.setEndpoints(new ArrayList<>(uris)).getNetClientOptions().setHostnameVerificationAlgorithm("HTTPS");
         vertx = Vertx.vertx(new VertxOptions()
                 .setEventLoopPoolSize(1)

@@ -49,8 +49,13 @@ public final class Worker implements Executor, AutoCloseable {
     }
 
     public Worker every(long micros, Runnable task) {
-        var unused = executor.scheduleWithFixedDelay(() -> run(task), micros, micros, TimeUnit.MICROSECONDS);
+        var unused = repeat(micros, task);
         return this;
+    }
+
+    /** The same for a task that ends before the worker does, when its future is cancelled. */
+    public Future<?> repeat(long micros, Runnable task) {
+        return executor.scheduleWithFixedDelay(() -> run(task), micros, micros, TimeUnit.MICROSECONDS);
     }
 
     /** The executor would swallow a failure, and never run a repeated task again. */

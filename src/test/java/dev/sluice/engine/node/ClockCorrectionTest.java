@@ -35,7 +35,7 @@ class ClockCorrectionTest {
                 new Storage(1 << 20, new Fleet.Self(1, null, null), null, new StateDirectory(folder)),
                 new Limiter.Options(null, 0, 0),
                 clock);
-        engine.start();
+        engine.start(engine.worker("sweeper"));
         return engine;
     }
 

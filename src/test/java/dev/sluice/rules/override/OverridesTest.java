@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charges;
 import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.file.CodeRule;
 import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.rules.request.Request;
 import dev.sluice.store.disk.StateDirectory;
@@ -133,7 +134,7 @@ class OverridesTest {
     @Test
     void anOverrideOutlivesAnEditThatTakesItsRuleAway() {
         make("{'rule': 'plan', 'match': {'client': 'ana'}, 'limits': '0/s'}");
-        rules.followFile(RuleSetReader.builtIn());
+        rules.followFile(CodeRule.BUILT_IN.alone());
         assertThat(overrides.standings().get(0).problem()).contains("No rule is named");
         rules.followFile(RULES);
         assertThat(admitted("client", "ana", 1)).isZero();

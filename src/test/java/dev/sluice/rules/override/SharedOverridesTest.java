@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.RedisServer;
 import dev.sluice.engine.decision.Charges;
-import dev.sluice.rules.file.RuleSetReader;
+import dev.sluice.rules.file.CodeRule;
 import dev.sluice.store.redis.RedisBackend;
 import dev.sluice.store.shared.SharedValues;
 import dev.sluice.support.time.ManualClock;
@@ -47,7 +47,7 @@ class SharedOverridesTest {
     }
 
     private Overrides nodeAt(long micros) throws IOException {
-        OverriddenRules rules = new OverriddenRules(RuleSetReader.builtIn(), next -> {}, new ManualClock(micros));
+        OverriddenRules rules = new OverriddenRules(CodeRule.BUILT_IN.alone(), next -> {}, new ManualClock(micros));
         return new Overrides(rules, values, null, Runnable::run);
     }
 

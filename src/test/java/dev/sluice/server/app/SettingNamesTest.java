@@ -10,6 +10,7 @@ import java.io.InputStream;
 import java.net.URL;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
@@ -23,6 +24,7 @@ import org.junit.jupiter.api.Test;
 /** Holds the setting names in the manual to those that Sluice and Quarkus read. */
 class SettingNamesTest {
     private static final String PROPERTY = "(?:`|-D|(?m:^))((?:sluice|quarkus)\\.[A-Za-z.<>-]*[a-z>])";
+    private static final String ONLY_IN_APPLICATIONS = "sluice.redis";
     private static final String VARIABLE = "\\b((?:SLUICE|QUARKUS)_[A-Z_]+)";
 
     /** A star stands for a name that the user chooses. */
@@ -41,7 +43,9 @@ class SettingNamesTest {
 
     @Test
     void everySettingInTheManualExists() throws IOException {
-        List<String> known = Stream.concat(own.stream(), ofQuarkus().stream()).toList();
+        List<String> known = Stream.of(own, List.of(ONLY_IN_APPLICATIONS), ofQuarkus())
+                .flatMap(Collection::stream)
+                .toList();
         List<Pattern> properties = known.stream()
                 .map(name -> Pattern.compile(name.replace(".", "\\.").replace("*", "[^.]+")))
                 .toList();

@@ -4,7 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestReader;
-import dev.sluice.http.VertxRequester;
+import dev.sluice.http.vertx.Answers;
+import dev.sluice.http.vertx.VertxHeads;
+import dev.sluice.http.vertx.VertxRequester;
 import io.micrometer.prometheus.PrometheusMeterRegistry;
 import io.prometheus.client.exporter.common.TextFormat;
 import io.quarkus.arc.properties.UnlessBuildProperty;
@@ -62,8 +64,8 @@ class MetricsRoute {
 
     private void handle(RoutingContext http) {
         // Behind a trusted proxy the scraper is the proxy's client, or the proxy would open the metrics to everyone.
-        if (!scrapers.addresses().contains(reader.address(reader.head(http.request())))) {
-            DENIED.send(http.response());
+        if (!scrapers.addresses().contains(reader.address(VertxHeads.of(http.request())))) {
+            Answers.send(DENIED, http.response());
             return;
         }
         // Prometheus asks for OpenMetrics by name. Everyone else gets the plain text that promtool can check.

@@ -1,6 +1,7 @@
 package dev.sluice.server.transport.direct;
 
 import dev.sluice.http.RequestHead;
+import dev.sluice.http.vertx.VertxHeaders;
 import dev.sluice.rules.request.Address;
 import dev.sluice.server.route.DirectRoutes;
 import dev.sluice.server.route.Route;
@@ -78,7 +79,9 @@ public final class DirectHttp1 extends ChannelInboundHandlerAdapter {
         return route == null || hosts.hostOf(host) == null
                 ? null
                 : new Call(
-                        context, route, new RequestHead(request.method().name(), request.uri(), host, headers, peer));
+                        context,
+                        route,
+                        new RequestHead(request.method().name(), request.uri(), host, new VertxHeaders(headers), peer));
     }
 
     private static boolean isPlain(HttpRequest request, MultiMap headers) {
@@ -118,7 +121,7 @@ public final class DirectHttp1 extends ChannelInboundHandlerAdapter {
 
         @Override
         public void dropLongHeaders() {
-            decoder.dropLongHeaders(head().headers());
+            decoder.dropLongHeaders(((VertxHeaders) head().headers()).map());
         }
 
         @Override

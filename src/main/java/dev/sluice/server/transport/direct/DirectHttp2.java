@@ -1,6 +1,7 @@
 package dev.sluice.server.transport.direct;
 
 import dev.sluice.http.RequestHead;
+import dev.sluice.http.vertx.VertxHeaders;
 import dev.sluice.rules.request.Address;
 import dev.sluice.server.route.DirectRoutes;
 import dev.sluice.server.route.Route;
@@ -54,7 +55,11 @@ public final class DirectHttp2 {
         String host = plain ? hosts.hostOf(headers.authority()) : null;
         return route == null || host == null
                 ? null
-                : new Call(context, stream, route, new RequestHead(post ? "POST" : "GET", target, host, all, peer));
+                : new Call(
+                        context,
+                        stream,
+                        route,
+                        new RequestHead(post ? "POST" : "GET", target, host, new VertxHeaders(all), peer));
     }
 
     private final class Call extends DirectCall {

@@ -1,5 +1,6 @@
-package dev.sluice.http;
+package dev.sluice.http.vertx;
 
+import dev.sluice.http.Requester;
 import io.vertx.core.Context;
 import io.vertx.core.Vertx;
 import io.vertx.ext.web.RoutingContext;

@@ -1,0 +1,69 @@
+package dev.sluice.http.guard;
+
+import dev.sluice.http.RateLimited;
+import java.lang.reflect.Method;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What {@link RateLimited} says about one method of a resource or a controller.
+ *
+ * @param id the same for all methods that share their counters. It is empty if the rules file applies.
+ * @param name what the headers call the limits
+ */
+public record Endpoint(String id, String name, List<String> limits) {
+    /** The annotation on the method, on one that it overrides, or else on its class or a supertype. Null if there is none. */
+    public static @Nullable Endpoint of(Class<?> type, Method method) {
+        List<Class<?>> types = withSupertypes(type).toList();
+        String parameters =
+                Stream.of(method.getParameterTypes()).map(Class::getName).collect(Collectors.joining(",", "(", ")"));
+        Optional<Endpoint> own = Stream.concat(
+                        Stream.of(method),
+                        types.stream()
+                                .flatMap(each -> Stream.of(each.getDeclaredMethods()))
+                                .filter(other -> overrides(method, other)))
+                .flatMap(each -> Stream.ofNullable(each.getAnnotation(RateLimited.class)))
+                .findFirst()
+                .map(found -> of(
+                        found,
+                        type.getName() + "." + method.getName() + parameters,
+                        type.getSimpleName() + "." + method.getName()));
+        return own.or(() -> types.stream()
+                        .flatMap(each -> Stream.ofNullable(each.getAnnotation(RateLimited.class)))
+                        .findFirst()
+                        .map(found -> of(found, type.getName(), type.getSimpleName())))
+                .orElse(null);
+    }
+
+    private static Endpoint of(RateLimited annotation, String place, String shortPlace) {
+        List<String> limits = List.of(annotation.value());
+        if (!annotation.name().isEmpty()) {
+            return new Endpoint("name " + annotation.name(), annotation.name(), limits);
+        }
+        return limits.isEmpty() ? new Endpoint("", "", limits) : new Endpoint(place, shortPlace, limits);
+    }
+
+    private static Stream<Class<?>> withSupertypes(Class<?> type) {
+        Stream<Class<?>> parents =
+                Stream.concat(Stream.ofNullable(type.getSuperclass()), Stream.of(type.getInterfaces()));
+        return Stream.concat(Stream.of(type), parents.flatMap(Endpoint::withSupertypes));
+    }
+
+    /** A parameter whose type is a variable may have a narrower type in the method that overrides it. */
+    private static boolean overrides(Method method, Method other) {
+        return method.getName().equals(other.getName())
+                && !other.isBridge()
+                && method.getParameterCount() == other.getParameterCount()
+                && IntStream.range(0, method.getParameterCount())
+                        .allMatch(i -> method.getParameterTypes()[i] == other.getParameterTypes()[i]
+                                || other.getGenericParameterTypes()[i] instanceof java.lang.reflect.TypeVariable<?>);
+    }
+
+    boolean followsRulesFile() {
+        return id.isEmpty();
+    }
+}
