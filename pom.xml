@@ -137,6 +137,12 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>com.github.siom79.japicmp</groupId>
+      <artifactId>japicmp</artifactId>
+      <version>0.27.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>io.envoyproxy.controlplane</groupId>
       <artifactId>api</artifactId>
       <version>1.0.49</version>
@@ -270,6 +276,7 @@
                 <jar destfile="${library}.jar">
                   <fileset dir="${project.build.outputDirectory}" includes="dev/** redis/**" excludes="${server.packages}"/>
                   <metainf dir="src/main/library" includes="beans.xml"/>
+                  <zipfileset dir="src/main/library" includes="resource-config.json" prefix="META-INF/native-image/dev.sluice/sluice-core"/>
                   <manifest>
                     <attribute name="Automatic-Module-Name" value="dev.sluice"/>
                   </manifest>
@@ -299,6 +306,31 @@
               <file>${library}.jar</file>
               <sources>${library}-sources.jar</sources>
               <pomFile>${library}.pom</pomFile>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <!-- The starter is a project of its own, which needs the library to be installed first. -->
+        <artifactId>maven-invoker-plugin</artifactId>
+        <version>3.10.1</version>
+        <executions>
+          <execution>
+            <id>spring-boot-starter</id>
+            <phase>install</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <projectsDirectory>src/spring-boot-starter</projectsDirectory>
+              <pomIncludes>
+                <pomInclude>pom.xml</pomInclude>
+              </pomIncludes>
+              <cloneProjectsTo>${project.build.directory}/spring-boot-starter</cloneProjectsTo>
+              <goals>
+                <goal>install</goal>
+              </goals>
+              <streamLogsOnFailures>true</streamLogsOnFailures>
             </configuration>
           </execution>
         </executions>

@@ -59,4 +59,17 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <!-- The setting sluice.redis needs this client. -->
+      <id>redis</id>
+      <dependencies>
+        <dependency>
+          <groupId>io.vertx</groupId>
+          <artifactId>vertx-redis-client</artifactId>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>
