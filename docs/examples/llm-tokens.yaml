@@ -37,3 +37,9 @@ rules:
     limits: 2000000/day
     notify-at: 80%
     message: Today's budget of tokens is used up
+
+# `sluice validate` runs these.
+tests:
+  - {request: {method: POST, path: /v1/messages, ip: 203.0.113.7}, admits: 0}
+  - {request: {method: POST, path: /v1/batches, client: search}, meets: [other-apis, calls-at-once], admits: 0}
+  - {request: {method: POST, path: /v1/messages, client: search, body.model: small}, meets: [calls-at-once, tokens, daily-tokens], admits: 20}

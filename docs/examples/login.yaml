@@ -34,3 +34,9 @@ rules:
     limits: [1/15m, 3/day]
     count-when: {refused-by: [account, account-on-page, address]}
     message: Too many failed logins
+
+# `sluice validate` runs these. A request that they admit stays charged, as a wrong password does.
+tests:
+  - {request: {method: POST, path: /LOGIN, ip: 203.0.113.7, body.username: ana}, meets: [account, account-on-page, address, ban], admits: 5}
+  - {request: {method: POST, path: /api/login, ip: 203.0.113.7, type: application/json}, meets: [account, address, ban]}
+  - {request: {method: GET, path: /login, ip: 203.0.113.7}, meets: [ban]}

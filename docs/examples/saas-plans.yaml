@@ -34,3 +34,9 @@ rules:
     per: global
     algorithm: token-bucket
     limits: 2000/s burst 4000
+
+# `sluice validate` runs these.
+tests:
+  - {request: {path: /orders, ip: 203.0.113.7}, admits: 0}
+  - {request: {path: /orders, client: acme}, meets: [plan, quota, backend], admits: 60}
+  - {request: {path: /reports/export, client: globex, tier: pro}, admits: 60}

@@ -193,7 +193,7 @@ public final class Limiter {
         return plans.charges(inRegion(request));
     }
 
-    private Request inRegion(Request request) {
+    Request inRegion(Request request) {
         return request.with(Request.REGION, options.region());
     }
 
@@ -313,6 +313,11 @@ public final class Limiter {
                 .thenApply(this::withEndsOfBlocks);
     }
 
+    /** What the store would answer to these charges. */
+    CompletableFuture<Decision> peek(List<Charge> charges) {
+        return ask(charges, Mode.PEEK).thenApply(this::withEndsOfBlocks);
+    }
+
     /** Reads the charge's counter, even that of a shadow rule. */
     public CompletableFuture<Decision> inspect(Charge charge) {
         return store.decideAlone(charge, Mode.PEEK).thenApply(this::withEndsOfBlocks);
@@ -345,7 +350,7 @@ public final class Limiter {
         queues.drain();
     }
 
-    private Plans plans() {
+    Plans plans() {
         return plans;
     }
 

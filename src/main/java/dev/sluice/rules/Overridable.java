@@ -5,6 +5,7 @@ import dev.sluice.rules.match.MatchIndex;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.time.Micros;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -38,6 +39,11 @@ public final class Overridable<T> {
     public T valueFor(Request request) {
         Case<T> first = cases.isEmpty() ? null : index.first(request);
         return first == null ? base : first.value();
+    }
+
+    /** The override that {@link #valueFor} follows, if there is one. */
+    public Optional<Case<T>> overrideFor(Request request) {
+        return Optional.ofNullable(index.first(request));
     }
 
     /** The value once the overrides that end by this time have ended. */

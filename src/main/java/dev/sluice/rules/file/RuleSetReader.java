@@ -48,6 +48,10 @@ public final class RuleSetReader {
     private final HeapUse heap;
     private final Consumer<Path> onRead;
     private @Nullable KeysFile keys;
+    private List<RuleTest> tests = List.of();
+
+    /** A file's rules, and the tests that it has for them. */
+    public record WithTests(RuleSet rules, List<RuleTest> tests) {}
 
     private interface Reading<T> {
         T read(String name, InputStream in) throws IOException;
@@ -73,6 +77,16 @@ public final class RuleSetReader {
     /** Throws {@link InvalidRulesException} with every mistake in the file. */
     public static RuleSet load(Path file) {
         return load(file, HeapUse.atStartUp(), other -> {});
+    }
+
+    /** The same for a caller that runs the file's tests. */
+    public static WithTests loadWithTests(Path file) {
+        HeapUse heap = HeapUse.atStartUp();
+        return open(file, heap, (name, in) -> {
+            RuleSetReader reader = new RuleSetReader(name, file.toAbsolutePath().resolveSibling(""), heap, other -> {});
+            RuleSet rules = reader.read(in);
+            return new WithTests(rules, reader.tests);
+        });
     }
 
     /** {@code onRead} hears of each further file that the rules name, just before it is read. */
@@ -111,7 +125,8 @@ public final class RuleSetReader {
                 "tiers",
                 "rules",
                 "identity",
-                "errors");
+                "errors",
+                "tests");
         Identity identity = new IdentityReader(document, folder, this::loadKeys).read(top.get("identity"));
         Set<String> verified = identity.attributes();
         List<HeaderSource> headers = headers(top.get("headers"));
@@ -144,6 +159,9 @@ public final class RuleSetReader {
         if (rules.isEmpty()) {
             document.mistake(top.getOrDefault("rules", root), "the file has no rules");
         }
+        tests = document.list(top.get("tests")).stream()
+                .map(test -> RuleTest.read(document, test, vocabulary))
+                .toList();
         document.failOnMistakes();
         if (!tiers.isEmpty()) {
             vocabulary.use(root, Request.TIER, Set.of());

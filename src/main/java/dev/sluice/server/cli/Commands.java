@@ -27,7 +27,7 @@ import picocli.CommandLine.ScopeType;
         description = "An exact rate limiter. With no command it serves HTTP; settings come from the environment, such"
                 + " as SLUICE_RULES=rules.yaml and QUARKUS_HTTP_PORT=8080.",
         versionProvider = Commands.Version.class,
-        subcommands = {Validate.class, Replay.class})
+        subcommands = {Validate.class, Explain.class, Replay.class})
 public final class Commands {
     private static final Logger SERVICE_WARNINGS = Logger.getLogger(Statistics.class.getName());
 

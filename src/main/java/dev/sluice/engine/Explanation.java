@@ -1,0 +1,66 @@
+package dev.sluice.engine;
+
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Reading;
+import dev.sluice.engine.decision.Receipt;
+import dev.sluice.rules.Rule;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What every rule makes of one request. It is made of the charges and the decision that a real request would have.
+ *
+ * @param findings in the order of the rules. A rule has two if servers read the request's path in two ways.
+ */
+public record Explanation(Decision decision, List<Finding> findings) {
+    /** What one rule makes of the request. */
+    public sealed interface Finding {
+        Rule rule();
+    }
+
+    /**
+     * The rule does not apply.
+     *
+     * @param attribute that of the first condition which failed, or null if the cause is another
+     */
+    public record Miss(Rule rule, @Nullable String attribute, String reason) implements Finding {}
+
+    /**
+     * The rule applies.
+     *
+     * @param receipt is null if the request is unlimited under the rule, or the counter cannot be read
+     */
+    public record Hit(Charge charge, @Nullable Receipt receipt) implements Finding {
+        static Hit of(Charge charge, Decision decision) {
+            return new Hit(
+                    charge,
+                    decision.receipts().stream()
+                            .filter(receipt -> receipt.charge().counter().equals(charge.counter()))
+                            .findFirst()
+                            .orElse(null));
+        }
+
+        @Override
+        public Rule rule() {
+            return charge.rule();
+        }
+
+        public List<Reading> readings() {
+            return receipt == null ? List.of() : receipt.readings();
+        }
+
+        public boolean fits() {
+            return receipt == null || receipt.waitMicros() == 0;
+        }
+    }
+
+    /** The names of the rules that apply. */
+    public List<String> met() {
+        return findings.stream()
+                .filter(Hit.class::isInstance)
+                .map(finding -> finding.rule().name())
+                .distinct()
+                .toList();
+    }
+}

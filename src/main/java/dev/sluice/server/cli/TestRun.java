@@ -1,0 +1,54 @@
+package dev.sluice.server.cli;
+
+import dev.sluice.engine.Explainer;
+import dev.sluice.engine.Explanation;
+import dev.sluice.engine.Limiter;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.file.RuleTest;
+import dev.sluice.server.explain.ExplanationText;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** Runs one of a rules file's tests. */
+final class TestRun {
+    private TestRun() {}
+
+    /** What is wrong, and then the explanation. There are no lines if the test passes. */
+    static List<String> failure(RuleSet rules, RuleTest test) {
+        Limiter limiter = EmptyLimiter.of(rules);
+        Explainer explainer = new Explainer(limiter);
+        try {
+            Explanation first = explainer.explain(test.request()).join();
+            List<String> meets = test.meets();
+            if (meets != null && !Set.copyOf(meets).equals(Set.copyOf(first.met()))) {
+                return report("the request meets " + first.met() + ", not " + meets, first);
+            }
+            Long admits = test.admits();
+            long admitted = 0;
+            while (admits != null
+                    && admitted <= admits
+                    && limiter.decide(test.request()).join().allowed()) {
+                admitted++;
+            }
+            return admits == null || admitted == admits
+                    ? List.of()
+                    : report(
+                            admitted > admits
+                                    ? "more than " + admits + " such requests are admitted"
+                                    : admitted + " such requests are admitted, not " + admits,
+                            explainer.explain(test.request()).join());
+        } catch (BadInputException e) {
+            return List.of("the request would get 400: " + e.getMessage());
+        }
+    }
+
+    private static List<String> report(String cause, Explanation explanation) {
+        return Stream.concat(
+                        Stream.of(Words.printable(cause)),
+                        ExplanationText.lines(explanation).stream().map("  "::concat))
+                .toList();
+    }
+}

@@ -1,0 +1,99 @@
+package dev.sluice.server.explain;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.sluice.engine.Explanation;
+import dev.sluice.engine.Explanation.Finding;
+import dev.sluice.engine.Explanation.Hit;
+import dev.sluice.engine.Explanation.Miss;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.http.Problem;
+import dev.sluice.rules.Overridable;
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.request.Request;
+import dev.sluice.support.time.Micros;
+import java.time.Instant;
+
+/** An explanation as JSON, for the command, the admin API and the dashboard. */
+public final class ExplanationJson {
+    private ExplanationJson() {}
+
+    public static ObjectNode of(Explanation explanation) {
+        Decision decision = explanation.decision();
+        ObjectNode json = JsonNodeFactory.instance.objectNode().put("allowed", decision.allowed());
+        if (!decision.allowed()) {
+            Problem problem = Problem.of(decision);
+            json.put("status", problem.status()).put("message", problem.cause());
+        }
+        if (decision.verdict() == Verdict.REFUSED) {
+            json.put("refusedBy", decision.refusing().rule().name());
+        }
+        if (!decision.failed() && decision.waitMicros() != Micros.NEVER) {
+            json.put("retryAfterMs", decision.allowed() ? 0 : Micros.ceilMillis(decision.waitMicros()));
+        }
+        json.put("local", decision.local())
+                .putArray("rules")
+                .addAll(explanation.findings().stream().map(ExplanationJson::of).toList());
+        return json;
+    }
+
+    public static ObjectNode of(Finding finding) {
+        ObjectNode json = JsonNodeFactory.instance
+                .objectNode()
+                .put("rule", finding.rule().name())
+                .put("matches", finding instanceof Hit);
+        return finding instanceof Miss miss
+                ? json.put("failed", miss.attribute()).put("reason", miss.reason())
+                : describe((Hit) finding, json);
+    }
+
+    private static ObjectNode describe(Hit hit, ObjectNode json) {
+        Charge charge = hit.charge();
+        Rule rule = hit.rule();
+        rule.per().identity(charge.request()).forEach(json.putObject("counter")::put);
+        json.put("id", charge.key().toString())
+                .put("shadow", rule.spec().shadow())
+                .put("cost", charge.cost())
+                .put("fits", hit.fits())
+                .put("queues", charge.hasQueue())
+                .put("unreadable", hit.readings().isEmpty() && !charge.limits().isEmpty());
+        ArrayNode limits = json.putArray("limits");
+        hit.readings()
+                .forEach(reading -> limits.addObject()
+                        .put("limit", rule.describe(reading.limit()))
+                        .put("count", reading.limit().count())
+                        .put("burst", reading.limit().burst())
+                        .put("windowMs", reading.limit().windowMicros() / Micros.MILLI)
+                        .put("month", reading.limit().windowMicros() == Limit.MONTH)
+                        .put("remaining", reading.remaining())
+                        .put("used", reading.used())
+                        .put("resetMs", Micros.ceilMillis(reading.resetMicros())));
+        ArrayNode overrides = json.putArray("overrides");
+        addOverride(overrides, "limits", rule.terms().limits(), charge.request());
+        addOverride(overrides, "cost", rule.terms().cost(), charge.request());
+        addOverride(overrides, "resets", rule.terms().resets(), charge.request());
+        return json;
+    }
+
+    private static void addOverride(ArrayNode overrides, String part, Overridable<?> values, Request request) {
+        values.overrideFor(request)
+                .ifPresent(override -> overrides
+                        .addObject()
+                        .put("sets", part)
+                        .put(
+                                "match",
+                                override.match().text().isEmpty()
+                                        ? "everyone"
+                                        : override.match().text())
+                        .put(
+                                "until",
+                                override.endMicros() == Micros.NEVER
+                                        ? null
+                                        : Instant.ofEpochSecond(override.endMicros() / Micros.SECOND)
+                                                .toString()));
+    }
+}
