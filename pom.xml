@@ -15,6 +15,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <quarkus.version>3.33.2</quarkus.version>
     <surefire.version>3.5.4</surefire.version>
+    <quarkus.native.enabled>false</quarkus.native.enabled>
     <skipTests>false</skipTests>
     <skipUnitTests>${skipTests}</skipUnitTests>
     <!-- Lincheck needs the first option. On two cores, CompletableFuture uses the common pool only with the second. -->
@@ -70,6 +71,10 @@
     <dependency>
       <groupId>io.quarkus</groupId>
       <artifactId>quarkus-smallrye-openapi</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.quarkus</groupId>
+      <artifactId>quarkus-logging-json</artifactId>
     </dependency>
     <dependency>
       <groupId>io.netty</groupId>
@@ -293,6 +298,25 @@
                     <filter token="version" value="${project.version}"/>
                   </filterset>
                 </copy>
+              </target>
+            </configuration>
+          </execution>
+          <execution>
+            <id>archive</id>
+            <phase>package</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <!-- A native build makes no jar to pack. -->
+              <skip>${quarkus.native.enabled}</skip>
+              <target>
+                <tar destfile="${project.build.directory}/sluice.tar.gz" compression="gzip" longfile="posix">
+                  <tarfileset dir="src/main/archive" includes="bin/*" prefix="sluice" filemode="755"/>
+                  <tarfileset dir="src/main/archive" excludes="bin/**" prefix="sluice"/>
+                  <tarfileset dir="${project.build.directory}/quarkus-app" prefix="sluice/lib"/>
+                  <tarfileset dir="${project.basedir}" includes="README.md CHANGELOG.md docs/**" prefix="sluice"/>
+                </tar>
               </target>
             </configuration>
           </execution>

@@ -28,7 +28,7 @@ public final class SettingNames {
 
     /** Words that people use for a word of a setting's name. */
     private static final Map<String, String> SYNONYMS =
-            Map.of("config", "rules", "limit", "rules", "limits", "rules", "backend", "upstream", "valkey", "redis");
+            Map.of("config", "rules", "limits", "limit", "backend", "upstream", "valkey", "redis");
 
     private final List<String> known;
 

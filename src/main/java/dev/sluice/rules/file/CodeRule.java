@@ -38,6 +38,10 @@ public record CodeRule(String name, String counters, List<String> limits) {
     /** The rule of a service or an application that is given no file. */
     public static final CodeRule BUILT_IN = new CodeRule("default", "default", List.of("3/10s"));
 
+    public CodeRule with(List<String> otherLimits) {
+        return new CodeRule(name, counters, otherLimits);
+    }
+
     /** The rule as the only one, which every request meets. Throws {@link InvalidRulesException}. */
     public RuleSet alone() {
         Attributes attributes = new Attributes(List.of(HeaderSource.CLIENT_ID), Set.of(), Identity.NONE);

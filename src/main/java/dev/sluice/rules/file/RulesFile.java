@@ -33,6 +33,7 @@ public final class RulesFile {
     private final List<Path> others = new ArrayList<>();
 
     private String read = "";
+    private volatile boolean wanted;
     private String seen = "";
 
     private volatile long neededBytes;
@@ -72,9 +73,10 @@ public final class RulesFile {
     public @Nullable RuleSet poll() {
         String before = seen;
         seen = stamp(path) + others.stream().map(RulesFile::stamp).collect(Collectors.joining());
-        if (seen.equals(read) || !seen.equals(before)) {
+        if ((seen.equals(read) && !wanted) || !seen.equals(before)) {
             return null;
         }
+        wanted = false;
         try {
             RuleSet rules = load();
             failure = null;
@@ -84,6 +86,11 @@ public final class RulesFile {
             failures.incrementAndGet();
             throw e;
         }
+    }
+
+    /** Has the next poll read the files, even if they seem unchanged. */
+    public void readAgain() {
+        wanted = true;
     }
 
     private static String stamp(Path path) {

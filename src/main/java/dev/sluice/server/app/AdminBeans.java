@@ -76,7 +76,9 @@ class AdminBeans {
                 "Sluice is limiting on port %d with %s; counters are in %s%s",
                 server.options().getPort(),
                 file == null
-                        ? "the built-in rule (3/10s for each client)"
+                        ? settings.limit()
+                                .map(limits -> Words.printable(String.join(" and ", limits)) + " for each client")
+                                .orElse("the built-in rule (3/10s for each client)")
                         : rules
                                 + (rules == 1 ? " rule from " : " rules from ")
                                 + Words.printable(file.path().toString()),

@@ -4,6 +4,7 @@ import dev.sluice.engine.Limiter;
 import dev.sluice.engine.node.Engine;
 import dev.sluice.engine.node.Storage;
 import dev.sluice.http.RequestReader;
+import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.CodeRule;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.SystemClock;
@@ -39,10 +40,19 @@ class EngineBeans {
                 settings.region().orElse(null),
                 settings.adminToken().isPresent() ? TRACKED_CLIENTS : 0,
                 settings.maxWaiters());
+        Setting.require(
+                settings.limit().isEmpty() || settings.rules().isEmpty(),
+                "sluice.limit",
+                "left out when sluice.rules is set, because the file has the limits");
+        RuleSet withoutFile = Setting.checked(
+                "sluice.limit",
+                () -> CodeRule.BUILT_IN
+                        .with(settings.limit().orElse(CodeRule.BUILT_IN.limits()))
+                        .alone());
         Storage storage = storageSettings.open(clock);
         return Setting.checked(
                 "sluice.state-dir",
-                () -> new Engine(settings.rules().orElse(null), CodeRule.BUILT_IN.alone(), storage, options, clock));
+                () -> new Engine(settings.rules().orElse(null), withoutFile, storage, options, clock));
     }
 
     @Produces

@@ -16,12 +16,14 @@ class KnownSettings {
             "quarkus.redis.hosts",
             "quarkus.redis.password",
             "quarkus.log.level",
+            "quarkus.log.console.json.enabled",
             "quarkus.shutdown.timeout",
             "quarkus.shutdown.delay");
 
     /** A native image cannot list the names of {@link Settings}, so a test holds this list to them. */
     static final List<String> OWN = Stream.of(
                     "rules",
+                    "limit",
                     "headers",
                     "region",
                     "max-memory",
@@ -52,6 +54,9 @@ class KnownSettings {
                     "share")
             .map("sluice."::concat)
             .toList();
+
+    static final List<String> ALL =
+            Stream.concat(OWN.stream(), OF_QUARKUS.stream()).toList();
 
     @Produces
     @Singleton

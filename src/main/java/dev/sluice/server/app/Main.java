@@ -12,8 +12,9 @@ public final class Main {
 
     public static void main(String[] args) {
         // Commands branch off before Quarkus starts, so that they open no port.
-        if (args.length > 0) {
-            System.exit(Commands.run(args));
+        int code = args.length == 0 ? Commands.SERVE : Commands.run(KnownSettings.ALL, args);
+        if (code != Commands.SERVE) {
+            System.exit(code);
         }
         setUpLibraries();
         Thread.setDefaultUncaughtExceptionHandler(

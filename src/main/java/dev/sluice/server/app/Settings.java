@@ -16,6 +16,8 @@ import java.util.Optional;
 interface Settings {
     Optional<Path> rules();
 
+    Optional<List<String>> limit();
+
     @WithDefault("draft-12")
     List<String> headers();
 

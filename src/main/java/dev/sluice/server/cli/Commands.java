@@ -11,8 +11,14 @@ import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintWriter;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Callable;
 import java.util.logging.Level;
 import java.util.logging.Logger;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.IVersionProvider;
@@ -24,12 +30,44 @@ import picocli.CommandLine.ScopeType;
 @Command(
         name = "sluice",
         synopsisSubcommandLabel = "[COMMAND]",
-        description = "An exact rate limiter. With no command it serves HTTP; settings come from the environment, such"
-                + " as SLUICE_RULES=rules.yaml and QUARKUS_HTTP_PORT=8080.",
+        sortOptions = false,
+        description = "An exact rate limiter. With no command, it serves.",
         versionProvider = Commands.Version.class,
         subcommands = {Validate.class, Explain.class, Replay.class})
-public final class Commands {
+public final class Commands implements Callable<Integer> {
+    /** What {@link #run} returns if the service is to start. */
+    public static final int SERVE = -1;
+
     private static final Logger SERVICE_WARNINGS = Logger.getLogger(Statistics.class.getName());
+
+    @Option(names = "--upstream", paramLabel = "URL", description = "The backend to protect. It may be repeated.")
+    List<String> upstreams = new ArrayList<>();
+
+    @Option(
+            names = "--limit",
+            paramLabel = "LIMIT",
+            description = "A limit for each client, such as 100/minute. It may be repeated.")
+    List<String> limits = new ArrayList<>();
+
+    @Option(names = "--rules", paramLabel = "FILE", description = "A rules file, in place of --limit.")
+    String rules = "";
+
+    @Option(names = "--redis", paramLabel = "URI", description = "The Redis through which nodes share their limits.")
+    String redis = "";
+
+    @Option(
+            names = "--proxy-port",
+            paramLabel = "PORT",
+            description = "The port for the backend's clients. The default is 8000.")
+    @Nullable
+    Integer proxyPort;
+
+    @Option(
+            names = "--port",
+            paramLabel = "PORT",
+            description = "The port of Sluice's own routes. The default is 8080.")
+    @Nullable
+    Integer port;
 
     @Option(
             names = {"-h", "--help"},
@@ -49,17 +87,47 @@ public final class Commands {
         }
     }
 
-    /** Runs a command on the process's own streams, and returns its exit code. */
-    public static int run(String... args) {
-        // The report tells of counters without room, so the service's warning would only repeat it.
+    /** An option comes before the same setting from any other place. */
+    @Override
+    public Integer call() {
+        Map.of(
+                        "sluice.upstream", String.join(",", upstreams),
+                        "sluice.limit", String.join(",", limits),
+                        "sluice.rules", rules,
+                        "quarkus.redis.hosts", redis,
+                        "sluice.proxy-port", Objects.toString(proxyPort, ""),
+                        "quarkus.http.port", Objects.toString(port, ""))
+                .entrySet()
+                .stream()
+                .filter(setting -> !setting.getValue().isEmpty())
+                .forEach(setting -> System.setProperty(setting.getKey(), setting.getValue()));
+        return SERVE;
+    }
+
+    /** Runs a command on the process's own streams, and returns its exit code or {@link #SERVE}. The help lists the {@code settings}. */
+    public static int run(List<String> settings, String... args) {
+        // A report tells of counters without room, so the service's warning would only repeat it.
         SERVICE_WARNINGS.setLevel(Level.SEVERE);
-        return run(writer(FileDescriptor.out), writer(FileDescriptor.err), args);
+        int code = run(settings, writer(FileDescriptor.out), writer(FileDescriptor.err), args);
+        SERVICE_WARNINGS.setLevel(null);
+        return code;
     }
 
     static int run(PrintWriter out, PrintWriter err, String... args) {
+        return run(List.of(), out, err, args);
+    }
+
+    private static int run(List<String> settings, PrintWriter out, PrintWriter err, String... args) {
+        CommandLine commands = new CommandLine(new Commands());
+        commands.getCommandSpec()
+                .usageMessage()
+                .footerHeading(
+                        "%nSettings, which docs/reference/settings.md describes. Give one as a variable,%nsuch as SLUICE_MAX_MEMORY=64M for sluice.max-memory.%n")
+                .footer(settings.stream()
+                        .map(name -> "  " + name.replace("*", "<name>"))
+                        .toArray(String[]::new));
         try {
-            return new CommandLine(new Commands())
-                    .setOut(out)
+            return commands.setOut(out)
                     .setErr(err)
                     .setExpandAtFiles(false)
                     .setExecutionExceptionHandler((failure, command, parsed) -> {

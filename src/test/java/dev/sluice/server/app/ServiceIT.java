@@ -181,7 +181,7 @@ class ServiceIT {
 
             // By now a balancer has seen the probe, and takes its traffic away.
             assertThat(load.stop()).containsOnlyKeys(200);
-            assertThat(node.child().exitCode()).isIn(0, 143);
+            assertThat(node.child().exitCode()).isZero();
             assertThat(node.child().output()).contains("stopped").doesNotContain("ERROR");
         }
     }

@@ -262,7 +262,7 @@ class ProxyIT {
             backend.go.release(2);
             assertThat(events.next()).isEqualTo("data: 1");
             assertThat(events.hasNext()).isFalse();
-            assertThat(node.child().exitCode()).isEqualTo(143);
+            assertThat(node.child().exitCode()).isZero();
         }
     }
 

@@ -1,0 +1,43 @@
+package dev.sluice.server.app;
+
+import dev.sluice.engine.node.Engine;
+import dev.sluice.rules.file.RulesFile;
+import io.quarkus.runtime.LaunchMode;
+import io.quarkus.runtime.Quarkus;
+import io.quarkus.runtime.StartupEvent;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import jakarta.enterprise.event.Observes;
+import jakarta.inject.Singleton;
+import java.lang.reflect.Proxy;
+import java.util.Optional;
+import java.util.logging.Logger;
+
+/** Answers signals as a system service should. The JVM alone would end on each of them, with the signal in its exit code. */
+@Singleton
+@RegisterForReflection(classNames = "sun.misc.Signal")
+class Signals {
+    void install(@Observes StartupEvent event, Engine engine) {
+        if (LaunchMode.current() == LaunchMode.NORMAL) {
+            handle("TERM", () -> Quarkus.asyncExit(0));
+            handle("INT", () -> Quarkus.asyncExit(0));
+            handle("HUP", () -> Optional.ofNullable(engine.rulesFile()).ifPresent(RulesFile::readAgain));
+        }
+    }
+
+    /** The JDK has no other way to handle a signal, and the compiler's warning about naming these types cannot be turned off. */
+    private static void handle(String name, Runnable action) {
+        try {
+            Class<?> signal = Class.forName("sun.misc.Signal");
+            Class<?> handler = Class.forName("sun.misc.SignalHandler");
+            Object running = Proxy.newProxyInstance(
+                    Signals.class.getClassLoader(), new Class<?>[] {handler}, (self, method, arguments) -> {
+                        action.run();
+                        return null;
+                    });
+            signal.getMethod("handle", signal, handler)
+                    .invoke(null, signal.getConstructor(String.class).newInstance(name), running);
+        } catch (ReflectiveOperationException e) {
+            Logger.getLogger("dev.sluice").warning("SIG" + name + " cannot be handled on this system");
+        }
+    }
+}
