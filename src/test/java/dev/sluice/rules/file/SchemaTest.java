@@ -50,8 +50,8 @@ class SchemaTest {
         }
     }
 
-    private static JsonNode tree(String yaml) {
-        return JSON.valueToTree(new Yaml().load(yaml));
+    private static JsonNode tree(String rules) throws IOException {
+        return rules.matches("(?s)\\s*\\{\\s*\".*") ? JSON.readTree(rules) : JSON.valueToTree(new Yaml().load(rules));
     }
 
     private static List<String> mistakes(String rules) {
@@ -96,13 +96,13 @@ class SchemaTest {
                             .filter(text ->
                                     text.contains("rules") && mistakes(text).isEmpty()))
                     .hasSizeGreaterThan(100)
-                    .allSatisfy(text ->
+                    .allSatisfy((String text) ->
                             assertThat(schema.validate(tree(text))).as(text).isEmpty());
         }
     }
 
     @Test
-    void theSchemaHasExactlyTheKeysThatTheReaderKnows() {
+    void theSchemaHasExactlyTheKeysThatTheReaderKnows() throws IOException {
         JsonNode file = tree(EVERY_MAP);
         assertThat(mistakes(file.toString())).isEmpty();
         Set<String> kinds = new HashSet<>();
