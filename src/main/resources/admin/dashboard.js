@@ -20,7 +20,11 @@ function show(signedIn) {
 /** Loading the page again is the sure way to leave no client's name on it. */
 function signOut(problem = "") {
   sessionStorage.removeItem("token");
-  if (!$("dashboard").hidden) return location.reload();
+  if (!$("dashboard").hidden) {
+    sessionStorage.setItem("reason", problem && "You were signed out, because the node no longer accepts your token.");
+    return location.reload();
+  }
+  sessionStorage.removeItem("reason");
   $("sign-in-problem").textContent = problem;
   show(false);
   $("token").focus();
@@ -41,8 +45,12 @@ async function refresh() {
     const inForce = await api("rules");
     const scope = $("scope").value;
     const [status, overrides] = await Promise.all([api(scope ? `status?node=${scope}` : "status"), api("overrides"), refreshLookUp()]);
-    const rules = withTraffic(inForce.rules, status);
-    const filtered = rules.filter(rule => rule.name.toLowerCase().includes($("filter").value.trim().toLowerCase()));
+    // Another node's rules can be read only if it has the same token, and they arrive a moment after the page opens.
+    const ofNode = status.inForce?.rules.length ? status.inForce : undefined;
+    const unreadable = !ofNode && status.nodes.some(node => node.id === scope && node.otherRules);
+    const rules = withTraffic((ofNode ?? inForce).rules, status);
+    const shows = name => name.toLowerCase().includes($("filter").value.trim().toLowerCase());
+    const filtered = rules.filter(rule => shows(rule.name));
     show(true);
     $("dashboard").classList.remove("stale");
     $("updated").textContent = `updated ${new Date().toTimeString().slice(0, 8)}`;
@@ -50,10 +58,10 @@ async function refresh() {
     showAlerts(status, rules, inForce);
     showTiles(status, rules);
     showCharts(status.now, filtered);
-    showMostRefused(status, rules);
-    followRules(inForce.rules, status.store);
+    showMostRefused(status, rules, shows);
+    followRules(inForce, status.store);
     showOverrides(overrides, inForce.rules);
-    showRules(filtered, inForce.file);
+    showRules(filtered, unreadable ? "these are this node's rules, because those of the chosen node cannot be read" : (ofNode ?? inForce).file);
   } catch (problem) {
     if (problem.status === 401) return signOut("That token was not accepted.");
     if ($("dashboard").hidden) return signOut(problem.message);
@@ -74,4 +82,4 @@ $("sign-in").onsubmit = event => {
 };
 
 if (sessionStorage.getItem("token")) refresh();
-else signOut();
+else signOut(sessionStorage.getItem("reason") ?? "");

@@ -13,7 +13,9 @@ export function element(tag, className, ...children) {
 
 /** `target` identifies what the button acts on, so that `render` replaces the button when that changes. */
 export function button(text, label, target, action) {
-  const node = Object.assign(element("button", "", text), {type: "button", ariaLabel: label, onclick: action});
+  // By the second click of a double click, another button may have moved under the pointer.
+  const onclick = event => event.detail > 1 || action();
+  const node = Object.assign(element("button", "", text), {type: "button", ariaLabel: label, onclick});
   node.dataset.target = target;
   return node;
 }

@@ -1,35 +1,39 @@
-// Looks one client up under all the rules, and resets its counters.
+// Shows the explanation of one client's next request, and resets its counters.
 import {api} from "./api.js";
 import {$, button, element, render} from "./dom.js";
 import {draftOverride} from "./overrides.js";
-import {duration, number, plural, wait, who} from "./words.js";
+import {duration, isAddress, listed, moment, number, wait, who} from "./words.js";
 
-const MAX_FIELDS = 12;
-const ADDRESS = /^(\d{1,3}\.){3}\d{1,3}$|^[\da-f]*:[\da-f]*:[\da-f:.]*(\/\d+)?$/i;
+const MAX_FIELDS = 24;
+const MAX_MISSES = 20;
+const NOTE_MS = 8000;
 
 let rules = [];
-let shared = false;
+let store;
 
 /** The look-up that is on show. An answer for any other is thrown away. */
 let current = null;
 
 const inputs = () => [...$("lookup-fields").querySelectorAll("input")];
-const ruleOf = counter => rules.find(rule => rule.name === counter.rule) ?? {per: []};
+const ruleOf = finding => rules.find(rule => rule.name === finding.rule) ?? {per: []};
+const withoutPrefix = name => name.replace(/^ip\/.*/, "ip");
+const isUsed = finding => finding.limits?.some(limit => limit.used > 0);
+const names = findings => listed([...new Set(findings.map(finding => finding.rule))]);
 
 function field(name) {
   const input = Object.assign(element("input"), {name, autocomplete: "off", spellcheck: false});
   return element("label", "", name, input);
 }
 
-/** The form has a field for each attribute that tells counters apart or chooses a limit. */
-export function followRules(inForce, store) {
-  rules = inForce;
-  shared = Boolean(store);
-  const attributes = [...rules.flatMap(rule => rule.per), ...rules.flatMap(rule => rule.selectors)];
-  const names = [...new Set(["client", "ip", ...attributes.map(name => name.replace(/^ip\/.*/, "ip"))])].slice(0, MAX_FIELDS);
-  if (names.join() === inputs().map(input => input.name).join()) return;
+/** The form has a field for each attribute that the rules look at. */
+export function followRules(inForce, shared) {
+  rules = inForce.rules;
+  store = shared;
+  const attributes = [...rules.flatMap(rule => rule.per), ...rules.flatMap(rule => rule.conditions), ...inForce.attributesOfTiers];
+  const wanted = [...new Set(["client", "ip", ...attributes.map(withoutPrefix)])].slice(0, MAX_FIELDS);
+  if (wanted.join() === inputs().map(input => input.name).join()) return;
   const typed = new Map(inputs().map(input => [input.name, input.value]));
-  $("lookup-fields").replaceChildren(...names.map(field));
+  $("lookup-fields").replaceChildren(...wanted.map(field));
   inputs().forEach(input => input.value = typed.get(input.name) ?? "");
   forget();
 }
@@ -40,18 +44,19 @@ function forget() {
 }
 
 /** Looks up a row of the most refused. Its id finds the counter even if its name is a credential, shown only in part. */
-export function pick({rule, id, counter, attributes}) {
-  const known = Object.entries({...attributes, ...counter})
-    .filter(([, value]) => value && !value.startsWith("…"))
-    .map(([name, value]) => [name.replace(/^ip\/.*/, "ip"), value]);
-  inputs().forEach(input => input.value = new Map(known).get(input.name) ?? "");
+export function pick({rule, id, counter}) {
+  const absent = ruleOf({rule}).per.filter(name => !(name in counter)).map(name => [name, ""]);
+  const known = Object.entries(counter).filter(([, value]) => !value.startsWith("…"));
+  const parameters = new Map([...absent, ...known].map(([name, value]) => [withoutPrefix(name), value]));
+  inputs().forEach(input => input.value = parameters.get(input.name) ?? "");
+  $("no-others").checked = false;
   $("look-up").focus();
-  start([...known, ["rule", rule], ["counter-id", id]], counter);
+  start([...parameters, ["rule", rule], ["counter-id", id]], counter);
 }
 
 function start(parameters, picked) {
   forget();
-  current = {query: new URLSearchParams(parameters), picked};
+  current = {query: new URLSearchParams(parameters), picked, shown: new Set()};
   refreshLookUp();
 }
 
@@ -65,40 +70,56 @@ export async function refreshLookUp() {
   } catch (problem) {
     content = [element("p", "bad", problem.message)];
   }
-  if (lookUp === current && turn === lookUp.turn) render("lookup-result", lookUp.note?.cloneNode(true), content);
+  if (lookUp === current && turn === lookUp.turn) render("lookup-result", content);
 }
 
-/** Whether the counter was found by its id, while an override looks at the credential that the id stands for. */
-const lacksCredential = counter => counter.unknown.some(name => ruleOf(counter).per.includes(name));
-
-/** Whether the verdict rests on attributes that nobody has supplied. */
-const isAssumed = counter => lacksCredential(counter) || (counter.unknown.length > 0 && counter.used);
-
-function summary(lookUp, counters) {
-  const enforced = counters.filter(counter => !ruleOf(counter).shadow);
-  const refusing = enforced.filter(counter => !counter.allowed && !counter.unreadable && !isAssumed(counter));
+function summary(lookUp, {verdict, rules: checked, unchecked}) {
   const say = (tone, text) => element("p", tone, element("strong", "", text));
-  const own = counters.filter(counter => ruleOf(counter).per.length > 0);
-  if (refusing.length) return say("bad", `Over the limit of ${refusing.map(counter => counter.rule).join(", ")}.`);
-  if (enforced.some(counter => counter.unreadable)) return say("bad", "Some counters cannot be read while the store is away.");
-  if (enforced.some(counter => !counter.allowed || lacksCredential(counter))) {
-    return say("", "The answer depends on attributes that you have not entered.");
+  const full = findings => findings.filter(finding => finding.fits === false && !finding.shadow);
+  const own = [...checked, ...unchecked].filter(finding => ruleOf(finding).per.length > 0);
+  if (verdict === "refused") {
+    const blocks = full(checked).every(finding => finding.limits.some(limit => limit.count === 0));
+    return say("bad", `${blocks ? "Blocked by" : "Over the limit of"} ${names(full(checked))}.`);
   }
-  if (own.some(counter => counter.used) || lookUp.note) return say("good", "The next request fits.");
+  if (verdict === "unavailable") return say("bad", "The next request gets 503, because the store is away.");
   if (!lookUp.query.size) return say("", "Enter a client or an address. These are the counters that everyone shares.");
-  const hint = ADDRESS.test(lookUp.query.get("client") ?? "") ? " If that is an address, enter it as the ip." : "";
-  return say("", `No counter exists for this client.${hint}`);
+  const hint = isAddress(lookUp.query.get("client") ?? "") ? " If that is an address, enter it as the ip." : "";
+  if (verdict === "fits") {
+    return own.some(isUsed) || lookUp.note ? say("good", "The next request fits.") : say("", `No counter exists for this client.${hint} Its next request fits.`);
+  }
+  const spent = full(unchecked).filter(isUsed);
+  const finding = spent.length ? ` The counter of ${names(spent)} may be spent.` : own.some(isUsed) || lookUp.note ? "" : ` No counter was found for this client.${hint}`;
+  return say("", `There is no verdict, because some rules could not be checked.${finding}`);
 }
 
-function result(lookUp, {counters, unchecked}) {
-  const local = counters.some(counter => counter.local);
+/** A line for each set of attributes that some rules lack. */
+function lacking(unchecked) {
+  const byLack = new Map();
+  unchecked.forEach(finding => byLack.set(listed(finding.lacks), [...byLack.get(listed(finding.lacks)) ?? [], finding]));
+  return [...byLack].slice(0, MAX_MISSES).map(([lacks, findings]) => element("p", "", `To check ${names(findings)}, enter the ${lacks}.`));
+}
+
+function result(lookUp, answer) {
+  const {rules: checked, unchecked, remembered} = answer;
+  const local = answer.local || store?.servers.some(server => server.fault);
+  const recalled = Object.entries(remembered).map(([name, value]) => value ? `${name} ${value}` : `a client with no ${name}`);
+  const misses = checked.filter(finding => !finding.matches);
+  // A row stays when its counter is reset, so that the rows below it do not move under the pointer.
+  unchecked.filter(finding => isUsed(finding) || finding.overrides?.length || finding.id === lookUp.query.get("counter-id"))
+    .forEach(finding => lookUp.shown.add(finding.rule));
+  const note = performance.now() < lookUp.note?.until && element("p", lookUp.note.tone, lookUp.note.text);
   return [
-    summary(lookUp, counters),
-    shared && element("p", local ? "bad" : "muted", local
-      ? "The store is away, so these are this node's own counts against its share of each limit."
-      : "These counters are shared by all nodes."),
-    ...counters.map(counter => row(lookUp, counter)),
-    unchecked > 0 && element("p", "muted", `${plural(unchecked, "quieter rule")} went unchecked, because a look-up reads only so many.`),
+    element("div", "", summary(lookUp, answer), lacking(unchecked),
+      recalled.length > 0 && element("p", "muted", `This is for ${listed(recalled)}, as in a recent request.`),
+      store && element("p", local ? "bad" : "muted", local
+        ? "The store is away, so these are this node's own counts against its share of each limit."
+        : "These counters are shared by all nodes.")),
+    ...[...checked.filter(finding => finding.matches), ...unchecked.filter(finding => finding.id && lookUp.shown.has(finding.rule))]
+      .sort((a, b) => rules.indexOf(ruleOf(a)) - rules.indexOf(ruleOf(b)))
+      .map(finding => row(lookUp, finding)),
+    element("div", "misses", note,
+      misses.slice(0, MAX_MISSES).map(({rule, reason}) => element("p", "muted", `${rule} does not apply, because ${reason}.`)),
+      misses.length > MAX_MISSES && element("p", "muted", `${number(misses.length - MAX_MISSES)} more rules do not apply.`)),
   ];
 }
 
@@ -109,40 +130,46 @@ function limitInWords({count, burst, windowMs, month, remaining, used, resetMs},
   return `${number(remaining)} left of ${size}${resetMs && rule.algorithm !== "in-flight" ? `; more in ${wait(resetMs)}` : ""}`;
 }
 
-function row(lookUp, counter) {
-  const rule = ruleOf(counter);
-  const identity = counter.id === lookUp.query.get("counter-id") ? lookUp.picked : counter.counter;
+function row(lookUp, finding) {
+  const rule = ruleOf(finding);
+  const identity = finding.id === lookUp.query.get("counter-id") ? lookUp.picked : finding.counter;
   const name = who(identity, rule.per);
-  const assumed = isAssumed(counter);
-  const remembered = Object.entries(counter.remembered).map(([attribute, value]) => value ? `${attribute} ${value}` : `a client with no ${attribute}`);
-  const target = `${counter.rule} ${counter.id}`;
+  const assumed = finding.lacks?.some(attribute => rule.selectors?.includes(attribute) || (rule.per.includes(attribute) && rule.conditions.includes(attribute)));
+  const target = `${finding.rule} ${finding.id}`;
+  const reset = button("Reset", `Reset ${name} under ${finding.rule}`, `${target} ${lookUp.query}`, () => resetCounter(finding, rule));
+  reset.hidden = !isUsed(finding);
   return element("div", "counter",
     element("div", "",
-      element("h3", "", counter.rule, element("span", "muted", ` ${name}${rule.match ? `, for ${rule.match}` : ""}`)),
-      counter.limits.map(limit =>
-        element("p", !limit.remaining && !rule.shadow && !assumed && "bad", limitInWords(limit, rule, assumed))),
-      !counter.limits.length && element("p", "", counter.unreadable ? "It cannot be read now." : "Unlimited"),
-      rule.shadow && element("p", "muted", `This shadow rule refuses nothing.${counter.allowed ? "" : " It would refuse the next request."}`),
-      remembered.length > 0 && element("p", "muted", `The limit is for ${remembered.join(" and ")}, as in a recent request.`),
-      assumed && element("p", "muted", `This node does not know the client's ${counter.unknown.join(" or ")}. Enter it above if it has one.`)),
-    counter.used && button("Reset", `Reset ${name} under ${counter.rule}`, `${target} ${lookUp.query}`, () => reset(counter, rule)),
-    button("Override", `Override ${counter.rule} for ${name}`, target, () => draftOverride(counter.rule, identity, rule.per.length === 1 && counter.id)));
+      element("h3", "", finding.rule, element("span", "muted", ` ${name}${rule.match ? `, for ${rule.match}` : ""}`)),
+      finding.limits.map(limit =>
+        element("p", limit.remaining < Math.max(1, finding.cost) && !finding.fits && !finding.shadow && !assumed && "bad", limitInWords(limit, rule, assumed))),
+      !finding.limits.length && element("p", "", finding.unreadable ? "It cannot be read now." : "Unlimited"),
+      finding.cost > 1 && element("p", "", `Each request costs ${number(finding.cost)}.`),
+      finding.overrides.map(({sets, match, until}) => element("p", "", `The override for ${match} sets the ${sets}${until ? ` until ${moment(until)}` : ""}.`)),
+      finding.queues && !finding.fits && element("p", "muted", "At the proxy or a gateway, the request may wait in this rule's queue."),
+      finding.shadow && element("p", "muted", `This shadow rule refuses nothing.${finding.fits || finding.lacks ? "" : " It would refuse the next request."}`),
+      finding.lacks && element("p", "muted", `This rule was not checked, because it depends on the ${listed(finding.lacks)}.`)),
+    reset,
+    button("Override", `Override ${finding.rule} for ${name}`, target, () => draftOverride(finding.rule, identity, rule.per.length === 1 && finding.id)));
 }
 
-async function reset(counter, rule) {
+async function resetCounter(finding, rule) {
   if (!rule.per.length && !confirm(`Everyone shares the counter of ${rule.name}. Reset it?`)) return;
   const lookUp = current;
+  const note = (tone, text) => lookUp.note = {tone, text, until: performance.now() + NOTE_MS};
   try {
-    await api(`counters?${new URLSearchParams({rule: counter.rule, "counter-id": counter.id})}`, "DELETE");
-    lookUp.note = element("p", "", `The counter of ${counter.rule} was reset.`);
+    await api(`counters?${new URLSearchParams({rule: finding.rule, "counter-id": finding.id})}`, "DELETE");
+    note("", `The counter of ${finding.rule} was reset.`);
   } catch (problem) {
-    lookUp.note = element("p", "bad", problem.message);
+    note("bad", problem.message);
   }
   await refreshLookUp();
 }
 
 $("lookup").onsubmit = event => {
   event.preventDefault();
-  start(inputs().map(input => [input.name, input.value.trim()]).filter(([, value]) => value));
+  const typed = inputs().map(input => [input.name, input.value.trim()]).filter(([, value]) => value);
+  start($("no-others").checked ? [...typed, ["no-others", "true"]] : typed);
 };
 $("lookup-fields").oninput = forget;
+$("no-others").onchange = () => current && $("lookup").requestSubmit();

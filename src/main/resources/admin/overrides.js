@@ -1,16 +1,31 @@
 // Makes, lists and ends overrides.
 import {api} from "./api.js";
 import {$, button, cell, element, render, wideRow} from "./dom.js";
+import {isAddress, moment} from "./words.js";
 
 const form = $("override");
 
-/** The matches of the counter that the form was filled in from, beyond the one that it shows. */
-let furtherMatches = {};
+const MESSAGE_MS = 8000;
+
+let fading;
+let sending = false;
 
 /** A credential is stored as its last few characters, then # and a hash that people need not see. */
 const values = value => [value].flat().map(one => String(one).replace(/^(….{0,4})#[\w-]{20}$/, "$1")).join(", ");
 const matchInWords = match => Object.entries(match).map(([name, value]) => `${name} ${values(value)}`).join(" and ") || "everyone";
-const say = (tone, text) => render("override-result", element("p", tone, text));
+const furtherInputs = () => [...$("override-further").querySelectorAll("input")];
+
+/** Good news fades by itself. Any message goes when the form is edited. */
+function say(tone, text) {
+  clearTimeout(fading);
+  render("override-result", text && element("p", tone, text));
+  if (tone === "good") fading = setTimeout(say, MESSAGE_MS);
+}
+
+function clearForm() {
+  form.reset();
+  $("override-further").replaceChildren();
+}
 
 export function showOverrides({overrides, kept}, rules) {
   render("override-rule", rules.map(rule => new Option(rule.name, rule.name)));
@@ -24,7 +39,7 @@ function row({id, rule, match, limits, cost, resets, note, expiresAt, problem}) 
     cell("For", "", matchInWords(match)),
     cell("Rule", "", rule, problem && element("p", "bad", `It has no effect: ${problem}`)),
     cell("Limits", "", terms.filter(Boolean).join(", ")),
-    cell("Until", "", expiresAt ? new Date(expiresAt).toLocaleString("en-GB", {dateStyle: "medium", timeStyle: "short"}) : "you end it"),
+    cell("Until", "", expiresAt ? moment(expiresAt) : "you end it"),
     cell("Note", "", note),
     element("td", "", button("End", `End the override of ${rule} for ${matchInWords(match)}`, id, () => end(id))));
 }
@@ -48,30 +63,43 @@ export function draftOverride(rule, counter, hash) {
     .map(([name, value]) => [name.replace(/^ip\/.*/, "ip"), literal(value)])
     .sort(([, a], [, b]) => Boolean(a) - Boolean(b));
   const missing = first[0] && !first[1];
-  form.reset();
+  clearForm();
   [form.elements.attribute.value, form.elements.matched.value] = first;
   form.elements.rule.value = rule;
-  furtherMatches = Object.fromEntries(rest);
-  say("muted", [
-    missing && `Enter the whole ${first[0]}, because Sluice keeps only its end.`,
-    rest.length && `It will also match ${matchInWords(furtherMatches)}.`,
-  ].filter(Boolean).join(" "));
+  $("override-further").append(...rest.map(([name, value]) => {
+    const input = Object.assign(element("input"), {value, spellcheck: false});
+    input.dataset.attribute = name;
+    return element("label", "", `and ${name}`, input);
+  }));
+  say("muted", missing && `Enter the whole ${first[0]}, because Sluice keeps only its end.`);
   form.elements[missing ? "matched" : "limits"].focus();
 }
 
+/** Asks about a match that is probably not what was meant. */
+function confirmed(rule, match) {
+  if (!Object.keys(match).length) return confirm(`Override ${rule} for everyone?`);
+  return !isAddress(match.client ?? "")
+    || confirm(`${match.client} looks like an address, which needs the attribute ip. Make the override for a client with this name instead?`);
+}
+
+form.oninput = () => say();
 form.onsubmit = async event => {
   event.preventDefault();
   const typed = name => form.elements[name].value.trim() || undefined;
-  const match = typed("attribute") || typed("matched") ? {...furtherMatches, [typed("attribute") ?? ""]: typed("matched") ?? ""} : {};
-  if (!Object.keys(match).length && !confirm(`Override ${typed("rule")} for everyone?`)) return;
-  const limits = typed("limits").split(/,(?!\d{3}\b)/).map(limit => limit.trim());
+  const further = furtherInputs().map(input => [input.dataset.attribute, input.value.trim()]).filter(([, value]) => value);
+  const first = typed("attribute") || typed("matched") ? [[typed("attribute") ?? "", typed("matched") ?? ""]] : [];
+  const match = Object.fromEntries([...further, ...first]);
+  if (sending || !confirmed(typed("rule"), match)) return;
+  const limits = (typed("limits") ?? "").replace(/^\[(.*)]$/, "$1").split(/,(?!\d{3}\b)/).map(limit => limit.trim());
+  sending = true;
   try {
     await api("overrides", "POST",
       {rule: form.elements.rule.value, match, limits: limits.length > 1 ? limits : limits[0], for: typed("for"), note: typed("note")});
-    form.reset();
-    furtherMatches = {};
+    clearForm();
     say("good", "The override is in force.");
   } catch (problem) {
     say("bad", problem.message);
+  } finally {
+    sending = false;
   }
 };

@@ -1,9 +1,10 @@
 // The tables of the clients that were refused most.
 import {$, button, element, render, wideRow} from "./dom.js";
 import {pick} from "./lookup.js";
-import {number, who} from "./words.js";
+import {number, timeOfDay, who} from "./words.js";
 
-const ROWS = 6;
+const ROWS = 15;
+const KEPT_SECONDS = 600;
 
 function rows(entries, rules) {
   return entries.toSorted((a, b) => b.refused - a.refused).slice(0, ROWS).map(entry => {
@@ -16,13 +17,22 @@ function rows(entries, rules) {
   });
 }
 
-export function showMostRefused({mostRefused}, rules) {
-  // The rows stand still while the operator is on them, so that a click cannot land on another client.
-  const paused = $("refused").matches(":hover, :focus-within");
+function nobody({nodes, left, now}, filtered) {
+  const started = Math.max(...nodes.map(node => node.startedAt ?? 0));
+  const where = left.length ? " by the nodes that are still running" : "";
+  const since = now - started < KEPT_SECONDS ? ` since ${nodes.length > 1 ? "the newest node" : "this node"} started at ${timeOfDay(started)}` : "";
+  return `Nobody has been refused${filtered ? " under these rules" : ""}${where}${since}.`;
+}
+
+/** `shows` says whether the filter lets a rule's name through. */
+export function showMostRefused(status, rules, shows) {
+  // The rows stand still while the operator is on them, so that a click cannot land on another client. A tap leaves a hover behind.
+  const paused = $("refused").matches(":has(:focus-visible)") || (matchMedia("(hover: hover)").matches && $("refused").matches(":hover"));
   $("refused-note").textContent = paused ? "paused while you are on it" : "last 5 to 10 minutes";
   if (paused) return;
-  const real = rows(mostRefused.filter(entry => !entry.shadow), rules);
-  const shadow = rows(mostRefused.filter(entry => entry.shadow), rules).slice(0, ROWS / 2);
-  render("most-refused", real.length ? real : wideRow(4, "Nobody has been refused."));
+  const entries = status.mostRefused.filter(entry => shows(entry.rule));
+  const real = rows(entries.filter(entry => !entry.shadow), rules);
+  const shadow = rows(entries.filter(entry => entry.shadow), rules).slice(0, ROWS / 3);
+  render("most-refused", real.length ? real : wideRow(4, nobody(status, entries.length < status.mostRefused.length)));
   render("shadow-refused", shadow.length > 0 && [wideRow(4, "Shadow rules would have refused:"), ...shadow]);
 }

@@ -10,15 +10,25 @@ const NO_TRAFFIC = {
   series: Object.fromEntries(OUTCOMES.map(outcome => [outcome, []])),
 };
 
-/** Joins each rule with its traffic. Those that turn requests away come first, and the order is otherwise the file's. */
+const ELSEWHERE = {elsewhere: true, per: [], limits: [], overrides: []};
+
+/**
+ * Joins each rule with its traffic, and adds the rules that only other nodes have. Those that turn requests away come first,
+ * and the order is otherwise the file's.
+ */
 export function withTraffic(rules, status) {
   const traffic = new Map(status.rules.map(rule => [rule.name, rule]));
-  return rules.map(rule => {
+  const known = new Set(rules.map(rule => rule.name));
+  const others = status.rules.filter(({name}) => !known.has(name)).map(({name}) => ({...ELSEWHERE, name}));
+  return [...rules, ...others].map(rule => {
     const {totals, series} = traffic.get(rule.name) ?? NO_TRAFFIC;
     const failing = lately(series.no_room) + lately(series.failed) > 0;
     const refusing = lately(series.refused) > 0;
-    const rank = [failing, refusing, ...["refused", "allowed"].map(outcome => series[outcome].length > 0), true].indexOf(true);
-    return {...rule, totals, series, failing, refusing, rank};
+    const seen = outcome => series[outcome].length > 0;
+    const rank = [failing, refusing, lately(series.shadow_refused) > 0, seen("refused") || seen("shadow_refused"), seen("allowed"), true].indexOf(true);
+    // A node reports only so many rules, so among more of them a missing one may have had traffic.
+    const idle = !traffic.has(rule.name) && traffic.size < MAX_ROWS;
+    return {...rule, totals, series, failing, refusing, rank, idle};
   }).sort((a, b) => a.rank - b.rank);
 }
 
@@ -42,15 +52,17 @@ function how(rule) {
 }
 
 export function showRules(rules, file) {
-  $("rules-file").textContent = file ?? "built in";
+  $("rules-file").textContent = file ?? "from sluice.limit";
   render("rules",
     rules.slice(0, MAX_ROWS).map(rule => element("tr", "",
-      element("td", (rule.failing || rule.refusing) && "bad", rule.name),
+      element("td", (rule.failing || rule.refusing) && "bad", rule.name, rule.idle && element("p", "muted", "has counted no request yet")),
       cell("Admitted", "number", number(rule.totals.allowed)),
       cell("Refused", "number", refusals(rule)),
-      cell("Applies to", "", rule.match || "every request", rule.except && element("p", "muted", `except ${rule.except}`)),
-      cell("Per", "", rule.per.join(", ") || "global"),
-      cell("Limits", "", rule.limits.join(", ") || "unlimited", rule.overrides.map(override => element("p", "muted", override))),
-      cell("How", "", how(rule)))),
+      rule.elsewhere ? Object.assign(element("td", "muted", "Only other nodes have this rule. Choose one in the menu to see it."), {colSpan: 4}) : [
+        cell("Applies to", "", rule.match || "every request", rule.except && element("p", "muted", `except ${rule.except}`)),
+        cell("Per", "", rule.per.join(", ") || "global"),
+        cell("Limits", "", rule.limits.join(", ") || "unlimited", rule.overrides.map(override => element("p", "muted", override))),
+        cell("How", "", how(rule)),
+      ])),
     rules.length > MAX_ROWS && wideRow(7, `There are ${number(rules.length - MAX_ROWS)} more. Use the filter to find one.`));
 }

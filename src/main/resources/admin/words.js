@@ -1,8 +1,17 @@
 // Numbers, times and counters in words.
 
 export const number = value => value.toLocaleString("en", {maximumFractionDigits: value < 10 ? 1 : 0});
-export const percent = share => `${number(100 * share)}%`;
+export const listed = items => items.length > 8 ? `${items.slice(0, 8).join(", ")} and ${items.length - 8} more` : new Intl.ListFormat("en-GB").format(items);
+export const moment = time => new Date(time).toLocaleString("en-GB", {dateStyle: "medium", timeStyle: "short"});
+export const timeOfDay = seconds => new Date(seconds * 1000).toTimeString().slice(0, 8);
+export const isAddress = text => /^(\d{1,3}\.){3}\d{1,3}(\/\d+)?$|^[\da-f]*:[\da-f]*:[\da-f:.]*(\/\d+)?$/i.test(text);
 export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Only all is 100%, and only none is 0%. */
+export function percent(share) {
+  if (share > 0.99 && share < 1) return `${Math.floor(1000 * share) / 10}%`;
+  return share > 0 && share < 0.001 ? "under 0.1%" : `${number(100 * share)}%`;
+}
 
 const UNITS = [["d", 864e5], ["h", 36e5], ["min", 6e4], ["s", 1e3], ["ms", 1]];
 

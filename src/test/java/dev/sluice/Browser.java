@@ -145,4 +145,35 @@ public final class Browser implements AutoCloseable {
         given().baseUri("http://127.0.0.1").port(port).delete(session);
         driver.close();
     }
+
+    /** Clicks twice with the mouse at the same place, once the element is there. */
+    public void doubleClick(String selector) {
+        String element = "document.querySelector(`" + selector + "`)";
+        Child.eventually(() -> evaluate("!!" + element).equals("true"));
+        String[] centre = evaluate("(" + element
+                        + ".scrollIntoView({block: 'center'}), (box => [box.x + box.width / 2, box.y + box.height / 2].map(Math.round))("
+                        + element + ".getBoundingClientRect()))")
+                .split(",", -1);
+        for (int count = 1; count <= 2; count++) {
+            for (String type : List.of("mousePressed", "mouseReleased")) {
+                post(
+                        "/goog/cdp/execute",
+                        Map.of(
+                                "cmd",
+                                "Input.dispatchMouseEvent",
+                                "params",
+                                Map.of(
+                                        "type",
+                                        type,
+                                        "x",
+                                        Integer.parseInt(centre[0]),
+                                        "y",
+                                        Integer.parseInt(centre[1]),
+                                        "button",
+                                        "left",
+                                        "clickCount",
+                                        count)));
+            }
+        }
+    }
 }

@@ -158,7 +158,7 @@ public final class Plans {
                         && !rule.spec().shadow()
                         && !rule.metering().isBan())
                 .filter(rule ->
-                        rule.scope().match().ignoring(Plans::describesTheCall).test(sender) && !rule.excepts(sender))
+                        rule.scope().match().ignoring(Request::describesTheCall).test(sender) && !rule.excepts(sender))
                 .map(rule -> named(rule.name()))
                 .filter(plan -> !plan.equals(preflights))
                 .map(plan -> Charge.of(plan, sender))
@@ -169,14 +169,7 @@ public final class Plans {
 
     /** A rule that blocks some calls says nothing about a client's allowance. One that blocks them all does. */
     private static boolean isUnconditional(Rule rule) {
-        return rule.attributes().noneMatch(Plans::describesTheCall);
-    }
-
-    private static boolean describesTheCall(String attribute) {
-        return attribute.equals(Request.PATH)
-                || attribute.equals(Request.METHOD)
-                || attribute.startsWith(Request.QUERY)
-                || attribute.startsWith(Request.BODY);
+        return rule.attributes().noneMatch(Request::describesTheCall);
     }
 
     /** The named rule's charge on a request, whether or not the rule matches it. */

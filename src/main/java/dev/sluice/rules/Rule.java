@@ -68,7 +68,6 @@ public final class Rule {
     private final int notifyAtPercent;
     private final boolean captures;
     private final List<String> selectors;
-    private final List<String> secretSelectors;
 
     public Rule(
             String name,
@@ -95,9 +94,7 @@ public final class Rule {
         this.selectors = choosing.stream()
                 .filter(attribute -> !per.attributes().contains(attribute))
                 .toList();
-        this.secretSelectors = choosing.stream()
-                .filter(attribute -> per.attributes().contains(attribute) && per.isSecret(attribute))
-                .toList();
+
         this.spec = spec;
         this.refusal = refusal;
         this.captures = !scope.match().captures().isEmpty();
@@ -187,11 +184,6 @@ public final class Rule {
         return selectors;
     }
 
-    /** The credentials that both name a request's counter and choose its limits or calendar. */
-    public List<String> secretSelectors() {
-        return secretSelectors;
-    }
-
     /** The matches of all the overrides. */
     public Stream<Match> overrideMatches() {
         return Stream.of(terms.limits(), terms.cost(), terms.resets())
@@ -201,12 +193,16 @@ public final class Rule {
 
     /** Every attribute that the rule looks at. */
     public Stream<String> attributes() {
+        return Stream.concat(per.attributes().stream(), conditions());
+    }
+
+    /** The attributes that decide whether the rule applies, and on which terms. */
+    public Stream<String> conditions() {
         return Stream.of(
                         scope.match().attributes(),
                         Stream.ofNullable(scope.except()).flatMap(Match::attributes),
-                        per.attributes().stream(),
-                        selectors.stream(),
-                        terms.cost().attributes())
+                        overrideMatches().flatMap(Match::attributes),
+                        selectors.stream())
                 .flatMap(names -> names);
     }
 

@@ -193,10 +193,17 @@ public final class RuleSet {
 
     /** The fields of a body on which the attribute depends: itself, or for the tier those that {@code tiers} match on. */
     public Stream<String> bodyFieldsBehind(String attribute) {
-        return (attribute.equals(Request.TIER)
-                        ? tiers.stream().flatMap(tier -> tier.match().attributes())
-                        : Stream.of(attribute))
+        return (attribute.equals(Request.TIER) ? attributesOfTiers() : Stream.of(attribute))
                 .filter(name -> name.startsWith(Request.BODY));
+    }
+
+    /** Whether a request's tier follows from its other attributes, because no header, credential or caller is expected to give it. */
+    public boolean derivesTier() {
+        return !tiers.isEmpty() && usage.tiers() != null && attributesOfTiers().noneMatch(Request.TIER::equals);
+    }
+
+    public Stream<String> attributesOfTiers() {
+        return tiers.stream().flatMap(tier -> tier.match().attributes());
     }
 
     public boolean hasBans() {

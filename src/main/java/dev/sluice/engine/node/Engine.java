@@ -204,6 +204,11 @@ public final class Engine implements AutoCloseable {
         }
     }
 
+    /** The rules without the overrides that were made while the node runs. */
+    public synchronized RuleSet fileRules() {
+        return loaded;
+    }
+
     public Limiter limiter() {
         return limiter;
     }

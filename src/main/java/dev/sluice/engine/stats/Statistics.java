@@ -13,6 +13,7 @@ import dev.sluice.rules.limit.Sharing;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.Words;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -46,6 +47,7 @@ public final class Statistics {
     private final RecentAttributes recentAttributes = new RecentAttributes();
     private final LongAdder failures = new LongAdder();
     private volatile Map<String, RuleStats> byRule = Map.of();
+    private volatile Map<String, Integer> shadowTerms = Map.of();
 
     /** A rule that was removed while its request was being decided gets figures that nobody reads. */
     private final Plan.Part<RuleStats> figures = new Plan.Part<>(plan ->
@@ -61,15 +63,24 @@ public final class Statistics {
         listener = only;
     }
 
-    /** Keeps the figures of the rules that are still in force. */
+    /** Keeps the figures of the rules that are still in force. Those of a shadow rule judge one set of limits, so they start afresh with another. */
     public void follow(RuleSet rules) {
         Map<String, RuleStats> next = new LinkedHashMap<>();
+        Map<String, Integer> terms = new HashMap<>();
         for (Rule rule : rules.rules()) {
-            next.put(
-                    rule.name(),
-                    Objects.requireNonNullElseGet(
-                            byRule.get(rule.name()), () -> new RuleStats(trackedClients, freeTrackingBytes)));
+            RuleStats kept = byRule.get(rule.name());
+            if (rule.spec().shadow()) {
+                int now = Objects.hash(
+                        rule.spec().id(),
+                        rule.limits(),
+                        rule.terms().cost().base(),
+                        rule.overrides().toList());
+                terms.put(rule.name(), now);
+                kept = shadowTerms.getOrDefault(rule.name(), now) == now ? kept : null;
+            }
+            next.put(rule.name(), kept == null ? new RuleStats(trackedClients, freeTrackingBytes) : kept);
         }
+        shadowTerms = terms;
         byRule = Collections.unmodifiableMap(next);
     }
 

@@ -9,6 +9,7 @@ import dev.sluice.rules.match.Glob;
 import dev.sluice.rules.match.Match;
 import dev.sluice.rules.match.MatchIndex;
 import dev.sluice.rules.match.PathCase;
+import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
@@ -19,6 +20,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a {@code match} or an {@code except}. */
@@ -74,7 +76,8 @@ final class MatchReader {
                                     + listed.stream()
                                             .mapToLong(value -> bytes(attribute, value, listed.size()))
                                             .sum());
-                    conditions.add(Condition.of(attribute, listed, pathCase));
+                    conditions.add(Condition.of(
+                            attribute, captures.contains(attribute) ? withFolded(listed) : listed, pathCase));
                     mention(values, attribute, listed);
                     if (attribute.equals(Request.PATH) && pathCase == PathCase.AS_READ) {
                         pathsAsRead.addAll(listed);
@@ -87,6 +90,15 @@ final class MatchReader {
                             + (listed.size() > SHOWN_VALUES ? " or " + (listed.size() - SHOWN_VALUES) + " more" : ""));
                 }));
         return new Match(conditions, text.toString());
+    }
+
+    /** A path supplies its segments in lower case, so a value with capitals would never match one. */
+    private static List<String> withFolded(List<String> values) {
+        return values.stream()
+                .flatMap(value ->
+                        Fingerprint.isOne(value) ? Stream.of(value) : Stream.of(value, CaseFolding.fold(value)))
+                .distinct()
+                .toList();
     }
 
     /** Each segment of a path is a pattern. The values of a short list are also keys of an index. */

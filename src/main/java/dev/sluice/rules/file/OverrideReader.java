@@ -4,6 +4,7 @@ import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.Terms;
 import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
 import java.util.List;
 import java.util.Map;
@@ -64,6 +65,10 @@ public final class OverrideReader {
 
     /** How long an override lasts, such as {@code 7d}. */
     public static long lifeMicros(String text) {
+        if (text.strip().matches("\\d* ?M")) {
+            throw new BadInputException("for: " + Words.quote(text)
+                    + " could be minutes or months; write minutes as 1m, and a month as 30d");
+        }
         return Quantities.durationMicros("for", text, MAX_LIFE_MICROS);
     }
 }

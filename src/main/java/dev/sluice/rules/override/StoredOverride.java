@@ -7,6 +7,8 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.file.OverrideReader;
+import dev.sluice.rules.request.AddressRanges;
+import dev.sluice.rules.request.Request;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import java.security.SecureRandom;
@@ -71,6 +73,9 @@ public record StoredOverride(
                     .addAll(value.valueStream()
                             .map(item -> storable(attribute, item, attributes))
                             .toList());
+        }
+        if (attribute.equals(Request.IP) || attribute.equals(Request.REMOTE_ADDRESS)) {
+            AddressRanges.checkStart(value.asText());
         }
         return value.isTextual() || value.isNumber()
                 ? TextNode.valueOf(attributes.storable(attribute, value.asText()))

@@ -41,6 +41,16 @@ public final class AddressRanges {
         throw new BadInputException(Words.quote(text) + " is not an IP address or a CIDR range such as 10.0.0.0/8");
     }
 
+    /** Throws {@link BadInputException} for a range whose address is not its first one, which usually means that its length is a slip. */
+    public static void checkStart(String text) {
+        Matcher cidr = CIDR.matcher(text.strip());
+        Address address = cidr.matches() && cidr.group(2) != null ? Address.parse(cidr.group(1)) : null;
+        if (address != null && !range(text).start().equals(address)) {
+            throw new BadInputException(Words.quote(text) + " covers the whole range "
+                    + range(text).start() + "/" + cidr.group(2) + "; write that if you mean it, or the address alone");
+        }
+    }
+
     /** The same, for comparing with clients, among whom a NAT64 address stands for the IPv4 address inside it. */
     public static AddressRanges ofClients(Collection<String> entries) {
         AddressRanges clients = new AddressRanges(entries);

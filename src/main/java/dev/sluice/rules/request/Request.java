@@ -222,6 +222,14 @@ public final class Request {
         return twin.build();
     }
 
+    /** Whether the attribute says what is asked for, and not who asks. */
+    public static boolean describesTheCall(String attribute) {
+        return attribute.equals(PATH)
+                || attribute.equals(METHOD)
+                || attribute.startsWith(QUERY)
+                || attribute.startsWith(BODY);
+    }
+
     public static String normalMethod(String method) {
         return method.toUpperCase(Locale.ROOT);
     }

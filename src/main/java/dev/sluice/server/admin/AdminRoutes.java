@@ -3,8 +3,9 @@ package dev.sluice.server.admin;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.engine.Explainer;
+import dev.sluice.engine.Limiter;
 import dev.sluice.engine.node.Engine;
-import dev.sluice.http.HeaderWarnings;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestHead;
 import dev.sluice.http.RequestReader;
@@ -12,7 +13,12 @@ import dev.sluice.http.vertx.Answers;
 import dev.sluice.http.vertx.VertxHeads;
 import dev.sluice.rules.identity.Credentials;
 import dev.sluice.rules.request.Address;
+import dev.sluice.rules.request.Request;
 import dev.sluice.server.admin.report.Reports;
+import dev.sluice.server.admin.report.RulesView;
+import dev.sluice.server.check.CallJson;
+import dev.sluice.server.explain.ExplanationJson;
+import dev.sluice.server.transport.RouterCall;
 import dev.sluice.support.time.Micros;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpMethod;
@@ -33,6 +39,7 @@ public final class AdminRoutes {
     private final byte[] token;
     private final RulesView rules;
     private final Reports reports;
+    private final Limiter limiter;
     private final Counters counters;
     private final OverrideRoutes overrides;
     private final Dashboard dashboard = new Dashboard();
@@ -40,14 +47,15 @@ public final class AdminRoutes {
     private final RequestReader reader;
     private final WrongTokens wrongTokens;
 
-    public AdminRoutes(String token, Engine node, Reports reports, RequestReader reader, HeaderWarnings warnings) {
+    public AdminRoutes(String token, Engine node, Reports reports, RequestReader reader, RulesView rules) {
+        this.limiter = node.limiter();
         this.reader = reader;
         this.wrongTokens = new WrongTokens(node.clock());
         this.token = token.getBytes(UTF_8);
         this.reports = reports;
         this.counters = new Counters(node.limiter(), node.clock());
         this.overrides = new OverrideRoutes(node.overrides());
-        this.rules = new RulesView(node, warnings);
+        this.rules = rules;
     }
 
     public void handle(RoutingContext http) {
@@ -83,13 +91,24 @@ public final class AdminRoutes {
             }
             case "GET /admin/api/lookup" -> {
                 CounterQuery query = CounterQuery.of(http);
-                offTheLoop(http, () -> counters.lookUp(query));
+                textOffTheLoop(
+                        http, () -> Buffer.buffer(LookUp.of(limiter, query).toString()));
             }
+            case "POST /admin/api/explain" ->
+                new RouterCall(http, head).readJson(body -> {
+                    Request request = CallJson.check(body).request();
+                    textOffTheLoop(
+                            http,
+                            () -> Buffer.buffer(ExplanationJson.of(new Explainer(limiter)
+                                            .explain(request)
+                                            .join())
+                                    .toString()));
+                });
             case "GET /admin/api/counters" -> counters.read(http);
             case "DELETE /admin/api/counters" -> counters.reset(http);
             default ->
                 Answers.send(
-                        Answers.problem(path.matches("/admin/api/(rules|status|lookup|counters)") ? 405 : 404),
+                        Answers.problem(path.matches("/admin/api/(rules|status|lookup|explain|counters)") ? 405 : 404),
                         response);
         }
     }
@@ -107,10 +126,11 @@ public final class AdminRoutes {
 
     /** For answers that grow with the number of rules, or wait for the store. */
     static void offTheLoop(RoutingContext http, Supplier<JsonObject> view) {
-        http.vertx()
-                .executeBlocking(() -> view.get().toBuffer(), false)
-                .onFailure(http::fail)
-                .onSuccess(json -> send(http, json));
+        textOffTheLoop(http, () -> view.get().toBuffer());
+    }
+
+    private static void textOffTheLoop(RoutingContext http, Supplier<Buffer> json) {
+        http.vertx().executeBlocking(json::get, false).onFailure(http::fail).onSuccess(text -> send(http, text));
     }
 
     static void send(RoutingContext http, Buffer json) {

@@ -44,6 +44,22 @@ record CounterQuery(Map<String, String> parameters) {
                 || (byAddress && parameters.containsKey(Request.IP));
     }
 
+    /**
+     * Whether the query says what value the attribute has, or that the request lacks it. An address without a name stands
+     * for a request that has no name. A range names a counter, but leaves open which address is meant.
+     */
+    boolean settles(String attribute) {
+        String value = parameters.get(attribute);
+        if (value != null) {
+            return !(attribute.equals(Request.IP) && value.contains("/"));
+        }
+        return parameters.containsKey("no-others")
+                || attribute.equals(Request.REGION)
+                || (attribute.equals(Request.CLIENT) && parameters.containsKey(Request.IP) && counter() == null)
+                || (attribute.startsWith(Request.QUERY)
+                        && parameters.getOrDefault(Request.PATH, "").contains("?"));
+    }
+
     /** The attributes that the query still needs, to name one of these counters. */
     Stream<String> lacks(CounterAttributes per) {
         boolean byAddress =

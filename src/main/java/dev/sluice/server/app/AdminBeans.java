@@ -9,6 +9,7 @@ import dev.sluice.rules.file.RulesFile;
 import dev.sluice.server.admin.AdminRoutes;
 import dev.sluice.server.admin.metrics.Scrapers;
 import dev.sluice.server.admin.report.Reports;
+import dev.sluice.server.admin.report.RulesView;
 import dev.sluice.store.shared.Fleet;
 import dev.sluice.support.tasks.Worker;
 import dev.sluice.support.text.Words;
@@ -58,11 +59,13 @@ class AdminBeans {
         if (token == null && node.fleet() == null) {
             return;
         }
-        Reports reports = new Reports(node, requireNonNullElse(System.getenv("HOSTNAME"), "node") + ":" + port, token);
+        RulesView rules = new RulesView(node, warnings);
+        Reports reports =
+                new Reports(node, rules, requireNonNullElse(System.getenv("HOSTNAME"), "node") + ":" + port, token);
         node.worker("sluice-history").every(Micros.SECOND, reports::record);
         Worker thread = node.worker("sluice-admin").every(Micros.SECOND, reports::share);
         if (token != null) {
-            AdminRoutes routes = new AdminRoutes(token, node, reports, reader, warnings);
+            AdminRoutes routes = new AdminRoutes(token, node, reports, reader, rules);
             thread.every(Micros.SECOND, routes::sweep);
             router.route("/admin/*").handler(routes::handle);
         }

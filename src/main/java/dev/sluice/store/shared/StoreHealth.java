@@ -27,6 +27,7 @@ public final class StoreHealth {
 
     private final String product;
     private final Map<String, Server> servers = new ConcurrentHashMap<>();
+    private final Map<String, Double> memoryUsed = new ConcurrentHashMap<>();
     private volatile LongConsumer latencyNanos = nanos -> {};
 
     /** {@code product} names the kind of store in messages. */
@@ -67,7 +68,18 @@ public final class StoreHealth {
         }
     }
 
+    /** A {@code maxBytes} of 0 means that the server has no limit. */
+    public void memory(String address, long usedBytes, long maxBytes) {
+        memoryUsed.put(address, maxBytes == 0 ? 0 : (double) usedBytes / maxBytes);
+    }
+
+    /** The part of its memory limit that the server uses, or 0 if it has none or has not said. */
+    public double memoryUsed(String address) {
+        return memoryUsed.getOrDefault(address, 0.0);
+    }
+
     public void forget(String address) {
+        memoryUsed.remove(address);
         servers.remove(address);
     }
 

@@ -7,6 +7,8 @@ import dev.sluice.Browser;
 import dev.sluice.Child;
 import dev.sluice.Node;
 import dev.sluice.RedisServer;
+import dev.sluice.Wire;
+import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -125,7 +127,12 @@ class DashboardIT {
             lookUp("client", "globex ");
             browser.awaitText("lookup-result", "530 left of 600 per 10 h 30 min");
             assertThat(browser.text("lookup-result"))
-                    .contains("The next request fits", "for tier pro", "left of 4,000, refilled at 2,000 per 1 s");
+                    .contains(
+                            "To check plan, enter the path",
+                            "for tier pro",
+                            "left of 4,000, refilled at 2,000 per 1 s");
+            browser.click("#no-others");
+            browser.awaitText("lookup-result", "The next request fits");
 
             browser.click("[aria-label^='Override plan']");
             browser.type("700/630m" + Browser.TAB + "7d" + Browser.ENTER);
@@ -179,7 +186,7 @@ class DashboardIT {
             browser.click("[aria-label^='Look up'][aria-label*='ben']");
             browser.click("[aria-label^='Override pair']");
             browser.awaitText("override-result", "Enter the whole key");
-            browser.type("second-long-secret" + Browser.TAB + "9/hour" + Browser.ENTER);
+            browser.type("second-long-secret" + Browser.TAB + Browser.TAB + "9/hour" + Browser.ENTER);
             browser.awaitText("overrides", "client ben");
             assertThat(node.get("/data", ben).status()).isEqualTo(200);
         }
@@ -206,7 +213,7 @@ class DashboardIT {
                 IntStream.range(0, 2).forEach(i -> node.check("{" + body + "}"));
             }
             lookUp("client", "192.0.2.1");
-            browser.awaitText("lookup-result", "No counter exists for this client. If that is an address");
+            browser.awaitText("lookup-result", "No counter was found for this client. If that is an address");
             assertThat(browser.evaluate("document.querySelector('[aria-label^=\"Reset 192\"]')"))
                     .isEqualTo("null");
             lookUp("client", "");
@@ -216,6 +223,7 @@ class DashboardIT {
             assertThat(browser.evaluate("document.title")).contains("Everyone shares");
             assertThat(node.remaining("{'rules': ['all']}")).isEqualTo(996);
 
+            browser.click("#no-others");
             lookUp("client", "ana");
             browser.click("[aria-label='Reset ana under short']");
             browser.awaitText("lookup-result", "The counter of short was reset");
@@ -224,6 +232,7 @@ class DashboardIT {
                     .doesNotContain("fits");
 
             lookUp("client", "");
+            lookUp("api", "files");
             lookUp("path", "/files/a%3Fb");
             browser.click("[aria-label='Reset path /files/a%3Fb under files']");
             browser.awaitText("lookup-result", "The next request fits");
@@ -232,6 +241,8 @@ class DashboardIT {
 
             browser.awaitText("most-refused", "no tenant");
             browser.click("[aria-label^='Look up ip 2001:db8::/64']");
+            browser.fill("#lookup [name=api]", "");
+            browser.click("#no-others");
             browser.click("#look-up");
             browser.awaitText("lookup-result", "Over the limit of");
         }
@@ -332,6 +343,169 @@ class DashboardIT {
             browser.click("[aria-label^='Reset secret-name']");
             browser.awaitText("lookup-result", "the shared counter was not reset");
             awaitTile(() -> a.check("{'api': 'pay', 'client': 'ana'}"), "pay (503)");
+        }
+    }
+
+    private static void awaitOverride(Admin admin, String body) {
+        assertThat(admin.override(body).status()).isEqualTo(201);
+    }
+
+    @Test
+    void aLookUpGivesNoVerdictThatItCannotKeep() throws IOException {
+        String rules = Node.rules("""
+                rules:
+                  - {name: pair, match: {api: login}, per: [client, ip], limits: 2/hour}
+                  - {name: account, match: {api: login}, limits: 2/hour}
+                  - {name: rows, except: {api: login}, limits: 5/hour, overrides: [{match: {client: dear}, cost: 9}]}
+                """);
+        try (Node node = new Node(rules, Admin.TOKEN)) {
+            signIn(node);
+            String login = "{'api': 'login', 'client': 'ana', 'ip': '203.0.113.7'}";
+            IntStream.range(0, 3).forEach(i -> node.check(login));
+            lookUp("client", "ana");
+            browser.awaitText("lookup-result", "To check pair, enter the ip and api.");
+            browser.click("[aria-label='Reset ana under account']");
+            browser.awaitText("lookup-result", "The counter of account was reset");
+            assertThat(browser.text("lookup-result"))
+                    .contains("There is no verdict")
+                    .doesNotContain("fits");
+            lookUp("api", "login");
+            lookUp("ip", "203.0.113.7");
+            browser.awaitText("lookup-result", "Over the limit of pair.");
+            assertThat(browser.text("lookup-result"))
+                    .contains("rows does not apply, because the rule makes an exception for api login");
+            JsonObject explained = new JsonObject(Wire.post(
+                            node.port(),
+                            "/admin/api/explain",
+                            login.replace('\'', '"'),
+                            "Authorization: Bearer open-sesame")
+                    .body());
+            assertThat(List.of(explained, node.check(login)))
+                    .allMatch(answer -> answer.getString("refusedBy").equals("pair"));
+
+            lookUp("api", "export");
+            lookUp("client", "dear");
+            browser.awaitText("lookup-result", "Each request costs 9.");
+            assertThat(browser.text("lookup-result"))
+                    .contains("Over the limit of rows", "The override for client dear sets the cost.");
+
+            awaitOverride(
+                    new Admin(node), "{'rule': 'rows', 'match': {'ip': '2001:db8::1'}, 'limits': '0/s', 'for': '7d'}");
+            lookUp("client", "ben");
+            lookUp("ip", "2001:db8::/64");
+            browser.awaitText("lookup-result", "To check rows, enter the ip.");
+            lookUp("ip", "2001:db8::1");
+            browser.awaitText("lookup-result", "Blocked by rows.");
+            assertThat(browser.text("lookup-result"))
+                    .containsPattern("The override for ip 2001:db8::1 sets the limits until \\d+ ");
+        }
+    }
+
+    @Test
+    void aDoubleClickActsOnceAndTheFormMakesNoOverrideThatWasNotMeant() {
+        String rules = Node.rules("""
+                rules:
+                  - {name: first, per: [client, ip], limits: 1/hour}
+                  - {name: second, limits: 1/hour}
+                  - {name: org, match: {path: "/orgs/{org}"}, per: org, limits: 100/hour}
+                """);
+        try (Node node = new Node(rules, Admin.TOKEN)) {
+            signIn(node);
+            node.check("{'client': 'ana', 'ip': '203.0.113.7'}");
+            lookUp("ip", "203.0.113.7");
+            lookUp("client", "ana");
+            browser.doubleClick("[aria-label^='Reset ana'][aria-label$='first']");
+            browser.awaitText("lookup-result", "The counter of first was reset");
+            assertThat(node.remaining("{'client': 'ana', 'rules': ['second']}")).isZero();
+
+            browser.click("[aria-label^='Override first']");
+            assertThat(browser.text("override")).contains("and ip");
+            browser.click("[aria-label^='Override second']");
+            assertThat(browser.text("override")).doesNotContain("and ip");
+
+            browser.evaluate("window.confirm = question => !(document.title = question)");
+            draft("client", "203.0.113.9", "1d");
+            assertThat(browser.evaluate("document.title")).contains("looks like an address");
+            draft("ip", "203.0.113.9/2", "1d");
+            browser.awaitText("override-result", "covers the whole range 192.0.0.0/2");
+            draft("client", "ana", "1M");
+            browser.awaitText("override-result", "could be minutes or months");
+            browser.fill("#override [name=for]", "30d");
+            assertThat(browser.text("override-result")).isEmpty();
+            browser.doubleClick("#override button");
+            browser.awaitText("overrides", "0/s, 5/hour");
+            assertThat(new Admin(node).get("overrides").getJsonArray("overrides"))
+                    .hasSize(1);
+
+            awaitOverride(new Admin(node), "{'rule': 'org', 'match': {'org': 'Acme'}, 'limits': '0/s'}");
+            assertThat(node.check("{'client': 'ben', 'path': '/orgs/Acme'}").getString("refusedBy"))
+                    .isEqualTo("org");
+        }
+    }
+
+    private static void draft(String attribute, String value, String life) {
+        browser.fill("#override [name=attribute]", attribute);
+        browser.fill("#override [name=matched]", value);
+        browser.fill("#override [name=limits]", "[0/s, 5/hour]");
+        browser.fill("#override [name=for]", life + Browser.ENTER);
+    }
+
+    @Test
+    void nodesThatDifferOrLeaveAndAFullRedisAreReported() throws IOException {
+        String common = "rules:\n- {name: api, limits: 1/hour}\n";
+        Path file = Files.writeString(
+                folder.resolve("rules.yaml"), common + "- {name: extra, match: {api: extra}, limits: 0/s}");
+        try (RedisServer redis = new RedisServer().start();
+                Node a = new Node(Node.rules(common), Admin.TOKEN, RedisServer.hosts(redis));
+                Node b = new Node(
+                        "sluice.rules=" + file, Admin.TOKEN, RedisServer.hosts(redis), "quarkus.shutdown.delay=0");
+                Node c = new Node(Node.rules(common), "sluice.admin-token=another", RedisServer.hosts(redis))) {
+            List.of(a, b, c).forEach(Node::sharing);
+            signIn(a);
+            browser.awaitText("alerts", ":" + b.port() + " has other rules than this node");
+            browser.awaitText("alerts", ":" + c.port() + " has another admin token");
+            assertThat(browser.text("alerts")).doesNotContain(":" + c.port() + " has other rules");
+            awaitTile(() -> b.check("{'api': 'extra', 'client': 'ana'}"), "extra");
+            browser.awaitText("rules", "Only other nodes have this rule");
+            browser.evaluate(
+                    "scope.value = [...scope.options].find(option => option.text.includes(':" + b.port() + "')).value");
+            browser.awaitText("rules", "api extra");
+            Files.writeString(file, "rules: [{name: api, limits: often}]");
+            browser.awaitText("alerts", "\"often\" is not a limit");
+
+            b.stop("TERM");
+            browser.awaitText("alerts", ":" + b.port() + " left at");
+            browser.awaitText("most-refused", "by the nodes that are still running");
+
+            redis.call("CONFIG", "SET", "maxmemory", "500000");
+            browser.awaitText("tiles", "Redis is full");
+        }
+    }
+
+    @Test
+    void aShadowRulesFiguresFollowItsLimitAndThePageSaysWhatItMeans() throws IOException {
+        String rules =
+                "rules: [{name: idle, match: {api: never}, limits: 1/s}, {name: real, limits: 1/hour, match: {client: 'c*'}}, {name: trial, limits: 1/hour, shadow: true, per: global}]";
+        Path file = Files.writeString(folder.resolve("rules.yaml"), rules);
+        try (Node node = new Node("sluice.rules=" + file, Admin.TOKEN)) {
+            signIn(node);
+            send(node, 200, "X-Client-Id: busy");
+            browser.awaitText("rules", "would refuse 99.5%");
+            assertThat(browser.text("rules")).startsWith("trial").contains("has counted no request yet");
+            Files.writeString(file, rules.replace("1/hour, shadow", "500/hour, shadow"));
+            browser.awaitText("rules", "500/1h");
+            node.data("busy");
+            browser.awaitText("rules", "trial\t1\t0");
+            browser.awaitText("charts", "0 would refuse");
+
+            IntStream.range(0, 9).forEach(i -> send(node, 2, "X-Client-Id: c" + i));
+            IntStream.range(0, 9).forEach(i -> browser.awaitText("most-refused", "c" + i));
+            browser.fill("#filter", "trial");
+            browser.awaitText("most-refused", "Nobody has been refused under these rules");
+
+            browser.evaluate("sessionStorage.setItem('token', 'revoked')");
+            Child.eventually(() -> browser.evaluate("document.getElementById('sign-in-problem')?.innerText")
+                    .contains("You were signed out"));
         }
     }
 }

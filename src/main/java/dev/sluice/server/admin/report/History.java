@@ -8,6 +8,9 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -31,6 +34,7 @@ final class History {
     private final Statistics statistics;
     private Map<String, long[]> totals = Map.of();
     private volatile List<Map<String, long[]>> seconds = List.of();
+    private Map<String, RuleStats> sources = Map.of();
     private long ticks;
 
     History(Statistics statistics) {
@@ -47,9 +51,11 @@ final class History {
 
     /** To be called once a second, by one thread. */
     void tick() {
+        Map<String, RuleStats> current = statistics.byRule();
+        forgetThoseStartedAfresh(current);
         Map<String, long[]> now = new HashMap<>();
         Map<String, long[]> changes = new HashMap<>();
-        statistics.byRule().forEach((rule, stats) -> {
+        current.forEach((rule, stats) -> {
             long[] counts = counts(stats);
             long[] before = totals.getOrDefault(rule, new long[counts.length]);
             now.put(rule, counts);
@@ -69,6 +75,20 @@ final class History {
         seconds = Stream.concat(last(SECONDS - 1).stream(), Stream.of(kept)).toList();
         if (++ticks % SECONDS == 0) {
             statistics.ageMostRefused();
+        }
+    }
+
+    private void forgetThoseStartedAfresh(Map<String, RuleStats> current) {
+        Set<String> stale = sources.keySet().stream()
+                .filter(rule -> !Objects.equals(sources.get(rule), current.get(rule)))
+                .collect(Collectors.toSet());
+        sources = current;
+        if (!stale.isEmpty()) {
+            UnaryOperator<Map<String, long[]>> without = counts -> counts.entrySet().stream()
+                    .filter(rule -> !stale.contains(rule.getKey()))
+                    .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+            totals = without.apply(totals);
+            seconds = seconds.stream().map(without).toList();
         }
     }
 

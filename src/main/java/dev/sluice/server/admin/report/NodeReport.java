@@ -4,7 +4,9 @@ import dev.sluice.engine.Limiter;
 import dev.sluice.engine.node.Engine;
 import dev.sluice.engine.stats.Outcome;
 import dev.sluice.engine.stats.Statistics;
+import dev.sluice.rules.file.RulesFile;
 import dev.sluice.store.shared.Fleet;
+import dev.sluice.support.time.Micros;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.Arrays;
@@ -25,19 +27,24 @@ final class NodeReport {
     private final Engine engine;
     private final History history;
     private final String name;
+    private final long startedSeconds;
 
     NodeReport(Engine engine, History history, String name) {
         this.engine = engine;
         this.history = history;
         this.name = name;
+        this.startedSeconds = engine.clock().wallMicros() / Micros.SECOND;
     }
 
     JsonObject figures(int seconds) {
         Limiter limiter = engine.limiter();
         Fleet fleet = engine.fleet();
+        RulesFile file = engine.rulesFile();
         List<Map<String, long[]>> past = history.last(seconds);
         return new JsonObject()
                 .put("id", fleet == null ? "" : fleet.id())
+                .put("startedAt", startedSeconds)
+                .put("editFailed", file != null && file.failure() != null)
                 .put("name", name)
                 .put("region", limiter.options().region())
                 .put("counters", engine.memory().counters())
@@ -105,6 +112,6 @@ final class NodeReport {
                                 .put("attributes", statistics.recentAttributes().of(rule.spec(), entry.key()))
                                 .put("refused", entry.refusals())))
                 .sorted(Comparator.comparingLong(entry -> -entry.getLong("refused")))
-                .limit(2L * TOP_CLIENTS);
+                .limit(5L * TOP_CLIENTS);
     }
 }

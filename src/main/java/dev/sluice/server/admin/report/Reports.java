@@ -12,12 +12,13 @@ import io.vertx.core.json.JsonObject;
 import java.security.GeneralSecurityException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Leaves this node's report in the shared store once a second, and collects those of the other nodes. A report has the
- * whole history only while someone has a dashboard open. Sharing and collecting both block.
+ * whole history and the rules only while someone has a dashboard open. Sharing and collecting both block.
  */
 public final class Reports {
     private static final ThrottledLog LOG = new ThrottledLog(Reports.class);
@@ -25,14 +26,20 @@ public final class Reports {
     private static final String REPORT = "report:";
     private static final int LIFE_SECONDS = 5;
 
+    /** With the rest of the report, the rules then still fit in one item of Memcached. */
+    private static final int MAX_RULES_CHARS = 150_000;
+
     private final Engine engine;
     private final History history;
     private final NodeReport own;
+    private final RulesView rules;
+    private final Departures departures = new Departures();
     private final @Nullable NameCipher cipher;
 
     /** {@code name} is what the dashboard calls this node. A node without a token tracks no names. */
-    public Reports(Engine engine, String name, @Nullable String token) {
+    public Reports(Engine engine, RulesView rules, String name, @Nullable String token) {
         this.engine = engine;
+        this.rules = rules;
         this.history = new History(engine.limiter().statistics());
         this.own = new NodeReport(engine, history, name);
         this.cipher = token == null ? null : new NameCipher(token);
@@ -46,25 +53,46 @@ public final class Reports {
     /** To be called once a second, by one thread. */
     public void share() {
         Fleet fleet = engine.fleet();
-        if (fleet == null || fleet.nodes() < 2) {
+        if (fleet == null) {
             return;
         }
         SharedValues values = fleet.backend().values();
+        departures.follow(
+                fleet.otherIds(),
+                id -> parse(read(values, REPORT + id).join())
+                        .map(report -> report.getString("name", ""))
+                        .orElse(""),
+                nowSeconds());
+        if (fleet.nodes() < 2) {
+            return;
+        }
+        boolean watched = !read(values, WATCHED).join().isEmpty();
         JsonObject report =
-                own.figures(read(values, WATCHED).join().isEmpty() ? NodeReport.RECENT_SECONDS : History.SECONDS);
-        JsonArray refused = own.mostRefused();
+                figures(watched ? History.SECONDS : NodeReport.RECENT_SECONDS).put("hasToken", cipher != null);
         try {
-            report.put("sealed", cipher == null || refused.isEmpty() ? null : cipher.encrypt(refused.encode()));
+            if (cipher != null) {
+                report.put("sealed", cipher.encrypt(own.mostRefused().encode()))
+                        .put("sealedRules", watched ? cipher.encrypt(rulesThatFit()) : null);
+            }
         } catch (GeneralSecurityException e) {
             throw new IllegalStateException(e);
         }
         put(values, REPORT + fleet.id(), report.encode());
     }
 
+    private JsonObject figures(int seconds) {
+        return own.figures(seconds).put("rulesDigest", rules.digest()).put("left", departures.json());
+    }
+
+    private String rulesThatFit() {
+        String text = rules.json(History.MAX_RULES).encode();
+        return text.length() <= MAX_RULES_CHARS ? text : rules.json(0).encode();
+    }
+
     /** The sum of all the nodes' reports, or the report of the node with this id. */
     public JsonObject status(@Nullable String node) {
         List<JsonObject> reports =
-                new ArrayList<>(List.of(own.figures(History.SECONDS).put("mostRefused", own.mostRefused())));
+                new ArrayList<>(List.of(figures(History.SECONDS).put("mostRefused", own.mostRefused())));
         Fleet fleet = engine.fleet();
         if (fleet != null) {
             SharedValues values = fleet.backend().values();
@@ -72,31 +100,37 @@ public final class Reports {
             List<CompletableFuture<String>> others = fleet.otherIds().stream()
                     .map(id -> read(values, REPORT + id))
                     .toList();
-            others.stream()
-                    .map(CompletableFuture::join)
-                    .filter(text -> !text.isEmpty())
-                    .forEach(text -> {
-                        try {
-                            reports.add(unseal(new JsonObject(text)));
-                        } catch (DecodeException e) {
-                            LOG.warn(() ->
-                                    "A node's report in the shared store is damaged, so the dashboard leaves it out");
-                        }
-                    });
+            others.forEach(text -> parse(text.join()).map(this::unseal).ifPresent(reports::add));
         }
-        return Status.of(reports, node, fleet).put("now", engine.clock().wallMicros() / Micros.SECOND);
+        return Status.of(reports, node, fleet).put("now", nowSeconds());
+    }
+
+    private long nowSeconds() {
+        return engine.clock().wallMicros() / Micros.SECOND;
+    }
+
+    private static Optional<JsonObject> parse(String text) {
+        try {
+            return text.isEmpty() ? Optional.empty() : Optional.of(new JsonObject(text));
+        } catch (DecodeException e) {
+            LOG.warn(() -> "A node's report in the shared store is damaged, so the dashboard leaves it out");
+            return Optional.empty();
+        }
     }
 
     private JsonObject unseal(JsonObject report) {
-        String sealed = report.getString("sealed");
+        String refused = report.getString("sealed");
+        String inForce = report.getString("sealedRules");
+        report.put("mostRefused", new JsonArray());
         try {
-            return report.put(
-                    "mostRefused",
-                    sealed == null || cipher == null ? new JsonArray() : new JsonArray(cipher.decrypt(sealed)));
+            if (cipher != null && refused != null) {
+                report.put("mostRefused", new JsonArray(cipher.decrypt(refused)))
+                        .put("inForce", inForce == null ? null : new JsonObject(cipher.decrypt(inForce)));
+            }
         } catch (GeneralSecurityException e) {
-            LOG.warn(() -> "The dashboard cannot show the clients of a node that has another sluice.admin-token");
-            return report.put("mostRefused", new JsonArray());
+            report.put("otherToken", true);
         }
+        return report;
     }
 
     /** The text is empty if there is none, or the store is away. */

@@ -1,4 +1,4 @@
-package dev.sluice.server.admin;
+package dev.sluice.server.admin.report;
 
 import dev.sluice.engine.node.Engine;
 import dev.sluice.engine.stats.RuleStats;
@@ -15,27 +15,57 @@ import io.vertx.core.json.JsonObject;
 import java.util.AbstractList;
 import java.util.List;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The rules in force, as the admin API shows them. */
-final class RulesView {
+public final class RulesView {
     private static final int LISTED = 50;
 
     private final Engine engine;
 
     private final HeaderWarnings headerWarnings;
 
-    RulesView(Engine engine, HeaderWarnings headerWarnings) {
+    private record Digest(RuleSet of, String text) {}
+
+    private volatile @Nullable Digest digest;
+
+    public RulesView(Engine engine, HeaderWarnings headerWarnings) {
         this.headerWarnings = headerWarnings;
         this.engine = engine;
     }
 
-    JsonObject json() {
+    public JsonObject json() {
+        return json(Integer.MAX_VALUE);
+    }
+
+    /** It is the same on nodes whose files have the same rules. Overrides are left out, because they reach each node at another moment. */
+    String digest() {
+        RuleSet rules = engine.fileRules();
+        Digest known = digest;
+        if (known == null || !known.of().equals(rules)) {
+            long hash = 0;
+            for (Rule rule : rules.rules()) {
+                hash = 31 * hash
+                        + rule(rule).put("leftOutAtGateways", false).encode().hashCode();
+            }
+            known = new Digest(rules, Long.toHexString(hash));
+            digest = known;
+        }
+        return known.text();
+    }
+
+    /** The same with only the first so many rules. */
+    JsonObject json(int most) {
         RuleSet rules = engine.limiter().rules();
         RulesFile file = engine.rulesFile();
         RulesFile.Failure failure = file == null ? null : file.failure();
         return new JsonObject()
                 .put("file", file == null ? null : file.path().toString())
-                .put("rules", new JsonArray(described(rules.rules())))
+                .put(
+                        "rules",
+                        new JsonArray(described(rules.rules()
+                                .subList(0, Math.min(most, rules.rules().size())))))
+                .put("attributesOfTiers", array(rules.attributesOfTiers().distinct()))
                 .put(
                         "warnings",
                         array(Stream.concat(
@@ -82,6 +112,7 @@ final class RulesView {
                                 : rule.scope().except().text())
                 .put("per", array(rule.per().attributes().stream()))
                 .put("selectors", array(rule.selectors().stream()))
+                .put("conditions", array(rule.conditions().distinct()))
                 .put("algorithm", rule.algorithmName())
                 .put("limits", array(rule.limits().stream().map(rule::describe)))
                 .put("resets", resets.equals(Resets.NONE) ? null : resets.toString())

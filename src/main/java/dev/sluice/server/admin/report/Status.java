@@ -27,15 +27,15 @@ final class Status {
                 .put(
                         "nodes",
                         new JsonArray(all.stream()
-                                .map(report -> new JsonObject()
-                                        .put("id", report.getString("id"))
-                                        .put("name", report.getString("name"))
-                                        .put("region", report.getString("region"))
-                                        .put(
-                                                "memoryUsed",
-                                                report.getDouble("usedBytes") / report.getDouble("budgetBytes")))
+                                .map(report -> node(report, all.get(0)))
                                 .sorted(Comparator.comparing(report -> report.getString("name")))
                                 .toList()))
+                .put("left", merged(all, "left", gone -> gone.getString("id"), (first, later) -> first))
+                .put(
+                        "inForce",
+                        node == null || reports.isEmpty()
+                                ? null
+                                : reports.get(0).getJsonObject("inForce"))
                 .put("store", fleet == null ? null : store(fleet))
                 .put("rules", merged(reports, "rules", rule -> rule.getString("name"), Status::addTraffic))
                 .put(
@@ -53,11 +53,28 @@ final class Status {
         return status;
     }
 
+    /** A node of 0.2.0 reports nothing about its rules or its token. */
+    private static JsonObject node(JsonObject report, JsonObject self) {
+        String ownRules = self.getString("rulesDigest");
+        JsonObject inForce = report.getJsonObject("inForce");
+        return new JsonObject()
+                .put("id", report.getString("id"))
+                .put("name", report.getString("name"))
+                .put("region", report.getString("region"))
+                .put("startedAt", report.getLong("startedAt"))
+                .put("memoryUsed", report.getDouble("usedBytes") / report.getDouble("budgetBytes"))
+                .put("otherRules", !report.getString("rulesDigest", ownRules).equals(ownRules))
+                .put("editFailed", report.getBoolean("editFailed", false))
+                .put("failedReload", inForce == null ? null : inForce.getJsonObject("failedReload"))
+                .put("otherToken", report.getBoolean("otherToken", false))
+                .put("hasToken", report.getBoolean("hasToken", true));
+    }
+
     private static JsonArray merged(
             List<JsonObject> reports, String list, Function<JsonObject, String> key, BinaryOperator<JsonObject> sum) {
         Map<String, JsonObject> items = new LinkedHashMap<>();
         for (JsonObject report : reports) {
-            JsonArray own = report.getJsonArray(list);
+            JsonArray own = report.getJsonArray(list, new JsonArray());
             IntStream.range(0, own.size())
                     .mapToObj(own::getJsonObject)
                     .forEach(item -> items.merge(key.apply(item), item, sum));
@@ -104,7 +121,8 @@ final class Status {
                                         .put("address", server.address())
                                         .put("fault", server.fault())
                                         .put("evictionPolicy", server.evictionPolicy())
-                                        .put("evicts", server.evicts()))
+                                        .put("evicts", server.evicts())
+                                        .put("memoryUsed", fleet.health().memoryUsed(server.address())))
                                 .toList()));
     }
 }

@@ -1,0 +1,71 @@
+package dev.sluice.server.admin;
+
+import dev.sluice.rules.Cors;
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.match.Match;
+import dev.sluice.rules.request.IpPrefix;
+import dev.sluice.rules.request.Request;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** Works out which rules a look-up cannot check, because they look at attributes that the operator has not given. */
+final class Unknowns {
+    private final RuleSet rules;
+    private final CounterQuery query;
+    private final Set<String> remembered;
+    private final List<Request> readings;
+
+    Unknowns(RuleSet rules, CounterQuery query, Set<String> remembered, List<Request> readings) {
+        this.rules = rules;
+        this.query = query;
+        this.remembered = remembered;
+        this.readings = readings;
+    }
+
+    /** The attributes that could change what the rule makes of the request. There are none if it is certain. */
+    List<String> of(Rule rule) {
+        if (readings.stream().allMatch(request -> isRuledOut(rule, request))) {
+            return List.of();
+        }
+        Set<String> captures = rule.scope().match().captures();
+        // The address stands in for a party that the request is known to lack.
+        boolean byAddress = rule.per().parties().stream()
+                .anyMatch(party -> !captures.contains(party)
+                        && knows(party)
+                        && readings.get(0).get(party) == null);
+        Stream<String> counted = Stream.concat(
+                        rule.per().attributes().stream(), byAddress ? Stream.of(Request.IP) : Stream.empty())
+                .map(name -> IpPrefix.parse(name) == null ? name : Request.IP)
+                .filter(name -> !(name.equals(Request.IP) && query.parameters().containsKey(Request.IP)));
+        return Stream.concat(counted, rule.conditions())
+                .map(name -> captures.contains(name) ? Request.PATH : name)
+                .flatMap(this::behind)
+                .distinct()
+                .toList();
+    }
+
+    private boolean isRuledOut(Rule rule, Request request) {
+        Match except = rule.scope().except();
+        boolean forPreflights = rules.cors() != null && rule.name().equals(Cors.RULE_NAME);
+        return (forPreflights && !request.isPreflight())
+                || rule.scope().match().conditions().stream()
+                        .anyMatch(condition -> knows(condition.attribute()) && !condition.test(request))
+                || (except != null && except.attributes().allMatch(this::knows) && except.test(request));
+    }
+
+    private boolean knows(String attribute) {
+        return behind(attribute).findAny().isEmpty();
+    }
+
+    /** What the operator would have to enter for the attribute to be known. */
+    private Stream<String> behind(String attribute) {
+        if (query.settles(attribute) || remembered.contains(attribute)) {
+            return Stream.empty();
+        } else if (attribute.equals(Request.TIER) && rules.derivesTier()) {
+            return rules.attributesOfTiers().flatMap(this::behind);
+        }
+        return Stream.of(attribute);
+    }
+}
