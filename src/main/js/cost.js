@@ -5,7 +5,7 @@ const FRESH_MS = 1000;
 
 /**
  * No request costs more than has been used of the limit, so that is a safe guess. The guess becomes certain when the window
- * has only just begun, or when two requests follow each other with none between them. Methods may differ, and the dearest counts.
+ * has only just begun, or when two requests in a row go alone and take the same amount. Methods may differ, and the dearest counts.
  */
 export class Costs {
   #byMethod = new Map();
@@ -30,11 +30,12 @@ export class Costs {
     this.#exceedsLimit ||= remaining > limit;
     const used = this.#exceedsLimit || !(limit > remaining) ? Infinity : limit - remaining;
     const drop = alone && remaining > 0 && before > remaining ? before - remaining : undefined;
-    let {cost, certain} = this.#byMethod.get(method) ?? {cost: used === Infinity ? 1 : used};
-    // A refill makes a drop look smaller, so a drop never lowers a cost that is certain.
-    if (drop !== undefined) cost = certain ? Math.max(cost, drop) : drop;
-    certain ||= drop !== undefined || used === 1 || (alone && used < Infinity && resetMs >= windowMs);
-    this.#byMethod.set(method, {cost: Math.min(cost, used), certain});
+    let {cost, certain, lastDrop} = this.#byMethod.get(method) ?? {cost: used === Infinity ? 1 : used};
+    // Another client makes one drop look greater. A refill makes drops look smaller, so they never lower a cost that is certain.
+    const repeated = drop !== undefined && drop === lastDrop;
+    if (drop !== undefined && (!certain || (repeated && drop > cost))) cost = drop;
+    certain ||= repeated || used === 1 || (alone && used < Infinity && resetMs >= windowMs);
+    this.#byMethod.set(method, {cost: Math.min(cost, used), certain, lastDrop: drop});
   }
 
   /** What the server said, with `remaining` in requests. While a guess leaves room for none, one is sent to find out. */

@@ -53,7 +53,7 @@ export function pacedFetch({
   }
 
   async function turn(lane, signal, isRetry) {
-    if (!isRetry && waiting >= maxQueue) throw new RangeError(`${maxQueue} requests are already waiting for the rate limit`);
+    if (!isRetry && waiting >= maxQueue) throw new RangeError(`Too many requests are waiting for the rate limit: maxQueue is ${maxQueue}`);
     const before = lane.waiting;
     const ticket = lane.turn(signal, isRetry);
     if (lane.waiting <= before) return ticket;

@@ -213,3 +213,18 @@ test("the headers of a cached response hold nothing up, and a wrong clock is not
   await settle(times(3, () => paced(URL)));
   assert.equal(now, 30_000);
 });
+
+test("what another client spends once is not taken for the cost", async () => {
+  let left = 100;
+  const fetch = async () => new Response(null, {headers: {RateLimit: `"r";a=${left -= left === 98 ? 61 : 1};w=30`, "RateLimit-Policy": '"r";q=100;w=60'}});
+  const paced = pacedFetch({fetch});
+  for (let i = 0; i < 30; i++) await settle([paced(URL)]);
+  assert.equal(now, 0);
+});
+
+test("a clock that is ahead is noticed even if every response may be stored", async () => {
+  const answer = () => new Response(null, {headers: {RateLimit: '"r";a=999;w=60', "Cache-Control": "max-age=60", Date: new Date(Date.now() - 9000).toUTCString()}});
+  const paced = pacedFetch({fetch: () => new Promise(done => setTimeout(() => done(answer()), 100))});
+  await settle(times(200, () => paced(URL)));
+  assert.ok(now < 3000, `They took ${now} ms`);
+});

@@ -4,15 +4,17 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.engine.node.Engine;
 import dev.sluice.http.HeaderWarnings;
-import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.guard.Guard;
+import dev.sluice.rules.file.CodeRule;
 import dev.sluice.rules.request.AddressRanges;
 import dev.sluice.rules.request.TrustedProxies;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The {@code sluice.*} settings of an application that uses {@code @RateLimited}. Null stands for a setting's default. */
@@ -24,10 +26,22 @@ public record ApplicationSettings(
         @Nullable String stateDir,
         @Nullable String redis,
         @Nullable Duration storeTimeout) {
-    /** Starts the limiter that the settings describe. Throws {@link IllegalArgumentException} for a mistake in them. */
-    public RateLimiter limiter() {
+    /**
+     * Starts the limiter that the settings describe. Throws {@link IllegalArgumentException} for a mistake in them.
+     *
+     * @param application the application's name, which keeps the counters of the built-in rule apart in Redis
+     */
+    public RateLimiter limiter(@Nullable String application) {
         EmbeddedBuilder builder = RateLimiter.embedded();
-        given(rules).map(Path::of).ifPresentOrElse(builder::rulesFile, builder::builtInRule);
+        if (given(rules).filter(file -> file.startsWith("classpath:")).isPresent()) {
+            throw new IllegalArgumentException(
+                    "sluice.rules must name a file on disk, and not a resource of the class path");
+        } else if (given(redis).filter(uri -> !uri.contains("://")).isPresent()) {
+            throw new IllegalArgumentException("sluice.redis must be a URI such as redis://localhost:6379");
+        }
+        given(rules)
+                .map(Path::of)
+                .ifPresentOrElse(builder::rulesFile, () -> builder.builtInRule(builtInCounters(application)));
         given(region).ifPresent(builder::region);
         given(stateDir)
                 .filter(name -> !name.equalsIgnoreCase("none"))
@@ -56,11 +70,24 @@ public record ApplicationSettings(
         return new Guard(
                 engine.limiter(),
                 new RequestReader(proxies, engine.credentials()),
-                headers == null
-                        ? embedded.headers
-                        : new LimitHeaders(headers, engine.clock(), LimitHeaders.Ascii.STRINGS),
+                headers == null ? embedded.headers : EmbeddedBuilder.headers(headers, engine.clock()),
                 engine::add,
                 given(application).orElse(engine.fleet() == null ? "" : null));
+    }
+
+    private String builtInCounters(@Nullable String application) {
+        return given(redis).isEmpty()
+                ? CodeRule.BUILT_IN.counters()
+                : given(application)
+                        .map(name -> name + "\t")
+                        .orElseThrow(
+                                () -> new IllegalArgumentException(
+                                        "sluice.redis needs spring.application.name, which keeps this application's counters apart from those of others"));
+    }
+
+    /** Whether any setting is given that only {@link #limiter} reads. */
+    boolean describeALimiter() {
+        return Stream.of(rules, region, stateDir, redis).anyMatch(Objects::nonNull);
     }
 
     private static Optional<String> given(@Nullable String setting) {

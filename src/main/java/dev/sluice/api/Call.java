@@ -9,13 +9,15 @@ import org.jspecify.annotations.Nullable;
 
 /** What is to be decided: the attributes that rules match and count by, and a cost. A call is immutable. */
 public final class Call {
-    private static final Call ANONYMOUS = new Call(null, Map.of(), null);
+    private static final Call ANONYMOUS = new Call(null, Map.of(), null, false);
 
     final @Nullable String client;
     final Map<String, String> attributes;
     final @Nullable Long cost;
+    final boolean estimated;
 
-    private Call(@Nullable String client, Map<String, String> attributes, @Nullable Long cost) {
+    private Call(@Nullable String client, Map<String, String> attributes, @Nullable Long cost, boolean estimated) {
+        this.estimated = estimated;
         this.client = client;
         this.attributes = attributes;
         this.cost = cost;
@@ -23,7 +25,7 @@ public final class Call {
 
     /** A call by this client, with a cost of 1. */
     public static Call by(String client) {
-        return new Call(requireNonNull(client, "client"), Map.of(), null);
+        return new Call(requireNonNull(client, "client"), Map.of(), null, false);
     }
 
     /** A call without a client's name. A rule that counts per client counts it by its {@code ip}. */
@@ -34,16 +36,24 @@ public final class Call {
     /** The call with one more attribute, such as {@code api}, {@code tier}, {@code path} or {@code ip}. */
     public Call with(String attribute, String value) {
         if (attribute.equals("client")) {
-            return new Call(requireNonNull(value, "value"), attributes, cost);
+            return new Call(requireNonNull(value, "value"), attributes, cost, estimated);
         }
         Map<String, String> more = new HashMap<>(attributes);
         more.put(attribute, value);
-        return new Call(client, Map.copyOf(more), cost);
+        return new Call(client, Map.copyOf(more), cost, estimated);
     }
 
     /** The call with another cost, from 0 to a billion. A rule with {@code cost: reported} takes it as an estimate. */
     public Call costing(long amount) {
-        return new Call(client, attributes, checkedCost(amount));
+        return new Call(client, attributes, checkedCost(amount), false);
+    }
+
+    /**
+     * The call with a cost that you will correct through {@link Permit#reportCost}. A server keeps such a charge open until
+     * you close the permit. To an embedded limiter, which can correct any charge, this is the same as {@link #costing}.
+     */
+    public Call estimating(long amount) {
+        return new Call(client, attributes, checkedCost(amount), true);
     }
 
     static long checkedCost(long amount) {

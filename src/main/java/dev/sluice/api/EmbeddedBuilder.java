@@ -35,6 +35,7 @@ public final class EmbeddedBuilder {
 
     private @Nullable List<String> limits;
     private @Nullable String name;
+    private @Nullable String counters;
     private @Nullable String rules;
     private @Nullable Path rulesFile;
     private @Nullable TestClock testClock;
@@ -64,9 +65,11 @@ public final class EmbeddedBuilder {
         return this;
     }
 
-    void builtInRule() {
+    /** The rule of an application without a file, whose counters have this name. */
+    void builtInRule(String countersName) {
         limits = CodeRule.BUILT_IN.limits();
         name = CodeRule.BUILT_IN.name();
+        counters = countersName;
     }
 
     /** The text of a rules file. */
@@ -176,7 +179,7 @@ public final class EmbeddedBuilder {
         Clock clock = testClock == null ? threads.clock : testClock.clock;
         Runnable release = threads::release;
         try {
-            LimitHeaders headers = new LimitHeaders(dialects, clock, LimitHeaders.Ascii.STRINGS);
+            LimitHeaders headers = headers(dialects, clock);
             RedisLink link = redis == null ? null : redis.apply(clock);
             if (link != null) {
                 release = () -> {
@@ -198,6 +201,15 @@ public final class EmbeddedBuilder {
         }
     }
 
+    static LimitHeaders headers(List<String> dialects, Clock clock) {
+        try {
+            return new LimitHeaders(dialects, clock, LimitHeaders.Ascii.STRINGS);
+        } catch (BadInputException e) {
+            throw new IllegalArgumentException(
+                    "Of the dialects in sluice.headers or headers(...), " + e.getMessage(), e);
+        }
+    }
+
     private static IllegalStateException noRedisClient() {
         return new IllegalStateException("To use Redis, add the dependency io.vertx:vertx-redis-client");
     }
@@ -207,7 +219,7 @@ public final class EmbeddedBuilder {
             return rules == null ? CodeRule.BUILT_IN.alone() : RuleSetReader.parse(rules);
         }
         String rule = requireNonNullElse(name, CodeRule.BUILT_IN.name());
-        return new CodeRule(rule, rule, limits).alone();
+        return new CodeRule(rule, requireNonNullElse(counters, rule), limits).alone();
     }
 
     private Engine engine(@Nullable SharedBackend backend, Clock clock) throws IOException {

@@ -103,4 +103,12 @@ public final class Permit implements AutoCloseable {
                 ? answer.settle(cost, reportedStatus).thenAccept(settled -> {})
                 : CompletableFuture.completedFuture(null);
     }
+
+    @Override
+    public String toString() {
+        return granted()
+                ? "granted"
+                : status() + " " + message()
+                        + refusedBy().map(rule -> " (" + rule + ")").orElse("");
+    }
 }

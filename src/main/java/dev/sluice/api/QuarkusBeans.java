@@ -12,6 +12,7 @@ import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Function;
+import java.util.logging.Logger;
 import org.eclipse.microprofile.config.Config;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +22,12 @@ import org.jspecify.annotations.Nullable;
  */
 @Singleton
 class QuarkusBeans {
+    private volatile boolean builtFromSettings;
+
+    private static @Nullable String application(Config config) {
+        return config.getOptionalValue("quarkus.application.name", String.class).orElse(null);
+    }
+
     private static ApplicationSettings read(Config config) {
         Function<String, @Nullable String> text =
                 name -> config.getOptionalValue(name, String.class).orElse(null);
@@ -40,18 +47,22 @@ class QuarkusBeans {
     @Singleton
     @DefaultBean
     RateLimiter limiter(Config config) {
-        return read(config).limiter();
+        builtFromSettings = true;
+        return read(config).limiter(application(config));
     }
 
     @Produces
     @Singleton
     @DefaultBean
     Guard guard(RateLimiter limiter, Config config) {
-        return read(config)
-                .guard(
-                        limiter,
-                        config.getOptionalValue("quarkus.application.name", String.class)
-                                .orElse(null));
+        ApplicationSettings settings = read(config);
+        if (!builtFromSettings && settings.describeALimiter()) {
+            Logger.getLogger("dev.sluice")
+                    .warning(
+                            "@RateLimited uses the application's own RateLimiter bean, and so ignores sluice.rules, sluice.redis,"
+                                    + " sluice.region and sluice.state-dir. If that bean is for something else, give it a qualifier");
+        }
+        return settings.guard(limiter, application(config));
     }
 
     @Produces

@@ -31,14 +31,14 @@ final class RemoteLimiter extends AsyncLimiter {
         this.calls = new ServerCalls(timeout, threads);
     }
 
-    /** A permit takes memory at the server, so one is asked for only if the call has a cost that might be corrected. */
+    /** A permit takes memory at the server, so one is asked for only if the caller has said that it will settle. */
     @Override
     CompletableFuture<Permit> decide(Call call, long waitMicros) {
         ObjectNode body = JsonNodeFactory.instance
                 .objectNode()
                 .put("client", call.client)
                 .put("cost", call.cost)
-                .put("settle", call.cost != null)
+                .put("settle", call.estimated)
                 .put("waitMs", Micros.ceilMillis(waitMicros));
         call.attributes.forEach(body.putObject("attributes")::put);
         CompletableFuture<Reply> reply = calls.post(base + "/v1/check", body, waitMicros);
@@ -135,10 +135,10 @@ final class RemoteLimiter extends AsyncLimiter {
         public CompletableFuture<?> settle(@Nullable Long cost, @Nullable Integer status) {
             String permit = json.path("permit").textValue();
             if (permit == null) {
-                if (cost != null && cost != 1 && decided()) {
+                if (cost != null && !json.path("limits").isEmpty()) {
                     log.warn(
                             () ->
-                                    "A reported cost was not charged. Give the call an estimate with costing, or give its rule cost: reported");
+                                    "A reported cost was not charged. Give the call its cost with estimating, or give its rule cost: reported");
                 }
                 return CompletableFuture.completedFuture(null);
             }

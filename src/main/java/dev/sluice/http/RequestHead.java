@@ -16,9 +16,9 @@ public record RequestHead(
         Headers headers,
         @Nullable Address peer) {
 
-    /** The same with the peer's address as text, which may be something else than an IP address. */
+    /** The same with the peer's address as text, which may have a port if the framework took it from a forwarding header. */
     public static RequestHead of(String method, String target, @Nullable String host, Headers headers, String peer) {
-        return new RequestHead(method, target, host, headers, Address.parse(peer));
+        return new RequestHead(method, target, host, headers, Address.parseWithPort(peer));
     }
 
     /** The header's value. Throws {@link BadInputException} if it has two different ones. */

@@ -169,7 +169,7 @@ abstract class RateLimiterContract {
 
     @Test
     void aReportedCostCorrectsAnEstimateUnderAPlainRule() {
-        try (Permit permit = limiter.tryAcquire(call("plain").costing(3))) {
+        try (Permit permit = limiter.tryAcquire(call("plain").estimating(3))) {
             permit.reportCost(1);
         }
         assertThat(limiter.tryAcquire(call("plain")).remaining()).hasValue(1);

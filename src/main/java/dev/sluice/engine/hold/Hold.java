@@ -140,7 +140,7 @@ public final class Hold {
 
     /** The timer does not keep the hold alive, so a slot whose holder has been lost still frees itself. */
     synchronized void keepSlots() {
-        if (!slots().isEmpty()) {
+        if (!slots().isEmpty() && !holds.closed) {
             WeakReference<Hold> self = new WeakReference<>(this);
             renewal = holds.clock.schedule(
                     timeoutMicros / RENEWALS,

@@ -30,6 +30,7 @@ public final class Holds {
 
     final Store store;
     final Clock clock;
+    volatile boolean closed;
     private final Function<String, @Nullable Plan> plans;
     private final ObjLongConsumer<Receipt> onSettled;
 
@@ -46,6 +47,11 @@ public final class Holds {
         Hold hold = new Hold(charges(decision), this);
         hold.keepSlots();
         return hold;
+    }
+
+    /** Stops renewing slots, because the clock's timers may outlive the limiter. */
+    public void close() {
+        closed = true;
     }
 
     /** Takes back the charges of a request whose caller has hung up. */

@@ -178,6 +178,7 @@ public final class Engine implements AutoCloseable {
     @Override
     public void close() {
         limiter.drain();
+        limiter.holds().close();
         try {
             if (fleet != null) {
                 waitBriefly(fleet.stop());

@@ -1,7 +1,10 @@
 package dev.sluice.http.guard;
 
 import dev.sluice.http.RateLimited;
+import java.lang.annotation.Annotation;
+import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
+import java.lang.reflect.TypeVariable;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
@@ -26,14 +29,14 @@ public record Endpoint(String id, String name, List<String> limits) {
                         types.stream()
                                 .flatMap(each -> Stream.of(each.getDeclaredMethods()))
                                 .filter(other -> overrides(method, other)))
-                .flatMap(each -> Stream.ofNullable(each.getAnnotation(RateLimited.class)))
+                .flatMap(each -> annotations(each))
                 .findFirst()
                 .map(found -> of(
                         found,
                         type.getName() + "." + method.getName() + parameters,
                         type.getSimpleName() + "." + method.getName()));
         return own.or(() -> types.stream()
-                        .flatMap(each -> Stream.ofNullable(each.getAnnotation(RateLimited.class)))
+                        .flatMap(each -> annotations(each))
                         .findFirst()
                         .map(found -> of(found, type.getName(), type.getSimpleName())))
                 .orElse(null);
@@ -45,6 +48,13 @@ public record Endpoint(String id, String name, List<String> limits) {
             return new Endpoint("name " + annotation.name(), annotation.name(), limits);
         }
         return limits.isEmpty() ? new Endpoint("", "", limits) : new Endpoint(place, shortPlace, limits);
+    }
+
+    /** The annotation itself comes before one on an annotation of the application's own. */
+    private static Stream<RateLimited> annotations(AnnotatedElement element) {
+        return Stream.concat(
+                        Stream.of(element), Stream.of(element.getAnnotations()).map(Annotation::annotationType))
+                .flatMap(carrier -> Stream.ofNullable(carrier.getAnnotation(RateLimited.class)));
     }
 
     private static Stream<Class<?>> withSupertypes(Class<?> type) {
@@ -60,7 +70,7 @@ public record Endpoint(String id, String name, List<String> limits) {
                 && method.getParameterCount() == other.getParameterCount()
                 && IntStream.range(0, method.getParameterCount())
                         .allMatch(i -> method.getParameterTypes()[i] == other.getParameterTypes()[i]
-                                || other.getGenericParameterTypes()[i] instanceof java.lang.reflect.TypeVariable<?>);
+                                || other.getGenericParameterTypes()[i] instanceof TypeVariable<?>);
     }
 
     boolean followsRulesFile() {

@@ -10,6 +10,8 @@ import dev.sluice.api.ApplicationSettings;
 import dev.sluice.api.RateLimiter;
 import dev.sluice.http.RateLimited;
 import dev.sluice.http.RequestHead;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -20,6 +22,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class GuardTest extends StartsServers {
+    @Retention(RetentionPolicy.RUNTIME)
+    @RateLimited("5/hour")
+    @interface Strict {}
+
     interface Api<T> {
         @RateLimited("1/hour")
         void put(T value);
@@ -36,6 +42,9 @@ class GuardTest extends StartsServers {
         public void list(int page) {}
 
         public void count() {}
+
+        @Strict
+        public void composed() {}
 
         @RateLimited
         public void byFile() {}
@@ -76,9 +85,10 @@ class GuardTest extends StartsServers {
                                 endpoint("list"),
                                 endpoint("count"),
                                 endpoint("list", int.class),
-                                endpoint("byFile"))
+                                endpoint("byFile"),
+                                endpoint("composed"))
                         .map(endpoint -> admitted(guard, endpoint)))
-                .containsExactly(1L, 2L, 0L, 3L, 4L);
+                .containsExactly(1L, 2L, 0L, 3L, 4L, 5L);
         assertThat(limiter.tryAcquire("ana").remaining()).hasValue(3);
     }
 
@@ -96,7 +106,7 @@ class GuardTest extends StartsServers {
 
     @Test
     void aMistakeInAnAnnotationIsNamed() {
-        Guard guard = DEFAULTS.guard(run(DEFAULTS.limiter()), null);
+        Guard guard = DEFAULTS.guard(run(DEFAULTS.limiter(null)), null);
         assertThatThrownBy(() -> guard.register(List.of(endpoint("unreadable"))))
                 .hasMessageContainingAll("Shop.unreadable", "\"often\" is not a limit");
         assertThatThrownBy(() -> guard.register(List.of(endpoint("orphan"))))
@@ -112,9 +122,21 @@ class GuardTest extends StartsServers {
                 new ApplicationSettings(null, null, null, null, null, uri, Duration.ofSeconds(20));
         Endpoint list = endpoint("list");
         assertThat(Stream.of("orders", "billing", "orders")
-                        .map(name -> admitted(settings.guard(run(settings.limiter()), name), list)))
+                        .map(name -> admitted(settings.guard(run(settings.limiter(name)), name), list)))
                 .containsExactly(2L, 2L, 0L);
-        assertThatThrownBy(() -> settings.guard(run(settings.limiter()), null).register(List.of(list)))
+        Endpoint bare = endpoint("byFile");
+        assertThat(Stream.of("orders", "billing")
+                        .map(name -> admitted(settings.guard(run(settings.limiter(name)), name), bare)))
+                .allMatch(count -> count >= 3);
+        assertThatThrownBy(() ->
+                        settings.guard(run(settings.limiter("orders")), null).register(List.of(list)))
                 .hasMessageContaining("spring.application.name");
+    }
+
+    @Test
+    void aPeerThatHasAPortIsCountedByItsAddress() {
+        assertThat(RequestHead.of("GET", "/", null, name -> List.of(), "203.0.113.7:555")
+                        .peer())
+                .hasToString("203.0.113.7");
     }
 }

@@ -3,6 +3,7 @@ package dev.sluice.spring;
 import dev.sluice.api.ApplicationSettings;
 import dev.sluice.api.RateLimiter;
 import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
@@ -16,12 +17,16 @@ import org.springframework.boot.logging.LogLevel;
 import org.springframework.boot.logging.LoggingSystem;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Fallback;
 import org.springframework.core.env.Environment;
 import org.springframework.web.servlet.handler.MappedInterceptor;
 
 /** Builds the limiter from the {@code sluice.*} settings, unless the application has one, and puts it in front of the controllers. */
 @AutoConfiguration
 public class SluiceAutoConfiguration {
+    private static final String LIMITER = "sluiceRateLimiter";
+    private static final String NAME = "spring.application.name";
+
     /** An unknown setting in a file stops start-up, because ignoring it could leave a limit unenforced. */
     @Bean
     ApplicationSettings sluiceSettings(Environment environment) {
@@ -29,14 +34,16 @@ public class SluiceAutoConfiguration {
         return Binder.get(environment).bindOrCreate("sluice", Bindable.of(ApplicationSettings.class), strict);
     }
 
+    /** Only a bean of this name replaces it, so that a limiter for something else cannot take over the annotations. */
     @Bean
-    @ConditionalOnMissingBean
-    RateLimiter sluiceRateLimiter(ApplicationSettings settings) {
+    @Fallback
+    @ConditionalOnMissingBean(name = LIMITER)
+    RateLimiter sluiceRateLimiter(ApplicationSettings settings, Environment environment) {
         // This logger reports an error when a connection breaks during its handshake. Sluice logs that itself, as an
         // outage.
         LoggingSystem.get(getClass().getClassLoader())
                 .setLogLevel("io.vertx.redis.client.impl.RedisConnectionManager", LogLevel.OFF);
-        return settings.limiter();
+        return settings.limiter(environment.getProperty(NAME));
     }
 
     @Bean
@@ -50,9 +57,11 @@ public class SluiceAutoConfiguration {
     static class Mvc {
         @Bean
         RateLimitInterceptor sluiceInterceptor(
-                ApplicationSettings settings, RateLimiter limiter, Environment environment, ListableBeanFactory beans) {
-            return new RateLimitInterceptor(
-                    settings.guard(limiter, environment.getProperty("spring.application.name")), beans);
+                ApplicationSettings settings,
+                @Qualifier(LIMITER) RateLimiter limiter,
+                Environment environment,
+                ListableBeanFactory beans) {
+            return new RateLimitInterceptor(settings.guard(limiter, environment.getProperty(NAME)), beans);
         }
 
         /** Every handler mapping finds a bean of this type by itself, however the application has set up Spring MVC. */

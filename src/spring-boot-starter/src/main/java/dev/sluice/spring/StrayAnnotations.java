@@ -8,6 +8,7 @@ import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.stereotype.Controller;
 import org.springframework.util.ClassUtils;
+import org.springframework.web.bind.annotation.RequestMapping;
 
 /** Warns of each {@link RateLimited} that limits nothing, because it is not on a controller of Spring MVC. */
 final class StrayAnnotations implements SmartInitializingSingleton {
@@ -23,20 +24,22 @@ final class StrayAnnotations implements SmartInitializingSingleton {
         Stream.of(beans.getBeanDefinitionNames())
                 .flatMap(name -> Stream.<Class<?>>ofNullable(beans.getType(name, false)))
                 .map(ClassUtils::getUserClass)
-                .filter(type -> !type.getName().startsWith("org.springframework.") && isAnnotated(type))
-                .filter(type -> !mvc || !AnnotatedElementUtils.hasAnnotation(type, Controller.class))
+                .filter(type -> !type.getName().startsWith("org.springframework.") && hasStrayAnnotation(type, mvc))
                 .forEach(
                         type -> Logger.getLogger("dev.sluice")
                                 .warning(
-                                        "@RateLimited limits nothing in " + type.getName()
-                                                + ", because it works only on the controllers of Spring MVC. Inject the RateLimiter there instead"));
+                                        "A @RateLimited limits nothing in " + type.getName()
+                                                + ", because it works only on the request mappings of Spring MVC. Inject the RateLimiter there instead"));
     }
 
-    private static boolean isAnnotated(Class<?> type) {
+    private static boolean hasStrayAnnotation(Class<?> type, boolean mvc) {
+        boolean controller = mvc && AnnotatedElementUtils.hasAnnotation(type, Controller.class);
         try {
-            return type.isAnnotationPresent(RateLimited.class)
+            return (!controller && AnnotatedElementUtils.hasAnnotation(type, RateLimited.class))
                     || Stream.of(type.getDeclaredMethods())
-                            .anyMatch(method -> method.isAnnotationPresent(RateLimited.class));
+                            .filter(method -> AnnotatedElementUtils.hasAnnotation(method, RateLimited.class))
+                            .anyMatch(method ->
+                                    !controller || !AnnotatedElementUtils.hasAnnotation(method, RequestMapping.class));
         } catch (NoClassDefFoundError optionalDependency) {
             // A library's bean may have methods whose types are absent. It is not the application's own class then.
             return false;
