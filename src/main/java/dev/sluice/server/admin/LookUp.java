@@ -10,6 +10,7 @@ import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.stats.Outcome;
 import dev.sluice.engine.stats.RuleStats;
+import dev.sluice.rules.Attributes;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.limit.CounterKey;
@@ -96,11 +97,17 @@ final class LookUp {
                 .forEach(rule -> remembered.putAll(limiter.statistics()
                         .recentAttributes()
                         .of(rule.spec(), charge(rule, typed).key())));
-        remembered
-                .keySet()
-                .removeIf(name -> query.settles(name)
-                        || Request.describesTheCall(name)
-                        || Set.of(Request.IP, Request.API, Request.HOST).contains(name));
+        remembered.keySet().removeIf(name -> !mayRemember(name));
+    }
+
+    /** What was asked for last time says nothing about the next request, and what the operator gave comes first. */
+    private boolean mayRemember(String attribute) {
+        if (query.parameters().containsKey(attribute) || Request.describesTheCall(attribute)) {
+            return false;
+        }
+        return attribute.equals(Request.TIER)
+                ? !(rules.derivesTier() && rules.attributesOfTiers().allMatch(query::settles))
+                : !Attributes.BUILT_IN.contains(attribute);
     }
 
     private List<ObjectNode> describe(Map<Rule, List<String>> unchecked, Request request) {
