@@ -31,16 +31,18 @@ public final class Explainer {
         this.limiter = limiter;
     }
 
-    /** Throws {@link BadInputException} for a request that the limiter would not accept. */
+    /** The request may name another region than this node's. Throws {@link BadInputException} if the limiter would not accept it. */
     public CompletableFuture<Explanation> explain(Request asked) {
         Plans plans = limiter.plans();
-        Request request = limiter.inRegion(asked);
+        Request request = limiter.inOwnOrGivenRegion(asked);
         List<Charge> charges = plans.charges(request);
-        Request read = plans.readings(request).get(0);
+        List<Request> readings = plans.readings(request);
+        Request read = readings.get(0);
         CompletableFuture<Decision> peek = limiter.peek(charges);
         List<CompletableFuture<Hit>> hits = charges.stream()
                 .map(charge ->
                         charge.spec().shadow() ? inspect(charge) : peek.thenApply(decision -> Hit.of(charge, decision)))
+                .map(found -> found.thenApply(hit -> hit.readAs(readings)))
                 .toList();
         return Futures.all(hits.stream()).thenCombine(peek, (done, decision) -> {
             Map<String, List<Finding>> byRule = hits.stream()
@@ -61,13 +63,13 @@ public final class Explainer {
     /** Where one charge's counter stands, whether or not its rule applies. */
     public CompletableFuture<Hit> inspect(Charge charge) {
         return charge.limits().isEmpty()
-                ? CompletableFuture.completedFuture(new Hit(charge, null))
+                ? CompletableFuture.completedFuture(Hit.of(charge, Decision.UNLIMITED))
                 : limiter.inspect(charge).thenApply(decision -> Hit.of(charge, decision));
     }
 
     /** The request as the rules see it, in each of the ways in which servers read its path. */
     public List<Request> readings(Request asked) {
-        return limiter.plans().readings(limiter.inRegion(asked));
+        return limiter.plans().readings(limiter.inOwnOrGivenRegion(asked));
     }
 
     /** The plans have already left the rule out, so this only finds the words for it. */

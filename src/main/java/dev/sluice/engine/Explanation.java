@@ -5,6 +5,7 @@ import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.Rule;
+import dev.sluice.rules.request.Request;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -30,15 +31,28 @@ public record Explanation(Decision decision, List<Finding> findings) {
      * The rule applies.
      *
      * @param receipt is null if the request is unlimited under the rule, or the counter cannot be read
+     * @param requests the request in each of the readings of its path that chose the charge's terms
      */
-    public record Hit(Charge charge, @Nullable Receipt receipt) implements Finding {
+    public record Hit(Charge charge, @Nullable Receipt receipt, List<Request> requests) implements Finding {
         static Hit of(Charge charge, Decision decision) {
             return new Hit(
                     charge,
                     decision.receipts().stream()
                             .filter(receipt -> receipt.charge().counter().equals(charge.counter()))
                             .findFirst()
-                            .orElse(null));
+                            .orElse(null),
+                    List.of(charge.request()));
+        }
+
+        Hit readAs(List<Request> readings) {
+            return new Hit(
+                    charge,
+                    receipt,
+                    readings.stream()
+                            .filter(reading -> rule().scope().match().test(reading) && !rule().excepts(reading))
+                            .map(rule()::capture)
+                            .filter(reading -> rule().per().key(reading).equals(charge.key()))
+                            .toList());
         }
 
         @Override

@@ -193,7 +193,11 @@ public final class Limiter {
         return plans.charges(inRegion(request));
     }
 
-    Request inRegion(Request request) {
+    Request inOwnOrGivenRegion(Request request) {
+        return request.get(Request.REGION) == null ? inRegion(request) : request;
+    }
+
+    private Request inRegion(Request request) {
         return request.with(Request.REGION, options.region());
     }
 
@@ -300,7 +304,7 @@ public final class Limiter {
 
     /** One rule's charge on such a request, whether or not the rule matches it. The request may name another region. */
     public Charge charge(String rule, Request request) {
-        return plans.charge(rule, request.get(Request.REGION) == null ? inRegion(request) : request);
+        return plans.charge(rule, inOwnOrGivenRegion(request));
     }
 
     /** Where the request's sender stands against its own limits. If it is banned, the answer has only the ban. Nothing is charged or recorded. */

@@ -206,11 +206,6 @@ public final class Rule {
                 .flatMap(names -> names);
     }
 
-    /** Whether the rule could apply to a request of which only these attributes are known. */
-    public boolean mayApplyTo(Request request) {
-        return scope.match().mayMatch(request) && !excepts(request);
-    }
-
     public Terms terms() {
         return terms;
     }

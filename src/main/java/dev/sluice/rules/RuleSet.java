@@ -202,6 +202,10 @@ public final class RuleSet {
         return !tiers.isEmpty() && usage.tiers() != null && attributesOfTiers().noneMatch(Request.TIER::equals);
     }
 
+    public List<Tier> tiers() {
+        return tiers;
+    }
+
     public Stream<String> attributesOfTiers() {
         return tiers.stream().flatMap(tier -> tier.match().attributes());
     }

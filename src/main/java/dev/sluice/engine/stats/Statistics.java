@@ -71,10 +71,7 @@ public final class Statistics {
             RuleStats kept = byRule.get(rule.name());
             if (rule.spec().shadow()) {
                 int now = Objects.hash(
-                        rule.spec().id(),
-                        rule.limits(),
-                        rule.terms().cost().base(),
-                        rule.overrides().toList());
+                        rule.spec().id(), rule.limits(), rule.terms().cost().base());
                 terms.put(rule.name(), now);
                 kept = shadowTerms.getOrDefault(rule.name(), now) == now ? kept : null;
             }

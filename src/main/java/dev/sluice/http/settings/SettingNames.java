@@ -28,7 +28,7 @@ public final class SettingNames {
 
     /** Words that people use for a word of a setting's name. */
     private static final Map<String, String> SYNONYMS =
-            Map.of("config", "rules", "limits", "limit", "backend", "upstream", "valkey", "redis");
+            Map.of("config", "rules", "limit", "rules", "limits", "rules", "backend", "upstream", "valkey", "redis");
 
     private final List<String> known;
 
@@ -87,7 +87,9 @@ public final class SettingNames {
     /** The known setting that has the most words in common with this name, if the likeness is no accident. */
     private Optional<String> guess(String name) {
         List<String> typed = words(name);
+        // Synonyms make some settings equally like the name, so a mere slip in one of them comes first.
         return known.stream()
+                .sorted(Comparator.comparing(setting -> !Words.isOneSlipApart(asVariable(name), asVariable(setting))))
                 .filter(setting -> likeness(typed, words(setting)) > 0)
                 .max(Comparator.comparingDouble(setting -> likeness(typed, words(setting))));
     }

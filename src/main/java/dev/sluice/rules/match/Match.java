@@ -37,12 +37,6 @@ public final class Match {
         return true;
     }
 
-    /** Whether the request could match if it also had the attributes that it lacks. */
-    public boolean mayMatch(Request request) {
-        return conditions.stream()
-                .allMatch(condition -> request.get(condition.attribute()) == null || condition.test(request));
-    }
-
     public Stream<String> attributes() {
         return conditions.stream().map(Condition::attribute);
     }

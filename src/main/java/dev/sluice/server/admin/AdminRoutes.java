@@ -96,7 +96,9 @@ public final class AdminRoutes {
             }
             case "POST /admin/api/explain" ->
                 new RouterCall(http, head).readJson(body -> {
-                    Request request = CallJson.check(body).request();
+                    Request request = CallJson.check(body)
+                            .request()
+                            .with(Request.REGION, limiter.options().region());
                     textOffTheLoop(
                             http,
                             () -> Buffer.buffer(ExplanationJson.of(new Explainer(limiter)

@@ -88,16 +88,29 @@ final class LookUp {
                 : explanation.decision().allowed() ? "fits" : "unavailable";
     }
 
-    /** Takes what describes the client, such as its tier, from its recent requests. */
+    /** Takes what describes the client, such as its tier, from its recent requests. An address's counter may remember somebody else's. */
     private void remember() {
         Request typed = query.request(Map.of());
-        rules.rules().stream()
-                .filter(rule ->
-                        !rule.selectors().isEmpty() && !rule.per().parties().isEmpty() && namesCounter(rule))
-                .forEach(rule -> remembered.putAll(limiter.statistics()
-                        .recentAttributes()
-                        .of(rule.spec(), charge(rule, typed).key())));
-        remembered.keySet().removeIf(name -> !mayRemember(name));
+        boolean named = typed.get(Request.CLIENT) != null;
+        Map<String, Set<String>> seen = rules.rules().stream()
+                .filter(rule -> !rule.selectors().isEmpty() && namesCounter(rule))
+                .filter(rule -> named
+                        ? rule.per().parties().contains(Request.CLIENT)
+                        : !rule.per().parties().isEmpty())
+                .flatMap(rule ->
+                        limiter
+                                .statistics()
+                                .recentAttributes()
+                                .of(rule.spec(), charge(rule, typed).key())
+                                .entrySet()
+                                .stream())
+                .collect(Collectors.groupingBy(
+                        Map.Entry::getKey, Collectors.mapping(Map.Entry::getValue, Collectors.toSet())));
+        seen.forEach((name, values) -> {
+            if (values.size() == 1 && mayRemember(name)) {
+                remembered.put(name, values.iterator().next());
+            }
+        });
     }
 
     /** What was asked for last time says nothing about the next request, and what the operator gave comes first. */

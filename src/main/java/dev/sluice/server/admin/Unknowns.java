@@ -38,12 +38,19 @@ final class Unknowns {
         Stream<String> counted = Stream.concat(
                         rule.per().attributes().stream(), byAddress ? Stream.of(Request.IP) : Stream.empty())
                 .map(name -> IpPrefix.parse(name) == null ? name : Request.IP)
-                .filter(name -> !(name.equals(Request.IP) && query.parameters().containsKey(Request.IP)));
+                .filter(name -> !(name.equals(Request.IP) && namesOneCounter(rule)));
         return Stream.concat(counted, rule.conditions())
                 .map(name -> captures.contains(name) ? Request.PATH : name)
                 .flatMap(this::behind)
                 .distinct()
                 .toList();
+    }
+
+    /** A range will do if it is just the one that the rule counts by. */
+    private boolean namesOneCounter(Rule rule) {
+        return rule.per()
+                .identity(readings.get(0))
+                .containsValue(query.parameters().get(Request.IP));
     }
 
     private boolean isRuledOut(Rule rule, Request request) {

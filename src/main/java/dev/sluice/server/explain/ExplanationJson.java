@@ -14,7 +14,6 @@ import dev.sluice.http.Problem;
 import dev.sluice.rules.Overridable;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.limit.Limit;
-import dev.sluice.rules.request.Request;
 import dev.sluice.support.time.Micros;
 import java.time.Instant;
 
@@ -73,15 +72,17 @@ public final class ExplanationJson {
                         .put("used", reading.used())
                         .put("resetMs", Micros.ceilMillis(reading.resetMicros())));
         ArrayNode overrides = json.putArray("overrides");
-        addOverride(overrides, "limits", rule.terms().limits(), charge.request());
-        addOverride(overrides, "cost", rule.terms().cost(), charge.request());
-        addOverride(overrides, "resets", rule.terms().resets(), charge.request());
+        addOverride(overrides, "limits", rule.terms().limits(), hit);
+        addOverride(overrides, "cost", rule.terms().cost(), hit);
+        addOverride(overrides, "resets", rule.terms().resets(), hit);
         return json;
     }
 
-    private static void addOverride(ArrayNode overrides, String part, Overridable<?> values, Request request) {
-        values.overrideFor(request)
-                .ifPresent(override -> overrides
+    private static void addOverride(ArrayNode overrides, String part, Overridable<?> values, Hit hit) {
+        hit.requests().stream()
+                .flatMap(request -> values.overrideFor(request).stream())
+                .distinct()
+                .forEach(override -> overrides
                         .addObject()
                         .put("sets", part)
                         .put(

@@ -6,7 +6,9 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.sluice.engine.Explainer;
 import dev.sluice.engine.Explanation;
 import dev.sluice.engine.Limiter;
+import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.OverrideReader;
 import dev.sluice.rules.file.RuleSetReader;
@@ -23,6 +25,7 @@ import java.util.Random;
 import java.util.TreeMap;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
+import org.junit.jupiter.api.Test;
 
 /** Holds explanations and look-ups to the real requests that follow them. */
 class ExplanationsTest {
@@ -144,6 +147,8 @@ class ExplanationsTest {
             Map<String, String> typed = new HashMap<>();
             attributes.forEach((name, value) -> typed.putAll(random.nextInt(3) == 0 ? Map.of() : Map.of(name, value)));
 
+            typed.computeIfPresent(
+                    "ip", (name, ip) -> ip.startsWith("203") && random.nextBoolean() ? "203.0.113.0/24" : ip);
             Explanation explanation = new Explainer(limiter).explain(request).join();
             JsonNode partial = LookUp.of(limiter, new CounterQuery(typed));
             attributes.put("no-others", "true");
@@ -151,9 +156,16 @@ class ExplanationsTest {
             Decision real = limiter.decide(request).join();
 
             assertThat(explanation.decision().verdict()).isEqualTo(real.verdict());
-            assertThat(explanation.met())
-                    .containsAll(real.receipts().stream()
-                            .map(receipt -> receipt.charge().rule().name())
+            // A real decision has no receipt for a shadow rule, an unlimited request or a ban that is not spent.
+            assertThat(explanation.findings().stream()
+                            .filter(finding -> finding instanceof Explanation.Hit hit
+                                    && hit.charge().isEnforced()
+                                    && !hit.charge().isBan())
+                            .map(Explanation.Finding::rule))
+                    .containsExactlyInAnyOrderElementsOf(real.receipts().stream()
+                            .map(Receipt::charge)
+                            .filter(charge -> !charge.isBan())
+                            .map(Charge::rule)
                             .toList());
             assertThat(explanation.findings().stream()
                             .map(Explanation.Finding::rule)
@@ -182,5 +194,25 @@ class ExplanationsTest {
                         .propertyStream()
                         .allMatch(each ->
                                 each.getValue().asText().equals(Objects.toString(request.get(each.getKey()), "")));
+    }
+
+    @Test
+    void aLookUpKeepsToItsOwnClientAndRegion() {
+        ManualClock clock = new ManualClock(0);
+        RuleSet rules = RuleSetReader.parse("""
+                headers: {tier: X-Plan}
+                rules:
+                - {name: plan, per: [client, region], limits: 1/hour, overrides: [{match: {tier: pro}, limits: 9/hour}]}
+                - {name: address, per: ip, limits: 50/hour, overrides: [{match: {tier: pro}, limits: 90/hour}]}
+                """);
+        Limiter limiter = new Limiter(rules, new MemoryStore(clock, 1 << 20), clock, new Limiter.Options("eu", 8, 0));
+        Map<String, String> ana = Map.of("client", "ana", "ip", "203.0.113.7");
+        limiter.decide(new CounterQuery(ana).request(Map.of())).join();
+        limiter.decide(new CounterQuery(Map.of("client", "ben", "tier", "pro")).request(ana))
+                .join();
+        assertThat(LookUp.of(limiter, new CounterQuery(ana)).get("verdict").asText())
+                .isEqualTo("refused");
+        CounterQuery elsewhere = new CounterQuery(Map.of("client", "ana", "region", "asia", "no-others", "true"));
+        assertThat(LookUp.of(limiter, elsewhere).get("verdict").asText()).isEqualTo("fits");
     }
 }

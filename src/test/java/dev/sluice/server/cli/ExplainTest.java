@@ -97,4 +97,12 @@ class ExplainTest {
                         "Refused by login",
                         ":6: more than 4 such requests are admitted");
     }
+
+    @Test
+    void anOverrideIsNamedEvenIfOnlyOneReadingOfThePathMeetsIt() throws IOException {
+        String rules =
+                file("rules: [{name: r, limits: 9/minute, overrides: [{match: {path: /export}, limits: 1/minute}]}]");
+        assertThat(run("explain", "--rules", rules, "/EXPORT").out())
+                .contains("the override for path /export sets the limits");
+    }
 }

@@ -14,6 +14,7 @@ import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.AbstractList;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -38,15 +39,24 @@ public final class RulesView {
         return json(Integer.MAX_VALUE);
     }
 
-    /** It is the same on nodes whose files have the same rules. Overrides are left out, because they reach each node at another moment. */
+    /** It is the same on nodes whose files have the same rules, tiers and headers. Overrides are left out, because they reach each node at another moment. */
     String digest() {
         RuleSet rules = engine.fileRules();
         Digest known = digest;
         if (known == null || !known.of().equals(rules)) {
-            long hash = 0;
+            long hash = Objects.hash(
+                    rules.tiers().stream()
+                            .map(tier -> tier.name() + " " + tier.priority() + " "
+                                    + tier.match().text())
+                            .toList(),
+                    rules.attributes().claimedHeaders().toString());
             for (Rule rule : rules.rules()) {
                 hash = 31 * hash
-                        + rule(rule).put("leftOutAtGateways", false).encode().hashCode();
+                        + rule(rule).put("leftOutAtGateways", false).encode().hashCode()
+                        + Objects.hash(
+                                rule.terms().cost().base(),
+                                rule.metering(),
+                                rule.refusal().status());
             }
             known = new Digest(rules, Long.toHexString(hash));
             digest = known;

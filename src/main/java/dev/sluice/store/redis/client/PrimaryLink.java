@@ -250,7 +250,7 @@ public final class PrimaryLink<C extends ScriptCall> {
         if (!retired) {
             String warning =
                     "has maxmemory-policy " + info.policy() + ", so it may drop live counters. Set it to noeviction";
-            context.health().memory(endpoint.toString(), info.usedBytes(), info.maxBytes());
+            context.health().memory(endpoint.toString(), info.usedBytes(), info.evicts() ? 0 : info.maxBytes());
             context.health().evictionPolicy(endpoint.toString(), info.policy(), info.evicts() ? warning : null);
         }
     }
