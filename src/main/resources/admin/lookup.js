@@ -85,7 +85,7 @@ function summary(lookUp, {verdict, rules: checked, unchecked}) {
   if (!lookUp.query.size) return say("", "Enter a client or an address. These are the counters that everyone shares.");
   const hint = isAddress(lookUp.query.get("client") ?? "") ? " If that is an address, enter it as the ip." : "";
   if (verdict === "fits") {
-    return own.some(isUsed) || lookUp.note ? say("good", "The next request fits.") : say("", `No counter exists for this client.${hint} Its next request fits.`);
+    return own.some(isUsed) || lookUp.note ? say("good", "The next request fits.") : say("", `No counter exists for this client under the rules that apply.${hint} Its next request fits.`);
   }
   const spent = full(unchecked).filter(isUsed);
   const finding = spent.length ? ` The counter of ${names(spent)} may be spent.` : own.some(isUsed) || lookUp.note ? "" : ` No counter was found for this client.${hint}`;
@@ -146,6 +146,7 @@ function row(lookUp, finding) {
       !finding.limits.length && element("p", "", finding.unreadable ? "It cannot be read now." : "Unlimited"),
       finding.cost > 1 && element("p", "", `Each request costs ${number(finding.cost)}.`),
       finding.overrides.map(({sets, match, until}) => element("p", "", `The override for ${match} sets the ${sets}${until ? ` until ${moment(until)}` : ""}.`)),
+      finding.countsRefusal && element("p", "bad", "The refusal of the next request would count towards this ban."),
       finding.queues && !finding.fits && element("p", "muted", "At the proxy or a gateway, the request may wait in this rule's queue."),
       finding.shadow && element("p", "muted", `This shadow rule refuses nothing.${finding.fits || finding.lacks ? "" : " It would refuse the next request."}`),
       finding.lacks && element("p", "muted", `This rule was not checked, because it depends on the ${listed(finding.lacks)}.`)),

@@ -7,6 +7,7 @@ const form = $("override");
 
 const MESSAGE_MS = 8000;
 
+let inForce = [];
 let fading;
 let sending = false;
 
@@ -22,13 +23,23 @@ function say(tone, text) {
   if (tone === "good") fading = setTimeout(say, MESSAGE_MS);
 }
 
+/** An override on an attribute that the rule does not count by often matches nobody. */
+function followRule() {
+  const [attribute = "client"] = inForce.find(rule => rule.name === form.elements.rule.value)?.per ?? [];
+  form.elements.attribute.value = attribute.replace(/^ip\/.*/, "ip");
+  $("override-further").replaceChildren();
+}
+
 function clearForm() {
   form.reset();
-  $("override-further").replaceChildren();
+  followRule();
 }
 
 export function showOverrides({overrides, kept}, rules) {
   render("override-rule", rules.map(rule => new Option(rule.name, rule.name)));
+  const first = !inForce.length;
+  inForce = rules;
+  if (first) followRule();
   $("overrides-note").textContent = kept ? "" : "they end with this process, because it has no state directory";
   render("overrides", overrides.length ? overrides.map(row) : wideRow(6, "There are no overrides."));
 }
@@ -36,11 +47,11 @@ export function showOverrides({overrides, kept}, rules) {
 function row({id, rule, match, limits, cost, resets, note, expiresAt, problem}) {
   const terms = [limits != null && values(limits), cost != null && `cost ${cost}`, resets && `resets ${JSON.stringify(resets)}`];
   return element("tr", "",
-    cell("For", "", matchInWords(match)),
+    cell("For", "", element("div", "long", matchInWords(match))),
     cell("Rule", "", rule, problem && element("p", "bad", `It has no effect: ${problem}`)),
     cell("Limits", "", terms.filter(Boolean).join(", ")),
     cell("Until", "", expiresAt ? moment(expiresAt) : "you end it"),
-    cell("Note", "", note),
+    cell("Note", "", note && element("div", "long", note)),
     element("td", "", button("End", `End the override of ${rule} for ${matchInWords(match)}`, id, () => end(id))));
 }
 
@@ -83,6 +94,7 @@ function confirmed(rule, match) {
 }
 
 form.oninput = () => say();
+form.elements.rule.onchange = followRule;
 form.onsubmit = async event => {
   event.preventDefault();
   const typed = name => form.elements[name].value.trim() || undefined;

@@ -1,5 +1,7 @@
 package dev.sluice.engine;
 
+import dev.sluice.engine.decision.Verdict;
+
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
@@ -67,6 +69,12 @@ public record Explanation(Decision decision, List<Finding> findings) {
         public boolean fits() {
             return receipt == null || receipt.waitMicros() == 0;
         }
+    }
+
+    /** Whether the finding is a ban that would be charged for this request's refusal. */
+    public boolean countsRefusal(Finding finding) {
+        return finding instanceof Hit ban && ban.fits() && decision.verdict() == Verdict.REFUSED && decision.receipts().stream()
+                .anyMatch(receipt -> receipt.waitMicros() > 0 && ban.rule().metering().refusedBy().contains(receipt.charge().rule().name()));
     }
 
     /** The names of the rules that apply. */

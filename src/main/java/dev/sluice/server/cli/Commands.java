@@ -1,5 +1,7 @@
 package dev.sluice.server.cli;
 
+import java.util.stream.Stream;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.engine.stats.Statistics;
@@ -90,6 +92,11 @@ public final class Commands implements Callable<Integer> {
     /** An option comes before the same setting from any other place. */
     @Override
     public Integer call() {
+        if (Stream.of(port, proxyPort).anyMatch(number -> number != null && (number < 0 || number > 65_535))) {
+            throw new BadInputException("A port must be from 0 to 65535");
+        } else if (!rules.isEmpty() && !limits.isEmpty()) {
+            throw new BadInputException("Give either --rules or --limit, because the file has its own limits");
+        }
         Map.of(
                         "sluice.upstream", String.join(",", upstreams),
                         "sluice.limit", String.join(",", limits),

@@ -23,6 +23,7 @@ final class TestRun {
         try {
             Explanation first = explainer.explain(test.request()).join();
             List<String> meets = test.meets();
+            Stream.ofNullable(meets).flatMap(List::stream).forEach(rules::rule);
             if (meets != null && !Set.copyOf(meets).equals(Set.copyOf(first.met()))) {
                 return report("the request meets " + first.met() + ", not " + meets, first);
             }
@@ -41,7 +42,7 @@ final class TestRun {
                                     : admitted + " such requests are admitted, not " + admits,
                             explainer.explain(test.request()).join());
         } catch (BadInputException e) {
-            return List.of("the request would get 400: " + e.getMessage());
+            return List.of("the test cannot be run: " + e.getMessage());
         }
     }
 

@@ -36,8 +36,12 @@ public final class ExplanationJson {
         }
         json.put("local", decision.local())
                 .putArray("rules")
-                .addAll(explanation.findings().stream().map(ExplanationJson::of).toList());
+                .addAll(explanation.findings().stream().map(finding -> of(finding, explanation)).toList());
         return json;
+    }
+
+    public static ObjectNode of(Finding finding, Explanation whole) {
+        return whole.countsRefusal(finding) ? of(finding).put("countsRefusal", true) : of(finding);
     }
 
     public static ObjectNode of(Finding finding) {

@@ -45,6 +45,9 @@ public final class ExplanationText {
         lines.add("  counter: " + (counter.isEmpty() ? "one that is shared" : counter));
         lines.add("  limits: " + (limits.isEmpty() ? "unlimited" : limits));
         lines.add("  cost: " + rule.get("cost"));
+        if (rule.has("countsRefusal")) {
+            lines.add("  this refusal counts towards the ban");
+        }
         rule.get("overrides")
                 .forEach(override ->
                         lines.add("  the override for " + override.get("match").asText() + " sets the "

@@ -423,6 +423,9 @@ class DashboardIT {
             browser.click("[aria-label^='Override second']");
             assertThat(browser.text("override")).doesNotContain("and ip");
 
+            browser.fill("#override [name=note]", "");
+            browser.evaluate("(select => (select.value = 'org', select.dispatchEvent(new Event('change'))))(document.getElementById('override-rule'))");
+            assertThat(browser.evaluate("document.querySelector('#override [name=attribute]').value")).isEqualTo("org");
             browser.evaluate("window.confirm = question => !(document.title = question)");
             draft("client", "203.0.113.9", "1d");
             assertThat(browser.evaluate("document.title")).contains("looks like an address");

@@ -58,7 +58,7 @@ class RunningIT extends StartsServers {
                         .toList());
         Map.of(
                         "\"often\" is not a limit", sluice("--limit", "often"),
-                        "sluice.limit must be left out",
+                        "from 0 to 65535", sluice("--port", "99999"), "either --rules or --limit",
                                 sluice("--limit", "1/s", "--rules", "docs/examples/login.yaml"),
                         "--upstream", sluice("--upstraem", "http://127.0.0.1:1"))
                 .forEach((cause, refused) -> {
