@@ -56,6 +56,12 @@
       <groupId>com.giffing.bucket4j.spring.boot.starter</groupId>
       <artifactId>bucket4j-spring-boot-starter</artifactId>
       <version>0.12.10</version>
+      <exclusions>
+        <exclusion>
+          <groupId>com.bucket4j</groupId>
+          <artifactId>bucket4j-core</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>com.github.ben-manes.caffeine</groupId>

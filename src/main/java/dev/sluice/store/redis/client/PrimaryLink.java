@@ -2,6 +2,7 @@ package dev.sluice.store.redis.client;
 
 import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.support.tasks.ThrottledLog;
+import io.vertx.core.AsyncResult;
 import io.vertx.core.Future;
 import io.vertx.redis.client.Command;
 import io.vertx.redis.client.Request;
@@ -143,21 +144,32 @@ public final class PrimaryLink<C extends ScriptCall> {
         underWay++;
         answer.onComplete(outcome -> {
             pending.addAndGet(-batched.size());
-            // The next batch leaves before this one's answers are handed out, so that Redis works meanwhile.
             if (--underWay == 0 && !down && outcome.succeeded()) {
                 flush();
             }
-            try {
-                if (outcome.succeeded()) {
-                    context.health().answered(System.nanoTime() - sent);
-                    batch.complete(outcome.result());
-                } else {
-                    fail(batched, outcome.cause(), outage);
-                }
-            } catch (RuntimeException | Error e) {
-                abandon(batched, e);
+            // Redis is to work on the next batch while these answers are handed out, and Vert.x sends it only after
+            // this task.
+            Runnable handOut = () -> handOut(batch, batched, outcome, sent, outage);
+            if (underWay > 0 && outcome.succeeded()) {
+                context.run(handOut);
+            } else {
+                handOut.run();
             }
         });
+    }
+
+    private void handOut(
+            ScriptBatch batch, List<C> batched, AsyncResult<Response> outcome, long sentNanos, int outage) {
+        try {
+            if (outcome.succeeded()) {
+                context.health().answered(System.nanoTime() - sentNanos);
+                batch.complete(outcome.result());
+            } else {
+                fail(batched, outcome.cause(), outage);
+            }
+        } catch (RuntimeException | Error e) {
+            abandon(batched, e);
+        }
     }
 
     /** A fault in Sluice itself is not an outage, but every call that it leaves unanswered must still end. */
