@@ -214,7 +214,7 @@ class Proxies {
         Setting.require(
                 parsed != null,
                 "sluice.upstream",
-                "a URL without a path, such as http://127.0.0.1:9000, or a list of them");
+                "a URL that starts with http:// or https:// and has no path, such as http://127.0.0.1:9000, or a list of them");
         Upstream upstream = requireNonNull(parsed);
         return settings.upstreamHost()
                 .map(word -> Setting.checked(
