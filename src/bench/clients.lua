@@ -18,7 +18,7 @@ function init()
       local headers = {["X-Client-Id"] = "client-" .. i}
       if wrk.path:find("^/v1/") then headers["X-Forwarded-Uri"] = os.getenv("TARGET") or "/data" end
       if os.getenv("ADDRESSES") then headers["X-Forwarded-For"] = "198.18." .. math.floor(i / 250) .. "." .. i % 250 end
-      if wrk.path == "/browser" then
+      if wrk.path == "/browser" or os.getenv("BROWSER_HEADERS") then
         for name, value in pairs(browser) do headers[name] = value end
       end
       headers["Authorization"] = os.getenv("AUTHORIZATION")
@@ -27,7 +27,12 @@ function init()
   end
 end
 
+-- With CLIENTS set, each request is made anew, because wrk would take seconds to format so many ahead.
+local clients = tonumber(os.getenv("CLIENTS") or "")
+math.randomseed(os.time())
+
 function request()
+  if clients then return (requests[1]:gsub("client%-1", "client-" .. math.random(clients), 1)) end
   at = at % #requests + 1
   return requests[at]
 end

@@ -1,6 +1,5 @@
 package dev.sluice.bench;
 
-import com.sun.net.httpserver.HttpServer;
 import dev.sluice.Admissions;
 import dev.sluice.Child;
 import dev.sluice.Node;
@@ -9,8 +8,6 @@ import dev.sluice.Wire;
 import dev.sluice.support.time.Micros;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -79,12 +76,7 @@ public final class Soak {
         Path rules = Files.writeString(Files.createTempFile("soak", ".yaml"), rules(0));
         rules.toFile().deleteOnExit();
         Path state = Files.createTempDirectory(Path.of("target"), "soak");
-        HttpServer backend = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
-        backend.createContext("/", exchange -> {
-            exchange.sendResponseHeaders(200, -1);
-            exchange.close();
-        });
-        backend.start();
+        SoakFeatures features = new SoakFeatures();
         boolean passed;
         try (RedisServer redis = new RedisServer().start()) {
             List<SoakNode> nodes = IntStream.range(0, 3)
@@ -93,13 +85,12 @@ public final class Soak {
                             "sluice.rules=" + rules,
                             RedisServer.hosts(redis),
                             "sluice.admin-token=soak",
-                            "sluice.upstream=http://127.0.0.1:"
-                                    + backend.getAddress().getPort(),
+                            "sluice.upstream=" + features.upstreams(),
                             "sluice.decision-log=" + state.resolve("log" + i)))
                     .toList();
             Child.eventually(() -> nodes.stream().allMatch(each -> each.node().metric("sluice_nodes") == 3));
             Soak soak = new Soak(Integer.parseInt(args[0]));
-            soak.run(nodes, redis, rules);
+            soak.run(nodes, redis, rules, features);
             nodes.forEach(each -> soak.logs.append(each.node().child().output()));
             nodes.forEach(SoakNode::close);
             List<String> errors = soak.logs
@@ -108,7 +99,7 @@ public final class Soak {
                     .filter(line -> line.matches(".* (ERROR|SEVERE) .*"))
                     .toList();
             errors.stream().limit(10).forEach(System.out::println);
-            passed = !List.of(soak.judgeAnswers(), soak.judgeMemory(), errors.isEmpty())
+            passed = !List.of(soak.judgeAnswers(), soak.judgeMemory(), features.judge(), errors.isEmpty())
                     .contains(false);
         }
         System.out.println(passed ? "Passed" : "FAILED");
@@ -124,13 +115,14 @@ public final class Soak {
                                         route.name(), route.limit(), route.windowSeconds(), route.keys(), 2 + edit % 3))
                 .collect(Collectors.joining(
                         "",
-                        "rules:\n- {name: slots, match: {api: slots}, per: global, algorithm: in-flight, limits: "
+                        "rules:\n" + SoakFeatures.RULES
+                                + "- {name: slots, match: {api: slots}, per: global, algorithm: in-flight, limits: "
                                 + SLOTS + ", timeout: 5s}\n- {name: trial" + edit
                                 + ", match: {path: /client}, limits: 1/s, shadow: true}\n",
                         ""));
     }
 
-    private void run(List<SoakNode> nodes, RedisServer redis, Path rules) throws IOException {
+    private void run(List<SoakNode> nodes, RedisServer redis, Path rules, SoakFeatures features) throws IOException {
         ExecutorService threads = Executors.newCachedThreadPool();
         List<CompletableFuture<Void>> clients = Stream.of(
                         ROUTES.stream()
@@ -138,7 +130,12 @@ public final class Soak {
                                         Collections.<Runnable>nCopies(route.connections(), () -> ask(route, nodes))
                                                 .stream()),
                         Collections.<Runnable>nCopies(2 * SLOTS, () -> holdSlots(nodes)).stream(),
-                        Stream.<Runnable>of(() -> misbehave(nodes)))
+                        Stream.<Runnable>of(() -> misbehave(nodes), () -> {
+                            for (int round = 1; micros() < end; round++) {
+                                features.round(
+                                        round, nodes.get(round % 2), nodes.get(1 - round % 2), redis, phase::get);
+                            }
+                        }))
                 .flatMap(tasks -> tasks)
                 .map(task -> CompletableFuture.runAsync(task, threads))
                 .toList();
