@@ -154,6 +154,12 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>com.code-intelligence</groupId>
+      <artifactId>jazzer</artifactId>
+      <version>0.30.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>io.envoyproxy.controlplane</groupId>
       <artifactId>api</artifactId>
       <version>1.0.49</version>

@@ -1,11 +1,10 @@
 package dev.sluice.engine;
 
-import dev.sluice.engine.decision.Verdict;
-
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.request.Request;
 import java.util.List;
@@ -73,8 +72,15 @@ public record Explanation(Decision decision, List<Finding> findings) {
 
     /** Whether the finding is a ban that would be charged for this request's refusal. */
     public boolean countsRefusal(Finding finding) {
-        return finding instanceof Hit ban && ban.fits() && decision.verdict() == Verdict.REFUSED && decision.receipts().stream()
-                .anyMatch(receipt -> receipt.waitMicros() > 0 && ban.rule().metering().refusedBy().contains(receipt.charge().rule().name()));
+        return finding instanceof Hit ban
+                && ban.fits()
+                && decision.verdict() == Verdict.REFUSED
+                && decision.receipts().stream()
+                        .anyMatch(receipt -> receipt.waitMicros() > 0
+                                && ban.rule()
+                                        .metering()
+                                        .refusedBy()
+                                        .contains(receipt.charge().rule().name()));
     }
 
     /** The names of the rules that apply. */

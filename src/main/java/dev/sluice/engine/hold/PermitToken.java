@@ -6,6 +6,7 @@ import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Receipt;
+import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.QuotaCalendar;
@@ -16,6 +17,7 @@ import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.time.DateTimeException;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
@@ -109,18 +111,31 @@ final class PermitToken {
                 for (int left = in.readShort(); left > 0; left--) {
                     readings.add(new Reading(readLimit(in), in.readLong(), 0, 0));
                 }
-                if (plan != null && plan.spec().id().hashCode() == specHash && holdId != 0) {
+                if (cost < 0 || cost > Limit.MAX_COUNT || stamp.fromMicros() < 0 || stamp.untilMicros() < 0) {
+                    return null;
+                } else if (plan != null
+                        && plan.spec().algorithm() == Algorithm.TOKEN_BUCKET
+                        && readings.size() < limits.size()) {
+                    return null;
+                } else if (plan != null && plan.spec().id().hashCode() == specHash && holdId != 0) {
                     Charge charge = new Charge(plan, Request.EMPTY, key, limits, cost, cost, calendar, holdId);
                     charges.add(new Hold.Open(new Receipt(charge, readings, stamp), fixedCost));
                 }
             }
-        } catch (IOException | IllegalArgumentException madeUp) {
+        } catch (IOException | IllegalArgumentException | DateTimeException madeUp) {
             return null;
         }
         return charges;
     }
 
     private static Limit readLimit(DataInputStream in) throws IOException {
-        return new Limit(in.readInt(), in.readLong(), in.readInt());
+        Limit limit = new Limit(in.readInt(), in.readLong(), in.readInt());
+        if (limit.count() < 0
+                || limit.burst() < 0
+                || limit.windowMicros() < 1
+                || limit.windowMicros() > Limit.MAX_WINDOW) {
+            throw new IOException("No rule can have this limit");
+        }
+        return limit;
     }
 }

@@ -2,6 +2,7 @@ package dev.sluice.rules.limit;
 
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
+import java.time.DateTimeException;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
@@ -31,8 +32,11 @@ public record QuotaCalendar(ZoneId zone, int day, boolean declared) {
         this(zone, day, true);
     }
 
-    /** Reads what {@link #toString} wrote for a declared calendar. */
+    /** Reads what {@link #toString} wrote for a declared calendar. Throws {@link DateTimeException} for any other text. */
     public static QuotaCalendar parse(String text) {
+        if (!text.matches("\\S+ ([1-9]|[12]\\d|3[01])")) {
+            throw new DateTimeException("This is not a calendar");
+        }
         int space = text.indexOf(' ');
         return new QuotaCalendar(ZoneId.of(text.substring(0, space)), Integer.parseInt(text.substring(space + 1)));
     }

@@ -70,7 +70,10 @@ final class LookUp {
         ObjectNode json =
                 JsonNodeFactory.instance.objectNode().put("verdict", verdict(explanation, checked, unchecked.keySet()));
         remembered.forEach(json.putObject("remembered")::put);
-        json.putArray("rules").addAll(checked.stream().map(finding -> ExplanationJson.of(finding, explanation)).toList());
+        json.putArray("rules")
+                .addAll(checked.stream()
+                        .map(finding -> ExplanationJson.of(finding, explanation))
+                        .toList());
         json.putArray("unchecked").addAll(describe(unchecked, request));
         return json.put("local", explanation.decision().local());
     }

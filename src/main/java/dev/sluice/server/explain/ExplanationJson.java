@@ -36,7 +36,9 @@ public final class ExplanationJson {
         }
         json.put("local", decision.local())
                 .putArray("rules")
-                .addAll(explanation.findings().stream().map(finding -> of(finding, explanation)).toList());
+                .addAll(explanation.findings().stream()
+                        .map(finding -> of(finding, explanation))
+                        .toList());
         return json;
     }
 

@@ -12,7 +12,7 @@ import java.math.BigInteger;
  */
 record Bucket(Limit limit, long tokens, long fraction) {
     /** Forced debt stops growing here, far beyond any wait that is reported. */
-    private static final long MAX_TOKENS = 1_000_000 * Limit.MAX_COUNT;
+    static final long MAX_TOKENS = 1_000_000 * Limit.MAX_COUNT;
 
     /** The whole tokens that it lacks after some time, rounded up. */
     long lackAfter(long micros) {

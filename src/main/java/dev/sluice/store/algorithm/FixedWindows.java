@@ -238,15 +238,15 @@ final class FixedWindows extends CounterState {
 
     @Override
     CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros) {
-        long at = Math.min(StateReader.number(in), nowMicros);
+        long at = Math.min(StateReader.micros(in), nowMicros);
         long[] counts = new long[StateReader.count(in)];
         List<Long> read = new ArrayList<>(counts.length);
         for (int i = 0; i < counts.length; i++) {
             read.add(StateReader.number(in, 1, Limit.MAX_WINDOW));
-            counts[i] = StateReader.number(in);
+            counts[i] = StateReader.use(in);
         }
         Period[] saved = new Period[in.hasRemaining() ? counts.length : 0];
-        Arrays.setAll(saved, i -> new Period(StateReader.number(in), StateReader.number(in), StateReader.number(in)));
+        Arrays.setAll(saved, i -> new Period(StateReader.micros(in), StateReader.micros(in), StateReader.micros(in)));
         // If a period has not begun yet, the clock has gone back. Its count then belongs to the present.
         boolean usable = saved.length > 0 && Stream.of(saved).allMatch(period -> period.startMicros() <= nowMicros);
         // Counters share their rule's list where they can, to save memory.

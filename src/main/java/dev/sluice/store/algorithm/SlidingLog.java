@@ -202,18 +202,15 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
 
     @Override
     final CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros) {
-        long micros = StateReader.number(in);
+        long micros = StateReader.micros(in);
         int count = StateReader.count(in);
         int kept = firstAfter(micros - 1);
         if (kept > last && kept > first) {
             // Appending spares a long log a copy for each of the many small additions that a file can hold.
             SlidingLog log = this;
             for (int i = 0; i < count; i++) {
-                micros += StateReader.number(in);
-                log = log.add(
-                        log.firstAfter(nowMicros - spec.retentionMicros()),
-                        StateReader.number(in),
-                        Math.min(micros, nowMicros));
+                micros = Math.min(micros + StateReader.micros(in), nowMicros);
+                log = log.add(log.firstAfter(nowMicros - spec.retentionMicros()), StateReader.use(in), micros);
             }
             return log;
         }
@@ -222,8 +219,8 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
             log.add(time(entry), cost(entry));
         }
         for (int i = 0; i < count; i++) {
-            micros += StateReader.number(in);
-            log.add(Math.min(micros, nowMicros), StateReader.number(in));
+            micros = Math.min(micros + StateReader.micros(in), nowMicros);
+            log.add(micros, StateReader.use(in));
         }
         return log.build();
     }

@@ -173,12 +173,17 @@ final class TokenBuckets extends CounterState {
 
     @Override
     CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros) {
-        long at = Math.min(StateReader.number(in), nowMicros);
+        long at = Math.min(StateReader.micros(in), nowMicros);
         Bucket[] read = new Bucket[StateReader.count(in)];
         for (int i = 0; i < read.length; i++) {
             Limit limit = new Limit(
-                    StateReader.number(in), StateReader.number(in, 1, Limit.MAX_WINDOW), StateReader.number(in));
-            read[i] = new Bucket(limit, StateReader.number(in), StateReader.number(in));
+                    StateReader.number(in, 0, Limit.MAX_COUNT),
+                    StateReader.number(in, 1, Limit.MAX_WINDOW),
+                    StateReader.number(in, 0, Limit.MAX_COUNT));
+            read[i] = new Bucket(
+                    limit,
+                    StateReader.number(in, 0, Bucket.MAX_TOKENS),
+                    StateReader.number(in, 0, limit.windowMicros()));
         }
         return new TokenBuckets(at, read);
     }

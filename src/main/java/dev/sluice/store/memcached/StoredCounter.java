@@ -65,7 +65,7 @@ record StoredCounter(
     }
 
     private static StoredCounter read(ByteBuffer in, CounterSpec spec, long clockMicros) {
-        long written = StateReader.number(in);
+        long written = StateReader.micros(in);
         long idle = StateReader.number(in);
         List<Long> backfills = new ArrayList<>(0);
         Map<Long, Long> holds = new LinkedHashMap<>();

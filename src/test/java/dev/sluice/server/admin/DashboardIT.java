@@ -424,8 +424,10 @@ class DashboardIT {
             assertThat(browser.text("override")).doesNotContain("and ip");
 
             browser.fill("#override [name=note]", "");
-            browser.evaluate("(select => (select.value = 'org', select.dispatchEvent(new Event('change'))))(document.getElementById('override-rule'))");
-            assertThat(browser.evaluate("document.querySelector('#override [name=attribute]').value")).isEqualTo("org");
+            browser.evaluate(
+                    "(select => (select.value = 'org', select.dispatchEvent(new Event('change'))))(document.getElementById('override-rule'))");
+            assertThat(browser.evaluate("document.querySelector('#override [name=attribute]').value"))
+                    .isEqualTo("org");
             browser.evaluate("window.confirm = question => !(document.title = question)");
             draft("client", "203.0.113.9", "1d");
             assertThat(browser.evaluate("document.title")).contains("looks like an address");

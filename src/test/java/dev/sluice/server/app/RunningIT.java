@@ -57,10 +57,14 @@ class RunningIT extends StartsServers {
                         .map(name -> name.replace("*", "<name>"))
                         .toList());
         Map.of(
-                        "\"often\" is not a limit", sluice("--limit", "often"),
-                        "from 0 to 65535", sluice("--port", "99999"), "either --rules or --limit",
-                                sluice("--limit", "1/s", "--rules", "docs/examples/login.yaml"),
-                        "--upstream", sluice("--upstraem", "http://127.0.0.1:1"))
+                        "\"often\" is not a limit",
+                        sluice("--limit", "often"),
+                        "from 0 to 65535",
+                        sluice("--port", "99999"),
+                        "either --rules or --limit",
+                        sluice("--limit", "1/s", "--rules", "docs/examples/login.yaml"),
+                        "--upstream",
+                        sluice("--upstraem", "http://127.0.0.1:1"))
                 .forEach((cause, refused) -> {
                     assertThat(refused.exitCode()).isNotZero();
                     assertThat(refused.output()).contains(cause).doesNotContain("\tat ");

@@ -108,7 +108,8 @@ class ExplainTest {
 
     @Test
     void aRefusalThatCountsTowardsABanSaysSo() throws IOException {
-        String rules = file("rules: [{name: probe, match: {path: /.env}, limits: 0/s}, {name: ban, limits: 1/hour, count-when: {refused-by: probe}}]");
+        String rules = file(
+                "rules: [{name: probe, match: {path: /.env}, limits: 0/s}, {name: ban, limits: 1/hour, count-when: {refused-by: probe}}]");
         assertThat(run("explain", "--rules", rules, "/.env").out()).contains("this refusal counts towards the ban");
         assertThat(run("explain", "--rules", rules, "/").out()).doesNotContain("towards");
     }

@@ -72,7 +72,7 @@ final class LogFormat {
     private static JsonNode parse(String line) {
         try {
             return READER.readTree(line);
-        } catch (JsonProcessingException e) {
+        } catch (JsonProcessingException | NumberFormatException e) {
             throw new BadInputException("the line is not valid JSON, or repeats a field");
         }
     }

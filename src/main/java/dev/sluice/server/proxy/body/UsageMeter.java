@@ -64,11 +64,13 @@ public final class UsageMeter {
         }
     }
 
-    /** Reads the next part of the body, and leaves the buffer as it is. */
+    /**
+     * Reads the next part of the body, and leaves the buffer as it is. The end of a part is no reason to parse, because
+     * the parser overlooks some mistakes if its input is split at them.
+     */
     public void read(ByteBuf part) {
         if (events || parser != null) {
             part.forEachByte(events ? this::onEventByte : this::onJsonByte);
-            parse();
         }
     }
 
@@ -151,6 +153,7 @@ public final class UsageMeter {
 
     /** The usage that the response has reported. Without that, it is an estimate from the request and from what has been generated. */
     public long tokens(long estimatedInput, boolean ended) {
+        parse();
         // A whole answer with no usage and no text belongs to a call that generates nothing, such as counting tokens.
         return ended && !events && parser != null && usage.isEmpty() ? 0 : usage.total(estimatedInput);
     }

@@ -1,0 +1,37 @@
+package dev.sluice.fuzz;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.engine.hold.PermitFuzzer;
+import dev.sluice.rules.file.RulesFuzzer;
+import dev.sluice.rules.request.AddressFuzzer;
+import dev.sluice.rules.request.PathFuzzer;
+import dev.sluice.server.cli.log.LogLineFuzzer;
+import dev.sluice.server.proxy.body.BodyFuzzer;
+import dev.sluice.server.proxy.body.UsageFuzzer;
+import dev.sluice.store.memcached.StoredCounterFuzzer;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Plays the fuzzers' seeds, among which are all their earlier findings. */
+class FindingsTest {
+    static Stream<Fuzzer> fuzzers() {
+        return Stream.of(
+                new PathFuzzer(),
+                new AddressFuzzer(),
+                new RulesFuzzer(),
+                new LogLineFuzzer(),
+                new BodyFuzzer(),
+                new UsageFuzzer(),
+                new PermitFuzzer(),
+                new StoredCounterFuzzer());
+    }
+
+    @ParameterizedTest
+    @MethodSource("fuzzers")
+    void noSeedIsAFinding(Fuzzer fuzzer) {
+        assertThat(fuzzer.seeds()).isNotEmpty().allSatisfy(seed -> fuzzer.accept(seed.getBytes(ISO_8859_1)));
+    }
+}

@@ -1,0 +1,39 @@
+package dev.sluice.server.proxy.body;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.fuzz.Fuzzer;
+import dev.sluice.rules.limit.Limit;
+import io.netty.buffer.Unpooled;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** Any response has a usage that can be charged, and the same one whether it comes whole or a byte at a time. */
+public final class UsageFuzzer implements Fuzzer {
+    @Override
+    public List<String> seeds() {
+        return List.of(
+                "{\"cost\":}",
+                "{\"choices\": [{\"message\": {\"content\": \"a\\\"b\"}}], \"usage\": {\"prompt_tokens\": 9, \"completion_tokens\": 12, \"total_tokens\": 21}}",
+                """
+                event: e\r
+                data: {"message": {"usage": {"input_tokens": 2, "cache_read_input_tokens": 3}}}\r
+                \r
+                data: {"delta": {"text": "hi"}, "usage": {"output_tokens": 4}}
+
+                data: [DONE]
+
+                """);
+    }
+
+    @Override
+    public void accept(byte[] input) {
+        for (String type : List.of("application/json", "text/event-stream")) {
+            UsageMeter whole = new UsageMeter(type, null);
+            UsageMeter split = new UsageMeter(type, null);
+            whole.read(Unpooled.wrappedBuffer(input));
+            IntStream.range(0, input.length).forEach(i -> split.read(Unpooled.wrappedBuffer(input, i, 1)));
+            assertThat(whole.tokens(7, true)).isBetween(0L, Limit.MAX_COUNT).isEqualTo(split.tokens(7, true));
+        }
+    }
+}
