@@ -10,7 +10,7 @@ export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? 
 /** Only all is 100%, and only none is 0%. */
 export function percent(share) {
   if (share > 0.99 && share < 1) return `${Math.floor(1000 * share) / 10}%`;
-  return share > 0 && share < 0.001 ? "under 0.1%" : `${number(100 * share)}%`;
+  return share > 0 && share < 0.001 ? "<0.1%" : `${number(100 * share)}%`;
 }
 
 const UNITS = [["d", 864e5], ["h", 36e5], ["min", 6e4], ["s", 1e3], ["ms", 1]];
