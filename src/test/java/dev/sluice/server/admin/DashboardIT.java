@@ -155,7 +155,7 @@ class DashboardIT {
             lookUp("client", "globex");
             browser.awaitText("lookup-result", "70 used, of an assumed 60");
             assertThat(browser.text("lookup-result"))
-                    .contains("does not know the client's tier")
+                    .contains("To check quota, enter the tier")
                     .doesNotContain("Over the limit");
             lookUp("tier", "pro");
             browser.awaitText("lookup-result", "530 left of 600");
