@@ -17,6 +17,9 @@
     <surefire.version>3.5.4</surefire.version>
     <quarkus.native.enabled>false</quarkus.native.enabled>
     <skipTests>false</skipTests>
+    <!-- The profile "long" runs these too, and runs the packaged tests one at a time, because floods would starve the others. -->
+    <excludedGroups>long</excludedGroups>
+    <failsafe.forks>2</failsafe.forks>
     <skipUnitTests>${skipTests}</skipUnitTests>
     <!-- Lincheck needs the first option. On two cores, CompletableFuture uses the common pool only with the second. -->
     <argLine>--add-opens java.base/java.util=ALL-UNNAMED -Djava.util.concurrent.ForkJoinPool.common.parallelism=2</argLine>
@@ -392,6 +395,7 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>${surefire.version}</version>
         <configuration>
+          <forkCount>${failsafe.forks}</forkCount>
           <systemPropertyVariables>
             <maven.repo.local>${settings.localRepository}</maven.repo.local>
             <java.util.logging.manager>org.jboss.logmanager.LogManager</java.util.logging.manager>
@@ -433,6 +437,19 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>long</id>
+      <activation>
+        <property>
+          <name>env.CI</name>
+          <value>true</value>
+        </property>
+      </activation>
+      <properties>
+        <excludedGroups></excludedGroups>
+        <failsafe.forks>1</failsafe.forks>
+      </properties>
+    </profile>
     <profile>
       <!-- Lincheck rewrites loaded classes, so it gets a JVM of its own. Under -Dtest that would repeat the chosen tests. -->
       <id>lincheck</id>
@@ -478,10 +495,11 @@
           <plugin>
             <artifactId>maven-failsafe-plugin</artifactId>
             <configuration>
-              <!-- The libraries are the same in both builds, and the tutorial runs the jar. -->
+              <!-- The libraries and the parsers are the same in both builds, and the tutorial runs the jar. -->
               <excludes>
                 <exclude>**/api/*</exclude>
                 <exclude>**/docs/*</exclude>
+                <exclude>**/fuzz/*</exclude>
               </excludes>
               <systemPropertyVariables>
                 <native.image.path>${project.build.directory}/sluice-runner</native.image.path>

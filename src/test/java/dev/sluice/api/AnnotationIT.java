@@ -14,10 +14,12 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** The same HTTP cases against the example application of each framework. */
+@Tag("long")
 class AnnotationIT extends StartsServers {
     enum Framework {
         QUARKUS("quarkus", "-Predis", "quarkus-app/quarkus-run.jar"),

@@ -12,9 +12,11 @@ import japicmp.filter.JavadocLikePackageFilter;
 import japicmp.model.JApiClass;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Compares the library's public API with that of the latest release. */
+@Tag("long")
 class CompatibilityIT {
     private static final Path CURRENT = Path.of("target/sluice-core.jar");
 

@@ -19,9 +19,11 @@ import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Runs the plain programs among the examples. */
+@Tag("long")
 class ExamplesIT extends StartsServers {
     private static final String JAVA = Examples.JAVA;
 

@@ -13,11 +13,13 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the previous release has stored opens whole, and its nodes can share a store with new ones during an upgrade. */
+@Tag("long")
 class PreviousReleaseIT extends StartsServers {
     private static final String RULES = Node.rules("""
             rules:

@@ -15,10 +15,12 @@ import java.nio.file.Path;
 import java.util.HexFormat;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Rules that a node has accepted can be shown, edited and loaded again in the same heap, however many counters it has. */
+@Tag("long")
 class HeapIT extends StartsServers {
     private static final String HEAP = "-Xmx160m";
 

@@ -302,12 +302,16 @@ class DashboardIT {
             awaitTile(() -> node.check("{'api': 'a249', 'client': 'ana'}"), "averyverylongrulename249");
             awaitTile(() -> node.check("{'api': 'a7', 'client': 'ben'}"), "averyverylongrulename7 (503)");
             assertThat(browser.text("charts")).startsWith("averyverylongrulename7");
-            new Admin(node).override("{'rule': 'averyverylongrulename7', 'match': {'client': '" + "x".repeat(200) + "'}, 'limits': '1/s', 'note': '" + "n".repeat(500) + "'}");
+            new Admin(node)
+                    .override("{'rule': 'averyverylongrulename7', 'match': {'client': '" + "x".repeat(200)
+                            + "'}, 'limits': '1/s', 'note': '" + "n".repeat(500) + "'}");
             browser.awaitText("overrides", "nnn");
             for (int width : new int[] {768, 940, 1280}) {
                 browser.resize(width, 800);
-                Child.eventually(() -> browser.evaluate("document.documentElement.scrollWidth <= innerWidth").equals("true"));
-                assertThat(Double.valueOf(browser.evaluate("document.querySelector('#overrides tr').offsetHeight"))).isLessThan(350);
+                Child.eventually(() -> browser.evaluate("document.documentElement.scrollWidth <= innerWidth")
+                        .equals("true"));
+                assertThat(Double.valueOf(browser.evaluate("document.querySelector('#overrides tr').offsetHeight")))
+                        .isLessThan(350);
             }
             browser.resize(360, 800);
             browser.screenshot("light", Path.of("target/dashboard-phone.png"));

@@ -28,10 +28,12 @@ import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** One address takes all it can of something scarce. Other clients and the probes still get their answers, in bounded memory. */
+@Tag("long")
 class FairnessIT extends StartsServers {
     private static final String NEVER_READ = Wire.request("GET", "/endless");
 

@@ -22,9 +22,11 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Peers that misbehave, against a node with the shipped heap. A well-behaved client checks its answers throughout. */
+@Tag("long")
 class AbuseIT {
     private static final String RULES = """
             rules:

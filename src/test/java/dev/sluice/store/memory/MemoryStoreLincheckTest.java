@@ -18,10 +18,12 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import org.jetbrains.lincheck.datastructures.ModelCheckingOptions;
 import org.jetbrains.lincheck.datastructures.Operation;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Explores interleavings for a result that no sequential order gives, and for a thread that must wait for another. */
+@Tag("long")
 public class MemoryStoreLincheckTest {
     /** Two counters that already exist, one full and one with room, under windows of two ticks. */
     public abstract static class Counters {

@@ -23,8 +23,10 @@ import java.util.List;
 import java.util.SplittableRandom;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
+import net.jqwik.api.Tag;
 import net.jqwik.api.constraints.LongRange;
 
+@Tag("long")
 class MemoryStorePropertiesTest {
     @Property(tries = 1_000, seed = "20260101")
     void agreesWithTheNaiveModelHoweverOftenItIsSwept(@ForAll long seed, @ForAll boolean sweeps) {
