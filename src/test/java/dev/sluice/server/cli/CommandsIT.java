@@ -101,4 +101,32 @@ public class CommandsIT {
             assertThat(validate.output()).contains(message).hasLineCount(1);
         }
     }
+
+    @Test
+    void explainPrintsTextOrJson() throws IOException {
+        Path none = Files.createFile(folder.resolve("no input"));
+        try (Child text = run(
+                        none,
+                        "explain",
+                        "--rules",
+                        "docs/examples/login.yaml",
+                        "-X",
+                        "POST",
+                        "--with",
+                        "body.username=Ana",
+                        "/login");
+                Child json = run(
+                        none,
+                        "explain",
+                        "--json",
+                        "--rules",
+                        "docs/examples/saas-plans.yaml",
+                        "-H",
+                        "X-Api-Key: unknown",
+                        "/")) {
+            assertThat(List.of(text.exitCode(), json.exitCode())).containsOnly(0);
+            assertThat(text.output()).contains("counter: body.username ana");
+            assertThat(json.output()).startsWith("{\"allowed\":false,\"status\":401,");
+        }
+    }
 }
