@@ -11,10 +11,6 @@ import dev.sluice.RedisServer;
 import dev.sluice.StartsServers;
 import dev.sluice.rules.limit.CounterKey;
 import java.io.IOException;
-import java.net.DatagramPacket;
-import java.net.DatagramSocket;
-import java.net.InetAddress;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -22,6 +18,7 @@ import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -159,18 +156,19 @@ class DeploymentsIT extends StartsServers {
 
     @ParameterizedTest
     @CsvSource({"quarkus.redis.hosts=redis://store.example:6379", "sluice.memcached.hosts=store.example:11211"})
-    void requestsAreAnsweredWhileDnsIsSilentAboutTheStore(String store) throws IOException {
-        DatagramSocket dns = run(new DatagramSocket(0, InetAddress.getLoopbackAddress()));
-        dns.setSoTimeout(40_000);
+    @Timeout(value = 120, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+    void requestsAreAnsweredWhileTheLookUpOfTheStoreHangs(String store, @TempDir Path folder) throws IOException {
+        Path hosts = folder.resolve("hosts");
+        assertThat(run(new Child("mkfifo", hosts.toString())).exitCode()).isZero();
         Node node = run(new Node(
+                Map.of("HOSTNAME", "node"),
                 store,
-                "quarkus.vertx.resolver.servers=127.0.0.1:" + dns.getLocalPort(),
-                "quarkus.vertx.resolver.query-timeout=1H"));
+                "jdk.net.hosts.file=" + hosts,
+                "quarkus.vertx.event-loops-pool-size=1"));
 
-        DatagramPacket question = new DatagramPacket(new byte[512], 512);
-        dns.receive(question);
+        // The pipe opens once a look-up reads it, and that look-up then waits for as long as the pipe stays open.
+        run(Files.newOutputStream(hosts));
 
-        assertThat(new String(question.getData(), StandardCharsets.ISO_8859_1)).contains("store");
         assertThat(node.ready().data("ana")).isEqualTo(200);
     }
 

@@ -72,14 +72,21 @@ final class Connection {
         return () -> vertx.cancelTimer(timer);
     }
 
-    /** The client takes only URIs, whose host cannot have the underscore of a name such as {@code redis_master}. */
+    /**
+     * Looks a name up on a worker thread. The client would do that on the event loop, but then finds it in the JDK's cache.
+     * It takes only URIs, whose host cannot have the underscore of a name such as {@code redis_master}.
+     */
     private Future<String> reachableHost() {
-        return endpoint.host().contains("_")
-                ? vertx.executeBlocking(
-                        () -> endpoint.at(InetAddress.getAllByName(endpoint.host())[0].getHostAddress(), 0)
-                                .host(),
-                        false)
-                : Future.succeededFuture(endpoint.host());
+        String host = endpoint.host();
+        if (host.matches("[\\d.]*|\\[.*")) {
+            return Future.succeededFuture(host);
+        }
+        return vertx.executeBlocking(
+                () -> {
+                    String address = InetAddress.getAllByName(host)[0].getHostAddress();
+                    return host.contains("_") ? endpoint.at(address, 0).host() : host;
+                },
+                false);
     }
 
     /** Sentinels and their primary often have different credentials, so under Sentinel each way to sign in is tried. */
