@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.server.proxy.io.Sockets;
 import dev.sluice.server.transport.PeerLimits;
+import dev.sluice.server.transport.wire.HeaderLines;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
@@ -11,6 +12,7 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelPipeline;
 import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpDecoderConfig;
+import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpMessage;
 import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpRequest;
@@ -125,6 +127,11 @@ final class Http1Connection extends ClientSide {
     }
 
     private final class Encoder extends HttpResponseEncoder {
+        @Override
+        protected void encodeHeaders(HttpHeaders headers, ByteBuf out) {
+            HeaderLines.write(headers, out);
+        }
+
         @Override
         protected boolean isContentAlwaysEmpty(HttpResponse response) {
             return answersHead || super.isContentAlwaysEmpty(response);

@@ -20,6 +20,7 @@ import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.TooLongHttpHeaderException;
 import io.netty.handler.codec.http.TooLongHttpLineException;
 import io.netty.util.AsciiString;
+import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.Iterator;
 import java.util.List;
@@ -28,7 +29,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Checks a request's head, decides which of its headers pass the proxy, and adds those that tell the backend who the client is. */
@@ -190,12 +190,12 @@ final class RequestHeaders {
 
     /** Removes the headers or trailers that a backend could take for something that Sluice or a trusted proxy has said. */
     static void removeUnfit(HttpHeaders headers, Attributes attributes, boolean trusted) {
-        List<CharSequence> unfit = List.of();
+        List<CharSequence> unfit = new ArrayList<>();
         for (Iterator<Map.Entry<CharSequence, CharSequence>> all = headers.iteratorCharSequence(); all.hasNext(); ) {
             CharSequence name = all.next().getKey();
             if (mayMislead(name, attributes)
                     && isUnfit(name.toString().toLowerCase(Locale.ROOT), attributes, trusted)) {
-                unfit = Stream.concat(unfit.stream(), Stream.of(name)).toList();
+                unfit.add(name);
             }
         }
         unfit.forEach(headers::remove);

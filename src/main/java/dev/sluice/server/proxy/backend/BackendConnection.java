@@ -4,11 +4,14 @@ import dev.sluice.rules.request.Address;
 import dev.sluice.server.proxy.io.Sockets;
 import dev.sluice.server.transport.Account;
 import dev.sluice.server.transport.LateFlush;
+import dev.sluice.server.transport.wire.HeaderLines;
 import dev.sluice.support.tasks.ThrottledLog;
+import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.socket.ChannelOutputShutdownEvent;
+import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpObject;
 import io.netty.handler.codec.http.HttpRequestEncoder;
 import io.netty.handler.ssl.SslHandler;
@@ -69,7 +72,7 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
         } else if (tls != null) {
             channel.pipeline().addLast(tls);
         }
-        channel.pipeline().addLast(new LateFlush(), new HttpRequestEncoder(), decoder, this);
+        channel.pipeline().addLast(new LateFlush(), new Encoder(), decoder, this);
         var unused = channel.connect(target.address).addListener(connected -> {
             if (tls != null && connected.isSuccess()) {
                 var unusedHandshake = tls.handshakeFuture().addListener(shaken -> onConnectEnded(shaken.cause()));
@@ -215,7 +218,7 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
 
     /** Leaves the connection to the handler that has been added for its raw bytes. Run the result to pass on those that have come already. */
     public Runnable leaveHttp() {
-        channel.pipeline().remove(this).remove(HttpRequestEncoder.class);
+        channel.pipeline().remove(this).remove(Encoder.class);
         var unused = channel.closeFuture().addListener(closed -> endLoan());
         return () -> channel.pipeline().remove(decoder);
     }
@@ -226,5 +229,12 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
 
     public Account account() {
         return account;
+    }
+
+    private static final class Encoder extends HttpRequestEncoder {
+        @Override
+        protected void encodeHeaders(HttpHeaders headers, ByteBuf out) {
+            HeaderLines.write(headers, out);
+        }
     }
 }
