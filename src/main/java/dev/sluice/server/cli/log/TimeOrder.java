@@ -1,19 +1,17 @@
 package dev.sluice.server.cli.log;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
@@ -21,23 +19,25 @@ import java.util.PriorityQueue;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
-/** Sorts lines by time, ties by number, in bounded memory: sorted runs go to temporary files and are merged. */
+/**
+ * Sorts lines by time, and then by number, in bounded memory. Sorted runs go to temporary files and are merged. A line waits in its
+ * packed form, which is small, costs the garbage collector little, and sorts by its bytes.
+ */
 public final class TimeOrder implements AutoCloseable {
-    private static final Comparator<LogLine> ORDER =
-            Comparator.comparingLong(LogLine::timeMicros).thenComparingLong(LogLine::number);
+    private static final Comparator<byte[]> ORDER = Arrays::compareUnsigned;
     private static final int BUFFER_BYTES = 1 << 15;
-    private static final int LINE_OVERHEAD_BYTES = 128;
 
-    /** Half of the fields are names, which most lines share. */
-    private static final int FIELD_OVERHEAD_BYTES = 24;
+    /** An array's header and padding, and its place in a list. */
+    private static final int LINE_OVERHEAD_BYTES = 32;
 
     /** A sorted run, and the line that it has come to. */
-    private record Head(LogLine line, Iterator<LogLine> rest) {}
+    @SuppressWarnings("ArrayRecordComponent") // It is never compared for equality, and a copy would only cost time.
+    private record Head(byte[] line, Iterator<byte[]> rest) {}
 
     private final long maxBytes;
     private final List<FileChannel> files = new ArrayList<>();
-    private final List<Iterator<LogLine>> runs = new ArrayList<>();
-    private final List<LogLine> held = new ArrayList<>();
+    private final List<Iterator<byte[]>> runs = new ArrayList<>();
+    private final List<byte[]> held = new ArrayList<>();
     private long heldBytes;
 
     public TimeOrder(long maxBytes) {
@@ -45,11 +45,9 @@ public final class TimeOrder implements AutoCloseable {
     }
 
     public void add(LogLine line) {
-        held.add(line);
-        heldBytes += LINE_OVERHEAD_BYTES;
-        for (String field : line.fields()) {
-            heldBytes += FIELD_OVERHEAD_BYTES + field.length();
-        }
+        byte[] packed = line.pack();
+        held.add(packed);
+        heldBytes += LINE_OVERHEAD_BYTES + packed.length;
         if (heldBytes > maxBytes) {
             try {
                 spill();
@@ -68,8 +66,9 @@ public final class TimeOrder implements AutoCloseable {
         files.add(file);
         held.sort(ORDER);
         var out = new DataOutputStream(new BufferedOutputStream(Channels.newOutputStream(file), BUFFER_BYTES));
-        for (LogLine line : held) {
-            write(out, line);
+        for (byte[] line : held) {
+            out.writeInt(line.length);
+            out.write(line);
         }
         out.flush();
         var in = new DataInputStream(new BufferedInputStream(Channels.newInputStream(file.position(0)), BUFFER_BYTES));
@@ -78,35 +77,10 @@ public final class TimeOrder implements AutoCloseable {
         heldBytes = 0;
     }
 
-    /** A line goes to the stream in one piece, because each call to a buffered stream takes its lock. */
-    private static void write(DataOutputStream out, LogLine line) throws IOException {
-        byte[][] fields = new byte[line.fields().size()][];
-        int size = 2 * Long.BYTES + 1;
-        for (int i = 0; i < fields.length; i++) {
-            fields[i] = line.fields().get(i).getBytes(UTF_8);
-            size += Integer.BYTES + fields[i].length;
-        }
-        ByteBuffer record = ByteBuffer.allocate(Integer.BYTES + size).putInt(size);
-        record.putLong(line.timeMicros())
-                .put((byte) (line.wholeSecond() ? 1 : 0))
-                .putLong(line.number());
-        for (byte[] field : fields) {
-            record.putInt(field.length).put(field);
-        }
-        out.write(record.array());
-    }
-
-    private static LogLine read(DataInputStream in) {
+    private static byte[] read(DataInputStream in) {
         try {
-            byte[] bytes = new byte[in.readInt()];
-            in.readFully(bytes);
-            ByteBuffer record = ByteBuffer.wrap(bytes);
-            LogLine line = new LogLine(record.getLong(), record.get() == 1, record.getLong(), new ArrayList<>());
-            while (record.hasRemaining()) {
-                int length = record.getInt();
-                line.fields().add(new String(bytes, record.position(), length, UTF_8));
-                record.position(record.position() + length);
-            }
+            byte[] line = new byte[in.readInt()];
+            in.readFully(line);
             return line;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -120,7 +94,7 @@ public final class TimeOrder implements AutoCloseable {
         PriorityQueue<Head> heads = new PriorityQueue<>(Comparator.comparing(Head::line, ORDER));
         runs.stream().filter(Iterator::hasNext).forEach(run -> heads.add(new Head(run.next(), run)));
         for (Head head; (head = heads.poll()) != null; ) {
-            sink.accept(head.line());
+            sink.accept(LogLine.unpack(head.line()));
             if (head.rest().hasNext()) {
                 heads.add(new Head(head.rest().next(), head.rest()));
             }
