@@ -1,5 +1,6 @@
 package dev.sluice.engine.hold;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.engine.decision.Charge;
@@ -20,8 +21,10 @@ import java.io.UncheckedIOException;
 import java.time.DateTimeException;
 import java.util.ArrayList;
 import java.util.Base64;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.function.Function;
+import java.util.zip.CRC32;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,7 +35,7 @@ final class PermitToken {
     private static final int FIXED_COST = 1;
     private static final int HAS_CALENDAR = 2;
 
-    private static final int CHECKSUM_CHARS = 20;
+    static final int CHECKSUM_CHARS = 8;
 
     private PermitToken() {}
 
@@ -73,8 +76,10 @@ final class PermitToken {
         return text + checksum(text);
     }
 
-    private static String checksum(String text) {
-        return CounterKey.of(text).toString();
+    static String checksum(String text) {
+        CRC32 sum = new CRC32();
+        sum.update(text.getBytes(US_ASCII));
+        return HexFormat.of().toHexDigits((int) sum.getValue());
     }
 
     private static void write(DataOutputStream out, Limit limit) throws IOException {
@@ -132,6 +137,7 @@ final class PermitToken {
         Limit limit = new Limit(in.readInt(), in.readLong(), in.readInt());
         if (limit.count() < 0
                 || limit.burst() < 0
+                || Math.max(limit.count(), limit.burst()) > Limit.MAX_COUNT
                 || limit.windowMicros() < 1
                 || limit.windowMicros() > Limit.MAX_WINDOW) {
             throw new IOException("No rule can have this limit");

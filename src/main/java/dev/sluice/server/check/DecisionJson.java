@@ -32,7 +32,8 @@ public final class DecisionJson {
                     .append(rule.refusal().status());
             text(json.append(",\"message\":"), rule.refusal().message());
         } else if (permit != null) {
-            text(json.append(",\"permit\":"), permit);
+            // A permit is Base64, which needs no escapes.
+            json.append(",\"permit\":\"").append(permit).append('"');
         }
         if (decision.waitMicros() != Micros.NEVER) {
             json.append(",\"retryAfterMs\":").append(Micros.ceilMillis(decision.waitMicros()));

@@ -13,6 +13,7 @@ import dev.sluice.store.memory.SavedCounter;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import java.io.IOException;
+import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
@@ -106,7 +107,7 @@ final class CounterFile implements AutoCloseable {
     /** Throws {@link BadInputException} for a file of a newer format. */
     static Losses load(Path path, MemoryImage memory, long nowMicros) throws IOException {
         Map<Long, CounterSpec> specs = new HashMap<>();
-        long orphanedBytes = 0;
+        long unusableBytes = 0;
         long withoutRoom = 0;
         try (RecordReader records = new RecordReader(path)) {
             for (ByteBuffer record; (record = records.next()) != null; ) {
@@ -120,15 +121,20 @@ final class CounterFile implements AutoCloseable {
                 } else if (kind == SPEC_RECORD) {
                     specs.put(number, readSpec(in));
                 } else if (kind == COUNTER_RECORD && spec == null) {
-                    orphanedBytes += in.limit();
+                    unusableBytes += in.limit();
                 } else if (kind == COUNTER_RECORD && spec != null) {
-                    CounterKey key = new CounterKey(in.getLong(), in.getLong());
-                    withoutRoom += memory.restore(spec, key, earlier -> StateReader.state(in, earlier, spec, nowMicros))
-                            ? 0
-                            : 1;
+                    try {
+                        CounterKey key = new CounterKey(in.getLong(), in.getLong());
+                        withoutRoom +=
+                                memory.restore(spec, key, earlier -> StateReader.state(in, earlier, spec, nowMicros))
+                                        ? 0
+                                        : 1;
+                    } catch (BufferUnderflowException | IllegalArgumentException impossibleState) {
+                        unusableBytes += in.limit();
+                    }
                 }
             }
-            return new Losses(records.damagedBytes() + orphanedBytes, withoutRoom);
+            return new Losses(records.damagedBytes() + unusableBytes, withoutRoom);
         }
     }
 

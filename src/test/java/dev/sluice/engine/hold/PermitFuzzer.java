@@ -8,15 +8,19 @@ import dev.sluice.engine.Limiter;
 import dev.sluice.fuzz.Fuzzer;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.RuleSetReader;
-import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.request.Request;
+import dev.sluice.store.algorithm.CounterState;
+import dev.sluice.store.algorithm.StateReader;
+import dev.sluice.store.algorithm.StateWriter;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.store.memory.SavedCounter;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.ManualClock;
 import dev.sluice.support.time.Micros;
 import java.util.Base64;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** A permit is not signed, so anyone can make one up with the right checksum. Settling it must still work or say no. */
 public final class PermitFuzzer implements Fuzzer {
@@ -31,37 +35,46 @@ public final class PermitFuzzer implements Fuzzer {
             - {name: d, limits: 2, algorithm: in-flight}
             """);
 
-    private Limiter limiter() {
-        Clock clock = new ManualClock(20_000 * Micros.DAY);
-        return new Limiter(rules, new MemoryStore(clock, 1 << 20), clock, new Limiter.Options(null, 0, 0));
+    private final Clock clock = new ManualClock(20_000 * Micros.DAY);
+
+    private Limiter limiter(MemoryStore store) {
+        return new Limiter(rules, store, clock, new Limiter.Options(null, 0, 0));
     }
 
     private static byte[] genuine(Limiter limiter) {
         String permit = limiter.holds().permit(limiter.check(REQUEST, 0, true).join());
-        return Base64.getUrlDecoder().decode(permit.substring(0, permit.length() - 20));
+        return Base64.getUrlDecoder().decode(permit.substring(0, permit.length() - PermitToken.CHECKSUM_CHARS));
     }
 
     @Override
     public List<String> seeds() {
-        String genuine = new String(genuine(limiter()), ISO_8859_1);
-        return List.of(
-                "\0".repeat(genuine.length()),
-                "not a permit",
-                genuine.replace("Tokyo", "TokyO"),
-                genuine.replace("Tokyo 1", "Tokyo_1"));
+        String genuine = new String(genuine(limiter(new MemoryStore(clock, 1 << 20))), ISO_8859_1);
+        // These make each number of the permit huge, and negative, in turn. Their odd length raises the cost.
+        Stream<String> oneBitFlipped = IntStream.range(0, genuine.length())
+                .boxed()
+                .flatMap(at -> Stream.of("@", "\u0080").map(bit -> "\0".repeat(at) + bit + "\0".repeat(at % 2)));
+        return Stream.concat(
+                        Stream.of(
+                                "\0".repeat(genuine.length()),
+                                "not a permit",
+                                genuine.replace("Tokyo", "TokyO"),
+                                genuine.replace("Tokyo 1", "Tokyo_1")),
+                        oneBitFlipped)
+                .toList();
     }
 
     /** The input is also taken as changes to a genuine permit, whose random ids a fuzzer could never guess. */
     @Override
     public void accept(byte[] input) {
-        Limiter limiter = limiter();
+        MemoryStore store = new MemoryStore(clock, 1 << 20);
+        Limiter limiter = limiter(store);
         byte[] changed = genuine(limiter);
         IntStream.range(0, Math.min(input.length, changed.length))
                 .forEach(i -> changed[i] = (byte) (changed[i] ^ input[i]));
         for (byte[] bytes : List.of(input, changed)) {
             String text = Base64.getUrlEncoder().withoutPadding().encodeToString(bytes);
             assertThat(limiter.holds()
-                            .settle(text + CounterKey.of(text), input.length % 2 == 0 ? 0L : 3L, 200)
+                            .settle(text + PermitToken.checksum(text), input.length % 2 == 0 ? 0L : 3L, 200)
                             .join())
                     .isNotEqualTo(Holds.Settled.UNAVAILABLE);
         }
@@ -69,5 +82,14 @@ public final class PermitFuzzer implements Fuzzer {
                 .isEqualTo(Holds.Settled.NO);
         assertThat(limiter.decide(REQUEST).join().readings())
                 .allMatch(reading -> reading.remaining() <= reading.limit().burst());
+        store.image().all().forEachRemaining(this::survivesARestart);
+    }
+
+    private void survivesARestart(SavedCounter saved) {
+        StateWriter out = new StateWriter();
+        out.state(saved.state(), 0, 0);
+        CounterState read = StateReader.state(
+                out.room(0).flip(), CounterState.empty(saved.spec().algorithm()), saved.spec(), clock.nowMicros());
+        assertThat(read.idleMicros(saved.spec())).isEqualTo(saved.state().idleMicros(saved.spec()));
     }
 }

@@ -146,6 +146,22 @@ class CounterJournalTest {
     }
 
     @Test
+    void aCounterThatNoRuleCouldHaveMadeDoesNotStopStartUp() {
+        Charge usual = charge(Algorithm.TOKEN_BUCKET, "ben", 7);
+        start();
+        admits(
+                store,
+                usual.withKey(CounterKey.of("ana")).withLimits(List.of(new Limit(2 * Limit.MAX_COUNT, HOUR))),
+                usual);
+        journal.save();
+
+        start();
+
+        assertThat(store.counters()).isOne();
+        assertThat(used(Algorithm.TOKEN_BUCKET, "ben")).isEqualTo(7);
+    }
+
+    @Test
     void aResetIsSavedAndSoAreChangesThatOverflowTheQueue() throws IOException {
         start(1 << 20);
         admits(store, charge(Algorithm.SLIDING_WINDOW, "ana", 7), charge(Algorithm.SLIDING_WINDOW, "ben", 7));
