@@ -41,7 +41,7 @@ final class Bans {
                         receipts.stream().map(CompletableFuture::join).toList()));
     }
 
-    private static boolean counts(Charge ban, Decision refusal) {
+    static boolean counts(Charge ban, Decision refusal) {
         return ban.isBan()
                 && refusal.receipts().stream()
                         .anyMatch(other -> other.waitMicros() > 0

@@ -75,12 +75,7 @@ public record Explanation(Decision decision, List<Finding> findings) {
         return finding instanceof Hit ban
                 && ban.fits()
                 && decision.verdict() == Verdict.REFUSED
-                && decision.receipts().stream()
-                        .anyMatch(receipt -> receipt.waitMicros() > 0
-                                && ban.rule()
-                                        .metering()
-                                        .refusedBy()
-                                        .contains(receipt.charge().rule().name()));
+                && Bans.counts(ban.charge(), decision);
     }
 
     /** The names of the rules that apply. */

@@ -16,7 +16,7 @@ public final class NamedValues {
 
     private final Map<String, List<String>> patterns;
 
-    /** Few charges are lists, so an attribute's ranks are worked out when they are first needed. */
+    /** Few claims are lists, so an attribute's ranks are worked out when they are first needed. */
     private final Map<String, Ranks> ranks = new ConcurrentHashMap<>();
 
     public NamedValues(Map<String, List<String>> patterns) {

@@ -161,7 +161,7 @@ public final class RuleSet {
         return attributesByFoldedName.getOrDefault(folded, List.of(folded));
     }
 
-    /** The value that counts when a charge has several: the one that the rules name first, or else the first. */
+    /** The value that counts when a token's claim has several: the one that the rules name first, or else the first. */
     public String choose(String attribute, List<String> values) {
         return values.size() == 1
                 ? values.get(0)
