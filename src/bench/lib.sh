@@ -59,10 +59,10 @@ sluice() {
 }
 
 # load SECONDS PORT/PATH: prints requests a second, median and 99th percentile in ms, and the share refused.
-# The paths h2 and tls choose those protocols.
+# The paths grpc, h2 and tls choose those protocols.
 load() {
   if [ "${2#*/}" = grpc ]; then
-    load_grpc "$1" "${2%/*}"
+    taskset -c 1 node src/bench/grpc.mjs "${2%/*}" "$1"
   elif [ "${2#*/}" = h2 ]; then
     taskset -c 1 h2load -c2 -m16 -D"$1" -H 'x-client-id: one' "http://127.0.0.1:$2" |
       awk '/^finished/ {rate = $4} /^requests:/ {failed = $10} END {if (failed > 0) exit 1; print int(rate), "-", "-", "-"}'
@@ -71,15 +71,6 @@ load() {
     [ "${2#*/}" != tls ] || scheme=https
     taskset -c 1 wrk -t1 -c"${CONNECTIONS:-32}" -d"$1" -s src/bench/clients.lua "$scheme://127.0.0.1:$2" | tail -1
   fi
-}
-
-# The same for PORT/grpc, with 32 calls under way on two connections. h2load has one body, so all calls are one client's.
-load_grpc() {
-  printf '\0\0\0\0\x1f\x0a\x04edge\x12\x17\x0a\x15\x0a\x06client\x12\x0bclient-grpc' >"$work/call"
-  taskset -c 1 h2load -c2 -m16 -D"$1" -d "$work/call" -H 'content-type: application/grpc' -H 'te: trailers' \
-    "http://127.0.0.1:$2/envoy.service.ratelimit.v3.RateLimitService/ShouldRateLimit" |
-    awk '/^finished/ {rate = $4} /^requests:/ {done = $8; failed = $10} /^traffic:/ {gsub(/[()]/, ""); bytes = $(NF - 1)}
-      END {if (failed > 0 || bytes < 50 * done) exit 1; print int(rate), "-", "-", "-"}'
 }
 
 # The JVM compiles on the core that serves, so it needs a long run before it is measured.

@@ -96,7 +96,9 @@ final class SoakFeatures {
         }
         LockSupport.parkNanos(300_000_000);
         held.put("tokens", used(other, "/llm" + who) == TOKENS);
-        held.put("hang-up", used(one, "/llm" + who + "-gone") > 0);
+        // The estimate is far more than TOKENS, so this also shows that the charge was settled.
+        long charged = used(one, "/llm" + who + "-gone");
+        held.put("hang-up", charged > 0 && charged <= TOKENS);
 
         if (before % 2 == 0 && phase.getAsInt() == before) {
             held.put("damaged key", survivesDamage(number, one, redis));
@@ -113,16 +115,24 @@ final class SoakFeatures {
 
     private static boolean survivesDamage(int number, SoakNode node, RedisServer redis) {
         String name = "damaged-" + number;
+        long outages = outages(node);
         status(node, "/damaged?who=" + name);
         try {
             List<String> keys = redis.call("KEYS", "sluice:1:{" + CounterKey.of(name) + "}:*");
             keys.forEach(key -> redis.call("SET", key, "not a counter", "PX", 5_000));
-            return !keys.isEmpty()
-                    && status(node, "/damaged?who=" + name) == 200
-                    && node.node().metric("sluice_store_fallback") == 0;
+            return !keys.isEmpty() && status(node, "/damaged?who=" + name) == 200 && outages(node) == outages;
         } catch (UncheckedIOException faultBegan) {
             return false;
         }
+    }
+
+    private static long outages(SoakNode node) {
+        return node.node()
+                .child()
+                .output()
+                .lines()
+                .filter(line -> line.contains("cannot be used"))
+                .count();
     }
 
     private static int status(SoakNode node, String target) {
