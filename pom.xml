@@ -17,12 +17,15 @@
     <surefire.version>3.5.4</surefire.version>
     <quarkus.native.enabled>false</quarkus.native.enabled>
     <skipTests>false</skipTests>
-    <!-- The profile "long" runs these too, and runs the packaged tests one at a time, because floods would starve the others. -->
+    <!-- The profile "long" runs these too. It runs one test at a time, because floods would starve the others. -->
     <excludedGroups>long</excludedGroups>
-    <failsafe.forks>2</failsafe.forks>
+    <surefire.forks>2</surefire.forks>
+    <failsafe.forks>3</failsafe.forks>
+    <!-- Short tests end before the optimizing compiler has paid for itself. -->
+    <compiler.tier>1</compiler.tier>
     <skipUnitTests>${skipTests}</skipUnitTests>
     <!-- Lincheck needs the first option. On two cores, CompletableFuture uses the common pool only with the second. -->
-    <argLine>--add-opens java.base/java.util=ALL-UNNAMED -Djava.util.concurrent.ForkJoinPool.common.parallelism=2</argLine>
+    <argLine>--add-opens java.base/java.util=ALL-UNNAMED -Djava.util.concurrent.ForkJoinPool.common.parallelism=2 -XX:TieredStopAtLevel=${compiler.tier}</argLine>
     <!-- The packages that only the service has. All the others make up sluice-core. -->
     <server.packages>dev/sluice/server/**, dev/sluice/store/memcached/**</server.packages>
     <library>${project.build.directory}/sluice-core</library>
@@ -379,11 +382,13 @@
         <version>${surefire.version}</version>
         <configuration>
           <skipTests>${skipUnitTests}</skipTests>
+          <forkCount>${surefire.forks}</forkCount>
           <excludes>
             <exclude>**/*LincheckTest</exclude>
             <exclude>**/*$*</exclude>
           </excludes>
           <systemPropertyVariables>
+            <fork>${surefire.forkNumber}</fork>
             <java.util.logging.manager>org.jboss.logmanager.LogManager</java.util.logging.manager>
             <vertx.disableURIValidation>true</vertx.disableURIValidation>
             <jqwik.reporting.onlyfailures>true</jqwik.reporting.onlyfailures>
@@ -398,6 +403,7 @@
           <forkCount>${failsafe.forks}</forkCount>
           <systemPropertyVariables>
             <maven.repo.local>${settings.localRepository}</maven.repo.local>
+            <fork>${surefire.forkNumber}</fork>
             <java.util.logging.manager>org.jboss.logmanager.LogManager</java.util.logging.manager>
           </systemPropertyVariables>
         </configuration>
@@ -447,7 +453,9 @@
       </activation>
       <properties>
         <excludedGroups></excludedGroups>
+        <surefire.forks>1</surefire.forks>
         <failsafe.forks>1</failsafe.forks>
+        <compiler.tier>4</compiler.tier>
       </properties>
     </profile>
     <profile>

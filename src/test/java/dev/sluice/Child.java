@@ -20,6 +20,11 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 /** A process that a test started, with its output in a file. */
 public final class Child implements AutoCloseable {
+    private static final int PORTS_OF_A_FORK = 3_000;
+
+    /** Test classes run in up to four JVMs at once, and each of those has ports of its own. */
+    private static final int FIRST_PORT = 20_000 + Integer.getInteger("fork", 0) % 4 * PORTS_OF_A_FORK;
+
     private static final AtomicInteger NEXT_PORT =
             new AtomicInteger(ThreadLocalRandom.current().nextInt(10_000));
 
@@ -48,7 +53,7 @@ public final class Child implements AutoCloseable {
     public static int freePort() {
         while (true) {
             try (ServerSocket socket = new ServerSocket(
-                    20_000 + NEXT_PORT.incrementAndGet() % 12_000, 1, InetAddress.getLoopbackAddress())) {
+                    FIRST_PORT + NEXT_PORT.incrementAndGet() % PORTS_OF_A_FORK, 1, InetAddress.getLoopbackAddress())) {
                 return socket.getLocalPort();
             } catch (IOException taken) {
                 // Try the next.

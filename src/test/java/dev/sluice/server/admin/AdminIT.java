@@ -27,6 +27,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -252,6 +253,7 @@ class AdminIT {
     }
 
     @Test
+    @Tag("long")
     void aReloadThatCannotFitIsRefusedAndCounted(@TempDir Path folder) throws IOException {
         Path file = Files.writeString(folder.resolve("rules.yaml"), "rules: [{name: r, limits: 1/h}]");
         try (Node node = new Node("-Xmx256m", "sluice.rules=" + file).ready()) {

@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -34,6 +35,7 @@ class QueueIT {
 
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
+    @Tag("long")
     void aSpikeOfAThousandIsAllAnsweredWithNoWindowOverTheLimit(boolean onRedis) {
         String rules = Node.rules("rules: [{name: all, per: global, limits: 100/s, queue: {wait: 30s, size: 1000}}]");
         try (RedisServer redis = onRedis ? new RedisServer().start() : null;

@@ -40,6 +40,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -232,6 +233,7 @@ class ProxyIT {
     }
 
     @Test
+    @Tag("long")
     void aGigabytePassesEachWayInASmallHeap() throws Exception {
         try (Node node = proxy("-Xmx128m")) {
             HttpResponse<InputStream> response = HttpClient.newBuilder()

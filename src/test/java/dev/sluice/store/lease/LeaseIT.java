@@ -10,6 +10,7 @@ import dev.sluice.RedisServer;
 import dev.sluice.support.time.Micros;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class LeaseIT {
@@ -17,6 +18,7 @@ class LeaseIT {
     private static final long WINDOW = 4 * Micros.SECOND;
 
     @Test
+    @Tag("long")
     void atTwiceTheLoadRealNodesKeepTheBoundUseTheLimitAndSeldomCallRedis() {
         String rules = Node.rules("""
                 rules:
