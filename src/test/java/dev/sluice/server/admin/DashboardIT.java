@@ -337,6 +337,8 @@ class DashboardIT {
             browser.awaitText("charts", "25 admitted");
             browser.awaitText("charts", "65 refused");
             browser.awaitText("most-refused", "secret-name\tapi\t65");
+            // The node that serves the page shows its own figures at once, and may not have shared them yet.
+            Child.eventually(() -> redis.call("KEYS", "sluice:1:report:*").size() == 3);
             assertThat(redis.call("KEYS", "sluice:1:report:*"))
                     .hasSize(3)
                     .noneMatch(key -> redis.text("GET", key).contains("secret-name"));
