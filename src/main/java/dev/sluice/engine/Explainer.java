@@ -34,11 +34,11 @@ public final class Explainer {
     /** The request may name another region than this node's. Throws {@link BadInputException} if the limiter would not accept it. */
     public CompletableFuture<Explanation> explain(Request asked) {
         Plans plans = limiter.plans();
-        Request request = limiter.inOwnOrGivenRegion(asked);
+        Request request = limiter.inspector().inOwnOrGivenRegion(asked);
         List<Charge> charges = plans.charges(request);
         List<Request> readings = plans.readings(request);
         Request read = readings.get(0);
-        CompletableFuture<Decision> peek = limiter.peek(charges);
+        CompletableFuture<Decision> peek = limiter.inspector().peek(charges);
         List<CompletableFuture<Hit>> hits = charges.stream()
                 .map(charge ->
                         charge.spec().shadow() ? inspect(charge) : peek.thenApply(decision -> Hit.of(charge, decision)))
@@ -64,12 +64,12 @@ public final class Explainer {
     public CompletableFuture<Hit> inspect(Charge charge) {
         return charge.limits().isEmpty()
                 ? CompletableFuture.completedFuture(Hit.of(charge, Decision.UNLIMITED))
-                : limiter.inspect(charge).thenApply(decision -> Hit.of(charge, decision));
+                : limiter.inspector().read(charge).thenApply(decision -> Hit.of(charge, decision));
     }
 
     /** The request as the rules see it, in each of the ways in which servers read its path. */
     public List<Request> readings(Request asked) {
-        return limiter.plans().readings(limiter.inOwnOrGivenRegion(asked));
+        return limiter.plans().readings(limiter.inspector().inOwnOrGivenRegion(asked));
     }
 
     /** The plans have already left the rule out, so this only finds the words for it. */

@@ -18,14 +18,11 @@ import dev.sluice.rules.request.Request;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.time.Clock;
-import dev.sluice.support.time.Micros;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -55,6 +52,8 @@ public final class Limiter {
     private final Holds holds;
     private final Bans bans;
     private final NearLimits nearLimits;
+    private final Inspector inspector;
+    private final BeforeBody beforeBody = new BeforeBody(this);
     private final Clock clock;
     private final List<Runnable> reloadListeners = new CopyOnWriteArrayList<>();
     private volatile Plans plans;
@@ -70,6 +69,7 @@ public final class Limiter {
                 new Queues(this::ask, this::cancel, clock, options.maxWaiters(), request -> rules().priority(request));
         this.nearLimits = new NearLimits(store, statistics);
         this.holds = new Holds(store, clock, name -> plans().find(name), this::onSettled);
+        this.inspector = new Inspector(this, store, queues, clock);
         this.plans = compile(rules);
     }
 
@@ -157,31 +157,6 @@ public final class Limiter {
         return kept;
     }
 
-    /** What must be read from the request's body before it can be decided, or null if nothing must. */
-    public @Nullable BodyNeeds bodyNeeds(Request request) {
-        Plans current = plans;
-        return current.body().isEmpty() ? null : current.body().needs(current.readings(inRegion(request)));
-    }
-
-    /** Refuses a request if a rule would do so whatever its body says. Otherwise the result is empty, and nothing is charged. */
-    public CompletableFuture<Optional<Decision>> refuseWithoutBody(Request request) {
-        return ask(withoutBody(request).toList(), Mode.PEEK)
-                .thenCompose(peek -> peek.verdict() == Verdict.REFUSED
-                        ? afterAll(completedFuture(peek), Mode.CONSUME).thenApply(Optional::of)
-                        : completedFuture(Optional.empty()));
-    }
-
-    /** Counts a request whose body could not be used, so that sending such bodies has a limit too. */
-    public CompletableFuture<Decision> countWithoutBody(Request request) {
-        return decide(
-                withoutBody(request).filter(charge -> !charge.settlesLater()).toList(), Mode.CONSUME, null, 0);
-    }
-
-    private Stream<Charge> withoutBody(Request request) {
-        BodyPlans body = plans.body();
-        return match(request).stream().filter(charge -> !body.mayChange(charge) && !charge.hasQueue());
-    }
-
     /** Decides several of a gateway's requests all or nothing, and charges each counter once. */
     public CompletableFuture<BatchDecision> decideTogether(List<Request> requests) {
         return BatchDecision.decide(
@@ -193,16 +168,12 @@ public final class Limiter {
         return plans.charges(inRegion(request));
     }
 
-    Request inOwnOrGivenRegion(Request request) {
-        return request.get(Request.REGION) == null ? inRegion(request) : request;
-    }
-
-    private Request inRegion(Request request) {
+    Request inRegion(Request request) {
         return request.with(Request.REGION, options.region());
     }
 
     /** {@code matchAgain} is null for a request that must not wait. */
-    private CompletableFuture<Decision> decide(
+    CompletableFuture<Decision> decide(
             List<Charge> charges, Mode mode, @Nullable Supplier<List<Charge>> matchAgain, long waitMicros) {
         Decision now = waitMicros == 0 ? decideNow(charges, mode) : null;
         if (now != null) {
@@ -220,7 +191,7 @@ public final class Limiter {
     }
 
     /** Takes the steps that follow the store's decision. Cancelling the result stops none of them. */
-    private CompletableFuture<Decision> afterAll(CompletableFuture<Decision> decision, Mode mode) {
+    CompletableFuture<Decision> afterAll(CompletableFuture<Decision> decision, Mode mode) {
         CompletableFuture<Decision> answer = new CompletableFuture<>();
         var unused = (rules().hasBans()
                         ? decision.thenCompose(made -> mayBan(made, mode) ? bans.count(made) : completedFuture(made))
@@ -247,7 +218,7 @@ public final class Limiter {
     }
 
     /** Asks the store about those of the charges that are enforced. */
-    private CompletableFuture<Decision> ask(List<Charge> charges, Mode mode) {
+    CompletableFuture<Decision> ask(List<Charge> charges, Mode mode) {
         List<Charge> enforced = enforced(charges);
         return enforced.isEmpty()
                 ? completedFuture(Decision.UNLIMITED.answering(charges))
@@ -261,7 +232,7 @@ public final class Limiter {
     }
 
     private Decision conclude(Decision made, Mode mode) {
-        Decision decision = withEndsOfBlocks(made);
+        Decision decision = Blocks.withEnds(made, clock);
         statistics.record(decision, mode);
         for (int i = 0;
                 decision.allowed() && mode.charges() && i < decision.receipts().size();
@@ -274,25 +245,6 @@ public final class Limiter {
         return rules().hasBans() ? Bans.withoutUnspent(decision) : decision;
     }
 
-    /** To the store, a request that an override blocks can never fit. But the override may have an end. */
-    private Decision withEndsOfBlocks(Decision decision) {
-        if (decision.verdict() != Verdict.REFUSED || decision.waitMicros() != Micros.NEVER) {
-            return decision;
-        }
-        return decision.withReceipts(decision.receipts().stream()
-                .map(receipt -> {
-                    long end = receipt.charge()
-                            .rule()
-                            .unblockedMicros(receipt.charge().request());
-                    long wait = Math.max(1, end - clock.wallMicros());
-                    return end == Micros.NEVER
-                            ? receipt
-                            : receipt.reread(
-                                    reading -> reading.waitMicros() == Micros.NEVER ? reading.withWait(wait) : reading);
-                })
-                .toList());
-    }
-
     private void onSettled(Receipt receipt, long cost) {
         queues.wake(receipt.charge().counter());
         nearLimits.onSettled(receipt, cost);
@@ -300,36 +252,6 @@ public final class Limiter {
 
     private void cancel(Decision decision) {
         holds().cancel(decision);
-    }
-
-    /** One rule's charge on such a request, whether or not the rule matches it. The request may name another region. */
-    public Charge charge(String rule, Request request) {
-        return plans.charge(rule, inOwnOrGivenRegion(request));
-    }
-
-    /** Where the request's sender stands against its own limits. If it is banned, the answer has only the ban. Nothing is charged or recorded. */
-    public CompletableFuture<Decision> usage(Request request) {
-        List<Charge> banning =
-                rules().hasBans() ? withoutBody(request).filter(Charge::isBan).toList() : List.of();
-        return ask(banning, Mode.PEEK)
-                .thenCompose(ban ->
-                        ban.allowed() ? ask(plans.ownCharges(inRegion(request)), Mode.PEEK) : completedFuture(ban))
-                .thenApply(this::withEndsOfBlocks);
-    }
-
-    /** What the store would answer to these charges. */
-    CompletableFuture<Decision> peek(List<Charge> charges) {
-        return ask(charges, Mode.PEEK).thenApply(this::withEndsOfBlocks);
-    }
-
-    /** Reads the charge's counter, even that of a shadow rule. */
-    public CompletableFuture<Decision> inspect(Charge charge) {
-        return store.decideAlone(charge, Mode.PEEK).thenApply(this::withEndsOfBlocks);
-    }
-
-    /** Forgets the charge's counter. The future fails if the store is unavailable. */
-    public CompletableFuture<Void> reset(Charge charge) {
-        return store.reset(charge.spec(), charge.key()).thenRun(() -> queues.wake(charge.counter()));
     }
 
     /** Puts other rules in force. Counters, statistics and waiters carry over. */
@@ -364,6 +286,14 @@ public final class Limiter {
 
     public Holds holds() {
         return holds;
+    }
+
+    public Inspector inspector() {
+        return inspector;
+    }
+
+    public BeforeBody beforeBody() {
+        return beforeBody;
     }
 
     public Statistics statistics() {

@@ -102,7 +102,9 @@ class BansTest {
     void aResetLiftsABan() {
         ask("/login");
         ask("/login");
-        limiter.reset(limiter.charge("ban", request("/"))).join();
+        limiter.inspector()
+                .reset(limiter.inspector().charge("ban", request("/")))
+                .join();
         assertThat(ask("/").allowed()).isTrue();
     }
 

@@ -84,7 +84,9 @@ class PermitSimulationTest {
         clock.advance(10 * Micros.SECOND);
 
         assertThat(busy.admitted).isGreaterThan(50);
-        assertThat(Charges.peek(Charges.storeOf(rig.counters(), () -> {}), eight.charge("slots", Request.EMPTY))
+        assertThat(Charges.peek(
+                                Charges.storeOf(rig.counters(), () -> {}),
+                                eight.inspector().charge("slots", Request.EMPTY))
                         .used())
                 .isZero();
     }
@@ -96,11 +98,13 @@ class PermitSimulationTest {
         String permit = limiter.holds().permit(decide());
         node.network.down = false;
         clock.advance(Micros.SECOND);
-        assertThat(Charges.peek(shared, limiter.charge("slots", Request.EMPTY)).used())
+        assertThat(Charges.peek(shared, limiter.inspector().charge("slots", Request.EMPTY))
+                        .used())
                 .isEqualTo(1);
 
         assertThat(node.await(settle(permit))).isEqualTo(Holds.Settled.YES);
-        assertThat(Charges.peek(shared, limiter.charge("slots", Request.EMPTY)).used())
+        assertThat(Charges.peek(shared, limiter.inspector().charge("slots", Request.EMPTY))
+                        .used())
                 .isZero();
     }
 

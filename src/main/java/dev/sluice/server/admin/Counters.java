@@ -34,7 +34,7 @@ final class Counters {
 
     void read(RoutingContext http) {
         Charge charge = named(CounterQuery.of(http));
-        VertxRequester.of(http).await(limiter.inspect(charge), http::fail, peek -> {
+        VertxRequester.of(http).await(limiter.inspector().read(charge), http::fail, peek -> {
             if (peek.failed()) {
                 Answers.send(Problem.of(peek), http.response());
             } else {
@@ -51,7 +51,7 @@ final class Counters {
     void reset(RoutingContext http) {
         VertxRequester.of(http)
                 .await(
-                        limiter.reset(named(CounterQuery.of(http))),
+                        limiter.inspector().reset(named(CounterQuery.of(http))),
                         failure -> Answers.send(
                                 StoreUnavailableException.isCauseOf(failure) ? NOT_RESET : Problem.of(failure),
                                 http.response()),
@@ -74,8 +74,9 @@ final class Counters {
         }
         CounterKey key = requireNonNullElseGet(
                 query.counter(),
-                () -> limiter.charge(name, query.request(Map.of())).key());
-        return limiter.charge(
+                () -> limiter.inspector().charge(name, query.request(Map.of())).key());
+        return limiter.inspector()
+                .charge(
                         name,
                         query.request(limiter.statistics().recentAttributes().of(rule.spec(), key)))
                 .withKey(key);

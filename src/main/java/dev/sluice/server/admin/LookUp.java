@@ -157,7 +157,7 @@ final class LookUp {
     }
 
     private Charge charge(Rule rule, Request request) {
-        Charge charge = limiter.charge(rule.name(), request);
+        Charge charge = limiter.inspector().charge(rule.name(), request);
         CounterKey id = query.counter();
         return id != null && hasPickedCounter(rule) ? charge.withKey(id) : charge;
     }

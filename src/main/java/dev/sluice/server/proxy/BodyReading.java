@@ -48,7 +48,7 @@ final class BodyReading {
         Limiter limiter = exchange.client.proxy().parts.limiter();
         BodyReading reading = new BodyReading(exchange, request, needs);
         return Futures.then(
-                limiter.refuseWithoutBody(request),
+                limiter.beforeBody().refuse(request),
                 refusal -> refusal.map(CompletableFuture::completedFuture).orElseGet(reading::readAndDecide));
     }
 
@@ -104,7 +104,7 @@ final class BodyReading {
                         described.complete(known);
                     } else {
                         var unusedCount = Futures.start(
-                                        () -> proxy.parts.limiter().countWithoutBody(request))
+                                        () -> proxy.parts.limiter().beforeBody().count(request))
                                 .whenComplete((counted, fault) -> described.completeExceptionally(
                                         fault == null ? failure : Futures.cause(fault)));
                     }

@@ -143,9 +143,9 @@ final class Exchange implements Requester {
             identified = known;
             if (client.proxy().isUsagePath(known)) {
                 asksForUsage = true;
-                return parts.limiter().usage(known);
+                return parts.limiter().inspector().usage(known);
             }
-            BodyNeeds needs = hasBody ? parts.limiter().bodyNeeds(known) : null;
+            BodyNeeds needs = hasBody ? parts.limiter().beforeBody().needs(known) : null;
             return needs == null ? parts.limiter().decideOrWait(known) : BodyReading.decide(this, known, needs);
         });
     }

@@ -245,7 +245,9 @@ class QueuesTest {
         clock.advance(MILLI);
         limiter.decide(Request.builder().in(Mode.REFUND).build()).join();
         clock.advance(MILLI);
-        limiter.reset(limiter.charge("all", Request.EMPTY)).join();
+        limiter.inspector()
+                .reset(limiter.inspector().charge("all", Request.EMPTY))
+                .join();
         clock.advance(MILLI);
         limiter.reload(RuleSetReader.parse("rules: [{name: all, per: global, limits: 2/10s}]"));
         assertThat(afterAMinute())

@@ -1,0 +1,63 @@
+package dev.sluice.engine;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Store;
+import dev.sluice.engine.queue.Queues;
+import dev.sluice.rules.limit.Mode;
+import dev.sluice.rules.request.Request;
+import dev.sluice.support.time.Clock;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** Reads and resets the limiter's counters. Nothing here is charged, and nothing shows in the statistics. */
+public final class Inspector {
+    private final Limiter limiter;
+    private final Store store;
+    private final Queues queues;
+    private final Clock clock;
+
+    Inspector(Limiter limiter, Store store, Queues queues, Clock clock) {
+        this.limiter = limiter;
+        this.store = store;
+        this.queues = queues;
+        this.clock = clock;
+    }
+
+    /** One rule's charge on such a request, whether or not the rule matches it. The request may name another region. */
+    public Charge charge(String rule, Request request) {
+        return limiter.plans().charge(rule, inOwnOrGivenRegion(request));
+    }
+
+    Request inOwnOrGivenRegion(Request request) {
+        return request.get(Request.REGION) == null ? limiter.inRegion(request) : request;
+    }
+
+    /** Where the request's sender stands against its own limits. If it is banned, the answer has only the ban. */
+    public CompletableFuture<Decision> usage(Request request) {
+        List<Charge> bans = limiter.rules().hasBans()
+                ? limiter.beforeBody().charges(request).filter(Charge::isBan).toList()
+                : List.of();
+        return peek(bans)
+                .thenCompose(ban -> ban.allowed()
+                        ? peek(limiter.plans().ownCharges(limiter.inRegion(request)))
+                        : completedFuture(ban));
+    }
+
+    /** What the store would answer to these charges. */
+    CompletableFuture<Decision> peek(List<Charge> charges) {
+        return limiter.ask(charges, Mode.PEEK).thenApply(decision -> Blocks.withEnds(decision, clock));
+    }
+
+    /** Reads the charge's counter, even that of a shadow rule. */
+    public CompletableFuture<Decision> read(Charge charge) {
+        return store.decideAlone(charge, Mode.PEEK).thenApply(decision -> Blocks.withEnds(decision, clock));
+    }
+
+    /** Forgets the charge's counter. The future fails if the store is unavailable. */
+    public CompletableFuture<Void> reset(Charge charge) {
+        return store.reset(charge.spec(), charge.key()).thenRun(() -> queues.wake(charge.counter()));
+    }
+}
