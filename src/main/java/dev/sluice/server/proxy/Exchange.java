@@ -2,26 +2,19 @@ package dev.sluice.server.proxy;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.engine.BodyNeeds;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.http.CorsHeaders;
 import dev.sluice.http.Problem;
 import dev.sluice.http.ReportedCost;
-import dev.sluice.http.RequestHead;
 import dev.sluice.http.Requester;
 import dev.sluice.http.vertx.Answers;
-import dev.sluice.http.vertx.VertxHeaders;
-import dev.sluice.rules.RuleSet;
-import dev.sluice.rules.request.Request;
-import dev.sluice.server.audit.AccessLog;
 import dev.sluice.server.check.DecisionJson;
 import dev.sluice.server.proxy.backend.BackendConnection;
 import dev.sluice.server.proxy.backend.ResponseDecoder;
 import dev.sluice.server.proxy.io.Flow;
 import dev.sluice.server.proxy.io.Tunnel;
-import dev.sluice.server.transport.EventLoops;
 import dev.sluice.server.transport.PeerLimits;
 import dev.sluice.support.tasks.Futures;
 import io.netty.buffer.Unpooled;
@@ -53,14 +46,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * One request and its response, as the client sees them. HTTP/1 and HTTP/2 share it, and all of it runs on one event loop.
  *
- * <p>The request is checked and decided, while its body waits in a {@link Flow}. Then either Sluice answers, or a
+ * <p>The request is checked, and an {@link Inquiry} has it decided, while its body waits in a {@link Flow}. Then either Sluice answers, or a
  * {@link Forwarding} takes the request to a backend and hands the response back. The exchange is over once the response has been
  * written and the request has been read to its end, in either order, or when the client has gone. A forwarding can outlive it.
  */
 final class Exchange implements Requester {
-    /** What the access log shows for a client that hung up before its answer. nginx uses the same number. */
-    private static final int HUNG_UP = 499;
-
     private enum Stage {
         DECIDING,
         /** The rules need the body, which is still arriving. */
@@ -77,20 +67,21 @@ final class Exchange implements Requester {
     final HttpRequest request;
     final Flow upload;
     final Flow download;
+    final Inquiry inquiry;
 
     private final ClientSide side;
     private final HttpProxy.Parts parts;
     private final long beganNanos = System.nanoTime();
     private final @Nullable String origin;
-    private final AccessLog.@Nullable Line line;
+
     private Stage stage = Stage.DECIDING;
     private Runnable onHangUp = () -> {};
-    private @Nullable Request identified;
+
     private @Nullable Decision decision;
     private @Nullable Forwarding forwarding;
     private @Nullable BodyReading reading;
     private long bodyBytes;
-    private boolean asksForUsage;
+
     private final boolean hasBody;
     private boolean requestEnded;
     private boolean awaitsContinue;
@@ -107,7 +98,7 @@ final class Exchange implements Requester {
         this.hasBody = request.decoderResult().isSuccess() && RequestHeaders.hasBody(request);
         this.awaitsContinue = hasBody && HttpUtil.is100ContinueExpected(request);
         this.reusable = HttpUtil.isKeepAlive(request);
-        this.line = parts.accessLog() == null ? null : parts.accessLog().begin();
+        this.inquiry = new Inquiry(this, parts);
         this.upload = new Flow(side.channel, client.account(), beganNanos);
         this.download = new Flow(side.channel, client.account(), beganNanos);
         upload.from(side.channel);
@@ -128,26 +119,7 @@ final class Exchange implements Requester {
                     new DefaultHttpHeaders().add(HttpHeaderNames.RETRY_AFTER, "1"));
             return;
         }
-        await(Futures.start(this::decide), failure -> refuse(Problem.of(failure)), this::onDecision);
-    }
-
-    private CompletableFuture<Decision> decide() {
-        RuleSet rules = parts.limiter().rules();
-        RequestHead head = new RequestHead(
-                request.method().name(),
-                request.uri(),
-                request.headers().get(HttpHeaderNames.HOST),
-                new VertxHeaders(EventLoops.view(request.headers())),
-                client.account().peer());
-        return parts.reader().identifyAnd(head, rules, parts.reader().direct(head, rules), known -> {
-            identified = known;
-            if (client.proxy().isUsagePath(known)) {
-                asksForUsage = true;
-                return parts.limiter().inspector().usage(known);
-            }
-            BodyNeeds needs = hasBody ? parts.limiter().beforeBody().needs(known) : null;
-            return needs == null ? parts.limiter().decideOrWait(known) : BodyReading.decide(this, known, needs);
-        });
+        await(Futures.start(inquiry::ask), failure -> refuse(Problem.of(failure)), this::onDecision);
     }
 
     /** Reads the body ahead of the decision, for as long as the reading wants more. */
@@ -179,12 +151,7 @@ final class Exchange implements Requester {
     }
 
     private void onDecision(Decision made) {
-        // A sender that the rules do not know would otherwise be shown an unused quota.
-        if (asksForUsage
-                && (made.allowed()
-                        || (!made.failed()
-                                && Problem.of(made).status() != 401
-                                && !made.refusing().isBan()))) {
+        if (inquiry.showsUsage(made)) {
             client.proxy().traffic.end();
             HttpHeaders headers =
                     new DefaultHttpHeaders().add(HttpHeaderNames.CACHE_CONTROL, HttpHeaderValues.NO_STORE);
@@ -196,11 +163,11 @@ final class Exchange implements Requester {
             refuse(Problem.of(made));
         } else if (stage == Stage.OVER) {
             parts.limiter().holds().cancel(made);
-            refuse(Answers.problem(HUNG_UP));
+            refuse(Answers.problem(Inquiry.HUNG_UP));
         } else {
             stage = Stage.FORWARDING;
             forwarding = new Forwarding(this, made);
-            forwarding.start(requireNonNull(identified).get(Request.CLIENT));
+            forwarding.start(inquiry.clientName());
         }
     }
 
@@ -211,7 +178,7 @@ final class Exchange implements Requester {
             parts.limitHeaders().write(decision, headers::set);
         }
         answer(problem, headers);
-        log(stage == Stage.OVER ? 0L : null);
+        inquiry.log(decision, stage == Stage.OVER ? 0L : null);
     }
 
     void onBody(HttpContent part) {
@@ -338,9 +305,7 @@ final class Exchange implements Requester {
     private void beginResponse(HttpResponse response) {
         stage = Stage.RESPONDING;
         stageNanos = System.nanoTime();
-        if (line != null) {
-            line.status = response.status().code();
-        }
+        inquiry.onResponse(response.status().code());
         // A client that was never asked for its body may or may not send it.
         reusable &= !awaitsContinue && !(client.proxy().traffic.isDraining() && side.isWholeConnection());
         if (response.status().code() != 101
@@ -438,17 +403,6 @@ final class Exchange implements Requester {
             side.breakOff();
         }
         return forwarding == null ? deadline : Math.min(deadline, forwarding.enforceTimeout(nowNanos));
-    }
-
-    /** Writes the request's line in the access log. The cost is null for a request that was not admitted. */
-    void log(@Nullable Long cost) {
-        if (line != null && identified != null && !asksForUsage) {
-            line.status = line.status == 0 ? HUNG_UP : line.status;
-            String refusedBy = decision != null && decision.verdict() == Verdict.REFUSED
-                    ? decision.refusing().rule().name()
-                    : null;
-            line.end(identified, parts.limiter().rules().attributes(), request.uri(), cost, refusedBy);
-        }
     }
 
     @Override

@@ -349,7 +349,7 @@ final class Forwarding implements BackendConnection.User {
     private void settle(boolean reached) {
         proxy.traffic.end(bill.close(reached));
         if (proxy.parts.accessLog() != null) {
-            exchange.log(bill.total());
+            exchange.inquiry.log(null, bill.total());
         }
     }
 }

@@ -1,0 +1,97 @@
+package dev.sluice.server.proxy;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.engine.BodyNeeds;
+import dev.sluice.engine.Limiter;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Verdict;
+import dev.sluice.http.Problem;
+import dev.sluice.http.RequestHead;
+import dev.sluice.http.RequestReader;
+import dev.sluice.http.vertx.VertxHeaders;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.request.Request;
+import dev.sluice.server.audit.AccessLog;
+import dev.sluice.server.transport.EventLoops;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpRequest;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** The rules' view of an {@link Exchange}. It finds out who sent the request, asks the limiter, and has the line for the access log. */
+final class Inquiry {
+    /** What the access log shows for a client that hung up before its answer. nginx uses the same number. */
+    static final int HUNG_UP = 499;
+
+    private final Exchange exchange;
+    private final Limiter limiter;
+    private final AccessLog.@Nullable Line line;
+    private @Nullable Request identified;
+    private boolean asksForUsage;
+
+    Inquiry(Exchange exchange, HttpProxy.Parts parts) {
+        this.exchange = exchange;
+        this.limiter = parts.limiter();
+        this.line = parts.accessLog() == null ? null : parts.accessLog().begin();
+    }
+
+    /** Cancel the future if the client hangs up. */
+    CompletableFuture<Decision> ask() {
+        HttpRequest request = exchange.request;
+        RequestHead head = new RequestHead(
+                request.method().name(),
+                request.uri(),
+                request.headers().get(HttpHeaderNames.HOST),
+                new VertxHeaders(EventLoops.view(request.headers())),
+                exchange.client.account().peer());
+        RuleSet rules = limiter.rules();
+        RequestReader reader = exchange.client.proxy().parts.reader();
+        return reader.identifyAnd(head, rules, reader.direct(head, rules), this::decide);
+    }
+
+    private CompletableFuture<Decision> decide(Request request) {
+        identified = request;
+        if (exchange.client.proxy().isUsagePath(request)) {
+            asksForUsage = true;
+            return limiter.inspector().usage(request);
+        }
+        BodyNeeds needs = exchange.hasBody() ? limiter.beforeBody().needs(request) : null;
+        return needs == null ? limiter.decideOrWait(request) : BodyReading.decide(exchange, request, needs);
+    }
+
+    /**
+     * Whether the answer is to be shown to the client as its usage. A sender that is banned, or that the rules do not know,
+     * gets the refusal instead, because it would otherwise be shown an unused quota.
+     */
+    boolean showsUsage(Decision answer) {
+        return asksForUsage
+                && (answer.allowed()
+                        || (!answer.failed()
+                                && Problem.of(answer).status() != 401
+                                && !answer.refusing().isBan()));
+    }
+
+    /** The client's name, if it has one. Call this only once the request has been decided. */
+    @Nullable
+    String clientName() {
+        return requireNonNull(identified).get(Request.CLIENT);
+    }
+
+    void onResponse(int status) {
+        if (line != null) {
+            line.status = status;
+        }
+    }
+
+    /** Writes the request's line in the access log. The cost is null for a request that was not admitted. */
+    void log(@Nullable Decision decision, @Nullable Long cost) {
+        if (line != null && identified != null && !asksForUsage) {
+            line.status = line.status == 0 ? HUNG_UP : line.status;
+            String refusedBy = decision != null && decision.verdict() == Verdict.REFUSED
+                    ? decision.refusing().rule().name()
+                    : null;
+            line.end(identified, limiter.rules().attributes(), exchange.request.uri(), cost, refusedBy);
+        }
+    }
+}
