@@ -4,19 +4,12 @@ import com.fasterxml.jackson.core.JsonGenerator;
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.request.Address;
 import dev.sluice.rules.request.Request;
-import dev.sluice.support.tasks.ThrottledLog;
-import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a JSON line for each request to the proxy. Another thread writes, so a slow disk can cost lines but never delays a request. */
@@ -24,8 +17,6 @@ public final class AccessLog implements AutoCloseable {
     /** How often {@link #write} is meant to run. */
     public static final long WRITE_MICROS = 100 * Micros.MILLI;
 
-    private static final ThrottledLog LOG = new ThrottledLog(AccessLog.class);
-    private static final int BATCH_LINES = 256;
     private static final long LINE_BYTES = 400;
 
     /** One request. It keeps nothing of the request but what it shows. */
@@ -61,11 +52,8 @@ public final class AccessLog implements AutoCloseable {
             path = target.split("\\?", 2)[0];
             cost = finalCost;
             refusedBy = refusingRule;
-            if (pendingBytes.get() >= maxBytes) {
-                dropped.increment();
-            } else {
-                pendingBytes.addAndGet(bytes());
-                pending.add(this);
+            if (queue.admitOrDrop()) {
+                queue.add(this);
             }
         }
 
@@ -76,12 +64,13 @@ public final class AccessLog implements AutoCloseable {
                     + (method == null ? 0 : method.length());
         }
 
-        private void writeTo(JsonGenerator json, long correctionMicros) throws IOException {
+        /** Returns 1, because a line stands for one request. */
+        private long writeTo(JsonGenerator json) throws IOException {
             json.writeStartObject();
             json.writeStringField(
                     "time",
                     Instant.EPOCH
-                            .plus(beganMicros + correctionMicros, ChronoUnit.MICROS)
+                            .plus(beganMicros + clock.correctionMicros(), ChronoUnit.MICROS)
                             .toString());
             json.writeStringField("ip", ip == null ? null : ip.toString());
             json.writeStringField("client", client);
@@ -94,21 +83,17 @@ public final class AccessLog implements AutoCloseable {
             json.writeStringField("refusedBy", refusedBy);
             json.writeEndObject();
             json.writeRaw('\n');
+            return 1;
         }
     }
 
-    private final Queue<Line> pending = new ConcurrentLinkedQueue<>();
-    private final AtomicLong pendingBytes = new AtomicLong();
-    private final LongAdder dropped = new LongAdder();
-    private final LogFile file;
-    private final long maxBytes;
+    private final LogQueue<Line> queue;
     private final Clock clock;
-    private long reportedDrops;
 
     /** {@code name} is a path, or {@code -} for standard output. Pending lines may hold {@code maxBytes} of memory. */
     public AccessLog(String name, long maxBytes, Clock clock) throws IOException {
-        this.file = new LogFile(name);
-        this.maxBytes = maxBytes;
+        this.queue =
+                new LogQueue<>(new LogQueue.Names("access log", "requests"), new LogFile(name), maxBytes, Line::bytes);
         this.clock = clock;
     }
 
@@ -119,36 +104,17 @@ public final class AccessLog implements AutoCloseable {
 
     /** Writes the pending lines. It is for one thread at a time. */
     public void write() {
-        while (!pending.isEmpty()) {
-            ByteArrayOutputStream batch = new ByteArrayOutputStream();
-            int lines = 0;
-            try (JsonGenerator json = DecisionLog.JSON.createGenerator(batch)) {
-                for (Line line; lines < BATCH_LINES && (line = pending.poll()) != null; lines++) {
-                    pendingBytes.addAndGet(-line.bytes());
-                    line.writeTo(json, clock.correctionMicros());
-                }
-                json.flush();
-                file.write(batch.toByteArray());
-            } catch (IOException e) {
-                dropped.add(lines);
-                LOG.warn(() -> "The access log cannot be written: " + Words.of(e));
-            }
-        }
-        long drops = dropped();
-        if (drops > reportedDrops) {
-            reportedDrops = drops;
-            LOG.warn(() ->
-                    "The access log has left out " + drops + " requests, because it could not write them in time");
-        }
+        queue.writeWhile(line -> true, Line::writeTo);
     }
 
+    /** How many requests were left out. */
     public long dropped() {
-        return dropped.sum();
+        return queue.dropped();
     }
 
+    /** Writes whatever is pending. */
     @Override
     public void close() throws IOException {
-        write();
-        file.close();
+        queue.close(Line::writeTo);
     }
 }

@@ -1,9 +1,5 @@
 package dev.sluice.server.audit;
 
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonFactoryBuilder;
-import com.fasterxml.jackson.core.JsonGenerator;
-import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Receipt;
@@ -11,17 +7,9 @@ import dev.sluice.engine.stats.Outcome;
 import dev.sluice.engine.stats.Statistics;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.request.Request;
-import dev.sluice.support.tasks.ThrottledLog;
-import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.LongAdder;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,33 +20,21 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
     /** How often {@link #write} is meant to run. */
     public static final long WRITE_MICROS = 100 * Micros.MILLI;
 
-    private static final ThrottledLog LOG = new ThrottledLog(DecisionLog.class);
-    private static final ThrottledLog OVERFLOWS = new ThrottledLog(DecisionLog.class);
-    private static final int BATCH_BYTES = 64 * 1024;
-
-    /** Escaping all but ASCII keeps a name from acting on the terminal that shows the log. */
-    static final JsonFactory JSON = new JsonFactoryBuilder()
-            .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
-            .rootValueSeparator("")
-            .build();
-
     private final Repeats repeats = new Repeats();
-    private final Queue<PendingLine> oldestFirst = new ConcurrentLinkedQueue<>();
-    private final AtomicLong pendingBytes = new AtomicLong();
-    private final LongAdder dropped = new LongAdder();
     private final LineWriter writer = new LineWriter();
-    private final long maxBytes;
-    private final LogFile file;
+    private final LogQueue<PendingLine> queue;
     private final Clock clock;
-    private long reportedDrops;
 
     /** When the latest complete run of {@link #write} began. */
     private volatile long writtenMicros;
 
     /** {@code name} is a path, or {@code -} for standard output. Pending lines may hold {@code maxBytes} of memory. */
     public DecisionLog(String name, long maxBytes, Clock clock) throws IOException {
-        this.file = new LogFile(name);
-        this.maxBytes = maxBytes;
+        this.queue = new LogQueue<>(
+                new LogQueue.Names("decision log", "refusals and faults"),
+                new LogFile(name),
+                maxBytes,
+                line -> line.bytes);
         this.clock = clock;
         this.writtenMicros = clock.nowMicros();
     }
@@ -90,15 +66,9 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
                 subject.fingerprint(nowMicros - writtenMicros > Micros.SECOND ? nowMicros / Micros.SECOND : 0);
         long high = charge.key().high() ^ fingerprint;
         long low = charge.key().low() ^ fingerprint;
-        if (repeats.add(high, low)) {
-            return;
-        } else if (pendingBytes.get() >= maxBytes) {
-            dropped.increment();
-            return;
+        if (!repeats.add(high, low) && queue.admitOrDrop()) {
+            queue.add(new PendingLine(subject, charge, repeats.open(high, low), nowMicros));
         }
-        PendingLine line = new PendingLine(subject, charge, repeats.open(high, low), nowMicros);
-        pendingBytes.addAndGet(line.bytes);
-        oldestFirst.add(line);
     }
 
     /** The limit that keeps the charge out longest. It is null if the store could not decide. */
@@ -116,48 +86,27 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
     /** Writes the lines that are a second old, and younger ones if memory is short. It is for one thread at a time. */
     public void write() {
         long nowMicros = clock.nowMicros();
-        writeWhile(line -> line.micros <= nowMicros - Micros.SECOND || pendingBytes.get() > maxBytes / 2);
+        queue.writeWhile(line -> line.micros <= nowMicros - Micros.SECOND || queue.isOverHalfFull(), format());
         writtenMicros = nowMicros;
-        long drops = dropped();
-        if (drops > reportedDrops) {
-            reportedDrops = drops;
-            OVERFLOWS.warn(() -> "The decision log has left out " + drops
-                    + " refusals and faults, because it could not write them in time");
-        }
     }
 
-    private void writeWhile(Predicate<PendingLine> isDue) {
-        while (!oldestFirst.isEmpty() && isDue.test(oldestFirst.element())) {
-            ByteArrayOutputStream batch = new ByteArrayOutputStream(2 * BATCH_BYTES);
-            long counted = 0;
-            long correctionMicros = clock.correctionMicros();
-            try (JsonGenerator json = JSON.createGenerator(batch)) {
-                do {
-                    PendingLine line = oldestFirst.remove();
-
-                    pendingBytes.addAndGet(-line.bytes);
-                    long count = repeats.close(line.slot);
-                    counted += count;
-                    writer.write(json, line, line.micros + correctionMicros, count);
-                } while (batch.size() < BATCH_BYTES && !oldestFirst.isEmpty() && isDue.test(oldestFirst.element()));
-                json.flush();
-                file.write(batch.toByteArray());
-            } catch (IOException e) {
-                dropped.add(counted);
-                LOG.warn(() -> "The decision log cannot be written: " + Words.of(e));
-            }
-        }
+    private LogQueue.Format<PendingLine> format() {
+        long correctionMicros = clock.correctionMicros();
+        return (line, json) -> {
+            long count = repeats.close(line.slot);
+            writer.write(json, line, line.micros + correctionMicros, count);
+            return count;
+        };
     }
 
     /** How many refusals and faults were left out. */
     public long dropped() {
-        return dropped.sum();
+        return queue.dropped();
     }
 
     /** Writes whatever is pending. */
     @Override
     public void close() throws IOException {
-        writeWhile(line -> true);
-        file.close();
+        queue.close(format());
     }
 }

@@ -1,0 +1,121 @@
+package dev.sluice.server.audit;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonFactoryBuilder;
+import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.json.JsonWriteFeature;
+import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.text.Words;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
+
+/**
+ * The lines of a log that wait for its file, in bounded memory. Any thread may add one, and one thread at a time writes them.
+ * A slow disk can therefore cost lines, but never delays a request.
+ */
+final class LogQueue<L> {
+    private static final int BATCH_BYTES = 64 * 1024;
+
+    /** Escaping all but ASCII keeps a name from acting on the terminal that shows the log. */
+    private static final JsonFactory JSON = new JsonFactoryBuilder()
+            .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
+            .rootValueSeparator("")
+            .build();
+
+    interface Format<L> {
+        /** Writes the line, and returns how many events it stands for. */
+        long write(L line, JsonGenerator json) throws IOException;
+    }
+
+    /** What the warnings call the log, such as "access log", and its events, such as "requests". */
+    record Names(String log, String events) {}
+
+    private final ThrottledLog failures = new ThrottledLog(LogQueue.class);
+    private final ThrottledLog overflows = new ThrottledLog(LogQueue.class);
+    private final Queue<L> oldestFirst = new ConcurrentLinkedQueue<>();
+    private final AtomicLong heldBytes = new AtomicLong();
+    private final LongAdder dropped = new LongAdder();
+    private final Names names;
+    private final LogFile file;
+    private final long maxBytes;
+    private final ToLongFunction<L> bytes;
+    private long reportedDrops;
+
+    /** {@code bytes} gives the memory that a line holds while it waits. */
+    LogQueue(Names names, LogFile file, long maxBytes, ToLongFunction<L> bytes) {
+        this.names = names;
+        this.file = file;
+        this.maxBytes = maxBytes;
+        this.bytes = bytes;
+    }
+
+    /** Whether a line may be added. If not, one event is counted as left out. */
+    boolean admitOrDrop() {
+        boolean hasRoom = heldBytes.get() < maxBytes;
+        if (!hasRoom) {
+            dropped.increment();
+        }
+        return hasRoom;
+    }
+
+    void add(L line) {
+        heldBytes.addAndGet(bytes.applyAsLong(line));
+        oldestFirst.add(line);
+    }
+
+    boolean isOverHalfFull() {
+        return heldBytes.get() > maxBytes / 2;
+    }
+
+    /** Writes lines up to the first that is not due, and warns of any that were left out. */
+    void writeWhile(Predicate<L> isDue, Format<L> format) {
+        while (nextIs(isDue)) {
+            writeBatch(isDue, format);
+        }
+        long drops = dropped();
+        if (drops > reportedDrops) {
+            reportedDrops = drops;
+            overflows.warn(() -> "The " + names.log() + " has left out " + drops + " " + names.events()
+                    + ", because it could not write them in time");
+        }
+    }
+
+    private boolean nextIs(Predicate<L> isDue) {
+        L next = oldestFirst.peek();
+        return next != null && isDue.test(next);
+    }
+
+    private void writeBatch(Predicate<L> isDue, Format<L> format) {
+        ByteArrayOutputStream batch = new ByteArrayOutputStream(2 * BATCH_BYTES);
+        long events = 0;
+        try (JsonGenerator json = JSON.createGenerator(batch)) {
+            do {
+                L line = oldestFirst.remove();
+                heldBytes.addAndGet(-bytes.applyAsLong(line));
+                events += format.write(line, json);
+            } while (batch.size() < BATCH_BYTES && nextIs(isDue));
+            json.flush();
+            file.write(batch.toByteArray());
+        } catch (IOException e) {
+            dropped.add(events);
+            failures.warn(() -> "The " + names.log() + " cannot be written: " + Words.of(e));
+        }
+    }
+
+    /** How many events were left out. */
+    long dropped() {
+        return dropped.sum();
+    }
+
+    /** Writes every line that waits, and closes the file. */
+    void close(Format<L> format) throws IOException {
+        writeWhile(line -> true, format);
+        file.close();
+    }
+}
