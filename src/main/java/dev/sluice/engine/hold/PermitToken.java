@@ -135,11 +135,7 @@ final class PermitToken {
 
     private static Limit readLimit(DataInputStream in) throws IOException {
         Limit limit = new Limit(in.readInt(), in.readLong(), in.readInt());
-        if (limit.count() < 0
-                || limit.burst() < 0
-                || Math.max(limit.count(), limit.burst()) > Limit.MAX_COUNT
-                || limit.windowMicros() < 1
-                || limit.windowMicros() > Limit.MAX_WINDOW) {
+        if (!limit.isWithinBounds()) {
             throw new IOException("No rule can have this limit");
         }
         return limit;

@@ -23,6 +23,14 @@ public record Limit(long count, long windowMicros, long burst) {
         this(count, windowMicros, count);
     }
 
+    /** Whether a rule could have this limit. Check that of any limit that was read from a permit or a store. */
+    public boolean isWithinBounds() {
+        return Math.min(count, burst) >= 0
+                && Math.max(count, burst) <= MAX_COUNT
+                && windowMicros >= 1
+                && windowMicros <= MAX_WINDOW;
+    }
+
     /** A node's share of the limit. It is rounded down, but is at least 1 of a limit above 0. */
     public Limit scaled(double share) {
         return new Limit(part(count, share), windowMicros, part(burst, share));

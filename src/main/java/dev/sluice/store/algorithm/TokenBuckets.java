@@ -176,10 +176,10 @@ final class TokenBuckets extends CounterState {
         long at = Math.min(StateReader.micros(in), nowMicros);
         Bucket[] read = new Bucket[StateReader.count(in)];
         for (int i = 0; i < read.length; i++) {
-            Limit limit = new Limit(
-                    StateReader.number(in, 0, Limit.MAX_COUNT),
-                    StateReader.number(in, 1, Limit.MAX_WINDOW),
-                    StateReader.number(in, 0, Limit.MAX_COUNT));
+            Limit limit = new Limit(StateReader.number(in), StateReader.number(in), StateReader.number(in));
+            if (!limit.isWithinBounds()) {
+                throw new IllegalArgumentException("No rule can have the stored limit");
+            }
             read[i] = new Bucket(
                     limit,
                     StateReader.number(in, 0, Bucket.MAX_TOKENS),

@@ -22,6 +22,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One file of counters, in format 1. Each record starts with its kind:
@@ -111,30 +112,41 @@ final class CounterFile implements AutoCloseable {
         long withoutRoom = 0;
         try (RecordReader records = new RecordReader(path)) {
             for (ByteBuffer record; (record = records.next()) != null; ) {
-                ByteBuffer in = record;
-                long kind = StateReader.number(in);
-                long number = StateReader.number(in);
-                CounterSpec spec = specs.get(number);
+                long kind = StateReader.number(record);
+                long number = StateReader.number(record);
                 if (kind == VERSION_RECORD && number > VERSION) {
                     throw new BadInputException(Words.printable(path.toString()) + " has format " + number
                             + ", which needs a newer Sluice");
                 } else if (kind == SPEC_RECORD) {
-                    specs.put(number, readSpec(in));
-                } else if (kind == COUNTER_RECORD && spec == null) {
-                    unusableBytes += in.limit();
-                } else if (kind == COUNTER_RECORD && spec != null) {
-                    try {
-                        CounterKey key = new CounterKey(in.getLong(), in.getLong());
-                        withoutRoom +=
-                                memory.restore(spec, key, earlier -> StateReader.state(in, earlier, spec, nowMicros))
-                                        ? 0
-                                        : 1;
-                    } catch (BufferUnderflowException | IllegalArgumentException impossibleState) {
-                        unusableBytes += in.limit();
-                    }
+                    specs.put(number, readSpec(record));
+                } else if (kind == COUNTER_RECORD) {
+                    Restored restored = restore(record, specs.get(number), memory, nowMicros);
+                    unusableBytes += restored == Restored.UNUSABLE ? record.limit() : 0;
+                    withoutRoom += restored == Restored.NO_ROOM ? 1 : 0;
                 }
             }
             return new Losses(records.damagedBytes() + unusableBytes, withoutRoom);
+        }
+    }
+
+    private enum Restored {
+        WHOLE,
+        NO_ROOM,
+        /** The record of the counter's spec was lost, or no counter can have this state. */
+        UNUSABLE
+    }
+
+    private static Restored restore(ByteBuffer in, @Nullable CounterSpec spec, MemoryImage memory, long nowMicros) {
+        if (spec == null) {
+            return Restored.UNUSABLE;
+        }
+        try {
+            CounterKey key = new CounterKey(in.getLong(), in.getLong());
+            return memory.restore(spec, key, earlier -> StateReader.state(in, earlier, spec, nowMicros))
+                    ? Restored.WHOLE
+                    : Restored.NO_ROOM;
+        } catch (BufferUnderflowException | IllegalArgumentException impossibleState) {
+            return Restored.UNUSABLE;
         }
     }
 
