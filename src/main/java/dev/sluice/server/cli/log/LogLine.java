@@ -6,8 +6,6 @@ import dev.sluice.rules.Attributes;
 import dev.sluice.rules.HeaderSource;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.check.RequestJson;
-import java.nio.ByteBuffer;
-import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -32,45 +30,6 @@ public record LogLine(long timeMicros, boolean wholeSecond, long number, List<St
 
     /** Starts the name of a request header. */
     static final String HEADER = "header ";
-
-    /** Most fields have one of these names, so a packed line holds only its place here. */
-    private static final List<String> USUAL_NAMES =
-            List.of(Request.IP, Request.METHOD, Request.PATH, STATUS, Request.HOST, Request.CLIENT, JSON, ENDING);
-
-    /** The line as bytes. Packed lines sort by time, and then by number. */
-    byte[] pack() {
-        byte[][] texts = new byte[fields.size()][];
-        int size = 2 * Long.BYTES + 1 + Integer.BYTES * texts.length;
-        for (int i = 0; i < texts.length; i++) {
-            boolean usual = i % 2 == 0 && USUAL_NAMES.contains(fields.get(i));
-            texts[i] = usual ? null : fields.get(i).getBytes(UTF_8);
-            size += usual ? 0 : texts[i].length;
-        }
-        ByteBuffer packed =
-                ByteBuffer.allocate(size).putLong(timeMicros).putLong(number).put((byte) (wholeSecond ? 1 : 0));
-        for (int i = 0; i < texts.length; i++) {
-            if (texts[i] == null) {
-                packed.putInt(~USUAL_NAMES.indexOf(fields.get(i)));
-            } else {
-                packed.putInt(texts[i].length).put(texts[i]);
-            }
-        }
-        return packed.array();
-    }
-
-    static LogLine unpack(byte[] bytes) {
-        ByteBuffer packed = ByteBuffer.wrap(bytes);
-        long timeMicros = packed.getLong();
-        long number = packed.getLong();
-        boolean wholeSecond = packed.get() == 1;
-        List<String> fields = new ArrayList<>();
-        while (packed.hasRemaining()) {
-            int length = packed.getInt();
-            fields.add(length < 0 ? USUAL_NAMES.get(~length) : new String(bytes, packed.position(), length, UTF_8));
-            packed.position(packed.position() + Math.max(0, length));
-        }
-        return new LogLine(timeMicros, wholeSecond, number, fields);
-    }
 
     /** Throws {@link BadInputException} if the values cannot be used. */
     public Request request(Attributes attributes) {

@@ -45,7 +45,7 @@ public final class TimeOrder implements AutoCloseable {
     }
 
     public void add(LogLine line) {
-        byte[] packed = line.pack();
+        byte[] packed = PackedLines.pack(line);
         held.add(packed);
         heldBytes += LINE_OVERHEAD_BYTES + packed.length;
         if (heldBytes > maxBytes) {
@@ -94,7 +94,7 @@ public final class TimeOrder implements AutoCloseable {
         PriorityQueue<Head> heads = new PriorityQueue<>(Comparator.comparing(Head::line, ORDER));
         runs.stream().filter(Iterator::hasNext).forEach(run -> heads.add(new Head(run.next(), run)));
         for (Head head; (head = heads.poll()) != null; ) {
-            sink.accept(LogLine.unpack(head.line()));
+            sink.accept(PackedLines.unpack(head.line()));
             if (head.rest().hasNext()) {
                 heads.add(new Head(head.rest().next(), head.rest()));
             }
