@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.Unpooled;
+import io.netty.buffer.UnpooledByteBufAllocator;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandlerContext;
@@ -78,6 +79,8 @@ final class ScriptClient implements AutoCloseable {
                 .group(loops)
                 .channel(NioSocketChannel.class)
                 .option(ChannelOption.AUTO_CLOSE, false)
+                // A client that hangs up leaves parts unread. These buffers need no release, so they are no leak.
+                .option(ChannelOption.ALLOCATOR, new UnpooledByteBufAllocator(false, true))
                 .handler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel channel) {
