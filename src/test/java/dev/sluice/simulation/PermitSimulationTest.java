@@ -13,8 +13,11 @@ import dev.sluice.rules.request.Request;
 import dev.sluice.store.redis.RedisRig;
 import dev.sluice.support.time.ManualClock;
 import dev.sluice.support.time.Micros;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -89,6 +92,75 @@ class PermitSimulationTest {
                                 eight.inspector().charge("slots", Request.EMPTY))
                         .used())
                 .isZero();
+    }
+
+    private Limiter forgivingUnderALease(String limit) {
+        return new Limiter(
+                RuleSetReader.parse("rules: [{name: a, per: global, sync: lease, count-when: {status: 401}, limits: "
+                        + limit + "}]"),
+                node.store,
+                clock,
+                new Limiter.Options(null, 0, 100));
+    }
+
+    /** What Redis has charged once the node has given its lease back. */
+    private long usedInTheEnd(Limiter leasing) {
+        assertThat(node.leases.renewals()).isPositive();
+        node.await(node.leases.close());
+        Store shared = Charges.storeOf(rig.counters(), () -> {});
+        return Charges.peek(shared, leasing.inspector().charge("a", Request.EMPTY))
+                .used();
+    }
+
+    @Test
+    void noSuccessStaysChargedUnderALeaseHoweverManyAreUnderWay() {
+        Limiter leasing = forgivingUnderALease("1000000/hour");
+        SplittableRandom random = new SplittableRandom(1);
+        CompletableFuture<Void> all = CompletableFuture.allOf(IntStream.range(0, 32)
+                .mapToObj(caller -> succeed(leasing, random.split(), 40))
+                .toArray(CompletableFuture<?>[]::new));
+        node.await(all);
+
+        assertThat(usedInTheEnd(leasing)).isZero();
+    }
+
+    /** The calls take different times, so that they end in another order than they began, and under another lease. */
+    private CompletableFuture<Void> succeed(Limiter leasing, SplittableRandom random, int calls) {
+        if (calls == 0) {
+            return CompletableFuture.completedFuture(null);
+        }
+        return leasing.decide(Request.EMPTY)
+                .thenCompose(decision -> {
+                    assertThat(decision.allowed()).isTrue();
+                    CompletableFuture<Hold> ended = new CompletableFuture<>();
+                    Hold hold = leasing.holds().open(decision);
+                    clock.schedule(
+                            random.nextLong((random.nextInt(8) == 0 ? 500 : 20) * Micros.MILLI),
+                            () -> ended.complete(hold));
+                    return ended;
+                })
+                .thenCompose(hold -> hold.settle(null, 200))
+                .thenCompose(settled -> succeed(leasing, random, calls - 1));
+    }
+
+    @Test
+    void underALeaseEveryForgivenCallGetsItsChargeBack() {
+        Limiter leasing = forgivingUnderALease("100000/minute");
+        SplittableRandom random = new SplittableRandom(1);
+        List<Hold> open = new ArrayList<>();
+        for (int call = 0; call < 4_000 || !open.isEmpty(); call++) {
+            clock.advance(200);
+            if (call < 4_000) {
+                Decision decision = node.await(leasing.decide(Request.EMPTY));
+                assertThat(decision.allowed()).isTrue();
+                open.add(leasing.holds().open(decision));
+            }
+            if (call >= 4_000 || open.size() > 1_000) {
+                node.await(open.remove(random.nextInt(open.size())).settle(null, 200));
+            }
+        }
+
+        assertThat(usedInTheEnd(leasing)).isZero();
     }
 
     @Test
