@@ -126,6 +126,7 @@ class PacedFetchIT extends StartsServers {
     void sluiceWithCostsRefusesNothing() {
         Node sluice = run(new Node(Node.rules("""
                 rules:
+                  - {name: warm-up, match: {client: warm-up}, limits: 1/h}
                   - {name: sliding, match: {client: sliding}, cost: 2, limits: 10/2s}
                   - {name: uneven, match: {client: uneven}, cost: 6, limits: 20/s}
                   - {name: fixed, match: {client: fixed}, cost: 3, limits: 10/s, algorithm: fixed-window}
@@ -133,6 +134,8 @@ class PacedFetchIT extends StartsServers {
                 """))).ready();
         String script = """
                 import {pacedFetch} from './src/main/js/index.js';
+                // If a first answer takes over a second, a lane sends another request before it knows the cost.
+                await (await fetch(process.argv[1], {headers: {'X-Client-Id': 'warm-up'}})).text();
                 await Promise.all(['sliding', 'uneven', 'fixed', 'bucket'].map(async client => {
                   const paced = pacedFetch({retries: 0});
                   const calls = Array.from({length: 10}, () => paced(process.argv[1], {headers: {'X-Client-Id': client}}));

@@ -79,8 +79,12 @@ class SettleIT {
     void aGuardedResourceSettlesByItsResponse() {
         String rules =
                 "rules: [{name: a, algorithm: in-flight, limits: 1}, {name: b, limits: 1/h, count-when: {status: 401}}]";
-        try (Node node = new Node(Node.rules(rules)).ready()) {
-            assertThat(IntStream.range(0, 5).map(i -> node.data("a"))).containsOnly(200);
+        // A slot is released just after its response is sent, so a request on another connection could come too early.
+        try (Node node = new Node(Node.rules(rules)).ready();
+                Wire wire = new Wire(node.port())) {
+            String request = Wire.request("GET", "/data", "X-Client-Id: a");
+            assertThat(IntStream.range(0, 5).map(i -> wire.send(request).read().status()))
+                    .containsOnly(200);
             assertThat(node.get("/data").headers().get("ratelimit-policy"))
                     .contains("\"a\";q=1;qu=\"concurrent-requests\"");
         }

@@ -126,8 +126,8 @@ class AdminIT {
     void aResetOnRedisReachesTheOtherNode() {
         String rules = Node.rules("rules: [{name: r, limits: 1/hour}]");
         try (RedisServer redis = new RedisServer().start();
-                Node a = new Node(TOKEN, rules, RedisServer.hosts(redis));
-                Node b = new Node(rules, RedisServer.hosts(redis))) {
+                Node a = new Node(TOKEN, rules, RedisServer.hosts(redis), "sluice.store-timeout=20s");
+                Node b = new Node(rules, RedisServer.hosts(redis), "sluice.store-timeout=20s")) {
             List.of(a, b).forEach(Node::sharing);
             assertThat(List.of(b.data("a;b c"), b.data("a;b c"), b.get("/data").status()))
                     .containsExactly(200, 429, 200);

@@ -509,7 +509,9 @@ class DashboardIT {
             signIn(node);
             send(node, 200, "X-Client-Id: busy");
             browser.awaitText("rules", "would refuse 99.5%");
-            assertThat(browser.text("rules")).startsWith("trial").contains("has counted no request yet");
+            // The order follows the history, which is recorded only once a second.
+            Child.eventually(() -> browser.text("rules").startsWith("trial"));
+            assertThat(browser.text("rules")).contains("has counted no request yet");
             Files.writeString(file, rules.replace("1/hour, shadow", "500/hour, shadow"));
             browser.awaitText("rules", "500/1h");
             node.data("busy");

@@ -38,7 +38,7 @@ class DeploymentsIT extends StartsServers {
     }
 
     private static void assertLimitsExactly(Node node) {
-        node.ready();
+        node.sharing();
         Load load = new Load();
         IntStream.range(0, 8).forEach(connection -> load.on(node.port(), 40, 1, i -> "c" + (i + connection) % 8));
         assertThat(load.finish()).withFailMessage(node.child()::output).isEqualTo(Map.of(200, 160L, 429, 160L));
@@ -72,7 +72,7 @@ class DeploymentsIT extends StartsServers {
         List<RedisServer> cluster = RedisServer.cluster();
         cluster.forEach(this::run);
         Node node = node(RedisServer.hosts(cluster.get(0)), "quarkus.redis.client-type=cluster")
-                .ready();
+                .sharing();
         assertThat(new Load().on(node.port(), 10, 1, i -> "ana").finish()).containsOnlyKeys(200);
         String pattern = "sluice:1:{" + CounterKey.of("ana") + "}*";
         RedisServer from = cluster.stream()

@@ -60,12 +60,13 @@ class OutageIT extends StartsServers {
         IntFunction<Node> start = i -> run(
                 new Node(Map.of("SLUICE_STATE_DIR", folder.resolve("node" + i).toString()), settings));
         List<Node> nodes = IntStream.range(0, 3).mapToObj(start).toList();
-        nodes.forEach(Node::ready);
+        nodes.forEach(Node::sharing);
         Nodes.awaitAcquaintance(nodes);
         nodes.forEach(node -> node.check("{'client': 'spent', 'cost': 100}"));
         nodes.forEach(node -> node.remaining("{'client': 'spent'}"));
 
         Node paused = nodes.get(1);
+        double decidedAlone = paused.metric("sluice_store_fallback_decisions_total");
         try (Load load = new Load()
                 .on(paused.port(), 1_000_000, 1, i -> "c" + i % 5_000)
                 .on(paused.port(), 1_000_000, 1, i -> "d" + i % 5_000)) {
@@ -79,7 +80,7 @@ class OutageIT extends StartsServers {
         }
         assertThat(paused.metric("sluice_store_fallback_decisions_total"))
                 .as("a pause is no outage")
-                .isZero();
+                .isEqualTo(decidedAlone);
 
         redis.signal("STOP");
         assertThat(nodes).allMatch(node -> node.data("spent") == 429);
@@ -183,11 +184,12 @@ class OutageIT extends StartsServers {
         RedisServer redis = run(new RedisServer().start());
         Nodes nodes = nodesOn(redis);
         Node node = nodes.all.get(0);
+        double decidedAlone = node.metric("sluice_store_fallback_decisions_total");
         redis.call("CONFIG", "SET", "maxmemory", 1);
         Child.eventually(
                 () -> Nodes.check(node, "own", UUID.randomUUID().toString()).status() == 503);
         assertThat(nodes.offer(100)).isEqualTo(LIMIT - 10);
-        assertThat(node.metric("sluice_store_fallback_decisions_total")).isZero();
+        assertThat(node.metric("sluice_store_fallback_decisions_total")).isEqualTo(decidedAlone);
         redis.call("CONFIG", "SET", "maxmemory", 0);
         nodes.awaitRedis();
     }

@@ -194,6 +194,8 @@ class RedisStoreTest extends StoreContract {
         Child.eventually(() -> rig.redis.number("PTTL", Keys.marker(Keys.of(held), held.storedId())) < 1_000_001);
         assertThat(rig.redis.number("PTTL", Keys.marker(Keys.of(held), held.storedId())))
                 .isGreaterThan(900_000);
+        // The counter is extended last, and that call must not arrive after the next test has emptied Redis.
+        Child.eventually(() -> rig.redis.number("PTTL", Keys.of(held)) - RedisRig.EXTRA_MILLIS > 900_000);
     }
 
     @Test

@@ -55,7 +55,7 @@ class SharedLimitsIT {
         try (Node a = new Node(settings);
                 Node b = new Node(settings);
                 Node fast = new Node(skewed, settings)) {
-            List<Node> nodes = List.of(a.ready(), b.ready(), fast.ready());
+            List<Node> nodes = List.of(a.sharing(), b.sharing(), fast.sharing());
             Function<IntFunction<String>, Map<Integer, Long>> offer = client -> {
                 Load load = new Load();
                 IntStream.range(0, 12).forEach(i -> load.on(nodes.get(i % 3).port(), 200, 1, client));
@@ -93,7 +93,7 @@ class SharedLimitsIT {
                         "quarkus.redis.client-type=cluster",
                         PATIENT,
                         Node.rules("rules: [{name: r, limits: 3/hour, on-store-failure: deny}]"))
-                .ready()) {
+                .sharing()) {
             assertThat(node.data("ana")).isEqualTo(200);
             RedisServer from = cluster.stream()
                     .filter(server -> !server.counterKeys().isEmpty())
