@@ -1,13 +1,62 @@
 package dev.sluice.store.algorithm;
 
+import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.limit.CounterSpec;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 
-/** Rewrites a whole {@link SlidingLog}. No decision needs these edits, only the stores around it. */
+/** Rewrites a whole {@link SlidingLog}. No decision needs these edits, only settlements and the stores around it. */
 public final class LogEdits {
+    /** A correction with more entries than this behind it turns the log into a {@link Ledger}. */
+    private static final int MAX_REWRITTEN = 64;
+
     private LogEdits() {}
+
+    /**
+     * Adds an entry at the charge's time, or takes cost from the oldest entries of the stamp's time span. Taking from an
+     * entry that is older than the charge's own is safe, because the newer one then counts in its place. If nothing
+     * changes, the result is the same log.
+     */
+    static SlidingLog amended(SlidingLog log, CounterSpec spec, Receipt.Stamp stamp, long change, long nowMicros) {
+        long horizon = nowMicros - spec.retentionMicros();
+        long addedMicros = Math.min(stamp.untilMicros(), nowMicros);
+        if ((change < 0 ? stamp.fromMicros() : addedMicros) <= horizon) {
+            return log;
+        }
+        int live = log.firstAfter(horizon);
+        int start = log.firstAfter(change < 0 ? stamp.fromMicros() - 1 : addedMicros);
+        if (log instanceof Ledger || (log.last - start > MAX_REWRITTEN && spec.sliceMicros() == 0)) {
+            Ledger ledger = Ledger.of(log, live);
+            SlidingLog corrected = change > 0
+                    ? ledger.plus(addedMicros, change)
+                    : ledger.minus(-change, stamp.fromMicros(), stamp.untilMicros());
+            return corrected == ledger ? log : corrected;
+        }
+        LogBuilder amended = new LogBuilder(log.last + 2 - live);
+        for (int entry = live; entry < start; entry++) {
+            amended.add(log.time(entry), log.cost(entry));
+        }
+        amended.add(addedMicros, Math.max(0, change));
+        long owed = Math.max(0, -change);
+        for (int entry = start; entry <= log.last; entry++) {
+            long taken = log.time(entry) <= stamp.untilMicros() ? Math.min(owed, log.cost(entry)) : 0;
+            amended.add(log.time(entry), log.cost(entry) - taken);
+            owed -= taken;
+        }
+        return owed == -change ? log : amended.build();
+    }
+
+    /** The entries from {@code first} on, with this much cost taken from the oldest of them. */
+    static SlidingLog lightened(SlidingLog log, int first, long cost) {
+        LogBuilder lighter = new LogBuilder(log.last + 2 - first);
+        long owed = cost;
+        for (int entry = first; entry <= log.last; entry++) {
+            lighter.add(log.time(entry), log.cost(entry) - owed);
+            owed = Math.max(0, owed - log.cost(entry));
+        }
+        return lighter.build();
+    }
 
     /** The log with more entries, which are in time order. Whatever is not later than the horizon is left out. */
     static SlidingLog with(SlidingLog log, List<Entry> added, long horizonMicros) {

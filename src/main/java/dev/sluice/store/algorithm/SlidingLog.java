@@ -25,9 +25,6 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
     /** A log that is kept in slices still has exact times up to this length. */
     private static final int EXACT_ENTRIES = 64;
 
-    /** A correction with more entries than this behind it turns the log into a {@link Ledger}. */
-    private static final int MAX_REWRITTEN = 64;
-
     static final SlidingLog EMPTY = new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
 
     final long[] times;
@@ -125,39 +122,9 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
         return copy(from, gone - 1, charge.cost() - costFrom(gone), gone - 1 - from, false);
     }
 
-    /**
-     * Adds an entry at the charge's time, or takes cost from the oldest entries of the stamp's time span. Taking from an
-     * entry that is older than the charge's own is safe, because the newer one then counts in its place.
-     */
     @Override
     final CounterState amend(Receipt receipt, Receipt.Stamp stamp, long change, long nowMicros) {
-        long horizon = nowMicros - receipt.charge().spec().retentionMicros();
-        long addedMicros = Math.min(stamp.untilMicros(), nowMicros);
-        if ((change < 0 ? stamp.fromMicros() : addedMicros) <= horizon) {
-            return this;
-        }
-        int live = firstAfter(horizon);
-        int start = change < 0 ? firstAfter(stamp.fromMicros() - 1) : firstAfter(addedMicros);
-        if (this instanceof Ledger
-                || (last - start > MAX_REWRITTEN && receipt.charge().spec().sliceMicros() == 0)) {
-            Ledger ledger = Ledger.of(this, live);
-            SlidingLog corrected = change > 0
-                    ? ledger.plus(addedMicros, change)
-                    : ledger.minus(-change, stamp.fromMicros(), stamp.untilMicros());
-            return corrected == ledger ? this : corrected;
-        }
-        LogBuilder amended = new LogBuilder(last + 2 - live);
-        for (int entry = live; entry < start; entry++) {
-            amended.add(time(entry), cost(entry));
-        }
-        amended.add(addedMicros, Math.max(0, change));
-        long owed = Math.max(0, -change);
-        for (int entry = start; entry <= last; entry++) {
-            long taken = time(entry) <= stamp.untilMicros() ? Math.min(owed, cost(entry)) : 0;
-            amended.add(time(entry), cost(entry) - taken);
-            owed -= taken;
-        }
-        return owed == -change ? this : amended.build();
+        return LogEdits.amended(this, receipt.charge().spec(), stamp, change, nowMicros);
     }
 
     /** New cost is charged now, and surplus cost leaves from the old end, so nothing frees up earlier than it would have. */
@@ -165,15 +132,7 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
     final CounterState withUse(Charge charge, long used, long nowMicros) {
         int live = firstAfter(nowMicros - charge.spec().retentionMicros());
         long surplus = costFrom(live) - used;
-        if (surplus < 0) {
-            return charge(charge.withCost(-surplus), nowMicros);
-        }
-        LogBuilder lighter = new LogBuilder(last + 2 - live);
-        for (int entry = live; entry <= last; entry++) {
-            lighter.add(time(entry), cost(entry) - surplus);
-            surplus = Math.max(0, surplus - cost(entry));
-        }
-        return lighter.build();
+        return surplus < 0 ? charge(charge.withCost(-surplus), nowMicros) : LogEdits.lightened(this, live, surplus);
     }
 
     /** The cost that still counts within the stamp's time span. */
@@ -191,38 +150,12 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
 
     @Override
     final void write(StateWriter out, long fromMicros, long correctionMicros) {
-        long origin = fromMicros == 0 ? 0 : fromMicros + correctionMicros;
-        int start = firstAfter(fromMicros - 1);
-        out.number(origin).number(last + 1L - start);
-        for (int entry = start; entry <= last; entry++) {
-            out.number(time(entry) - (entry == start ? origin - correctionMicros : time(entry - 1)))
-                    .number(cost(entry));
-        }
+        LogRecords.write(this, out, fromMicros, correctionMicros);
     }
 
     @Override
     final CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros) {
-        long micros = StateReader.micros(in);
-        int count = StateReader.count(in);
-        int kept = firstAfter(micros - 1);
-        if (kept > last && kept > first) {
-            // Appending spares a long log a copy for each of the many small additions that a file can hold.
-            SlidingLog log = this;
-            for (int i = 0; i < count; i++) {
-                micros = Math.min(micros + StateReader.micros(in), nowMicros);
-                log = log.add(log.firstAfter(nowMicros - spec.retentionMicros()), StateReader.use(in), micros);
-            }
-            return log;
-        }
-        LogBuilder log = new LogBuilder(kept - first + count);
-        for (int entry = first; entry < kept; entry++) {
-            log.add(time(entry), cost(entry));
-        }
-        for (int i = 0; i < count; i++) {
-            micros = Math.min(micros + StateReader.micros(in), nowMicros);
-            log.add(micros, StateReader.use(in));
-        }
-        return log.build();
+        return LogRecords.read(this, in, spec, nowMicros);
     }
 
     final long cost(int entry) {
