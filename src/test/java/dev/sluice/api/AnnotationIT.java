@@ -71,7 +71,8 @@ class AnnotationIT extends StartsServers {
         int port = start(framework);
         eachEndpointHasItsOwnLimits(port);
         aClientIsItsPrincipalOrItsAddress(port);
-        theFilesRulesQueueAndSettle(port);
+        aQueuedMethodResumesOnAThreadThatMayBlock(port, framework);
+        theFilesRulesSettle(port);
         slotsAreHeldUntilTheResponseEndsInAnyWay(port);
         assertThat(statuses(port, "check check check check check")).containsOnly(200);
         assertThat(Stream.of("/data", "/v1/forward-auth", "/admin", "/q/metrics"))
@@ -105,8 +106,13 @@ class AnnotationIT extends StartsServers {
                 .isEqualTo(200);
     }
 
-    private static void theFilesRulesQueueAndSettle(int port) {
-        assertThat(statuses(port, "report report report report")).containsOnly(200);
+    private static void aQueuedMethodResumesOnAThreadThatMayBlock(int port, Framework framework) {
+        String thread = framework == Framework.QUARKUS ? "executor" : "http-nio";
+        assertThat(Stream.generate(() -> Wire.get(port, "/v1/report")).limit(4))
+                .allMatch(answer -> answer.status() == 200 && answer.body().startsWith("made on " + thread));
+    }
+
+    private static void theFilesRulesSettle(int port) {
 
         assertThat(Wire.get(port, "/v1/export").headers())
                 .containsKey("ratelimit")
