@@ -49,7 +49,8 @@ final class NearLimits {
                 false,
                 Sharing.DEFAULT,
                 0,
-                spec.movable());
+                spec.movable(),
+                spec.maxHoldMicros());
     }
 
     /** An estimate of tokens can be far too high, and must not use up the notice. */

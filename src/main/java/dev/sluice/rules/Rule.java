@@ -124,6 +124,13 @@ public final class Rule {
                 notifyAtPercent);
     }
 
+    /** The rule with another {@link CounterSpec#maxHoldMicros}. */
+    public Rule withMaxHold(long micros) {
+        return micros == spec.maxHoldMicros()
+                ? this
+                : new Rule(name, scope, per, terms, spec.withMaxHold(micros), refusal, metering, notifyAtPercent);
+    }
+
     public String name() {
         return name;
     }

@@ -9,6 +9,8 @@ import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.QuotaCalendar;
 import dev.sluice.rules.request.Address;
 import dev.sluice.rules.request.Request;
+import dev.sluice.support.io.Hashes;
+import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Objects;
@@ -137,9 +139,13 @@ public record Charge(
         return new Charge(plan, request, key, limits, cost, required, calendar, id);
     }
 
-    /** What the store keeps the hold under. It depends on the cost, so a permit that claims another cost finds nothing. */
+    /** What the store keeps the hold under. It is a hash of the id and the cost, so a permit that claims another cost finds nothing. */
     public long storedId() {
-        return holdId ^ (cost * 0x9e3779b97f4a7c15L);
+        byte[] both = ByteBuffer.allocate(2 * Long.BYTES)
+                .putLong(holdId)
+                .putLong(cost)
+                .array();
+        return ByteBuffer.wrap(Hashes.sha256(both)).getLong();
     }
 
     /** The charge under a new id of its own. */

@@ -89,7 +89,12 @@ final class RuleReader {
     List<Rule> readAll(List<YamlNode> nodes) {
         List<Rule> rules = nodes.stream().map(this::read).toList();
         meterings.checkThatNamedRulesAreAmong(names);
-        return rules;
+        // Work may take as long as its slot lasts, and its cost is known only at the end.
+        long maxHoldMicros = rules.stream()
+                .filter(rule -> rule.metering().inFlight())
+                .mapToLong(rule -> rule.spec().holdMicros())
+                .reduce(CounterSpec.USUAL_MAX_HOLD, Math::max);
+        return rules.stream().map(rule -> rule.withMaxHold(maxHoldMicros)).toList();
     }
 
     Rule read(YamlNode node) {
@@ -114,7 +119,8 @@ final class RuleReader {
                 document.flag(keys.get("shadow"), "shadow"),
                 sharing(keys, algorithm, per, scope, metering),
                 0,
-                terms.hasCalendars());
+                terms.hasCalendars(),
+                CounterSpec.USUAL_MAX_HOLD);
         return new Rule(
                 name, scope, per, terms, spec, refusal(keys), metering, notifyAtPercent(keys.get("notify-at"), spec));
     }

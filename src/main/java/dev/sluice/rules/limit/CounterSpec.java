@@ -11,6 +11,7 @@ import java.util.List;
  * @param shadow whether these counters give way to enforced ones when memory is short
  * @param sliceMicros if it is not 0, a long log records each charge at the end of its slice of time, and so stays small
  * @param movable whether the rule or one of its overrides has {@code resets}, so that a client's calendar can change
+ * @param maxHoldMicros the longest time for which a charge that is not a slot can be settled
  */
 public record CounterSpec(
         String id,
@@ -20,13 +21,17 @@ public record CounterSpec(
         boolean shadow,
         Sharing sharing,
         long sliceMicros,
-        boolean movable) {
+        boolean movable,
+        long maxHoldMicros) {
+    /** This bounds the memory of permits that nobody settles, unless the rules have a slot that lasts longer. */
+    public static final long USUAL_MAX_HOLD = Micros.HOUR;
+
     private static final char DERIVED = '\0';
     private static final String HOLDS = "holds";
 
     public CounterSpec(
             String id, Algorithm algorithm, List<Long> windows, long maxCounters, boolean shadow, Sharing sharing) {
-        this(id, algorithm, windows, maxCounters, shadow, sharing, 0, false);
+        this(id, algorithm, windows, maxCounters, shadow, sharing, 0, false, USUAL_MAX_HOLD);
     }
 
     /** The id of a rule's counters. Stored counters depend on its form. */
@@ -35,7 +40,12 @@ public record CounterSpec(
     }
 
     public CounterSpec withWindows(List<Long> others, boolean canMove) {
-        return new CounterSpec(id, algorithm, others, maxCounters, shadow, sharing, sliceMicros, canMove);
+        return new CounterSpec(
+                id, algorithm, others, maxCounters, shadow, sharing, sliceMicros, canMove, maxHoldMicros);
+    }
+
+    public CounterSpec withMaxHold(long micros) {
+        return new CounterSpec(id, algorithm, windows, maxCounters, shadow, sharing, sliceMicros, movable, micros);
     }
 
     /** Whether a counter may matter for longer than it did before an edit. Any new fixed window may end later than the old ones. */
@@ -53,7 +63,15 @@ public record CounterSpec(
     /** A further set of counters that a store keeps for the same rule, for a purpose of its own. */
     public CounterSpec derive(String purpose, Algorithm counting, long windowMicros, long slice) {
         return new CounterSpec(
-                id + DERIVED + purpose, counting, List.of(windowMicros), maxCounters, shadow, sharing, slice, movable);
+                id + DERIVED + purpose,
+                counting,
+                List.of(windowMicros),
+                maxCounters,
+                shadow,
+                sharing,
+                slice,
+                movable,
+                maxHoldMicros);
     }
 
     /** The counters that stand for this rule's open holds. */
@@ -65,7 +83,7 @@ public record CounterSpec(
     public long holdMicros() {
         return sharing.slots()
                 ? retentionMicros()
-                : algorithm == Algorithm.TOKEN_BUCKET ? Micros.HOUR : Math.min(retentionMicros(), Micros.HOUR);
+                : algorithm == Algorithm.TOKEN_BUCKET ? maxHoldMicros : Math.min(retentionMicros(), maxHoldMicros);
     }
 
     public boolean isForHolds() {

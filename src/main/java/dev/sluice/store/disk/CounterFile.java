@@ -166,6 +166,7 @@ final class CounterFile implements AutoCloseable {
                 (flags & SHADOW) != 0,
                 Sharing.DEFAULT,
                 slice,
-                (flags & MOVABLE) != 0);
+                (flags & MOVABLE) != 0,
+                CounterSpec.USUAL_MAX_HOLD);
     }
 }

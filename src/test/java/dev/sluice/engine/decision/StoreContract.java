@@ -330,6 +330,19 @@ public abstract class StoreContract {
         assertThat(ask(Mode.PEEK, spec, 0, limit).used()).isEqualTo(100);
     }
 
+    @ParameterizedTest
+    @EnumSource
+    void aHoldLastsOverAnHourIfItsSpecSaysSo(Algorithm algorithm) {
+        Limit limit = limit(100, 366 * 86_400);
+        CounterSpec spec = spec("r", algorithm, limit).withMaxHold(6 * 3_600 * SECOND);
+        Receipt slow = hold(spec, limit, 10);
+        clock.advance(2 * 3_600 * SECOND);
+        hold(spec, limit, 1);
+
+        assertThat(store.settle(slow, 70).join()).isTrue();
+        assertThat(ask(Mode.PEEK, spec, 0, limit).used()).isEqualTo(71);
+    }
+
     @Test
     void aSlotWhoseReleaseIsLostFreesItselfAndOneThatWasNeverTakenFreesNoOther() {
         Limit two = limit(2, 10);

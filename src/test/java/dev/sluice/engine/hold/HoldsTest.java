@@ -4,8 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.engine.Limiter;
+import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
+import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.stats.RuleStats;
 import dev.sluice.rules.file.InvalidRulesException;
 import dev.sluice.rules.file.RuleSetReader;
@@ -92,6 +94,41 @@ class HoldsTest {
         assertThat(settle(node, "", 0L, null)).isFalse();
         assertThat(used(node)).containsExactly(10L);
         assertThat(settle(node, permit, 0L, null)).isTrue();
+    }
+
+    @Test
+    void aPermitThatIsRewrittenWithAHigherCostTakesNothingBack() {
+        Limiter node = node("{name: a, algorithm: fixed-window, limits: 1000/h}");
+        permit(node, costing(500));
+        Receipt receipt = node.check(costing(10), 0, true).join().charged().get(0);
+        Charge dearer = receipt.charge().withCost(510);
+        // This id would cancel the change of cost out if the two were merely combined.
+        long adjustedId = dearer.holdId() ^ dearer.storedId() ^ receipt.charge().storedId();
+
+        for (Charge forged : List.of(dearer, dearer.withHold(adjustedId))) {
+            String permit = PermitToken.write(List.of(Hold.Open.of(receipt.withCharge(forged))));
+            assertThat(settle(node, permit, 0L, null)).isFalse();
+        }
+        assertThat(used(node)).containsExactly(510L);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "sliding-window, 6h, 700",
+        "fixed-window, 6h, 700",
+        "token-bucket, 6h, 700",
+        "sliding-window, 90m, 1",
+        "sliding-window, 5m, 1"
+    })
+    void aCostCanBeSettledForAsLongAsASlotCanLast(String algorithm, String timeout, long used) {
+        Limiter node = node("{name: jobs, algorithm: in-flight, limits: 1, timeout: " + timeout
+                + "}, {name: spent, cost: reported, limits: 1000/366d, algorithm: " + algorithm + "}");
+        String permit = permit(node, Request.EMPTY);
+        clock.advance(2 * Micros.HOUR);
+        store.sweepAll();
+
+        assertThat(settle(node, permit, 700L, null)).isEqualTo(used == 700);
+        assertThat(used(node)).containsExactly(0L, used);
     }
 
     @Test
