@@ -139,13 +139,16 @@ public record Charge(
         return new Charge(plan, request, key, limits, cost, required, calendar, id);
     }
 
-    /** What the store keeps the hold under. It is a hash of the id and the cost, so a permit that claims another cost finds nothing. */
+    /**
+     * What the store keeps the hold under. It is a hash of the id and the cost, so a permit that claims another cost finds
+     * nothing. It is never negative, because Memcached's layout tells it from a time by that.
+     */
     public long storedId() {
         byte[] both = ByteBuffer.allocate(2 * Long.BYTES)
                 .putLong(holdId)
                 .putLong(cost)
                 .array();
-        return ByteBuffer.wrap(Hashes.sha256(both)).getLong();
+        return ByteBuffer.wrap(Hashes.sha256(both)).getLong() & Long.MAX_VALUE;
     }
 
     /** The charge under a new id of its own. */

@@ -27,7 +27,7 @@ record StoredCounter(
         long writtenMicros, long idleMicros, List<Long> backfills, Map<Long, Long> holds, CounterState state) {
     private static final int FORMAT = 1;
 
-    /** The bits above any time. A write-back's random id is very unlikely to have them together with a time in the past. */
+    /** The bits above any time. They make a negative number, which no id is, except those of write-backs by version 0.2.0. */
     private static final long HOLD_MARK = 0x5a5L << 53;
 
     /** A log of this many entries takes about 70 KB, far below Memcached's limit for an item, and is quick to swap. */

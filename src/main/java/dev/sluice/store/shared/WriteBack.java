@@ -124,7 +124,8 @@ final class WriteBack {
             if (keys.hasNext()) {
                 Backlog.Item item = fallback.backlog().take(logs.getFirst(), keys.next());
                 if (item != null) {
-                    page.add(new Write(item, ThreadLocalRandom.current().nextLong()));
+                    // Memcached's layout could take a negative id for the time of a hold.
+                    page.add(new Write(item, ThreadLocalRandom.current().nextLong(Long.MAX_VALUE)));
                 }
             } else {
                 logs.removeFirst();
