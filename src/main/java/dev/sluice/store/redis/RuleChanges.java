@@ -28,7 +28,7 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /**
- * Carries an edit of the rules to the keys that no request touches. A lengthened window extends their expiry, and the
+ * Carries an edit of the rules to the keys that no request touches. A lengthened window or hold extends their expiry, and the
  * keys of a removed rule are deleted if Redis runs short of memory. Everything here runs on the loop.
  */
 final class RuleChanges {
@@ -53,7 +53,8 @@ final class RuleChanges {
             Map<String, CounterSpec> before = inForce;
             inForce = specs.stream().collect(Collectors.toMap(CounterSpec::id, spec -> spec));
             for (CounterSpec spec : specs) {
-                if (spec.outlasts(before.getOrDefault(spec.id(), spec))) {
+                CounterSpec old = before.getOrDefault(spec.id(), spec);
+                if (spec.outlasts(old) || spec.holdMicros() > old.holdMicros()) {
                     extend(spec.id());
                 }
             }

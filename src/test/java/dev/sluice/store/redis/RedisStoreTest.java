@@ -199,6 +199,24 @@ class RedisStoreTest extends StoreContract {
     }
 
     @Test
+    void aHoldLastsAsLongAsItsSpecAllowsAndAnEditExtendsIt() {
+        Limit daily = limit(3, 86_400);
+        CounterSpec spec = spec("r", Algorithm.SLIDING_WINDOW, daily).withMaxHold(2 * Micros.HOUR);
+        Charge held = Charges.charge(spec, "ana", List.of(daily), 1).held();
+        String marker = Keys.marker(Keys.of(held), held.storedId());
+        store.configure(List.of(spec));
+        admits(store, held);
+        assertThat(rig.redis.number("PTTL", marker) - RedisRig.EXTRA_MILLIS).isBetween(7_000_000L, 7_200_000L);
+
+        long calls = rig.redis.scriptCalls();
+        store.configure(List.of(spec.withMaxHold(6 * Micros.HOUR)));
+
+        // The last step of an edit is a call of the script for each counter.
+        Child.eventually(() -> rig.redis.scriptCalls() > calls);
+        assertThat(rig.redis.number("PTTL", marker)).isGreaterThan(21_000_000);
+    }
+
+    @Test
     void aRulesFirstCalendarExtendsEvenAnIdleKey() {
         Limit limit = new Limit(1, Limit.MONTH);
         Charge plain = Charges.charge(spec("r", Algorithm.FIXED_WINDOW, limit), "ana", List.of(limit), 1);
