@@ -92,8 +92,11 @@ public final class AccessLog implements AutoCloseable {
 
     /** {@code name} is a path, or {@code -} for standard output. Pending lines may hold {@code maxBytes} of memory. */
     public AccessLog(String name, long maxBytes, Clock clock) throws IOException {
-        this.queue =
-                new LogQueue<>(new LogQueue.Names("access log", "requests"), new LogFile(name), maxBytes, Line::bytes);
+        this.queue = new LogQueue<>(
+                new LogQueue.Names(AccessLog.class, "access log", "requests"),
+                new LogFile(name),
+                maxBytes,
+                Line::bytes);
         this.clock = clock;
     }
 

@@ -31,7 +31,7 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
     /** {@code name} is a path, or {@code -} for standard output. Pending lines may hold {@code maxBytes} of memory. */
     public DecisionLog(String name, long maxBytes, Clock clock) throws IOException {
         this.queue = new LogQueue<>(
-                new LogQueue.Names("decision log", "refusals and faults"),
+                new LogQueue.Names(DecisionLog.class, "decision log", "refusals and faults"),
                 new LogFile(name),
                 maxBytes,
                 line -> line.bytes);

@@ -33,11 +33,11 @@ final class LogQueue<L> {
         long write(L line, JsonGenerator json) throws IOException;
     }
 
-    /** What the warnings call the log, such as "access log", and its events, such as "requests". */
-    record Names(String log, String events) {}
+    /** The logger of the warnings, and what they call the log and its events, such as "access log" and "requests". */
+    record Names(Class<?> logger, String log, String events) {}
 
-    private final ThrottledLog failures = new ThrottledLog(LogQueue.class);
-    private final ThrottledLog overflows = new ThrottledLog(LogQueue.class);
+    private final ThrottledLog failures;
+    private final ThrottledLog overflows;
     private final Queue<L> oldestFirst = new ConcurrentLinkedQueue<>();
     private final AtomicLong heldBytes = new AtomicLong();
     private final LongAdder dropped = new LongAdder();
@@ -49,6 +49,8 @@ final class LogQueue<L> {
 
     /** {@code bytes} gives the memory that a line holds while it waits. */
     LogQueue(Names names, LogFile file, long maxBytes, ToLongFunction<L> bytes) {
+        this.failures = new ThrottledLog(names.logger());
+        this.overflows = new ThrottledLog(names.logger());
         this.names = names;
         this.file = file;
         this.maxBytes = maxBytes;
