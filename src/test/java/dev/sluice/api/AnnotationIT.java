@@ -113,7 +113,6 @@ class AnnotationIT extends StartsServers {
     }
 
     private static void theFilesRulesSettle(int port) {
-
         assertThat(Wire.get(port, "/v1/export").headers())
                 .containsKey("ratelimit")
                 .doesNotContainKey("x-sluice-cost");

@@ -73,16 +73,14 @@ final class Exchange implements Requester {
     private final HttpProxy.Parts parts;
     private final long beganNanos = System.nanoTime();
     private final @Nullable String origin;
+    private final boolean hasBody;
 
     private Stage stage = Stage.DECIDING;
     private Runnable onHangUp = () -> {};
-
     private @Nullable Decision decision;
     private @Nullable Forwarding forwarding;
     private @Nullable BodyReading reading;
     private long bodyBytes;
-
-    private final boolean hasBody;
     private boolean requestEnded;
     private boolean awaitsContinue;
     private boolean reusable;

@@ -73,7 +73,8 @@ final class Connection {
     }
 
     /**
-     * Looks a name up on a worker thread. The client would do that on the event loop, but then finds it in the JDK's cache.
+     * Looks a name up on a worker thread. The client would do that on the event loop, but then finds it in the JDK's cache,
+     * unless {@code networkaddress.cache.ttl} is 0.
      * It takes only URIs, whose host cannot have the underscore of a name such as {@code redis_master}.
      */
     private Future<String> reachableHost() {
