@@ -368,7 +368,8 @@
               <pomIncludes>
                 <pomInclude>pom.xml</pomInclude>
               </pomIncludes>
-              <cloneProjectsTo>${project.build.directory}/spring-boot-starter</cloneProjectsTo>
+              <!-- It is built in place. A clone would get an empty .mvn, which hides the options that Error Prone needs. -->
+              <logDirectory>${project.build.directory}/spring-boot-starter</logDirectory>
               <goals>
                 <goal>install</goal>
               </goals>

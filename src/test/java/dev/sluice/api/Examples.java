@@ -15,7 +15,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** The example projects, built outside the checkout against the packaged library and the starter. */
+/** The example projects, built outside the checkout against the libraries that {@code ./mvnw install} gives. */
 final class Examples {
     static final String JAVA =
             Path.of(System.getProperty("java.home"), "bin", "java").toString();
@@ -33,15 +33,11 @@ final class Examples {
             Path folder = Files.createTempDirectory("sluice-examples");
             Runtime.getRuntime().addShutdownHook(new Thread(() -> org.assertj.core.util.Files.delete(folder.toFile())));
             copy(Path.of("src/examples"), folder);
-            copy(Path.of("src/spring-boot-starter"), folder.resolve("starter"));
-            copy(Path.of(".mvn/jvm.config"), folder.resolve("starter/.mvn/jvm.config"));
-            copy(Path.of("target/sluice-core.pom"), folder.resolve("core.pom"));
-            maven(
-                    folder.resolve("plain"),
-                    "org.apache.maven.plugins:maven-install-plugin:3.1.4:install-file",
-                    "-Dfile=" + Path.of("target/sluice-core.jar").toAbsolutePath(),
-                    "-DpomFile=" + folder.resolve("core.pom"));
-            maven(folder.resolve("starter"), "install");
+            Path checkout = folder.resolve("checkout");
+            for (String part : List.of("pom.xml", ".mvn", "src/main", "src/spring-boot-starter")) {
+                copy(Path.of(part), checkout.resolve(part));
+            }
+            maven(checkout, "install", "-DskipTests");
             return folder;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -56,7 +52,12 @@ final class Examples {
                     .toList()) {
                 Path copy = to.resolve(from.relativize(file));
                 Files.createDirectories(copy.getParent());
-                Files.writeString(copy, Files.readString(file).replace(released, "<version>" + VERSION + "</version>"));
+                if (file.endsWith("pom.xml")) {
+                    Files.writeString(
+                            copy, Files.readString(file).replace(released, "<version>" + VERSION + "</version>"));
+                } else {
+                    Files.copy(file, copy);
+                }
             }
         }
     }
