@@ -371,6 +371,8 @@
               <!-- It is built in place. A clone would get an empty .mvn, which hides the options that Error Prone needs. -->
               <logDirectory>${project.build.directory}/spring-boot-starter</logDirectory>
               <goals>
+                <!-- The compiler does not notice a new library that has the same version. -->
+                <goal>clean</goal>
                 <goal>install</goal>
               </goals>
               <streamLogsOnFailures>true</streamLogsOnFailures>

@@ -37,7 +37,7 @@ final class Examples {
             for (String part : List.of("pom.xml", ".mvn", "src/main", "src/spring-boot-starter")) {
                 copy(Path.of(part), checkout.resolve(part));
             }
-            maven(checkout, "install", "-DskipTests");
+            maven(checkout, "install", "-DskipTests", "-Dspotless.check.skip");
             return folder;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
