@@ -3,6 +3,7 @@ package dev.sluice.server.proxy;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.server.proxy.backend.Backends;
+import dev.sluice.server.proxy.backend.Pool;
 import dev.sluice.server.proxy.backend.Upstream;
 import java.util.List;
 import java.util.stream.Stream;
@@ -10,19 +11,20 @@ import org.jspecify.annotations.Nullable;
 
 /** Chooses the backend for each try of one request, and keeps track of how often the request may still be tried. */
 final class BackendChoice {
-    private final Backends backends;
+    private final Pool pool;
     private List<Backends.Target> unreachable = List.of();
     private Backends.@Nullable Target current;
     private boolean repeated;
 
-    BackendChoice(Backends backends) {
-        this.backends = backends;
+    BackendChoice(Pool pool) {
+        this.pool = pool;
     }
 
     /** The backend to try, or null if none is left. */
     Backends.@Nullable Target next(long nowNanos) {
+        Backends backends = pool.backends();
         // A backend that has just closed a connection may be stopping, so any other comes first.
-        Backends.Target other = current == null ? null : backends.choose(withCurrent(), nowNanos);
+        Backends.Target other = current == null ? pool.ownersBackend() : backends.choose(withCurrent(), nowNanos);
         Backends.Target chosen = other != null ? other : backends.choose(unreachable, nowNanos);
         if (chosen == null && unreachable.size() == 1 && repeat()) {
             // The only backend gets a second try too.

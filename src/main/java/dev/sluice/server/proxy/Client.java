@@ -2,12 +2,59 @@ package dev.sluice.server.proxy;
 
 import dev.sluice.server.proxy.backend.Pool;
 import dev.sluice.server.transport.Account;
+import io.netty.channel.Channel;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.util.NetUtil;
+import java.net.InetSocketAddress;
+import java.util.regex.Pattern;
 
-/**
- * One client's connection, as each of its requests sees it.
- *
- * @param pool the connections to the backends that belong to this connection's event loop
- * @param address the peer's address as text
- * @param trusted whether the peer is a trusted proxy
- */
-record Client(HttpProxy proxy, Pool pool, Account account, String address, boolean trusted) {}
+/** One client's connection, as each of its requests sees it. Use it only on the connection's event loop. */
+final class Client {
+    /** Backends tie a sign-in of these schemes to the connection on which it was made. */
+    private static final Pattern SIGNS_CONNECTION_IN = Pattern.compile("(?i)\\s*+(ntlm|negotiate|kerberos)");
+
+    private final HttpProxy proxy;
+    private final Channel connection;
+    private final Account account;
+    private final String address;
+    private Pool pool;
+
+    /** {@code shared} has the connections to the backends that belong to this connection's event loop. */
+    Client(HttpProxy proxy, Pool shared, Channel connection, Account account) {
+        this.proxy = proxy;
+        this.pool = shared;
+        this.connection = connection;
+        this.account = account;
+        this.address = NetUtil.toAddressString(((InetSocketAddress) connection.remoteAddress()).getAddress());
+    }
+
+    /** Where a request with these headers gets its connection. From its first sign-in on, the client has a pool of its own. */
+    Pool poolFor(HttpHeaders headers) {
+        if (pool.isShared()
+                && headers.contains(HttpHeaderNames.AUTHORIZATION)
+                && headers.getAll(HttpHeaderNames.AUTHORIZATION).stream()
+                        .anyMatch(value -> SIGNS_CONNECTION_IN.matcher(value).lookingAt())) {
+            pool = pool.forOneClient(connection);
+        }
+        return pool;
+    }
+
+    HttpProxy proxy() {
+        return proxy;
+    }
+
+    Account account() {
+        return account;
+    }
+
+    /** The peer's address as text. */
+    String address() {
+        return address;
+    }
+
+    /** Whether the peer is a trusted proxy. */
+    boolean trusted() {
+        return proxy.parts.reader().proxies().contains(account.peer());
+    }
+}

@@ -61,6 +61,7 @@ final class Forwarding implements BackendConnection.User {
     private final HttpProxy proxy;
     private final HttpRequest request;
     private final Bill bill;
+    private final Pool pool;
     private final BackendChoice choice;
     private @Nullable BackendConnection connection;
     private @Nullable HttpResponse switching;
@@ -88,7 +89,8 @@ final class Forwarding implements BackendConnection.User {
         this.proxy = exchange.client.proxy();
         this.request = exchange.request;
         this.bill = new Bill(proxy.parts.limiter(), decision);
-        this.choice = new BackendChoice(exchange.client.pool().backends());
+        this.pool = exchange.client.poolFor(request.headers());
+        this.choice = new BackendChoice(pool);
     }
 
     void start(@Nullable String clientsName) {
@@ -101,7 +103,7 @@ final class Forwarding implements BackendConnection.User {
     }
 
     private void connect(String causeIfNoneIsLeft) {
-        Pool pool = exchange.client.pool();
+
         Backends.Target chosen = choice.next(sinceNanos);
         stage = Stage.CONNECTING;
         if (chosen == null) {
@@ -207,7 +209,7 @@ final class Forwarding implements BackendConnection.User {
         proxy.parts.figures().onResponse(status, System.nanoTime() - sinceNanos);
         mayHaveTrailers = HttpUtil.isTransferEncodingChunked(response);
         keepAlive = headers.get(ResponseHeaders.KEEP_ALIVE);
-        reusable = exchange.isUploaded() && ResponseHeaders.allowsReuse(request, response);
+        reusable = exchange.isUploaded() && ResponseHeaders.allowsReuse(request, response, pool.isShared());
         CompletableFuture<Void> settled = bill.report(status, headers);
         suspendUntil(status == 101 ? null : settled);
         if (abandoned) {

@@ -14,8 +14,6 @@ import dev.sluice.server.transport.PeerLimits;
 import dev.sluice.support.time.Clock;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
-import io.netty.util.NetUtil;
-import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -81,12 +79,6 @@ public final class HttpProxy {
 
     public void accept(Channel channel, Account account) {
         Pool pool = pools.computeIfAbsent(channel.eventLoop(), loop -> new Pool(loop, backends, sockets, tls));
-        Client client = new Client(
-                this,
-                pool,
-                account,
-                NetUtil.toAddressString(((InetSocketAddress) channel.remoteAddress()).getAddress()),
-                parts.reader().proxies().contains(account.peer()));
-        channel.pipeline().addLast(new Opening(client));
+        channel.pipeline().addLast(new Opening(new Client(this, pool, channel, account)));
     }
 }

@@ -62,14 +62,14 @@ final class ResponseHeaders {
 
     /**
      * Whether the connection can carry another request once this response has ended. A backend may wrongly send a body where
-     * none belongs, and that would pass for the next response.
+     * none belongs, and that would pass for the next response. So a {@code shared} connection is closed after {@code HEAD}.
      */
-    static boolean allowsReuse(HttpRequest request, HttpResponse response) {
+    static boolean allowsReuse(HttpRequest request, HttpResponse response, boolean shared) {
         boolean chunked = HttpUtil.isTransferEncodingChunked(response);
         long length = HttpUtil.getContentLength(response, -1L);
         boolean toHead = request.method().equals(HttpMethod.HEAD);
         boolean plainlyEnded =
-                ResponseDecoder.hasNoBody(response, toHead) ? length <= 0 && !toHead : chunked || length >= 0;
+                toHead ? !shared : ResponseDecoder.hasNoBody(response, false) ? length <= 0 : chunked || length >= 0;
         return plainlyEnded
                 && !request.headers().contains(HttpHeaderNames.CONNECTION)
                 && HttpUtil.isKeepAlive(response);

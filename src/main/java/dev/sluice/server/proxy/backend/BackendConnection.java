@@ -171,7 +171,10 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
     public void release(@Nullable String keepAlive, long nowNanos) {
         long idleMillis = idleMillis(keepAlive);
         endLoan();
-        if (decoder.hasSurplus() || decoder.mayHaveStrayChunks() || idleMillis == 0) {
+        if (decoder.hasSurplus()
+                || decoder.mayHaveStrayChunks()
+                || pool.isOrphaned()
+                || (idleMillis == 0 && pool.isShared())) {
             close();
             return;
         }
@@ -179,7 +182,7 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
         idleUntilNanos = nowNanos + TimeUnit.MILLISECONDS.toNanos(idleMillis);
         account.touch(false, nowNanos);
         pool.put(target, this);
-        if (idleTimer == null) {
+        if (idleTimer == null && pool.isShared()) {
             closeIfExpired();
         }
     }

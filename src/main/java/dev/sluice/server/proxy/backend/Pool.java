@@ -11,7 +11,7 @@ import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** One event loop's connections to the backends. Use it only on that loop. */
+/** The connections to the backends that one event loop's clients share, or those of a single client. Use it only on that loop. */
 public final class Pool {
     private static final int CONNECT_MILLIS = 10_000;
 
@@ -26,17 +26,53 @@ public final class Pool {
     private final Sockets sockets;
     private final Tls tls;
 
+    /** The only client connection that these connections may serve, or null if they are shared. */
+    private final @Nullable Channel owner;
+
     public Pool(EventLoop loop, Backends backends, Sockets sockets, Tls tls) {
+        this(loop, backends, sockets, tls, null);
+    }
+
+    private Pool(EventLoop loop, Backends backends, Sockets sockets, Tls tls, @Nullable Channel owner) {
+        this.owner = owner;
         this.loop = loop;
         this.backends = backends;
         this.sockets = sockets;
         this.tls = tls;
     }
 
+    /** A new pool whose connections serve only this client connection, and last for as long as it does. */
+    public Pool forOneClient(Channel client) {
+        Pool own = new Pool(loop, backends, sockets, tls, client);
+        var unused = client.closeFuture()
+                .addListener(closed -> own.idle.values().stream()
+                        .flatMap(Deque::stream)
+                        .toList()
+                        .forEach(BackendConnection::close));
+        return own;
+    }
+
+    public boolean isShared() {
+        return owner == null;
+    }
+
+    /** Whether the pool's only client has gone, so that its connections have nobody left to serve. */
+    boolean isOrphaned() {
+        return owner != null && !owner.isOpen();
+    }
+
+    /** The backend at which the pool's only client may be signed in, if there is one. */
+    public Backends.@Nullable Target ownersBackend() {
+        return isShared() || idle.isEmpty() ? null : idle.keySet().iterator().next();
+    }
+
     /** Gives the user an idle connection, if there is one. */
     public @Nullable BackendConnection take(Backends.Target target, Address client, BackendConnection.User user) {
-        Deque<BackendConnection> own = idle.get(target);
-        for (BackendConnection connection; own != null && (connection = own.pollFirst()) != null; ) {
+        for (Deque<BackendConnection> own; (own = idle.get(target)) != null && !own.isEmpty(); ) {
+            BackendConnection connection = own.removeFirst();
+            if (own.isEmpty() && !isShared()) {
+                idle.remove(target);
+            }
             if (connection.channel().isActive() && !connection.account().isDropped()) {
                 connection.lend(user, client);
                 return connection;
