@@ -5,7 +5,7 @@
 
   <groupId>dev.sluice</groupId>
   <artifactId>sluice</artifactId>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <name>Sluice</name>
   <description>An exact rate limiter for one server or many</description>
 

@@ -5,7 +5,7 @@
 
   <groupId>dev.sluice</groupId>
   <artifactId>sluice-spring-boot-starter</artifactId>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <name>Sluice for Spring Boot</name>
   <description>Makes @RateLimited work on Spring MVC controllers, on Spring Boot 3 and 4</description>
 

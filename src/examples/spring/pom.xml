@@ -33,7 +33,7 @@
     <dependency>
       <groupId>dev.sluice</groupId>
       <artifactId>sluice-spring-boot-starter</artifactId>
-      <version>0.3.0</version>
+      <version>0.4.0</version>
     </dependency>
   </dependencies>
 

@@ -27,7 +27,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: sluice
-          image: sluice:0.3.0
+          image: sluice:0.4.0
           # Counters get half of this heap. The rest of the container's limit is for code, stacks and sockets.
           args: [-Xmx320m]
           resources:

@@ -1,7 +1,7 @@
 openapi: 3.1.0
 info:
   title: Sluice
-  version: 0.3.0
+  version: 0.4.0
   description: An exact rate limiter. 429 means over a limit; trouble in Sluice or its store is 503.
 
 paths:
