@@ -122,7 +122,7 @@ public final class Attributes {
         Matcher credential = withScheme.contains(attribute) ? SCHEME.matcher(value) : null;
         String normal = value;
         if (credential != null && credential.matches()) {
-            String scheme = credential.group(1).toLowerCase(Locale.ROOT);
+            String scheme = CaseFolding.lower(credential.group(1));
             normal = scheme.substring(0, 1).toUpperCase(Locale.ROOT) + scheme.substring(1) + " " + credential.group(2);
         }
         return ignoringCase.contains(attribute) ? CaseFolding.foldName(normal) : normal;

@@ -18,6 +18,6 @@ public final class Target {
     }
 
     public static void fuzzerTestOneInput(byte[] input) {
-        fuzzer.accept(input);
+        fuzzer.check(input);
     }
 }

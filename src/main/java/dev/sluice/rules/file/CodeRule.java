@@ -16,12 +16,12 @@ import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Sharing;
 import dev.sluice.rules.match.Condition;
 import dev.sluice.rules.match.Match;
+import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -73,7 +73,7 @@ public record CodeRule(String name, String counters, List<String> limits) {
 
     private Rule compile(Match match, Attributes attributes, ErrorFormat errors) {
         boolean bursts =
-                limits.stream().anyMatch(limit -> limit.toLowerCase(Locale.ROOT).contains("burst"));
+                limits.stream().anyMatch(limit -> CaseFolding.lower(limit).contains("burst"));
         Algorithm algorithm = bursts ? Algorithm.TOKEN_BUCKET : Algorithm.SLIDING_WINDOW;
         try {
             if (name.isBlank() || limits.isEmpty()) {

@@ -14,7 +14,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
@@ -89,7 +88,7 @@ final class KeysFile {
             throw new BadInputException(
                     "sha256 must be 64 hexadecimal digits, as printed by: echo -n \"$KEY\" | sha256sum");
         }
-        return text.toLowerCase(Locale.ROOT);
+        return CaseFolding.lower(text);
     }
 
     Map<String, Map<String, String>> byHash() {

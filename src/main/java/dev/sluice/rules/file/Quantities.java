@@ -2,11 +2,11 @@ package dev.sluice.rules.file;
 
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -107,6 +107,6 @@ final class Quantities {
     }
 
     private static String tidy(String text) {
-        return text.toLowerCase(Locale.ROOT).replaceAll("[\\s\\h]+", " ").strip();
+        return CaseFolding.lower(text).replaceAll("[\\s\\h]+", " ").strip();
     }
 }

@@ -1,12 +1,12 @@
 package dev.sluice.rules.file;
 
 import dev.sluice.rules.Attributes;
+import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import java.util.Collection;
 import java.util.HashSet;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -29,7 +29,7 @@ final class Vocabulary {
 
     /** Checks a name's spelling, and returns its usual form. Throws {@link BadInputException}. */
     static String name(String name) {
-        String lower = name.toLowerCase(Locale.ROOT);
+        String lower = CaseFolding.lower(name);
         if (!lower.equals(name) && (Attributes.BUILT_IN.contains(lower) || lower.equals("global"))) {
             throw new BadInputException("write " + Words.quote(name) + " in lower case");
         } else if (name.equals(Request.COOKIE) || (name.startsWith(Request.BODY) && name.matches(".*\\.(\\..*)?"))) {

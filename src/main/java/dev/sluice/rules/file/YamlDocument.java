@@ -1,6 +1,7 @@
 package dev.sluice.rules.file;
 
 import dev.sluice.rules.Warning;
+import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import java.io.ByteArrayInputStream;
@@ -13,7 +14,6 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
@@ -226,7 +226,7 @@ final class YamlDocument {
     }
 
     boolean flag(@Nullable YamlNode node, String what) {
-        return value(node, what, false, text -> switch (text.toLowerCase(Locale.ROOT)) {
+        return value(node, what, false, text -> switch (CaseFolding.lower(text)) {
             case "true", "yes", "on" -> true;
             case "false", "no", "off" -> false;
             default -> throw new BadInputException(what + " must be true or false, not " + Words.quote(text));

@@ -1,23 +1,46 @@
 package dev.sluice.rules.request;
 
-import java.text.Normalizer;
 import java.util.Locale;
-import java.util.regex.Pattern;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntPredicate;
+import java.util.function.IntUnaryOperator;
 
-/** Gives text that differs only in letter case, or in how it was typed, one form. */
+/**
+ * Gives text that differs only in letter case, or in how it was typed, one form. Stored counters depend on these forms.
+ *
+ * <p>Each letter is converted by itself, because the JDK takes quadratic time over a string of letters such as {@code Σ} or {@code ß}.
+ */
 public final class CaseFolding {
-    private static final Pattern INVISIBLE = Pattern.compile("[\\p{Cf}\\x85]");
+    /** The folded form of each letter that has been seen. Unicode has only a few thousand letters with a case. */
+    private static final Map<Integer, String> FOLDED = new ConcurrentHashMap<>();
+
+    private static final int NEXT_LINE = 0x85;
 
     private CaseFolding() {}
 
-    /** Upper case comes first so that, for example, {@code ß} and {@code ss} end up the same. */
     public static String fold(String text) {
-        return isAscii(text)
-                ? text.toLowerCase(Locale.ROOT)
-                : text.toLowerCase(Locale.ROOT)
-                        .toUpperCase(Locale.ROOT)
-                        .toLowerCase(Locale.ROOT)
-                        .replace('ς', 'σ');
+        if (isAscii(text)) {
+            return text.toLowerCase(Locale.ROOT);
+        }
+        StringBuilder folded = new StringBuilder(text.length());
+        text.codePoints().forEach(c -> {
+            if (Character.isLowerCase(c) || Character.isUpperCase(c) || Character.isTitleCase(c)) {
+                folded.append(FOLDED.computeIfAbsent(c, CaseFolding::foldLetter));
+            } else {
+                folded.appendCodePoint(c);
+            }
+        });
+        return folded.toString();
+    }
+
+    /** Going through upper case makes, for example, {@code ß} and {@code ss} the same. */
+    private static String foldLetter(int letter) {
+        return Character.toString(letter)
+                .toLowerCase(Locale.ROOT)
+                .toUpperCase(Locale.ROOT)
+                .toLowerCase(Locale.ROOT)
+                .replace('ς', 'σ');
     }
 
     /** Also trims the name, drops invisible characters, and applies Unicode's compatibility normalisation. */
@@ -25,10 +48,34 @@ public final class CaseFolding {
         if (isAscii(name)) {
             return fold(name).strip();
         }
-        String visible = INVISIBLE
-                .matcher(Normalizer.normalize(name, Normalizer.Form.NFKC))
-                .replaceAll("");
-        return Normalizer.normalize(fold(visible), Normalizer.Form.NFKC).strip();
+        String visible =
+                without(Normalization.nfkc(name), c -> c == NEXT_LINE || Character.getType(c) == Character.FORMAT);
+        return Normalization.nfkc(fold(visible)).strip();
+    }
+
+    public static String lower(String text) {
+        return isAscii(text) ? text.toLowerCase(Locale.ROOT) : map(text, Character::toLowerCase);
+    }
+
+    public static String upper(String text) {
+        return isAscii(text) ? text.toUpperCase(Locale.ROOT) : map(text, Character::toUpperCase);
+    }
+
+    private static String map(String text, IntUnaryOperator change) {
+        int[] changed = text.codePoints().map(change).toArray();
+        return new String(changed, 0, changed.length);
+    }
+
+    /** The text without the code points that pass the test. */
+    public static String without(String text, IntPredicate unwanted) {
+        StringBuilder rest = new StringBuilder(text.length());
+        for (int i = 0, c; i < text.length(); i += Character.charCount(c)) {
+            c = text.codePointAt(i);
+            if (!unwanted.test(c)) {
+                rest.appendCodePoint(c);
+            }
+        }
+        return rest.length() == text.length() ? text : rest.toString();
     }
 
     public static boolean isAscii(String text) {

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads one cookie from a request's {@code Cookie} headers. */
 final class Cookies {
-    private static final Pattern PADDING = Pattern.compile("[^!-~]");
+
     private static final Pattern VALUE = Pattern.compile("(\"?+)([ -~&&[^\"\\\\]]*+)\\1");
 
     private Cookies() {}
@@ -18,7 +18,8 @@ final class Cookies {
         String found = null;
         for (String pair : header.split(";", -1)) {
             String[] parts = pair.split("=", 2);
-            if (parts.length == 2 && PADDING.matcher(parts[0]).replaceAll("").equals(name)) {
+            if (parts.length == 2
+                    && CaseFolding.without(parts[0], c -> c < '!' || c > '~').equals(name)) {
                 Matcher plain = VALUE.matcher(parts[1].strip());
                 String value = plain.matches() ? Paths.decode(plain.group(2)) : null;
                 if (value == null || (found != null && !found.equals(value))) {

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HexFormat;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -14,8 +13,6 @@ public final class Paths {
     private static final Pattern ORIGIN = Pattern.compile("^[^/]*://[^/?#]*");
     private static final Pattern QUERY = Pattern.compile("[?#].*", Pattern.DOTALL);
     private static final Pattern PARAMETERS = Pattern.compile(";[^/]*");
-    private static final Pattern ESCAPES = Pattern.compile("(?:%\\p{XDigit}{2})++");
-    private static final HexFormat PERCENT = HexFormat.of().withPrefix("%");
 
     private Paths() {}
 
@@ -38,12 +35,32 @@ public final class Paths {
                 .replace(";", "%3B");
     }
 
+    /** Reads each run of escapes as UTF-8, and leaves a broken escape as it was typed. */
     public static String decode(String text) {
-        return text.indexOf('%') < 0
-                ? text
-                : ESCAPES.matcher(text)
-                        .replaceAll(escapes ->
-                                Matcher.quoteReplacement(new String(PERCENT.parseHex(escapes.group()), UTF_8)));
+        if (text.indexOf('%') < 0) {
+            return text;
+        }
+        StringBuilder decoded = new StringBuilder(text.length());
+        byte[] run = new byte[text.length() / 3];
+        for (int at = 0; at < text.length(); ) {
+            int bytes = 0;
+            for (; isEscape(text, at); at += 3) {
+                run[bytes++] = (byte) HexFormat.fromHexDigits(text, at + 1, at + 3);
+            }
+            if (bytes == 0) {
+                decoded.append(text.charAt(at++));
+            } else {
+                decoded.append(new String(run, 0, bytes, UTF_8));
+            }
+        }
+        return decoded.toString();
+    }
+
+    private static boolean isEscape(String text, int at) {
+        return at + 2 < text.length()
+                && text.charAt(at) == '%'
+                && HexFormat.isHexDigit(text.charAt(at + 1))
+                && HexFormat.isHexDigit(text.charAt(at + 2));
     }
 
     /**

@@ -3,7 +3,6 @@ package dev.sluice.rules.request;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.support.text.BadInputException;
 import java.util.HashMap;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -231,11 +230,11 @@ public final class Request {
     }
 
     public static String normalMethod(String method) {
-        return method.toUpperCase(Locale.ROOT);
+        return CaseFolding.upper(method);
     }
 
     public static String normalHost(String authority) {
-        String host = Address.withoutPort(authority.strip()).toLowerCase(Locale.ROOT);
+        String host = CaseFolding.lower(Address.withoutPort(authority.strip()));
         return host.endsWith(".") ? host.substring(0, host.length() - 1) : host;
     }
 

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
 import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.Locale;
 import java.util.stream.Collectors;
 
@@ -51,7 +52,8 @@ public final class Words {
                         Character.FORMAT,
                         Character.SURROGATE,
                         Character.LINE_SEPARATOR,
-                        Character.PARAGRAPH_SEPARATOR -> out.append(String.format("\\u%04x", c));
+                        Character.PARAGRAPH_SEPARATOR ->
+                    out.append("\\u").append(HexFormat.of().toHexDigits((long) c, c > Character.MAX_VALUE ? 5 : 4));
                 default -> out.appendCodePoint(c);
             }
         });

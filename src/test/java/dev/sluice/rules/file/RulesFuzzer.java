@@ -30,6 +30,8 @@ public final class RulesFuzzer implements Fuzzer {
     public List<String> seeds() {
         return List.of(
                 "10/s burst 20",
+                Fuzzer.utf8("{ignore-case: [client], rules: [{name: 名前, match: {path: /" + "Σ".repeat(3_000)
+                        + ", client: Привет}, limits: 1/s}]}"),
                 "1_000 per 2 weeks",
                 """
                 headers: {t: {header: X-T, from: anyone}}
@@ -46,6 +48,12 @@ public final class RulesFuzzer implements Fuzzer {
                 tests: [{request: {path: /a, cost: 2}, meets: [a], admits: 1}]
                 """,
                 "{\"rules\": [{\"name\": \"a\", \"limits\": \"0/s\", \"shadow\": true, \"sync\": \"lease\", \"overdraft\": 1}]}");
+    }
+
+    /** A few bytes can be a whole rule, which is compiled and then asked. */
+    @Override
+    public long nanosPerByte() {
+        return 10_000;
     }
 
     @Override

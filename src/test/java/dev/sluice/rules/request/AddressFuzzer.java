@@ -21,6 +21,7 @@ public final class AddressFuzzer implements Fuzzer {
                 "::ffff:1.2.3.4/120",
                 "64:ff9b::102:304",
                 "198.51.100.1, 10.0.0.1",
+                Fuzzer.utf8("١٢.٣.４.5, [Σ::1%名]"),
                 "ip/24/48");
     }
 

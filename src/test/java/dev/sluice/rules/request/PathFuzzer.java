@@ -13,8 +13,15 @@ import java.util.stream.Stream;
 public final class PathFuzzer implements Fuzzer {
     @Override
     public List<String> seeds() {
-        return List.of(
-                "/a/b/../c;v=1/%2e%2E//d/?key=a+b&key=a%20b#f", "http://host/%C3%A9%3F%25", "key=\"a%20b\"; other=1");
+        return Stream.concat(
+                        Fuzzer.foreignTexts(),
+                        Stream.of(
+                                "/a\\..%5Cb\\#",
+                                "%41a".repeat(2_000),
+                                "/a/b/../c;v=1/%2e%2E//d/?key=a+b&key=a%20b#f",
+                                "http://host/%C3%A9%3F%25",
+                                "key=\"a%20b\"; other=1"))
+                .toList();
     }
 
     @Override
@@ -30,9 +37,12 @@ public final class PathFuzzer implements Fuzzer {
             Request request = Request.builder()
                     .with(Request.PATH, text)
                     .with(Request.HOST, text)
+                    .with(Request.METHOD, text)
                     .with(Request.ALL_COOKIES, text)
                     .build();
-            List.of(Request.PATH, Request.HOST, "query.key", "cookie.key").forEach(request::get);
+            List.of(Request.PATH, Request.HOST, Request.METHOD, "query.key", "cookie.key")
+                    .forEach(request::get);
+            assertThat(CaseFolding.foldName(text)).hasSizeLessThanOrEqualTo(6 * input.length);
         } catch (BadInputException refused) {
             assertThat(refused.getMessage()).isNotBlank();
         }

@@ -23,8 +23,8 @@ final class Fields {
 
     private static final int MAX_NAME_LENGTH = 1_024;
     private static final int MAX_VALUE_LENGTH = 1_024;
-    private static final int MAX_FOLDED_LENGTH = 128;
-    private static final Pattern PADDING = Pattern.compile("[\\p{Cc}\\p{Z}\\uFEFF]");
+
+    private static final int BYTE_ORDER_MARK = 0xfeff;
     private static final Pattern SEPARATORS = Pattern.compile("[.\\[\\]]+");
 
     private final Map<List<String>, List<String>> attributesByPath;
@@ -48,10 +48,10 @@ final class Fields {
                 .toList();
     }
 
-    /** One name of a path as it is compared. A long one is nobody's field, and folding it could be slow. */
+    /** One name of a path as it is compared. */
     static String step(String name) {
-        String bare = PADDING.matcher(name).replaceAll("");
-        return bare.length() > MAX_FOLDED_LENGTH ? bare : CaseFolding.fold(bare);
+        return CaseFolding.fold(CaseFolding.without(
+                name, c -> Character.isISOControl(c) || Character.isSpaceChar(c) || c == BYTE_ORDER_MARK));
     }
 
     boolean wants(List<String> path) {

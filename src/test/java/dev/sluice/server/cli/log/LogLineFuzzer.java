@@ -30,6 +30,8 @@ public final class LogLineFuzzer implements Fuzzer {
                 "https 2026-05-17T10:05:03.1Z app/lb 192.0.2.1:5 10.0.0.2:80 0.1 0.2 0.3 200 200 1 2 \"GET https://a.example:443/ HTTP/1.1\" \"curl\"",
                 "{\"ts\": 1.7e9, \"status\": 200, \"request\": {\"remote_ip\": \"192.0.2.1\", \"uri\": \"/\", \"headers\": {\"User-Agent\": [\"curl\"]}}}",
                 "{\"time\": 1.7e94444444444}",
+                Fuzzer.utf8("192.0.2.1 - 名前 [17/May/2026:10:05:03 +0200] \"GET /" + "Σ".repeat(3_000)
+                        + " HTTP/1.1\" 200 1"),
                 "{\"ClientHost\": \"192.0.2.1\", \"RequestPath\": \"/\", \"StartUTC\": \"2026-05-17T10:05:03Z\", \"DownstreamStatus\": 200}",
                 "{\"time\": 1431857109, \"client\": \"a\", \"cost\": 2, \"mode\": \"peek\", \"rules\": [\"r\"], \"attributes\": {\"t\": 1}, \"durationMs\": 3, \"refusedBy\": null}",
                 "{\"log\": \"192.0.2.1 - - [17/May/2026:10:05:03 +0000] \\\"GET / HTTP/1.1\\\" 200 1\\n\", \"stream\": \"stdout\"}");

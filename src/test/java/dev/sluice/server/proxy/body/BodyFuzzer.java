@@ -11,6 +11,7 @@ import dev.sluice.rules.request.Request;
 import dev.sluice.support.text.BadInputException;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** A body gives its fields, or is refused as the client's mistake. The input's first line is the content type. */
 public final class BodyFuzzer implements Fuzzer {
@@ -18,10 +19,20 @@ public final class BodyFuzzer implements Fuzzer {
 
     @Override
     public List<String> seeds() {
-        return List.of(
-                "application/json; charset=\"utf-8\"\n{\"name\": \"a\\n\", \"user\": {\"id\": 1.5e3}, \"max_tokens\": 9, \"n\": 2, \"list\": [{}]}",
-                "application/x-www-form-urlencoded\nname=a+%C3%A9&user[id]=1&user.id=1",
-                "multipart/form-data; boundary=b\n--b\r\nContent-Disposition: form-data; name=\"name\"\r\nContent-Type: text/plain\r\n\r\nana\r\n--b--\r\n");
+        Stream<String> foreign = Fuzzer.foreignTexts()
+                .flatMap(text -> Stream.of(
+                        "application/json\n{" + ("\"" + text.substring(0, 256) + "\": 1, ").repeat(30)
+                                + "\"name\": \"a\"}",
+                        "application/json\n{\"" + text + "\": 1}",
+                        "application/x-www-form-urlencoded\n" + text.substring(0, 600) + "=1&name="
+                                + text.substring(0, 600)));
+        return Stream.concat(
+                        foreign,
+                        Stream.of(
+                                "application/json; charset=\"utf-8\"\n{\"name\": \"a\\n\", \"user\": {\"id\": 1.5e3}, \"max_tokens\": 9, \"n\": 2, \"list\": [{}]}",
+                                "application/x-www-form-urlencoded\nname=a+%C3%A9&user[id]=1&user.id=1",
+                                "multipart/form-data; boundary=b\n--b\r\nContent-Disposition: form-data; name=\"name\"\r\nContent-Type: text/plain\r\n\r\nana\r\n--b--\r\n"))
+                .toList();
     }
 
     @Override

@@ -14,6 +14,7 @@ public final class UsageFuzzer implements Fuzzer {
     public List<String> seeds() {
         return List.of(
                 "{\"cost\":}",
+                Fuzzer.utf8("{\"choices\": [{\"message\": {\"content\": \"Привет 名前 𐐀\"}}], \"Σ\": 1}"),
                 "{\"choices\": [{\"message\": {\"content\": \"a\\\"b\"}}], \"usage\": {\"prompt_tokens\": 9, \"completion_tokens\": 12, \"total_tokens\": 21}}",
                 """
                 event: e\r
