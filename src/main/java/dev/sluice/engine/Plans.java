@@ -13,10 +13,10 @@ import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.match.MatchIndex;
 import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.rules.request.Request;
+import dev.sluice.support.text.BadInputException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -62,16 +62,15 @@ public final class Plans {
      */
     public List<Charge> charges(Request asked) {
         Request request = rules.attributes().normalize(asked);
-        Request twin = request.otherReading();
-        if (twin == null && !rules.caseMatters(request)) {
+        List<Request> twins = request.otherReadings();
+        if (twins.isEmpty() && !rules.caseMatters(request)) {
             return chargesAsRead(request);
         }
-        return Charge.oncePerCounter(readings(request, twin).flatMap(reading -> chargesAsRead(reading).stream()));
+        return Charge.oncePerCounter(readings(request, twins).flatMap(reading -> chargesAsRead(reading).stream()));
     }
 
-    private Stream<Request> readings(Request request, @Nullable Request twin) {
-        return Stream.of(request, twin)
-                .filter(Objects::nonNull)
+    private Stream<Request> readings(Request request, List<Request> twins) {
+        return Stream.concat(Stream.of(request), twins.stream())
                 .flatMap(reading -> rules.caseMatters(reading)
                         ? Stream.of(reading, reading.ignoringPathCase())
                         : Stream.of(reading));
@@ -80,10 +79,10 @@ public final class Plans {
     /** Each way in which servers read the request, as the rules see it. */
     List<Request> readings(Request asked) {
         Request request = rules.attributes().normalize(asked);
-        Request twin = request.otherReading();
-        return twin == null && !rules.caseMatters(request)
+        List<Request> twins = request.otherReadings();
+        return twins.isEmpty() && !rules.caseMatters(request)
                 ? List.of(rules.withTier(request))
-                : readings(request, twin).map(rules::withTier).toList();
+                : readings(request, twins).map(rules::withTier).toList();
     }
 
     BodyPlans body() {

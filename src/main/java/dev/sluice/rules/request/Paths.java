@@ -5,8 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 
 /** Gives every spelling of a path one form: {@code /a/b}, or {@code /} for the root. */
 public final class Paths {
@@ -64,18 +65,24 @@ public final class Paths {
     }
 
     /**
-     * The path as a server reads it that resolves {@code ..} first, on the segments as they were sent, as RFC 3986
-     * does. To it {@code /a//..} and {@code /x%2Fy/../a} are {@code /a}. Null if that makes no difference.
+     * The other normal paths that servers take this target for. Some resolve {@code ..} first, on the segments as they were sent, so
+     * that {@code /a//..} and {@code /x%2Fy/../a} are {@code /a}. Some take a backslash for a slash, and a few do so even if it is escaped.
      */
-    static @Nullable String otherReading(String target) {
-        if (!target.contains("..") && target.indexOf('%') < 0) {
-            return null;
+    static List<String> otherReadings(String target) {
+        if (!target.contains("..") && target.indexOf('%') < 0 && target.indexOf('\\') < 0) {
+            return List.of();
         }
-        int query = target.indexOf('?');
-        String path =
-                ORIGIN.matcher(query < 0 ? target : target.substring(0, query)).replaceFirst("");
-        String other = normalize(resolve(path.replace("%2e", ".").replace("%2E", "."), true));
-        return other.equals(normalize(target)) ? null : other;
+        String sent = ORIGIN.matcher(target.split("\\?", 2)[0]).replaceFirst("");
+        String slashed = sent.replace('\\', '/');
+        String usual = normalize(target);
+        return Stream.of(sent, slashed, slashed.replace("%5C", "/").replace("%5c", "/"))
+                .distinct()
+                .flatMap(path ->
+                        Stream.of(path, resolve(path.replace("%2e", ".").replace("%2E", "."), true)))
+                .map(Paths::normalize)
+                .filter(other -> !other.equals(usual))
+                .distinct()
+                .toList();
     }
 
     private static String resolve(String path, boolean emptySegmentsCount) {

@@ -3,6 +3,7 @@ package dev.sluice.rules.request;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.support.text.BadInputException;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -210,14 +211,17 @@ public final class Request {
         return normal;
     }
 
-    /** The same request with its path read the other way, or null unless servers disagree on what that path is. */
-    public @Nullable Request otherReading() {
-        String other = target == null ? null : Paths.otherReading(target);
-        if (other == null) {
-            return null;
-        }
+    /** The same request with its path read in each other way. There are none unless servers disagree on what that path is. */
+    public List<Request> otherReadings() {
+        List<String> paths = target == null ? List.of() : Paths.otherReadings(target);
+        return paths.isEmpty()
+                ? List.of()
+                : paths.stream().map(this::withNormalPath).toList();
+    }
+
+    private Request withNormalPath(String normal) {
         Builder twin = toBuilder();
-        twin.path = other;
+        twin.path = normal;
         return twin.build();
     }
 

@@ -68,6 +68,9 @@ final class RequestHeaders {
             return Answers.problem(405);
         } else if (request.method().equals(HttpMethod.CONNECT)) {
             return new Problem(400, "The proxy does not support CONNECT");
+        } else if (request.uri().indexOf('#') >= 0) {
+            // No browser sends a fragment, and servers read the path of such a target in ways of their own.
+            return new Problem(400, "The request's target has a #");
         }
         List<String> hosts = request.headers().getAll(HttpHeaderNames.HOST);
         if (hosts.isEmpty()

@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.fuzz.Fuzzer;
 import dev.sluice.support.text.BadInputException;
 import java.util.List;
-import java.util.Objects;
 import java.util.stream.Stream;
 
 /** A path has one normal form, which can be typed again. Its query and the cookies are read or clearly refused. */
@@ -27,8 +26,7 @@ public final class PathFuzzer implements Fuzzer {
     @Override
     public void accept(byte[] input) {
         String text = new String(input, UTF_8);
-        for (String normal : Stream.of(Paths.normalize(text), Paths.otherReading(text))
-                .filter(Objects::nonNull)
+        for (String normal : Stream.concat(Stream.of(Paths.normalize(text)), Paths.otherReadings(text).stream())
                 .toList()) {
             assertThat(normal).startsWith("/").doesNotContain("//", "/./", "/../");
             assertThat(Paths.normalize(Paths.escape(normal))).isEqualTo(normal);
