@@ -8,6 +8,7 @@ import dev.sluice.http.vertx.Answers;
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.HeaderSource;
 import dev.sluice.rules.Identity;
+import dev.sluice.rules.request.Request;
 import dev.sluice.server.proxy.backend.Upstream;
 import dev.sluice.support.text.Words;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -134,7 +135,14 @@ final class RequestHeaders {
         String host = headers.get(HttpHeaderNames.HOST);
         ResponseHeaders.removeHopByHop(headers);
         headers.remove(HttpHeaderNames.EXPECT).remove(HTTP2_SETTINGS);
-        removeUnfit(headers, client.proxy().parts.limiter().rules().attributes(), client.trusted());
+        Attributes attributes = client.proxy().parts.limiter().rules().attributes();
+        removeUnfit(headers, attributes, client.trusted());
+        Identity.ApiKeys keys = attributes.identity().apiKeys();
+        if (keys != null
+                && client.proxy().options.upstreamHeaders().keySet().stream().anyMatch(keys::comeIn)) {
+            // The backend gets a key of its own, so it is a third party that must not see the client's.
+            keys.headers().forEach(headers::remove);
+        }
         if (chunked) {
             headers.add(HttpHeaderNames.TRANSFER_ENCODING, HttpHeaderValues.CHUNKED);
         }
@@ -158,7 +166,7 @@ final class RequestHeaders {
         if (host != null && !headers.contains(HOST)) {
             headers.add(HOST, host);
         }
-        if (clientsName != null) {
+        if (clientsName != null && !attributes.isSecret(Request.CLIENT)) {
             // A header holds one byte in each character.
             headers.add(
                     CLIENT_ID,
