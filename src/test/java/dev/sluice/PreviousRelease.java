@@ -8,7 +8,7 @@ import java.time.Duration;
 
 /** The latest release, built from this repository's history. */
 public final class PreviousRelease {
-    private static final String COMMIT = "540a249";
+    private static final String COMMIT = "cc866f4";
     private static final Path FOLDER = Path.of("target", "release-" + COMMIT).toAbsolutePath();
 
     private PreviousRelease() {}

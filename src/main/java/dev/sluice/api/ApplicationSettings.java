@@ -25,6 +25,7 @@ public record ApplicationSettings(
         @Nullable String region,
         @Nullable String stateDir,
         @Nullable String redis,
+        @Nullable String namespace,
         @Nullable Duration storeTimeout) {
     /**
      * Starts the limiter that the settings describe. Throws {@link IllegalArgumentException} for a mistake in them.
@@ -48,6 +49,7 @@ public record ApplicationSettings(
                 .map(Path::of)
                 .ifPresent(builder::stateDirectory);
         given(redis).ifPresent(builder::redis);
+        given(namespace).map(String::strip).ifPresent(builder::namespace);
         Optional.ofNullable(storeTimeout).ifPresent(builder::storeTimeout);
         Optional.ofNullable(headers).ifPresent(dialects -> builder.headers(dialects.toArray(String[]::new)));
         return builder.build();
@@ -87,7 +89,7 @@ public record ApplicationSettings(
 
     /** Whether any setting is given that only {@link #limiter} reads. */
     boolean describeALimiter() {
-        return Stream.of(rules, region, stateDir, redis).anyMatch(Objects::nonNull);
+        return Stream.of(rules, region, stateDir, redis, namespace).anyMatch(Objects::nonNull);
     }
 
     private static Optional<String> given(@Nullable String setting) {

@@ -14,6 +14,7 @@ import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.store.disk.StateDirectory;
 import dev.sluice.store.redis.RedisLink;
 import dev.sluice.store.shared.Fleet;
+import dev.sluice.store.shared.Namespace;
 import dev.sluice.store.shared.SharedBackend;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
@@ -42,6 +43,7 @@ public final class EmbeddedBuilder {
     private @Nullable Path stateDirectory;
     private @Nullable String region;
     private @Nullable Function<Clock, RedisLink> redis;
+    private Namespace namespace = Namespace.DEFAULT;
     private List<String> dialects = LimitHeaders.USUAL_DIALECTS;
     private Duration storeTimeout = Duration.ofMillis(250);
     private long maxBytes = Runtime.getRuntime().maxMemory() / 8;
@@ -96,7 +98,7 @@ public final class EmbeddedBuilder {
         if (!HAS_REDIS_CLIENT) {
             throw noRedisClient();
         }
-        redis = clock -> RedisLink.standalone(uri, storeTimeout, clock);
+        redis = clock -> RedisLink.standalone(uri, namespace, storeTimeout, clock);
         return this;
     }
 
@@ -106,7 +108,7 @@ public final class EmbeddedBuilder {
             throw noRedisClient();
         }
         List<String> nodes = List.of(uris);
-        redis = clock -> RedisLink.cluster(nodes, storeTimeout, clock);
+        redis = clock -> RedisLink.cluster(nodes, namespace, storeTimeout, clock);
         return this;
     }
 
@@ -116,7 +118,17 @@ public final class EmbeddedBuilder {
             throw noRedisClient();
         }
         List<String> sentinels = List.of(uris);
-        redis = clock -> RedisLink.sentinel(name, sentinels, storeTimeout, clock);
+        redis = clock -> RedisLink.sentinel(name, sentinels, namespace, storeTimeout, clock);
+        return this;
+    }
+
+    /** Keeps this limiter's counters and overrides apart from those of other deployments in the same Redis, as {@code sluice.namespace} does. */
+    public EmbeddedBuilder namespace(String name) {
+        try {
+            namespace = new Namespace(name);
+        } catch (BadInputException e) {
+            throw new IllegalArgumentException(e.getMessage(), e);
+        }
         return this;
     }
 

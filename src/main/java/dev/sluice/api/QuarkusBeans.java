@@ -40,6 +40,7 @@ class QuarkusBeans {
                 text.apply("sluice.region"),
                 text.apply("sluice.state-dir"),
                 text.apply("sluice.redis"),
+                text.apply("sluice.namespace"),
                 config.getOptionalValue("sluice.store-timeout", Duration.class).orElse(null));
     }
 
@@ -60,7 +61,7 @@ class QuarkusBeans {
             Logger.getLogger("dev.sluice")
                     .warning(
                             "@RateLimited uses the application's own RateLimiter bean, and so ignores sluice.rules, sluice.redis,"
-                                    + " sluice.region and sluice.state-dir. If that bean is for something else, give it a qualifier");
+                                    + " sluice.namespace, sluice.region and sluice.state-dir. If that bean is for something else, give it a qualifier");
         }
         return settings.guard(limiter, application(config));
     }
@@ -76,6 +77,7 @@ class QuarkusBeans {
                 "sluice.region",
                 "sluice.state-dir",
                 "sluice.redis",
+                "sluice.namespace",
                 "sluice.store-timeout"));
     }
 

@@ -24,6 +24,8 @@ class CompatibilityIT {
         JarArchiveComparatorOptions options = new JarArchiveComparatorOptions();
         options.getFilters().getIncludes().add(new JavadocLikePackageFilter("dev.sluice.api", true));
         options.getFilters().getIncludes().add(new JavaDocLikeClassFilter("dev.sluice.http.RateLimited"));
+        // This is public only for the Spring starter, which always has the library's own version.
+        options.getFilters().getExcludes().add(new JavaDocLikeClassFilter(ApplicationSettings.class.getName()));
         return new JarArchiveComparator(options)
                         .compare(
                                 new JApiCmpArchive(before.toFile(), "before"),
@@ -43,6 +45,6 @@ class CompatibilityIT {
         assertThat(broken(released, CURRENT)).isEmpty();
         assertThat(broken(CURRENT, released))
                 .as("Taking methods away is noticed")
-                .contains("dev.sluice.api.Permit");
+                .contains("dev.sluice.api.EmbeddedBuilder");
     }
 }

@@ -12,6 +12,7 @@ import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.store.shared.Fleet;
+import dev.sluice.store.shared.Namespace;
 import dev.sluice.support.time.Micros;
 import dev.sluice.support.time.SystemClock;
 import io.vertx.core.Context;
@@ -64,7 +65,7 @@ public final class RedisCost {
             RedisOptions options = new RedisOptions().setConnectionString(redis.uri());
             Context loop = vertx.getOrCreateContext();
             Fleet fleet = new Fleet(
-                    new RedisBackend(vertx, options, Duration.ofSeconds(10), 1, clock),
+                    new RedisBackend(vertx, options, Namespace.DEFAULT, Duration.ofSeconds(10), 1, clock),
                     new Fleet.Self(1, null, null),
                     new MemoryStore(clock, 0),
                     clock);

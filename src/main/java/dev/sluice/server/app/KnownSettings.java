@@ -49,6 +49,7 @@ class KnownSettings {
                     "tcp.*.port",
                     "tcp.*.upstream",
                     "memcached.hosts",
+                    "namespace",
                     "store-timeout",
                     "weight",
                     "share")

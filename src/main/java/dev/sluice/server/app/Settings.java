@@ -36,6 +36,8 @@ interface Settings {
     @WithName("memcached.hosts")
     Optional<List<String>> memcachedHosts();
 
+    Optional<String> namespace();
+
     Optional<String> region();
 
     @WithDefault("250ms")

@@ -8,6 +8,7 @@ import dev.sluice.store.disk.StateDirectory;
 import dev.sluice.store.memcached.MemcachedBackend;
 import dev.sluice.store.redis.RedisBackend;
 import dev.sluice.store.shared.Fleet;
+import dev.sluice.store.shared.Namespace;
 import dev.sluice.store.shared.SharedBackend;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
@@ -63,6 +64,12 @@ class StorageSettings {
                 directory());
     }
 
+    private Namespace namespace() {
+        return Setting.checked(
+                "sluice.namespace",
+                () -> new Namespace(settings.namespace().orElse("").strip()));
+    }
+
     private @Nullable SharedBackend backend(Clock clock) {
         List<String> hosts = settings.memcachedHosts().orElse(null);
         if (hosts != null) {
@@ -73,10 +80,16 @@ class StorageSettings {
             return Setting.checked(
                     "sluice.memcached.hosts",
                     () -> new MemcachedBackend(
-                            hosts, EventLoops.next(vertx), EventLoops.resolver(vertx), settings.storeTimeout(), clock));
+                            hosts,
+                            namespace(),
+                            EventLoops.next(vertx),
+                            EventLoops.resolver(vertx),
+                            settings.storeTimeout(),
+                            clock));
         }
         return redis.options()
-                .map(options -> new RedisBackend(vertx, options, settings.storeTimeout(), settings.weight(), clock))
+                .map(options -> new RedisBackend(
+                        vertx, options, namespace(), settings.storeTimeout(), settings.weight(), clock))
                 .orElse(null);
     }
 
@@ -100,12 +113,18 @@ class StorageSettings {
         });
     }
 
-    /** The XDG specification says to ignore a path that is not absolute. */
+    /**
+     * Each namespace has a folder of its own, because a node puts its saved overrides into whichever store it finds. The XDG
+     * specification says to ignore a path that is not absolute.
+     */
     private Path defaultPath() {
         Path xdg = Path.of(requireNonNullElse(System.getenv("XDG_STATE_HOME"), ""));
         String home = requireNonNullElse(System.getenv("HOME"), System.getProperty("user.home"));
         return (xdg.isAbsolute() ? xdg : Path.of(home, ".local", "state"))
                 .resolve("sluice")
-                .resolve(Integer.toString(port));
+                .resolve(port
+                        + (namespace().equals(Namespace.DEFAULT)
+                                ? ""
+                                : "-" + namespace().name()));
     }
 }

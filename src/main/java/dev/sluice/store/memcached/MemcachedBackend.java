@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.store.shared.Member;
+import dev.sluice.store.shared.Namespace;
 import dev.sluice.store.shared.SharedBackend;
 import dev.sluice.store.shared.SharedCounters;
 import dev.sluice.store.shared.SharedValues;
@@ -40,7 +41,12 @@ public final class MemcachedBackend implements SharedBackend {
 
     /** Each host is {@code host:port}. Throws {@link BadInputException} for one that is not. */
     public MemcachedBackend(
-            List<String> hosts, EventLoop loop, AddressResolverGroup<?> resolver, Duration timeout, Clock clock) {
+            List<String> hosts,
+            Namespace namespace,
+            EventLoop loop,
+            AddressResolverGroup<?> resolver,
+            Duration timeout,
+            Clock clock) {
         Bootstrap bootstrap = new Bootstrap()
                 .channelFactory(NioSocketChannel::new)
                 .resolver(resolver)
@@ -50,8 +56,8 @@ public final class MemcachedBackend implements SharedBackend {
                 .distinct()
                 .map(address -> new MemcachedServer(address, bootstrap, loop, timeout.toMillis(), health))
                 .toList());
-        counters = new MemcachedCounters(servers, clock);
-        values = new MemcachedValues(servers);
+        counters = new MemcachedCounters(servers, namespace, clock);
+        values = new MemcachedValues(servers, namespace);
     }
 
     private static InetSocketAddress address(String text) {

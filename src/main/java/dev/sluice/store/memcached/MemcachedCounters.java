@@ -10,6 +10,7 @@ import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.algorithm.Entry;
+import dev.sluice.store.shared.Namespace;
 import dev.sluice.store.shared.Participant;
 import dev.sluice.store.shared.SharedCounters;
 import dev.sluice.support.time.Clock;
@@ -21,26 +22,27 @@ import java.util.stream.Collectors;
 
 /** The counters in Memcached. A key is {@code sluice:1:<identity>:<rule>}, where both parts are hashes. */
 final class MemcachedCounters implements SharedCounters {
-    static final String PREFIX = "sluice:1:";
 
     private static final Plan.Part<CounterKey> RULE_HASH =
             new Plan.Part<>(plan -> CounterKey.of(plan.spec().id()));
 
+    private final String prefix;
     private final ServerChoice servers;
     private final Map<MemcachedServer, Rounds> rounds;
 
-    MemcachedCounters(ServerChoice servers, Clock clock) {
+    MemcachedCounters(ServerChoice servers, Namespace namespace, Clock clock) {
+        this.prefix = namespace.prefix();
         this.servers = servers;
         this.rounds =
                 servers.all().stream().collect(Collectors.toMap(server -> server, server -> new Rounds(server, clock)));
     }
 
     String key(CounterSpec spec, CounterKey key) {
-        return PREFIX + key + ":" + CounterKey.of(spec.id());
+        return prefix + key + ":" + CounterKey.of(spec.id());
     }
 
     private String key(Charge charge) {
-        return PREFIX + charge.key() + ":" + RULE_HASH.of(charge.plan());
+        return prefix + charge.key() + ":" + RULE_HASH.of(charge.plan());
     }
 
     private <T> CompletableFuture<T> submit(ItemOperation<T> operation) {

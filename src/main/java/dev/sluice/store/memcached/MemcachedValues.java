@@ -5,6 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.store.shared.Namespace;
 import dev.sluice.store.shared.SharedValues;
 import dev.sluice.store.shared.StoreUnavailableException;
 import java.util.concurrent.CompletableFuture;
@@ -14,7 +15,10 @@ import java.util.function.Function;
 final class MemcachedValues implements SharedValues {
     private final ServerChoice servers;
 
-    MemcachedValues(ServerChoice servers) {
+    private final String prefix;
+
+    MemcachedValues(ServerChoice servers, Namespace namespace) {
+        this.prefix = namespace.prefix();
         this.servers = servers;
     }
 
@@ -41,7 +45,7 @@ final class MemcachedValues implements SharedValues {
 
     private CompletableFuture<MemcachedReply> call(String name, Function<String, MemcachedRequest> request) {
         return servers.of(CounterKey.of(name))
-                .call(request.apply(MemcachedCounters.PREFIX + name))
+                .call(request.apply(prefix + name))
                 .thenCompose(reply -> reply.foundNoRoom()
                         ? failedFuture(new StoreUnavailableException("Memcached is full", false))
                         : completedFuture(reply));

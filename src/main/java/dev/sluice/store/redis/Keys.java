@@ -4,34 +4,44 @@ import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Plan;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.store.shared.Namespace;
 import dev.sluice.support.io.Hashes;
 import java.util.Arrays;
 import java.util.Base64;
 
 /**
  * Names Redis keys: {@code sluice:1:{identity}:rule}, where 1 is the version of the format and the other two parts are
- * hashes. The braces put all the counters of one identity in one Cluster slot.
+ * hashes. The braces put all the counters of one identity in one Cluster slot. A {@link Namespace} gives the keys another start.
  */
-public final class Keys {
-    static final String PREFIX = "sluice:1:";
-    static final String NODES = PREFIX + "nodes";
-
+final class Keys {
     private static final int RULE_BYTES = 9;
-
     private static final Plan.Part<String> RULE_HASH = new Plan.Part<>(plan -> hash(plan.spec()));
 
-    private Keys() {}
+    private final String prefix;
 
-    static String of(Charge charge) {
+    Keys(Namespace namespace) {
+        this.prefix = namespace.prefix();
+    }
+
+    /** The key of a value that is no counter. */
+    String named(String name) {
+        return prefix + name;
+    }
+
+    String nodes() {
+        return named("nodes");
+    }
+
+    String of(Charge charge) {
         return of(charge.key(), RULE_HASH.of(charge.plan()));
     }
 
-    static String of(CounterSpec spec, CounterKey key) {
+    String of(CounterSpec spec, CounterKey key) {
         return of(key, hash(spec));
     }
 
-    private static String of(CounterKey key, String ruleHash) {
-        return PREFIX + "{" + key + "}:" + ruleHash;
+    private String of(CounterKey key, String ruleHash) {
+        return prefix + "{" + key + "}:" + ruleHash;
     }
 
     /** The key that marks one of a counter's holds as open, or one of its write-backs as done. */
@@ -40,8 +50,8 @@ public final class Keys {
     }
 
     /** A pattern for SCAN that finds every counter of the rule. */
-    static String allOf(CounterSpec spec) {
-        return PREFIX + "{*}:" + hash(spec);
+    String allOf(CounterSpec spec) {
+        return prefix + "{*}:" + hash(spec);
     }
 
     private static String hash(CounterSpec spec) {

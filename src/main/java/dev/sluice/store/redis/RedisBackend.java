@@ -6,6 +6,7 @@ import dev.sluice.store.redis.client.RedisContext;
 import dev.sluice.store.redis.client.Script;
 import dev.sluice.store.redis.client.SlotRouter;
 import dev.sluice.store.shared.Member;
+import dev.sluice.store.shared.Namespace;
 import dev.sluice.store.shared.SharedBackend;
 import dev.sluice.store.shared.SharedCounters;
 import dev.sluice.store.shared.SharedValues;
@@ -34,20 +35,23 @@ public final class RedisBackend implements SharedBackend {
     private final String heartbeat = lua("heartbeat");
     private final StoreHealth health = new StoreHealth("Redis");
     private final SlotRouter<Operation<?>> router;
+    private final Keys keys;
     private final Leases leases;
     private final SharedCounters counters;
     private final SharedValues values;
 
     /** {@code weight} is this node's size beside the others, for scarce leases. */
-    public RedisBackend(Vertx vertx, RedisOptions options, Duration timeout, double weight, Clock clock) {
-        RedisContext context =
-                new RedisContext(vertx.getOrCreateContext(), options, timeout.toMillis(), script(), Keys.NODES, health);
+    public RedisBackend(
+            Vertx vertx, RedisOptions options, Namespace namespace, Duration timeout, double weight, Clock clock) {
+        keys = new Keys(namespace);
+        RedisContext context = new RedisContext(
+                vertx.getOrCreateContext(), options, timeout.toMillis(), script(), keys.nodes(), health);
         RedisTime time = new RedisTime(clock);
         router = new SlotRouter<>(context, operations -> new Batch(operations, time));
-        RedisCounters exact = new RedisCounters(context, router, clock);
+        RedisCounters exact = new RedisCounters(context, router, keys, clock);
         leases = new Leases(exact, clock, weight);
         counters = new LeasingCounters(exact, leases);
-        values = new RedisValues(router);
+        values = new RedisValues(router, keys);
     }
 
     /** The client would meet these mistakes with a stack trace, or only when it connects. */
@@ -98,11 +102,11 @@ public final class RedisBackend implements SharedBackend {
         Request request = Request.cmd(Command.EVAL)
                 .arg(heartbeat)
                 .arg(1)
-                .arg(Keys.NODES)
+                .arg(keys.nodes())
                 .arg(self.id())
                 .arg(self.description())
                 .arg(aliveSeconds);
-        return router.command(Keys.NODES, request).thenApply(RedisBackend::members);
+        return router.command(keys.nodes(), request).thenApply(RedisBackend::members);
     }
 
     private static List<Member> members(Response alive) {

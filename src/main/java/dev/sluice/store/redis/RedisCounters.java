@@ -34,21 +34,23 @@ final class RedisCounters implements SharedCounters, Lender {
     private final SlotRouter<Operation<?>> router;
     private final RuleChanges ruleChanges;
     private final FloodGuard guard;
+    private final Keys keys;
 
-    RedisCounters(RedisContext context, SlotRouter<Operation<?>> router, Clock clock) {
+    RedisCounters(RedisContext context, SlotRouter<Operation<?>> router, Keys keys, Clock clock) {
+        this.keys = keys;
         this.guard = new FloodGuard(clock);
         this.router = router;
-        this.ruleChanges = new RuleChanges(context, router);
+        this.ruleChanges = new RuleChanges(context, router, keys);
     }
 
     @Override
     public List<Participant> participants(List<Charge> charges, Mode mode) {
         if (charges.size() == 1) {
-            return List.of(new Slot(charges, List.of(Keys.of(charges.get(0)))));
+            return List.of(new Slot(charges, List.of(keys.of(charges.get(0)))));
         }
         Map<Integer, Slot> slots = new LinkedHashMap<>(4);
         for (Charge charge : charges) {
-            String key = Keys.of(charge);
+            String key = keys.of(charge);
             Slot slot =
                     slots.computeIfAbsent(router.slot(key), number -> new Slot(new ArrayList<>(), new ArrayList<>()));
             slot.charges.add(charge);
@@ -61,12 +63,12 @@ final class RedisCounters implements SharedCounters, Lender {
 
     @Override
     public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
-        return sendWithMarker(new SettleOperation(receipt, Keys.of(receipt.charge()), cost));
+        return sendWithMarker(new SettleOperation(receipt, keys.of(receipt.charge()), cost));
     }
 
     @Override
     public CompletableFuture<Long> backfill(Charge charge, List<Entry> entries, long id) {
-        return sendWithMarker(new BackfillOperation(charge, Keys.of(charge), entries, id));
+        return sendWithMarker(new BackfillOperation(charge, keys.of(charge), entries, id));
     }
 
     /** While its slot migrates, a counter cannot be used together with a marker, so the call has to wait as in an outage. */
@@ -79,12 +81,12 @@ final class RedisCounters implements SharedCounters, Lender {
 
     @Override
     public CompletableFuture<Grant> renew(Charge charge, Report report) {
-        return new RenewOperation(charge, Keys.of(charge), report).sendTo(router);
+        return new RenewOperation(charge, keys.of(charge), report).sendTo(router);
     }
 
     @Override
     public CompletableFuture<Void> reset(CounterSpec spec, CounterKey key) {
-        String name = Keys.of(spec, key);
+        String name = keys.of(spec, key);
         return router.command(name, Request.cmd(Command.DEL).arg(name)).thenAccept(deleted -> {});
     }
 

@@ -1,5 +1,6 @@
 package dev.sluice.store.redis;
 
+import dev.sluice.store.shared.Namespace;
 import dev.sluice.store.shared.SharedBackend;
 import dev.sluice.support.time.Clock;
 import io.vertx.core.Vertx;
@@ -21,7 +22,7 @@ public final class RedisLink {
     private final Vertx vertx;
     private final SharedBackend backend;
 
-    private RedisLink(RedisOptions options, List<String> uris, Duration timeout, Clock clock) {
+    private RedisLink(RedisOptions options, List<String> uris, Namespace namespace, Duration timeout, Clock clock) {
         if (uris.isEmpty() || !uris.stream().allMatch(RedisBackend::isUsable)) {
             throw new IllegalArgumentException("Redis needs " + RedisBackend.USABLE);
         }
@@ -31,20 +32,25 @@ public final class RedisLink {
                 .setEventLoopPoolSize(1)
                 .setUseDaemonThread(true)
                 .setFileSystemOptions(new FileSystemOptions().setClassPathResolvingEnabled(false)));
-        backend = new RedisBackend(vertx, options, timeout, 1, clock);
+        backend = new RedisBackend(vertx, options, namespace, timeout, 1, clock);
     }
 
-    public static RedisLink standalone(String uri, Duration timeout, Clock clock) {
-        return new RedisLink(new RedisOptions(), List.of(uri), timeout, clock);
+    public static RedisLink standalone(String uri, Namespace namespace, Duration timeout, Clock clock) {
+        return new RedisLink(new RedisOptions(), List.of(uri), namespace, timeout, clock);
     }
 
-    public static RedisLink cluster(List<String> uris, Duration timeout, Clock clock) {
-        return new RedisLink(new RedisOptions().setType(RedisClientType.CLUSTER), uris, timeout, clock);
+    public static RedisLink cluster(List<String> uris, Namespace namespace, Duration timeout, Clock clock) {
+        return new RedisLink(new RedisOptions().setType(RedisClientType.CLUSTER), uris, namespace, timeout, clock);
     }
 
-    public static RedisLink sentinel(String name, List<String> uris, Duration timeout, Clock clock) {
+    public static RedisLink sentinel(
+            String name, List<String> uris, Namespace namespace, Duration timeout, Clock clock) {
         return new RedisLink(
-                new RedisOptions().setType(RedisClientType.SENTINEL).setMasterName(name), uris, timeout, clock);
+                new RedisOptions().setType(RedisClientType.SENTINEL).setMasterName(name),
+                uris,
+                namespace,
+                timeout,
+                clock);
     }
 
     public SharedBackend backend() {

@@ -18,7 +18,10 @@ final class RedisValues implements SharedValues {
     private final String script = RedisBackend.lua("values");
     private final SlotRouter<Operation<?>> router;
 
-    RedisValues(SlotRouter<Operation<?>> router) {
+    private final Keys keys;
+
+    RedisValues(SlotRouter<Operation<?>> router, Keys keys) {
+        this.keys = keys;
         this.router = router;
     }
 
@@ -47,7 +50,7 @@ final class RedisValues implements SharedValues {
     }
 
     private CompletableFuture<Response> call(String name, String... arguments) {
-        String key = Keys.PREFIX + name;
+        String key = keys.named(name);
         Request request = Request.cmd(Command.EVAL).arg(script).arg(1).arg(key);
         Stream.of(arguments).forEach(request::arg);
         return router.command(key, request);

@@ -37,13 +37,15 @@ final class RuleChanges {
     private static final int MAX_REMOVED = 1_000;
 
     private final RedisContext context;
+    private final Keys keys;
     private final SlotRouter<Operation<?>> router;
 
     private final Map<String, CounterSpec> removed = new LinkedHashMap<>();
     private Map<String, CounterSpec> inForce = Map.of();
     private boolean watching;
 
-    RuleChanges(RedisContext context, SlotRouter<Operation<?>> router) {
+    RuleChanges(RedisContext context, SlotRouter<Operation<?>> router, Keys keys) {
+        this.keys = keys;
         this.context = context;
         this.router = router;
     }
@@ -77,12 +79,12 @@ final class RuleChanges {
             List<Charge> nothing = List.of(new Charge(spec, CounterKey.GLOBAL, List.of(), 0)
                     .withCalendar(spec.movable() ? QuotaCalendar.UTC : QuotaCalendar.DEFAULT));
             forEachKey(
-                            Keys.allOf(spec) + ":*",
+                            keys.allOf(spec) + ":*",
                             marker -> router.command(
                                     marker,
                                     Request.cmd(Command.PEXPIRE).arg(marker).arg(Micros.ceilMillis(spec.holdMicros()))))
                     .compose(extended -> forEachKey(
-                            Keys.allOf(spec),
+                            keys.allOf(spec),
                             key -> Damage.tolerate(
                                     new DecideOperation(nothing, List.of(key), Mode.PEEK, DecideOperation.Room.ANYTHING)
                                             .sendTo(router))))
@@ -101,7 +103,7 @@ final class RuleChanges {
                         link.memory().usedBytes(), link.memory().maxBytes()));
         Future<?> deleted = isShort
                 ? forEachKey(
-                                Keys.allOf(oldest),
+                                keys.allOf(oldest),
                                 key -> removed.containsKey(oldest.id())
                                         ? router.command(
                                                 key, Request.cmd(Command.DEL).arg(key))

@@ -63,7 +63,7 @@ class GuardTest extends StartsServers {
     }
 
     private static final ApplicationSettings DEFAULTS =
-            new ApplicationSettings(null, null, null, null, null, null, null);
+            new ApplicationSettings(null, null, null, null, null, null, null, null);
 
     private static Endpoint endpoint(String name, Class<?>... parameters) throws NoSuchMethodException {
         return Endpoint.of(Shop.class, Shop.class.getMethod(name, parameters));
@@ -119,7 +119,7 @@ class GuardTest extends StartsServers {
     void onRedisTheApplicationsNameKeepsItsCountersApart() throws NoSuchMethodException {
         String uri = run(new RedisServer().start()).uri();
         ApplicationSettings settings =
-                new ApplicationSettings(null, null, null, null, null, uri, Duration.ofSeconds(20));
+                new ApplicationSettings(null, null, null, null, null, uri, null, Duration.ofSeconds(20));
         Endpoint list = endpoint("list");
         assertThat(Stream.of("orders", "billing", "orders")
                         .map(name -> admitted(settings.guard(run(settings.limiter(name)), name), list)))

@@ -7,6 +7,7 @@ import dev.sluice.RedisServer;
 import dev.sluice.engine.decision.Charges;
 import dev.sluice.rules.file.CodeRule;
 import dev.sluice.store.redis.RedisBackend;
+import dev.sluice.store.shared.Namespace;
 import dev.sluice.store.shared.SharedValues;
 import dev.sluice.support.time.ManualClock;
 import dev.sluice.support.time.Micros;
@@ -34,6 +35,7 @@ class SharedOverridesTest {
         RedisBackend backend = new RedisBackend(
                 vertx,
                 new RedisOptions().setConnectionString(redis.uri()),
+                Namespace.DEFAULT,
                 Duration.ofSeconds(30),
                 1,
                 new ManualClock(Charges.START));

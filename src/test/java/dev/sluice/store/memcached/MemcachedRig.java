@@ -3,6 +3,7 @@ package dev.sluice.store.memcached;
 import dev.sluice.MemcachedProcess;
 import dev.sluice.engine.decision.Charges;
 import dev.sluice.engine.decision.Store;
+import dev.sluice.store.shared.Namespace;
 import dev.sluice.support.time.Clock;
 import io.netty.channel.nio.NioEventLoopGroup;
 import io.netty.resolver.DefaultAddressResolverGroup;
@@ -24,6 +25,7 @@ final class MemcachedRig implements AutoCloseable {
     MemcachedCounters counters(Clock clock) {
         MemcachedBackend backend = new MemcachedBackend(
                 List.of(memcached.host()),
+                Namespace.DEFAULT,
                 loops.next(),
                 DefaultAddressResolverGroup.INSTANCE,
                 Duration.ofSeconds(30),

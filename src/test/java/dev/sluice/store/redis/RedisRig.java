@@ -7,6 +7,7 @@ import dev.sluice.store.lease.Lender;
 import dev.sluice.store.redis.client.RedisContext;
 import dev.sluice.store.redis.client.Script;
 import dev.sluice.store.redis.client.SlotRouter;
+import dev.sluice.store.shared.Namespace;
 import dev.sluice.store.shared.SharedCounters;
 import dev.sluice.store.shared.StoreHealth;
 import dev.sluice.support.time.Clock;
@@ -32,6 +33,8 @@ public final class RedisRig implements AutoCloseable {
             end}
             """;
 
+    static final Keys KEYS = new Keys(Namespace.DEFAULT);
+
     static final long EXTRA_MILLIS = 3_600_000;
 
     final RedisServer redis = new RedisServer().start();
@@ -53,13 +56,13 @@ public final class RedisRig implements AutoCloseable {
                 new RedisOptions().setConnectionString(redis.uri()),
                 30_000,
                 script,
-                Keys.NODES,
+                KEYS.nodes(),
                 new StoreHealth("Redis"));
         // This clock stands still, so the tests also cover a node whose time is far from Redis's.
         RedisTime time = new RedisTime(new ManualClock(Charges.START));
         SlotRouter<Operation<?>> servers = new SlotRouter<>(context, operations -> new Batch(operations, time));
         servers.start().join();
-        counters = new RedisCounters(context, servers, new ManualClock(Charges.START));
+        counters = new RedisCounters(context, servers, KEYS, new ManualClock(Charges.START));
     }
 
     public SharedCounters counters() {

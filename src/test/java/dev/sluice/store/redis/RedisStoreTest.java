@@ -191,11 +191,12 @@ class RedisStoreTest extends StoreContract {
 
         store.configure(List.of(spec("r", Algorithm.SLIDING_WINDOW, limit(3, 1_000))));
 
-        Child.eventually(() -> rig.redis.number("PTTL", Keys.marker(Keys.of(held), held.storedId())) < 1_000_001);
-        assertThat(rig.redis.number("PTTL", Keys.marker(Keys.of(held), held.storedId())))
+        Child.eventually(() ->
+                rig.redis.number("PTTL", Keys.marker(RedisRig.KEYS.of(held), held.storedId())) < 1_000_001);
+        assertThat(rig.redis.number("PTTL", Keys.marker(RedisRig.KEYS.of(held), held.storedId())))
                 .isGreaterThan(900_000);
         // The counter is extended last, and that call must not arrive after the next test has emptied Redis.
-        Child.eventually(() -> rig.redis.number("PTTL", Keys.of(held)) - RedisRig.EXTRA_MILLIS > 900_000);
+        Child.eventually(() -> rig.redis.number("PTTL", RedisRig.KEYS.of(held)) - RedisRig.EXTRA_MILLIS > 900_000);
     }
 
     @Test
@@ -203,7 +204,7 @@ class RedisStoreTest extends StoreContract {
         Limit daily = limit(3, 86_400);
         CounterSpec spec = spec("r", Algorithm.SLIDING_WINDOW, daily).withMaxHold(2 * Micros.HOUR);
         Charge held = Charges.charge(spec, "ana", List.of(daily), 1).held();
-        String marker = Keys.marker(Keys.of(held), held.storedId());
+        String marker = Keys.marker(RedisRig.KEYS.of(held), held.storedId());
         store.configure(List.of(spec));
         admits(store, held);
         assertThat(rig.redis.number("PTTL", marker) - RedisRig.EXTRA_MILLIS).isBetween(7_000_000L, 7_200_000L);
