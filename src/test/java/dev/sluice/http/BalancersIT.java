@@ -150,6 +150,20 @@ class BalancersIT {
 
     @ParameterizedTest
     @EnumSource
+    void noHeaderOfTheRulesTableCanBeForged(Balancer which) throws IOException {
+        start(
+                which,
+                UnaryOperator.identity(),
+                Node.rules("{headers: {org: X-Org}, rules: [{name: a, per: org, limits: 2/h}]}"));
+
+        assertThat(IntStream.range(0, 3)
+                        .map(i -> Wire.get(port, "/", "X-Org: " + "listed:".repeat(i) + "invented-" + i)
+                                .status()))
+                .containsExactly(200, 200, 429);
+    }
+
+    @ParameterizedTest
+    @EnumSource
     void sluiceDownIs503ButTheBackendDownIs502(Balancer which) throws IOException {
         start(which, UnaryOperator.identity());
         backend.stop(0);
@@ -165,7 +179,9 @@ class BalancersIT {
         start(
                 which,
                 file -> file.replace("X-Client-Id \"\";", "X-Client-Id $request_uri;")
-                        .replace("header_up -X-Client-Id", "header_up X-Client-Id {http.request.orig_uri.query}"));
+                        .replace(
+                                "#   header_up X-Client-Id listed:{http.auth.user.id}",
+                                "header_up X-Client-Id listed:{http.request.orig_uri.query}"));
         assertThat(Stream.of("ana", "ana", "ana", "ana", "ben")
                         .map(user -> Wire.get(port, "/?user=" + user, "X-Client-Id: x", "Connection: X-Client-Id")
                                 .status()))

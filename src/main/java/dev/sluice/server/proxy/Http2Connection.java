@@ -51,9 +51,6 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
     /** The objects of an open stream and its exchange. */
     private static final int STREAM_BYTES = 6 * 1024;
 
-    private static final int MAX_RESETS = 400;
-    private static final int RESETS_SECONDS = 10;
-
     private final Client client;
     private final Http2Frames frames = new Http2Frames(0);
     private long unfinishedSinceNanos;
@@ -73,7 +70,8 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
                         .maxConcurrentStreams(PeerLimits.MAX_STREAMS)
                         .maxHeaderListSize(PeerLimits.MAX_HEADER_BYTES))
                 // A balancer resets a stream whenever one of its many clients hangs up.
-                .decoderEnforceMaxRstFramesPerWindow(client.trusted() ? 0 : MAX_RESETS, RESETS_SECONDS)
+                .decoderEnforceMaxRstFramesPerWindow(
+                        client.trusted() ? 0 : PeerLimits.MAX_RESETS, PeerLimits.RESETS_SECONDS)
                 .gracefulShutdownTimeoutMillis(0)
                 .build();
         // Netty would apply the advertised cap only once the peer has acknowledged it.

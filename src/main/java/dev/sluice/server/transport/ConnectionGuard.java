@@ -193,6 +193,10 @@ final class ConnectionGuard extends ChannelDuplexHandler {
         account.onFreed();
     }
 
+    boolean isTrusted() {
+        return connections.isTrusted(peer());
+    }
+
     Address peer() {
         return account.peer();
     }

@@ -72,6 +72,10 @@ public final class Connections {
         open.remove(account);
     }
 
+    boolean isTrusted(Address peer) {
+        return trusted.test(peer);
+    }
+
     boolean isTight() {
         return bytes.get() > maxBytes / 2;
     }

@@ -20,6 +20,7 @@ import io.netty.handler.codec.http2.Http2Settings;
 import io.netty.handler.codec.http2.Http2Stream;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Bounds the streams of an HTTP/2 connection, and keeps the failure of one stream from closing the others. */
@@ -46,6 +47,8 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
     private @Nullable ChannelHandlerContext context;
     private long streamBytes;
     private long unfinishedSinceNanos;
+    private int resets;
+    private long resetsSinceNanos;
 
     /** {@code bytesSeen} of the connection's preface have already gone by.  */
     Http2Guard(ChannelHandlerContext ofCodec, ConnectionGuard guard, int bytesSeen, DirectRoutes routes) {
@@ -201,6 +204,19 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
                 held.call.receive(Unpooled.EMPTY_BUFFER, last);
             }
             hold(0);
+        }
+
+        @Override
+        public void onRstStreamRead(ChannelHandlerContext ctx, int id, long errorCode) throws Http2Exception {
+            long now = guard.nowNanos();
+            if (resets == 0 || now - resetsSinceNanos >= TimeUnit.SECONDS.toNanos(PeerLimits.RESETS_SECONDS)) {
+                resets = 0;
+                resetsSinceNanos = now;
+            }
+            if (++resets > PeerLimits.MAX_RESETS && !guard.isTrusted()) {
+                guard.drop();
+            }
+            super.onRstStreamRead(ctx, id, errorCode);
         }
 
         @Override

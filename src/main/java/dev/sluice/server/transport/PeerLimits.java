@@ -13,6 +13,11 @@ public final class PeerLimits {
     public static final int MAX_HEADERS = 200;
     public static final int MAX_STREAMS = 256;
 
+    /** How many HTTP/2 streams a peer may reset in {@link #RESETS_SECONDS}, unless it is trusted. */
+    public static final int MAX_RESETS = 400;
+
+    public static final int RESETS_SECONDS = 10;
+
     /** Pipelined bytes that may wait unread. Reading a little ahead is how a hang-up is noticed. */
     public static final int MAX_READ_AHEAD = 16 * 1024;
 

@@ -32,7 +32,8 @@ class ServerOptions implements HttpServerOptionsCustomizer {
         options.getInitialSettings()
                 .setMaxConcurrentStreams(PeerLimits.MAX_STREAMS)
                 .setMaxHeaderListSize(options.getMaxHeaderSize());
-        // Envoy resets a stream whenever its client hangs up. A reset stream costs no more than any other request.
+        // Envoy resets a stream whenever its client hangs up, so Http2Guard caps only the resets of peers that are not
+        // trusted.
         options.setHttp2RstFloodMaxRstFramePerWindow(Integer.MAX_VALUE);
         // WebSocket compression would inspect every request and answer.
         options.setPerFrameWebSocketCompressionSupported(false).setPerMessageWebSocketCompressionSupported(false);
