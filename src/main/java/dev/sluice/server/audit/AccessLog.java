@@ -24,6 +24,9 @@ public final class AccessLog implements AutoCloseable {
         /** The status that the client got. */
         public int status;
 
+        /** Why Sluice ended the exchange early, if it did. */
+        public @Nullable String cutOff;
+
         private final long beganMicros = clock.nowMicros();
         private long durationMicros;
         private @Nullable Address ip;
@@ -47,14 +50,19 @@ public final class AccessLog implements AutoCloseable {
             durationMicros = clock.nowMicros() - beganMicros;
             ip = request.address();
             client = name == null ? null : attributes.shown(Request.CLIENT, name);
-            method = request.get(Request.METHOD);
-            host = request.get(Request.HOST);
-            path = target.split("\\?", 2)[0];
+            method = cut(request.get(Request.METHOD));
+            host = cut(request.get(Request.HOST));
+            path = LogQueue.cut(target.split("\\?", 2)[0]);
             cost = finalCost;
             refusedBy = refusingRule;
-            if (queue.admitOrDrop()) {
+            // A flood of refusals must leave room for the lines that bills are made from.
+            if (queue.admitOrDrop(cost == null || cost == 0 ? 0.5 : 1)) {
                 queue.add(this);
             }
+        }
+
+        private static @Nullable String cut(@Nullable String text) {
+            return text == null ? null : LogQueue.cut(text);
         }
 
         private long bytes() {
@@ -81,6 +89,9 @@ public final class AccessLog implements AutoCloseable {
             json.writeNumberField("durationMs", BigDecimal.valueOf(durationMicros, 3));
             json.writeNumberField("cost", cost == null ? null : BigDecimal.valueOf(cost));
             json.writeStringField("refusedBy", refusedBy);
+            if (cutOff != null) {
+                json.writeStringField("cutOff", cutOff);
+            }
             json.writeEndObject();
             json.writeRaw('\n');
             return 1;

@@ -66,7 +66,7 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
                 subject.fingerprint(nowMicros - writtenMicros > Micros.SECOND ? nowMicros / Micros.SECOND : 0);
         long high = charge.key().high() ^ fingerprint;
         long low = charge.key().low() ^ fingerprint;
-        if (!repeats.add(high, low) && queue.admitOrDrop()) {
+        if (!repeats.add(high, low) && queue.admitOrDrop(1)) {
             queue.add(new PendingLine(subject, charge, repeats.open(high, low), nowMicros));
         }
     }

@@ -21,6 +21,7 @@ import java.util.function.ToLongFunction;
  */
 final class LogQueue<L> {
     private static final int BATCH_BYTES = 64 * 1024;
+    private static final int MAX_VALUE_LENGTH = 1_024;
 
     /** Escaping all but ASCII keeps a name from acting on the terminal that shows the log. */
     private static final JsonFactory JSON = new JsonFactoryBuilder()
@@ -57,9 +58,14 @@ final class LogQueue<L> {
         this.bytes = bytes;
     }
 
-    /** Whether a line may be added. If not, one event is counted as left out. */
-    boolean admitOrDrop() {
-        boolean hasRoom = heldBytes.get() < maxBytes;
+    /** A value as a log shows it. */
+    static String cut(String value) {
+        return value.length() > MAX_VALUE_LENGTH ? value.substring(0, MAX_VALUE_LENGTH) + "…" : value;
+    }
+
+    /** Whether a line may be added that may fill the queue up to this part. If not, one event is counted as left out. */
+    boolean admitOrDrop(double part) {
+        boolean hasRoom = (double) heldBytes.get() < part * (double) maxBytes;
         if (!hasRoom) {
             dropped.increment();
         }

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 final class PendingLine {
 
     private static final Pattern TRACEPARENT = Pattern.compile("\\p{XDigit}{2}-(\\p{XDigit}{32})-\\p{XDigit}{16}-");
-    private static final int MAX_VALUE_LENGTH = 1_024;
+
     private static final int OVERHEAD_BYTES = 400;
 
     /** What the requests of one line have in common, besides their counter. */
@@ -67,8 +67,7 @@ final class PendingLine {
         this.subject = subject;
         this.micros = micros;
         per = charge.rule().per().identity(charge.request());
-        per.replaceAll((name, value) ->
-                value.length() > MAX_VALUE_LENGTH ? value.substring(0, MAX_VALUE_LENGTH) + "…" : value);
+        per.replaceAll((name, value) -> LogQueue.cut(value));
         counter = per.isEmpty() && !charge.rule().per().attributes().isEmpty()
                 ? charge.key().toString()
                 : null;

@@ -3,6 +3,7 @@ package dev.sluice.server.proxy;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.server.proxy.io.Sockets;
+import dev.sluice.server.transport.CutOff;
 import dev.sluice.support.tasks.ThrottledLog;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
@@ -11,6 +12,7 @@ import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http2.Http2StreamChannel;
 import io.netty.util.ReferenceCountUtil;
+import java.io.IOException;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -96,6 +98,9 @@ abstract class ClientSide extends ChannelInboundHandlerAdapter {
     public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
         if (!Sockets.isPeersFault(failure)) {
             LOG.error("A request to the proxy failed", failure);
+        }
+        if (exchange != null && !(failure instanceof IOException)) {
+            exchange.inquiry.onCutOff(Sockets.isPeersFault(failure) ? CutOff.MALFORMED : CutOff.FAILED);
         }
         breakOff();
     }

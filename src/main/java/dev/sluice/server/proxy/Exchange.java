@@ -15,6 +15,7 @@ import dev.sluice.server.proxy.backend.BackendConnection;
 import dev.sluice.server.proxy.backend.ResponseDecoder;
 import dev.sluice.server.proxy.io.Flow;
 import dev.sluice.server.proxy.io.Tunnel;
+import dev.sluice.server.transport.CutOff;
 import dev.sluice.server.transport.PeerLimits;
 import dev.sluice.support.tasks.Futures;
 import io.netty.buffer.Unpooled;
@@ -183,6 +184,7 @@ final class Exchange implements Requester {
         if (part.decoderResult().isFailure()) {
             part.release();
             if (stage.compareTo(Stage.RESPONDING) < 0) {
+                inquiry.onCutOff(CutOff.MALFORMED);
                 side.breakOff();
             }
             reusable = false;
@@ -259,6 +261,7 @@ final class Exchange implements Requester {
                             headers::set);
             answer(problem, headers);
         } else if (stage == Stage.RESPONDING) {
+            inquiry.onCutOff(CutOff.FAILED);
             // An orderly end would pass part of a body off as the whole.
             if (request.protocolVersion().minorVersion() == 0) {
                 side.channel.config().setOption(ChannelOption.SO_LINGER, 0);
@@ -369,6 +372,7 @@ final class Exchange implements Requester {
     }
 
     void onClientGone() {
+        inquiry.onCutOff(client.account().cutOff());
         Stage before = stage;
         stage = Stage.OVER;
         download.discard();
@@ -398,6 +402,7 @@ final class Exchange implements Requester {
             deadline = moved + (awaitsClient ? PeerLimits.BODY_NANOS : Tunnel.IDLE_NANOS);
         }
         if (deadline - nowNanos <= 0) {
+            inquiry.onCutOff(CutOff.TOO_SLOW);
             side.breakOff();
         }
         return forwarding == null ? deadline : Math.min(deadline, forwarding.enforceTimeout(nowNanos));

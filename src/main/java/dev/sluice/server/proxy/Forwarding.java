@@ -323,7 +323,7 @@ final class Forwarding implements BackendConnection.User {
 
     private void fail(String cause) {
         onReadComplete();
-        if (!abandoned) {
+        if (!abandoned && !proxy.sockets.areClosing()) {
             LOG.warn(() -> "A request to the backend failed" + choice.where() + ": " + Words.printable(cause));
             bill.onFailure();
             proxy.parts.figures().onFailure();

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.server.proxy.io.Flow;
 import dev.sluice.server.proxy.io.Sockets;
+import dev.sluice.server.transport.CutOff;
 import dev.sluice.server.transport.Http2Frames;
 import dev.sluice.server.transport.PeerLimits;
 import dev.sluice.support.tasks.ThrottledLog;
@@ -106,7 +107,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
     private void enforceDeadlines(ChannelHandlerContext context) {
         long now = System.nanoTime();
         if (frames.awaitsHeaders() && now - unfinishedSinceNanos >= PeerLimits.HEADERS_NANOS) {
-            client.account().drop();
+            client.account().cutOffFor(CutOff.TOO_SLOW);
         } else if (streams.isEmpty() && now - client.account().activeNanos() >= PeerLimits.IDLE_NANOS) {
             // The codec says GOAWAY first, which tells the peer that a request which it has just sent may be sent
             // again.

@@ -51,13 +51,13 @@ public final class HttpProxy {
     final Parts parts;
     final Traffic traffic;
     final Tls tls;
+    final Sockets sockets;
 
     /** Deadlines are looked at this often at least, so that no request needs a timer of its own. */
     final long tickNanos;
 
     private final Map<EventLoop, Pool> pools = new ConcurrentHashMap<>();
     private final Backends backends;
-    private final Sockets sockets;
 
     public HttpProxy(Options options, Parts parts, Backends backends, Sockets sockets, Tls tls, Traffic traffic) {
         this.options = options;

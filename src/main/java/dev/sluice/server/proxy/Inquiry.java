@@ -13,7 +13,9 @@ import dev.sluice.http.vertx.VertxHeaders;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.audit.AccessLog;
+import dev.sluice.server.transport.CutOff;
 import dev.sluice.server.transport.EventLoops;
+import dev.sluice.support.text.Words;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpRequest;
 import java.util.concurrent.CompletableFuture;
@@ -29,6 +31,7 @@ final class Inquiry {
     private final AccessLog.@Nullable Line line;
     private @Nullable Request identified;
     private boolean asksForUsage;
+    private @Nullable CutOff cutOff;
 
     Inquiry(Exchange exchange, HttpProxy.Parts parts) {
         this.exchange = exchange;
@@ -84,10 +87,17 @@ final class Inquiry {
         }
     }
 
+    /** Notes why Sluice ended the exchange, if it did. The first cause counts. */
+    void onCutOff(@Nullable CutOff cause) {
+        cutOff = cutOff == null ? cause : cutOff;
+    }
+
     /** Writes the request's line in the access log. The cost is null for a request that was not admitted. */
     void log(@Nullable Decision decision, @Nullable Long cost) {
         if (line != null && identified != null && !asksForUsage) {
-            line.status = line.status == 0 ? HUNG_UP : line.status;
+            onCutOff(exchange.client.proxy().sockets.areClosing() ? CutOff.SHUTDOWN : null);
+            line.status = line.status != 0 ? line.status : cutOff == null ? HUNG_UP : cutOff.status;
+            line.cutOff = cutOff == null ? null : Words.of(cutOff);
             String refusedBy = decision != null && decision.verdict() == Verdict.REFUSED
                     ? decision.refusing().rule().name()
                     : null;

@@ -3,6 +3,7 @@ package dev.sluice.server.transport;
 import dev.sluice.rules.request.Address;
 import io.netty.channel.Channel;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What one connection counts for under the shared caps: a descriptor, and the bytes that it holds. Everything but
@@ -22,6 +23,7 @@ public final class Account {
     private volatile Address peer;
     private volatile boolean busy;
     private volatile boolean cut;
+    private volatile @Nullable CutOff cause;
     private volatile long activeNanos;
 
     /** {@code close} ends the connection at once, and may be called from any thread. */
@@ -80,6 +82,16 @@ public final class Account {
         cut = true;
         release();
         close.run();
+    }
+
+    /** The same for a connection whose peer has not hung up. */
+    public void cutOffFor(CutOff why) {
+        cause = why;
+        drop();
+    }
+
+    public @Nullable CutOff cutOff() {
+        return cause;
     }
 
     void release() {

@@ -174,7 +174,7 @@ public final class Connections {
 
     private void drop(Candidate candidate, String cause) {
         dropped.increment();
-        candidate.account().drop();
+        candidate.account().cutOffFor(CutOff.NO_ROOM);
         LOG.warn(() ->
                 "Closing the connections that use the most, because " + cause + ", which is the cap for this heap");
     }

@@ -39,6 +39,7 @@ public final class Sockets {
     private final ChannelGroup open = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE, true);
     private final Vertx vertx;
     private final Connections connections;
+    private volatile boolean closing;
 
     public Sockets(Vertx vertx, Connections connections) {
         this.vertx = vertx;
@@ -128,7 +129,13 @@ public final class Sockets {
                 || failure instanceof Http2FrameStreamException;
     }
 
+    /** Whether the sockets that end now do so because of {@link #closeAll}. */
+    public boolean areClosing() {
+        return closing;
+    }
+
     public void closeAll() {
+        closing = true;
         var unused = open.close().awaitUninterruptibly(1, TimeUnit.SECONDS);
     }
 }
