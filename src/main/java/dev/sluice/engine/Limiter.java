@@ -5,6 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.LocalStore;
+import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.Verdict;
@@ -17,6 +18,7 @@ import dev.sluice.rules.limit.Sharing;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
@@ -41,8 +43,13 @@ public final class Limiter {
      * @param region this node's region
      * @param trackedClients the size of each rule's table of most refused clients
      * @param maxWaiters how many requests may wait in all queues together
+     * @param share the fraction of each limit that this node enforces
      */
-    public record Options(@Nullable String region, int trackedClients, int maxWaiters) {}
+    public record Options(@Nullable String region, int trackedClients, int maxWaiters, double share) {
+        public Options(@Nullable String region, int trackedClients, int maxWaiters) {
+            this(region, trackedClients, maxWaiters, 1);
+        }
+    }
 
     private final Store store;
     private final @Nullable LocalStore local;
@@ -264,7 +271,7 @@ public final class Limiter {
     private Plans compile(RuleSet next) {
         store.configure(next.rules().stream().flatMap(NearLimits::specs).toList());
         statistics.follow(next);
-        return new Plans(next);
+        return new Plans(next, rule -> new Plan(rule, options.share()));
     }
 
     public void onReload(Runnable listener) {

@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -31,7 +32,12 @@ public final class Plans {
     private final BodyPlans body;
 
     public Plans(RuleSet rules) {
-        List<Plan> plans = rules.rules().stream().map(Plan::new).toList();
+        this(rules, rule -> new Plan(rule, 1));
+    }
+
+    /** {@code planOf} binds each of the rules. */
+    public Plans(RuleSet rules, Function<Rule, Plan> planOf) {
+        List<Plan> plans = rules.rules().stream().map(planOf).toList();
         this.rules = rules;
         this.body = new BodyPlans(rules, plans);
         this.byName =

@@ -47,7 +47,7 @@ public record Charge(
     public static Charge of(Plan plan, Request request) {
         Rule rule = plan.rule();
         Terms terms = rule.terms();
-        List<Limit> limits = terms.limits().valueFor(request);
+        List<Limit> limits = plan.limitsFor(request);
         long own = terms.cost().valueFor(request);
         long cost = own == Rule.CALLERS_COST
                 ? request.cost()

@@ -4,6 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.request.Request;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -40,11 +45,23 @@ public final class Plan {
 
     private final @Nullable Rule rule;
     private final CounterSpec spec;
+    /** For each of the rule's lists of limits, those that this node enforces. It is empty if they are the same. */
+    private final Map<List<Limit>, List<Limit>> enforced = new IdentityHashMap<>(0);
+
     private volatile @Nullable Bound parts;
 
-    public Plan(Rule rule) {
+    /** The node enforces this {@code share} of each limit. A ban keeps its whole limit, or it would ban clients who have not earned it. */
+    public Plan(Rule rule, double share) {
         this.rule = rule;
         this.spec = rule.spec();
+        if (share < 1 && !spec.sharing().ban()) {
+            rule.terms()
+                    .limits()
+                    .values()
+                    .forEach(limits -> enforced.put(
+                            limits,
+                            limits.stream().map(limit -> limit.scaled(share)).toList()));
+        }
     }
 
     /** A plan for counters that no rule has, which a store keeps for a purpose of its own. */
@@ -55,6 +72,12 @@ public final class Plan {
 
     public Rule rule() {
         return requireNonNull(rule);
+    }
+
+    /** The limits that this node applies to a request. */
+    public List<Limit> limitsFor(Request request) {
+        List<Limit> limits = rule().terms().limits().valueFor(request);
+        return enforced.isEmpty() ? limits : requireNonNull(enforced.get(limits));
     }
 
     /** Whether the rule corrects its charges once their requests have ended. */

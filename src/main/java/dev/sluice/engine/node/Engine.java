@@ -14,7 +14,6 @@ import dev.sluice.store.disk.CounterJournal;
 import dev.sluice.store.disk.StateDirectory;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.store.shared.Fleet;
-import dev.sluice.store.shared.ScaledStore;
 import dev.sluice.store.shared.SharedBackend;
 import dev.sluice.support.tasks.Worker;
 import dev.sluice.support.text.BadInputException;
@@ -69,7 +68,7 @@ public final class Engine implements AutoCloseable {
     public Engine(@Nullable Path rulesFile, RuleSet fixedRules, Storage storage, Limiter.Options options, Clock clock) {
         SharedBackend backend = storage.backend();
         StateDirectory directory = storage.directory();
-        Double share = storage.self().share();
+
         this.clock = clock;
         memory = new MemoryStore(clock, storage.maxBytes());
         fleet = backend == null ? null : new Fleet(backend, storage.self(), memory, clock);
@@ -83,11 +82,7 @@ public final class Engine implements AutoCloseable {
             RuleSet first = prepare(file == null ? enforceable(fixedRules, backend) : file.load());
             loaded = first;
             state = directory == null ? null : new SavedState(directory, memory, fleet, clock);
-            limiter = new Limiter(
-                    first,
-                    fleet != null ? fleet.store() : share == null ? memory : new ScaledStore(memory, share),
-                    clock,
-                    options);
+            limiter = new Limiter(first, fleet != null ? fleet.store() : memory, clock, options);
             rules = new OverriddenRules(first, limiter::reload, clock);
             overrides = new Overrides(rules, backend == null ? null : backend.values(), directory, overridesThread);
         } catch (IOException e) {

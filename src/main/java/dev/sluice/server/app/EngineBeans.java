@@ -35,11 +35,7 @@ class EngineBeans {
     @Singleton
     Engine engine(Settings settings, StorageSettings storageSettings, Clock clock) {
         Setting.require(settings.maxWaiters() >= 0, "sluice.max-waiters", "at least 0");
-        // Only the dashboard shows who is refused, so without it no name is kept.
-        var options = new Limiter.Options(
-                settings.region().orElse(null),
-                settings.adminToken().isPresent() ? TRACKED_CLIENTS : 0,
-                settings.maxWaiters());
+
         Setting.require(
                 settings.limit().isEmpty() || settings.rules().isEmpty(),
                 "sluice.limit",
@@ -50,6 +46,12 @@ class EngineBeans {
                         .with(settings.limit().orElse(CodeRule.BUILT_IN.limits()))
                         .alone());
         Storage storage = storageSettings.open(clock);
+        // Only the dashboard shows who is refused, so without it no name is kept.
+        var options = new Limiter.Options(
+                settings.region().orElse(null),
+                settings.adminToken().isPresent() ? TRACKED_CLIENTS : 0,
+                settings.maxWaiters(),
+                storage.backend() == null ? settings.share().orElse(1.0) : 1);
         return Setting.checked(
                 "sluice.state-dir",
                 () -> new Engine(settings.rules().orElse(null), withoutFile, storage, options, clock));

@@ -23,7 +23,6 @@ import dev.sluice.store.algorithm.Entry;
 import dev.sluice.store.fallback.Fallback;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.store.shared.Participant;
-import dev.sluice.store.shared.ScaledStore;
 import dev.sluice.store.shared.SharedCounters;
 import dev.sluice.store.shared.SharedStore;
 import dev.sluice.store.shared.StoreUnavailableException;
@@ -385,8 +384,11 @@ class QueuesTest {
     @ValueSource(booleans = {false, true})
     void aQueueUnderAShareWorksLikeOneUnderTheSmallerLimit(boolean outage) {
         storeIsDown = outage;
-        store = outage ? store : new ScaledStore(memory, 0.1);
-        start(global("100/s", "{wait: 10s}"));
+        limiter = new Limiter(
+                global("100/s", "{wait: 10s}"),
+                outage ? store : memory,
+                clock,
+                new Limiter.Options(null, 8, 1_000, outage ? 1 : 0.1));
         arriveAll(IntStream.range(0, 60).mapToObj(i -> "c" + i).toArray(String[]::new));
         assertThat(afterAMinute())
                 .isEqualTo(IntStream.range(0, 60)
