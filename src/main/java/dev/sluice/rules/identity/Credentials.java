@@ -11,6 +11,7 @@ import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.request.Address;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.io.Hashes;
+import dev.sluice.support.tasks.FairQueue;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;

@@ -6,6 +6,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.sluice.rules.Identity;
 import dev.sluice.support.io.Hashes;
+import dev.sluice.support.tasks.FairQueue;
 import dev.sluice.support.time.Clock;
 import java.nio.ByteBuffer;
 import java.util.Map;

@@ -15,11 +15,13 @@ import dev.sluice.server.proxy.TcpProxy;
 import dev.sluice.server.proxy.Traffic;
 import dev.sluice.server.proxy.backend.Backends;
 import dev.sluice.server.proxy.backend.Upstream;
+import dev.sluice.server.proxy.io.BodyRoom;
 import dev.sluice.server.proxy.io.ServedCertificate;
 import dev.sluice.server.proxy.io.Sockets;
 import dev.sluice.server.proxy.io.Tls;
 import dev.sluice.server.transport.Account;
 import dev.sluice.server.transport.Connections;
+import dev.sluice.support.tasks.FairQueue;
 import dev.sluice.support.tasks.Worker;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Clock;
@@ -74,6 +76,7 @@ class Proxies {
     private final Worker lookUps = new Worker("sluice-dns");
     private final Worker parser = new Worker("sluice-bodies");
     private final BackendFigures figures = new BackendFigures();
+    private final long heapBytes = Runtime.getRuntime().maxMemory();
     private final Sockets sockets;
     private final Settings settings;
     private @Nullable Tls tls;
@@ -113,7 +116,15 @@ class Proxies {
             warnings.watch(limiter, reader.proxies());
             HttpProxy proxy = new HttpProxy(
                     new HttpProxy.Options(settings.upstreamTimeout(), upstreamHeaders(), maxBodyBytes(), usagePath()),
-                    new HttpProxy.Parts(limiter, reader, headers, clock, parser, figures, accessLog.orElse(null)),
+                    new HttpProxy.Parts(
+                            limiter,
+                            reader,
+                            headers,
+                            clock,
+                            new FairQueue(parser),
+                            new BodyRoom(heapBytes / 16, System::nanoTime),
+                            figures,
+                            accessLog.orElse(null)),
                     backends(upstreams),
                     sockets,
                     tls,
@@ -137,7 +148,14 @@ class Proxies {
     private long maxBodyBytes() {
         long bytes = settings.maxBody().asLongValue();
         Setting.require(bytes >= 1 << 10 && bytes <= 1 << 30, "sluice.max-body", "from 1K to 1G");
-        return bytes;
+        // A body is held several times over while it is parsed.
+        long affordable = heapBytes / 8;
+        if (bytes > affordable) {
+            LOG.warnf(
+                    "Bodies are read only up to %dM, and not to sluice.max-body. To read longer ones, raise -Xmx",
+                    affordable >> 20);
+        }
+        return Math.min(bytes, affordable);
     }
 
     private @Nullable String usagePath() {

@@ -1,31 +1,40 @@
 package dev.sluice.server.proxy;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.BodyNeeds;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Decision;
+import dev.sluice.rules.request.Address;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.proxy.body.RequestBody;
+import dev.sluice.server.proxy.io.BodyRoom;
 import dev.sluice.support.tasks.Futures;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
+import io.netty.channel.EventLoop;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.util.ReferenceCountUtil;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides a request whose body the rules look at. The body waits in the exchange's upload, where it is counted like any other,
- * and from where the backend later gets the same bytes. All but the parsing of a long body runs on the exchange's event loop.
+ * Decides a request whose body the rules look at. The body waits in the exchange's upload, with a claim on the
+ * {@link BodyRoom} if it is long, and from there the backend later gets the same bytes. All but the parsing of a long body runs on the exchange's event loop.
  */
 final class BodyReading {
     /** A longer body would hold the event loop up. */
     private static final int MAX_PARSED_INLINE = 32 * 1024;
+
+    /** A longer body needs a claim. Any request may hold this much while it is being decided. */
+    private static final int MAX_UNCLAIMED = 64 * 1024;
+
+    private static final long INSIST_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     private final Exchange exchange;
     private final HttpProxy proxy;
@@ -33,7 +42,11 @@ final class BodyReading {
     private final RequestBody body;
     private final CompletableFuture<Request> described = new CompletableFuture<>();
 
+    private final boolean onlyObserved;
+    private BodyRoom.@Nullable Claim claim;
+
     private BodyReading(Exchange exchange, Request request, BodyNeeds needs) {
+        this.onlyObserved = needs.required().isEmpty() && !needs.tokens();
         this.exchange = exchange;
         this.proxy = exchange.client.proxy();
         this.request = request;
@@ -61,9 +74,49 @@ final class BodyReading {
         long declared = HttpUtil.getContentLength(exchange.request, 0L);
         if (declared > proxy.options.maxBodyBytes()) {
             giveUp(declared);
+        } else if (declared > MAX_UNCLAIMED) {
+            claimRoom(declared);
         } else {
             exchange.gatherBody(this);
         }
+    }
+
+    private void claimRoom(long bytes) {
+        EventLoop loop = exchange.loop();
+        BodyRoom.Claim made = proxy.parts
+                .bodiesForRules()
+                .claim(
+                        origin(),
+                        bytes,
+                        () -> loop.execute(() -> exchange.gatherBody(this)),
+                        () -> loop.execute(exchange::turnAway));
+        claim = made;
+        exchange.upload.cover(made);
+        if (made.bytes() == 0 && onlyObserved) {
+            // A shadow rule never delays a request.
+            exchange.upload.cover(null);
+            giveUp(bytes);
+        } else if (made.bytes() == 0) {
+            insistLater(made, INSIST_NANOS);
+        }
+    }
+
+    private void insistLater(BodyRoom.Claim waiting, long waitedNanos) {
+        Runnable insist = () -> {
+            if (!waiting.insist()) {
+                return;
+            } else if (waitedNanos < BodyRoom.PATIENCE_NANOS) {
+                insistLater(waiting, waitedNanos + INSIST_NANOS);
+            } else {
+                exchange.turnAway();
+            }
+        };
+        var timer = exchange.loop().schedule(insist, INSIST_NANOS, TimeUnit.NANOSECONDS);
+        exchange.whenGone(() -> timer.cancel(false));
+    }
+
+    private Address origin() {
+        return requireNonNullElse(request.address(), exchange.client.account().peer());
     }
 
     /** Returns whether it wants more of the body. */
@@ -71,12 +124,26 @@ final class BodyReading {
         if (bytes > proxy.options.maxBodyBytes()) {
             giveUp(bytes);
             return false;
+        } else if (!ended && bytes > MAX_UNCLAIMED && claim == null) {
+            claimRoom(proxy.options.maxBodyBytes());
+            return false;
         } else if (ended) {
+            if (claim != null) {
+                claim.shrinkTo(bytes);
+            }
             AtomicReference<@Nullable ByteBuf> gathered = new AtomicReference<>(exchange.upload.gathered());
             // A hang-up frees the body at once, because it is no longer counted while it waits for the parser.
             exchange.whenGone(() -> ReferenceCountUtil.release(gathered.getAndSet(null)));
-            Executor parser = bytes > MAX_PARSED_INLINE ? proxy.parts.parser() : Runnable::run;
-            parser.execute(() -> parse(gathered.getAndSet(null)));
+            if (bytes > MAX_PARSED_INLINE) {
+                proxy.parts
+                        .parser()
+                        .add(
+                                origin().site(),
+                                () -> parse(gathered.getAndSet(null)),
+                                () -> exchange.loop().execute(exchange::turnAway));
+            } else {
+                parse(gathered.getAndSet(null));
+            }
         }
         return !ended;
     }

@@ -7,6 +7,7 @@ import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.http.CorsHeaders;
 import dev.sluice.http.Problem;
+import dev.sluice.http.ProblemException;
 import dev.sluice.http.ReportedCost;
 import dev.sluice.http.Requester;
 import dev.sluice.http.vertx.Answers;
@@ -20,6 +21,7 @@ import dev.sluice.server.transport.PeerLimits;
 import dev.sluice.support.tasks.Futures;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoop;
 import io.netty.handler.codec.http.DefaultFullHttpResponse;
 import io.netty.handler.codec.http.DefaultHttpContent;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
@@ -40,7 +42,6 @@ import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.concurrent.Future;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -78,6 +79,7 @@ final class Exchange implements Requester {
 
     private Stage stage = Stage.DECIDING;
     private Runnable onHangUp = () -> {};
+    private @Nullable CompletableFuture<Decision> deciding;
     private @Nullable Decision decision;
     private @Nullable Forwarding forwarding;
     private @Nullable BodyReading reading;
@@ -118,12 +120,22 @@ final class Exchange implements Requester {
                     new DefaultHttpHeaders().add(HttpHeaderNames.RETRY_AFTER, "1"));
             return;
         }
-        await(Futures.start(inquiry::ask), failure -> refuse(Problem.of(failure)), this::onDecision);
+        deciding = Futures.start(inquiry::ask);
+        await(deciding, failure -> refuse(Problem.of(failure)), this::onDecision);
+    }
+
+    /** Gives up a request whose body has no room, unless it has been decided already. */
+    void turnAway() {
+        if (requireNonNull(deciding)
+                .completeExceptionally(new ProblemException(503, "The rate limiter has no room for the body now"))) {
+            upload.discard();
+            onHangUp.run();
+        }
     }
 
     /** Reads the body ahead of the decision, for as long as the reading wants more. */
     void gatherBody(BodyReading wanted) {
-        if (stage == Stage.DECIDING) {
+        if (stage == Stage.DECIDING && !requireNonNull(deciding).isDone()) {
             stage = Stage.READING;
             reading = wanted;
             inviteBody();
@@ -175,6 +187,8 @@ final class Exchange implements Requester {
         HttpHeaders headers = new DefaultHttpHeaders();
         if (decision != null && !decision.allowed()) {
             parts.limitHeaders().write(decision, headers::set);
+        } else if (problem.status() == 503) {
+            headers.set(HttpHeaderNames.RETRY_AFTER, "1");
         }
         answer(problem, headers);
         inquiry.log(decision, stage == Stage.OVER ? 0L : null);
@@ -409,7 +423,7 @@ final class Exchange implements Requester {
     }
 
     @Override
-    public Executor loop() {
+    public EventLoop loop() {
         return side.channel.eventLoop();
     }
 

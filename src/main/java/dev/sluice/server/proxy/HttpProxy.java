@@ -7,17 +7,18 @@ import dev.sluice.rules.request.Request;
 import dev.sluice.server.audit.AccessLog;
 import dev.sluice.server.proxy.backend.Backends;
 import dev.sluice.server.proxy.backend.Pool;
+import dev.sluice.server.proxy.io.BodyRoom;
 import dev.sluice.server.proxy.io.Sockets;
 import dev.sluice.server.proxy.io.Tls;
 import dev.sluice.server.transport.Account;
 import dev.sluice.server.transport.PeerLimits;
+import dev.sluice.support.tasks.FairQueue;
 import dev.sluice.support.time.Clock;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -37,13 +38,14 @@ public final class HttpProxy {
             long maxBodyBytes,
             @Nullable String usagePath) {}
 
-    /** What decides a request, and what records it. Long bodies are parsed on {@code parser}. */
+    /** What decides a request, and what records it. Long bodies wait for {@code parser} to read them. */
     public record Parts(
             Limiter limiter,
             RequestReader reader,
             LimitHeaders limitHeaders,
             Clock clock,
-            Executor parser,
+            FairQueue parser,
+            BodyRoom bodiesForRules,
             BackendFigures figures,
             @Nullable AccessLog accessLog) {}
 

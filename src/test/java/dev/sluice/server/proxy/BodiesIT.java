@@ -8,7 +8,6 @@ import dev.sluice.Programs;
 import dev.sluice.StartsServers;
 import dev.sluice.Wire;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.net.URI;
 import java.nio.file.Path;
 import java.util.List;
@@ -127,22 +126,16 @@ class BodiesIT extends StartsServers {
     }
 
     @Test
-    void unfinishedBodiesCountTowardsTheCapAndOthersAreStillServed() throws IOException {
+    void unfinishedBodiesTakeBoundedMemoryAndOthersAreStillServed() throws IOException {
         Node node = start("-Xmx96m");
-        String start = Wire.request("POST", "/login", JSON, "Content-Length: 1000000") + " ".repeat(900_000);
+        String start = Wire.request("POST", "/login", JSON, "Content-Length: 1000000") + " ".repeat(20_000);
         for (int i = 0; i < 150; i++) {
-            try {
-                run(new Wire(port, Programs.otherLoopback(2))).send(start);
-            } catch (UncheckedIOException dropped) {
-                // The cap may close this very connection.
-            }
+            run(new Wire(port, Programs.otherLoopback(2))).send(start);
         }
 
         assertThat(Wire.post(port, "/login", login("ana", 100_000), JSON).status())
                 .isEqualTo(200);
-        assertThat(node.child().output())
-                .contains("Closing the connections that use the most")
-                .doesNotContain("OutOfMemory", "LEAK");
+        assertThat(node.child().output()).doesNotContain("Closing the connections", "OutOfMemory", "LEAK");
     }
 
     @Test

@@ -34,7 +34,11 @@ public final class Flow {
     private @Nullable Channel target;
     private Account account;
     private @Nullable Queue<Early> early;
+    private BodyRoom.@Nullable Claim claim;
     private long waitingBytes;
+
+    /** The part of the waiting bytes that no claim covers, and that therefore counts towards the account. */
+    private long accountedBytes;
 
     private long movedNanos;
     private boolean paused;
@@ -57,12 +61,31 @@ public final class Flow {
     /** Writes the waiting parts and all later ones to this channel, and counts them towards its account. */
     public void to(Channel channel, Account ofChannel) {
         target = channel;
-        account.hold(-waitingBytes);
+        account.hold(-accountedBytes);
         account = ofChannel;
-        account.hold(waitingBytes);
+        account.hold(accountedBytes);
+        gathering = false;
+        if (claim != null) {
+            claim.keep();
+        }
         for (Early next; early != null && (next = early.poll()) != null; ) {
             write(channel, next.part(), next.written());
         }
+    }
+
+    /** Lets the claim cover the waiting bytes. The flow closes it once they have been written or discarded. */
+    public void cover(BodyRoom.@Nullable Claim next) {
+        if (claim != null) {
+            claim.close();
+        }
+        claim = next;
+        if (discarding && next != null) {
+            cover(null);
+        }
+    }
+
+    public boolean isPaused() {
+        return paused;
     }
 
     /** While this is set, the source is read however much is waiting. The caller must see to a bound. */
@@ -126,7 +149,12 @@ public final class Flow {
 
     private void count(long change) {
         waitingBytes += change;
-        account.hold(change);
+        if (target != null && waitingBytes == 0) {
+            cover(null);
+        }
+        long uncovered = Math.max(0, waitingBytes - (claim == null ? 0 : claim.bytes()));
+        account.hold(uncovered - accountedBytes);
+        accountedBytes = uncovered;
         if (change < 0) {
             movedNanos = System.nanoTime();
         }
@@ -168,6 +196,7 @@ public final class Flow {
             ReferenceCountUtil.release(next.part());
             next.written().tryFailure(new ClosedChannelException());
         }
+        cover(null);
         pause(false);
     }
 

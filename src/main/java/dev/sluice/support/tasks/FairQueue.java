@@ -1,4 +1,4 @@
-package dev.sluice.rules.identity;
+package dev.sluice.support.tasks;
 
 import static java.util.Objects.requireNonNull;
 
@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * Runs slow tasks one at a time, and lets their origins take turns. A flood from one address then delays another
  * address by one task, and when the queue is full it is the longest line that loses a task.
  */
-final class FairQueue {
+public final class FairQueue {
     private static final int MAX_TASKS = 1_024;
 
     private record Task(Runnable run, Runnable drop) {}
@@ -24,12 +24,12 @@ final class FairQueue {
     private final Executor thread;
     private int size;
 
-    FairQueue(Executor thread) {
+    public FairQueue(Executor thread) {
         this.thread = thread;
     }
 
     /** Exactly one of {@code run} and {@code drop} is called. */
-    void add(long origin, Runnable run, Runnable drop) {
+    public void add(long origin, Runnable run, Runnable drop) {
         Task dropped = offer(origin, new Task(run, drop));
         if (dropped == null) {
             thread.execute(() -> next().run().run());
