@@ -123,6 +123,7 @@ class Proxies {
                             clock,
                             new FairQueue(parser),
                             new BodyRoom(heapBytes / 16, System::nanoTime),
+                            new BodyRoom(heapBytes / 32, System::nanoTime),
                             figures,
                             accessLog.orElse(null)),
                     backends(upstreams),

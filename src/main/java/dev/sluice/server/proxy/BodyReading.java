@@ -74,7 +74,10 @@ final class BodyReading {
         long declared = HttpUtil.getContentLength(exchange.request, 0L);
         if (declared > proxy.options.maxBodyBytes()) {
             giveUp(declared);
-        } else if (declared > MAX_UNCLAIMED) {
+            return;
+        }
+        exchange.stopReadingAhead();
+        if (declared > MAX_UNCLAIMED) {
             claimRoom(declared);
         } else {
             exchange.gatherBody(this);

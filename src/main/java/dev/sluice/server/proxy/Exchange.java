@@ -83,6 +83,7 @@ final class Exchange implements Requester {
     private @Nullable Decision decision;
     private @Nullable Forwarding forwarding;
     private @Nullable BodyReading reading;
+    private @Nullable ReadAhead readAhead;
     private long bodyBytes;
     private boolean requestEnded;
     private boolean awaitsContinue;
@@ -161,7 +162,15 @@ final class Exchange implements Requester {
         };
     }
 
+    /** Ends the reading ahead of a waiter's body, because something else now reads it. */
+    void stopReadingAhead() {
+        if (readAhead != null) {
+            readAhead.stop();
+        }
+    }
+
     private void onDecision(Decision made) {
+        stopReadingAhead();
         if (inquiry.showsUsage(made)) {
             client.proxy().traffic.end();
             HttpHeaders headers =
@@ -225,6 +234,10 @@ final class Exchange implements Requester {
         }
         if (stage == Stage.READING) {
             onBodyProgress();
+        } else if (readAhead != null) {
+            readAhead.onProgress(bodyBytes, last);
+        } else if (stage == Stage.DECIDING && upload.isPaused() && side.isWholeConnection() && !upload.isCovered()) {
+            readAhead = new ReadAhead(this);
         }
     }
 

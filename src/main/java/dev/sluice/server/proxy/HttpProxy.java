@@ -46,6 +46,7 @@ public final class HttpProxy {
             Clock clock,
             FairQueue parser,
             BodyRoom bodiesForRules,
+            BodyRoom bodiesOfWaiters,
             BackendFigures figures,
             @Nullable AccessLog accessLog) {}
 

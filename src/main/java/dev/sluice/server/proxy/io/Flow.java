@@ -64,7 +64,6 @@ public final class Flow {
         account.hold(-accountedBytes);
         account = ofChannel;
         account.hold(accountedBytes);
-        gathering = false;
         if (claim != null) {
             claim.keep();
         }
@@ -82,6 +81,10 @@ public final class Flow {
         if (discarding && next != null) {
             cover(null);
         }
+    }
+
+    public boolean isCovered() {
+        return claim != null;
     }
 
     public boolean isPaused() {

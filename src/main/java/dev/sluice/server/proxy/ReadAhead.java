@@ -1,0 +1,55 @@
+package dev.sluice.server.proxy;
+
+import dev.sluice.server.proxy.io.BodyRoom;
+import dev.sluice.server.proxy.io.Flow;
+import io.netty.handler.codec.http.HttpUtil;
+
+/**
+ * Reads the body of an HTTP/1 request that is waiting for its decision. A hang-up arrives behind the body, so it would otherwise
+ * go unnoticed until the request had been charged and run. Waiters get room in turn, so those near the front of a queue are read first.
+ */
+final class ReadAhead {
+    /** A longer body does not fit in the sockets' buffers, so its client cannot have sent all of it and left. */
+    private static final long MAX_BYTES = 8 << 20;
+
+    private final Flow upload;
+    private final BodyRoom.Claim claim;
+    private boolean stopped;
+
+    /** Call this once the exchange's upload has been paused. */
+    ReadAhead(Exchange exchange) {
+        this.upload = exchange.upload;
+        long bytes = Math.min(MAX_BYTES, HttpUtil.getContentLength(exchange.request, MAX_BYTES));
+        this.claim = exchange.client
+                .proxy()
+                .parts
+                .bodiesOfWaiters()
+                .claim(
+                        exchange.client.account().peer(),
+                        bytes,
+                        () -> exchange.loop().execute(this::onGranted),
+                        () -> {});
+        upload.cover(claim);
+    }
+
+    private void onGranted() {
+        if (!stopped) {
+            upload.setGathering(true);
+        }
+    }
+
+    void onProgress(long bytes, boolean ended) {
+        if (ended) {
+            claim.shrinkTo(bytes);
+        } else if (bytes > MAX_BYTES) {
+            stop();
+        }
+    }
+
+    void stop() {
+        if (!stopped) {
+            stopped = true;
+            upload.setGathering(false);
+        }
+    }
+}

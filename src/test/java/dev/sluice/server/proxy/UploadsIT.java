@@ -1,0 +1,102 @@
+package dev.sluice.server.proxy;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.Child;
+import dev.sluice.Node;
+import dev.sluice.Programs;
+import dev.sluice.StartsServers;
+import dev.sluice.Wire;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Long bodies that the proxy holds before it forwards them. */
+class UploadsIT extends StartsServers {
+    private static final String JSON = "Content-Type: application/json";
+
+    private final int port = Child.freePort();
+    private final ExecutorService threads = Executors.newCachedThreadPool();
+    private Backend backend;
+
+    private Node start(String rules) throws IOException {
+        run((AutoCloseable) threads::shutdownNow);
+        backend = run(new Backend());
+        return run(new Node(
+                        Node.rules("rules: [" + rules + "]"),
+                        "-Xmx320m",
+                        "sluice.upstream=" + backend.url(),
+                        "sluice.proxy-port=" + port))
+                .ready();
+    }
+
+    private static String upload(String path, int bytes) {
+        String body = "{\"pad\": \"" + "x".repeat(bytes) + "\", \"name\": \"ana\"}";
+        return Wire.request("POST", path, JSON, "Content-Length: " + body.length()) + body;
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {50_000, 300_000, 5_000_000})
+    void aQueuedUploadWhoseClientHangsUpIsNeitherRunNorCharged(int bytes) throws IOException {
+        Node node = start(
+                "{name: one, per: global, algorithm: in-flight, limits: 1, queue: {wait: 5m}}, {name: calls, limits: 9/h}");
+        Wire first = run(new Wire(port)).send(Wire.request("GET", "/hold"));
+        Child.eventually(() -> backend.working.get() == 1);
+        Wire second = run(new Wire(port));
+        CompletableFuture<?> sent = CompletableFuture.runAsync(() -> second.send(upload("/", bytes)), threads);
+        Child.eventually(() -> sent.isDone() && node.metric("sluice_queue_waiters") == 1);
+
+        second.close();
+        Child.eventually(() -> node.metric("sluice_queue_waiters") == 0);
+        Wire third = run(new Wire(port)).send(upload("/third", bytes));
+        backend.go.release();
+
+        assertThat(first.read().status()).isEqualTo(200);
+        assertThat(third.read().body()).startsWith("/third " + (bytes + 26));
+        assertThat(backend.requests).hasValue(2);
+        assertThat(node.remaining("{'ip': '127.0.0.1', 'rules': ['calls']}")).isEqualTo(7);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 20})
+    void honestUploadsWaitForRoomAndAreNeverReset(int addresses) throws IOException {
+        start("{name: names, per: body.name, limits: 100/h}");
+        String upload = upload("/", 7_000_000);
+        List<CompletableFuture<Integer>> statuses = IntStream.range(0, 20)
+                .mapToObj(i -> run(new Wire(port, Programs.otherLoopback(2 + i % addresses))))
+                .map(wire -> CompletableFuture.supplyAsync(
+                        () -> wire.send(upload).read().status(), threads))
+                .toList();
+
+        // A very slow machine may not get to them all within their ten seconds.
+        assertThat(statuses)
+                .map(CompletableFuture::join)
+                .isSubsetOf(200, 503)
+                .filteredOn(status -> status == 200)
+                .hasSizeGreaterThan(10);
+    }
+
+    @Test
+    void anAddressThatFillsTheRoomAndStallsGivesWay() throws IOException {
+        start("{name: names, per: body.name, limits: 100/h}");
+        String promise = Wire.request("POST", "/", JSON, "Content-Length: 6900000", "Expect: 100-continue");
+        List<Wire> stalled = Stream.generate(
+                        () -> run(new Wire(port, Programs.otherLoopback(2))).send(promise))
+                .limit(2)
+                .toList();
+        assertThat(stalled).allMatch(wire -> wire.read().status() == 100);
+
+        assertThat(run(new Wire(port)).send(upload("/", 8_000_000)).read().status())
+                .isEqualTo(200);
+        Wire.Answer answer = stalled.get(0).read();
+        assertThat(answer.status()).isEqualTo(503);
+        assertThat(answer.headers()).containsKey("retry-after");
+    }
+}
