@@ -20,6 +20,7 @@ import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.time.Clock;
+import dev.sluice.support.time.Micros;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -36,6 +37,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Limiter {
     private static final ThrottledLog LOG = new ThrottledLog(Limiter.class);
+
+    /** A shorter timeout waits this long, so that every node can hear of the edit and renew its slots first. */
+    private static final long TIMEOUT_GRACE_MICROS = 5 * Micros.SECOND;
 
     /**
      * The settings that do not come from the rules file.
@@ -77,7 +81,8 @@ public final class Limiter {
         this.nearLimits = new NearLimits(store, statistics);
         this.holds = new Holds(store, clock, name -> plans().find(name), this::onSettled);
         this.inspector = new Inspector(this, store, queues, clock);
-        this.plans = compile(rules);
+        statistics.follow(rules);
+        this.plans = compile(rules, null);
     }
 
     /** Decides a request without making a future. Returns null, and charges nothing, if that needs the network or a queue. */
@@ -262,16 +267,31 @@ public final class Limiter {
     }
 
     /** Puts other rules in force. Counters, statistics and waiters carry over. */
-    public void reload(RuleSet next) {
-        plans = compile(next);
+    public synchronized void reload(RuleSet next) {
+        statistics.follow(next);
+        Plans fresh = compile(next, plans);
+        plans = fresh;
+        holds.followRules();
         queues.followRules();
+        if (fresh.all().stream()
+                .anyMatch(plan -> !plan.spec().equals(plan.rule().spec()))) {
+            clock.schedule(TIMEOUT_GRACE_MICROS, () -> endGrace(fresh));
+        }
         reloadListeners.forEach(Runnable::run);
     }
 
-    private Plans compile(RuleSet next) {
-        store.configure(next.rules().stream().flatMap(NearLimits::specs).toList());
-        statistics.follow(next);
-        return new Plans(next, rule -> new Plan(rule, options.share()));
+    @SuppressWarnings("ReferenceEquality") // A later edit has a grace of its own.
+    private synchronized void endGrace(Plans lenient) {
+        if (plans == lenient) {
+            plans = compile(lenient.rules(), null);
+        }
+    }
+
+    private Plans compile(RuleSet rules, @Nullable Plans earlier) {
+        Plans compiled = new Plans(
+                rules, rule -> new Plan(rule, options.share(), earlier == null ? null : earlier.find(rule.name())));
+        store.configure(compiled.all().stream().flatMap(NearLimits::specs).toList());
+        return compiled;
     }
 
     public void onReload(Runnable listener) {

@@ -7,7 +7,6 @@ import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.engine.stats.Statistics;
-import dev.sluice.rules.Rule;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
@@ -36,8 +35,10 @@ final class NearLimits {
     }
 
     /** The rule's own counters, and those of its notices if it has any. */
-    static Stream<CounterSpec> specs(Rule rule) {
-        return rule.notifyAtPercent() == 0 ? Stream.of(rule.spec()) : Stream.of(rule.spec(), forNotices(rule.spec()));
+    static Stream<CounterSpec> specs(Plan plan) {
+        return plan.rule().notifyAtPercent() == 0
+                ? Stream.of(plan.spec())
+                : Stream.of(plan.spec(), forNotices(plan.spec()));
     }
 
     private static CounterSpec forNotices(CounterSpec spec) {

@@ -27,18 +27,20 @@ import org.jspecify.annotations.Nullable;
 public final class Plans {
     private final RuleSet rules;
     private final Map<String, Plan> byName;
+    private final List<Plan> all;
     private final MatchIndex<Plan> index;
     private final @Nullable Plan preflights;
     private final BodyPlans body;
 
     public Plans(RuleSet rules) {
-        this(rules, rule -> new Plan(rule, 1));
+        this(rules, rule -> new Plan(rule, 1, null));
     }
 
     /** {@code planOf} binds each of the rules. */
     public Plans(RuleSet rules, Function<Rule, Plan> planOf) {
         List<Plan> plans = rules.rules().stream().map(planOf).toList();
         this.rules = rules;
+        this.all = plans;
         this.body = new BodyPlans(rules, plans);
         this.byName =
                 plans.stream().collect(Collectors.toMap(plan -> plan.rule().name(), plan -> plan));
@@ -50,6 +52,10 @@ public final class Plans {
 
     public RuleSet rules() {
         return rules;
+    }
+
+    List<Plan> all() {
+        return all;
     }
 
     /** The plan of the rule with that name, if there is one. */

@@ -110,6 +110,10 @@ public record Charge(
         return Math.min(required, Math.max(Math.max(limit.burst(), cost), 1));
     }
 
+    public Charge withPlan(Plan other) {
+        return new Charge(other, request, key, limits, cost, required, calendar, holdId);
+    }
+
     public Charge withKey(CounterKey other) {
         return new Charge(plan, request, other, limits, cost, required, calendar, holdId);
     }

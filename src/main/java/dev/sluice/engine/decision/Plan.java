@@ -8,7 +8,6 @@ import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.request.Request;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -46,21 +45,36 @@ public final class Plan {
     private final @Nullable Rule rule;
     private final CounterSpec spec;
     /** For each of the rule's lists of limits, those that this node enforces. It is empty if they are the same. */
-    private final Map<List<Limit>, List<Limit>> enforced = new IdentityHashMap<>(0);
+    private final IdentityHashMap<List<Limit>, List<Limit>> enforced = new IdentityHashMap<>(0);
 
     private volatile @Nullable Bound parts;
 
-    /** The node enforces this {@code share} of each limit. A ban keeps its whole limit, or it would ban clients who have not earned it. */
-    public Plan(Rule rule, double share) {
+    /**
+     * Binds a rule.
+     *
+     * @param share the part of each limit that this node enforces. A ban keeps its whole limit, or it would ban clients who have not earned it.
+     * @param earlier if this plan of the same rule kept its slots for longer, the new one does so too
+     */
+    public Plan(Rule rule, double share, @Nullable Plan earlier) {
+        CounterSpec own = rule.spec();
+        boolean keepsTimeout = earlier != null
+                && own.sharing().slots()
+                && earlier.spec.id().equals(own.id())
+                && earlier.spec.outlasts(own);
         this.rule = rule;
-        this.spec = rule.spec();
-        if (share < 1 && !spec.sharing().ban()) {
+        this.spec = keepsTimeout ? own.withWindows(requireNonNull(earlier).spec.windows(), false) : own;
+        if (keepsTimeout || (share < 1 && !spec.sharing().ban())) {
             rule.terms()
                     .limits()
                     .values()
                     .forEach(limits -> enforced.put(
                             limits,
-                            limits.stream().map(limit -> limit.scaled(share)).toList()));
+                            limits.stream()
+                                    .map(limit -> (keepsTimeout
+                                                    ? new Limit(limit.count(), spec.retentionMicros())
+                                                    : limit)
+                                            .scaled(share))
+                                    .toList()));
         }
     }
 

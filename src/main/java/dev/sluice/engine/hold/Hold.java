@@ -1,9 +1,12 @@
 package dev.sluice.engine.hold;
 
+import static java.util.Objects.requireNonNullElseGet;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.Metering;
+import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.ThrottledLog;
@@ -11,7 +14,6 @@ import dev.sluice.support.time.Clock;
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -60,22 +62,26 @@ public final class Hold {
 
     private final List<Open> open;
     private final Holds holds;
-    private final long timeoutMicros;
     private Clock.@Nullable Timer renewal;
+
+    /** How timers and {@link Holds} refer to a hold that has slots. It is weak, so that the slots of a lost hold still free themselves. */
+    private @Nullable WeakReference<Hold> handle;
+
+    /** The timeout by which the next renewal was scheduled. */
+    private long pacedByMicros;
 
     Hold(List<Open> charges, Holds holds) {
         this.open = new ArrayList<>(charges);
         this.holds = holds;
-        this.timeoutMicros = charges.stream()
-                .filter(Open::isSlot)
-                .mapToLong(slot -> slot.receipt().charge().spec().holdMicros())
-                .min()
-                .orElse(0);
     }
 
-    /** The shortest timeout of the request's slots, or 0 if it has none. */
+    /** The shortest timeout of the request's slots under the rules in force, or 0 if it has none. */
     public long timeoutMicros() {
-        return timeoutMicros;
+        return slots().stream()
+                .mapToLong(slot ->
+                        holds.inForce(slot.receipt().charge()).rule().metering().slotMicros())
+                .min()
+                .orElse(0);
     }
 
     /** Settles the charges that this much knowledge of the response decides. Only a rule with {@code cost: reported} takes the cost. */
@@ -130,31 +136,47 @@ public final class Hold {
         open.removeIf(which);
         if (renewal != null && slots().isEmpty()) {
             renewal.cancel();
+            holds.withSlots.remove(handle);
         }
         return taken;
     }
 
-    private synchronized List<Open> slots() {
+    synchronized List<Open> slots() {
         return open.stream().filter(Open::isSlot).toList();
     }
 
-    /** The timer does not keep the hold alive, so a slot whose holder has been lost still frees itself. */
+    /** Schedules the next renewal, if there are slots. */
     synchronized void keepSlots() {
-        if (!slots().isEmpty() && !holds.closed) {
-            WeakReference<Hold> self = new WeakReference<>(this);
-            renewal = holds.clock.schedule(
-                    timeoutMicros / RENEWALS,
-                    () -> Optional.ofNullable(self.get()).ifPresent(Hold::renew));
+        pacedByMicros = timeoutMicros();
+        if (pacedByMicros > 0 && !holds.closed) {
+            if (renewal != null) {
+                renewal.cancel();
+            }
+            handle = requireNonNullElseGet(handle, () -> new WeakReference<>(this));
+            renewal = holds.scheduleRenewal(handle, pacedByMicros / RENEWALS);
         }
     }
 
+    synchronized boolean hasAnotherTimeout() {
+        return pacedByMicros != timeoutMicros();
+    }
+
     /** Takes a new slot before it gives back the old one, so that nobody can slip in between. */
-    private void renew() {
+    void renew() {
         CompletableFuture<Void> renewed = Futures.all(slots().stream()
                 .map(old -> holds.store
-                        .decideAlone(old.receipt().charge().withHold(0), Mode.FORCE)
+                        .decideAlone(renewalOf(old.receipt().charge()), Mode.FORCE)
                         .thenCompose(decision -> replace(old, decision.charged()))));
         LOG.watch(renewed.whenComplete((done, failure) -> keepSlots()), "A slot could not be renewed");
+    }
+
+    private Charge renewalOf(Charge old) {
+        Charge slot = holds.inForce(old);
+        long timeout = slot.spec().retentionMicros();
+        return slot.withHold(0)
+                .withLimits(slot.limits().stream()
+                        .map(limit -> new Limit(limit.count(), timeout))
+                        .toList());
     }
 
     private CompletableFuture<Boolean> replace(Open old, List<Receipt> fresh) {

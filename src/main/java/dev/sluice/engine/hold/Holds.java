@@ -1,19 +1,26 @@
 package dev.sluice.engine.hold;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.time.Clock;
+import java.lang.ref.WeakReference;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.ObjLongConsumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Opens a {@link Hold} for a request that ends in this process, and issues and settles the permits of all others. */
@@ -29,8 +36,9 @@ public final class Holds {
     }
 
     final Store store;
-    final Clock clock;
+    final Set<WeakReference<Hold>> withSlots = ConcurrentHashMap.newKeySet();
     volatile boolean closed;
+    private final Clock clock;
     private final Function<String, @Nullable Plan> plans;
     private final ObjLongConsumer<Receipt> onSettled;
 
@@ -47,6 +55,45 @@ public final class Holds {
         Hold hold = new Hold(charges(decision), this);
         hold.keepSlots();
         return hold;
+    }
+
+    Clock.Timer scheduleRenewal(WeakReference<Hold> handle, long micros) {
+        withSlots.add(handle);
+        return clock.schedule(
+                micros,
+                () -> Optional.ofNullable(handle.get()).ifPresentOrElse(Hold::renew, () -> withSlots.remove(handle)));
+    }
+
+    private Stream<Hold> holdsWithSlots() {
+        return withSlots.stream().flatMap(handle -> Stream.ofNullable(handle.get()));
+    }
+
+    /** After an edit of the rules, renews at once each slot whose timeout has changed. */
+    public void followRules() {
+        holdsWithSlots().filter(Hold::hasAnotherTimeout).forEach(Hold::renew);
+    }
+
+    /** The charge under the present version of its rule. A store forgets whatever lies beyond the windows of the rule that it is given. */
+    Charge inForce(Charge charge) {
+        Plan plan = plans.apply(charge.rule().name());
+        boolean sameCounter = plan != null
+                && plan.spec().id().equals(charge.spec().id())
+                && plan.spec().retentionMicros() > 0;
+        return sameCounter ? charge.withPlan(requireNonNull(plan)) : charge;
+    }
+
+    /** The slots in a shared store that this process holds, as text for {@link #releaseSlots} after a crash. */
+    public String openSlots() {
+        return holdsWithSlots().map(hold -> PermitToken.write(hold.slots())).collect(Collectors.joining("\n"));
+    }
+
+    /** Gives back the slots of an earlier process, whose requests ended with it. */
+    public void releaseSlots(String saved) {
+        saved.lines()
+                .flatMap(line -> Stream.ofNullable(PermitToken.read(line, plans)))
+                .forEach(slots -> {
+                    var unused = new Hold(slots, this).release();
+                });
     }
 
     /** Stops renewing slots, because the clock's timers may outlive the limiter. */
@@ -93,7 +140,7 @@ public final class Holds {
     }
 
     CompletableFuture<Boolean> correct(Receipt receipt, long cost) {
-        return announcing(receipt, cost, store::settle);
+        return announcing(receipt.withCharge(inForce(receipt.charge())), cost, store::settle);
     }
 
     private <T> CompletableFuture<T> announcing(

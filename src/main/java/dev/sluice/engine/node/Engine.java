@@ -145,7 +145,7 @@ public final class Engine implements AutoCloseable {
             sweeps.add(sweeper.repeat(Fleet.SWEEP_MICROS, fleet::sweep));
         }
         if (state != null) {
-            state.start();
+            state.start(limiter);
         }
         sweeps.add(sweeper.repeat(MemoryStore.SWEEP_MICROS, memory::sweep));
         sweeps.add(sweeper.repeat(OverriddenRules.POLL_MICROS, rules::dropExpired));

@@ -2,6 +2,8 @@ package dev.sluice.engine.node;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.engine.Limiter;
+import dev.sluice.rules.Rule;
 import dev.sluice.store.disk.CounterJournal;
 import dev.sluice.store.disk.StateDirectory;
 import dev.sluice.store.memory.MemoryStore;
@@ -12,42 +14,62 @@ import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Clock;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps a node's counters, and the list of the other nodes, up to date in its state directory. */
+/** Keeps a node's counters, and in a fleet also its slots and the list of the other nodes, up to date in its state directory. */
 final class SavedState {
     private static final ThrottledLog LOG = new ThrottledLog(SavedState.class);
     private static final String MEMBERS = "members-1.txt";
+    private static final String SLOTS = "slots-1.txt";
 
     private final StateDirectory directory;
     private final CounterJournal journal;
     private final @Nullable Fleet fleet;
     private final Worker thread = new Worker("sluice-state");
-    private String savedMembers = "";
+    private final MemoryStore memory;
+    private final String slotsOfLastRun;
+    private final Map<String, String> savedTexts = new HashMap<>();
 
     SavedState(StateDirectory directory, MemoryStore memory, @Nullable Fleet fleet, Clock clock) throws IOException {
         this.directory = directory;
         this.fleet = fleet;
+        this.memory = memory;
+        this.slotsOfLastRun = requireNonNullElse(directory.read(SLOTS), "");
         this.journal = new CounterJournal(directory, memory, clock);
         if (fleet != null) {
             fleet.restoreMembers(requireNonNullElse(directory.read(MEMBERS), ""));
         }
     }
 
-    void start() {
-        thread.every(CounterJournal.SAVE_MICROS, journal::save).every(CounterJournal.SAVE_MICROS, this::saveMembers);
+    /** Frees the slots of the requests that ended with the last run, and begins to save. */
+    void start(Limiter limiter) {
+        thread.every(CounterJournal.SAVE_MICROS, journal::save);
+        Fleet shared = fleet;
+        if (shared == null) {
+            limiter.rules().rules().stream()
+                    .map(Rule::spec)
+                    .filter(spec -> spec.sharing().slots())
+                    .forEach(memory::freeSlotsWithoutHolds);
+        } else {
+            limiter.holds().releaseSlots(slotsOfLastRun);
+            thread.every(CounterJournal.SAVE_MICROS, () -> {
+                save(MEMBERS, shared.members());
+                save(SLOTS, limiter.holds().openSlots());
+            });
+        }
     }
 
-    private void saveMembers() {
-        String members = fleet == null ? "" : fleet.members();
+    private void save(String name, String text) {
         try {
-            if (!members.equals(savedMembers)) {
-                directory.write(MEMBERS, members);
-                savedMembers = members;
+            if (!text.equals(savedTexts.getOrDefault(name, name.equals(SLOTS) ? slotsOfLastRun : ""))) {
+                directory.write(name, text);
+                savedTexts.put(name, text);
             }
         } catch (IOException e) {
-            LOG.warn(() -> "The list of nodes cannot be saved in " + directory + ": " + Words.of(e));
+            LOG.warn(() -> name + " cannot be saved in " + directory + ": " + Words.of(e));
         }
     }
 

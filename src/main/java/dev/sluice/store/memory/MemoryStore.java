@@ -14,12 +14,15 @@ import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.algorithm.CounterState;
 import dev.sluice.store.algorithm.Entry;
+import dev.sluice.store.algorithm.LogEdits;
 import dev.sluice.store.algorithm.Ring;
 import dev.sluice.store.algorithm.SlidingLog;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
+import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -87,6 +90,30 @@ public final class MemoryStore implements LocalStore {
         CounterState state = remove(tables.of(marker.plan()), marker.key());
         List<Entry> open = state instanceof SlidingLog log ? log.entries(marker.spec(), clock.nowMicros()) : List.of();
         return open.isEmpty() ? null : Receipt.Stamp.at(open.get(0).micros());
+    }
+
+    /** Frees the slots of a rule that no open hold stands for. Call it after a restart, when only the slots of permits can still be in use. */
+    public void freeSlotsWithoutHolds(CounterSpec slots) {
+        // A marker's key has the same low half as that of its counter.
+        record Held(long keyLow, long micros) {}
+        Set<Held> held = new HashSet<>();
+        CounterSpec markers = slots.forHolds();
+        keys(markers)
+                .forEachRemaining(key ->
+                        entries(markers, key).forEach(entry -> held.add(new Held(key.low(), entry.micros()))));
+        keys(slots).forEachRemaining(key -> {
+            List<Entry> gone = entries(slots, key).stream()
+                    .filter(entry -> !held.contains(new Held(key.low(), entry.micros())))
+                    .toList();
+            update(
+                    new Charge(slots, key, List.of(), 0),
+                    0,
+                    (state, nowMicros) -> gone.isEmpty() ? state : LogEdits.without((SlidingLog) state, gone));
+        });
+    }
+
+    private List<Entry> entries(CounterSpec spec, CounterKey key) {
+        return find(spec, key) instanceof SlidingLog log ? log.entries(spec, clock.nowMicros()) : List.of();
     }
 
     private Decision decideAll(List<Charge> charges, Mode mode) {
