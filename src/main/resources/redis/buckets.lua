@@ -124,9 +124,9 @@ local function tokenBucket()
   end
 
   -- A bucket gives back no more than it would still lack if nothing had been charged since.
-  function Buckets.amend(c, change, from, _, earlier)
+  function Buckets.lower(c, amount, from, _, earlier)
     addToBuckets(c, function(limit, i)
-      return max(change, -lack(after(bucket(limit, i and earlier.used[i] or earlier.cost, 0), max(0, now - from))))
+      return -min(amount, lack(after(bucket(limit, i and earlier.used[i] or earlier.cost, 0), max(0, now - from))))
     end)
     return true
   end

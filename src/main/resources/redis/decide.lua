@@ -145,7 +145,12 @@ local function settle(c)
     end
     open, from, to = charged, charged, charged
   end
-  local changed = open and (change > 0 or change < 0 and c.algorithm.idleAt(c) > now) and c.algorithm.amend(c, change, from, to, earlier)
+  local changed = open and change > 0
+  if changed then
+    c.algorithm.charge(c, change, 1)
+  elseif open and change < 0 and c.algorithm.idleAt(c) > now then
+    changed = c.algorithm.lower(c, -change, from, to, earlier)
+  end
   local settled = changed or c.marker and open and change == 0
   reply[length + 1], length, c.changed = settled and 1 or 0, length + 1, c.changed or changed
   save(c)
@@ -189,7 +194,7 @@ local function decide(mode, room, charges, asked, admitted)
     if charging and c.marker then call('SET', c.marker, format('%d', now), 'PX', c.holdMillis) end
     local algorithm, cost = c.algorithm, c.cost
     reply[length + 1], length = charging and cost > 0 and c.expires == 0 and 1 or 0, length + 1
-    if charging and (cost > 0 or c.totals and (c.marker or c.rule.corrected)) then
+    if charging and cost > 0 then
       algorithm.charge(c, cost, admitted)
       c.changed = true
     elseif cost > 0 and mode == REFUND and algorithm.idleAt(c) > now then

@@ -5,7 +5,7 @@
 --   header | for each window: its length, its oldest entry with a cost, and its total | entries from HEAD_SIZE on
 --
 -- The header is that of a log, with LEDGER as the size of its block, and 1 as the size of its leases so that the short
--- cuts for plain logs leave it alone. A charge of 0 has an entry too, for its real cost.
+-- cuts for plain logs leave it alone. An entry's cost may be 0.
 local function defineLedger()
   local Ledger = {}
   local TOTAL, ENTRY, ENTRY_SIZE = '<I6I4I7', '<I7I7', 14
@@ -189,21 +189,17 @@ local function defineLedger()
     c.size, c.newest = c.size + #times, max(c.newest, times[#times])
   end
 
-  function Ledger.amend(c, amount, from, to)
+  function Ledger.lower(c, amount, from, to)
     to = min(to, now)
-    if (amount > 0 and to or from) <= now - c.rule.retention then return false end
-    local i, owed = firstAfter(c, (amount > 0 and to or from) - 1, 0), -amount
-    if amount > 0 then
-      if i < c.size and entry(c, i) <= endOfSlice(c, to) then change(c, i, amount) else Ledger.backfill(c, {to}, {amount}) end
-      return true
-    end
+    if from <= now - c.rule.retention then return false end
+    local i, owed = firstAfter(c, from - 1, 0), amount
     while owed > 0 and i < c.size do
       local time, cost = entry(c, i)
       if time > endOfSlice(c, to) then break end
       if cost > 0 then change(c, i, -min(owed, cost)) end
       i, owed = i + 1, owed - min(owed, cost)
     end
-    return owed < -amount
+    return owed < amount
   end
 
   function Ledger.idleAt(c)

@@ -213,20 +213,14 @@ local function slidingWindow()
     attach(c, times, costs)
   end
 
-  function Log.amend(c, change, from, to)
-    if Log.toLedger(c, search(c, isLater, from - 1)) then return ledger.amend(c, change, from, to) end
+  function Log.lower(c, amount, from, to)
+    if Log.toLedger(c, search(c, isLater, from - 1)) then return ledger.lower(c, amount, from, to) end
     local horizon = now - c.rule.retention
-    if change > 0 then
-      to = min(to, now)
-      if to <= horizon then return false end
-      Log.backfill(c, {to}, {change})
-      return true
-    end
     local start = search(c, isLater, from - 1)
     if from <= horizon or start == c.size or entry(c, start) > to then return false end
     if c.plain == c.size then
       -- Releasing one of many slots is common, and moves bytes without reading each entry.
-      local kept = min(start - change, search(c, isLater, to))
+      local kept = min(start + amount, search(c, isLater, to))
       local bytes, count, newest = bytesFrom(c, kept), c.size - kept, c.newest
       truncate(c, start)
       c.tail, c.size, c.plain, c.total = c.tail .. bytes, start + count, start + count, (c.total + count) % SUM_MODULUS
@@ -236,8 +230,8 @@ local function slidingWindow()
     if c.size - start > MAX_REWRITTEN then return false end
     local times, costs = detach(c, start)
     for n = 1, #times do
-      local taken = times[n] <= to and min(-change, costs[n]) or 0
-      costs[n], change = costs[n] - taken, change + taken
+      local taken = times[n] <= to and min(amount, costs[n]) or 0
+      costs[n], amount = costs[n] - taken, amount - taken
     end
     attach(c, times, costs)
     return true

@@ -136,11 +136,11 @@ local function fixedWindow()
     addToPeriods(c, -cost, now)
   end
 
-  function Periods.amend(c, change, from)
+  function Periods.lower(c, amount, from)
     for _, window in ipairs(c.rule.windows) do
       local _, period = count(c, window)
       if period.start <= from then
-        addToPeriods(c, change, from)
+        addToPeriods(c, -amount, from)
         return true
       end
     end

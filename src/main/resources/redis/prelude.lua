@@ -40,7 +40,7 @@ end
 --     stepped back, it moves the charges that seem to lie in the future to the present, so no wait exceeds a window.
 --   backfill(c, times, costs) adds charges that were made earlier
 --   available(c, limit), wait(c, limit, cost), charge(c, cost, times), refund(c, cost)
---   amend(c, change, from, to, earlier) corrects the charge that was made between two times, and says whether it did;
+--   lower(c, amount, from, to, earlier) takes from the charge that was made between two times, and says whether it did;
 --     `earlier` has that charge's cost, and what it left used of each limit
 --   idleAt(c) -> when it stops mattering; save(c, extend), where `extend` says that c.expires has changed
 -- Redis runs the whole script on each call, so what is seldom needed is defined inside a function, on demand.

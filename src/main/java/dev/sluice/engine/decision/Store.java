@@ -24,12 +24,12 @@ public interface Store {
     }
 
     /**
-     * Corrects the cost of an earlier charge, even past the limit. A cost of 0 cancels it.
+     * Corrects the cost of an earlier charge, even past the limit. A cost of 0 cancels it, and an increase counts from now.
      *
      * <p>A charge with a {@link Charge#holdId} is settled at most once, so the call is safe to repeat. A shared store needs no stamp for
      * such a slot, and then also sees to it that the charge is not made if it arrives later.
      *
-     * @return false if the charge was settled before, or has stopped counting and so cannot be corrected
+     * @return false if the charge was settled before, or has stopped counting and so cannot be lowered
      */
     CompletableFuture<Boolean> settle(Receipt receipt, long cost);
 

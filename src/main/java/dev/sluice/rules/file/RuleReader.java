@@ -197,7 +197,8 @@ final class RuleReader {
                         Sharing.OnFailure.values()),
                 oneRegion || per.attributes().contains(Request.REGION),
                 metering.inFlight(),
-                metering.isBan());
+                metering.isBan(),
+                metering.reported());
     }
 
     private CounterAttributes per(@Nullable YamlNode node, Set<String> captures) {

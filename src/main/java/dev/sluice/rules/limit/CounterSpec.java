@@ -79,11 +79,13 @@ public record CounterSpec(
         return derive(HOLDS, Algorithm.SLIDING_WINDOW, holdMicros(), 0);
     }
 
-    /** How long a charge can be settled. A window forgets a charge, but a bucket can take a correction at any time. */
+    /** How long a charge can be settled. A window forgets a charge, but a bucket's correction or a reported cost can come at any time. */
     public long holdMicros() {
         return sharing.slots()
                 ? retentionMicros()
-                : algorithm == Algorithm.TOKEN_BUCKET ? maxHoldMicros : Math.min(retentionMicros(), maxHoldMicros);
+                : algorithm == Algorithm.TOKEN_BUCKET || sharing.reported()
+                        ? maxHoldMicros
+                        : Math.min(retentionMicros(), maxHoldMicros);
     }
 
     public boolean isForHolds() {

@@ -36,7 +36,8 @@ public abstract sealed class CounterState permits SlidingLog, TokenBuckets, Fixe
 
     abstract CounterState refund(Charge charge, long nowMicros);
 
-    abstract CounterState amend(Receipt receipt, Receipt.Stamp stamp, long change, long nowMicros);
+    /** The state with this much taken from an earlier charge, or this very state if that charge no longer counts. */
+    abstract CounterState lower(Receipt receipt, Receipt.Stamp stamp, long amount, long nowMicros);
 
     /** The state with this much of the charge's only limit in use, changed as little and as late in time as it can be. */
     abstract CounterState withUse(Charge charge, long used, long nowMicros);
@@ -85,15 +86,19 @@ public abstract sealed class CounterState permits SlidingLog, TokenBuckets, Fixe
         return mode == Mode.REFUND ? refund(charge, nowMicros) : charge(charge, nowMicros);
     }
 
-    /** The state with an earlier charge corrected to this cost, or this very state if that changes nothing. */
+    /**
+     * The state with an earlier charge corrected to this cost, or this very state if that changes nothing. What the cost exceeds
+     * that charge by counts from now, so that a request which outlasts its window is still paid for.
+     */
     public final CounterState settle(Receipt receipt, long cost, long nowMicros) {
         long change = cost - receipt.charge().cost();
         Receipt.Stamp stamp = receipt.stamp();
-        return stamp == null
-                        || change == 0
-                        || (change < 0 && idle(receipt.charge().spec(), nowMicros))
-                ? this
-                : amend(receipt, stamp, change, nowMicros);
+        if (stamp == null || change == 0) {
+            return this;
+        } else if (change > 0) {
+            return charge(receipt.charge().withCost(change), nowMicros);
+        }
+        return idle(receipt.charge().spec(), nowMicros) ? this : lower(receipt, stamp, -change, nowMicros);
     }
 
     public final boolean fits(Charge charge, long nowMicros) {

@@ -119,14 +119,14 @@ final class FixedWindows extends CounterState {
     }
 
     @Override
-    CounterState amend(Receipt receipt, Receipt.Stamp stamp, long change, long nowMicros) {
+    CounterState lower(Receipt receipt, Receipt.Stamp stamp, long amount, long nowMicros) {
         Charge charge = receipt.charge();
         boolean counts = charge.spec().windows().stream()
                 .anyMatch(window -> count(window, charge.calendar(), nowMicros + correctionMicros)
                                 .period()
                                 .startMicros()
                         <= stamp.fromMicros() + correctionMicros);
-        return counts ? plus(charge, change, stamp.fromMicros(), nowMicros) : this;
+        return counts ? plus(charge, -amount, stamp.fromMicros(), nowMicros) : this;
     }
 
     /** Adds the cost to each window whose current period holds the time of the charge. It takes elapsed times. */

@@ -71,12 +71,6 @@ final class Ledger extends SlidingLog {
             }
             return size == 0 ? null : new Run(newTimes, newSums, priority);
         }
-
-        Run slice(int from, int to) {
-            long[] part = Arrays.copyOfRange(sums, from, to);
-            Arrays.setAll(part, i -> part[i] - costBefore(from));
-            return of(Arrays.copyOfRange(times, from, to), part);
-        }
     }
 
     private final Node root;
@@ -105,11 +99,6 @@ final class Ledger extends SlidingLog {
             root = join(root, Run.of(Arrays.copyOf(times, size), Arrays.copyOf(sums, size)), null);
         }
         return new Ledger(requireNonNull(root));
-    }
-
-    /** The log with more cost at one time, or less if that time has as much. */
-    SlidingLog plus(long micros, long change) {
-        return of(plus(root, micros, change));
     }
 
     /** The log with this much taken from the oldest entries between two times. It is this very log if there are none. */
@@ -145,12 +134,7 @@ final class Ledger extends SlidingLog {
             return join(node.left(), run, plus(node.right(), micros, change));
         }
         Run changed = run.plus(micros, change);
-        if (changed == null) {
-            return concat(node.left(), node.right());
-        } else if (changed.size() < 2 * RUN) {
-            return Node.of(node.left(), changed, node.right());
-        }
-        return join(join(node.left(), changed.slice(0, RUN), null), changed.slice(RUN, changed.size()), node.right());
+        return changed == null ? concat(node.left(), node.right()) : Node.of(node.left(), changed, node.right());
     }
 
     private static @Nullable Node withoutRunsBefore(@Nullable Node node, int entry) {

@@ -14,37 +14,30 @@ public final class LogEdits {
     private LogEdits() {}
 
     /**
-     * Adds an entry at the charge's time, or takes cost from the oldest entries of the stamp's time span. Taking from an
+     * Takes cost from the oldest entries of the stamp's time span. Taking from an
      * entry that is older than the charge's own is safe, because the newer one then counts in its place. If nothing
      * changes, the result is the same log.
      */
-    static SlidingLog amended(SlidingLog log, CounterSpec spec, Receipt.Stamp stamp, long change, long nowMicros) {
+    static SlidingLog lowered(SlidingLog log, CounterSpec spec, Receipt.Stamp stamp, long amount, long nowMicros) {
         long horizon = nowMicros - spec.retentionMicros();
-        long addedMicros = Math.min(stamp.untilMicros(), nowMicros);
-        if ((change < 0 ? stamp.fromMicros() : addedMicros) <= horizon) {
+        if (stamp.fromMicros() <= horizon) {
             return log;
         }
         int live = log.firstAfter(horizon);
-        int start = log.firstAfter(change < 0 ? stamp.fromMicros() - 1 : addedMicros);
+        int start = log.firstAfter(stamp.fromMicros() - 1);
         if (log instanceof Ledger || (log.last - start > MAX_REWRITTEN && spec.sliceMicros() == 0)) {
             Ledger ledger = Ledger.of(log, live);
-            SlidingLog corrected = change > 0
-                    ? ledger.plus(addedMicros, change)
-                    : ledger.minus(-change, stamp.fromMicros(), stamp.untilMicros());
+            SlidingLog corrected = ledger.minus(amount, stamp.fromMicros(), stamp.untilMicros());
             return corrected == ledger ? log : corrected;
         }
-        LogBuilder amended = new LogBuilder(log.last + 2 - live);
-        for (int entry = live; entry < start; entry++) {
-            amended.add(log.time(entry), log.cost(entry));
-        }
-        amended.add(addedMicros, Math.max(0, change));
-        long owed = Math.max(0, -change);
-        for (int entry = start; entry <= log.last; entry++) {
-            long taken = log.time(entry) <= stamp.untilMicros() ? Math.min(owed, log.cost(entry)) : 0;
-            amended.add(log.time(entry), log.cost(entry) - taken);
+        LogBuilder lowered = new LogBuilder(log.last + 2 - live);
+        long owed = amount;
+        for (int entry = live; entry <= log.last; entry++) {
+            long taken = entry >= start && log.time(entry) <= stamp.untilMicros() ? Math.min(owed, log.cost(entry)) : 0;
+            lowered.add(log.time(entry), log.cost(entry) - taken);
             owed -= taken;
         }
-        return owed == -change ? log : amended.build();
+        return owed == amount ? log : lowered.build();
     }
 
     /** The entries from {@code first} on, with this much cost taken from the oldest of them. */

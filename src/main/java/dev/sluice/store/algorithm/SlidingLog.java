@@ -123,8 +123,8 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
     }
 
     @Override
-    final CounterState amend(Receipt receipt, Receipt.Stamp stamp, long change, long nowMicros) {
-        return LogEdits.amended(this, receipt.charge().spec(), stamp, change, nowMicros);
+    final CounterState lower(Receipt receipt, Receipt.Stamp stamp, long amount, long nowMicros) {
+        return LogEdits.lowered(this, receipt.charge().spec(), stamp, amount, nowMicros);
     }
 
     /** New cost is charged now, and surplus cost leaves from the old end, so nothing frees up earlier than it would have. */

@@ -58,11 +58,11 @@ final class TokenBuckets extends CounterState {
      * been charged since, and a late refund cannot erase later charges.
      */
     @Override
-    CounterState amend(Receipt receipt, Receipt.Stamp stamp, long change, long nowMicros) {
+    CounterState lower(Receipt receipt, Receipt.Stamp stamp, long amount, long nowMicros) {
         long elapsed = Math.max(0, nowMicros - stamp.fromMicros());
         return plus(
                 receipt.charge(),
-                limit -> Math.max(change, -new Bucket(limit, lackAtCharge(receipt, limit), 0).lackAfter(elapsed)),
+                limit -> -Math.min(amount, new Bucket(limit, lackAtCharge(receipt, limit), 0).lackAfter(elapsed)),
                 nowMicros);
     }
 

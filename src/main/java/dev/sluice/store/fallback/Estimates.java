@@ -181,7 +181,7 @@ final class Estimates {
                             .period(limit.windowMicros(), clock.wallMicros())
                             .startMicros()
                     : clock.wallMicros() - limit.windowMicros();
-            if (change != 0 && chargedMicros >= windowStart) {
+            if (change > 0 || (change < 0 && chargedMicros >= windowStart)) {
                 readings.compute(charge.counter(), (id, reading) -> {
                     if (reading != null) {
                         reading.correct(change);

@@ -59,10 +59,14 @@ public final class NaiveStore implements Store {
         return completedFuture(new Decision(refused ? Verdict.REFUSED : Verdict.ADMITTED, receipts));
     }
 
-    /** Rewrites history, as if the charge had had this cost from the start. That is only true of windows. */
+    /** Rewrites history, as if the charge had had a lower cost from the start, which is only true of windows. An increase is a new charge. */
     @Override
     public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
         List<Entry> history = history(receipt.charge());
+        if (cost > receipt.charge().cost()) {
+            return completedFuture(history.add(
+                    new Entry(clock.nowMicros(), cost - receipt.charge().cost())));
+        }
         long at = receipt.stamp().fromMicros();
         int index = history.indexOf(new Entry(at, receipt.charge().cost()));
         history.set(index, new Entry(at, cost));

@@ -256,6 +256,19 @@ public abstract class StoreContract {
         assertThat(ask(Mode.PEEK, spec, 0, limit).available()).isZero();
     }
 
+    @ParameterizedTest
+    @EnumSource
+    void whatACostExceedsItsChargeByCountsFromTheSettlement(Algorithm algorithm) {
+        Limit limit = limit(1_000, 3);
+        CounterSpec spec = spec("r", algorithm, limit);
+        Decision early = decide(Mode.CONSUME, spec, 100, limit);
+        clock.advance(30 * SECOND);
+
+        Charges.settle(store, early, 900).join();
+
+        assertThat(ask(Mode.PEEK, spec, 0, limit).used()).isEqualTo(800);
+    }
+
     @Test
     void aRefusalAndAPeekHaveNothingToCancel() {
         CounterSpec log = spec("r", Algorithm.SLIDING_WINDOW, THREE_IN_TEN);
@@ -349,7 +362,7 @@ public abstract class StoreContract {
         CounterSpec slots = spec(
                 "r",
                 Algorithm.SLIDING_WINDOW,
-                new Sharing(Sharing.Sync.EXACT, 0, Sharing.OnFailure.LOCAL, false, true, false),
+                new Sharing(Sharing.Sync.EXACT, 0, Sharing.OnFailure.LOCAL, false, true, false, false),
                 two);
         Receipt lost = hold(slots, two, 1);
 
@@ -368,7 +381,8 @@ public abstract class StoreContract {
     @ValueSource(booleans = {false, true})
     void aLongLogStaysExactWhileOldChargesAreCorrected(boolean held) {
         List<Limit> limits = List.of(limit(400, 3), limit(1_200, 10));
-        CounterSpec spec = spec("r", Algorithm.SLIDING_WINDOW, limits.get(0), limits.get(1));
+        Sharing reported = new Sharing(Sharing.Sync.EXACT, 0, Sharing.OnFailure.LOCAL, false, false, false, true);
+        CounterSpec spec = spec("r", Algorithm.SLIDING_WINDOW, reported, limits.get(0), limits.get(1));
         Store model = new NaiveStore(clock);
         SplittableRandom random = new SplittableRandom(4);
         List<List<Receipt>> open = new ArrayList<>();

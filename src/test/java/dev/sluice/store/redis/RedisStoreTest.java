@@ -278,7 +278,7 @@ class RedisStoreTest extends StoreContract {
         CounterSpec slots = spec(
                 "r",
                 Algorithm.SLIDING_WINDOW,
-                new Sharing(Sharing.Sync.EXACT, 0, Sharing.OnFailure.LOCAL, false, true, false),
+                new Sharing(Sharing.Sync.EXACT, 0, Sharing.OnFailure.LOCAL, false, true, false, false),
                 LIMIT);
         Charge twice = Charges.charge(slots, "ana", List.of(LIMIT), 1).held();
         Charge givenUp = twice.held();
