@@ -16,9 +16,10 @@ public record Identity(@Nullable Jwt jwt, @Nullable ApiKeys apiKeys) {
      * How signed tokens are verified.
      *
      * @param keys the URL or the file of the issuer's public keys
+     * @param issuers there are none if any issuer is accepted
      * @param claims for each attribute, the claim that supplies it
      */
-    public record Jwt(URI keys, @Nullable String issuer, List<String> audiences, Map<String, String> claims) {
+    public record Jwt(URI keys, List<String> issuers, List<String> audiences, Map<String, String> claims) {
         /** Whether a token for these audiences is for us. One that names any is not, unless the rules list it (RFC 7519, 4.1.3). */
         public boolean accepts(List<String> ofToken) {
             return audiences.isEmpty()
@@ -27,8 +28,11 @@ public record Identity(@Nullable Jwt jwt, @Nullable ApiKeys apiKeys) {
         }
     }
 
-    /** The headers that can carry a key, and each key's attributes under its SHA-256 hash in lower-case hex. */
-    public record ApiKeys(List<String> headers, Map<String, Map<String, String>> byHash) {
+    /** What an API key proves, and the time on the wall clock from which it is no longer accepted. */
+    public record ApiKey(Map<String, String> attributes, long endMicros) {}
+
+    /** The headers that can carry a key, and each key under its SHA-256 hash in lower-case hex. */
+    public record ApiKeys(List<String> headers, Map<String, ApiKey> byHash) {
         public boolean comeIn(String header) {
             return headers.stream().anyMatch(header::equalsIgnoreCase);
         }
@@ -44,7 +48,9 @@ public record Identity(@Nullable Jwt jwt, @Nullable ApiKeys apiKeys) {
             supplied.addAll(jwt.claims().keySet());
         }
         if (apiKeys != null) {
-            apiKeys.byHash().values().forEach(attributes -> supplied.addAll(attributes.keySet()));
+            apiKeys.byHash()
+                    .values()
+                    .forEach(key -> supplied.addAll(key.attributes().keySet()));
         }
         return supplied;
     }

@@ -8,6 +8,7 @@ import java.net.URI;
 import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,10 +25,10 @@ final class IdentityReader {
 
     private final YamlDocument document;
     private final Path folder;
-    private final Function<Path, Map<String, Map<String, String>>> keyFiles;
+    private final Function<Path, Map<String, Identity.ApiKey>> keyFiles;
 
     /** Relative paths start at {@code folder}, and {@code keyFiles} loads a file of API keys. */
-    IdentityReader(YamlDocument document, Path folder, Function<Path, Map<String, Map<String, String>>> keyFiles) {
+    IdentityReader(YamlDocument document, Path folder, Function<Path, Map<String, Identity.ApiKey>> keyFiles) {
         this.document = document;
         this.folder = folder;
         this.keyFiles = keyFiles;
@@ -49,8 +50,8 @@ final class IdentityReader {
             return null;
         }
         Map<String, YamlNode> keys = document.map(node, "jwt", "keys", "issuer", "audience", "claims");
-        String issuer =
-                keys.containsKey("issuer") ? document.value(keys.get("issuer"), "issuer", "", text -> text) : null;
+        YamlNode issuer = keys.get("issuer");
+        List<String> issuers = issuer == null ? List.of() : document.values(issuer, "issuer", text -> text);
         YamlNode audience = keys.get("audience");
         if (issuer == null) {
             document.warn(node, "without an issuer, any token that these keys signed is accepted", false);
@@ -67,22 +68,28 @@ final class IdentityReader {
         return new Identity.Jwt(
                 keys.containsKey("keys")
                         ? document.value(keys.get("keys"), "keys", folder.toUri(), this::keySource)
-                        : discovery(node, keys.get("issuer")),
-                issuer,
+                        : discovery(node, issuers),
+                issuers,
                 audience == null ? List.of() : document.values(audience, "audience", text -> text),
                 claims);
     }
 
-    private URI discovery(YamlNode jwt, @Nullable YamlNode issuer) {
-        if (issuer instanceof YamlNode.Scalar url && url.text().matches(URL)) {
-            return document.value(
-                    issuer,
-                    "issuer",
-                    folder.toUri(),
-                    text -> keySource(text.replaceFirst("/$", "") + "/.well-known/openid-configuration"));
+    private URI discovery(YamlNode jwt, List<String> issuers) {
+        List<String> urls =
+                issuers.stream().filter(issuer -> issuer.matches(URL)).toList();
+        List<URI> found = new ArrayList<>();
+        if (urls.size() == 1) {
+            document.check(
+                    jwt,
+                    () -> found.add(
+                            keySource(urls.get(0).replaceFirst("/$", "") + "/.well-known/openid-configuration")));
+        } else {
+            document.mistake(
+                    jwt,
+                    "jwt needs \"keys\", unless " + (urls.isEmpty() ? "its issuer" : "only one of its issuers")
+                            + " is a URL that offers OpenID discovery");
         }
-        document.mistake(jwt, "jwt needs \"keys\", unless its issuer is a URL that offers OpenID discovery");
-        return folder.toUri();
+        return found.isEmpty() ? folder.toUri() : found.get(0);
     }
 
     private URI keySource(String text) {

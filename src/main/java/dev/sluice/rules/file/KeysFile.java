@@ -1,6 +1,7 @@
 package dev.sluice.rules.file;
 
 import dev.sluice.rules.Attributes;
+import dev.sluice.rules.Identity;
 import dev.sluice.rules.NamedValues;
 import dev.sluice.rules.Warning;
 import dev.sluice.rules.request.CaseFolding;
@@ -8,23 +9,32 @@ import dev.sluice.rules.request.Request;
 import dev.sluice.support.io.Hashes;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
+import dev.sluice.support.time.Micros;
 import java.io.IOException;
 import java.io.InputStream;
+import java.time.DateTimeException;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /** Reads a file of API keys, and finds the typing mistakes in it that would give a client the wrong limits. */
 final class KeysFile {
     private static final String HASH = "sha256";
+    private static final String EXPIRES = "expires";
+    private static final Pattern LIKE_EXPIRES = Pattern.compile("(?i)exp(ir.*)?|valid.?(until|to)|not.?after");
     private static final String OF_NOTHING = HexFormat.of().formatHex(Hashes.sha256(new byte[0]));
 
     /** What a key, and each of its attributes, take in the new rules and in the previous ones. */
-    private static final int KEY_BYTES = 400;
+    private static final int KEY_BYTES = 450;
 
     private static final int ATTRIBUTE_BYTES = 32;
     private static final int STRING_BYTES = 90;
@@ -36,7 +46,7 @@ final class KeysFile {
     private record Key(int line, Map<String, String> attributes) {}
 
     private final YamlDocument file;
-    private final Map<String, Map<String, String>> byHash = new HashMap<>();
+    private final Map<String, Identity.ApiKey> byHash = new HashMap<>();
     private final List<Key> keys = new ArrayList<>();
 
     /** Most keys have the same names and the same few tiers, so they share those strings. */
@@ -57,6 +67,7 @@ final class KeysFile {
             file.warn(
                     entry, "this is the hash of an empty key, which is never accepted; perhaps $KEY was not set", true);
         }
+        long endMicros = file.value(fields.remove(EXPIRES), EXPIRES, Micros.NEVER, KeysFile::endMicros);
         Map<String, String> attributes = new HashMap<>();
         long bytes = KEY_BYTES;
         for (Map.Entry<String, String> attribute :
@@ -70,10 +81,27 @@ final class KeysFile {
         }
         Key key = new Key(entry.line(), Map.copyOf(attributes));
         keys.add(key);
-        if (!hash.isEmpty() && byHash.put(hash, key.attributes()) != null) {
+        if (!hash.isEmpty() && byHash.put(hash, new Identity.ApiKey(key.attributes(), endMicros)) != null) {
             file.mistake(entry, "two keys have the same hash");
         }
         return bytes;
+    }
+
+    /** A key with a date lasts through that day. A time without an offset is in UTC. */
+    private static long endMicros(String text) {
+        try {
+            if (text.matches("\\d{4}-\\d\\d-\\d\\d")) {
+                return Micros.of(
+                        LocalDate.parse(text).plusDays(1).atStartOfDay().toInstant(ZoneOffset.UTC));
+            }
+            return Micros.of(DateTimeFormatter.ISO_DATE_TIME
+                    .withZone(ZoneOffset.UTC)
+                    .parse(text.replaceFirst(" ", "T"), Instant::from));
+        } catch (DateTimeException | ArithmeticException e) {
+            throw new BadInputException(
+                    "expires must be a date such as 2027-12-31, or an instant such as 2027-12-31T18:00:00Z, not "
+                            + Words.quote(text));
+        }
     }
 
     private String share(String text) {
@@ -91,7 +119,7 @@ final class KeysFile {
         return CaseFolding.lower(text);
     }
 
-    Map<String, Map<String, String>> byHash() {
+    Map<String, Identity.ApiKey> byHash() {
         return byHash;
     }
 
@@ -102,7 +130,13 @@ final class KeysFile {
         for (Key key : keys) {
             key.attributes().forEach((name, typed) -> {
                 namesMeant
-                        .computeIfAbsent(name, vocabulary::slipIn)
+                        .computeIfAbsent(
+                                name,
+                                same -> LIKE_EXPIRES.matcher(name).matches()
+                                                && named.of(name).isEmpty()
+                                        ? Optional.of(Words.quote(name) + " does not end a key; did you mean "
+                                                + Words.quote(EXPIRES) + "?")
+                                        : vocabulary.slipIn(name))
                         .ifPresent(cause -> file.warn(key.line(), cause, true));
                 String value = attributes.normalize(name, typed);
                 Map<String, String> choices = byFoldedValue.computeIfAbsent(

@@ -95,7 +95,7 @@ public final class RuleSetReader {
         return open(file, heap, (name, in) -> new RuleSetReader(name, folder, heap, onRead).read(in));
     }
 
-    private Map<String, Map<String, String>> loadKeys(Path file) {
+    private Map<String, Identity.ApiKey> loadKeys(Path file) {
         onRead.accept(file);
         keys = open(file, heap, (name, in) -> new KeysFile(new YamlDocument(name, heap), in));
         return keys.byHash();

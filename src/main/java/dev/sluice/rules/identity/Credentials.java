@@ -163,12 +163,13 @@ public final class Credentials implements AutoCloseable {
         }
     }
 
-    private static Map<String, String> ofKey(Identity.ApiKeys keys, @Nullable String header) {
+    private Map<String, String> ofKey(Identity.ApiKeys keys, @Nullable String header) {
         if (header == null || header.isBlank()) {
             return Map.of();
         }
         String key = requireNonNullElse(bearer(header), header);
-        return keys.byHash().getOrDefault(HexFormat.of().formatHex(Hashes.sha256(key.getBytes(ISO_8859_1))), Map.of());
+        Identity.ApiKey known = keys.byHash().get(HexFormat.of().formatHex(Hashes.sha256(key.getBytes(ISO_8859_1))));
+        return known == null || clock.wallMicros() >= known.endMicros() ? Map.of() : known.attributes();
     }
 
     /** The token in an {@code Authorization} header, or null if the header has another scheme. */

@@ -73,10 +73,12 @@ final class TokenCheck {
 
     private Judgement judge(Map<String, Object> claims, long wallMicros) {
         List<String> audiences = values(claims, claims.get("aud") == null ? "client_id" : "aud");
-        if (settings.issuer() != null && !settings.issuer().equals(claims.get("iss"))) {
+        if (!settings.issuers().isEmpty()
+                && !(claims.get("iss") instanceof String issuer
+                        && settings.issuers().contains(issuer))) {
             return Judgement.rejected(
                     Rejection.ISSUER,
-                    "its issuer is " + describe(values(claims, "iss")) + ", and not " + Words.quote(settings.issuer()));
+                    "its issuer is " + describe(values(claims, "iss")) + ", and not " + describe(settings.issuers()));
         } else if (!settings.accepts(audiences)) {
             return Judgement.rejected(
                     Rejection.AUDIENCE,
