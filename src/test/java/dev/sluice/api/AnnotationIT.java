@@ -23,7 +23,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 class AnnotationIT extends StartsServers {
     enum Framework {
         QUARKUS("quarkus", "-Predis", "quarkus-app/quarkus-run.jar"),
-        BOOT_3("spring", "-Dboot.version=3.5.16", "orders-on-boot-3.5.16.jar"),
+        BOOT_3("spring", "-Dboot.version=3.0.13", "orders-on-boot-3.0.13.jar"),
         BOOT_4("spring", "-Dboot.version=4.0.10", "orders-on-boot-4.0.10.jar");
 
         private final String project;
@@ -147,6 +147,19 @@ class AnnotationIT extends StartsServers {
         assertThat(statuses(port, "later broken")).containsOnly(429);
         stream.get().close();
         awaitStatus(port, "later", 200);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"BOOT_3", "BOOT_4"})
+    void springsOwnWaysToComposeAndForwardAreFollowed(Framework framework) {
+        int port = start(framework);
+
+        assertThat(List.of(
+                        statuses(port, "deep deep deep"),
+                        statuses(port, "aliased aliased"),
+                        statuses(port, "old old side-door side-door")))
+                .containsExactly(List.of(200, 200, 429), List.of(200, 429), List.of(200, 200, 200, 429));
+        assertThat(Wire.get(port, "/v1/partner").body()).isEqualTo("76");
     }
 
     @ParameterizedTest

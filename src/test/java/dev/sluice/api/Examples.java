@@ -33,6 +33,7 @@ final class Examples {
             Path folder = Files.createTempDirectory("sluice-examples");
             Runtime.getRuntime().addShutdownHook(new Thread(() -> org.assertj.core.util.Files.delete(folder.toFile())));
             copy(Path.of("src/examples"), folder);
+            copy(Path.of("src/test/resources/spring"), folder.resolve("spring/src/main/java/example"));
             Path checkout = folder.resolve("checkout");
             for (String part : List.of("pom.xml", ".mvn", "src/main", "src/spring-boot-starter")) {
                 copy(Path.of(part), checkout.resolve(part));

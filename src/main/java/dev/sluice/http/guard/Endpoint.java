@@ -5,8 +5,10 @@ import java.lang.annotation.Annotation;
 import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
 import java.lang.reflect.TypeVariable;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -21,6 +23,12 @@ import org.jspecify.annotations.Nullable;
 public record Endpoint(String id, String name, List<String> limits) {
     /** The annotation on the method, on one that it overrides, or else on its class or a supertype. Null if there is none. */
     public static @Nullable Endpoint of(Class<?> type, Method method) {
+        return of(type, method, Endpoint::find);
+    }
+
+    /** The same for a framework that has its own way to find the annotation on one method or class. */
+    public static @Nullable Endpoint of(
+            Class<?> type, Method method, Function<AnnotatedElement, @Nullable RateLimited> finder) {
         List<Class<?>> types = withSupertypes(type).toList();
         String parameters =
                 Stream.of(method.getParameterTypes()).map(Class::getName).collect(Collectors.joining(",", "(", ")"));
@@ -29,14 +37,14 @@ public record Endpoint(String id, String name, List<String> limits) {
                         types.stream()
                                 .flatMap(each -> Stream.of(each.getDeclaredMethods()))
                                 .filter(other -> overrides(method, other)))
-                .flatMap(each -> annotations(each))
+                .flatMap(each -> Stream.ofNullable(finder.apply(each)))
                 .findFirst()
                 .map(found -> of(
                         found,
                         type.getName() + "." + method.getName() + parameters,
                         type.getSimpleName() + "." + method.getName()));
         return own.or(() -> types.stream()
-                        .flatMap(each -> annotations(each))
+                        .flatMap(each -> Stream.ofNullable(finder.apply(each)))
                         .findFirst()
                         .map(found -> of(found, type.getName(), type.getSimpleName())))
                 .orElse(null);
@@ -50,11 +58,20 @@ public record Endpoint(String id, String name, List<String> limits) {
         return limits.isEmpty() ? new Endpoint("", "", limits) : new Endpoint(place, shortPlace, limits);
     }
 
-    /** The annotation itself comes before one on an annotation of the application's own. */
-    private static Stream<RateLimited> annotations(AnnotatedElement element) {
-        return Stream.concat(
-                        Stream.of(element), Stream.of(element.getAnnotations()).map(Annotation::annotationType))
-                .flatMap(carrier -> Stream.ofNullable(carrier.getAnnotation(RateLimited.class)));
+    /** The annotation itself, or else the nearest one that the application's own annotations carry, at any depth. */
+    private static @Nullable RateLimited find(AnnotatedElement element) {
+        List<AnnotatedElement> carriers = new ArrayList<>(List.of(element));
+        for (int i = 0; i < carriers.size(); i++) {
+            RateLimited found = carriers.get(i).getAnnotation(RateLimited.class);
+            if (found != null) {
+                return found;
+            }
+            Stream.of(carriers.get(i).getAnnotations())
+                    .map(Annotation::annotationType)
+                    .filter(type -> !carriers.contains(type))
+                    .forEach(carriers::add);
+        }
+        return null;
     }
 
     private static Stream<Class<?>> withSupertypes(Class<?> type) {

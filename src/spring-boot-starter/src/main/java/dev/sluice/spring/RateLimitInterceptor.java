@@ -1,6 +1,7 @@
 package dev.sluice.spring;
 
 import dev.sluice.http.Problem;
+import dev.sluice.http.RateLimited;
 import dev.sluice.http.RequestHead;
 import dev.sluice.http.guard.Admission;
 import dev.sluice.http.guard.Endpoint;
@@ -17,12 +18,16 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.web.method.HandlerMethod;
 import org.springframework.web.servlet.HandlerInterceptor;
 import org.springframework.web.servlet.mvc.method.RequestMappingInfoHandlerMapping;
 
 /** Asks the guard about each request to an annotated method, and translates the answer for Spring MVC. */
 final class RateLimitInterceptor implements HandlerInterceptor, SmartInitializingSingleton {
+    /** With an endpoint's id after it, this names the attribute of a request that has been counted there. */
+    private static final String COUNTED = RateLimitInterceptor.class.getName() + ".counted:";
+
     private record Handler(Class<?> type, Method method) {}
 
     private final Map<Handler, Optional<Endpoint>> endpoints = new ConcurrentHashMap<>();
@@ -46,21 +51,24 @@ final class RateLimitInterceptor implements HandlerInterceptor, SmartInitializin
     private Optional<Endpoint> endpoint(HandlerMethod method) {
         return endpoints.computeIfAbsent(
                 new Handler(method.getBeanType(), method.getMethod()),
-                handler -> Optional.ofNullable(Endpoint.of(handler.type(), handler.method())));
+                handler -> Optional.ofNullable(Endpoint.of(
+                        handler.type(),
+                        handler.method(),
+                        element -> AnnotatedElementUtils.getMergedAnnotation(element, RateLimited.class))));
     }
 
-    /** An asynchronous response and an error page are dispatched again, but they belong to a request that has been counted. */
+    /** A forward or an asynchronous response dispatches a request again, but each set of limits counts it once. An error page is free. */
     @Override
     public boolean preHandle(HttpServletRequest request, HttpServletResponse response, Object handler)
             throws IOException {
-        boolean again = request.getDispatcherType() == DispatcherType.ASYNC
-                || request.getDispatcherType() == DispatcherType.ERROR;
-        Endpoint endpoint = !again && handler instanceof HandlerMethod method
-                ? endpoint(method).orElse(null)
-                : null;
-        if (endpoint == null) {
+        Endpoint endpoint =
+                request.getDispatcherType() != DispatcherType.ERROR && handler instanceof HandlerMethod method
+                        ? endpoint(method).orElse(null)
+                        : null;
+        if (endpoint == null || request.getAttribute(COUNTED + endpoint.id()) != null) {
             return true;
         }
+        request.setAttribute(COUNTED + endpoint.id(), true);
         Principal principal = request.getUserPrincipal();
         Admission admission = guard.admit(endpoint, head(request), principal == null ? null : principal.getName())
                 .join();

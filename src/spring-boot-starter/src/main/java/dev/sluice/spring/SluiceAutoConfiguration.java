@@ -2,8 +2,11 @@ package dev.sluice.spring;
 
 import dev.sluice.api.ApplicationSettings;
 import dev.sluice.api.RateLimiter;
+import java.util.List;
+import java.util.stream.Stream;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.annotation.Qualifier;
+import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
@@ -17,7 +20,6 @@ import org.springframework.boot.logging.LogLevel;
 import org.springframework.boot.logging.LoggingSystem;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
-import org.springframework.context.annotation.Fallback;
 import org.springframework.core.env.Environment;
 import org.springframework.web.servlet.handler.MappedInterceptor;
 
@@ -36,7 +38,6 @@ public class SluiceAutoConfiguration {
 
     /** Only a bean of this name replaces it, so that a limiter for something else cannot take over the annotations. */
     @Bean
-    @Fallback
     @ConditionalOnMissingBean(name = LIMITER)
     RateLimiter sluiceRateLimiter(ApplicationSettings settings, Environment environment) {
         // This logger reports an error when a connection breaks during its handshake. Sluice logs that itself, as an
@@ -44,6 +45,19 @@ public class SluiceAutoConfiguration {
         LoggingSystem.get(getClass().getClassLoader())
                 .setLogLevel("io.vertx.redis.client.impl.RedisConnectionManager", LogLevel.OFF);
         return settings.limiter(environment.getProperty(NAME));
+    }
+
+    /** If the application has a limiter of its own, that is the one to inject. Spring's {@code @Fallback} would need Boot 3.4. */
+    @Bean
+    static BeanFactoryPostProcessor sluiceLimiterGivesWay() {
+        return beans -> {
+            List<String> others = Stream.of(beans.getBeanNamesForType(RateLimiter.class, true, false))
+                    .filter(name -> !name.equals(LIMITER) && beans.containsBeanDefinition(name))
+                    .toList();
+            if (others.size() == 1 && !beans.getBeanDefinition(LIMITER).isPrimary()) {
+                beans.getBeanDefinition(others.get(0)).setPrimary(true);
+            }
+        };
     }
 
     @Bean
