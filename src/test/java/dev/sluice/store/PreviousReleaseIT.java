@@ -8,6 +8,7 @@ import dev.sluice.MemcachedProcess;
 import dev.sluice.Node;
 import dev.sluice.RedisServer;
 import dev.sluice.StartsServers;
+import dev.sluice.Wire;
 import io.vertx.core.json.JsonObject;
 import java.nio.file.Path;
 import java.util.List;
@@ -30,8 +31,11 @@ class PreviousReleaseIT extends StartsServers {
               - {name: month, match: {api: month}, algorithm: fixed-window, limits: 300/month, resets: {zone: Asia/Tokyo, day: 15}}
               - {name: pair, match: {api: pair}, per: [client, ip], limits: 300/hour}
               - {name: slots, match: {api: slots}, algorithm: in-flight, limits: 300, timeout: 1h}
+              - {name: corrected, match: {api: corrected}, cost: reported, limits: [5000/hour, 9000/day]}
             """);
     private static final List<String> APIS = List.of("log", "costly", "bucket", "fixed", "month", "pair", "slots");
+
+    private static final String CORRECTED = "{'api': 'corrected', 'client': 'ana'}";
 
     private String[] settings(String store, Path folder) {
         String where =
@@ -61,6 +65,26 @@ class PreviousReleaseIT extends StartsServers {
                 .count();
     }
 
+    /** Makes 300 charges, and then corrects each, oldest first, to 0, 1 or 2. That gives the log another layout. */
+    private static void correctALongLog(List<Node> issuers, List<Node> settlers) {
+        List<String> permits = IntStream.range(0, 300)
+                .mapToObj(i -> issuers.get(i % issuers.size()).check(CORRECTED).getString("permit"))
+                .toList();
+        for (int i = 0; i < permits.size(); i++) {
+            assertThat(settle(settlers.get(i % settlers.size()), permits.get(i), i % 3))
+                    .isTrue();
+        }
+    }
+
+    private static boolean settle(Node node, String permit, long cost) {
+        return new JsonObject(Wire.post(
+                                node.port(),
+                                "/v1/settle",
+                                JsonObject.of("permit", permit, "cost", cost).encode())
+                        .body())
+                .getBoolean("settled");
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"the state directory", "Redis", "Memcached"})
     void countersAndOverridesOpenWhole(String store, @TempDir Path folder) {
@@ -75,11 +99,16 @@ class PreviousReleaseIT extends StartsServers {
                         .status())
                 .isEqualTo(201);
         JsonObject overrides = new Admin(previous).get("overrides");
+        correctALongLog(List.of(previous), List.of(previous));
+        String open = previous.check(CORRECTED).getString("permit");
         previous.stop("TERM");
 
         Node node = run(new Node(settings)).ready();
         assertThat(new Admin(node).get("overrides")).isEqualTo(overrides);
         assertThat(node.remaining("{'api': 'log', 'client': 'acme'}")).isEqualTo(7);
+        assertThat(node.remaining(CORRECTED)).isEqualTo(5_000 - 301);
+        assertThat(settle(node, open, 700)).isTrue();
+        assertThat(node.remaining(CORRECTED)).isEqualTo(5_000 - 1_000);
         assertThat(APIS)
                 .allSatisfy(api ->
                         assertThat(admitted(List.of(node), api, 200)).as(api).isEqualTo(180));
@@ -95,6 +124,10 @@ class PreviousReleaseIT extends StartsServers {
         Child.eventually(() -> nodes.stream().allMatch(node -> node.metric("sluice_nodes") == 2));
         assertThat(APIS)
                 .allSatisfy(api -> assertThat(admitted(nodes, api, 400)).as(api).isEqualTo(300));
+        correctALongLog(nodes, List.of(nodes.get(1), nodes.get(0)));
+        correctALongLog(nodes, nodes);
+        assertThat(nodes)
+                .allSatisfy(node -> assertThat(node.remaining(CORRECTED)).isEqualTo(5_000 - 600));
         assertThat(nodes).allSatisfy(node -> assertThat(node.child().output()).doesNotContain("WARN", "ERROR"));
     }
 }
