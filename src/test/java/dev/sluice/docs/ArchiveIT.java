@@ -9,6 +9,7 @@ import dev.sluice.StartsServers;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -59,6 +60,23 @@ class ArchiveIT extends StartsServers {
 
         Child validate = shell("./link validate with*/sluice/docs/examples/login.yaml", port);
         assertThat(validate.exitCode()).withFailMessage(validate::output).isZero();
+    }
+
+    @Test
+    void theGuideKeepsTheSettingsPrivateAndTheStateDirectoryMayBeALink() throws IOException {
+        String commands = Manual.find(Path.of("docs/guides/deploying.md"), "(?s)(sudo mkdir.*?)sudo cp")
+                .get(0);
+        assertThat(shell("umask 022\n" + commands.replace("sudo ", "").replace("/etc/", ""), 0)
+                        .exitCode())
+                .isZero();
+        assertThat(folder.resolve("sluice/sluice.env")).content().contains("SLUICE_LIMIT");
+        assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(folder.resolve("sluice/sluice.env"))))
+                .isEqualTo("rw-------");
+
+        Path state = Files.createDirectory(folder.resolve("private"));
+        run(new Node("sluice.state-dir=" + Files.createSymbolicLink(folder.resolve("state"), state)))
+                .ready();
+        assertThat(state).isNotEmptyDirectory();
     }
 
     @Test

@@ -13,8 +13,9 @@ import java.util.Set;
 public final class PrivateFiles {
     private PrivateFiles() {}
 
+    /** Before Java 17.0.14, creating a folder fails if it is there as a symbolic link, as systemd's state directory is. */
     public static Path folder(Path path) throws IOException {
-        return Files.createDirectories(path, permissions(path, "rwx------"));
+        return Files.isDirectory(path) ? path : Files.createDirectories(path, permissions(path, "rwx------"));
     }
 
     /** Opens a file to {@code WRITE} or {@code APPEND}, and creates it if need be. */
