@@ -70,6 +70,12 @@ public class Composed {
         return "forward:/v1/new";
     }
 
+    @GetMapping("/v1/to-export")
+    @RateLimited
+    public String toExport() {
+        return "forward:/v1/export";
+    }
+
     @GetMapping("/v1/side-door")
     public String sideDoor() {
         return "forward:/v1/new";

@@ -159,6 +159,9 @@ class AnnotationIT extends StartsServers {
                         statuses(port, "aliased aliased"),
                         statuses(port, "old old side-door side-door")))
                 .containsExactly(List.of(200, 200, 429), List.of(200, 429), List.of(200, 200, 200, 429));
+        assertThat(statuses(port, "to-export ".repeat(10)))
+                .as("a rule of the file on the forward's target")
+                .contains(402);
         assertThat(Wire.get(port, "/v1/partner").body()).isEqualTo("76");
     }
 

@@ -1,14 +1,17 @@
 package dev.sluice.http.guard;
 
 import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.hold.Hold;
 import dev.sluice.http.CorsHeaders;
 import dev.sluice.http.Headers;
 import dev.sluice.http.Problem;
+import dev.sluice.http.RateLimited;
 import dev.sluice.http.ReportedCost;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.request.Request;
 import java.util.function.BiConsumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What became of one request to a {@link RateLimited} method. */
@@ -69,6 +72,14 @@ public final class Admission {
             guard.headers.writeLimits(decision, header);
         }
         CorsHeaders.write(rules, origin, own || problem != null, header);
+    }
+
+    /** The names of the rules that have counted the request. */
+    public Stream<String> countedBy() {
+        return Stream.ofNullable(decision)
+                .flatMap(made ->
+                        Stream.concat(made.receipts().stream().map(Receipt::charge), made.unanswered().stream()))
+                .map(charge -> charge.rule().name());
     }
 
     /** Whether a rule needs {@link #report} and {@link #release} to be called. */

@@ -4,17 +4,23 @@ import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
+import dev.sluice.http.RateLimited;
 import dev.sluice.http.RequestHead;
 import dev.sluice.http.RequestReader;
+import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.CodeRule;
+import dev.sluice.rules.file.InvalidRulesException;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.tasks.Futures;
 import java.util.Collection;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Decides the requests to {@link RateLimited} methods. The filter and the interceptor of each framework ask it. */
@@ -47,12 +53,27 @@ public final class Guard {
 
     /** The future never fails, because a fault is an answer too. Cancel it if the client hangs up. */
     public CompletableFuture<Admission> admit(Endpoint endpoint, RequestHead head, @Nullable String principal) {
+        return admit(endpoint, head, principal, Set.of());
+    }
+
+    /** The same for a request that the application has forwarded. It does not meet the rules that have {@code counted} it already. */
+    public CompletableFuture<Admission> admit(
+            Endpoint endpoint, RequestHead head, @Nullable String principal, Set<String> counted) {
         return admit(head, false, rules -> {
             Request request = reader.direct(head, rules);
             // The application's own authentication names the client, unless a header that the rules name has done so.
             boolean named =
                     request.get(Request.CLIENT) != null || !rules.attributes().namesClients();
-            return endpoints.select(endpoint, named ? request : request.with(Request.CLIENT, principal));
+            Request selected = endpoints.select(endpoint, named ? request : request.with(Request.CLIENT, principal));
+            if (counted.isEmpty()) {
+                return selected;
+            }
+            Stream<String> names = selected.onlyRules() == null
+                    ? rules.rules().stream().map(Rule::name)
+                    : selected.onlyRules().stream();
+            return selected.toBuilder()
+                    .onlyRules(names.filter(name -> !counted.contains(name)).collect(Collectors.toSet()))
+                    .build();
         });
     }
 

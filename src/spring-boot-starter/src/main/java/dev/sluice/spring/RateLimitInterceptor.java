@@ -12,10 +12,14 @@ import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.lang.reflect.Method;
 import java.security.Principal;
+import java.util.ArrayList;
 import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.core.annotation.AnnotatedElementUtils;
@@ -25,8 +29,10 @@ import org.springframework.web.servlet.mvc.method.RequestMappingInfoHandlerMappi
 
 /** Asks the guard about each request to an annotated method, and translates the answer for Spring MVC. */
 final class RateLimitInterceptor implements HandlerInterceptor, SmartInitializingSingleton {
-    /** With an endpoint's id after it, this names the attribute of a request that has been counted there. */
-    private static final String COUNTED = RateLimitInterceptor.class.getName() + ".counted:";
+    /** The attribute of a request that has the admission of each of its earlier dispatches. */
+    private static final String EARLIER = RateLimitInterceptor.class.getName();
+
+    private record Earlier(List<Admission> admissions) {}
 
     private record Handler(Class<?> type, Method method) {}
 
@@ -57,21 +63,28 @@ final class RateLimitInterceptor implements HandlerInterceptor, SmartInitializin
                         element -> AnnotatedElementUtils.getMergedAnnotation(element, RateLimited.class))));
     }
 
-    /** A forward or an asynchronous response dispatches a request again, but each set of limits counts it once. An error page is free. */
+    /** An asynchronous response and an error page belong to a request that has been counted. A forward meets only further rules. */
     @Override
     public boolean preHandle(HttpServletRequest request, HttpServletResponse response, Object handler)
             throws IOException {
-        Endpoint endpoint =
-                request.getDispatcherType() != DispatcherType.ERROR && handler instanceof HandlerMethod method
-                        ? endpoint(method).orElse(null)
-                        : null;
-        if (endpoint == null || request.getAttribute(COUNTED + endpoint.id()) != null) {
+        boolean again = request.getDispatcherType() == DispatcherType.ASYNC
+                || request.getDispatcherType() == DispatcherType.ERROR;
+        Endpoint endpoint = !again && handler instanceof HandlerMethod method
+                ? endpoint(method).orElse(null)
+                : null;
+        if (endpoint == null) {
             return true;
         }
-        request.setAttribute(COUNTED + endpoint.id(), true);
+        Earlier earlier =
+                request.getAttribute(EARLIER) instanceof Earlier known ? known : new Earlier(new ArrayList<>(1));
+        request.setAttribute(EARLIER, earlier);
+        Set<String> counted =
+                earlier.admissions().stream().flatMap(Admission::countedBy).collect(Collectors.toSet());
         Principal principal = request.getUserPrincipal();
-        Admission admission = guard.admit(endpoint, head(request), principal == null ? null : principal.getName())
+        Admission admission = guard.admit(
+                        endpoint, head(request), principal == null ? null : principal.getName(), counted)
                 .join();
+        earlier.admissions().add(admission);
         admission.writeHeaders((name, value) -> response.setHeader(name.toString(), value.toString()));
         Problem refusal = admission.refusal();
         if (refusal != null) {
