@@ -49,7 +49,7 @@ public final class AccessLog implements AutoCloseable {
             String name = request.get(Request.CLIENT);
             durationMicros = clock.nowMicros() - beganMicros;
             ip = request.address();
-            client = name == null ? null : attributes.shown(Request.CLIENT, name);
+            client = name == null ? null : cut(attributes.shown(Request.CLIENT, name));
             method = cut(request.get(Request.METHOD));
             host = cut(request.get(Request.HOST));
             path = LogQueue.cut(target.split("\\?", 2)[0]);

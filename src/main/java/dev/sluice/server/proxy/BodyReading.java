@@ -92,15 +92,24 @@ final class BodyReading {
                         origin(),
                         bytes,
                         () -> loop.execute(() -> exchange.gatherBody(this)),
-                        () -> loop.execute(exchange::turnAway));
+                        () -> loop.execute(this::onNoRoom));
         claim = made;
         exchange.upload.cover(made);
         if (made.bytes() == 0 && onlyObserved) {
-            // A shadow rule never delays a request.
             exchange.upload.cover(null);
-            giveUp(bytes);
+            onNoRoom();
         } else if (made.bytes() == 0) {
             insistLater(made, INSIST_NANOS);
+        }
+    }
+
+    /** A shadow rule never refuses a request, and never lets it wait for room. */
+    private void onNoRoom() {
+        if (onlyObserved) {
+            exchange.stopGathering();
+            giveUp(0);
+        } else {
+            exchange.turnAway();
         }
     }
 
@@ -136,14 +145,13 @@ final class BodyReading {
             }
             AtomicReference<@Nullable ByteBuf> gathered = new AtomicReference<>(exchange.upload.gathered());
             // A hang-up frees the body at once, because it is no longer counted while it waits for the parser.
-            exchange.whenGone(() -> ReferenceCountUtil.release(gathered.getAndSet(null)));
+            Runnable free = () -> ReferenceCountUtil.release(gathered.getAndSet(null));
+            exchange.whenGone(free);
             if (bytes > MAX_PARSED_INLINE) {
-                proxy.parts
-                        .parser()
-                        .add(
-                                origin().site(),
-                                () -> parse(gathered.getAndSet(null)),
-                                () -> exchange.loop().execute(exchange::turnAway));
+                proxy.parts.parser().add(origin().site(), () -> parse(gathered.getAndSet(null)), () -> {
+                    free.run();
+                    exchange.loop().execute(this::onNoRoom);
+                });
             } else {
                 parse(gathered.getAndSet(null));
             }

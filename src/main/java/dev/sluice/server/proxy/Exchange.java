@@ -148,6 +148,12 @@ final class Exchange implements Requester {
     private void onBodyProgress() {
         stageNanos = System.nanoTime();
         if (!requireNonNull(reading).onProgress(bodyBytes, requestEnded)) {
+            stopGathering();
+        }
+    }
+
+    void stopGathering() {
+        if (stage == Stage.READING) {
             stage = Stage.DECIDING;
             upload.setGathering(false);
         }

@@ -25,7 +25,8 @@ class AccessLogIT extends StartsServers {
     private Node start() throws IOException {
         java.net.ServerSocket silent = run(new java.net.ServerSocket(0, 9, InetAddress.getLoopbackAddress()));
         return run(new Node(
-                        Node.rules("rules: [{name: closed, match: {path: /closed/**}, limits: 0/s}]"),
+                        Node.rules(
+                                "{headers: {client: {header: X-Name, from: anyone}}, rules: [{name: a, limits: 9/s}]}"),
                         "sluice.upstream=http://127.0.0.1:" + silent.getLocalPort(),
                         "sluice.proxy-port=" + port,
                         "quarkus.shutdown.delay=0",
@@ -44,11 +45,11 @@ class AccessLogIT extends StartsServers {
         start();
         run(new Wire(port))
                 .send("M".repeat(2_000) + " /closed/" + "p".repeat(13_000) + " HTTP/1.1\r\nHost: " + "h".repeat(9_000)
-                        + "\r\n\r\n")
+                        + "\r\nX-Name: " + "n".repeat(9_000) + "\r\n\r\n")
                 .read();
 
         JsonObject line = line(0);
-        assertThat(Stream.of("method", "host", "path").map(line::getString))
+        assertThat(Stream.of("client", "method", "host", "path").map(line::getString))
                 .allSatisfy(text -> assertThat(text).hasSize(1_025).endsWith("…"));
     }
 

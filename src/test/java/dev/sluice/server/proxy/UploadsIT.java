@@ -8,6 +8,7 @@ import dev.sluice.Programs;
 import dev.sluice.StartsServers;
 import dev.sluice.Wire;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
@@ -84,14 +85,34 @@ class UploadsIT extends StartsServers {
     }
 
     @Test
-    void anAddressThatFillsTheRoomAndStallsGivesWay() throws IOException {
-        start("{name: names, per: body.name, limits: 100/h}");
-        String promise = Wire.request("POST", "/", JSON, "Content-Length: 6900000", "Expect: 100-continue");
-        List<Wire> stalled = Stream.generate(
+    void aBodyThatOnlyAShadowRuleReadsGivesUpItsRoomAndIsStillServed() throws IOException {
+        start(
+                "{name: trial, match: {path: /trial}, per: body.name, limits: 9/h, shadow: true}, {name: names, match: {path: /}, per: body.name, limits: 9/h}");
+        String promise = Wire.request("POST", "/trial", JSON, "Content-Length: 6900000", "Expect: 100-continue");
+        List<Wire> slow = Stream.generate(
                         () -> run(new Wire(port, Programs.otherLoopback(2))).send(promise))
                 .limit(2)
                 .toList();
-        assertThat(stalled).allMatch(wire -> wire.read().status() == 100);
+        assertThat(slow).allMatch(wire -> wire.read().status() == 100);
+
+        assertThat(run(new Wire(port)).send(upload("/", 8_000_000)).read().status())
+                .isEqualTo(200);
+
+        assertThat(slow)
+                .allSatisfy(wire -> assertThat(
+                                wire.send(" ".repeat(6_900_000)).read().body())
+                        .startsWith("/trial 6900000"));
+    }
+
+    @Test
+    void anAddressThatFillsTheRoomAndStallsGivesWay() throws IOException {
+        start("{name: names, per: body.name, limits: 100/h}");
+        String promise = Wire.request("POST", "/", JSON, "Content-Length: 6900000", "Expect: 100-continue");
+        List<Wire> stalled = new ArrayList<>();
+        for (int i = 0; i < 2; i++) {
+            stalled.add(run(new Wire(port, Programs.otherLoopback(2))).send(promise));
+            assertThat(stalled.get(i).read().status()).isEqualTo(100);
+        }
 
         assertThat(run(new Wire(port)).send(upload("/", 8_000_000)).read().status())
                 .isEqualTo(200);

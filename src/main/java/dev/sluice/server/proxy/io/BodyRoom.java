@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
@@ -23,6 +24,9 @@ import org.jspecify.annotations.Nullable;
 public final class BodyRoom {
     /** A claim waits for this long at most, and can be made to give way once it has had its room for as long. */
     public static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(10);
+
+    /** This bounds the search for a claim that fits. */
+    private static final int MAX_PASSED_OVER = 100;
 
     private final Map<Address, Set<Claim>> waiting = new LinkedHashMap<>();
     private final Map<Address, Long> bytesByAddress = new HashMap<>();
@@ -47,14 +51,17 @@ public final class BodyRoom {
         return claim;
     }
 
+    /** An address whose next claim does not fit keeps its place, but does not hold up the smaller claims of others. */
     private void grantInTurn() {
-        while (!waiting.isEmpty()) {
-            Claim next = waiting.values().iterator().next().iterator().next();
-            if (!fits(next)) {
-                return;
-            }
-            grant(next);
-        }
+        Optional<Claim> next;
+        do {
+            next = waiting.values().stream()
+                    .limit(MAX_PASSED_OVER)
+                    .map(line -> line.iterator().next())
+                    .filter(this::fits)
+                    .findFirst();
+            next.ifPresent(this::grant);
+        } while (next.isPresent());
     }
 
     /** A body that is larger than the whole room gets it alone. */
@@ -95,9 +102,10 @@ public final class BodyRoom {
     /** The room for one body. Close it when the body has gone. */
     public final class Claim {
         private final Address address;
-        private final long wanted;
+
         private final Runnable onGranted;
         private final Runnable onEvicted;
+        private long wanted;
         private long counted;
         private long grantedNanos;
         private volatile long covered;
@@ -144,6 +152,7 @@ public final class BodyRoom {
         /** Gives back what a body of unknown length has turned out not to need. */
         public void shrinkTo(long bytes) {
             synchronized (BodyRoom.this) {
+                wanted = Math.min(wanted, bytes);
                 resize(Math.min(counted, bytes));
                 grantInTurn();
             }

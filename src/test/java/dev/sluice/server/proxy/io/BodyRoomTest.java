@@ -61,6 +61,17 @@ class BodyRoomTest {
     }
 
     @Test
+    void aClaimThatDoesNotFitHoldsUpNoSmallerOne() {
+        Stream.of("a1", "a2").forEach(name -> claim(name, 7));
+        BodyRoom.Claim ofUnknownLength = claim("b", 8);
+        claim("c", 2);
+
+        ofUnknownLength.shrinkTo(1);
+
+        assertThat(events).containsExactly("a1", "c", "b");
+    }
+
+    @Test
     void aBodyThatIsBeingForwardedKeepsItsRoom() {
         claim("a", 10).keep();
         nanos += BodyRoom.PATIENCE_NANOS;
