@@ -28,11 +28,11 @@ spec:
       containers:
         - name: sluice
           image: sluice:0.4.0
-          # Counters get half of this heap. The rest of the container's limit is for code, stacks and sockets.
+          # Counters get half of this heap. Under a flood, the process can take twice its heap plus 160 MB.
           args: [-Xmx320m]
           resources:
-            requests: {cpu: 500m, memory: 512Mi}
-            limits: {memory: 512Mi}
+            requests: {cpu: 500m, memory: 800Mi}
+            limits: {memory: 800Mi}
           ports:
             - {name: http, containerPort: 8080}
           env:

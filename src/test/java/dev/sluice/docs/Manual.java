@@ -35,4 +35,11 @@ public final class Manual {
             throw new UncheckedIOException(e);
         }
     }
+
+    /** The most memory that the manual says a process with this heap can take. */
+    public static long megabytesFor(long heapMegabytes) {
+        Path guide = Path.of("docs/guides/deploying.md");
+        return 2 * heapMegabytes
+                + Long.parseLong(find(guide, "twice its heap plus (\\d+) MB").get(0));
+    }
 }

@@ -7,6 +7,7 @@ import static org.hamcrest.Matchers.equalTo;
 import dev.sluice.Child;
 import dev.sluice.Node;
 import dev.sluice.Programs;
+import dev.sluice.docs.Manual;
 import io.restassured.path.json.JsonPath;
 import io.vertx.core.json.JsonObject;
 import java.io.IOException;
@@ -73,7 +74,7 @@ class KubernetesIT {
                         * pod.getInt("containers[0].readinessProbe.failureThreshold"));
         assertThat(pod.getInt("terminationGracePeriodSeconds")).isGreaterThan(delay + 10);
         assertThat(number(pod.getString("containers[0].resources.limits.memory")))
-                .isGreaterThan(number(pod.getString("containers[0].args[0]")) + 128);
+                .isGreaterThanOrEqualTo((int) Manual.megabytesFor(number(pod.getString("containers[0].args[0]"))));
     }
 
     private static int number(String quantity) {
