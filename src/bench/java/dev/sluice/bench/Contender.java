@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiPredicate;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
@@ -29,8 +30,11 @@ public enum Contender {
 
     Predicate<String> limiter(int count, Duration window) {
         return switch (this) {
-            case SLUICE -> new SluiceLibrary(count + "/" + window.toMillis() + "ms");
-            case OTHER_BUILD -> otherBuild(count + "/" + window.toMillis() + "ms");
+            case SLUICE, OTHER_BUILD -> {
+                BiPredicate<String, String> sluice =
+                        sluice("rules: [{name: default, limits: " + count + "/" + window.toMillis() + "ms}]");
+                yield client -> sluice.test(client, null);
+            }
             case BUCKET4J ->
                 perClient(
                         client -> Bucket.builder()
@@ -50,8 +54,13 @@ public enum Contender {
         };
     }
 
-    @SuppressWarnings("unchecked") // The class is a Predicate<String> in every build.
-    private static Predicate<String> otherBuild(String limit) {
+    /** This build or the other one with these rules, as "may this client in from this address?". */
+    BiPredicate<String, String> sluice(String rules) {
+        return this == SLUICE ? new SluiceLibrary(rules) : otherBuild(rules);
+    }
+
+    @SuppressWarnings("unchecked") // The class has this type in every build.
+    private static BiPredicate<String, String> otherBuild(String rules) {
         String path = System.getenv("OTHER_JAR") + File.pathSeparator + System.getProperty("java.class.path");
         try {
             List<URL> urls = new ArrayList<>();
@@ -59,9 +68,9 @@ public enum Contender {
                 urls.add(Path.of(entry).toRealPath().toUri().toURL());
             }
             ClassLoader loader = new URLClassLoader(urls.toArray(URL[]::new), ClassLoader.getPlatformClassLoader());
-            return (Predicate<String>) loader.loadClass(SluiceLibrary.class.getName())
+            return (BiPredicate<String, String>) loader.loadClass(SluiceLibrary.class.getName())
                     .getConstructor(String.class)
-                    .newInstance(limit);
+                    .newInstance(rules);
         } catch (IOException | ReflectiveOperationException e) {
             throw new IllegalStateException("OTHER_JAR must name another build's sluice-core.jar", e);
         }

@@ -1,21 +1,25 @@
 package dev.sluice.bench;
 
+import dev.sluice.api.Call;
 import dev.sluice.api.RateLimiter;
-import java.util.function.Predicate;
+import java.util.function.BiPredicate;
 
 /** Sluice through its public interface alone, so that this class can also be loaded with another build. */
-public final class SluiceLibrary implements Predicate<String> {
+public final class SluiceLibrary implements BiPredicate<String, String> {
     private final RateLimiter limiter;
 
-    public SluiceLibrary(String limit) {
+    public SluiceLibrary(String rules) {
         limiter = RateLimiter.embedded()
-                .limits(limit)
+                .rules(rules)
                 .maxMemoryBytes(Long.MAX_VALUE)
                 .build();
     }
 
+    /** The address may be null. */
     @Override
-    public boolean test(String client) {
-        return limiter.tryAcquire(client).granted();
+    public boolean test(String client, String ip) {
+        return ip == null
+                ? limiter.tryAcquire(client).granted()
+                : limiter.tryAcquire(Call.by(client).with("ip", ip)).granted();
     }
 }
