@@ -57,11 +57,11 @@ final class EmbeddedLimiter extends AsyncLimiter {
     }
 
     private static Request request(Call call) {
-        Request.Builder request = Request.builder().with(Request.CLIENT, call.client);
+        Request request = new Request().set(Request.CLIENT, call.client).set(Request.IP, call.ip);
         if (!call.attributes.isEmpty()) {
-            call.attributes.forEach(request::with);
+            call.attributes.forEach(request::set);
         }
-        return (call.cost == null ? request : request.costing(call.cost)).build();
+        return call.cost == null ? request : request.costing(call.cost);
     }
 
     private Permit permit(Decision decision) {

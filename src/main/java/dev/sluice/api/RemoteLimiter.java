@@ -37,6 +37,7 @@ final class RemoteLimiter extends AsyncLimiter {
         ObjectNode body = JsonNodeFactory.instance
                 .objectNode()
                 .put("client", call.client)
+                .put("ip", call.ip)
                 .put("cost", call.cost)
                 .put("settle", call.estimated)
                 .put("waitMs", Micros.ceilMillis(waitMicros));

@@ -159,11 +159,11 @@ public final class Plans {
 
     /** The charges on the counters that belong to the request's sender, whatever it may ask for. Bans are no allowance. */
     List<Charge> ownCharges(Request asked) {
-        Request sender = rules.withTier(rules.attributes().normalize(asked)).toBuilder()
+        Request sender = rules.withTier(rules.attributes().normalize(asked))
+                .copy()
                 .without(Request.METHOD)
                 .without(Request.PATH)
-                .in(Mode.PEEK)
-                .build();
+                .in(Mode.PEEK);
         return rules.rules().stream()
                 .filter(rule -> rule.per().namesOnly(sender)
                         && !rule.spec().shadow()
@@ -186,13 +186,13 @@ public final class Plans {
     /** The named rule's charge on a request, whether or not the rule matches it. */
     public Charge charge(String name, Request request) {
         Plan plan = named(name);
-        Request.Builder normal = rules.withTier(rules.attributes().normalize(request)).toBuilder();
+        Request normal = rules.withTier(rules.attributes().normalize(request)).copy();
         plan.rule()
                 .scope()
                 .match()
                 .captures()
-                .forEach(capture ->
-                        normal.with(capture, CaseFolding.fold(requireNonNullElse(request.get(capture), ""))));
-        return charge(plan, normal.build());
+                .forEach(
+                        capture -> normal.set(capture, CaseFolding.fold(requireNonNullElse(request.get(capture), ""))));
+        return charge(plan, normal);
     }
 }

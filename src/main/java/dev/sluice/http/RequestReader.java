@@ -113,29 +113,28 @@ public final class RequestReader {
         return read(head, rules, describe(forwardedClient(head), method, target, host), source -> true);
     }
 
-    private static Request.Builder describe(
+    private static Request describe(
             @Nullable Address address, @Nullable String method, String target, @Nullable String host) {
-        return Request.builder().from(address).describing(method, lenient(target), host);
+        return new Request().from(address).describing(method, lenient(target), host);
     }
 
-    private static Request read(
-            RequestHead head, RuleSet rules, Request.Builder request, Predicate<HeaderSource> believed) {
+    private static Request read(RequestHead head, RuleSet rules, Request request, Predicate<HeaderSource> believed) {
         Headers headers = head.headers();
-        request.with(Request.TRACEPARENT, headers.get(Request.TRACEPARENT));
+        request.set(Request.TRACEPARENT, headers.get(Request.TRACEPARENT));
         if (rules.cors() != null) {
-            request.with(Request.ORIGIN, headers.get(Request.ORIGIN))
-                    .with(Request.PREFLIGHT_METHOD, headers.get(Request.PREFLIGHT_METHOD));
+            request.set(Request.ORIGIN, headers.get(Request.ORIGIN))
+                    .set(Request.PREFLIGHT_METHOD, headers.get(Request.PREFLIGHT_METHOD));
         }
         if (rules.usesCookies()) {
-            request.with(Request.ALL_COOKIES, String.join(";", headers.getAll("Cookie")));
+            request.set(Request.ALL_COOKIES, String.join(";", headers.getAll("Cookie")));
         }
         List<HeaderSource> sources = rules.attributes().headers();
         for (int i = 0; i < sources.size(); i++) {
             HeaderSource source = sources.get(i);
             String value = believed.test(source) ? head.single(source.header()) : null;
-            request.with(source.attribute(), value == null ? null : strict(source.header(), value));
+            request.set(source.attribute(), value == null ? null : strict(source.header(), value));
         }
-        return request.build();
+        return request;
     }
 
     /** The address that a request came from, which a trusted proxy may tell. */

@@ -105,16 +105,15 @@ public final class Attributes {
                 && client.getBytes(UTF_8).length > MAX_CLIENT_BYTES) {
             throw new BadInputException("The client's name is longer than " + MAX_CLIENT_BYTES + " bytes");
         }
-        Request.Builder normal = null;
+        Request normal = request;
         for (int i = 0; i < normalized.size(); i++) {
             String attribute = normalized.get(i);
             String value = request.get(attribute);
             if (value != null) {
-                normal = normal == null ? request.toBuilder() : normal;
-                normal.without(attribute).with(attribute, normalize(attribute, value));
+                normal = normal.copy().without(attribute).set(attribute, normalize(attribute, value));
             }
         }
-        return normal == null ? request : normal.build();
+        return normal;
     }
 
     /** One value in that form. The scheme of a credential is written as in {@code Bearer}. */

@@ -1,6 +1,7 @@
 package dev.sluice.rules;
 
 import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.KeyHasher;
 import dev.sluice.rules.request.Address;
 import dev.sluice.rules.request.IpPrefix;
 import dev.sluice.rules.request.Paths;
@@ -52,28 +53,48 @@ public final class CounterAttributes {
     }
 
     public CounterKey key(Request request) {
-        return attributes.isEmpty() ? CounterKey.GLOBAL : CounterKey.of(text(request));
+        if (attributes.isEmpty()) {
+            return CounterKey.GLOBAL;
+        }
+        KeyHasher hasher = KeyHasher.ofThisThread();
+        return hasher.keyOf(text(request, hasher.buffer()));
     }
 
     /** Different values never give the same text, because each part is tagged with its kind and its length. */
-    private String text(Request request) {
-        String only = attributes.size() == 1 ? value(attributes.get(0), request) : null;
-        if (only != null && !only.isEmpty() && only.charAt(0) != COMPOSED) {
-            return only;
+    private CharSequence text(Request request, StringBuilder key) {
+        if (attributes.size() == 1
+                && append(attributes.get(0), request, key)
+                && !key.isEmpty()
+                && key.charAt(0) != COMPOSED) {
+            return key;
         }
-        StringBuilder key = new StringBuilder(32).append(COMPOSED);
-        for (String attribute : attributes) {
-            String standIn = standIn(attribute, request);
-            String value = value(standIn, request);
-            if (value == null) {
-                key.append('-');
+        key.setLength(0);
+        key.append(COMPOSED);
+        for (int i = 0; i < attributes.size(); i++) {
+            String standIn = standIn(attributes.get(i), request);
+            int start = key.length();
+            if (append(standIn, request, key)) {
+                // The tag needs the value's length, so the value is written again after it.
+                int length = key.length() - start;
+                key.setLength(start);
+                append(standIn, request, key.append(length).append(standIn.equals(attributes.get(i)) ? '=' : '@'));
             } else {
-                key.append(value.length())
-                        .append(standIn.equals(attribute) ? '=' : '@')
-                        .append(value);
+                key.append('-');
             }
         }
-        return key.toString();
+        return key;
+    }
+
+    /** Appends the attribute's value, and says whether the request has one. An address is written without making a string. */
+    private boolean append(String attribute, Request request, StringBuilder key) {
+        Address address = request.address();
+        if (address != null && attribute.equals(Request.IP)) {
+            address.subscriber().appendTo(key);
+            return true;
+        }
+        String value = value(attribute, request);
+        key.append(value == null ? "" : value);
+        return value != null;
     }
 
     private @Nullable String value(String attribute, Request request) {

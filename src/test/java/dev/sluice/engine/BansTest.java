@@ -39,11 +39,7 @@ class BansTest {
     }
 
     private static Request request(String path) {
-        return Request.builder()
-                .with("client", "ana")
-                .with("ip", "203.0.113.7")
-                .with("path", path)
-                .build();
+        return new Request().set("client", "ana").set("ip", "203.0.113.7").set("path", path);
     }
 
     private Decision ask(String path) {
@@ -86,12 +82,9 @@ class BansTest {
     void peeksAdmissionsAndTheRefusalsOfOtherRulesBanNobody() {
         ask("/login");
         ask("/other");
-        assertThat(limiter.decide(request("/login").toBuilder().in(Mode.PEEK).build())
-                        .join()
-                        .allowed())
+        assertThat(limiter.decide(request("/login").copy().in(Mode.PEEK)).join().allowed())
                 .isFalse();
-        limiter.decide(request("/").toBuilder().in(Mode.FORCE).costing(5).build())
-                .join();
+        limiter.decide(request("/").copy().in(Mode.FORCE).costing(5)).join();
         limiter.holds().open(ask("/")).settle(7L, 401).join();
 
         assertThat(ask("/").allowed()).isTrue();

@@ -124,11 +124,7 @@ class MatchingTest {
         assertThat(matching(rules, request("client=ana path=/a/b ip=10.0.0.1")))
                 .containsExactly("paths", "all", "ana", "ranges");
         assertThat(matching(rules, request("client=ben"))).isEmpty();
-        assertThat(matching(
-                        rules,
-                        request("client=ana").toBuilder()
-                                .onlyRules(Set.of("ana", "paths"))
-                                .build()))
+        assertThat(matching(rules, request("client=ana").copy().onlyRules(Set.of("ana", "paths"))))
                 .containsExactly("ana");
     }
 
@@ -153,8 +149,7 @@ class MatchingTest {
                       - {match: {path: /export}, cost: 10, limits: 1/s}
                       - {match: {region: asia}, limits: 5/s}
                 """);
-        Charge charge = new Plans(rules)
-                .charge("r", request(attributes).toBuilder().costing(2).build());
+        Charge charge = new Plans(rules).charge("r", request(attributes).copy().costing(2));
         assertThat(charge.limits()).hasToString(limits);
         assertThat(charge.cost()).isEqualTo(cost);
     }

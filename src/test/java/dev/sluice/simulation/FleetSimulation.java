@@ -129,30 +129,21 @@ final class FleetSimulation {
             limiters.forEach(each -> each.reload(edited));
         } else if (action < 6) {
             refunds.add(clock.nowMicros());
-            checks.add(limiter.decide(
-                    Request.builder().with("api", "refunded").in(Mode.REFUND).build()));
+            checks.add(limiter.decide(new Request().set("api", "refunded").in(Mode.REFUND)));
         } else if (action < 8) {
             IntStream.range(0, 30).forEach(i -> send(limiter, "paced"));
         } else if (action < 18) {
             IntStream.range(0, 40).forEach(i -> send(limiter, "leased"));
         } else if (action < 22) {
             checks.add(retryAfterIsTrue(
-                    limiter,
-                    Request.builder()
-                            .with("api", "own")
-                            .with("client", "lone" + checks.size())
-                            .build(),
-                    4));
+                    limiter, new Request().set("api", "own").set("client", "lone" + checks.size()), 4));
         } else {
             send(limiter, List.of("own", "tight", "tight", "both", "refunded").get(random.nextInt(5)));
         }
     }
 
     private void send(Limiter limiter, String api) {
-        Request request = Request.builder()
-                .with("api", api)
-                .with("client", "c" + random.nextInt(3))
-                .build();
+        Request request = new Request().set("api", api).set("client", "c" + random.nextInt(3));
         long askedMicros = clock.nowMicros();
         CompletableFuture<Decision> answer = limiter.decideOrWait(request);
         checks.add(answer.handle((decision, failure) -> {
@@ -229,8 +220,7 @@ final class FleetSimulation {
      * unless an outage keeps the news from them. Its retries do not lengthen the ban.
      */
     private CompletableFuture<?> offend(Limiter limiter, String client) {
-        Request site =
-                Request.builder().with("api", "site").with("client", client).build();
+        Request site = new Request().set("api", "site").set("client", client);
         Request bait = site.with("api", "bait");
         long askedMicros = clock.nowMicros();
         BooleanSupplier calm = () -> !outage && disturbedMicros < askedMicros - 2 * WINDOW;

@@ -85,9 +85,6 @@ final class EndpointRules {
             register(List.of(endpoint));
         }
         Known known = requireNonNull(byId.get(endpoint.id()));
-        return request.toBuilder()
-                .with(CodeRule.SELECTOR, known.rule().name())
-                .onlyRules(known.only())
-                .build();
+        return request.copy().set(CodeRule.SELECTOR, known.rule().name()).onlyRules(known.only());
     }
 }

@@ -71,9 +71,8 @@ public final class Guard {
             Stream<String> names = selected.onlyRules() == null
                     ? rules.rules().stream().map(Rule::name)
                     : selected.onlyRules().stream();
-            return selected.toBuilder()
-                    .onlyRules(names.filter(name -> !counted.contains(name)).collect(Collectors.toSet()))
-                    .build();
+            return selected.copy()
+                    .onlyRules(names.filter(name -> !counted.contains(name)).collect(Collectors.toSet()));
         });
     }
 

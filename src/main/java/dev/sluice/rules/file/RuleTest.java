@@ -21,11 +21,11 @@ public record RuleTest(
     private static final long MAX_ADMITS = 10_000_000;
 
     /** Gives a request an attribute, or its cost. Throws {@link BadInputException}. */
-    public static void set(Request.Builder request, String name, String value) {
+    public static void set(Request request, String name, String value) {
         if (name.equals("cost")) {
             request.costing(Quantities.number("cost", value, 0, Limit.MAX_COUNT));
         } else {
-            request.with(Vocabulary.name(name), value);
+            request.set(Vocabulary.name(name), value);
         }
     }
 
@@ -38,7 +38,7 @@ public record RuleTest(
         if (fields != null && meets == null && admits == null) {
             document.mistake(node, "a test needs \"meets\" or \"admits\"");
         }
-        Request.Builder request = Request.builder();
+        Request request = new Request();
         if (fields != null) {
             document.map(fields, "a request")
                     .forEach((name, value) -> document.value(value, name, false, text -> {
@@ -49,7 +49,7 @@ public record RuleTest(
         }
         return new RuleTest(
                 node.line() + 1,
-                request.build(),
+                request,
                 meets == null
                         ? null
                         : document.list(meets).stream()

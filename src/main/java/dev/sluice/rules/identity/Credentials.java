@@ -133,21 +133,21 @@ public final class Credentials implements AutoCloseable {
     }
 
     private Request with(Request request, Judgement token, Map<String, String> ofKey, RuleSet rules) {
-        Request.Builder identified = request.toBuilder();
+        Request identified = request.copy();
         Rejection rejection = token.rejection();
         if (rejection != null) {
             Tally tally = requireNonNull(rejections.get(rejection));
             tally.count().increment();
             tally.log().warn(() -> "A token was rejected (" + rejection.label() + "): " + token.cause());
-            identified.with(Request.TOKEN_REJECTED, rejection.label());
+            identified.set(Request.TOKEN_REJECTED, rejection.label());
         }
         if (rejection != null && !ofKey.isEmpty()) {
-            ofKey.forEach(identified::with);
+            ofKey.forEach(identified::set);
         } else {
             token.attributes()
-                    .forEach((attribute, values) -> identified.with(attribute, rules.choose(attribute, values)));
+                    .forEach((attribute, values) -> identified.set(attribute, rules.choose(attribute, values)));
         }
-        return identified.build();
+        return identified;
     }
 
     /** How many tokens have been rejected for this reason. */
@@ -183,8 +183,8 @@ public final class Credentials implements AutoCloseable {
         if (attributes.isEmpty()) {
             return request;
         }
-        Request.Builder identified = request.toBuilder();
-        attributes.forEach(identified::with);
-        return identified.build();
+        Request identified = request.copy();
+        attributes.forEach(identified::set);
+        return identified;
     }
 }

@@ -1,11 +1,8 @@
 package dev.sluice.rules.limit;
 
-import dev.sluice.support.io.Hashes;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import java.nio.ByteBuffer;
-import java.security.DigestException;
-import java.security.MessageDigest;
 import java.util.Arrays;
 import java.util.Base64;
 import org.jspecify.annotations.Nullable;
@@ -16,28 +13,6 @@ import org.jspecify.annotations.Nullable;
  */
 public class CounterKey implements Comparable<CounterKey> {
     private static final int BYTES = 15;
-
-    /** A client that keeps retrying is spared the hash. Each thread remembers only its latest name. */
-    private static final ThreadLocal<Latest> LATEST = ThreadLocal.withInitial(Latest::new);
-
-    private static final class Latest {
-        final MessageDigest sha256 = Hashes.digest("SHA-256");
-        final ByteBuffer hash = ByteBuffer.allocate(32);
-        String identity = "";
-
-        @Nullable
-        CounterKey key;
-
-        CounterKey hash(String text) {
-            sha256.update(Hashes.codeUnits(text));
-            try {
-                sha256.digest(hash.array(), 0, hash.capacity());
-            } catch (DigestException e) {
-                throw new IllegalStateException(e);
-            }
-            return fromBytes(hash);
-        }
-    }
 
     /** The key of a rule's only counter under {@code per: global}. */
     public static final CounterKey GLOBAL = of("");
@@ -51,14 +26,7 @@ public class CounterKey implements Comparable<CounterKey> {
     }
 
     public static CounterKey of(String identity) {
-        Latest latest = LATEST.get();
-        CounterKey key = latest.key;
-        if (key == null || !latest.identity.equals(identity)) {
-            key = latest.hash(identity);
-            latest.identity = identity;
-            latest.key = key;
-        }
-        return key;
+        return KeyHasher.ofThisThread().keyOf(identity);
     }
 
     public final long high() {
@@ -74,11 +42,8 @@ public class CounterKey implements Comparable<CounterKey> {
         if (!text.matches("[A-Za-z0-9_-]{20}")) {
             throw new BadInputException(Words.quote(text) + " is not the id of a counter");
         }
-        return fromBytes(ByteBuffer.wrap(Arrays.copyOf(Base64.getUrlDecoder().decode(text), 16)));
-    }
-
-    private static CounterKey fromBytes(ByteBuffer atLeast16) {
-        return new CounterKey(atLeast16.getLong(0), atLeast16.getLong(Long.BYTES) & ~0xffL);
+        ByteBuffer bytes = ByteBuffer.wrap(Arrays.copyOf(Base64.getUrlDecoder().decode(text), 16));
+        return new CounterKey(bytes.getLong(), bytes.getLong());
     }
 
     /** A hash map needs this order to stay fast when someone searches for names whose keys collide in it. */

@@ -55,9 +55,9 @@ final class PathCondition implements Condition {
         if (pattern == null) {
             return request;
         }
-        Request.Builder captured = request.toBuilder();
-        pattern.matches(requireNonNull(request.foldedPath()), captured::with);
-        return captured.build();
+        Request captured = request.copy();
+        pattern.matches(requireNonNull(request.foldedPath()), captured::set);
+        return captured;
     }
 
     @Override

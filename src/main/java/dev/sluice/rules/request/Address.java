@@ -3,7 +3,6 @@ package dev.sluice.rules.request;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
-import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
 /** An IP address, as 128 bits. An IPv4 address and its IPv4-mapped form are the same value. */
@@ -103,8 +102,19 @@ public record Address(long high, long low) {
     /** The form of RFC 5952, in which the first longest run of zero groups is {@code ::}. Counter keys depend on it. */
     @Override
     public String toString() {
+        return appendTo(new StringBuilder()).toString();
+    }
+
+    /** Appends the same text. */
+    public StringBuilder appendTo(StringBuilder text) {
         if (isIpv4()) {
-            return (low >> 24 & 255) + "." + (low >> 16 & 255) + "." + (low >> 8 & 255) + "." + (low & 255);
+            return text.append(low >> 24 & 255)
+                    .append('.')
+                    .append(low >> 16 & 255)
+                    .append('.')
+                    .append(low >> 8 & 255)
+                    .append('.')
+                    .append(low & 255);
         }
         int runStart = 8;
         int runLength = 1;
@@ -115,15 +125,14 @@ public record Address(long high, long low) {
                 runLength = zeros;
             }
         }
-        return runStart == 8 ? groups(0, 8) : groups(0, runStart) + "::" + groups(runStart + runLength, 8);
-    }
-
-    private String groups(int from, int to) {
-        StringJoiner text = new StringJoiner(":");
-        for (int i = from; i < to; i++) {
-            text.add(Integer.toHexString(group(i)));
+        for (int i = 0; i < 8; i++) {
+            if (i == runStart) {
+                text.append("::");
+            } else if (i < runStart || i >= runStart + runLength) {
+                text.append(i == 0 || i == runStart + runLength ? "" : ":").append(Integer.toHexString(group(i)));
+            }
         }
-        return text.toString();
+        return text;
     }
 
     private int group(int index) {

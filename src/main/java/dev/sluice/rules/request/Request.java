@@ -2,14 +2,15 @@ package dev.sluice.rules.request;
 
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.support.text.BadInputException;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** What is to be decided: text attributes, a cost and a mode. A request is immutable. */
-public final class Request {
+/**
+ * What is to be decided: text attributes, a cost and a mode. Whoever creates or {@linkplain #copy copies} a request fills it in, and
+ * nobody changes it once it has been handed on.
+ */
+public final class Request implements Cloneable {
     public static final String CLIENT = "client";
     public static final String IP = "ip";
     public static final String METHOD = "method";
@@ -51,74 +52,115 @@ public final class Request {
     /** Why the request's token was not accepted. Only the decision log uses it. */
     public static final String TOKEN_REJECTED = "token rejected";
 
-    /** Has no attributes, and consumes a cost of 1. */
-    public static final Request EMPTY = new Builder().build();
+    /** Has no attributes, and consumes a cost of 1. It is shared, so it must not be filled in. */
+    public static final Request EMPTY = new Request();
 
     /** What a call to an LLM says about its size. {@code maxOutput} is negative if the call sets no bound. */
     public record Tokens(long input, long maxOutput) {}
 
-    private final @Nullable String client;
-    private final @Nullable Address address;
-    private final @Nullable String method;
-    private final @Nullable String target;
-    private final @Nullable String authority;
-    private final @Nullable String tier;
-    private final @Nullable String region;
-    private final Map<String, String> others;
-    private final @Nullable Set<String> onlyRules;
-    private final long cost;
-    private final long estimate;
-    private final @Nullable Tokens tokens;
-    private final Mode mode;
-    private final boolean ignoresPathCase;
+    /** An attribute without a field of its own. A later one hides an earlier one of the same name, so copies can share the chain. */
+    private record Other(
+            String name, @Nullable String value, @Nullable Other earlier) {}
+
+    private @Nullable String client;
+    private @Nullable Address address;
+    private @Nullable String method;
+    private @Nullable String target;
+    private @Nullable String authority;
+    private @Nullable String tier;
+    private @Nullable Other others;
+    private @Nullable Set<String> onlyRules;
+    private int cost = 1;
+    private int estimate = -1;
+    private @Nullable Tokens tokens;
+    private Mode mode = Mode.CONSUME;
+    private boolean ignoresPathCase;
 
     /** The normal form of the target, worked out only if a rule asks. Threads that race all store the same value. */
     private @Nullable String path;
 
     private @Nullable String foldedPath;
 
-    private Request(Builder from) {
-        ignoresPathCase = from.ignoresPathCase;
-        client = from.client;
-        address = from.address;
-        method = from.method;
-        target = from.target;
-        path = from.path;
-        authority = from.authority;
-        tier = from.tier;
-        region = from.region;
-        others = from.others == null ? from.inherited : new HashMap<>(from.others);
-        onlyRules = from.onlyRules;
-        cost = from.cost;
-        estimate = from.estimate;
-        tokens = from.tokens;
-        mode = from.mode;
+    public Request copy() {
+        try {
+            return (Request) clone();
+        } catch (CloneNotSupportedException e) {
+            throw new AssertionError(e);
+        }
     }
 
-    public static Builder builder() {
-        return new Builder();
-    }
-
-    public Builder toBuilder() {
-        Builder copy =
-                new Builder().from(address).costing(cost).estimating(estimate).in(mode);
-        copy.client = client;
-        copy.tokens = tokens;
-        copy.method = method;
-        copy.target = target;
-        copy.path = path;
-        copy.authority = authority;
-        copy.tier = tier;
-        copy.region = region;
-        copy.inherited = others;
-        copy.ignoresPathCase = ignoresPathCase;
-        copy.onlyRules = onlyRules;
-        return copy;
-    }
-
-    /** A copy with one more attribute. See {@link Builder#with}. */
+    /** A copy with one more attribute, unless the value is null. */
     public Request with(String attribute, @Nullable String value) {
-        return value == null ? this : toBuilder().with(attribute, value).build();
+        return value == null ? this : copy().set(attribute, value);
+    }
+
+    /** Sets an attribute, unless the value is null or blank. Throws {@link BadInputException} for a value that it cannot have. */
+    public Request set(String attribute, @Nullable String value) {
+        return value == null || value.isBlank() ? this : replace(attribute, value);
+    }
+
+    public Request without(String attribute) {
+        return replace(attribute, null);
+    }
+
+    private Request replace(String attribute, @Nullable String value) {
+        switch (attribute) {
+            case CLIENT -> client = value;
+            case IP, REMOTE_ADDRESS -> from(value == null ? null : checkedAddress(value));
+            case METHOD -> method = value;
+            case PATH -> {
+                target = value;
+                path = null;
+                foldedPath = null;
+            }
+            case HOST -> authority = value;
+            case TIER -> tier = value;
+            default -> others = new Other(attribute, value, others);
+        }
+        return this;
+    }
+
+    private static Address checkedAddress(String text) {
+        Address parsed = Address.parseWithPort(text.strip());
+        if (parsed == null) {
+            throw new BadInputException("ip is not an IP address");
+        }
+        return parsed;
+    }
+
+    public Request describing(@Nullable String verb, String pathAndQuery, @Nullable String host) {
+        return set(METHOD, verb).set(PATH, pathAndQuery).set(HOST, host);
+    }
+
+    public Request from(@Nullable Address ip) {
+        address = ip == null ? null : ip.withoutNat64();
+        return this;
+    }
+
+    public Request costing(long amount) {
+        cost = Math.toIntExact(amount);
+        return estimating(amount);
+    }
+
+    public Request estimating(long amount) {
+        estimate = Math.toIntExact(amount);
+        return this;
+    }
+
+    public Request sized(Tokens size) {
+        tokens = size;
+        return this;
+    }
+
+    public Request in(Mode chosen) {
+        mode = chosen;
+        return this;
+    }
+
+    /** Leaves all other rules out of the decision. */
+    public Request onlyRules(Set<String> names) {
+        onlyRules = Set.copyOf(names);
+        return this;
     }
 
     /** An attribute in the form that rules compare. */
@@ -130,14 +172,22 @@ public final class Request {
             case PATH -> foldedPath();
             case HOST -> authority == null ? null : normalHost(authority);
             case TIER -> tier;
-            case REGION -> region;
             default -> other(attribute);
         };
     }
 
+    private @Nullable String given(String attribute) {
+        for (Other other = others; other != null; other = other.earlier()) {
+            if (other.name().equals(attribute)) {
+                return other.value();
+            }
+        }
+        return null;
+    }
+
     private @Nullable String other(String attribute) {
-        String value = others.get(attribute);
-        String cookies = value == null && attribute.startsWith(COOKIE) ? others.get(ALL_COOKIES) : null;
+        String value = given(attribute);
+        String cookies = value == null && attribute.startsWith(COOKIE) ? given(ALL_COOKIES) : null;
         if (cookies != null) {
             return Cookies.value(cookies, attribute.substring(COOKIE.length()));
         }
@@ -163,13 +213,13 @@ public final class Request {
     }
 
     public Request ignoringPathCase() {
-        Builder twin = toBuilder();
+        Request twin = copy();
         twin.ignoresPathCase = true;
-        return twin.build();
+        return twin;
     }
 
     public boolean isPreflight() {
-        return others.containsKey(PREFLIGHT_METHOD) && others.containsKey(ORIGIN) && "OPTIONS".equals(get(METHOD));
+        return given(PREFLIGHT_METHOD) != null && given(ORIGIN) != null && "OPTIONS".equals(get(METHOD));
     }
 
     public @Nullable String clientOrAddress() {
@@ -220,9 +270,10 @@ public final class Request {
     }
 
     private Request withNormalPath(String normal) {
-        Builder twin = toBuilder();
+        Request twin = copy();
         twin.path = normal;
-        return twin.build();
+        twin.foldedPath = null;
+        return twin;
     }
 
     /** Whether the attribute says what is asked for, and not who asks. */
@@ -240,126 +291,5 @@ public final class Request {
     public static String normalHost(String authority) {
         String host = CaseFolding.lower(Address.withoutPort(authority.strip()));
         return host.endsWith(".") ? host.substring(0, host.length() - 1) : host;
-    }
-
-    /** Collects a request's parts. */
-    public static final class Builder {
-        private @Nullable String client;
-        private @Nullable Address address;
-        private @Nullable String method;
-        private @Nullable String target;
-        private @Nullable String path;
-        private @Nullable String authority;
-        private @Nullable String tier;
-        private @Nullable String region;
-        private Map<String, String> inherited = Map.of();
-        private @Nullable Map<String, String> others;
-        private @Nullable Set<String> onlyRules;
-        private long cost = 1;
-        private long estimate = -1;
-        private @Nullable Tokens tokens;
-        private Mode mode = Mode.CONSUME;
-        private boolean ignoresPathCase;
-
-        private Builder() {}
-
-        /**
-         * Sets an attribute, unless the value is null or blank.
-         *
-         * @throws BadInputException for a value that the attribute cannot have
-         */
-        public Builder with(String attribute, @Nullable String value) {
-            if (value == null || value.isBlank()) {
-                return this;
-            }
-            switch (attribute) {
-                case CLIENT -> client = value;
-                case IP, REMOTE_ADDRESS -> from(checkedAddress(value));
-                case METHOD -> method = value;
-                case PATH -> {
-                    target = value;
-                    path = null;
-                }
-                case HOST -> authority = value;
-                case TIER -> tier = value;
-                case REGION -> region = value;
-                default -> {
-                    others = others == null ? new HashMap<>(inherited) : others;
-                    others.put(attribute, value);
-                }
-            }
-            return this;
-        }
-
-        /** Sets the method, the path and the host at once, as {@link #with} would. */
-        public Builder describing(@Nullable String verb, String pathAndQuery, @Nullable String host) {
-            method = verb == null || verb.isBlank() ? null : verb;
-            target = pathAndQuery.isBlank() ? null : pathAndQuery;
-            path = null;
-            authority = host == null || host.isBlank() ? null : host;
-            return this;
-        }
-
-        public Builder from(@Nullable Address ip) {
-            address = ip == null ? null : ip.withoutNat64();
-            return this;
-        }
-
-        /** Removes any attribute but the address and the host. */
-        public Builder without(String attribute) {
-            switch (attribute) {
-                case CLIENT -> client = null;
-                case METHOD -> method = null;
-                case PATH -> {
-                    target = null;
-                    path = null;
-                }
-                case TIER -> tier = null;
-                case REGION -> region = null;
-                default -> {
-                    others = others == null ? new HashMap<>(inherited) : others;
-                    others.remove(attribute);
-                }
-            }
-            return this;
-        }
-
-        public Builder costing(long amount) {
-            cost = amount;
-            return estimating(amount);
-        }
-
-        public Builder estimating(long amount) {
-            estimate = amount;
-            return this;
-        }
-
-        public Builder sized(Tokens size) {
-            tokens = size;
-            return this;
-        }
-
-        public Builder in(Mode chosen) {
-            mode = chosen;
-            return this;
-        }
-
-        /** Leaves all other rules out of the decision. */
-        public Builder onlyRules(Set<String> names) {
-            onlyRules = Set.copyOf(names);
-            return this;
-        }
-
-        public Request build() {
-            return new Request(this);
-        }
-
-        private static Address checkedAddress(String text) {
-            Address parsed = Address.parseWithPort(text.strip());
-            if (parsed == null) {
-                throw new BadInputException("ip is not an IP address");
-            }
-            return parsed;
-        }
     }
 }

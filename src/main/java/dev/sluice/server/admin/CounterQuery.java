@@ -75,12 +75,12 @@ record CounterQuery(Map<String, String> parameters) {
 
     /** The query's own attributes come before the {@code others}. */
     Request request(Map<String, String> others) {
-        Request.Builder request = Request.builder();
+        Request request = new Request();
         Stream.of(others, parameters)
                 .forEach(attributes -> attributes.forEach((name, value) -> {
                     boolean address = name.equals(Request.IP) || IpPrefix.parse(name) != null;
-                    request.with(address ? Request.IP : name, address ? value.replaceFirst("/\\d+$", "") : value);
+                    request.set(address ? Request.IP : name, address ? value.replaceFirst("/\\d+$", "") : value);
                 }));
-        return request.build();
+        return request;
     }
 }

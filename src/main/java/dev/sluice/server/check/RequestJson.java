@@ -39,11 +39,11 @@ public final class RequestJson {
     /** The same, offering each unknown field with a plain value to {@code extra}, which says whether it took it. */
     public static Request read(byte[] json, BiPredicate<String, String> extra) {
         try (JsonParser parser = JSON.createParser(json)) {
-            Request.Builder request = Request.builder();
+            Request request = new Request();
             Set<String> given = new HashSet<>();
             JsonToken first = parser.nextToken();
             if (first == null) {
-                return request.build();
+                return request;
             } else if (first != JsonToken.START_OBJECT) {
                 throw new BadInputException("Expected a JSON object");
             }
@@ -58,7 +58,7 @@ public final class RequestJson {
             if (parser.nextToken() != null) {
                 throw new BadInputException("Expected nothing after the JSON object");
             }
-            return request.build();
+            return request;
         } catch (StreamConstraintsException e) {
             throw new BadInputException(
                     "A field's name is longer than " + MAX_NAME_BYTES + " bytes, or a number is far too long");
@@ -76,7 +76,7 @@ public final class RequestJson {
         }
     }
 
-    private static boolean readField(String field, JsonParser parser, Request.Builder request, Set<String> given)
+    private static boolean readField(String field, JsonParser parser, Request request, Set<String> given)
             throws IOException {
         boolean absent = parser.currentToken() == JsonToken.VALUE_NULL;
         switch (field) {
@@ -109,14 +109,14 @@ public final class RequestJson {
         return true;
     }
 
-    private static void readAttribute(String name, JsonParser parser, Request.Builder request, Set<String> given)
+    private static void readAttribute(String name, JsonParser parser, Request request, Set<String> given)
             throws IOException {
         if (parser.currentToken() != JsonToken.VALUE_NULL) {
             String value = text(name, parser);
             if (!value.isBlank() && !given.add(name)) {
                 throw new BadInputException(Words.quote(name) + " is given twice");
             }
-            request.with(name, value);
+            request.set(name, value);
         }
     }
 

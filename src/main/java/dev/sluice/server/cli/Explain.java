@@ -96,10 +96,13 @@ final class Explain implements Callable<Integer> {
             credentials.follow(rules);
             Request request = new RequestReader(new TrustedProxies(new AddressRanges(List.of())), credentials)
                     .asSent(head, rules);
-            Request.Builder known = credentials.identify(request, rules, sent::get).join().toBuilder()
-                    .with(Request.IP, ip);
+            Request known = credentials
+                    .identify(request, rules, sent::get)
+                    .join()
+                    .copy()
+                    .set(Request.IP, ip);
             attributes.forEach((name, value) -> RuleTest.set(known, name, value));
-            return known.build();
+            return known;
         } catch (CompletionException e) {
             throw new BadInputException(String.valueOf(Futures.cause(e).getMessage()));
         }

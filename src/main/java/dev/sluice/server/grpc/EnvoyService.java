@@ -92,10 +92,9 @@ public final class EnvoyService {
                     (first, second) -> first.equals(second) ? first : first + "," + second);
         }
         RuleSet rules = limiter.rules();
-        Request.Builder request =
-                Request.builder().with(Request.DOMAIN, question.getDomain()).with(Request.TRACEPARENT, traceparent);
-        entries.forEach(
-                (key, value) -> rules.attributesNamed(key).forEach(attribute -> request.with(attribute, value)));
+        Request request =
+                new Request().set(Request.DOMAIN, question.getDomain()).set(Request.TRACEPARENT, traceparent);
+        entries.forEach((key, value) -> rules.attributesNamed(key).forEach(attribute -> request.set(attribute, value)));
         Address peer = Address.parse(entries.getOrDefault(Request.REMOTE_ADDRESS, ""));
         if (proxies.contains(peer) && entries.containsKey(FORWARDED_FOR)) {
             request.from(proxies.client(List.of(entries.get(FORWARDED_FOR)), peer));
@@ -109,8 +108,7 @@ public final class EnvoyService {
         Mode mode = hits == 0 ? Mode.PEEK : descriptor.getIsNegativeHits() ? Mode.REFUND : Mode.CONSUME;
         return request.costing(Math.max(1, hits))
                 .estimating(descriptor.hasHitsAddend() ? hits : 0)
-                .in(mode)
-                .build();
+                .in(mode);
     }
 
     /** The answer for a decision that did not fail. */

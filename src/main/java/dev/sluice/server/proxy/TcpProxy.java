@@ -68,8 +68,8 @@ public final class TcpProxy {
         }
 
         void decide() {
-            CompletableFuture<Decision> decision = Futures.start(() -> limiter.decideOrWait(
-                    Request.builder().from(client).with(Request.LISTENER, name).build()));
+            CompletableFuture<Decision> decision = Futures.start(
+                    () -> limiter.decideOrWait(new Request().from(client).set(Request.LISTENER, name)));
             await(
                     decision,
                     failure -> {

@@ -5,16 +5,13 @@ import dev.sluice.engine.decision.Plan;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.store.shared.Namespace;
-import dev.sluice.support.io.Hashes;
-import java.util.Arrays;
-import java.util.Base64;
 
 /**
  * Names Redis keys: {@code sluice:1:{identity}:rule}, where 1 is the version of the format and the other two parts are
  * hashes. The braces put all the counters of one identity in one Cluster slot. A {@link Namespace} gives the keys another start.
  */
 final class Keys {
-    private static final int RULE_BYTES = 9;
+    private static final int RULE_CHARS = 12;
     private static final Plan.Part<String> RULE_HASH = new Plan.Part<>(plan -> hash(plan.spec()));
 
     private final String prefix;
@@ -55,6 +52,6 @@ final class Keys {
     }
 
     private static String hash(CounterSpec spec) {
-        return Base64.getUrlEncoder().encodeToString(Arrays.copyOf(Hashes.sha256OfChars(spec.id()), RULE_BYTES));
+        return CounterKey.of(spec.id()).toString().substring(0, RULE_CHARS);
     }
 }

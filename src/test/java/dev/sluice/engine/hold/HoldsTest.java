@@ -38,7 +38,7 @@ class HoldsTest {
     }
 
     private static Request costing(long cost) {
-        return Request.builder().costing(cost).build();
+        return new Request().costing(cost);
     }
 
     private static String permit(Limiter node, Request request) {
@@ -52,7 +52,7 @@ class HoldsTest {
     }
 
     private static List<Long> used(Limiter node) {
-        return node.decide(Request.builder().in(Mode.PEEK).build()).join().readings().stream()
+        return node.decide(new Request().in(Mode.PEEK)).join().readings().stream()
                 .map(Reading::used)
                 .toList();
     }
@@ -160,11 +160,10 @@ class HoldsTest {
         Limiter node = node("{name: a, cost: reported, limits: 1000/h}");
         List<Boolean> checks = new ArrayList<>();
         for (int call = 0; call < 3; call++) {
-            checks.add(
-                    node.decideTogether(List.of(Request.builder().estimating(0).build()))
-                            .join()
-                            .overall()
-                            .allowed());
+            checks.add(node.decideTogether(List.of(new Request().estimating(0)))
+                    .join()
+                    .overall()
+                    .allowed());
             checks.add(
                     node.decideTogether(List.of(costing(600))).join().overall().allowed());
         }

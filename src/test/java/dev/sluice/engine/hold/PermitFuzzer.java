@@ -24,8 +24,7 @@ import java.util.stream.Stream;
 
 /** A permit is not signed, so anyone can make one up with the right checksum. Settling it must still work or say no. */
 public final class PermitFuzzer implements Fuzzer {
-    private static final Request REQUEST =
-            Request.builder().with("client", "ana").build();
+    private static final Request REQUEST = new Request().set("client", "ana");
 
     private final RuleSet rules = RuleSetReader.parse("""
             rules:

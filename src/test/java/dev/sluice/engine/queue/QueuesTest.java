@@ -242,7 +242,7 @@ class QueuesTest {
         arriveAll("a", "b", "c", "d", "e", "f");
         limiter.reload(global("2/10s", "{wait: 1m, size: 10}"));
         clock.advance(MILLI);
-        limiter.decide(Request.builder().in(Mode.REFUND).build()).join();
+        limiter.decide(new Request().in(Mode.REFUND)).join();
         clock.advance(MILLI);
         limiter.inspector()
                 .reset(limiter.inspector().charge("all", Request.EMPTY))
@@ -295,8 +295,7 @@ class QueuesTest {
                         .get(0)
                         .allowed())
                 .isFalse();
-        assertThat(limiter.decide(Request.builder().costing(0).build()).join().allowed())
-                .isTrue();
+        assertThat(limiter.decide(new Request().costing(0)).join().allowed()).isTrue();
         assertThat(limiter.decide(Request.EMPTY.with("client", "vip1")).join().allowed())
                 .isTrue();
     }

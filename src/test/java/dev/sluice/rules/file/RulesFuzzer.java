@@ -20,11 +20,8 @@ import java.util.stream.IntStream;
 
 /** A rules file is refused with lines and causes, or else it can decide. A limit survives being written and read again. */
 public final class RulesFuzzer implements Fuzzer {
-    private static final Request REQUEST = Request.builder()
-            .with("client", "ana")
-            .with("ip", "203.0.113.7")
-            .describing("GET", "/a/b?c=d", "e.example")
-            .build();
+    private static final Request REQUEST =
+            new Request().set("client", "ana").set("ip", "203.0.113.7").describing("GET", "/a/b?c=d", "e.example");
 
     @Override
     public List<String> seeds() {

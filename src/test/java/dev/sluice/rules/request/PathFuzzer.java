@@ -32,12 +32,11 @@ public final class PathFuzzer implements Fuzzer {
             assertThat(Paths.normalize(Paths.escape(normal))).isEqualTo(normal);
         }
         try {
-            Request request = Request.builder()
-                    .with(Request.PATH, text)
-                    .with(Request.HOST, text)
-                    .with(Request.METHOD, text)
-                    .with(Request.ALL_COOKIES, text)
-                    .build();
+            Request request = new Request()
+                    .set(Request.PATH, text)
+                    .set(Request.HOST, text)
+                    .set(Request.METHOD, text)
+                    .set(Request.ALL_COOKIES, text);
             List.of(Request.PATH, Request.HOST, Request.METHOD, "query.key", "cookie.key")
                     .forEach(request::get);
             assertThat(CaseFolding.foldName(text)).hasSizeLessThanOrEqualTo(6 * input.length);

@@ -111,10 +111,7 @@ class RedisStoreTest extends StoreContract {
                         new Plans(rules)
                                 .charge(
                                         "search",
-                                        Request.builder()
-                                                .with("client", "ana")
-                                                .costing(cost)
-                                                .build()));
+                                        new Request().set("client", "ana").costing(cost)));
             }
         }
         IntStream.range(0, 20).forEach(i -> admits(store, sliding("long", "ana", limit(100, 10))));

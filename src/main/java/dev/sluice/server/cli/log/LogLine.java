@@ -33,26 +33,26 @@ public record LogLine(long timeMicros, boolean wholeSecond, long number, List<St
 
     /** Throws {@link BadInputException} if the values cannot be used. */
     public Request request(Attributes attributes) {
-        Request.Builder request = Request.builder();
+        Request request = new Request();
         for (int i = 0; i < fields.size(); i += 2) {
             String name = fields.get(i);
             String value = fields.get(i + 1);
             if (name.equals(JSON)) {
-                request = RequestJson.read(value.getBytes(UTF_8)).toBuilder();
+                request = RequestJson.read(value.getBytes(UTF_8)).copy();
             } else if (name.startsWith(HEADER)) {
                 for (HeaderSource source : attributes.headers()) {
-                    request.with(
+                    request.set(
                             source.attribute(),
                             name.substring(HEADER.length()).equalsIgnoreCase(source.header()) ? value : null);
                 }
             } else if (!name.equals(HOST_NAME) && !name.equals(STATUS)) {
-                request.with(name, value);
+                request.set(name, value);
             }
         }
         if (!attributes.namesClients()) {
             request.without(Request.CLIENT);
         }
-        Request built = request.build();
+        Request built = request;
         boolean onlyAHostName =
                 !fields.isEmpty() && fields.get(0).equals(HOST_NAME) && built.get(Request.CLIENT) == null;
         return onlyAHostName ? built.with(Request.CLIENT, fields.get(1)) : built;

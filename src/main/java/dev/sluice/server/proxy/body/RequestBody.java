@@ -57,10 +57,9 @@ public final class RequestBody {
                 throw unreadable;
             }
         }
-        Request.Builder known = request.toBuilder();
-        needs.wanted()
-                .forEach(attribute -> known.with(attribute, fields.values().get(attribute)));
-        return known.sized(size(body.length, fields.values())).build();
+        Request known = request.copy();
+        needs.wanted().forEach(attribute -> known.set(attribute, fields.values().get(attribute)));
+        return known.sized(size(body.length, fields.values()));
     }
 
     /** The same for a body that is too long to be read, and has at least so many bytes. */
@@ -68,7 +67,7 @@ public final class RequestBody {
         if (!needs.required().isEmpty()) {
             throw new ProblemException(413, "The body is longer than " + maxBytes + " bytes");
         }
-        return request.toBuilder().sized(size(bytes, Map.of())).build();
+        return request.copy().sized(size(bytes, Map.of()));
     }
 
     private void read(byte[] body, Fields fields) {
