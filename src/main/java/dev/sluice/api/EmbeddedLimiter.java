@@ -1,5 +1,6 @@
 package dev.sluice.api;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Decision;
@@ -33,14 +34,24 @@ final class EmbeddedLimiter extends AsyncLimiter {
     }
 
     @Override
+    public Permit tryAcquire(String client) {
+        Permit now = decideNow(new Request().set(Request.CLIENT, requireNonNull(client, "client")));
+        return now == null ? super.tryAcquire(Call.by(client)) : now;
+    }
+
+    @Override
     public Permit tryAcquire(Call call) {
-        Decision decision;
+        Permit now = decideNow(request(call));
+        return now == null ? super.tryAcquire(call) : now;
+    }
+
+    private @Nullable Permit decideNow(Request request) {
         try {
-            decision = isClosed() ? null : engine.limiter().decideNow(request(call));
+            Decision decision = isClosed() ? null : engine.limiter().decideNow(request);
+            return decision == null ? null : permit(decision);
         } catch (BadInputException e) {
             throw new IllegalArgumentException(e.getMessage(), e);
         }
-        return decision == null ? super.tryAcquire(call) : permit(decision);
     }
 
     @Override
@@ -57,25 +68,26 @@ final class EmbeddedLimiter extends AsyncLimiter {
     }
 
     private static Request request(Call call) {
-        Request request = new Request().set(Request.CLIENT, call.client).set(Request.IP, call.ip);
-        if (!call.attributes.isEmpty()) {
-            call.attributes.forEach(request::set);
+        try {
+            Request request = new Request().set(Request.CLIENT, call.client).set(Request.IP, call.ip);
+            if (!call.attributes.isEmpty()) {
+                call.attributes.forEach(request::set);
+            }
+            return call.cost == null ? request : request.costing(call.cost);
+        } catch (BadInputException e) {
+            throw new IllegalArgumentException(e.getMessage(), e);
         }
-        return call.cost == null ? request : request.costing(call.cost);
     }
 
     private Permit permit(Decision decision) {
-        return new Permit(new Decided(decision));
+        Hold hold = decision.settlesLater() ? engine.limiter().holds().open(decision) : null;
+        return new Permit(new Decided(this, decision, hold));
     }
 
-    private final class Decided implements Answer {
-        private final Decision decision;
-        private final @Nullable Hold hold;
-
-        Decided(Decision decision) {
-            this.decision = decision;
-            this.hold = decision.settlesLater() ? engine.limiter().holds().open(decision) : null;
-        }
+    private record Decided(
+            EmbeddedLimiter source,
+            Decision decision,
+            @Nullable Hold hold) implements Answer {
 
         @Override
         public boolean granted() {
@@ -115,13 +127,15 @@ final class EmbeddedLimiter extends AsyncLimiter {
 
         @Override
         public void writeHeaders(BiConsumer<CharSequence, CharSequence> header) {
-            headers.write(decision, header);
+            source.headers.write(decision, header);
         }
 
         /** Most calls report no cost, and they need no hold. */
         @Override
         public CompletableFuture<?> settle(@Nullable Long cost, @Nullable Integer status) {
-            Hold open = hold == null && cost != null ? engine.limiter().holds().open(decision) : hold;
+            Hold open = hold == null && cost != null
+                    ? source.engine.limiter().holds().open(decision)
+                    : hold;
             return open == null ? completedFuture(null) : open.settle(cost, status);
         }
     }

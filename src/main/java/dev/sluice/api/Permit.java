@@ -19,7 +19,8 @@ public final class Permit implements AutoCloseable {
     private final Answer answer;
     private boolean closed;
     private @Nullable Long cost;
-    private @Nullable Integer reportedStatus;
+    /** It is 0 until a status is reported. */
+    private short reportedStatus;
 
     Permit(Answer answer) {
         this.answer = answer;
@@ -86,7 +87,7 @@ public final class Permit implements AutoCloseable {
         if (httpStatus < 100 || httpStatus > 599) {
             throw new IllegalArgumentException("A status must be from 100 to 599");
         }
-        reportedStatus = httpStatus;
+        reportedStatus = (short) httpStatus;
     }
 
     /** Settles the call, and waits until that is done. A second call does nothing. */
@@ -100,7 +101,8 @@ public final class Permit implements AutoCloseable {
         boolean open = granted() && !closed;
         closed = true;
         return open
-                ? answer.settle(cost, reportedStatus).thenAccept(settled -> {})
+                ? answer.settle(cost, reportedStatus == 0 ? null : (int) reportedStatus)
+                        .thenAccept(settled -> {})
                 : CompletableFuture.completedFuture(null);
     }
 

@@ -4,7 +4,6 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Mode;
@@ -31,8 +30,8 @@ final class Bans {
                 LOG.watch(store.decideAlone(shadow.withCost(1), Mode.CONSUME), "A shadow rule could not be decided");
             }
         }
-        List<CompletableFuture<Receipt>> receipts = refusal.receipts().stream()
-                .map(receipt -> receipt.waitMicros() == 0 && counts(receipt.charge(), refusal)
+        List<CompletableFuture<Charge>> receipts = refusal.receipts().stream()
+                .map(receipt -> receipt.waitMicros() == 0 && counts(receipt, refusal)
                         ? charge(receipt)
                         : completedFuture(receipt))
                 .toList();
@@ -48,12 +47,12 @@ final class Bans {
                                 && ban.rule()
                                         .metering()
                                         .refusedBy()
-                                        .contains(other.charge().rule().name()));
+                                        .contains(other.rule().name()));
     }
 
     /** The charge must fit, so refusals that race, on one node or several, start only one ban. */
-    private CompletableFuture<Receipt> charge(Receipt before) {
-        Charge ban = before.charge();
+    private CompletableFuture<Charge> charge(Charge before) {
+        Charge ban = before;
         return store.decideAlone(ban.withCost(1), Mode.CONSUME)
                 .thenCompose(charged ->
                         charged.allowed() && charged.readings().stream().anyMatch(reading -> reading.remaining() == 0)
@@ -65,15 +64,15 @@ final class Bans {
                                 + " could not count a refusal, because the store is full or unavailable");
                     }
                     return after.verdict() == Verdict.REFUSED
-                            ? after.receipts().get(0).withCharge(ban)
+                            ? ban.answered(after.receipts().get(0).readings(), null)
                             : before;
                 });
     }
 
-    /** What is left of a ban is no allowance of requests, so a client hears of a ban only when it is refused by it. */
-    static Decision withoutUnspent(Decision decision) {
-        return decision.withReceipts(decision.receipts().stream()
-                .filter(receipt -> !receipt.charge().isBan() || receipt.waitMicros() > 0)
-                .toList());
+    /** Leaves a ban out of the headers unless it refused the request. */
+    static void hideUnspent(Charge receipt) {
+        if (receipt.isBan() && receipt.waitMicros() == 0) {
+            receipt.beginAnswer(Charge.NOT_CHARGED);
+        }
     }
 }

@@ -4,7 +4,6 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.CounterId;
 import dev.sluice.rules.limit.Mode;
@@ -64,10 +63,10 @@ public record BatchDecision(Decision overall, List<Decision> each) {
 
     /** A caller that gives a cost with every question would otherwise never hear that the limit is spent. */
     private static Decision refusedIfSpent(Decision forced) {
-        List<Receipt> receipts = new ArrayList<>(forced.receipts());
+        List<Charge> receipts = new ArrayList<>(forced.receipts());
         for (int i = 0; i < receipts.size(); i++) {
-            long cost = receipts.get(i).charge().cost();
-            if (isReport(receipts.get(i).charge())) {
+            long cost = receipts.get(i).cost();
+            if (isReport(receipts.get(i))) {
                 receipts.set(
                         i,
                         receipts.get(i)
@@ -83,17 +82,16 @@ public record BatchDecision(Decision overall, List<Decision> each) {
         if (next.failed() || before.receipts().isEmpty()) {
             return next;
         }
-        List<Receipt> receipts = Stream.concat(before.receipts().stream(), next.receipts().stream())
+        List<Charge> receipts = Stream.concat(before.receipts().stream(), next.receipts().stream())
                 .toList();
         return new Decision(next.allowed() ? before.verdict() : next.verdict(), receipts);
     }
 
     private static Decision partOf(Decision overall, List<Charge> own) {
         Set<CounterId> counters = own.stream().map(Charge::counter).collect(Collectors.toSet());
-        List<Receipt> receipts = overall.receipts().stream()
-                .filter(receipt -> counters.contains(receipt.charge().counter())
-                        && receipt.charge().request().mode()
-                                == own.get(0).request().mode())
+        List<Charge> receipts = overall.receipts().stream()
+                .filter(receipt -> counters.contains(receipt.counter())
+                        && receipt.request().mode() == own.get(0).request().mode())
                 .toList();
         boolean refused = receipts.stream().anyMatch(receipt -> receipt.waitMicros() > 0);
         return new Decision(refused ? Verdict.REFUSED : Verdict.ADMITTED, receipts);

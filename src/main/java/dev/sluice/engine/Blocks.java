@@ -1,7 +1,7 @@
 package dev.sluice.engine;
 
+import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
@@ -19,8 +19,8 @@ final class Blocks {
                         .toList());
     }
 
-    private static Receipt withEnd(Receipt receipt, Clock clock) {
-        long end = receipt.charge().rule().unblockedMicros(receipt.charge().request());
+    private static Charge withEnd(Charge receipt, Clock clock) {
+        long end = receipt.rule().unblockedMicros(receipt.request());
         long wait = Math.max(1, end - clock.wallMicros());
         return end == Micros.NEVER
                 ? receipt

@@ -15,6 +15,7 @@ import dev.sluice.rules.match.Condition;
 import dev.sluice.rules.match.Match;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import java.util.List;
 import java.util.Map;

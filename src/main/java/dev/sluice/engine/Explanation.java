@@ -3,7 +3,6 @@ package dev.sluice.engine;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.request.Request;
@@ -34,12 +33,12 @@ public record Explanation(Decision decision, List<Finding> findings) {
      * @param receipt is null if the request is unlimited under the rule, or the counter cannot be read
      * @param requests the request in each of the readings of its path that chose the charge's terms
      */
-    public record Hit(Charge charge, @Nullable Receipt receipt, List<Request> requests) implements Finding {
+    public record Hit(Charge charge, @Nullable Charge receipt, List<Request> requests) implements Finding {
         static Hit of(Charge charge, Decision decision) {
             return new Hit(
                     charge,
                     decision.receipts().stream()
-                            .filter(receipt -> receipt.charge().counter().equals(charge.counter()))
+                            .filter(receipt -> receipt.counter().equals(charge.counter()))
                             .findFirst()
                             .orElse(null),
                     List.of(charge.request()));

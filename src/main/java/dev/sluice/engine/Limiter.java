@@ -6,7 +6,6 @@ import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.LocalStore;
 import dev.sluice.engine.decision.Plan;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.engine.hold.Holds;
@@ -214,11 +213,7 @@ public final class Limiter {
                         if (!answer.completeExceptionally(Futures.cause(failure)) && !decision.isCancelled()) {
                             LOG.error("A request failed after its caller had hung up", failure);
                         }
-                    } else if (!answer.complete(made)
-                            && made.allowed()
-                            && Queues.appliesTo(made.receipts().stream()
-                                    .map(Receipt::charge)
-                                    .toList())) {
+                    } else if (!answer.complete(made) && made.allowed() && Queues.appliesTo(made.receipts())) {
                         cancel(made);
                     }
                 });
@@ -246,19 +241,20 @@ public final class Limiter {
     private Decision conclude(Decision made, Mode mode) {
         Decision decision = Blocks.withEnds(made, clock);
         statistics.record(decision, mode);
-        for (int i = 0;
-                decision.allowed() && mode.charges() && i < decision.receipts().size();
-                i++) {
-            nearLimits.onCharged(decision.receipts().get(i));
+        for (int i = 0; i < decision.receipts().size(); i++) {
+            Charge receipt = decision.receipts().get(i);
+            Bans.hideUnspent(receipt);
+            if (decision.allowed() && mode.charges()) {
+                nearLimits.onCharged(receipt);
+            } else if (mode == Mode.REFUND) {
+                queues.wake(receipt.counter());
+            }
         }
-        if (mode == Mode.REFUND) {
-            decision.receipts().forEach(receipt -> queues.wake(receipt.charge().counter()));
-        }
-        return rules().hasBans() ? Bans.withoutUnspent(decision) : decision;
+        return decision;
     }
 
-    private void onSettled(Receipt receipt, long cost) {
-        queues.wake(receipt.charge().counter());
+    private void onSettled(Charge receipt, long cost) {
+        queues.wake(receipt.counter());
         nearLimits.onSettled(receipt, cost);
     }
 

@@ -3,7 +3,6 @@ package dev.sluice.engine;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.engine.stats.Statistics;
@@ -55,26 +54,19 @@ final class NearLimits {
     }
 
     /** An estimate of tokens can be far too high, and must not use up the notice. */
-    void onCharged(Receipt receipt) {
-        Charge charge = receipt.charge();
-        for (int i = 0;
-                charge.rule().notifyAtPercent() > 0
-                        && !charge.rule().metering().tokens()
-                        && i < receipt.readings().size();
-                i++) {
-            Reading reading = receipt.readings().get(i);
-            announceIfCrossed(charge, reading.used() - charge.cost(), reading);
+    void onCharged(Charge receipt) {
+        if (receipt.rule().notifyAtPercent() > 0 && !receipt.rule().metering().tokens()) {
+            receipt.readings().forEach(reading -> announceIfCrossed(receipt, reading.used() - receipt.cost(), reading));
         }
     }
 
     /** A settlement gives no reading, so the counter is read again. Other charges may have come in between, so any use past the mark counts as a crossing. */
-    void onSettled(Receipt receipt, long cost) {
-        Charge charge = receipt.charge();
-        if (charge.rule().notifyAtPercent() > 0
-                && (cost > charge.cost()
-                        || (cost > 0 && charge.rule().metering().tokens()))) {
-            CompletableFuture<Void> read = store.decideAlone(charge.withHold(0).withCost(0), Mode.PEEK)
-                    .thenAccept(now -> now.readings().forEach(after -> announceIfCrossed(charge, 0, after)));
+    void onSettled(Charge receipt, long cost) {
+        if (receipt.rule().notifyAtPercent() > 0
+                && (cost > receipt.cost()
+                        || (cost > 0 && receipt.rule().metering().tokens()))) {
+            CompletableFuture<Void> read = store.decideAlone(receipt.withHold(0).withCost(0), Mode.PEEK)
+                    .thenAccept(now -> now.readings().forEach(after -> announceIfCrossed(receipt, 0, after)));
             LOG.watch(read, "A counter could not be read for notify-at");
         }
     }
@@ -87,8 +79,8 @@ final class NearLimits {
                 && 100 * after.used() >= mark
                 && charge.limits().contains(limit)) {
             CounterKey key = CounterKey.of(charge.key() + " " + limit);
-            Charge notice = charge.on(NOTICES.of(charge.plan()), List.of(new Limit(1, limit.windowMicros())), 1, 1)
-                    .withKey(key);
+            Charge notice =
+                    charge.on(NOTICES.of(charge.plan()), key, List.of(new Limit(1, limit.windowMicros())), 1, 1);
             CompletableFuture<Void> announced = store.decideAlone(notice, Mode.CONSUME)
                     .thenAccept(first -> {
                         if (first.verdict() != Verdict.REFUSED) {

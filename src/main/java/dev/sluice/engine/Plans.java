@@ -106,22 +106,29 @@ public final class Plans {
         if (request.onlyRules() != null) {
             request.onlyRules().forEach(rules::rule);
         }
-        List<Plan> matching = index.matching(request);
-        if (preflights != null && request.isPreflight()) {
-            matching = Stream.concat(
-                            matching.stream().filter(plan -> plan.rule().namesOptions()), Stream.of(preflights))
-                    .toList();
-        }
-        if (matching.size() == 1) {
-            return applies(matching.get(0).rule(), request) ? List.of(charge(matching.get(0), request)) : List.of();
-        }
-        List<Charge> charges = new ArrayList<>(matching.size());
-        for (int i = 0; i < matching.size(); i++) {
-            if (applies(matching.get(i).rule(), request)) {
-                charges.add(charge(matching.get(i), request));
+        boolean isPreflight = preflights != null && request.isPreflight();
+        List<MatchIndex.Candidate<Plan>> candidates = index.candidates(request);
+        List<Charge> charges = List.of();
+        for (int i = 0; i < candidates.size(); i++) {
+            Plan plan = candidates.get(i).item();
+            if (candidates.get(i).rest().test(request)
+                    && (!isPreflight || plan.rule().namesOptions())) {
+                charges = plus(charges, plan, request, candidates.size() - i);
             }
         }
-        return charges;
+        return isPreflight ? plus(new ArrayList<>(charges), requireNonNull(preflights), request, 1) : charges;
+    }
+
+    /** The charges with that of one more rule, if it applies. The list is no larger than the rules that are {@code left} can need. */
+    private static List<Charge> plus(List<Charge> charges, Plan plan, Request request, int left) {
+        if (!applies(plan.rule(), request)) {
+            return charges;
+        } else if (charges.isEmpty() && left == 1) {
+            return List.of(charge(plan, request));
+        }
+        List<Charge> more = charges.isEmpty() ? new ArrayList<>(left) : charges;
+        more.add(charge(plan, request));
+        return more;
     }
 
     /** A refund does not apply to slots, because it would free the slot of some other request. */

@@ -2,9 +2,9 @@ package dev.sluice.http;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.ErrorFormat;
 import dev.sluice.rules.Rule;
 import dev.sluice.support.text.BadInputException;
@@ -96,11 +96,11 @@ public final class LimitHeaders {
 
     /** The same without {@code Cache-Control}, for a decision that did not fail. */
     public void writeLimits(Decision decision, BiConsumer<CharSequence, CharSequence> header) {
-        Receipt receipt = decision.tightest();
+        Charge receipt = decision.tightest();
         if (receipt == null) {
             return;
         }
-        Rule rule = receipt.charge().rule();
+        Rule rule = receipt.rule();
         Reading tightest = receipt.tightest();
         long micros = decision.allowed() ? tightest.resetMicros() : tightest.waitMicros();
         if (!decision.allowed() && micros != Micros.NEVER) {

@@ -6,7 +6,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.request.CaseFolding;
@@ -49,8 +48,8 @@ final class Policy {
         List<Item> made = new ArrayList<>();
         StringJoiner text = new StringJoiner(", ");
         Set<String> taken = new HashSet<>();
-        for (Receipt receipt : decision.receipts()) {
-            Rule rule = receipt.charge().rule();
+        for (Charge receipt : decision.receipts()) {
+            Rule rule = receipt.rule();
             for (Reading reading : receipt.readings()) {
                 Limit limit = reading.limit();
                 String name = rule.name()
@@ -62,7 +61,7 @@ final class Policy {
                 Item item = new Item(
                         rule,
                         limit,
-                        receipt.charge().calendar().lengthMicros(limit.windowMicros(), clock),
+                        receipt.calendar().lengthMicros(limit.windowMicros(), clock),
                         twin.map(Item::name).orElseGet(() -> quote(unique(name, taken))));
                 made.add(item);
                 if (twin.isEmpty()) {
@@ -86,25 +85,26 @@ final class Policy {
 
     /** A hash of the decision's limits, by which to find their policy again. */
     static int hash(Decision decision) {
-        List<Receipt> receipts = decision.receipts();
+        List<Charge> receipts = decision.receipts();
         int hash = 0;
         for (int i = 0; i < receipts.size(); i++) {
-            List<Reading> readings = receipts.get(i).readings();
+            Charge receipt = receipts.get(i);
             hash = 31 * hash
-                    + receipts.get(i).charge().spec().id().hashCode()
-                    + (readings.isEmpty() ? 0 : (int) readings.get(0).limit().count());
+                    + receipt.spec().id().hashCode()
+                    + (receipt.readingCount() == 0
+                            ? 0
+                            : (int) receipt.reading(0).limit().count());
         }
         return hash;
     }
 
     boolean describes(Decision decision, Clock clock) {
-        List<Receipt> receipts = decision.receipts();
+        List<Charge> receipts = decision.receipts();
         int next = 0;
         for (int i = 0; i < receipts.size(); i++) {
-            Charge charge = receipts.get(i).charge();
-            List<Reading> readings = receipts.get(i).readings();
-            for (int r = 0; r < readings.size(); r++, next++) {
-                Limit limit = readings.get(r).limit();
+            Charge charge = receipts.get(i);
+            for (int r = 0; r < charge.readingCount(); r++, next++) {
+                Limit limit = charge.reading(r).limit();
                 if (next == items.length
                         || !items[next].isFor(charge.rule(), limit)
                         || items[next].lengthMicros() != charge.calendar().lengthMicros(limit.windowMicros(), clock)) {

@@ -53,48 +53,45 @@ public final class CounterAttributes {
     }
 
     public CounterKey key(Request request) {
+        return hash(request).key();
+    }
+
+    /** The same without making an object. */
+    public KeyHasher hash(Request request) {
         if (attributes.isEmpty()) {
-            return CounterKey.GLOBAL;
+            return KeyHasher.OF_NOTHING;
         }
         KeyHasher hasher = KeyHasher.ofThisThread();
-        return hasher.keyOf(text(request, hasher.buffer()));
+        return hasher.hash(text(request, hasher));
     }
 
     /** Different values never give the same text, because each part is tagged with its kind and its length. */
-    private CharSequence text(Request request, StringBuilder key) {
-        if (attributes.size() == 1
-                && append(attributes.get(0), request, key)
-                && !key.isEmpty()
-                && key.charAt(0) != COMPOSED) {
-            return key;
+    private CharSequence text(Request request, KeyHasher hasher) {
+        CharSequence only = attributes.size() == 1 ? value(attributes.get(0), request, hasher) : null;
+        if (only != null && !only.isEmpty() && only.charAt(0) != COMPOSED) {
+            return only;
         }
-        key.setLength(0);
-        key.append(COMPOSED);
+        StringBuilder key = hasher.buffer().append(COMPOSED);
         for (int i = 0; i < attributes.size(); i++) {
             String standIn = standIn(attributes.get(i), request);
-            int start = key.length();
-            if (append(standIn, request, key)) {
-                // The tag needs the value's length, so the value is written again after it.
-                int length = key.length() - start;
-                key.setLength(start);
-                append(standIn, request, key.append(length).append(standIn.equals(attributes.get(i)) ? '=' : '@'));
-            } else {
+            String value = value(standIn, request);
+            if (value == null) {
                 key.append('-');
+            } else {
+                key.append(value.length())
+                        .append(standIn.equals(attributes.get(i)) ? '=' : '@')
+                        .append(value);
             }
         }
         return key;
     }
 
-    /** Appends the attribute's value, and says whether the request has one. An address is written without making a string. */
-    private boolean append(String attribute, Request request, StringBuilder key) {
+    /** The attribute's value. An address is written into the hasher's buffer, which spares it a string of its own. */
+    private @Nullable CharSequence value(String attribute, Request request, KeyHasher hasher) {
         Address address = request.address();
-        if (address != null && attribute.equals(Request.IP)) {
-            address.subscriber().appendTo(key);
-            return true;
-        }
-        String value = value(attribute, request);
-        key.append(value == null ? "" : value);
-        return value != null;
+        return address != null && attribute.equals(Request.IP)
+                ? address.subscriber().appendTo(hasher.buffer())
+                : value(attribute, request);
     }
 
     private @Nullable String value(String attribute, Request request) {

@@ -88,7 +88,7 @@ class BansTest {
         limiter.holds().open(ask("/")).settle(7L, 401).join();
 
         assertThat(ask("/").allowed()).isTrue();
-        assertThat(ask("/").receipts()).as("a ban is no allowance").isEmpty();
+        assertThat(ask("/").readings()).as("a ban is no allowance").isEmpty();
     }
 
     @Test

@@ -11,7 +11,7 @@ import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Charges;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Stamp;
 import dev.sluice.engine.hold.Holds;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.RuleSetReader;
@@ -169,11 +169,11 @@ final class FleetSimulation {
                     .isNotEqualTo("paced");
             assertThat(decision.waitMicros()).as("a refusal is due to a limit").isBetween(1L, HOUR);
         }
-        for (Receipt receipt : decision.charged()) {
-            Receipt.Stamp stamp = receipt.stamp();
+        for (Charge receipt : decision.charged()) {
+            Stamp stamp = receipt.stamp();
             if (!stamp.local()) {
                 boolean leased = stamp.untilMicros() > stamp.fromMicros();
-                ledger.computeIfAbsent(counterOf(receipt.charge()), counter -> new ArrayList<>())
+                ledger.computeIfAbsent(counterOf(receipt), counter -> new ArrayList<>())
                         .add(
                                 leased
                                         ? new Admission(askedMicros, clock.nowMicros())
@@ -252,7 +252,7 @@ final class FleetSimulation {
             if (!decision.allowed()) {
                 return completedFuture(null);
             }
-            Receipt.Stamp stamp = decision.receipts().get(0).stamp();
+            Stamp stamp = decision.receipts().get(0).stamp();
             long heldMicros = random.nextLong(3 * SECOND);
             int settlements = random.nextInt(3);
             if (!stamp.local()) {

@@ -4,7 +4,6 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
@@ -103,7 +102,7 @@ public final class SimulatedNetwork implements SharedCounters, Lender {
     }
 
     @Override
-    public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
+    public CompletableFuture<Boolean> settle(Charge receipt, long cost) {
         return carry(() -> rig.counters().settle(receipt, cost));
     }
 

@@ -1,78 +1,142 @@
 package dev.sluice.engine.decision;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.rules.Rule;
-import dev.sluice.rules.Terms;
 import dev.sluice.rules.limit.CounterId;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.KeyHasher;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.QuotaCalendar;
 import dev.sluice.rules.request.Address;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.io.Hashes;
+import dev.sluice.support.time.Micros;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * What a request asks of one counter. A list of charges is the question that a {@link Store} answers.
+ * What a request asks of one counter, and then what that counter made of it. A list of charges is the question that a {@link Store}
+ * answers, and a charge that has its answer is called a receipt.
  *
- * @param request the request with its tier settled
- * @param limits there are none if the rule leaves the request unlimited
- * @param required the room that must be free for the charge to fit. This is the cost, except that a queued request
- *     also asks about the cost of those before it.
- * @param calendar says when the periods of a fixed window start
- * @param holdId unless it is 0, the store keeps the charge open under this id, and settles it at most once
+ * <p>A charge belongs to one decision, so the thread that has it may fill the answer in. A store that is given a receipt answers
+ * on a copy, so a receipt can be kept and shared. Each method that starts with {@code with} makes a copy too, with the same answer.
  */
-public record Charge(
-        Plan plan,
-        Request request,
-        CounterKey key,
-        List<Limit> limits,
-        long cost,
-        long required,
-        QuotaCalendar calendar,
-        long holdId) {
-    /** A charge that comes from no rule and no request. */
-    public Charge(CounterSpec spec, CounterKey key, List<Limit> limits, long cost) {
-        this(new Plan(spec), Request.EMPTY, key, limits, cost, cost, QuotaCalendar.DEFAULT, 0);
+public final class Charge implements Cloneable {
+    /** The time of a charge that was not made. */
+    public static final long NOT_CHARGED = Long.MIN_VALUE;
+
+    private Demand demand;
+    private Request request;
+    private final long keyHigh;
+    private final long keyLow;
+
+    // These four are the reading of the limit that refuses for longest, or else is closest to refusing.
+    private @Nullable Limit tightest;
+    private long available;
+    private long resetMicros;
+    private long waitMicros;
+
+    /** Every reading, if there are several. */
+    private @Nullable List<Reading> several;
+
+    private long chargedMicros = NOT_CHARGED;
+
+    /** The stamp, if the store gave more than an instant. */
+    private @Nullable Stamp stamp;
+
+    private Charge(Demand demand, Request request, long keyHigh, long keyLow) {
+        this.demand = demand;
+        this.request = request;
+        this.keyHigh = keyHigh;
+        this.keyLow = keyLow;
     }
 
-    /** What the plan's rule asks of a request. */
+    /** A charge that comes from no request. */
+    public Charge(Plan plan, CounterKey key, List<Limit> limits, long cost) {
+        this(new Demand(plan, limits, cost, cost, QuotaCalendar.DEFAULT, 0), Request.EMPTY, key.high(), key.low());
+    }
+
+    /** The same for counters that have no rule either. */
+    public Charge(CounterSpec spec, CounterKey key, List<Limit> limits, long cost) {
+        this(new Plan(spec), key, limits, cost);
+    }
+
+    /** What the plan's rule asks of a request whose tier is settled. */
     public static Charge of(Plan plan, Request request) {
-        Rule rule = plan.rule();
-        Terms terms = rule.terms();
-        List<Limit> limits = plan.limitsFor(request);
-        long own = terms.cost().valueFor(request);
-        long cost = own == Rule.CALLERS_COST
-                ? request.cost()
-                : own == Rule.REPORTED_COST ? rule.metering().estimateFor(request, limits) : own;
-        return new Charge(
-                plan,
-                request,
-                rule.per().key(request),
-                limits,
-                cost,
-                own == Rule.REPORTED_COST || rule.metering().isBan() ? 1 : cost,
-                terms.resets().valueFor(request).calendarOf(request),
-                0);
+        Demand demand = Demand.of(plan, request, plan.usual);
+        KeyHasher key = plan.rule().per().hash(request);
+        return new Charge(demand, request, key.high(), key.low());
+    }
+
+    public Plan plan() {
+        return demand.plan();
+    }
+
+    public Request request() {
+        return request;
+    }
+
+    public CounterKey key() {
+        return new CounterKey(keyHigh, keyLow);
+    }
+
+    public long keyHigh() {
+        return keyHigh;
+    }
+
+    public long keyLow() {
+        return keyLow;
+    }
+
+    public List<Limit> limits() {
+        return demand.limits();
+    }
+
+    public long cost() {
+        return demand.cost();
+    }
+
+    public long required() {
+        return demand.required();
+    }
+
+    public QuotaCalendar calendar() {
+        return demand.calendar();
+    }
+
+    public long holdId() {
+        return demand.holdId();
     }
 
     public CounterSpec spec() {
-        return plan.spec();
+        return plan().spec();
     }
 
     public Rule rule() {
-        return plan.rule();
+        return plan().rule();
     }
 
     public CounterId counter() {
-        return new CounterId(spec().id(), key);
+        return new CounterId(spec().id(), key());
+    }
+
+    /** Puts any two counters in one fixed order. */
+    public boolean comesBefore(Charge other) {
+        return keyHigh != other.keyHigh
+                ? keyHigh < other.keyHigh
+                : keyLow != other.keyLow
+                        ? keyLow < other.keyLow
+                        : spec().id().compareTo(other.spec().id()) < 0;
     }
 
     /** Stands for the address that the request came from, which answers for a counter that it creates. */
@@ -83,7 +147,7 @@ public record Charge(
 
     /** Whether this charge can refuse the request. */
     public boolean isEnforced() {
-        return !spec().shadow() && !limits.isEmpty();
+        return !spec().shadow() && !limits().isEmpty();
     }
 
     public boolean isSlot() {
@@ -97,7 +161,7 @@ public record Charge(
 
     /** Whether the rule corrects this charge once its request has ended. */
     public boolean settlesLater() {
-        return plan.settlesLater() && isEnforced();
+        return plan().settlesLater() && isEnforced();
     }
 
     /** Whether a request that this charge refuses may wait in its rule's queue. */
@@ -107,52 +171,50 @@ public record Charge(
 
     /** The room that one limit must have. A limit is never asked for more than it can hold, unless the cost is more. */
     public long requiredOf(Limit limit) {
-        return Math.min(required, Math.max(Math.max(limit.burst(), cost), 1));
+        return Math.min(required(), Math.max(Math.max(limit.burst(), cost()), 1));
+    }
+
+    private Charge with(Plan plan, List<Limit> limits, long cost, long required, QuotaCalendar calendar, long holdId) {
+        Charge copy = copy();
+        copy.demand = new Demand(plan, limits, cost, required, calendar, holdId);
+        return copy;
+    }
+
+    private Charge copy() {
+        try {
+            return (Charge) clone();
+        } catch (CloneNotSupportedException e) {
+            throw new AssertionError(e);
+        }
+    }
+
+    /** The same question for another counter of the rule. */
+    public Charge onKey(CounterKey other) {
+        return new Charge(demand, request, other.high(), other.low());
     }
 
     public Charge withPlan(Plan other) {
-        return new Charge(other, request, key, limits, cost, required, calendar, holdId);
-    }
-
-    public Charge withKey(CounterKey other) {
-        return new Charge(plan, request, other, limits, cost, required, calendar, holdId);
+        return with(other, limits(), cost(), required(), calendar(), holdId());
     }
 
     public Charge withCalendar(QuotaCalendar other) {
-        return new Charge(plan, request, key, limits, cost, required, other, holdId);
+        return with(plan(), limits(), cost(), required(), other, holdId());
     }
 
     public Charge withLimits(List<Limit> others) {
-        return new Charge(plan, request, key, others, cost, required, calendar, holdId);
+        return with(plan(), others, cost(), required(), calendar(), holdId());
     }
 
     public Charge withCost(long amount) {
-        return new Charge(plan, request, key, limits, amount, amount, calendar, holdId);
+        return with(plan(), limits(), amount, amount, calendar(), holdId());
     }
 
     public Charge requiring(long room) {
-        return new Charge(plan, request, key, limits, cost, room, calendar, holdId);
-    }
-
-    /** The same request's charge on one of the counters that a store keeps for a purpose of its own. */
-    public Charge on(Plan other, List<Limit> others, long amount, long room) {
-        return new Charge(other, request, key, others, amount, room, calendar, 0);
+        return with(plan(), limits(), cost(), room, calendar(), holdId());
     }
 
     public Charge withHold(long id) {
-        return new Charge(plan, request, key, limits, cost, required, calendar, id);
-    }
-
-    /**
-     * What the store keeps the hold under. It is a hash of the id and the cost, so a permit that claims another cost finds
-     * nothing. It is never negative, because Memcached's layout tells it from a time by that.
-     */
-    public long storedId() {
-        byte[] both = ByteBuffer.allocate(2 * Long.BYTES)
-                .putLong(holdId)
-                .putLong(cost)
-                .array();
-        return ByteBuffer.wrap(Hashes.sha256(both)).getLong() & Long.MAX_VALUE;
+        return with(plan(), limits(), cost(), required(), calendar(), id);
     }
 
     /** The charge under a new id of its own. */
@@ -162,14 +224,127 @@ public record Charge(
 
     /** Keep a charge in this form if it is to outlive its request, whose attributes can be long. */
     public Charge withoutRequest() {
-        return new Charge(plan, Request.EMPTY, key, limits, cost, required, calendar, holdId);
+        Charge copy = copy();
+        copy.request = Request.EMPTY;
+        return copy;
+    }
+
+    /** The same request's charge on one of the counters that a store keeps for a purpose of its own. */
+    public Charge on(Plan other, CounterKey key, List<Limit> limits, long cost, long required) {
+        return new Charge(new Demand(other, limits, cost, required, calendar(), 0), request, key.high(), key.low());
+    }
+
+    /**
+     * What the store keeps the hold under. It is a hash of the id and the cost, so a permit that claims another cost finds
+     * nothing. It is never negative, because Memcached's layout tells it from a time by that.
+     */
+    public long storedId() {
+        byte[] both = ByteBuffer.allocate(2 * Long.BYTES)
+                .putLong(holdId())
+                .putLong(cost())
+                .array();
+        return ByteBuffer.wrap(Hashes.sha256(both)).getLong() & Long.MAX_VALUE;
     }
 
     /** Whether both charges are judged by the same limits of the same version of a rule. */
     public boolean hasRuleOf(Charge other) {
-        return Objects.equals(spec(), other.spec())
-                && Objects.equals(limits, other.limits)
-                && Objects.equals(calendar, other.calendar);
+        return spec().equals(other.spec())
+                && limits().equals(other.limits())
+                && calendar().equals(other.calendar());
+    }
+
+    /** Starts the answer afresh. The time is when the charge was made, or {@link #NOT_CHARGED}. */
+    public void beginAnswer(long micros) {
+        chargedMicros = micros;
+        waitMicros = 0;
+        stamp = null;
+        tightest = null;
+        several = null;
+    }
+
+    /** Adds one limit's {@link Reading} to the answer. */
+    public void addReading(Limit limit, long nowAvailable, long reset, long wait) {
+        if (tightest != null) {
+            several = several == null ? new ArrayList<>(readings()) : several;
+            several.add(new Reading(limit, nowAvailable, reset, wait));
+        }
+        if (tightest == null || isLooserThan(Math.max(0, nowAvailable) / Math.max(1, cost()), reset, wait)) {
+            tightest = limit;
+            available = nowAvailable;
+            resetMicros = reset;
+            waitMicros = wait;
+        }
+    }
+
+    private boolean isLooserThan(long theirRequestsLeft, long reset, long wait) {
+        return wait != waitMicros
+                ? wait > waitMicros
+                : theirRequestsLeft != requestsLeft() ? theirRequestsLeft < requestsLeft() : reset > resetMicros;
+    }
+
+    private long requestsLeft() {
+        return Math.max(0, available) / Math.max(1, cost());
+    }
+
+    boolean isTighterThan(Charge other) {
+        return other.isLooserThan(requestsLeft(), resetMicros, waitMicros);
+    }
+
+    /** A copy with this answer. The stamp is null if nothing was charged. */
+    public Charge answered(List<Reading> readings, @Nullable Stamp at) {
+        Charge receipt = copy();
+        receipt.beginAnswer(at == null ? NOT_CHARGED : at.fromMicros());
+        receipt.stamp = at;
+        for (Reading reading : readings) {
+            receipt.addReading(reading.limit(), reading.available(), reading.resetMicros(), reading.waitMicros());
+        }
+        return receipt;
+    }
+
+    public Charge withoutAnswer() {
+        return answered(List.of(), null);
+    }
+
+    /** A receipt for no charge, with each reading changed. */
+    public Charge reread(UnaryOperator<Reading> change) {
+        return answered(readings().stream().map(change).toList(), null);
+    }
+
+    /** The receipt as it is once its charge, if there was one, has been taken back. */
+    public Charge takenBack() {
+        return isCharged() ? reread(reading -> reading.without(cost())) : this;
+    }
+
+    public boolean isCharged() {
+        return chargedMicros != NOT_CHARGED;
+    }
+
+    /** Where to find the charge again, or null if nothing was charged. */
+    public @Nullable Stamp stamp() {
+        return stamp == null && isCharged() ? Stamp.at(chargedMicros) : stamp;
+    }
+
+    /** How many limits were applied. There are none before the answer, or if the rule was left out during an outage. */
+    public int readingCount() {
+        return several != null ? several.size() : tightest == null ? 0 : 1;
+    }
+
+    public Reading reading(int index) {
+        return several == null ? tightest() : several.get(index);
+    }
+
+    public List<Reading> readings() {
+        return several != null ? several : tightest == null ? List.of() : List.of(tightest());
+    }
+
+    /** The reading of the limit that refuses for longest, or else is closest to refusing. There must be one. */
+    public Reading tightest() {
+        return new Reading(requireNonNull(tightest), available, resetMicros, waitMicros);
+    }
+
+    /** How long until the charge fits every limit: 0 if it does, and {@link Micros#NEVER} if it never can. */
+    public long waitMicros() {
+        return waitMicros;
     }
 
     /** Whether both lists ask the same of the same counters. */
@@ -178,9 +353,9 @@ public record Charge(
         for (int i = 0; same && i < some.size(); i++) {
             Charge one = some.get(i);
             Charge other = others.get(i);
-            same = one.key.equals(other.key)
-                    && one.cost == other.cost
-                    && one.required == other.required
+            same = one.key().equals(other.key())
+                    && one.cost() == other.cost()
+                    && one.required() == other.required()
                     && one.hasRuleOf(other);
         }
         return same;
@@ -204,15 +379,10 @@ public record Charge(
     }
 
     private Charge and(Charge other) {
-        Charge greater = cost < other.cost ? other : this;
-        return new Charge(
-                plan,
-                request,
-                key,
-                Stream.concat(limits.stream(), other.limits.stream()).distinct().toList(),
-                greater.cost,
-                greater.required,
-                greater.calendar,
-                holdId);
+        Charge greater = cost() < other.cost() ? other : this;
+        List<Limit> all = Stream.concat(limits().stream(), other.limits().stream())
+                .distinct()
+                .toList();
+        return with(plan(), all, greater.cost(), greater.required(), greater.calendar(), holdId());
     }
 }

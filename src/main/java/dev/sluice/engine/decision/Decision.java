@@ -3,6 +3,7 @@ package dev.sluice.engine.decision;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.support.time.Micros;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -16,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Decision(
         Verdict verdict,
-        List<Receipt> receipts,
+        List<Charge> receipts,
         List<Charge> unanswered,
         @Nullable Shortage shortage,
         boolean local) {
@@ -26,7 +27,10 @@ public record Decision(
     /** The answer to a request that meets no limit. */
     public static final Decision UNLIMITED = new Decision(Verdict.ADMITTED, List.of());
 
-    public Decision(Verdict verdict, List<Receipt> receipts) {
+    /** A slot can come free at any moment, so this is how soon it is worth asking again. */
+    private static final long SLOT_RETRY_MICROS = 50 * Micros.MILLI;
+
+    public Decision(Verdict verdict, List<Charge> receipts) {
         this(verdict, receipts, List.of(), null, false);
     }
 
@@ -38,7 +42,7 @@ public record Decision(
         return new Decision(fault, List.of());
     }
 
-    public Decision withReceipts(List<Receipt> others) {
+    public Decision withReceipts(List<Charge> others) {
         return new Decision(verdict, others, unanswered, shortage, local);
     }
 
@@ -55,13 +59,17 @@ public record Decision(
 
     /** For slots, the store's times are those of the timeout, which few requests ever reach. */
     Decision withSlotWaits() {
-        for (int i = 0; i < receipts.size(); i++) {
-            if (receipts.get(i).charge().isSlot()) {
-                return withReceipts(
-                        receipts.stream().map(Receipt::withSlotWaits).toList());
-            }
-        }
-        return this;
+        return !Charge.any(receipts, Charge::isSlot)
+                ? this
+                : withReceipts(receipts.stream()
+                        .map(receipt -> !receipt.isSlot()
+                                ? receipt
+                                : receipt.answered(
+                                        receipt.readings().stream()
+                                                .map(reading -> reading.within(SLOT_RETRY_MICROS))
+                                                .toList(),
+                                        receipt.stamp()))
+                        .toList());
     }
 
     /** The reading of every limit that was applied, in the order of the rules. */
@@ -84,17 +92,12 @@ public record Decision(
 
     /** Whether the request was charged under a rule that settles later. */
     public boolean settlesLater() {
-        for (int i = 0; allowed() && i < receipts.size(); i++) {
-            if (receipts.get(i).charge().settlesLater()) {
-                return true;
-            }
-        }
-        return false;
+        return allowed() && Charge.any(receipts, Charge::settlesLater);
     }
 
     /** The receipts of the charges that were made. */
-    public List<Receipt> charged() {
-        return receipts.stream().filter(receipt -> receipt.stamp() != null).toList();
+    public List<Charge> charged() {
+        return receipts.stream().filter(Charge::isCharged).toList();
     }
 
     /** How long until a refused request would fit, or {@link Micros#NEVER}. It is 0 for any other request. */
@@ -107,11 +110,11 @@ public record Decision(
     }
 
     /** The receipt with the limit that refuses for longest, or else is closest to refusing. It is null if no limit applied. */
-    public @Nullable Receipt tightest() {
-        Receipt tightest = null;
+    public @Nullable Charge tightest() {
+        Charge tightest = null;
         for (int i = 0; i < receipts.size(); i++) {
-            Receipt receipt = receipts.get(i);
-            if (!receipt.readings().isEmpty() && (tightest == null || receipt.isTighterThan(tightest))) {
+            Charge receipt = receipts.get(i);
+            if (receipt.readingCount() > 0 && (tightest == null || receipt.isTighterThan(tightest))) {
                 tightest = receipt;
             }
         }
@@ -120,6 +123,6 @@ public record Decision(
 
     /** The charge behind a refusal. */
     public Charge refusing() {
-        return requireNonNull(tightest()).charge();
+        return requireNonNull(tightest());
     }
 }

@@ -44,8 +44,12 @@ public final class Plan {
 
     private final @Nullable Rule rule;
     private final CounterSpec spec;
+    private final long retentionMicros;
     /** For each of the rule's lists of limits, those that this node enforces. It is empty if they are the same. */
     private final IdentityHashMap<List<Limit>, List<Limit>> enforced = new IdentityHashMap<>(0);
+
+    /** What the rule asks of a request that no override matches. */
+    final @Nullable Demand usual;
 
     private volatile @Nullable Bound parts;
 
@@ -76,11 +80,15 @@ public final class Plan {
                                             .scaled(share))
                                     .toList()));
         }
+        this.retentionMicros = spec.retentionMicros();
+        this.usual = Demand.of(this, Request.EMPTY, null);
     }
 
     /** A plan for counters that no rule has, which a store keeps for a purpose of its own. */
     public Plan(CounterSpec spec) {
         this.rule = null;
+        this.usual = null;
+        this.retentionMicros = spec.retentionMicros();
         this.spec = spec;
     }
 
@@ -97,6 +105,11 @@ public final class Plan {
     /** Whether the rule corrects its charges once their requests have ended. */
     public boolean settlesLater() {
         return rule != null && rule.metering().settlesLater();
+    }
+
+    /** The spec's own figure, which a decision asks for several times. */
+    public long retentionMicros() {
+        return retentionMicros;
     }
 
     public CounterSpec spec() {

@@ -30,6 +30,15 @@ public record Reading(Limit limit, long available, long resetMicros, long waitMi
         return new Reading(limit, available, Math.max(0, resetMicros - micros), wait);
     }
 
+    /** The reading with none of its times longer than this, unless the charge can never fit. */
+    Reading within(long micros) {
+        return new Reading(
+                limit,
+                available,
+                Math.min(resetMicros, micros),
+                waitMicros == Micros.NEVER ? waitMicros : Math.min(waitMicros, micros));
+    }
+
     /** The reading as it is once a charge of this cost has been taken back. */
     public Reading without(long cost) {
         return new Reading(limit, available + cost, available + cost >= limit.burst() ? 0 : resetMicros, 0);

@@ -31,10 +31,10 @@ public interface Store {
      *
      * @return false if the charge was settled before, or has stopped counting and so cannot be lowered
      */
-    CompletableFuture<Boolean> settle(Receipt receipt, long cost);
+    CompletableFuture<Boolean> settle(Charge receipt, long cost);
 
     /** The same, except that it is never put off until later. The answer is empty if the store cannot take it now. */
-    default CompletableFuture<Optional<Boolean>> settleAtOnce(Receipt receipt, long cost) {
+    default CompletableFuture<Optional<Boolean>> settleAtOnce(Charge receipt, long cost) {
         return settle(receipt, cost).thenApply(Optional::of);
     }
 

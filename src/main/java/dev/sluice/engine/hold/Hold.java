@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNullElseGet;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.Metering;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.Mode;
@@ -33,18 +32,17 @@ public final class Hold {
      *
      * @param fixedCost whether the rule set the cost, so that a reported one does not replace it
      */
-    record Open(Receipt receipt, boolean fixedCost) {
-        static Open of(Receipt receipt) {
-            return new Open(
-                    receipt, receipt.charge().rule().fixesCost(receipt.charge().request()));
+    record Open(Charge receipt, boolean fixedCost) {
+        static Open of(Charge receipt) {
+            return new Open(receipt, receipt.rule().fixesCost(receipt.request()));
         }
 
         Metering metering() {
-            return receipt.charge().rule().metering();
+            return receipt.rule().metering();
         }
 
         boolean isSlot() {
-            return receipt.charge().isSlot();
+            return receipt.isSlot();
         }
 
         /** What the charge comes to once its request has ended. Null stands for what is not known. */
@@ -52,11 +50,11 @@ public final class Hold {
             if (isSlot() || metering().forgives(status)) {
                 return 0;
             }
-            return reported == null || fixedCost ? receipt.charge().cost() : reported;
+            return reported == null || fixedCost ? receipt.cost() : reported;
         }
 
         boolean changes(@Nullable Long reported, @Nullable Integer status) {
-            return finalCost(reported, status) != receipt.charge().cost();
+            return finalCost(reported, status) != receipt.cost();
         }
     }
 
@@ -78,8 +76,8 @@ public final class Hold {
     /** The shortest timeout of the request's slots under the rules in force, or 0 if it has none. */
     public long timeoutMicros() {
         return slots().stream()
-                .mapToLong(slot ->
-                        holds.inForce(slot.receipt().charge()).rule().metering().slotMicros())
+                .mapToLong(
+                        slot -> holds.inForce(slot.receipt()).rule().metering().slotMicros())
                 .min()
                 .orElse(0);
     }
@@ -165,7 +163,7 @@ public final class Hold {
     void renew() {
         CompletableFuture<Void> renewed = Futures.all(slots().stream()
                 .map(old -> holds.store
-                        .decideAlone(renewalOf(old.receipt().charge()), Mode.FORCE)
+                        .decideAlone(renewalOf(old.receipt()), Mode.FORCE)
                         .thenCompose(decision -> replace(old, decision.charged()))));
         LOG.watch(renewed.whenComplete((done, failure) -> keepSlots()), "A slot could not be renewed");
     }
@@ -179,7 +177,7 @@ public final class Hold {
                         .toList());
     }
 
-    private CompletableFuture<Boolean> replace(Open old, List<Receipt> fresh) {
+    private CompletableFuture<Boolean> replace(Open old, List<Charge> fresh) {
         if (fresh.isEmpty()) {
             return completedFuture(false);
         }

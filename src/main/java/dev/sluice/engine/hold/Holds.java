@@ -6,7 +6,6 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Plan;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.time.Clock;
@@ -40,10 +39,10 @@ public final class Holds {
     volatile boolean closed;
     private final Clock clock;
     private final Function<String, @Nullable Plan> plans;
-    private final ObjLongConsumer<Receipt> onSettled;
+    private final ObjLongConsumer<Charge> onSettled;
 
     /** {@code plans} finds a rule in force by its name. {@code onSettled} hears of each charge that may have changed, and of its new cost. */
-    public Holds(Store store, Clock clock, Function<String, @Nullable Plan> plans, ObjLongConsumer<Receipt> onSettled) {
+    public Holds(Store store, Clock clock, Function<String, @Nullable Plan> plans, ObjLongConsumer<Charge> onSettled) {
         this.store = store;
         this.clock = clock;
         this.plans = plans;
@@ -139,12 +138,12 @@ public final class Holds {
         });
     }
 
-    CompletableFuture<Boolean> correct(Receipt receipt, long cost) {
-        return announcing(receipt.withCharge(inForce(receipt.charge())), cost, store::settle);
+    CompletableFuture<Boolean> correct(Charge receipt, long cost) {
+        return announcing(inForce(receipt), cost, store::settle);
     }
 
     private <T> CompletableFuture<T> announcing(
-            Receipt receipt, long cost, BiFunction<Receipt, Long, CompletableFuture<T>> settlement) {
+            Charge receipt, long cost, BiFunction<Charge, Long, CompletableFuture<T>> settlement) {
         return settlement.apply(receipt, cost).whenComplete((changed, failure) -> onSettled.accept(receipt, cost));
     }
 }

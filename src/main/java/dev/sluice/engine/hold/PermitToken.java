@@ -6,12 +6,11 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Stamp;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.QuotaCalendar;
-import dev.sluice.rules.request.Request;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInputStream;
@@ -43,8 +42,8 @@ final class PermitToken {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         try (DataOutputStream out = new DataOutputStream(bytes)) {
             for (Hold.Open open : charges) {
-                Charge charge = open.receipt().charge();
-                Receipt.Stamp stamp = requireNonNull(open.receipt().stamp());
+                Charge charge = open.receipt();
+                Stamp stamp = requireNonNull(open.receipt().stamp());
                 out.writeUTF(charge.rule().name());
                 out.writeInt(charge.spec().id().hashCode());
                 out.writeLong(charge.key().high());
@@ -103,7 +102,7 @@ final class PermitToken {
                 CounterKey key = new CounterKey(in.readLong(), in.readLong());
                 long cost = in.readLong();
                 long holdId = in.readLong();
-                Receipt.Stamp stamp = new Receipt.Stamp(in.readLong(), in.readLong(), in.readBoolean());
+                Stamp stamp = new Stamp(in.readLong(), in.readLong(), in.readBoolean());
                 int flags = in.readByte();
                 boolean fixedCost = (flags & FIXED_COST) != 0;
                 QuotaCalendar calendar =
@@ -123,8 +122,10 @@ final class PermitToken {
                         && readings.size() < limits.size()) {
                     return null;
                 } else if (plan != null && plan.spec().id().hashCode() == specHash && holdId != 0) {
-                    Charge charge = new Charge(plan, Request.EMPTY, key, limits, cost, cost, calendar, holdId);
-                    charges.add(new Hold.Open(new Receipt(charge, readings, stamp), fixedCost));
+                    Charge charge = new Charge(plan, key, limits, cost)
+                            .withCalendar(calendar)
+                            .withHold(holdId);
+                    charges.add(new Hold.Open(charge.answered(readings, stamp), fixedCost));
                 }
             }
         } catch (IOException | IllegalArgumentException | DateTimeException madeUp) {

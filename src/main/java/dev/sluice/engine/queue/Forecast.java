@@ -2,7 +2,6 @@ package dev.sluice.engine.queue;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.support.time.Micros;
@@ -20,10 +19,10 @@ final class Forecast {
      * The receipt with its waits lengthened to the soonest time by which this much cost in all could have passed. It
      * never overestimates, so that nobody who could have been served is turned away.
      */
-    static Receipt lengthen(Receipt receipt, long totalCost) {
-        Algorithm algorithm = receipt.charge().spec().algorithm();
+    static Charge lengthen(Charge receipt, long totalCost) {
+        Algorithm algorithm = receipt.spec().algorithm();
         // Nothing tells when a slot will come free.
-        long cost = receipt.charge().isSlot() ? 0 : totalCost;
+        long cost = receipt.isSlot() ? 0 : totalCost;
         // Room that is free now belongs to those who came first, so the wait is never 0.
         return receipt.reread(reading -> reading.withWait(
                 Math.max(receipt.waitMicros() == 0 ? 1 : reading.waitMicros(), soonest(reading, algorithm, cost))));

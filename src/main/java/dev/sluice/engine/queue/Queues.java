@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.limit.CounterId;
@@ -191,11 +190,11 @@ public final class Queues {
     /** The store's answer as a refusal of the waiter's own charges, with waits that allow for those before it. */
     private Decision forecast(Waiter waiter, List<Charge> charges, Decision decision, Set<CounterId> behindOthers) {
         List<Charge> enforced = charges.stream().filter(Charge::isEnforced).toList();
-        List<Receipt> receipts = new ArrayList<>(decision.receipts());
+        List<Charge> receipts = new ArrayList<>(decision.receipts());
         for (int i = 0; i < receipts.size(); i++) {
             Charge charge = enforced.get(i);
             WaitingLine line = lines.get(charge.counter());
-            receipts.set(i, receipts.get(i).withCharge(charge));
+            receipts.set(i, charge.answered(receipts.get(i).readings(), null));
             if (behindOthers.contains(charge.counter())
                     || (line != null && receipts.get(i).waitMicros() > 0)) {
                 long before = line == null ? 0 : line.costBefore(waiter);
@@ -207,7 +206,7 @@ public final class Queues {
 
     private static long roomIn(WaitingLine line, Decision decision) {
         return decision.receipts().stream()
-                .filter(receipt -> receipt.charge().counter().equals(line.counter))
+                .filter(receipt -> receipt.counter().equals(line.counter))
                 .flatMap(receipt -> receipt.readings().stream())
                 .mapToLong(Reading::remaining)
                 .min()

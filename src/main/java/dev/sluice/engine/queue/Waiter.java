@@ -64,7 +64,7 @@ final class Waiter {
         return arrivedMicros
                 + refusal.receipts().stream()
                         .filter(receipt -> receipt.waitMicros() > 0)
-                        .map(receipt -> receipt.charge().rule().refusal().queue())
+                        .map(receipt -> receipt.rule().refusal().queue())
                         .mapToLong(queue -> queue == null ? 0 : queue.waitMicros())
                         .min()
                         .orElseThrow();

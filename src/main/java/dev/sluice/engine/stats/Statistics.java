@@ -102,7 +102,7 @@ public final class Statistics {
                     && (decision.allowed() || decision.receipts().get(i).waitMicros() > 0)) {
                 count(
                         decision.allowed() ? Outcome.ALLOWED : Outcome.REFUSED,
-                        decision.receipts().get(i).charge(),
+                        decision.receipts().get(i),
                         decision);
             }
         }

@@ -1,7 +1,6 @@
 package dev.sluice.http.guard;
 
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.hold.Hold;
 import dev.sluice.http.CorsHeaders;
 import dev.sluice.http.Headers;
@@ -77,8 +76,8 @@ public final class Admission {
     /** The names of the rules that have counted the request. */
     public Stream<String> countedBy() {
         return Stream.ofNullable(decision)
-                .flatMap(made ->
-                        Stream.concat(made.receipts().stream().map(Receipt::charge), made.unanswered().stream()))
+                .flatMap(made -> Stream.concat(made.receipts().stream(), made.unanswered().stream()))
+                .filter(charge -> !charge.isBan())
                 .map(charge -> charge.rule().name());
     }
 

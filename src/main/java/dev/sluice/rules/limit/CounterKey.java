@@ -26,7 +26,7 @@ public class CounterKey implements Comparable<CounterKey> {
     }
 
     public static CounterKey of(String identity) {
-        return KeyHasher.ofThisThread().keyOf(identity);
+        return KeyHasher.ofThisThread().hash(identity).key();
     }
 
     public final long high() {

@@ -12,6 +12,9 @@ import java.security.MessageDigest;
 public final class KeyHasher {
     private static final ThreadLocal<KeyHasher> OWN = ThreadLocal.withInitial(KeyHasher::new);
 
+    /** Has the hash of the empty text, which names a rule's only counter. It must not be given another text. */
+    public static final KeyHasher OF_NOTHING = new KeyHasher().hash("");
+
     private final MessageDigest sha256 = Hashes.digest("SHA-256");
     private final StringBuilder text = new StringBuilder();
     private final ByteBuffer hash = ByteBuffer.allocate(32);
@@ -30,12 +33,20 @@ public final class KeyHasher {
         return text;
     }
 
-    public CounterKey keyOf(CharSequence name) {
-        update(name);
-        return new CounterKey(hash.getLong(0), hash.getLong(Long.BYTES) & ~0xffL);
+    public long high() {
+        return hash.getLong(0);
     }
 
-    private void update(CharSequence name) {
+    public long low() {
+        return hash.getLong(Long.BYTES) & ~0xffL;
+    }
+
+    public CounterKey key() {
+        return new CounterKey(high(), low());
+    }
+
+    /** Hashes a text. The result is this object, which has that key until the thread hashes another. */
+    public KeyHasher hash(CharSequence name) {
         int difference = length - name.length();
         length = name.length();
         if (units.length < 2 * length) {
@@ -52,6 +63,7 @@ public final class KeyHasher {
                 sha256.update(units, 0, 2 * length);
                 sha256.digest(hash.array(), 0, hash.capacity());
             }
+            return this;
         } catch (DigestException e) {
             throw new IllegalStateException(e);
         }

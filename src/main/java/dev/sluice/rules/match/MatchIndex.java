@@ -24,11 +24,12 @@ public final class MatchIndex<T> {
     /** A longer list is a hash set already, and indexing it would double its memory. A file holds few of them. */
     public static final int MAX_KEYS = 10_000;
 
-    private record Entry<T>(int position, T item, Match rest) {}
+    /** An item that a request may match, with the conditions that the index has not checked. */
+    public record Candidate<T>(int position, T item, Match rest) {}
 
-    private record Shelf<T>(Probe probe, Map<Object, List<Entry<T>>> entries) {}
+    private record Shelf<T>(Probe probe, Map<Object, List<Candidate<T>>> entries) {}
 
-    private final List<Entry<T>> unfiled = new ArrayList<>();
+    private final List<Candidate<T>> unfiled = new ArrayList<>();
     private final List<Shelf<T>> shelves;
 
     public MatchIndex(List<T> items, Function<T, Match> matchOf) {
@@ -39,17 +40,17 @@ public final class MatchIndex<T> {
                     .flatMap(condition -> condition.keys().stream())
                     .forEach(key -> uses.merge(key, 1, Integer::sum));
         }
-        Map<Probe, Map<Object, List<Entry<T>>>> filed = new LinkedHashMap<>();
+        Map<Probe, Map<Object, List<Candidate<T>>>> filed = new LinkedHashMap<>();
         for (int position = 0; position < items.size(); position++) {
             T item = items.get(position);
             Match match = matchOf.apply(item);
             Condition best = uses.isEmpty() ? null : mostSelective(match, uses);
             if (best == null) {
-                unfiled.add(new Entry<>(position, item, match));
+                unfiled.add(new Candidate<>(position, item, match));
                 continue;
             }
-            List<Entry<T>> entry =
-                    List.of(new Entry<>(position, item, best.keysSuffice() ? match.without(best) : match));
+            List<Candidate<T>> entry =
+                    List.of(new Candidate<>(position, item, best.keysSuffice() ? match.without(best) : match));
             for (Condition.Key key : best.keys()) {
                 filed.computeIfAbsent(key.probe(), probe -> new HashMap<>())
                         .merge(key.value(), entry, MatchIndex::join);
@@ -70,32 +71,24 @@ public final class MatchIndex<T> {
                 .orElse(null);
     }
 
-    private static <T> List<Entry<T>> join(List<Entry<T>> earlier, List<Entry<T>> later) {
-        List<Entry<T>> joined = earlier.size() == 1 ? new ArrayList<>(earlier) : earlier;
+    private static <T> List<Candidate<T>> join(List<Candidate<T>> earlier, List<Candidate<T>> later) {
+        List<Candidate<T>> joined = earlier.size() == 1 ? new ArrayList<>(earlier) : earlier;
         joined.addAll(later);
         return joined;
     }
 
     /** The items that match, in their original order. */
     public List<T> matching(Request request) {
-        List<Entry<T>> candidates = candidates(request);
-        if (candidates.size() == 1) {
-            Entry<T> only = candidates.get(0);
-            return only.rest().test(request) ? List.of(only.item()) : List.of();
-        }
-        List<T> items = new ArrayList<>(candidates.size());
-        for (int i = 0; i < candidates.size(); i++) {
-            if (candidates.get(i).rest().test(request)) {
-                items.add(candidates.get(i).item());
-            }
-        }
-        return items;
+        return candidates(request).stream()
+                .filter(candidate -> candidate.rest().test(request))
+                .map(Candidate::item)
+                .toList();
     }
 
     /** The first item that matches. */
     @Nullable
     public T first(Request request) {
-        List<Entry<T>> candidates = candidates(request);
+        List<Candidate<T>> candidates = candidates(request);
         for (int i = 0; i < candidates.size(); i++) {
             if (candidates.get(i).rest().test(request)) {
                 return candidates.get(i).item();
@@ -104,11 +97,13 @@ public final class MatchIndex<T> {
         return null;
     }
 
-    private List<Entry<T>> candidates(Request request) {
-        List<Entry<T>> candidates = unfiled;
+    /** The items that may match, in their original order. The list must not be changed. */
+    public List<Candidate<T>> candidates(Request request) {
+        List<Candidate<T>> candidates = unfiled;
         for (int i = 0; i < shelves.size(); i++) {
             Object key = shelves.get(i).probe().keyOf(request);
-            List<Entry<T>> found = key == null ? null : shelves.get(i).entries().get(key);
+            List<Candidate<T>> found =
+                    key == null ? null : shelves.get(i).entries().get(key);
             if (found != null) {
                 candidates = candidates.isEmpty() ? found : merge(candidates, found);
             }
@@ -117,8 +112,8 @@ public final class MatchIndex<T> {
     }
 
     /** Both lists in order of position, with an item that is in both only once. */
-    private static <T> List<Entry<T>> merge(List<Entry<T>> left, List<Entry<T>> right) {
-        List<Entry<T>> merged = new ArrayList<>(left.size() + right.size());
+    private static <T> List<Candidate<T>> merge(List<Candidate<T>> left, List<Candidate<T>> right) {
+        List<Candidate<T>> merged = new ArrayList<>(left.size() + right.size());
         int l = 0;
         int r = 0;
         while (l < left.size() || r < right.size()) {

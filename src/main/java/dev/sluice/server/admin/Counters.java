@@ -79,6 +79,6 @@ final class Counters {
                 .charge(
                         name,
                         query.request(limiter.statistics().recentAttributes().of(rule.spec(), key)))
-                .withKey(key);
+                .onKey(key);
     }
 }

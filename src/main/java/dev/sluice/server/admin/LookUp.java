@@ -159,7 +159,7 @@ final class LookUp {
     private Charge charge(Rule rule, Request request) {
         Charge charge = limiter.inspector().charge(rule.name(), request);
         CounterKey id = query.counter();
-        return id != null && hasPickedCounter(rule) ? charge.withKey(id) : charge;
+        return id != null && hasPickedCounter(rule) ? charge.onKey(id) : charge;
     }
 
     private long traffic(Rule rule) {

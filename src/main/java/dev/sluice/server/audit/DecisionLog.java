@@ -2,7 +2,6 @@ package dev.sluice.server.audit;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.stats.Outcome;
 import dev.sluice.engine.stats.Statistics;
 import dev.sluice.rules.limit.Limit;
@@ -73,10 +72,10 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
 
     /** The limit that keeps the charge out longest. It is null if the store could not decide. */
     private static @Nullable Limit refusingLimit(Charge charge, Decision decision) {
-        for (Receipt receipt : decision.receipts()) {
+        for (Charge receipt : decision.receipts()) {
             if (receipt.waitMicros() > 0
-                    && receipt.charge().key().equals(charge.key())
-                    && receipt.charge().plan().equals(charge.plan())) {
+                    && receipt.key().equals(charge.key())
+                    && receipt.plan().equals(charge.plan())) {
                 return receipt.tightest().limit();
             }
         }

@@ -6,7 +6,6 @@ import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.QuotaCalendar;
@@ -40,9 +39,9 @@ public final class DecisionJson {
         }
         json.append(",\"limits\":[");
         int start = json.length();
-        for (Receipt receipt : decision.receipts()) {
+        for (Charge receipt : decision.receipts()) {
             for (Reading reading : receipt.readings()) {
-                limit(json.length() == start ? json : json.append(','), receipt.charge(), reading, clock);
+                limit(json.length() == start ? json : json.append(','), receipt, reading, clock);
             }
         }
         return json.append("]}").toString().getBytes(UTF_8);

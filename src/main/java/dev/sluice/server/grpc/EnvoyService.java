@@ -3,9 +3,9 @@ package dev.sluice.server.grpc;
 import com.google.protobuf.ByteString;
 import dev.sluice.engine.BatchDecision;
 import dev.sluice.engine.Limiter;
+import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.http.CorsHeaders;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
@@ -139,7 +139,7 @@ public final class EnvoyService {
 
     private static DescriptorStatus.Builder status(Decision decision) {
         DescriptorStatus.Builder status = DescriptorStatus.newBuilder().setCode(code(decision));
-        Receipt receipt = decision.tightest();
+        Charge receipt = decision.tightest();
         if (receipt == null) {
             return status;
         }
@@ -150,7 +150,7 @@ public final class EnvoyService {
         return status.setLimitRemaining((int) tightest.remaining())
                 .setDurationUntilReset(Span.newBuilder().setSeconds(Micros.ceilSeconds(micros)))
                 .setCurrentLimit(Quota.newBuilder()
-                        .setName(receipt.charge().rule().name())
+                        .setName(receipt.rule().name())
                         .setRequestsPerUnit((int) tightest.limit().count())
                         .setUnit(UNITS.getOrDefault(tightest.limit().windowMicros(), Unit.NO_UNIT)));
     }

@@ -3,7 +3,6 @@ package dev.sluice.server.proxy;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.hold.Hold;
 import dev.sluice.http.ReportedCost;
 import dev.sluice.rules.request.Request;
@@ -39,12 +38,10 @@ final class Bill {
     }
 
     private static @Nullable Long inputTokens(Decision decision) {
-        for (Receipt receipt : decision.receipts()) {
-            if (receipt.charge().rule().metering().tokens()) {
-                Request.Tokens size = receipt.charge().request().tokens();
-                return size == null
-                        ? 0
-                        : Math.min(size.input(), receipt.charge().cost());
+        for (Charge receipt : decision.receipts()) {
+            if (receipt.rule().metering().tokens()) {
+                Request.Tokens size = receipt.request().tokens();
+                return size == null ? 0 : Math.min(size.input(), receipt.cost());
             }
         }
         return null;
@@ -123,7 +120,6 @@ final class Bill {
         return reported != null
                 ? reported
                 : decision.receipts().stream()
-                        .map(Receipt::charge)
                         .filter(charge -> charge.rule().metering().reported())
                         .mapToLong(Charge::cost)
                         .findFirst()

@@ -2,8 +2,8 @@ package dev.sluice.server.proxy;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.http.CorsHeaders;
 import dev.sluice.http.Problem;
@@ -289,7 +289,7 @@ final class Exchange implements Requester {
                             staysCharged
                                     ? made
                                     : made.withReceipts(made.receipts().stream()
-                                            .map(Receipt::takenBack)
+                                            .map(Charge::takenBack)
                                             .toList()),
                             headers::set);
             answer(problem, headers);

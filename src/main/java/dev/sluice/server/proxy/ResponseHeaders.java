@@ -1,7 +1,7 @@
 package dev.sluice.server.proxy;
 
+import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.ReportedCost;
 import dev.sluice.server.proxy.backend.ResponseDecoder;
@@ -103,7 +103,7 @@ final class ResponseHeaders {
     /** The drafts' headers are lists, to which Sluice adds its items. Of the legacy headers, the set with less left wins. */
     static void addLimits(HttpHeaders headers, Decision decision, LimitHeaders limits) {
         String backendsLeft = headers.get(LEGACY_REMAINING);
-        Receipt tightest = backendsLeft == null ? null : decision.tightest();
+        Charge tightest = backendsLeft == null ? null : decision.tightest();
         boolean backendWins = tightest != null
                 && backendsLeft.matches("\\d{1,18}")
                 && Long.parseLong(backendsLeft) <= tightest.tightest().remaining();

@@ -1,8 +1,7 @@
 package dev.sluice.store.algorithm;
 
 import dev.sluice.engine.decision.Charge;
-import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Stamp;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
@@ -12,7 +11,7 @@ import java.nio.ByteBuffer;
 import java.util.List;
 
 /**
- * One counter's history. It is immutable, except for a view of an unsealed {@link Ring}. Each algorithm is a pure function of it and the time.
+ * One counter's history. It is immutable, except for a {@link Ring} that is not sealed. Each algorithm is a pure function of it and the time.
  *
  * <p>A method that changes the history returns a new object and never an earlier one, because stores compare states by
  * identity.
@@ -37,7 +36,7 @@ public abstract sealed class CounterState permits SlidingLog, TokenBuckets, Fixe
     abstract CounterState refund(Charge charge, long nowMicros);
 
     /** The state with this much taken from an earlier charge, or this very state if that charge no longer counts. */
-    abstract CounterState lower(Receipt receipt, Receipt.Stamp stamp, long amount, long nowMicros);
+    abstract CounterState lower(Charge receipt, Stamp stamp, long amount, long nowMicros);
 
     /** The state with this much of the charge's only limit in use, changed as little and as late in time as it can be. */
     abstract CounterState withUse(Charge charge, long used, long nowMicros);
@@ -90,15 +89,15 @@ public abstract sealed class CounterState permits SlidingLog, TokenBuckets, Fixe
      * The state with an earlier charge corrected to this cost, or this very state if that changes nothing. What the cost exceeds
      * that charge by counts from now, so that a request which outlasts its window is still paid for.
      */
-    public final CounterState settle(Receipt receipt, long cost, long nowMicros) {
-        long change = cost - receipt.charge().cost();
-        Receipt.Stamp stamp = receipt.stamp();
+    public final CounterState settle(Charge receipt, long cost, long nowMicros) {
+        long change = cost - receipt.cost();
+        Stamp stamp = receipt.stamp();
         if (stamp == null || change == 0) {
             return this;
         } else if (change > 0) {
-            return charge(receipt.charge().withCost(change), nowMicros);
+            return charge(receipt.withCost(change), nowMicros);
         }
-        return idle(receipt.charge().spec(), nowMicros) ? this : lower(receipt, stamp, -change, nowMicros);
+        return idle(receipt.spec(), nowMicros) ? this : lower(receipt, stamp, -change, nowMicros);
     }
 
     public final boolean fits(Charge charge, long nowMicros) {
@@ -111,34 +110,25 @@ public abstract sealed class CounterState permits SlidingLog, TokenBuckets, Fixe
         return true;
     }
 
-    /** The receipt of a decision that left the counter in this state. */
-    public final Receipt receipt(Charge charge, Mode mode, boolean refused, long nowMicros) {
-        List<Limit> limits = charge.limits();
-        Receipt.Stamp stamp = mode.charges() && !refused ? Receipt.Stamp.at(nowMicros) : null;
-        if (limits.size() == 1) {
-            return new Receipt(charge, List.of(reading(charge, limits.get(0), refused, nowMicros)), stamp);
+    /** Fills in the charge's answer, for a decision that left the counter in this state. */
+    public final void answer(Charge charge, Mode mode, boolean refused, long nowMicros) {
+        charge.beginAnswer(mode.charges() && !refused ? nowMicros : Charge.NOT_CHARGED);
+        for (int i = 0; i < charge.limits().size(); i++) {
+            Limit limit = charge.limits().get(i);
+            long available = available(charge, limit, nowMicros);
+            long more = Math.min(Math.max(available, 0) + 1, limit.burst());
+            long reset = available >= more ? 0 : waitMicros(charge, limit, more, nowMicros);
+            long required = charge.requiredOf(limit);
+            long wait;
+            if (!refused || available >= required) {
+                wait = 0;
+            } else if (required > limit.burst()) {
+                wait = Micros.NEVER;
+            } else {
+                wait = required == more ? reset : waitMicros(charge, limit, required, nowMicros);
+            }
+            charge.addReading(limit, available, reset, wait);
         }
-        Reading[] readings = new Reading[limits.size()];
-        for (int i = 0; i < readings.length; i++) {
-            readings[i] = reading(charge, limits.get(i), refused, nowMicros);
-        }
-        return new Receipt(charge, List.of(readings), stamp);
-    }
-
-    private Reading reading(Charge charge, Limit limit, boolean refused, long nowMicros) {
-        long available = available(charge, limit, nowMicros);
-        long more = Math.min(Math.max(available, 0) + 1, limit.burst());
-        long reset = available >= more ? 0 : waitMicros(charge, limit, more, nowMicros);
-        long required = charge.requiredOf(limit);
-        long wait;
-        if (!refused || available >= required) {
-            wait = 0;
-        } else if (required > limit.burst()) {
-            wait = Micros.NEVER;
-        } else {
-            wait = required == more ? reset : waitMicros(charge, limit, required, nowMicros);
-        }
-        return new Reading(limit, available, reset, wait);
     }
 
     public static long bytesOf(long[] array) {

@@ -1,7 +1,7 @@
 package dev.sluice.store.algorithm;
 
 import dev.sluice.engine.decision.Charge;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Stamp;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.Period;
@@ -119,14 +119,13 @@ final class FixedWindows extends CounterState {
     }
 
     @Override
-    CounterState lower(Receipt receipt, Receipt.Stamp stamp, long amount, long nowMicros) {
-        Charge charge = receipt.charge();
-        boolean counts = charge.spec().windows().stream()
-                .anyMatch(window -> count(window, charge.calendar(), nowMicros + correctionMicros)
+    CounterState lower(Charge receipt, Stamp stamp, long amount, long nowMicros) {
+        boolean counts = receipt.spec().windows().stream()
+                .anyMatch(window -> count(window, receipt.calendar(), nowMicros + correctionMicros)
                                 .period()
                                 .startMicros()
                         <= stamp.fromMicros() + correctionMicros);
-        return counts ? plus(charge, -amount, stamp.fromMicros(), nowMicros) : this;
+        return counts ? plus(receipt, -amount, stamp.fromMicros(), nowMicros) : this;
     }
 
     /** Adds the cost to each window whose current period holds the time of the charge. It takes elapsed times. */

@@ -48,7 +48,8 @@ final class Ledger extends SlidingLog {
         }
 
         int firstAfter(long micros) {
-            return SlidingLog.firstAfter(times, 0, times.length, micros);
+            int found = Arrays.binarySearch(times, micros);
+            return Math.abs(found + 1);
         }
 
         /** The run with the cost at one time changed. It is null if no entry is left. */

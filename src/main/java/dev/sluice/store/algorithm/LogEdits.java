@@ -1,6 +1,6 @@
 package dev.sluice.store.algorithm;
 
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Stamp;
 import dev.sluice.rules.limit.CounterSpec;
 import java.util.List;
 import java.util.Map;
@@ -18,7 +18,7 @@ public final class LogEdits {
      * entry that is older than the charge's own is safe, because the newer one then counts in its place. If nothing
      * changes, the result is the same log.
      */
-    static SlidingLog lowered(SlidingLog log, CounterSpec spec, Receipt.Stamp stamp, long amount, long nowMicros) {
+    static SlidingLog lowered(SlidingLog log, CounterSpec spec, Stamp stamp, long amount, long nowMicros) {
         long horizon = nowMicros - spec.retentionMicros();
         if (stamp.fromMicros() <= horizon) {
             return log;

@@ -7,14 +7,15 @@ import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A sliding log as it stood at one moment in a ring of times that threads share. All of its charges cost 1.
+ * A cursor on a ring of times that threads share. It shows the ring as a sliding log in which every charge costs 1.
  *
  * <p>A charge replaces the ring's oldest time, once that has expired, by one CAS. So a steady client needs no new memory, which
  * would cost the garbage collector and the processor's caches more than the decision itself. Beside its time, each place
  * has a bit that flips on every lap, which shows where the ring ends, and a seal, which ends all changes.
  *
- * <p>That oldest place is always the next to change. So whatever was computed from this view is true if the place is still
- * as it was, which {@link #isCurrent}, {@link #append} and {@link #seal} all check. A view of a sealed ring is an ordinary state.
+ * <p>That oldest place is always the next to change. So whatever was computed from the cursor is true if the place is still
+ * as it was, which {@link #isCurrent}, {@link #seal} and both ways to write all check. One thread uses a cursor again and again,
+ * except that a cursor which has sealed its ring may be kept as an ordinary state.
  */
 public final class Ring extends SlidingLog {
     private static final VarHandle PLACES = MethodHandles.arrayElementVarHandle(long[].class);
@@ -22,15 +23,13 @@ public final class Ring extends SlidingLog {
     private static final long LAP = 2;
     private static final int TIME_SHIFT = 2;
 
-    /** The place of entry 0, which the next charge takes, and what that place held. */
-    private final int end;
+    /** The place of entry 0, which the next charge takes. */
+    private int end;
 
-    private final long atEnd;
+    private long atEnd;
 
-    private Ring(long[] places, int end, long atEnd, int first, int last, long newest, long oldest) {
-        super(places, first, last, newest, oldest);
-        this.end = end;
-        this.atEnd = atEnd;
+    public Ring() {
+        super(NONE, 0, -1, Long.MIN_VALUE);
     }
 
     /**
@@ -54,50 +53,32 @@ public final class Ring extends SlidingLog {
         return places;
     }
 
-    /** Reads the ring, and looks for its end from a place that was the end lately. */
-    public static Ring read(long[] places, int endHint) {
-        int end = endHint < places.length ? endHint : 0;
+    /** Moves the cursor to a ring, and looks for its end from a place that was the end lately. */
+    public void read(long[] places, int endHint) {
+        times = places;
+        first = 0;
+        last = places.length - 1;
+        end = endHint < places.length ? endHint : 0;
         while (true) {
             int before = (end == 0 ? places.length : end) - 1;
-            long newest = (long) PLACES.getVolatile(places, before);
-            long atEnd = (long) PLACES.getVolatile(places, end);
-            if ((((newest ^ atEnd) & LAP) == 0) != (end == 0)) {
-                end = end + 1 == places.length ? 0 : end + 1;
-            } else if ((long) PLACES.getVolatile(places, before) == newest) {
-                return new Ring(places, end, atEnd, 0, places.length - 1, newest >> TIME_SHIFT, atEnd >> TIME_SHIFT);
+            long atBefore = (long) PLACES.getVolatile(places, before);
+            atEnd = (long) PLACES.getVolatile(places, end);
+            if ((((atBefore ^ atEnd) & LAP) == 0) != (end == 0)) {
+                end = end == last ? 0 : end + 1;
+            } else if ((long) PLACES.getVolatile(places, before) == atBefore) {
+                newest = atBefore >> TIME_SHIFT;
+                oldest = atEnd >> TIME_SHIFT;
+                return;
             }
         }
     }
 
-    /** The view without its unused places and the times up to the horizon. The hint is a place where the live times began lately. */
-    public Ring after(long horizonMicros, int firstHint) {
+    /** Leaves out the unused places and the times up to the horizon. The hint is a place where the live times began lately. */
+    public void skipUpTo(long horizonMicros, int firstHint) {
         long horizon = Math.max(0, horizonMicros);
         int hinted = firstHint - end + (firstHint < end ? times.length : 0);
-        int from = search(hinted > 0 && hinted <= last && time(hinted - 1) <= horizon ? hinted : 0, horizon);
-        return from == first ? this : new Ring(times, end, atEnd, from, last, newest, time(from));
-    }
-
-    /** The oldest entry after the instant, from {@code low} on, or else the newest. It gallops from the old end. */
-    private int search(int low, long micros) {
-        int high = low;
-        for (int step = 1; high < last && time(high) <= micros; step *= 2) {
-            low = high + 1;
-            high = (int) Math.min((long) high + step, last);
-        }
-        while (low < high) {
-            int middle = (low + high) >>> 1;
-            if (time(middle) <= micros) {
-                low = middle + 1;
-            } else {
-                high = middle;
-            }
-        }
-        return low;
-    }
-
-    @Override
-    int firstAfter(long micros) {
-        return newest <= micros ? last + 1 : oldest > micros ? first : search(first, micros);
+        first = search(hinted > 0 && hinted <= last && time(hinted - 1) <= horizon ? hinted : 0, horizon);
+        oldest = time(first);
     }
 
     @Override
@@ -110,33 +91,52 @@ public final class Ring extends SlidingLog {
         return place < times.length ? place : place - times.length;
     }
 
+    /** If the ring has room, the cursor itself moves on to show the new entry, which has yet to be written. */
     @Override
     SlidingLog add(int from, long cost, long nowMicros) {
         if (cost == 1 && from > 0 && (atEnd & SEALED) == 0 && suits(times, from, last)) {
-            return new Ring(times, end, atEnd, from, last + 1, nowMicros, from > last ? nowMicros : time(from));
+            oldest = from > last ? nowMicros : time(from);
+            first = from;
+            last++;
+            newest = nowMicros;
+            return this;
         }
         return from > last
                 ? super.add(from, cost, nowMicros)
                 : copy(from, last, 0, capacityFor(last + 1 - from), cost != 1).append(0, cost, nowMicros);
     }
 
-    /** Whether the ring is still as this view has it. */
+    /** Whether the ring is still as the cursor has read it. */
     public boolean isCurrent() {
         VarHandle.acquireFence();
         return ((long) PLACES.getVolatile(times, end) | SEALED) == (atEnd | SEALED);
     }
 
-    /** Writes the time that was added to this view into the ring, unless another thread came first. */
-    public boolean append() {
-        return PLACES.compareAndSet(times, end, atEnd, (newest << TIME_SHIFT) | (~atEnd & LAP));
+    /** Writes a time over what the place was found to hold, unless another thread came first. */
+    public static boolean write(long[] places, int place, long found, long micros) {
+        return PLACES.compareAndSet(places, place, found, (micros << TIME_SHIFT) | (~found & LAP));
     }
 
-    /** Stops the ring from changing. Returns its final view, or null if it has changed since this one. */
-    public @Nullable Ring seal() {
-        long found = (long) PLACES.compareAndExchange(times, end, atEnd, atEnd | SEALED);
-        return (found | SEALED) == (atEnd | SEALED)
-                ? new Ring(times, end, atEnd | SEALED, first, last, newest, oldest)
-                : null;
+    /**
+     * What an expired place holds once a commit has {@linkplain #reserve reserved} it. The commit's own token stands there as a negative
+     * time. That counts as unused, so a commit that fails has nothing to undo.
+     */
+    public static long reserved(long found, long token) {
+        return (token << TIME_SHIFT) | Long.MIN_VALUE | (found & LAP);
+    }
+
+    /** Makes every write fail that was worked out before now. Returns whether the place is reserved under this token. */
+    public static boolean reserve(long[] places, int place, long found, long token) {
+        long reserved = reserved(found, token);
+        long seen = (long) PLACES.compareAndExchange(places, place, found, reserved);
+        return seen == found || seen == reserved;
+    }
+
+    /** Stops the ring from changing. Returns false if it has changed since it was read. */
+    public boolean seal() {
+        long seen = (long) PLACES.compareAndExchange(times, end, atEnd, atEnd | SEALED);
+        atEnd |= SEALED;
+        return (seen | SEALED) == atEnd;
     }
 
     /** A log of its own. Times that are replaced during the copy have expired, and are left out. */
@@ -150,9 +150,16 @@ public final class Ring extends SlidingLog {
         return new SlidingLog(copied, from, last, newest);
     }
 
-    /** The place after the newest time. */
+    public long[] places() {
+        return times;
+    }
+
     public int endPlace() {
-        return place(last + 1 - times.length);
+        return end;
+    }
+
+    public long atEnd() {
+        return atEnd;
     }
 
     public int firstPlace() {

@@ -1,7 +1,7 @@
 package dev.sluice.store.algorithm;
 
 import dev.sluice.engine.decision.Charge;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Stamp;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
 import java.nio.ByteBuffer;
@@ -27,13 +27,14 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
 
     static final SlidingLog EMPTY = new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
 
-    final long[] times;
-    final int first;
-    final int last;
-    final long newest;
+    // Only a Ring ever changes these.
+    long[] times;
+    int first;
+    int last;
+    long newest;
 
     /** A copy of the first entry's time, which spares most refusals a look at the array. */
-    final long oldest;
+    long oldest;
 
     SlidingLog(long[] times, int first, int last, long newest) {
         this(times, first, last, newest, first < last ? times[first] : newest);
@@ -75,7 +76,7 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
 
     @Override
     final CounterState charge(Charge charge, long nowMicros) {
-        int from = firstAfter(nowMicros - charge.spec().retentionMicros());
+        int from = firstAfter(nowMicros - charge.plan().retentionMicros());
         long slice = charge.spec().sliceMicros();
         if (slice == 0) {
             return add(from, charge.cost(), nowMicros);
@@ -113,7 +114,7 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
 
     @Override
     final CounterState refund(Charge charge, long nowMicros) {
-        int from = firstAfter(nowMicros - charge.spec().retentionMicros());
+        int from = firstAfter(nowMicros - charge.plan().retentionMicros());
         if (costFrom(from) <= charge.cost()) {
             return new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
         }
@@ -123,20 +124,20 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
     }
 
     @Override
-    final CounterState lower(Receipt receipt, Receipt.Stamp stamp, long amount, long nowMicros) {
-        return LogEdits.lowered(this, receipt.charge().spec(), stamp, amount, nowMicros);
+    final CounterState lower(Charge receipt, Stamp stamp, long amount, long nowMicros) {
+        return LogEdits.lowered(this, receipt.spec(), stamp, amount, nowMicros);
     }
 
     /** New cost is charged now, and surplus cost leaves from the old end, so nothing frees up earlier than it would have. */
     @Override
     final CounterState withUse(Charge charge, long used, long nowMicros) {
-        int live = firstAfter(nowMicros - charge.spec().retentionMicros());
+        int live = firstAfter(nowMicros - charge.plan().retentionMicros());
         long surplus = costFrom(live) - used;
         return surplus < 0 ? charge(charge.withCost(-surplus), nowMicros) : LogEdits.lightened(this, live, surplus);
     }
 
     /** The cost that still counts within the stamp's time span. */
-    public final long costWithin(Receipt.Stamp stamp, CounterSpec spec, long nowMicros) {
+    public final long costWithin(Stamp stamp, CounterSpec spec, long nowMicros) {
         int from = firstAfter(Math.max(stamp.fromMicros() - 1, nowMicros - spec.retentionMicros()));
         return Math.max(0, costFrom(from) - costFrom(firstAfter(stamp.untilMicros())));
     }
@@ -198,7 +199,7 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
 
     @Override
     public final CounterState backfill(Charge charge, List<Entry> entries, long nowMicros) {
-        return LogEdits.with(this, entries, nowMicros - charge.spec().retentionMicros());
+        return LogEdits.with(this, entries, nowMicros - charge.plan().retentionMicros());
     }
 
     @Override
@@ -221,23 +222,19 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
 
     /** The oldest entry later than the instant. */
     int firstAfter(long micros) {
-        if (newest <= micros) {
-            return last + 1;
-        }
-        return oldest > micros ? first : firstAfter(times, first, last, micros);
+        return newest <= micros ? last + 1 : oldest > micros ? first : search(first, micros);
     }
 
-    /** The same among entries below {@code end}. It gallops from the old end, where a busy log's answer lies. */
-    static int firstAfter(long[] times, int first, int end, long micros) {
-        int low = first;
-        int high = first;
-        for (int step = 1; high < end && times[high] <= micros; step *= 2) {
+    /** The oldest entry from {@code low} on that is later than the instant, or else the newest. A busy log's answer lies near its old end. */
+    final int search(int low, long micros) {
+        int high = low;
+        for (int step = 1; high < last && time(high) <= micros; step *= 2) {
             low = high + 1;
-            high = (int) Math.min((long) high + step, end);
+            high = (int) Math.min((long) high + step, last);
         }
         while (low < high) {
             int middle = (low + high) >>> 1;
-            if (times[middle] <= micros) {
+            if (time(middle) <= micros) {
                 low = middle + 1;
             } else {
                 high = middle;

@@ -1,7 +1,7 @@
 package dev.sluice.store.algorithm;
 
 import dev.sluice.engine.decision.Charge;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Stamp;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
 import java.nio.ByteBuffer;
@@ -58,19 +58,17 @@ final class TokenBuckets extends CounterState {
      * been charged since, and a late refund cannot erase later charges.
      */
     @Override
-    CounterState lower(Receipt receipt, Receipt.Stamp stamp, long amount, long nowMicros) {
+    CounterState lower(Charge receipt, Stamp stamp, long amount, long nowMicros) {
         long elapsed = Math.max(0, nowMicros - stamp.fromMicros());
         return plus(
-                receipt.charge(),
+                receipt,
                 limit -> -Math.min(amount, new Bucket(limit, lackAtCharge(receipt, limit), 0).lackAfter(elapsed)),
                 nowMicros);
     }
 
-    private static long lackAtCharge(Receipt receipt, Limit limit) {
-        int index = receipt.charge().limits().indexOf(limit);
-        return index < 0
-                ? receipt.charge().cost()
-                : receipt.readings().get(index).used();
+    private static long lackAtCharge(Charge receipt, Limit limit) {
+        int index = receipt.limits().indexOf(limit);
+        return index < 0 ? receipt.cost() : receipt.readings().get(index).used();
     }
 
     private TokenBuckets plus(Charge charge, ToLongFunction<Limit> costs, long nowMicros) {

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Plan;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Stamp;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.CounterId;
 import dev.sluice.rules.limit.CounterKey;
@@ -87,13 +87,13 @@ public final class Backlog {
         CounterSpec log =
                 spec.derive(PURPOSE + limits + calendar, Algorithm.SLIDING_WINDOW, spec.retentionMicros(), slice(spec));
         // A slot is written back under its id, so it needs no entry here.
-        return charge.on(new Plan(log), List.of(), charge.isSlot() ? 0 : charge.cost(), 0);
+        return charge.on(new Plan(log), charge.key(), List.of(), charge.isSlot() ? 0 : charge.cost(), 0);
     }
 
     /** The stamp of a charge that was recorded at this time. A long log keeps it at the end of its slice. */
-    static Receipt.Stamp stamp(CounterSpec spec, long micros) {
+    static Stamp stamp(CounterSpec spec, long micros) {
         long slice = slice(spec);
-        return new Receipt.Stamp(micros, micros - micros % slice + slice - 1, true);
+        return new Stamp(micros, micros - micros % slice + slice - 1, true);
     }
 
     /**
@@ -189,20 +189,18 @@ public final class Backlog {
     }
 
     /** Corrects a charge that this node admitted by itself. */
-    public synchronized Settled settle(Receipt receipt, long cost) {
-        Charge local = charge(receipt.charge());
-        Receipt.Stamp stamp = requireNonNull(receipt.stamp());
+    public synchronized Settled settle(Charge receipt, long cost) {
+        Charge local = charge(receipt);
+        Stamp stamp = requireNonNull(receipt.stamp());
         if (stamp.fromMicros() <= beingWritten.getOrDefault(local.counter(), Long.MIN_VALUE)) {
             return Settled.NOT_YET;
         }
         // Newer charges in the same slice must not absorb a part of the refund for one that the store already has.
         boolean here = costWithin(local, stamp) >= local.cost() - cost;
-        return here && memory.settle(new Receipt(local, List.of(), stamp), cost).join()
-                ? Settled.YES
-                : Settled.NOT_HERE;
+        return here && memory.settle(local.answered(List.of(), stamp), cost).join() ? Settled.YES : Settled.NOT_HERE;
     }
 
-    private long costWithin(Charge local, Receipt.Stamp stamp) {
+    private long costWithin(Charge local, Stamp stamp) {
         return memory.find(local.spec(), local.key()) instanceof SlidingLog log
                 ? log.costWithin(stamp, local.spec(), clock.nowMicros())
                 : 0;

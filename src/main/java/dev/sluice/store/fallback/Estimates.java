@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Stamp;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.CounterId;
 import dev.sluice.rules.limit.CounterKey;
@@ -50,7 +50,7 @@ final class Estimates {
     /** How one limit is estimated. {@code weight} is the units that a cost of 1 takes on this node. */
     private record Scale(Limit whole, double part, Plan plan, List<Limit> limits, Limit share, long weight) {
         Charge charge(Charge asked) {
-            return asked.on(plan, limits, asked.cost() * weight, asked.required() * weight);
+            return asked.on(plan, asked.key(), limits, asked.cost() * weight, asked.required() * weight);
         }
     }
 
@@ -93,10 +93,10 @@ final class Estimates {
     }
 
     /** Takes in what the store said. While the counter is {@code recovering}, the store may not have heard of every charge yet. */
-    void observe(Receipt receipt, boolean recovering) {
+    void observe(Charge receipt, boolean recovering) {
         for (Reading reading : receipt.readings()) {
-            Scale scale = scale(receipt.charge(), reading.limit());
-            Charge charge = scale.charge(receipt.charge());
+            Scale scale = scale(receipt, reading.limit());
+            Charge charge = scale.charge(receipt);
             long told = Math.min(reading.used(), MAX_USED) * UNIT;
             long added = receipt.stamp() == null ? 0 : charge.cost();
             if (recovering) {
@@ -169,13 +169,13 @@ final class Estimates {
     }
 
     /** Follows a correction to a charge, unless that charge has stopped counting. */
-    void settle(Receipt receipt, long cost) {
-        Receipt.Stamp stamp = requireNonNull(receipt.stamp());
+    void settle(Charge receipt, long cost) {
+        Stamp stamp = requireNonNull(receipt.stamp());
         long chargedMicros = stamp.fromMicros() + (stamp.local() ? clock.correctionMicros() : 0);
-        for (Limit limit : receipt.charge().limits()) {
-            Scale scale = scale(receipt.charge(), limit);
-            Charge charge = scale.charge(receipt.charge());
-            long change = (cost - receipt.charge().cost()) * scale.weight();
+        for (Limit limit : receipt.limits()) {
+            Scale scale = scale(receipt, limit);
+            Charge charge = scale.charge(receipt);
+            long change = (cost - receipt.cost()) * scale.weight();
             long windowStart = charge.spec().algorithm() == Algorithm.FIXED_WINDOW
                     ? charge.calendar()
                             .period(limit.windowMicros(), clock.wallMicros())
@@ -219,7 +219,7 @@ final class Estimates {
     }
 
     /** Turns the receipts of {@link #charges} into readings of this node's share. */
-    List<Reading> readings(Charge charge, Iterator<Receipt> receipts) {
+    List<Reading> readings(Charge charge, Iterator<Charge> receipts) {
         return tightest(charge)
                 .map(limit -> {
                     Scale scale = scale(charge, limit);
@@ -234,7 +234,7 @@ final class Estimates {
     }
 
     /** Whether the whole limit has no room for the charge, according to one of the receipts of {@link #charges}. */
-    static boolean isSpent(Charge charge, Receipt estimate) {
+    static boolean isSpent(Charge charge, Charge estimate) {
         Reading units = estimate.readings().get(0);
         return units.available()
                 < Math.min(charge.required() * UNIT, Math.max(1, units.limit().burst()));

@@ -3,7 +3,7 @@ package dev.sluice.store.fallback;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Stamp;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
@@ -95,26 +95,26 @@ public final class Fallback {
         if (result.waitMicros() == Micros.NEVER && counted.stream().allMatch(Fallback::fitsTheWholeLimit)) {
             return Decision.failed(Verdict.UNAVAILABLE);
         }
-        ListIterator<Receipt> receipts = result.receipts().listIterator();
+        ListIterator<Charge> receipts = result.receipts().listIterator();
         return new Decision(
                 result.verdict(),
                 charges.stream()
                         .map(charge -> counted.contains(charge)
                                 ? receipt(charge, result, receipts)
-                                : new Receipt(charge, List.of(), null))
+                                : charge.answered(List.of(), null))
                         .toList());
     }
 
     /** Takes the local receipts of one charge, and makes one receipt of them. */
-    private Receipt receipt(Charge charge, Decision result, ListIterator<Receipt> receipts) {
-        Receipt logged = receipts.next();
+    private Charge receipt(Charge charge, Decision result, ListIterator<Charge> receipts) {
+        Charge logged = receipts.next();
         int from = receipts.nextIndex();
         List<Reading> readings = estimates.readings(charge, receipts);
-        Receipt.Stamp stamp = logged.stamp();
+        Stamp stamp = logged.stamp();
         if (stamp != null) {
-            return new Receipt(charge, readings, Backlog.stamp(charge.spec(), stamp.fromMicros()));
+            return charge.answered(readings, Backlog.stamp(charge.spec(), stamp.fromMicros()));
         }
-        Receipt receipt = new Receipt(charge, readings, null);
+        Charge receipt = charge.answered(readings, null);
         if (receipt.waitMicros() <= LONGEST_SHARE_WAIT
                 || receipt.waitMicros() == Micros.NEVER
                 || shares.applyAsDouble(charge.spec()) == 1) {
@@ -183,15 +183,15 @@ public final class Fallback {
     }
 
     /** Takes in an answer of the shared store. */
-    public void observe(Receipt receipt) {
-        if (isLocal(receipt.charge())) {
-            estimates.observe(receipt, isRecovering(receipt.charge()));
+    public void observe(Charge receipt) {
+        if (isLocal(receipt)) {
+            estimates.observe(receipt, isRecovering(receipt));
         }
     }
 
     /** Lets the estimates follow a correction to a charge. */
-    public void settle(Receipt receipt, long cost) {
-        if (isLocal(receipt.charge())) {
+    public void settle(Charge receipt, long cost) {
+        if (isLocal(receipt)) {
             estimates.settle(receipt, cost);
         }
     }

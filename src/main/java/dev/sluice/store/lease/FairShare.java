@@ -1,6 +1,6 @@
 package dev.sluice.store.lease;
 
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Charge;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.store.lease.Lender.Peer;
 import dev.sluice.support.time.Micros;
@@ -68,7 +68,7 @@ final class FairShare {
     }
 
     /** Works out the parts from what the store said of the other holders and of the counter. */
-    void divide(List<Peer> others, Receipt heard, long nowMicros) {
+    void divide(List<Peer> others, Charge heard, long nowMicros) {
         double rest = (double) limit.count();
         double weights = weight + others.stream().mapToDouble(Peer::weight).sum();
         for (Peer peer : others.stream()
@@ -88,7 +88,7 @@ final class FairShare {
         part = (long) Math.ceil(perWeight * weight);
         unclaimed = others.isEmpty()
                 ? Limit.MAX_COUNT
-                : heard.readings().get(heard.charge().limits().indexOf(limit)).remaining() - (long) owed;
+                : heard.readings().get(heard.limits().indexOf(limit)).remaining() - (long) owed;
         // The others' figures are a little old, so tokens count as unclaimed only after a while.
         claimedMicros = unclaimed > 0 ? claimedMicros : nowMicros;
         mayExceed =

@@ -2,7 +2,7 @@ package dev.sluice.store.lease;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Stamp;
 import java.util.List;
 
 /**
@@ -16,8 +16,8 @@ import java.util.List;
  * @param retryMicros when a request that is refused meanwhile may expect to get in
  */
 record LastGrant(
-        Receipt receipt,
-        Receipt.Stamp stamp,
+        Charge receipt,
+        Stamp stamp,
         long heardMicros,
         long reserve,
         long renewMicros,
@@ -28,7 +28,7 @@ record LastGrant(
         List<Reading> unknown = charge.limits().stream()
                 .map(limit -> new Reading(limit, 0, 0, 0))
                 .toList();
-        return new LastGrant(new Receipt(charge, unknown, null), Receipt.Stamp.at(0), nowMicros, 0, 0, 0, 0);
+        return new LastGrant(charge.answered(unknown, null), Stamp.at(0), nowMicros, 0, 0, 0, 0);
     }
 
     LastGrant afterFailedCall() {

@@ -5,7 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Stamp;
 import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.ThrottledLog;
@@ -225,7 +225,7 @@ final class Lease {
         current.add(grant.tokens(), overdraft.repay(grant.tokens()), call.deadlineMicros());
         boolean dry = grant.tokens() < call.wanted() && nowMicros < call.deadlineMicros();
         // A token that misses the next report is logged by the one after it, or when that one's lease ends.
-        Receipt.Stamp stamp = new Receipt.Stamp(
+        Stamp stamp = new Stamp(
                 grant.storeMicros(), grant.storeMicros() + 2 * call.report().lifeMicros(), false);
         List<Runnable> answers = serveWaiters(current, grant.receipt(), stamp, dry, nowMicros);
         sizer.observeRefill(current.taken(), awaited, nowMicros);
@@ -258,8 +258,7 @@ final class Lease {
         return waiters.stream().mapToLong(Waiter::cost).sum();
     }
 
-    private List<Runnable> serveWaiters(
-            TokenStock current, Receipt heard, Receipt.Stamp stamp, boolean dry, long nowMicros) {
+    private List<Runnable> serveWaiters(TokenStock current, Charge heard, Stamp stamp, boolean dry, long nowMicros) {
         List<Runnable> answers = new ArrayList<>();
         for (Iterator<Waiter> queue = waiters.iterator(); queue.hasNext(); ) {
             Waiter waiter = queue.next();
@@ -337,13 +336,13 @@ final class Lease {
     }
 
     /** Makes a charge's tokens unspent again. That is possible only if they were spent since the latest call to the store began. */
-    synchronized boolean takeBack(Receipt receipt, long count) {
+    synchronized boolean takeBack(Charge receipt, long count) {
         boolean unreported = callUnderWay == null
                 && lastGrant.isCurrent()
                 && lastGrant.stamp().equals(receipt.stamp())
                 && tokens.spent() - spentReported >= count
                 && clock.nowMicros() < tokens.deadlineMicros()
-                && serves(receipt.charge());
+                && serves(receipt);
         if (unreported) {
             tokens.spend(-count);
             tokens.putBack(count);

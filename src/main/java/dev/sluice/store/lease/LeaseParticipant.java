@@ -4,7 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Stamp;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.shared.Participant;
@@ -46,11 +46,11 @@ final class LeaseParticipant implements Participant {
             inStore = counters.participants(charges(), mode).get(0);
             return inStore.decide(mode);
         }
-        Receipt.Stamp stamp = reserved instanceof Reservation.Taken taken
+        Stamp stamp = reserved instanceof Reservation.Taken taken
                 ? taken.stamp()
                 : reserved instanceof Reservation.Promised promised ? promised.stamp() : null;
         boolean refused = stamp == null;
-        Receipt receipt = new Receipt(charge, lease.readings(refused), mode.charges() ? stamp : null);
+        Charge receipt = charge.answered(lease.readings(refused), mode.charges() ? stamp : null);
         return completedFuture(new Decision(refused ? Verdict.REFUSED : Verdict.ADMITTED, List.of(receipt)));
     }
 

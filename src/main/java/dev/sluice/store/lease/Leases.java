@@ -3,7 +3,6 @@ package dev.sluice.store.lease;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.engine.decision.Charge;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.limit.CounterId;
 import dev.sluice.rules.limit.Sharing;
 import dev.sluice.support.tasks.Futures;
@@ -135,8 +134,8 @@ public final class Leases {
     }
 
     /** Takes back tokens that the store has not yet heard were spent, and says whether it could. */
-    boolean takeBack(Receipt receipt, long tokens) {
-        return of(receipt.charge().counter()).anyMatch(lease -> lease.takeBack(receipt, tokens));
+    boolean takeBack(Charge receipt, long tokens) {
+        return of(receipt.counter()).anyMatch(lease -> lease.takeBack(receipt, tokens));
     }
 
     /** Completes once the store has been told what was spent from the counter's leases. They keep their tokens. */

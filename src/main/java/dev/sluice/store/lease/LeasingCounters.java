@@ -4,7 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Stamp;
 import dev.sluice.rules.limit.CounterId;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
@@ -59,27 +59,24 @@ public final class LeasingCounters implements SharedCounters {
     }
 
     @Override
-    public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
-        Charge charge = receipt.charge();
-        Receipt.Stamp stamp = receipt.stamp();
-        if (charge.spec().sharing().sync() != Sharing.Sync.LEASE || stamp == null) {
+    public CompletableFuture<Boolean> settle(Charge receipt, long cost) {
+        Stamp stamp = receipt.stamp();
+        if (receipt.spec().sharing().sync() != Sharing.Sync.LEASE || stamp == null) {
             return exact.settle(receipt, cost);
         }
-        boolean returnsLeased = cost < charge.cost() && stamp.fromMicros() < stamp.untilMicros();
-        if (returnsLeased && leases.takeBack(receipt, charge.cost() - cost)) {
+        boolean returnsLeased = cost < receipt.cost() && stamp.fromMicros() < stamp.untilMicros();
+        if (returnsLeased && leases.takeBack(receipt, receipt.cost() - cost)) {
             return completedFuture(true);
         }
         // Each refund takes the oldest entry that can be its own. That may be the entry of another request, leased or
         // not, whose refund then needs a later one.
-        Receipt sought = cost < charge.cost()
-                ? new Receipt(
-                        charge,
-                        receipt.readings(),
-                        new Receipt.Stamp(stamp.fromMicros(), stamp.fromMicros() + Micros.CENTURY, false))
+        Charge sought = cost < receipt.cost()
+                ? receipt.answered(
+                        receipt.readings(), new Stamp(stamp.fromMicros(), stamp.fromMicros() + Micros.CENTURY, false))
                 : receipt;
-        return (returnsLeased ? leases.flush(charge.counter()) : CompletableFuture.<Void>completedFuture(null))
+        return (returnsLeased ? leases.flush(receipt.counter()) : CompletableFuture.<Void>completedFuture(null))
                 .thenCompose(reported -> exact.settle(sought, cost))
-                .whenComplete((done, failure) -> leases.reconsider(charge.counter()));
+                .whenComplete((done, failure) -> leases.reconsider(receipt.counter()));
     }
 
     @Override

@@ -1,7 +1,7 @@
 package dev.sluice.store.lease;
 
 import dev.sluice.engine.decision.Charge;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.store.shared.StoreUnavailableException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
@@ -41,7 +41,7 @@ public interface Lender {
      * @param receipt the counter's readings, with the wait for the cost that was asked about
      * @param storeMicros when the store answered, on its own clock
      */
-    record Grant(long lease, long tokens, List<Peer> others, Receipt receipt, long storeMicros) {}
+    record Grant(long lease, long tokens, List<Peer> others, Charge receipt, long storeMicros) {}
 
     /** Reports on a lease and asks for more tokens. Fails with {@link StoreUnavailableException} in an outage. */
     CompletableFuture<Grant> renew(Charge charge, Report report);

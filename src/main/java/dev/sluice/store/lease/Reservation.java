@@ -1,6 +1,7 @@
 package dev.sluice.store.lease;
 
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Stamp;
 
 /** What became of a request for leased tokens. */
 sealed interface Reservation {
@@ -9,10 +10,10 @@ sealed interface Reservation {
      *
      * @param stamp the time span in which the store will record them
      */
-    record Taken(TokenStock tokens, Receipt.Stamp stamp) implements Reservation {}
+    record Taken(TokenStock tokens, Stamp stamp) implements Reservation {}
 
     /** The request was admitted on the overdraft. */
-    record Promised(Receipt.Stamp stamp) implements Reservation {}
+    record Promised(Stamp stamp) implements Reservation {}
 
     enum Declined implements Reservation {
         /** The store has no more tokens for now. */
@@ -22,7 +23,7 @@ sealed interface Reservation {
     }
 
     /** The store gave its verdict and its wait for one cost, and they hold for no other. */
-    static Reservation refusal(Receipt asked, long cost) {
-        return cost == asked.charge().cost() ? Declined.REFUSED : Declined.UNDECIDED;
+    static Reservation refusal(Charge asked, long cost) {
+        return cost == asked.cost() ? Declined.REFUSED : Declined.UNDECIDED;
     }
 }

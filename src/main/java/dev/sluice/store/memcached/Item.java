@@ -3,7 +3,8 @@ package dev.sluice.store.memcached;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.engine.decision.Charge;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Stamp;
+import dev.sluice.engine.decision.Store;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.algorithm.CounterState;
@@ -92,20 +93,17 @@ final class Item {
     }
 
     /** See {@link Store#settle}. */
-    boolean settle(Receipt receipt, long cost) {
-        Charge charge = receipt.charge();
-        if (charge.holdId() == 0) {
+    boolean settle(Charge receipt, long cost) {
+        if (receipt.holdId() == 0) {
             return set(state.settle(receipt, cost, nowMicros));
         }
-        Long chargedMicros = holds.remove(charge.storedId());
+        Long chargedMicros = holds.remove(receipt.storedId());
         // Without a stamp, the swap that makes the charge may still be on its way. Any write makes that swap fail.
         changed |= chargedMicros != null || receipt.stamp() == null;
         return chargedMicros != null
-                && (cost == charge.cost()
+                && (cost == receipt.cost()
                         || set(state.settle(
-                                new Receipt(charge, receipt.readings(), Receipt.Stamp.at(chargedMicros)),
-                                cost,
-                                nowMicros)));
+                                receipt.answered(receipt.readings(), Stamp.at(chargedMicros)), cost, nowMicros)));
     }
 
     /** Says whether that was a change. */

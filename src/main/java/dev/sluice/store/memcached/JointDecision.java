@@ -2,7 +2,6 @@ package dev.sluice.store.memcached;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.shared.SharedCounters;
@@ -24,7 +23,7 @@ final class JointDecision extends ItemOperation<Decision> {
 
     private final Mode mode;
     private final SharedCounters counters;
-    private final Receipt[] receipts;
+    private final Charge[] receipts;
     private final boolean[] changed;
     private final boolean[] written;
     private boolean refused;
@@ -33,7 +32,7 @@ final class JointDecision extends ItemOperation<Decision> {
         super(charges, keys);
         this.mode = mode;
         this.counters = counters;
-        this.receipts = new Receipt[charges.size()];
+        this.receipts = new Charge[charges.size()];
         this.changed = new boolean[charges.size()];
         this.written = new boolean[charges.size()];
     }
@@ -51,7 +50,8 @@ final class JointDecision extends ItemOperation<Decision> {
                 Item item = items[i];
                 Charge charge = charges.get(i);
                 changed[i] = !refused && item.charge(charge, mode);
-                receipts[i] = item.state.receipt(charge, mode, refused, item.nowMicros);
+                receipts[i] = charge.withoutAnswer();
+                item.state.answer(receipts[i], mode, refused, item.nowMicros);
             }
         }
     }

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Plan;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
@@ -62,8 +61,8 @@ final class MemcachedCounters implements SharedCounters {
     }
 
     @Override
-    public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
-        return submit(new CounterUpdate<>(receipt.charge(), key(receipt.charge()), item -> item.settle(receipt, cost)));
+    public CompletableFuture<Boolean> settle(Charge receipt, long cost) {
+        return submit(new CounterUpdate<>(receipt, key(receipt), item -> item.settle(receipt, cost)));
     }
 
     @Override

@@ -26,8 +26,6 @@ final class Cell extends CounterKey {
     private static final AtomicLongFieldUpdater<Cell> CHANGED =
             AtomicLongFieldUpdater.newUpdater(Cell.class, "changedFromMicros");
 
-    private static final int BACK_OFF_READS = 16;
-
     private volatile Object content;
 
     /** The earliest time of any change that has not been saved, or one of the two constants. */
@@ -51,52 +49,48 @@ final class Cell extends CounterKey {
         return CONTENT.compareAndSet(this, expected, next);
     }
 
-    Ring read(long[] ring) {
-        Ring view = Ring.read(ring, endHint);
-        if (view.endPlace() != endHint) {
-            endHint = view.endPlace();
+    /**
+     * The content, once any commit has ended. The cursor then shows it if it is a ring. Checking the content again afterwards
+     * makes sure that the cursor has not seen a place that an open commit has reserved.
+     */
+    Object read(Ring cursor) {
+        while (true) {
+            Object seen = content;
+            if (seen instanceof long[] ring) {
+                cursor.read(ring, endHint);
+                if (content == ring) {
+                    return ring;
+                }
+            } else if (seen instanceof Commit commit) {
+                commit.finish();
+            } else {
+                return seen;
+            }
         }
-        return view;
     }
 
-    Ring live(Ring view, long horizonMicros) {
-        return view.after(horizonMicros, firstHint);
+    void skipUpTo(long horizonMicros, Ring cursor) {
+        cursor.skipUpTo(horizonMicros, firstHint);
     }
 
-    /** Publishes a view that has one more charge than the ring, unless another thread came first. */
-    boolean append(Ring next) {
-        if (!next.append()) {
-            backOff();
-            return false;
-        }
-        firstHint = next.firstPlace();
-        endHint = next.endPlace();
-        return true;
-    }
-
-    /** A few hundred nanoseconds, in which the winner makes several charges without losing the cache line. */
-    private static void backOff() {
-        for (int i = 0; i < BACK_OFF_READS; i++) {
-            var unused = System.nanoTime();
-        }
+    /** Notes where the ring's live times lie, after the cursor's new entry has been written. */
+    void noteEnds(Ring cursor) {
+        firstHint = cursor.firstPlace();
+        endHint = cursor.endPlace() + 1;
     }
 
     /** The current state, after sealing a ring or finishing a commit. It is null once the cell is retired. */
     @Nullable
     CounterState state() {
         while (true) {
-            Object seen = content;
-            if (seen instanceof CounterState state) {
-                return state;
-            } else if (seen instanceof Commit commit) {
-                commit.finish();
-            } else if (seen instanceof long[] ring) {
-                Ring sealed = live(read(ring), 0).seal();
-                if (sealed != null) {
-                    replace(ring, sealed);
-                }
-            } else {
-                return null;
+            Ring cursor = new Ring();
+            Object seen = read(cursor);
+            if (!(seen instanceof long[])) {
+                return seen instanceof CounterState state ? state : null;
+            }
+            skipUpTo(0, cursor);
+            if (cursor.seal()) {
+                replace(seen, cursor);
             }
         }
     }
@@ -104,13 +98,15 @@ final class Cell extends CounterKey {
     /** The same, except that a ring is copied and stays open, so the state cannot be replaced. */
     @Nullable
     CounterState snapshot() {
-        return content instanceof long[] ring ? read(ring).detached() : state();
+        Ring cursor = new Ring();
+        return read(cursor) instanceof long[] ? cursor.detached() : state();
     }
 
     /** The state if it is idle. This leaves a live ring open, so that a sweep does not slow its next charge. */
     @Nullable
     CounterState stateIfIdle(CounterSpec spec, long nowMicros) {
-        CounterState state = content instanceof long[] ring && !read(ring).idle(spec, nowMicros) ? null : state();
+        Ring cursor = new Ring();
+        CounterState state = read(cursor) instanceof long[] && !cursor.idle(spec, nowMicros) ? null : state();
         return state != null && state.idle(spec, nowMicros) ? state : null;
     }
 

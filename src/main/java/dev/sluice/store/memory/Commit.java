@@ -1,7 +1,9 @@
 package dev.sluice.store.memory;
 
-import dev.sluice.store.algorithm.CounterState;
-import java.util.concurrent.atomic.AtomicReference;
+import dev.sluice.store.algorithm.Ring;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Changes several counters at once, without a lock.
@@ -10,6 +12,10 @@ import java.util.concurrent.atomic.AtomicReference;
  * old. Any thread that meets it does the same work, so a stalled owner holds up nobody. All commits take counters in
  * the same order, so helping never goes in a circle. A late helper can put a settled commit back only where the old
  * state still stands, which means that it failed, and it is then simply undone again.
+ *
+ * <p>A {@link Ring} that takes its charge in place is both the old content and the new. A thread that read it before the commit came
+ * could still write to it, so the commit also reserves the place, and writes the time there once it has succeeded. Both steps work only once,
+ * so a late helper does no harm there either.
  */
 final class Commit {
     private enum Outcome {
@@ -18,36 +24,64 @@ final class Commit {
         FAILED
     }
 
-    private final AtomicReference<Outcome> outcome = new AtomicReference<>(Outcome.OPEN);
-    private final Cell[] cells;
-    private final CounterState[] before;
-    private final CounterState[] after;
+    /** One counter's change. If a ring takes it in place, {@code place} is where, and {@code found} is what stood there. */
+    record Part(
+            Cell cell,
+            Object before,
+            Object after,
+            int place,
+            long found,
+            @Nullable Part next) {
+        long @Nullable [] ringInPlace() {
+            return before == after ? (long[]) before : null;
+        }
+    }
 
-    private final int[] order;
+    private static final AtomicReferenceFieldUpdater<Commit, Outcome> OUTCOME =
+            AtomicReferenceFieldUpdater.newUpdater(Commit.class, Outcome.class, "outcome");
 
-    Commit(Cell[] cells, CounterState[] before, CounterState[] after, int[] order) {
-        this.order = order;
-        this.cells = cells;
-        this.before = before;
-        this.after = after;
+    private final long token = ThreadLocalRandom.current().nextLong();
+    private final Part parts;
+    private final long nowMicros;
+    private volatile Outcome outcome = Outcome.OPEN;
+
+    private Commit(Part parts, long nowMicros) {
+        this.parts = parts;
+        this.nowMicros = nowMicros;
+    }
+
+    /** Makes all the changes or none, and says which. A single change is one CAS, which needs no helper. */
+    static boolean publish(Part parts, long nowMicros) {
+        if (parts.next != null) {
+            return new Commit(parts, nowMicros).finish();
+        }
+        long[] ring = parts.ringInPlace();
+        return ring == null
+                ? parts.cell.replace(parts.before, parts.after)
+                : Ring.write(ring, parts.place, parts.found, nowMicros);
     }
 
     /** Drives the commit to its end, and says whether it took effect. */
     boolean finish() {
         boolean held = true;
-        for (int i = 0; held && i < cells.length; i++) {
-            held = hold(cells[order[i]], before[order[i]]);
+        for (Part part = parts; held && part != null; part = part.next) {
+            long[] ring = part.ringInPlace();
+            held = hold(part.cell, part.before) && (ring == null || Ring.reserve(ring, part.place, part.found, token));
         }
-        outcome.compareAndSet(Outcome.OPEN, held ? Outcome.DONE : Outcome.FAILED);
-        boolean done = outcome.get() == Outcome.DONE;
-        for (int i = 0; i < cells.length; i++) {
-            cells[i].replace(this, done ? after[i] : before[i]);
+        OUTCOME.compareAndSet(this, Outcome.OPEN, held ? Outcome.DONE : Outcome.FAILED);
+        boolean done = outcome == Outcome.DONE;
+        for (Part part = parts; part != null; part = part.next) {
+            long[] ring = part.ringInPlace();
+            if (done && ring != null) {
+                Ring.write(ring, part.place, Ring.reserved(part.found, token), nowMicros);
+            }
+            part.cell.replace(this, done ? part.after : part.before);
         }
         return done;
     }
 
-    private boolean hold(Cell cell, CounterState expected) {
-        while (outcome.get() == Outcome.OPEN) {
+    private boolean hold(Cell cell, Object expected) {
+        while (outcome == Outcome.OPEN) {
             Object seen = cell.content();
             if (seen == this || (seen == expected && cell.replace(expected, this))) {
                 return true;

@@ -50,8 +50,9 @@ final class CounterTable {
         }
     }
 
+    /** The key is a {@link CounterKey}, or an object that equals one. */
     @Nullable
-    Cell find(CounterKey key) {
+    Cell find(Object key) {
         return counters.get(key);
     }
 
@@ -72,10 +73,6 @@ final class CounterTable {
         }
         unlink(counter);
         return null;
-    }
-
-    boolean stillHas(CounterKey key, @Nullable Cell counter, CounterState state) {
-        return counter == null ? find(key) == null : counter.content() == state;
     }
 
     /** Sees to it that the key has a counter, unless there is no room for one. */

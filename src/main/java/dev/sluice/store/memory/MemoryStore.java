@@ -7,7 +7,7 @@ import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.LocalStore;
 import dev.sluice.engine.decision.Plan;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Stamp;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
@@ -15,10 +15,10 @@ import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.algorithm.CounterState;
 import dev.sluice.store.algorithm.Entry;
 import dev.sluice.store.algorithm.LogEdits;
-import dev.sluice.store.algorithm.Ring;
 import dev.sluice.store.algorithm.SlidingLog;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
+import java.lang.ref.WeakReference;
 import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
@@ -30,10 +30,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * Counters in this process.
  *
- * <p>A counter is a {@link Cell}, which has one atomic reference to its {@link CounterState}. A decision reads its counters' states, then the
- * clock, computes, and publishes by CAS (a {@link Commit} for several counters), starting over if another thread came
- * first. Reading the clock second keeps each log in time order. A refusal writes nothing: it only confirms that the
- * states still stand. A {@link Ring} follows the same steps, but its CAS is on one of its own places.
+ * <p>A counter is a {@link Cell}, which has one atomic reference to its {@link CounterState}. An {@link Attempt} reads its counters' states, then the
+ * clock, computes, and publishes them in a {@link Commit}. It starts over if another thread came
+ * first. Reading the clock second keeps each log in time order. A refusal writes nothing, and neither does a charge of 0: they only confirm that the
+ * states still stand.
  *
  * <p>A counter is <em>absent</em>, then <em>live</em> from the first charge that fits, then <em>retired</em> by a CAS
  * that fails if a charge came first, then unlinked. A thread that meets a retired counter unlinks it and goes on, so
@@ -50,6 +50,10 @@ public final class MemoryStore implements LocalStore {
     private static final Plan.Part<Plan> HOLDS =
             new Plan.Part<>(plan -> new Plan(plan.spec().forHolds()));
 
+    /** An attempt refers to the tables that it used last. The reference is weak, so that an idle thread does not keep those alive. */
+    private final ThreadLocal<WeakReference<Attempt>> attempts =
+            ThreadLocal.withInitial(() -> new WeakReference<>(null));
+
     private final Clock clock;
     private final CounterTables tables;
     private final Sweeper sweeper;
@@ -65,7 +69,10 @@ public final class MemoryStore implements LocalStore {
     }
 
     @Override
-    public Decision decideNow(List<Charge> charges, Mode mode) {
+    public Decision decideNow(List<Charge> asked, Mode mode) {
+        List<Charge> charges = Charge.any(asked, charge -> charge.isCharged() || charge.readingCount() > 0)
+                ? asked.stream().map(Charge::withoutAnswer).toList()
+                : asked;
         if (!mode.charges() || !Charge.any(charges, charge -> charge.holdId() != 0)) {
             return decideAll(charges, mode);
         }
@@ -81,15 +88,15 @@ public final class MemoryStore implements LocalStore {
     public static Charge marker(Charge held) {
         CounterKey key =
                 new CounterKey(held.key().high() ^ held.storedId(), held.key().low());
-        return held.on(HOLDS.of(held.plan()), List.of(), 1, 0).withKey(key);
+        return held.on(HOLDS.of(held.plan()), key, List.of(), 1, 0);
     }
 
     /** Closes the charge's hold. Returns when the charge was made, or null if the hold was not open. */
-    public Receipt.@Nullable Stamp closeHold(Charge held) {
+    public @Nullable Stamp closeHold(Charge held) {
         Charge marker = marker(held);
         CounterState state = remove(tables.of(marker.plan()), marker.key());
         List<Entry> open = state instanceof SlidingLog log ? log.entries(marker.spec(), clock.nowMicros()) : List.of();
-        return open.isEmpty() ? null : Receipt.Stamp.at(open.get(0).micros());
+        return open.isEmpty() ? null : Stamp.at(open.get(0).micros());
     }
 
     /** Frees the slots of a rule that no open hold stands for. Call it after a restart, when only the slots of permits can still be in use. */
@@ -117,11 +124,14 @@ public final class MemoryStore implements LocalStore {
     }
 
     private Decision decideAll(List<Charge> charges, Mode mode) {
+        Attempt attempt = attempts.get().get();
+        if (attempt == null) {
+            attempt = new Attempt();
+            attempts.set(new WeakReference<>(attempt));
+        }
         Decision result;
         do {
-            result = charges.size() == 1
-                    ? attempt(charges.get(0), mode)
-                    : new MultiCounterAttempt(tables, charges, mode).run(clock);
+            result = attempt.run(tables, charges, mode, clock);
         } while (result == null);
         if (result.verdict() == Verdict.FULL) {
             wasFull = true;
@@ -129,90 +139,16 @@ public final class MemoryStore implements LocalStore {
         return result;
     }
 
-    /** One try on one counter, which needs no arrays and no commit. Returns null to start over. */
-    private @Nullable Decision attempt(Charge charge, Mode mode) {
-        CounterTable table = tables.of(charge.plan());
-        Cell cell = table.find(charge.key());
-        if (cell != null && cell.content() instanceof long[] ring) {
-            return attemptOnRing(table, cell, ring, charge, mode);
-        }
-        CounterState state = table.stateOf(cell);
-        if (state == null) {
-            return null;
-        }
-        long nowMicros = clock.nowMicros();
-        boolean refused = mode.canRefuse() && !state.fits(charge, nowMicros);
-        if (refused || !state.isChangedBy(charge, mode, nowMicros)) {
-            return table.stillHas(charge.key(), cell, state) ? answer(state, charge, mode, refused, nowMicros) : null;
-        }
-        return cell == null
-                ? tables.create(table, charge)
-                : publish(table, cell, state, state, state.after(charge, mode, nowMicros), charge, mode, nowMicros);
-    }
-
-    /** The same steps for the commonest content of a cell, which can often take the charge in place. */
-    private @Nullable Decision attemptOnRing(CounterTable table, Cell cell, long[] ring, Charge charge, Mode mode) {
-        Ring whole = cell.read(ring);
-        long nowMicros = clock.nowMicros();
-        Ring log = cell.live(whole, nowMicros - charge.spec().retentionMicros());
-        boolean refused = mode.canRefuse() && !log.fits(charge, nowMicros);
-        if (refused || !log.isChangedBy(charge, mode, nowMicros)) {
-            Decision answer = answer(log, charge, mode, refused, nowMicros);
-            return log.isCurrent() && cell.content() == ring ? answer : null;
-        }
-        CounterState next = log.after(charge, mode, nowMicros);
-        if (!(next instanceof Ring longer)) {
-            return log.seal() == null ? null : publish(table, cell, ring, log, next, charge, mode, nowMicros);
-        }
-        // The readings come first, because other threads may change the ring as soon as this one has.
-        Decision answer = answer(longer, charge, mode, false, nowMicros);
-        if (!cell.append(longer)) {
-            return null;
-        }
-        table.onChanged(cell, nowMicros);
-        return answer;
-    }
-
-    /** Replaces the content that stood for {@code state}. The next state becomes a ring if it suits that form. */
-    private @Nullable Decision publish(
-            CounterTable table,
-            Cell cell,
-            Object content,
-            CounterState state,
-            CounterState next,
-            Charge charge,
-            Mode mode,
-            long nowMicros) {
-        long[] ring = next instanceof SlidingLog log && mode == Mode.CONSUME ? Ring.of(log, state, charge) : null;
-        long growth = (ring == null ? next.bytes() : CounterState.bytesOf(ring)) - state.bytes();
-        if (!table.reserve(growth, charge)) {
-            return tables.budget().guard().refusal(charge);
-        }
-        boolean done = cell.replace(content, ring == null ? next : ring);
-        table.account(growth, done);
-        if (!done) {
-            return null;
-        }
-        table.onChanged(cell, mode == Mode.REFUND ? 0 : nowMicros);
-        return answer(next, charge, mode, false, nowMicros);
-    }
-
-    private static Decision answer(CounterState state, Charge charge, Mode mode, boolean refused, long nowMicros) {
-        return new Decision(
-                refused ? Verdict.REFUSED : Verdict.ADMITTED, List.of(state.receipt(charge, mode, refused, nowMicros)));
-    }
-
     @Override
-    public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
-        Charge charge = receipt.charge();
-        boolean held = charge.holdId() != 0;
-        Receipt.Stamp stamp = held ? closeHold(charge) : requireNonNull(receipt.stamp());
+    public CompletableFuture<Boolean> settle(Charge receipt, long cost) {
+        boolean held = receipt.holdId() != 0;
+        Stamp stamp = held ? closeHold(receipt) : requireNonNull(receipt.stamp());
         if (stamp == null) {
             return completedFuture(false);
         }
-        Receipt found = new Receipt(charge, receipt.readings(), stamp);
-        return completedFuture((held && cost == charge.cost())
-                || update(charge, stamp.fromMicros(), (state, nowMicros) -> state.settle(found, cost, nowMicros)));
+        Charge found = receipt.answered(receipt.readings(), stamp);
+        return completedFuture((held && cost == receipt.cost())
+                || update(receipt, stamp.fromMicros(), (state, nowMicros) -> state.settle(found, cost, nowMicros)));
     }
 
     /** A change to one counter. It may be applied more than once, and returns the same state to change nothing. */

@@ -3,7 +3,7 @@ package dev.sluice.store.redis;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Stamp;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Mode;
 import java.util.ArrayList;
@@ -85,8 +85,8 @@ final class DecideOperation extends Operation<Decision> {
     /** The readings were taken after {@code admittedLater} more requests. Below zero, this request was refused. */
     private void complete(List<List<Reading>> readings, long admittedLater, boolean anyRefused, long redisMicros) {
         boolean admitted = admittedLater >= 0;
-        Receipt.Stamp stamp = admitted && mode.charges() ? Receipt.Stamp.at(redisMicros) : null;
-        Receipt[] receipts = new Receipt[charges.size()];
+        Stamp stamp = admitted && mode.charges() ? Stamp.at(redisMicros) : null;
+        Charge[] receipts = new Charge[charges.size()];
         for (int i = 0; i < receipts.length; i++) {
             long chargedLater = admittedLater * charges.get(i).cost();
             List<Reading> own = admitted && (admittedLater > 0 || anyRefused)
@@ -95,7 +95,7 @@ final class DecideOperation extends Operation<Decision> {
                                     new Reading(last.limit(), last.available() + chargedLater, last.resetMicros(), 0))
                             .toList()
                     : readings.get(i);
-            receipts[i] = new Receipt(charges.get(i), own, stamp);
+            receipts[i] = charges.get(i).answered(own, stamp);
         }
         result.complete(new Decision(admitted ? Verdict.ADMITTED : Verdict.REFUSED, List.of(receipts)));
     }

@@ -4,7 +4,6 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
@@ -62,8 +61,8 @@ final class RedisCounters implements SharedCounters, Lender {
     }
 
     @Override
-    public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
-        return sendWithMarker(new SettleOperation(receipt, keys.of(receipt.charge()), cost));
+    public CompletableFuture<Boolean> settle(Charge receipt, long cost) {
+        return sendWithMarker(new SettleOperation(receipt, keys.of(receipt), cost));
     }
 
     @Override

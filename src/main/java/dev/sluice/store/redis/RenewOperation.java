@@ -1,7 +1,6 @@
 package dev.sluice.store.redis;
 
 import dev.sluice.engine.decision.Charge;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.store.lease.Lender.Grant;
 import dev.sluice.store.lease.Lender.Peer;
 import dev.sluice.store.lease.Lender.Report;
@@ -56,7 +55,6 @@ public final class RenewOperation extends Operation<Grant> {
             }
         }
         Charge charge = charges.get(0);
-        result.complete(
-                new Grant(lease, tokens, others, new Receipt(charge, readings(charge, reply), null), redisMicros));
+        result.complete(new Grant(lease, tokens, others, charge.answered(readings(charge, reply), null), redisMicros));
     }
 }

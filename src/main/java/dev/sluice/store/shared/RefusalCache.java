@@ -2,7 +2,7 @@ package dev.sluice.store.shared;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
@@ -14,6 +14,7 @@ import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,8 +33,7 @@ final class RefusalCache {
      * The store decided at some moment between the question and the answer. To be safe either way, the entry's life
      * counts from the question and its wait from the answer.
      */
-    private record Entry(
-            List<Charge> charges, List<Receipt> receipts, long untilMicros, long heardMicros, int revision) {}
+    private record Entry(List<Charge> receipts, long untilMicros, long heardMicros, int revision) {}
 
     private final AtomicReferenceArray<@Nullable Entry> table = new AtomicReferenceArray<>(SIZE);
     /** The hash of each slot's question, which spares a search the look at the other entries. It is only a hint. */
@@ -58,16 +58,18 @@ final class RefusalCache {
         long nowMicros = clock.nowMicros();
         if (nowMicros >= entry.untilMicros()
                 || entry.revision() != revision(charges)
-                || !Charge.askTheSame(charges, entry.charges())) {
+                || !Charge.askTheSame(charges, entry.receipts())) {
             return null;
         }
         hits.increment();
-        List<Receipt> receipts = new ArrayList<>(charges.size());
+        List<Charge> receipts = new ArrayList<>(charges.size());
         for (int i = 0; i < charges.size(); i++) {
-            receipts.add(entry.receipts()
-                    .get(i)
-                    .withCharge(charges.get(i))
-                    .reread(reading -> reading.after(nowMicros - entry.heardMicros())));
+            Stream<Reading> heard = entry.receipts().get(i).readings().stream();
+            receipts.add(charges.get(i)
+                    .answered(
+                            heard.map(reading -> reading.after(nowMicros - entry.heardMicros()))
+                                    .toList(),
+                            null));
         }
         return new Decision(Verdict.REFUSED, receipts);
     }
@@ -82,17 +84,9 @@ final class RefusalCache {
             int known = slotOf(hash);
             int slot = known >= 0 ? known : soonestToEnd(hash);
             hashes[slot] = hash;
-            List<Receipt> receipts = refusal.receipts().stream()
-                    .map(receipt -> receipt.withCharge(receipt.charge().withoutRequest()))
-                    .toList();
-            table.set(
-                    slot,
-                    new Entry(
-                            receipts.stream().map(Receipt::charge).toList(),
-                            receipts,
-                            until,
-                            clock.nowMicros(),
-                            revision));
+            List<Charge> receipts =
+                    refusal.receipts().stream().map(Charge::withoutRequest).toList();
+            table.set(slot, new Entry(receipts, until, clock.nowMicros(), revision));
         };
     }
 

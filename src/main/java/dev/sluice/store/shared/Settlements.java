@@ -5,7 +5,8 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Stamp;
+import dev.sluice.engine.decision.Store;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.store.fallback.Backlog;
 import dev.sluice.store.fallback.Fallback;
@@ -35,7 +36,7 @@ final class Settlements {
 
     private static final long FAR_MICROS = Micros.SECOND;
 
-    private record Settlement(Receipt receipt, long cost) {}
+    private record Settlement(Charge receipt, long cost) {}
 
     private final BlockingQueue<Settlement> waiting = new LinkedBlockingQueue<>(MAX_WAITING);
     private final SharedCounters counters;
@@ -60,9 +61,9 @@ final class Settlements {
     }
 
     /** Notes a charge of an admitted request. If it is a slot that this node gave out by itself, the store must learn of it. */
-    void onAdmitted(Receipt receipt) {
-        if (receipt.charge().isSlot() && isLocal(receipt)) {
-            outageSlots.add(receipt.charge());
+    void onAdmitted(Charge receipt) {
+        if (receipt.isSlot() && isLocal(receipt)) {
+            outageSlots.add(receipt);
         }
     }
 
@@ -74,34 +75,33 @@ final class Settlements {
     }
 
     /** A receipt without a stamp also tells the store to refuse the slot if its charge arrives later. */
-    private static Receipt byIdAlone(Charge slot) {
-        return new Receipt(slot.withoutRequest(), readingsOfItself(slot), null);
+    private static Charge byIdAlone(Charge slot) {
+        return slot.withoutRequest().answered(readingsOfItself(slot), null);
     }
 
-    private static boolean isLocal(Receipt receipt) {
+    private static boolean isLocal(Charge receipt) {
         return receipt.stamp() != null && receipt.stamp().local();
     }
 
     /** See {@link Store#settle}. */
-    CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
-        Charge charge = receipt.charge();
-        boolean heldHere = charge.holdId() != 0 && isLocal(receipt);
-        if (heldHere && !fallback.closeHold(charge)) {
+    CompletableFuture<Boolean> settle(Charge receipt, long cost) {
+        boolean heldHere = receipt.holdId() != 0 && isLocal(receipt);
+        if (heldHere && !fallback.closeHold(receipt)) {
             return completedFuture(false);
         }
         fallback.settle(receipt, cost);
         if (!heldHere) {
             return correct(receipt, cost);
-        } else if (charge.isSlot()) {
-            return outageSlots.remove(charge)
-                    ? correct(byIdAlone(charge), 0).thenApply(found -> true)
+        } else if (receipt.isSlot()) {
+            return outageSlots.remove(receipt)
+                    ? correct(byIdAlone(receipt), 0).thenApply(found -> true)
                     : completedFuture(true);
         }
-        return cost == charge.cost() ? completedFuture(true) : correct(receipt.withCharge(charge.withHold(0)), cost);
+        return cost == receipt.cost() ? completedFuture(true) : correct(receipt.withHold(0), cost);
     }
 
     /** See {@link Store#settleAtOnce}. */
-    CompletableFuture<Optional<Boolean>> settleAtOnce(Receipt receipt, long cost) {
+    CompletableFuture<Optional<Boolean>> settleAtOnce(Charge receipt, long cost) {
         if (isLocal(receipt)) {
             return settle(receipt, cost).thenApply(Optional::of);
         }
@@ -109,15 +109,14 @@ final class Settlements {
                 send(receipt, cost).thenApply(settled -> {
                     if (settled) {
                         fallback.settle(receipt, cost);
-                        refusals.forget(
-                                receipt.charge().spec(), receipt.charge().key());
+                        refusals.forget(receipt.spec(), receipt.key());
                     }
                     return Optional.of(settled);
                 }),
                 Optional.empty());
     }
 
-    private CompletableFuture<Boolean> correct(Receipt receipt, long cost) {
+    private CompletableFuture<Boolean> correct(Charge receipt, long cost) {
         Backlog.Settled locally =
                 isLocal(receipt) ? fallback.backlog().settle(receipt, cost) : Backlog.Settled.NOT_HERE;
         if (locally == Backlog.Settled.YES) {
@@ -128,8 +127,8 @@ final class Settlements {
             return completedFuture(true);
         }
         CompletableFuture<Boolean> settled = send(receipt, cost).whenComplete((changed, failure) -> {
-            refusals.forget(receipt.charge().spec(), receipt.charge().key());
-            if (receipt.charge().holdId() == 0
+            refusals.forget(receipt.spec(), receipt.key());
+            if (receipt.holdId() == 0
                     ? StoreUnavailableException.leftUnsent(failure)
                     : StoreUnavailableException.mayPass(failure)) {
                 putOff(receipt, cost);
@@ -138,19 +137,19 @@ final class Settlements {
         return StoreUnavailableException.orElse(settled, false);
     }
 
-    private void putOff(Receipt receipt, long cost) {
-        if (!waiting.offer(new Settlement(receipt.withCharge(receipt.charge().withoutRequest()), cost))) {
+    private void putOff(Charge receipt, long cost) {
+        if (!waiting.offer(new Settlement(receipt.withoutRequest(), cost))) {
             LOG.warn(() -> "Too many settlements are waiting for the store, so some charges will stay as they are");
         }
         onWork.run();
     }
 
-    private CompletableFuture<Boolean> send(Receipt receipt, long cost) {
+    private CompletableFuture<Boolean> send(Charge receipt, long cost) {
         if (!isLocal(receipt)) {
             return counters.settle(receipt, cost);
-        } else if (receipt.charge().spec().algorithm() == Algorithm.FIXED_WINDOW) {
+        } else if (receipt.spec().algorithm() == Algorithm.FIXED_WINDOW) {
             return counters.settle(inStoreTime(receipt, 0), cost);
-        } else if (receipt.charge().cost() - cost > 1) {
+        } else if (receipt.cost() - cost > 1) {
             // A search that finds only a part of a larger refund would count as a success.
             return counters.settle(inStoreTime(receipt, FAR_MICROS), cost);
         }
@@ -159,15 +158,14 @@ final class Settlements {
                         found ? completedFuture(true) : counters.settle(inStoreTime(receipt, FAR_MICROS), cost));
     }
 
-    private Receipt inStoreTime(Receipt receipt, long slackMicros) {
-        Charge charge = receipt.charge();
-        Receipt.Stamp stamp = requireNonNull(receipt.stamp());
+    private Charge inStoreTime(Charge receipt, long slackMicros) {
+        Stamp stamp = requireNonNull(receipt.stamp());
         long ahead = storeAheadMicros;
-        Receipt.Stamp around = new Receipt.Stamp(
-                Backlog.writtenAt(charge.spec(), stamp.fromMicros()) + ahead - slackMicros,
+        Stamp around = new Stamp(
+                Backlog.writtenAt(receipt.spec(), stamp.fromMicros()) + ahead - slackMicros,
                 stamp.untilMicros() + ahead + slackMicros,
                 false);
-        return new Receipt(charge, readingsOfItself(charge), around);
+        return receipt.answered(readingsOfItself(receipt), around);
     }
 
     /** Without readings from the store, all that is known of each limit is that this charge was in it. */

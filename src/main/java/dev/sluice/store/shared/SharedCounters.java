@@ -2,7 +2,7 @@ package dev.sluice.store.shared;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
+import dev.sluice.engine.decision.Store;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
@@ -20,7 +20,7 @@ public interface SharedCounters {
     List<Participant> participants(List<Charge> charges, Mode mode);
 
     /** See {@link Store#settle}. */
-    CompletableFuture<Boolean> settle(Receipt receipt, long cost);
+    CompletableFuture<Boolean> settle(Charge receipt, long cost);
 
     /** Takes back every charge of a result. */
     default CompletableFuture<Void> cancel(Decision result) {

@@ -4,7 +4,6 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.CounterKey;
@@ -65,12 +64,12 @@ public final class SharedStore implements Store {
     }
 
     @Override
-    public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
+    public CompletableFuture<Boolean> settle(Charge receipt, long cost) {
         return writeBack.settlements().settle(receipt, cost);
     }
 
     @Override
-    public CompletableFuture<Optional<Boolean>> settleAtOnce(Receipt receipt, long cost) {
+    public CompletableFuture<Optional<Boolean>> settleAtOnce(Charge receipt, long cost) {
         return writeBack.settlements().settleAtOnce(receipt, cost);
     }
 

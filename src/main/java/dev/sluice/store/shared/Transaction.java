@@ -5,7 +5,6 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.fallback.Fallback;
@@ -34,7 +33,7 @@ final class Transaction {
     private final Mode mode;
     private final Fallback fallback;
     private final Settlements settlements;
-    private final Receipt[] receipts;
+    private final Charge[] receipts;
     private final List<Charged> charged = new ArrayList<>(2);
     private final List<Charge> stranded = new ArrayList<>(0);
     private Decision outcome = Decision.UNLIMITED;
@@ -47,7 +46,7 @@ final class Transaction {
         this.participants = new ArrayDeque<>(counters.participants(charges, mode));
         this.mode = mode;
         this.fallback = fallback;
-        this.receipts = new Receipt[charges.size()];
+        this.receipts = new Charge[charges.size()];
     }
 
     CompletableFuture<Decision> run() {
@@ -153,6 +152,6 @@ final class Transaction {
 
     private Decision refusal() {
         return new Decision(
-                Verdict.REFUSED, Stream.of(receipts).map(Receipt::takenBack).toList());
+                Verdict.REFUSED, Stream.of(receipts).map(Charge::takenBack).toList());
     }
 }

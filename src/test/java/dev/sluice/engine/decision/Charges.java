@@ -11,6 +11,7 @@ import dev.sluice.store.shared.SharedCounters;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.time.Micros;
 import java.time.ZoneOffset;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
@@ -65,8 +66,26 @@ public final class Charges {
     /** Corrects each charge of a decision to this cost. */
     public static CompletableFuture<Void> settle(Store store, Decision decision, long cost) {
         return Futures.all(decision.charged().stream()
-                .filter(receipt -> receipt.charge().cost() != cost)
+                .filter(receipt -> receipt.cost() != cost)
                 .map(receipt -> store.settle(receipt, cost)));
+    }
+
+    /** All that a decision says, in a form that can be compared. */
+    public static List<Object> contents(Decision decision) {
+        return List.of(
+                decision.verdict(),
+                decision.local(),
+                decision.unanswered().size(),
+                decision.receipts().stream()
+                        .map(receipt -> Arrays.<Object>asList(
+                                receipt.counter(),
+                                receipt.limits(),
+                                receipt.cost(),
+                                receipt.required(),
+                                receipt.holdId(),
+                                receipt.readings(),
+                                receipt.stamp()))
+                        .toList());
     }
 
     /** The reading of the first limit of the first charge. */
@@ -88,7 +107,7 @@ public final class Charges {
             }
 
             @Override
-            public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
+            public CompletableFuture<Boolean> settle(Charge receipt, long cost) {
                 beforeEachCall.run();
                 return counters.settle(receipt, cost);
             }

@@ -40,7 +40,7 @@ public final class NaiveStore implements Store {
         boolean refused = mode.canRefuse()
                 && charges.stream()
                         .anyMatch(c -> c.limits().stream().anyMatch(limit -> available(c, limit, now) < c.required()));
-        List<Receipt> receipts = new ArrayList<>();
+        List<Charge> receipts = new ArrayList<>();
         for (Charge charge : charges) {
             if (mode == Mode.REFUND) {
                 refund(charge, now);
@@ -54,21 +54,20 @@ public final class NaiveStore implements Store {
                 readings.add(
                         new Reading(limit, left, reset, refused ? waitFor(charge, limit, charge.required(), now) : 0));
             }
-            receipts.add(new Receipt(charge, readings, !refused && mode.charges() ? Receipt.Stamp.at(now) : null));
+            receipts.add(charge.answered(readings, !refused && mode.charges() ? Stamp.at(now) : null));
         }
         return completedFuture(new Decision(refused ? Verdict.REFUSED : Verdict.ADMITTED, receipts));
     }
 
     /** Rewrites history, as if the charge had had a lower cost from the start, which is only true of windows. An increase is a new charge. */
     @Override
-    public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
-        List<Entry> history = history(receipt.charge());
-        if (cost > receipt.charge().cost()) {
-            return completedFuture(history.add(
-                    new Entry(clock.nowMicros(), cost - receipt.charge().cost())));
+    public CompletableFuture<Boolean> settle(Charge receipt, long cost) {
+        List<Entry> history = history(receipt);
+        if (cost > receipt.cost()) {
+            return completedFuture(history.add(new Entry(clock.nowMicros(), cost - receipt.cost())));
         }
         long at = receipt.stamp().fromMicros();
-        int index = history.indexOf(new Entry(at, receipt.charge().cost()));
+        int index = history.indexOf(new Entry(at, receipt.cost()));
         history.set(index, new Entry(at, cost));
         return completedFuture(true);
     }

@@ -218,7 +218,8 @@ public abstract class StoreContract {
                     .limit(random.nextInt(1, 50))
                     .toList();
             for (CompletableFuture<Decision> actual : answers) {
-                assertThat(actual.join()).isEqualTo(Charges.decide(model, Mode.CONSUME, charge));
+                assertThat(Charges.contents(actual.join()))
+                        .isEqualTo(Charges.contents(Charges.decide(model, Mode.CONSUME, charge)));
             }
         }
     }
@@ -270,6 +271,19 @@ public abstract class StoreContract {
     }
 
     @Test
+    void aReceiptKeepsItsAnswerWhenItsChargeIsAskedAgain() {
+        Charge charge = sliding("r", "ana", THREE_IN_TEN);
+        List<Decision> decisions = Stream.generate(() -> Charges.decide(store, Mode.CONSUME, charge))
+                .limit(4)
+                .toList();
+
+        assertThat(decisions)
+                .map(decision -> Charges.reading(decision).remaining())
+                .containsExactly(2L, 1L, 0L, 0L);
+        assertThat(decisions).map(decision -> decision.charged().size()).containsExactly(1, 1, 1, 0);
+    }
+
+    @Test
     void aRefusalAndAPeekHaveNothingToCancel() {
         CounterSpec log = spec("r", Algorithm.SLIDING_WINDOW, THREE_IN_TEN);
         assertThat(decide(Mode.PEEK, log, 1, THREE_IN_TEN).charged()).isEmpty();
@@ -289,7 +303,7 @@ public abstract class StoreContract {
             Charge charge = Charges.charge(spec, "ana", List.of(limit), random.nextInt(greatestCost) + 1L);
             Decision actual = Charges.decide(store, Mode.CONSUME, charge);
             Decision expected = Charges.decide(model, Mode.CONSUME, charge);
-            assertThat(actual).isEqualTo(expected);
+            assertThat(Charges.contents(actual)).isEqualTo(Charges.contents(expected));
             open.add(List.of(actual, expected));
             if (i > 100 && random.nextInt(3) > 0) {
                 List<Decision> twins = open.remove(random.nextInt(open.size()));
@@ -300,7 +314,7 @@ public abstract class StoreContract {
         }
     }
 
-    private Receipt hold(CounterSpec spec, Limit limit, long cost) {
+    private Charge hold(CounterSpec spec, Limit limit, long cost) {
         return Charges.decide(
                         store,
                         Mode.CONSUME,
@@ -314,11 +328,11 @@ public abstract class StoreContract {
     void aRepeatedSettlementOfAHoldChangesNothing(Algorithm algorithm) {
         Limit limit = limit(100, 10);
         CounterSpec spec = spec("r", algorithm, limit);
-        Receipt lowered = hold(spec, limit, 10);
-        Receipt kept = hold(spec, limit, 10);
-        Receipt raised = hold(spec, limit, 0);
+        Charge lowered = hold(spec, limit, 10);
+        Charge kept = hold(spec, limit, 10);
+        Charge raised = hold(spec, limit, 0);
 
-        assertThat(store.settle(kept.withCharge(kept.charge().withCost(20)), 0).join())
+        assertThat(store.settle(kept.withCost(20), 0).join())
                 .as("a hold with another cost")
                 .isFalse();
         for (boolean first : List.of(true, false)) {
@@ -334,7 +348,7 @@ public abstract class StoreContract {
     void aLateSettlementOfAHoldLeavesLaterChargesAlone(Algorithm algorithm) {
         Limit limit = limit(100, 10);
         CounterSpec spec = spec("r", algorithm, limit);
-        Receipt late = hold(spec, limit, 60);
+        Charge late = hold(spec, limit, 60);
         clock.advance(10 * SECOND);
         hold(spec, limit, 100);
 
@@ -348,7 +362,7 @@ public abstract class StoreContract {
     void aHoldLastsOverAnHourIfItsSpecSaysSo(Algorithm algorithm) {
         Limit limit = limit(100, 366 * 86_400);
         CounterSpec spec = spec("r", algorithm, limit).withMaxHold(6 * 3_600 * SECOND);
-        Receipt slow = hold(spec, limit, 10);
+        Charge slow = hold(spec, limit, 10);
         clock.advance(2 * 3_600 * SECOND);
         hold(spec, limit, 1);
 
@@ -364,10 +378,9 @@ public abstract class StoreContract {
                 Algorithm.SLIDING_WINDOW,
                 new Sharing(Sharing.Sync.EXACT, 0, Sharing.OnFailure.LOCAL, false, true, false, false),
                 two);
-        Receipt lost = hold(slots, two, 1);
+        Charge lost = hold(slots, two, 1);
 
-        assertThat(store.settle(lost.withCharge(lost.charge().held()), 0).join())
-                .isFalse();
+        assertThat(store.settle(lost.held(), 0).join()).isFalse();
         assertThat(ask(Mode.PEEK, slots, 1, two).used()).isEqualTo(1);
 
         clock.advance(10 * SECOND);
@@ -385,7 +398,7 @@ public abstract class StoreContract {
         CounterSpec spec = spec("r", Algorithm.SLIDING_WINDOW, reported, limits.get(0), limits.get(1));
         Store model = new NaiveStore(clock);
         SplittableRandom random = new SplittableRandom(4);
-        List<List<Receipt>> open = new ArrayList<>();
+        List<List<Charge>> open = new ArrayList<>();
         for (int i = 0; i < 3_000; i++) {
             clock.advance(i % 1_400 == 1_399 ? 9 * SECOND : random.nextInt(3) * random.nextLong(25_000));
             Charge charge = Charges.charge(spec, "ana", limits, random.nextInt(i % 100 == 0 ? 300 : 5));
@@ -397,7 +410,7 @@ public abstract class StoreContract {
                 open.add(List.of(actual.receipts().get(0), expected.receipts().get(0)));
             }
             if (i < 2_500 && open.size() > 250) {
-                List<Receipt> twins = open.remove(random.nextInt(open.size()));
+                List<Charge> twins = open.remove(random.nextInt(open.size()));
                 long cost = i > 1_500 ? 0 : random.nextInt(8);
                 store.settle(twins.get(0), cost).join();
                 model.settle(twins.get(1), cost).join();

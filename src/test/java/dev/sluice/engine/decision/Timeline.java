@@ -29,7 +29,7 @@ public final class Timeline {
     private final boolean settles;
 
     /** The two stores' receipts for each charge that is not yet settled. */
-    private final List<List<Receipt>> unsettled = new ArrayList<>();
+    private final List<List<Charge>> unsettled = new ArrayList<>();
 
     /**
      * With {@code bucketTiers}, token buckets are settled and change limits between requests too, and refunds are mixed
@@ -85,9 +85,8 @@ public final class Timeline {
                                     edge,
                                     Math.max(0, edge - 1)));
             if (!unsettled.isEmpty() && random.nextInt(4) == 0) {
-                List<Receipt> twins = unsettled.remove(random.nextInt(unsettled.size()));
-                long cost =
-                        unitCosts ? 0 : pick(0, 0, 1, 3, twins.get(0).charge().cost() / 2, 999_999_937);
+                List<Charge> twins = unsettled.remove(random.nextInt(unsettled.size()));
+                long cost = unitCosts ? 0 : pick(0, 0, 1, 3, twins.get(0).cost() / 2, 999_999_937);
                 actual.settle(twins.get(0), cost).join();
                 expected.settle(twins.get(1), cost).join();
             }
@@ -129,13 +128,13 @@ public final class Timeline {
 
     private static String describe(Decision result) {
         StringBuilder answer = new StringBuilder().append(result.verdict());
-        for (Receipt receipt : result.receipts()) {
+        for (Charge receipt : result.receipts()) {
             for (Reading reading : receipt.readings()) {
                 answer.append("%n%s %s cost %d: left %d, reset %d, wait %d"
                         .formatted(
-                                receipt.charge().spec().algorithm(),
+                                receipt.spec().algorithm(),
                                 reading.limit(),
-                                receipt.charge().cost(),
+                                receipt.cost(),
                                 reading.remaining(),
                                 Math.min(reading.resetMicros(), HORIZON),
                                 reading.waitMicros() == Micros.NEVER ? -1 : Math.min(reading.waitMicros(), HORIZON)));

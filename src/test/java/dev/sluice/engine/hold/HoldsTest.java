@@ -7,7 +7,6 @@ import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.stats.RuleStats;
 import dev.sluice.rules.file.InvalidRulesException;
 import dev.sluice.rules.file.RuleSetReader;
@@ -100,13 +99,13 @@ class HoldsTest {
     void aPermitThatIsRewrittenWithAHigherCostTakesNothingBack() {
         Limiter node = node("{name: a, algorithm: fixed-window, limits: 1000/h}");
         permit(node, costing(500));
-        Receipt receipt = node.check(costing(10), 0, true).join().charged().get(0);
-        Charge dearer = receipt.charge().withCost(510);
+        Charge receipt = node.check(costing(10), 0, true).join().charged().get(0);
+        Charge dearer = receipt.withCost(510);
         // This id would cancel the change of cost out if the two were merely combined.
-        long adjustedId = dearer.holdId() ^ dearer.storedId() ^ receipt.charge().storedId();
+        long adjustedId = dearer.holdId() ^ dearer.storedId() ^ receipt.storedId();
 
         for (Charge forged : List.of(dearer, dearer.withHold(adjustedId))) {
-            String permit = PermitToken.write(List.of(Hold.Open.of(receipt.withCharge(forged))));
+            String permit = PermitToken.write(List.of(Hold.Open.of(forged)));
             assertThat(settle(node, permit, 0L, null)).isFalse();
         }
         assertThat(used(node)).containsExactly(510L);

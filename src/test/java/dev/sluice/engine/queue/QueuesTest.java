@@ -10,7 +10,6 @@ import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Charges;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.stats.Outcome;
 import dev.sluice.rules.RuleSet;
@@ -90,7 +89,7 @@ class QueuesTest {
         }
 
         @Override
-        public CompletableFuture<Boolean> settle(Receipt receipt, long cost) {
+        public CompletableFuture<Boolean> settle(Charge receipt, long cost) {
             return memory.settle(receipt, cost);
         }
 

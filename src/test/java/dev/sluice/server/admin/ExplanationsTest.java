@@ -8,7 +8,6 @@ import dev.sluice.engine.Explanation;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.OverrideReader;
 import dev.sluice.rules.file.RuleSetReader;
@@ -163,7 +162,6 @@ class ExplanationsTest {
                                     && !hit.charge().isBan())
                             .map(Explanation.Finding::rule))
                     .containsExactlyInAnyOrderElementsOf(real.receipts().stream()
-                            .map(Receipt::charge)
                             .filter(charge -> !charge.isBan())
                             .map(Charge::rule)
                             .toList());

@@ -151,7 +151,7 @@ class CounterJournalTest {
         start();
         admits(
                 store,
-                usual.withKey(CounterKey.of("ana")).withLimits(List.of(new Limit(2 * Limit.MAX_COUNT, HOUR))),
+                usual.onKey(CounterKey.of("ana")).withLimits(List.of(new Limit(2 * Limit.MAX_COUNT, HOUR))),
                 usual);
         journal.save();
 

@@ -9,7 +9,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Charges;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.Limit;
@@ -90,7 +89,7 @@ class FallbackTest {
     }
 
     private static void hear(Fallback fallback, Charge charge, long left) {
-        fallback.observe(new Receipt(charge, List.of(new Reading(charge.limits().get(0), left, 0, 0)), null));
+        fallback.observe(charge.answered(List.of(new Reading(charge.limits().get(0), left, 0, 0)), null));
     }
 
     @ParameterizedTest

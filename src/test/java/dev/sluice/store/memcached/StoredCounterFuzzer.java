@@ -52,9 +52,9 @@ public final class StoredCounterFuzzer implements Fuzzer {
             StoredCounter read = StoredCounter.decode(input, charge.spec(), NOW);
             if (read != null) {
                 long now = StoredCounter.time(read.writtenMicros(), NOW);
-                assertThat(read.state()
-                                .receipt(charge, Mode.PEEK, !read.state().fits(charge, now), now)
-                                .readings())
+                Charge receipt = charge.withoutAnswer();
+                read.state().answer(receipt, Mode.PEEK, !read.state().fits(charge, now), now);
+                assertThat(receipt.readings())
                         .allMatch(reading ->
                                 reading.remaining() <= reading.limit().burst()
                                         && reading.waitMicros() >= 0

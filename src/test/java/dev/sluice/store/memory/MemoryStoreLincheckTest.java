@@ -171,7 +171,7 @@ public class MemoryStoreLincheckTest {
             IntStream.range(0, 5).forEach(i -> Charges.admits(store, roomy()));
         }
 
-        private Charge roomy() {
+        final Charge roomy() {
             return new Charge(spec, C, List.of(ROOMY), 1);
         }
 
@@ -188,8 +188,41 @@ public class MemoryStoreLincheckTest {
         }
     }
 
+    /** Three counters whose rings all have room, so that a commit changes each of them in place. */
+    public static class AcrossRings extends InPlace {
+        private static final CounterKey D = CounterKey.of("d");
+        private static final CounterKey E = CounterKey.of("e");
+
+        public AcrossRings() {
+            IntStream.range(0, 5).forEach(i -> List.of(D, E).forEach(key -> Charges.admits(store, roomy().onKey(key))));
+        }
+
+        @Override
+        public void sweep() {}
+
+        private String take(CounterKey one, CounterKey other) {
+            Decision result = Charges.decide(store, Mode.CONSUME, roomy().onKey(one), roomy().onKey(other));
+            return result.verdict() + " " + result.readings();
+        }
+
+        @Operation
+        public String takeTwo() {
+            return take(C, D);
+        }
+
+        @Operation
+        public String takeTwoOthers() {
+            return take(E, D);
+        }
+
+        @Operation
+        public String takeTheThirdPair() {
+            return take(E, C);
+        }
+    }
+
     @ParameterizedTest
-    @ValueSource(classes = {OneAtATime.class, InPlace.class, TwoAtATime.class})
+    @ValueSource(classes = {OneAtATime.class, InPlace.class, TwoAtATime.class, AcrossRings.class})
     void chargesAreLinearizableAndObstructionFree(Class<?> operations) {
         check(operations, 20);
     }
@@ -219,7 +252,7 @@ public class MemoryStoreLincheckTest {
                         .treatAsAtomic())
                 // A pause of fixed length that reads nothing shared, which looks to Lincheck like a spin lock.
                 .addGuarantee(
-                        forClasses(Cell.class.getName()).methods("backOff").ignore())
+                        forClasses(Attempt.class.getName()).methods("backOff").ignore())
                 .check(operations);
     }
 }

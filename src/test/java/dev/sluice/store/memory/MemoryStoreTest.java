@@ -5,6 +5,7 @@ import static dev.sluice.engine.decision.Charges.limit;
 import static dev.sluice.engine.decision.Charges.sliding;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.engine.Plans;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Charges;
 import dev.sluice.engine.decision.Decision;
@@ -12,12 +13,12 @@ import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.StoreContract;
 import dev.sluice.engine.decision.Verdict;
+import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.Mode;
-import dev.sluice.rules.limit.QuotaCalendar;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.time.ManualClock;
 import dev.sluice.support.time.Micros;
@@ -119,18 +120,13 @@ class MemoryStoreTest extends StoreContract {
         MemoryStore store = new MemoryStore(clock, 20 << 20);
         Limit daily = limit(1_000, 86_400);
         CounterSpec spec = Charges.spec("r", Algorithm.SLIDING_WINDOW, daily);
+        Plans plans = new Plans(RuleSetReader.parse("rules: [{name: r, limits: 1000/day}]"));
+        Plan plan = new Plan(spec);
         BiFunction<String, Integer, Decision> ask = (client, address) -> Charges.decide(
                 store,
                 Mode.CONSUME,
-                new Charge(
-                        new Plan(spec),
-                        Request.EMPTY.with("ip", "10.0." + (address >> 8 & 255) + "." + (address & 255)),
-                        CounterKey.of(client),
-                        List.of(daily),
-                        1,
-                        1,
-                        QuotaCalendar.DEFAULT,
-                        0));
+                plans.charge("r", Request.EMPTY.with("ip", "10.0." + (address >> 8 & 255) + "." + (address & 255)))
+                        .on(plan, CounterKey.of(client), List.of(daily), 1, 1));
         assertThat(ask.apply("ana", -1).allowed()).isTrue();
         clock.advance(Micros.HOUR);
         Decision last = IntStream.range(0, 200_000)

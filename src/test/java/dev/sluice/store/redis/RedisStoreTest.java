@@ -14,7 +14,6 @@ import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Charges;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.engine.decision.Receipt;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.StoreContract;
 import dev.sluice.engine.decision.Timeline;
@@ -279,7 +278,7 @@ class RedisStoreTest extends StoreContract {
                 LIMIT);
         Charge twice = Charges.charge(slots, "ana", List.of(LIMIT), 1).held();
         Charge givenUp = twice.held();
-        store.settle(new Receipt(givenUp, List.of(new Reading(LIMIT, 2, 0, 0)), null), 0)
+        store.settle(givenUp.answered(List.of(new Reading(LIMIT, 2, 0, 0)), null), 0)
                 .join();
 
         Stream.of(twice, twice, givenUp).forEach(charge -> admits(store, charge));

@@ -15,6 +15,7 @@ import dev.sluice.server.cli.log.LogLine;
 import dev.sluice.store.flood.FloodGuard;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.time.ManualClock;
 import dev.sluice.support.time.Micros;
 import java.io.PrintWriter;
@@ -117,7 +118,7 @@ public final class Playback {
 
     private void record(long line, Decision decision) {
         if (decision.allowed() && !decision.receipts().isEmpty()) {
-            settle(decision, decision.receipts().get(0).charge().request());
+            settle(decision, decision.receipts().get(0).request());
         }
         allowed += decision.allowed() ? 1 : 0;
         full += decision.failed() ? 1 : 0;
@@ -125,8 +126,9 @@ public final class Playback {
                 decision.verdict() == Verdict.REFUSED && i < decision.receipts().size();
                 i++) {
             // A request that another rule refused was still asked of this one.
-            if (decision.receipts().get(i).waitMicros() == 0) {
-                measure(decision.receipts().get(i).charge(), false);
+            if (decision.receipts().get(i).waitMicros() == 0
+                    && !decision.receipts().get(i).isBan()) {
+                measure(decision.receipts().get(i), false);
             }
         }
         if (++requests >= nextSweep) {
