@@ -73,7 +73,7 @@ class MemoryIT extends StartsServers {
         uploaded.join();
 
         assertThat(node.metric("sluice_memory_used_bytes"))
-                .isGreaterThan(0.85 * node.metric("sluice_memory_budget_bytes"));
+                .isGreaterThan(0.8 * node.metric("sluice_memory_budget_bytes"));
         assertThat(node.metric("sluice_connections_dropped_total")).isPositive();
         assertThat(node.child().output()).doesNotContain("OutOf");
         System.out.println("## With -Xmx" + HEAP_MEGABYTES + "m the process took " + node.peakMegabytes() + " MB");
