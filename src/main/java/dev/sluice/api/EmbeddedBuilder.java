@@ -236,7 +236,9 @@ public final class EmbeddedBuilder {
 
     private Engine engine(@Nullable SharedBackend backend, Clock clock) throws IOException {
         RuleSet fixed = fixedRules();
-        StateDirectory directory = stateDirectory == null ? null : new StateDirectory(stateDirectory);
+        StateDirectory directory = stateDirectory == null
+                ? null
+                : new StateDirectory(backend == null ? stateDirectory : namespace.folderIn(stateDirectory));
         try {
             return new Engine(
                     rulesFile,

@@ -10,11 +10,14 @@ import dev.sluice.Node;
 import dev.sluice.RedisServer;
 import dev.sluice.StartsServers;
 import dev.sluice.api.RateLimiter;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -50,6 +53,30 @@ class NamespacesIT extends StartsServers {
         Child.eventually(() -> staging.metric("sluice_nodes") == 2);
         assertThat(production.metric("sluice_share_ratio")).isEqualTo(1);
         assertThat(staging.metric("sluice_share_ratio")).isEqualTo(0.5);
+    }
+
+    @Test
+    void aNodeDoesNotCarryItsSavedOverridesIntoAnotherNamespace(@TempDir Path state) {
+        String redis = RedisServer.hosts(run(new RedisServer().start()));
+        Function<String, Node> start = name -> run(new Node(
+                        redis,
+                        "sluice.namespace=" + name,
+                        "sluice.state-dir=" + state,
+                        "sluice.store-timeout=20s",
+                        "quarkus.shutdown.delay=0",
+                        Admin.TOKEN))
+                .sharing();
+        Node staging = start.apply("staging");
+        assertThat(new Admin(staging)
+                        .override("{'rule': 'default', 'match': {}, 'limits': '0/s'}")
+                        .status())
+                .isEqualTo(201);
+        staging.stop("TERM");
+
+        Node production = start.apply("production");
+
+        assertThat(production.data("ana")).isEqualTo(200);
+        assertThat(production.child().output()).contains("in the namespace production");
     }
 
     @Test

@@ -57,11 +57,12 @@ class StorageSettings {
         Setting.require(
                 settings.weight() >= 0.001 && settings.weight() <= 1e6, "sluice.weight", "from 0.001 to 1000000");
         Setting.require(settings.storeTimeout().toMillis() >= 1, "sluice.store-timeout", "at least 1ms");
+        SharedBackend backend = backend(clock);
         return new Storage(
                 maxBytes,
                 new Fleet.Self(settings.weight(), settings.region().orElse(null), share),
-                backend(clock),
-                directory());
+                backend,
+                directory(backend == null ? Namespace.DEFAULT : namespace()));
     }
 
     private Namespace namespace() {
@@ -93,12 +94,12 @@ class StorageSettings {
                 .orElse(null);
     }
 
-    private @Nullable StateDirectory directory() {
+    private @Nullable StateDirectory directory(Namespace namespace) {
         Optional<String> setting = settings.stateDir();
         if (setting.filter("none"::equalsIgnoreCase).isPresent()) {
             return null;
         }
-        Path path = setting.map(Path::of).orElseGet(this::defaultPath);
+        Path path = namespace.folderIn(setting.map(Path::of).orElseGet(this::defaultPath));
         return Setting.checked("sluice.state-dir", () -> {
             try {
                 return new StateDirectory(path);
@@ -113,18 +114,12 @@ class StorageSettings {
         });
     }
 
-    /**
-     * Each namespace has a folder of its own, because a node puts its saved overrides into whichever store it finds. The XDG
-     * specification says to ignore a path that is not absolute.
-     */
+    /** The XDG specification says to ignore a path that is not absolute. */
     private Path defaultPath() {
         Path xdg = Path.of(requireNonNullElse(System.getenv("XDG_STATE_HOME"), ""));
         String home = requireNonNullElse(System.getenv("HOME"), System.getProperty("user.home"));
         return (xdg.isAbsolute() ? xdg : Path.of(home, ".local", "state"))
                 .resolve("sluice")
-                .resolve(port
-                        + (namespace().equals(Namespace.DEFAULT)
-                                ? ""
-                                : "-" + namespace().name()));
+                .resolve(Integer.toString(port));
     }
 }

@@ -35,6 +35,7 @@ public final class MemcachedBackend implements SharedBackend {
     private static final int CONNECT_MILLIS = 1_000;
 
     private final StoreHealth health = new StoreHealth("Memcached");
+    private final Namespace namespace;
     private final ServerChoice servers;
     private final MemcachedCounters counters;
     private final SharedValues values;
@@ -56,6 +57,7 @@ public final class MemcachedBackend implements SharedBackend {
                 .distinct()
                 .map(address -> new MemcachedServer(address, bootstrap, loop, timeout.toMillis(), health))
                 .toList());
+        this.namespace = namespace;
         counters = new MemcachedCounters(servers, namespace, clock);
         values = new MemcachedValues(servers, namespace);
     }
@@ -133,6 +135,7 @@ public final class MemcachedBackend implements SharedBackend {
     @Override
     public String description() {
         return "Memcached at "
-                + servers.all().stream().map(server -> server.name).collect(Collectors.joining(", "));
+                + servers.all().stream().map(server -> server.name).collect(Collectors.joining(", "))
+                + namespace.described();
     }
 }

@@ -35,6 +35,7 @@ public final class RedisBackend implements SharedBackend {
     private final String heartbeat = lua("heartbeat");
     private final StoreHealth health = new StoreHealth("Redis");
     private final SlotRouter<Operation<?>> router;
+    private final Namespace namespace;
     private final Keys keys;
     private final Leases leases;
     private final SharedCounters counters;
@@ -43,6 +44,7 @@ public final class RedisBackend implements SharedBackend {
     /** {@code weight} is this node's size beside the others, for scarce leases. */
     public RedisBackend(
             Vertx vertx, RedisOptions options, Namespace namespace, Duration timeout, double weight, Clock clock) {
+        this.namespace = namespace;
         keys = new Keys(namespace);
         RedisContext context = new RedisContext(
                 vertx.getOrCreateContext(), options, timeout.toMillis(), script(), keys.nodes(), health);
@@ -134,6 +136,6 @@ public final class RedisBackend implements SharedBackend {
 
     @Override
     public String description() {
-        return "Redis at " + router;
+        return "Redis at " + router + namespace.described();
     }
 }

@@ -1,6 +1,7 @@
 package dev.sluice.store.shared;
 
 import dev.sluice.support.text.BadInputException;
+import java.nio.file.Path;
 
 /** Keeps one deployment's keys apart from those of others in a shared store. The name is empty for the default one. */
 public record Namespace(String name) {
@@ -11,6 +12,16 @@ public record Namespace(String name) {
         if (!name.matches("[\\w.-]{0,64}")) {
             throw new BadInputException("a namespace has at most 64 letters, digits, dots, dashes or underscores");
         }
+    }
+
+    /** Where a node keeps its state within its state directory. It would otherwise carry its saved overrides into another namespace. */
+    public Path folderIn(Path stateDirectory) {
+        return name.isEmpty() ? stateDirectory : stateDirectory.resolve("namespace-" + name);
+    }
+
+    /** What follows the name of a store in a message. */
+    public String described() {
+        return name.isEmpty() ? "" : ", in the namespace " + name;
     }
 
     /** The start of every key. The 1 is the version of the format. */
