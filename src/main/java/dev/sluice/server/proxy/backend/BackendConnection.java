@@ -50,7 +50,7 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
 
     private final Channel channel;
     private final Account account;
-    private final Backends.Target target;
+    final Backends.Target target;
     private final Pool pool;
     private final ResponseDecoder decoder = new ResponseDecoder();
     private @Nullable User user;

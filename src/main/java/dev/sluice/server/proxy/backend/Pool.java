@@ -21,6 +21,9 @@ public final class Pool {
     /** The newest connection is used first, so that those which are not needed grow old and close. */
     private final Map<Backends.Target, Deque<BackendConnection>> idle = new HashMap<>();
 
+    /** The oldest open connection of the pool's only client. Its sign-in was made there, so that one is used first. */
+    private @Nullable BackendConnection signedIn;
+
     private final EventLoop loop;
     private final Backends backends;
     private final Sockets sockets;
@@ -63,16 +66,13 @@ public final class Pool {
 
     /** The backend at which the pool's only client may be signed in, if there is one. */
     public Backends.@Nullable Target ownersBackend() {
-        return isShared() || idle.isEmpty() ? null : idle.keySet().iterator().next();
+        return signedIn != null && signedIn.channel().isOpen() ? signedIn.target : null;
     }
 
     /** Gives the user an idle connection, if there is one. */
     public @Nullable BackendConnection take(Backends.Target target, Address client, BackendConnection.User user) {
-        for (Deque<BackendConnection> own; (own = idle.get(target)) != null && !own.isEmpty(); ) {
-            BackendConnection connection = own.removeFirst();
-            if (own.isEmpty() && !isShared()) {
-                idle.remove(target);
-            }
+        Deque<BackendConnection> own = idle.get(target);
+        for (BackendConnection connection; own != null && (connection = own.pollFirst()) != null; ) {
             if (connection.channel().isActive() && !connection.account().isDropped()) {
                 connection.lend(user, client);
                 return connection;
@@ -85,6 +85,9 @@ public final class Pool {
     public BackendConnection open(Backends.Target target, Address client, BackendConnection.User user) {
         Channel channel = sockets.register(loop);
         BackendConnection connection = new BackendConnection(channel, sockets.adopt(channel, client), target, this);
+        if (!isShared() && (signedIn == null || !signedIn.channel().isOpen())) {
+            signedIn = connection;
+        }
         connection.lend(user, client);
         channel.config().setConnectTimeoutMillis(backends.size() > 1 ? CONNECT_MILLIS_WITH_A_CHOICE : CONNECT_MILLIS);
         // This is a task of its own, because a failure can come at once, before the user has its connection.
@@ -96,7 +99,12 @@ public final class Pool {
     }
 
     void put(Backends.Target target, BackendConnection connection) {
-        idle.computeIfAbsent(target, any -> new ArrayDeque<>()).addFirst(connection);
+        Deque<BackendConnection> own = idle.computeIfAbsent(target, any -> new ArrayDeque<>());
+        if (isShared() || connection == signedIn) {
+            own.addFirst(connection);
+        } else {
+            own.addLast(connection);
+        }
     }
 
     void remove(Backends.Target target, BackendConnection connection) {
