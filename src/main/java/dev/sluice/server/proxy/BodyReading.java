@@ -34,6 +34,9 @@ final class BodyReading {
     /** A longer body needs a claim. Any request may hold this much while it is being decided. */
     private static final int MAX_UNCLAIMED = 64 * 1024;
 
+    private static final int STEP_BYTES = 256 * 1024;
+    private static final int MAX_IN_STEPS = 2 * 1024 * 1024;
+
     private static final long INSIST_NANOS = TimeUnit.SECONDS.toNanos(2);
 
     private final Exchange exchange;
@@ -96,11 +99,26 @@ final class BodyReading {
         claim = made;
         exchange.upload.cover(made);
         if (made.bytes() == 0 && onlyObserved) {
-            exchange.upload.cover(null);
+            made.close();
             onNoRoom();
         } else if (made.bytes() == 0) {
             insistLater(made, INSIST_NANOS);
         }
+    }
+
+    /**
+     * Most bodies of unknown length are far shorter than the longest, so they first take small steps for as long as those need no waiting.
+     * The steps come from the other room, because half-read bodies in this one could block each other.
+     */
+    private boolean takeStep(long bytes) {
+        BodyRoom.Claim step = proxy.parts.bodiesOfWaiters().claim(origin(), STEP_BYTES, () -> {}, () -> {});
+        boolean taken = step.bytes() > 0 && bytes < MAX_IN_STEPS;
+        if (taken) {
+            exchange.upload.cover(step);
+        } else {
+            step.close();
+        }
+        return taken;
     }
 
     /** A shadow rule never refuses a request, and never lets it wait for room. */
@@ -136,7 +154,10 @@ final class BodyReading {
         if (bytes > proxy.options.maxBodyBytes()) {
             giveUp(bytes);
             return false;
-        } else if (!ended && bytes > MAX_UNCLAIMED && claim == null) {
+        } else if (!ended
+                && claim == null
+                && bytes > MAX_UNCLAIMED + exchange.upload.coveredBytes()
+                && !takeStep(bytes)) {
             claimRoom(proxy.options.maxBodyBytes());
             return false;
         } else if (ended) {

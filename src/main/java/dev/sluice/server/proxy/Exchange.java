@@ -242,7 +242,11 @@ final class Exchange implements Requester {
             onBodyProgress();
         } else if (readAhead != null) {
             readAhead.onProgress(bodyBytes, last);
-        } else if (stage == Stage.DECIDING && upload.isPaused() && side.isWholeConnection() && !upload.isCovered()) {
+        } else if (stage == Stage.DECIDING
+                && upload.isPaused()
+                && side.isWholeConnection()
+                && !upload.isCovered()
+                && ReadAhead.canHelp(request)) {
             readAhead = new ReadAhead(this);
         }
     }

@@ -40,6 +40,7 @@ import io.netty.handler.codec.http2.HttpConversionUtil;
 import io.netty.util.ReferenceCountUtil;
 import java.util.HashMap;
 import java.util.Iterator;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.TimeUnit;
@@ -124,6 +125,13 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
         }
         client.account().hold(2 * (frames.unfinishedBytes() - before));
         context.fireChannelRead(bytes);
+    }
+
+    /** Netty would close a paused stream only once its frames have been read, and its request would wait on until then. */
+    @Override
+    public void channelInactive(ChannelHandlerContext context) {
+        List.copyOf(streams.values()).forEach(Stream::breakOff);
+        context.fireChannelInactive();
     }
 
     @Override

@@ -2,6 +2,7 @@ package dev.sluice.server.proxy;
 
 import dev.sluice.server.proxy.io.BodyRoom;
 import dev.sluice.server.proxy.io.Flow;
+import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpUtil;
 
 /**
@@ -9,17 +10,21 @@ import io.netty.handler.codec.http.HttpUtil;
  * go unnoticed until the request had been charged and run. Waiters get room in turn, so those near the front of a queue are read first.
  */
 final class ReadAhead {
-    /** A longer body does not fit in the sockets' buffers, so its client cannot have sent all of it and left. */
+    /** A longer body is better left unread. It does not fit in the sockets' buffers, so its client cannot send all of it and leave. */
     private static final long MAX_BYTES = 8 << 20;
 
     private final Flow upload;
     private final BodyRoom.Claim claim;
     private boolean stopped;
 
+    static boolean canHelp(HttpRequest request) {
+        return HttpUtil.getContentLength(request, 0L) <= MAX_BYTES;
+    }
+
     /** Call this once the exchange's upload has been paused. */
     ReadAhead(Exchange exchange) {
         this.upload = exchange.upload;
-        long bytes = Math.min(MAX_BYTES, HttpUtil.getContentLength(exchange.request, MAX_BYTES));
+        long bytes = HttpUtil.getContentLength(exchange.request, MAX_BYTES);
         this.claim = exchange.client
                 .proxy()
                 .parts

@@ -1,5 +1,6 @@
 package dev.sluice.server.proxy;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.Child;
@@ -7,7 +8,9 @@ import dev.sluice.Node;
 import dev.sluice.Programs;
 import dev.sluice.StartsServers;
 import dev.sluice.Wire;
+import dev.sluice.server.transport.Http2Wire;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -82,6 +85,43 @@ class UploadsIT extends StartsServers {
                 .isSubsetOf(200, 503)
                 .filteredOn(status -> status == 200)
                 .hasSizeGreaterThan(10);
+    }
+
+    @Test
+    void aQueuedUploadLeavesWhenItsHttp2ConnectionCloses() throws IOException {
+        Node node = start("{name: one, per: global, limits: 1/10m, queue: {wait: 1h}}");
+        Wire.get(port, "/");
+        Wire wire = run(new Wire(port)).send(Http2Wire.preface(65_535) + Http2Wire.head(1, false, "POST", "/"));
+        Child.eventually(() -> node.metric("sluice_queue_waiters") == 1);
+        for (long window = 65_535, sent = 0; sent < 128_000; sent += 8_000, window -= 8_000) {
+            if (window < 8_000) {
+                window += ByteBuffer.wrap(Http2Wire.await(wire, 8, 1).payload().getBytes(ISO_8859_1))
+                        .getInt();
+            }
+            wire.send(Http2Wire.frame(Http2Wire.DATA, 0, 1, "x".repeat(8_000)));
+        }
+
+        wire.halfClose();
+
+        Child.eventually(() -> node.metric("sluice_queue_waiters") == 0);
+    }
+
+    @Test
+    void shortBodiesOfUnknownLengthDoNotWaitForEachOther() throws IOException {
+        start("{name: names, per: body.name, limits: 100/h}");
+        String start = "{\"pad\": \"" + "x".repeat(400_000);
+        List<Wire> slow = IntStream.range(2, 10)
+                .mapToObj(host -> run(new Wire(port, Programs.otherLoopback(host)))
+                        .send(Wire.request("POST", "/", JSON, "Transfer-Encoding: chunked")
+                                + Integer.toHexString(start.length()) + "\r\n" + start + "\r\n"))
+                .toList();
+
+        assertThat(IntStream.range(0, 8)
+                        .map(i -> slow.get(7 - i)
+                                .send("2\r\n\"}\r\n0\r\n\r\n")
+                                .read()
+                                .status()))
+                .containsOnly(200);
     }
 
     @Test

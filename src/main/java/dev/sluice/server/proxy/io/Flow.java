@@ -13,6 +13,7 @@ import io.netty.util.concurrent.Future;
 import io.netty.util.concurrent.PromiseNotifier;
 import java.nio.channels.ClosedChannelException;
 import java.util.ArrayDeque;
+import java.util.List;
 import java.util.Queue;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -34,7 +35,7 @@ public final class Flow {
     private @Nullable Channel target;
     private Account account;
     private @Nullable Queue<Early> early;
-    private BodyRoom.@Nullable Claim claim;
+    private List<BodyRoom.Claim> claims = List.of();
     private long waitingBytes;
 
     /** The part of the waiting bytes that no claim covers, and that therefore counts towards the account. */
@@ -64,27 +65,34 @@ public final class Flow {
         account.hold(-accountedBytes);
         account = ofChannel;
         account.hold(accountedBytes);
-        if (claim != null) {
-            claim.keep();
-        }
+        claims.forEach(BodyRoom.Claim::keep);
         for (Early next; early != null && (next = early.poll()) != null; ) {
             write(channel, next.part(), next.written());
         }
     }
 
     /** Lets the claim cover the waiting bytes. The flow closes it once they have been written or discarded. */
-    public void cover(BodyRoom.@Nullable Claim next) {
-        if (claim != null) {
-            claim.close();
-        }
-        claim = next;
-        if (discarding && next != null) {
-            cover(null);
+    public void cover(BodyRoom.Claim claim) {
+        claims = Stream.concat(claims.stream(), Stream.of(claim)).toList();
+        if (discarding) {
+            closeClaims();
         }
     }
 
+    private void closeClaims() {
+        claims.forEach(BodyRoom.Claim::close);
+        claims = List.of();
+    }
+
     public boolean isCovered() {
-        return claim != null;
+        return !claims.isEmpty();
+    }
+
+    /** The bytes that the granted claims cover. */
+    public long coveredBytes() {
+        return claims.isEmpty()
+                ? 0
+                : claims.stream().mapToLong(BodyRoom.Claim::bytes).sum();
     }
 
     public boolean isPaused() {
@@ -152,10 +160,10 @@ public final class Flow {
 
     private void count(long change) {
         waitingBytes += change;
-        if (target != null && waitingBytes == 0) {
-            cover(null);
+        if (target != null && waitingBytes == 0 && isCovered()) {
+            closeClaims();
         }
-        long uncovered = Math.max(0, waitingBytes - (claim == null ? 0 : claim.bytes()));
+        long uncovered = Math.max(0, waitingBytes - coveredBytes());
         account.hold(uncovered - accountedBytes);
         accountedBytes = uncovered;
         if (change < 0) {
@@ -199,7 +207,7 @@ public final class Flow {
             ReferenceCountUtil.release(next.part());
             next.written().tryFailure(new ClosedChannelException());
         }
-        cover(null);
+        closeClaims();
         pause(false);
     }
 
