@@ -1,5 +1,6 @@
 package dev.sluice.bench;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.rules.file.RuleSetReader;
@@ -53,7 +54,8 @@ public class RulesBenchmark {
     @Benchmark
     public void decide() {
         String client = clients[ThreadLocalRandom.current().nextInt(clients.length)];
-        Decision decision = limiter.decide(Request.EMPTY.with("client", client).with("path", "/api/r0/items/7"))
+        Decision decision = limiter.decide(
+                        Request.EMPTY.with("client", client).with("path", "/api/r0/items/7"), Asking.AT_ONCE)
                 .join();
         if (!decision.allowed() || decision.receipts().size() != 1) {
             throw new IllegalStateException("One rule should have admitted the request");

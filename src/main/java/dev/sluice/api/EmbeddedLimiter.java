@@ -3,6 +3,7 @@ package dev.sluice.api;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Verdict;
@@ -58,7 +59,7 @@ final class EmbeddedLimiter extends AsyncLimiter {
     CompletableFuture<Permit> decide(Call call, long waitMicros) {
         CompletableFuture<Decision> decision;
         try {
-            decision = engine.limiter().decide(request(call), waitMicros);
+            decision = engine.limiter().decide(request(call), Asking.waiting(waitMicros));
         } catch (BadInputException e) {
             throw new IllegalArgumentException(e.getMessage(), e);
         }

@@ -75,10 +75,10 @@ public final class Limiter {
         this.clock = clock;
         this.bans = new Bans(store);
         this.statistics = new Statistics(store, options.trackedClients());
-        this.queues =
-                new Queues(this::ask, this::cancel, clock, options.maxWaiters(), request -> rules().priority(request));
-        this.nearLimits = new NearLimits(store, statistics);
         this.holds = new Holds(store, clock, name -> plans().find(name), this::onSettled);
+        this.queues =
+                new Queues(this::ask, holds::cancel, clock, options.maxWaiters(), request -> rules().priority(request));
+        this.nearLimits = new NearLimits(store, statistics);
         this.inspector = new Inspector(this, store, queues, clock);
         statistics.follow(rules);
         this.plans = compile(rules, null);
@@ -86,7 +86,7 @@ public final class Limiter {
 
     /** Decides a request without making a future. Returns null, and charges nothing, if that needs the network or a queue. */
     public @Nullable Decision decideNow(Request request) {
-        return local == null ? null : decideNow(match(request), request.mode());
+        return local == null ? null : decideNow(plans.charges(inRegion(request)), request.mode());
     }
 
     private @Nullable Decision decideNow(List<Charge> charges, Mode mode) {
@@ -100,31 +100,32 @@ public final class Limiter {
         return conclude(mayBan(decision, mode) ? bans.count(decision).join() : decision, mode);
     }
 
-    /** Decides a request at once. If others wait before it in a queue, it is refused. */
-    public CompletableFuture<Decision> decide(Request request) {
-        return decide(request, 0);
+    /** Decides a request, which may have to wait. Cancel the future if the caller hangs up. */
+    public CompletableFuture<Decision> decide(Request request, Asking how) {
+        Supplier<List<Charge>> matchAgain =
+                how.joinsQueues() || how.waitMicros() > 0 ? () -> match(request, how) : null;
+        return decide(match(request, how), request.mode(), matchAgain, how.waitMicros());
     }
 
-    /** The same, except that the request may wait this long for any rule. Cancel the future if the caller hangs up. */
-    public CompletableFuture<Decision> decide(Request request, long waitMicros) {
-        return decide(match(request), request.mode(), waitMicros == 0 ? null : () -> match(request), waitMicros);
-    }
-
-    /**
-     * The same for a caller that settles from outside this process, with {@link Holds#permit}. The store keeps the charges
-     * open if the caller wants a permit or one of the rules needs it.
-     */
-    public CompletableFuture<Decision> check(Request request, long waitMicros, boolean wantsPermit) {
-        Supplier<List<Charge>> match = () -> {
-            List<Charge> charges = match(request);
-            boolean held = request.mode().charges() && (wantsPermit || Charge.any(charges, Charge::settlesLater));
-            return held
-                    ? charges.stream()
-                            .map(charge -> canChange(charge) ? charge.held() : charge)
-                            .toList()
-                    : charges;
-        };
-        return decide(match.get(), request.mode(), waitMicros == 0 ? null : match, waitMicros);
+    private List<Charge> match(Request asked, Asking how) {
+        Plans current = plans;
+        Request request = inRegion(asked);
+        List<Charge> charges = current.charges(request);
+        if (how.outcome() == Asking.Outcome.NEVER_TOLD) {
+            if (!current.body().isEmpty()) {
+                current.readings(request).stream()
+                        .flatMap(current.body()::blind)
+                        .forEach(statistics::recordLeftOut);
+            }
+            return forGateway(charges);
+        }
+        boolean getsPermit = how.outcome() == Asking.Outcome.BY_PERMIT
+                || (how.outcome() == Asking.Outcome.BY_PERMIT_IF_NEEDED && Charge.any(charges, Charge::settlesLater));
+        return getsPermit && request.mode().charges()
+                ? charges.stream()
+                        .map(charge -> canChange(charge) ? charge.held() : charge)
+                        .toList()
+                : charges;
     }
 
     /** A held charge always goes to the store, so a leased one that no settlement can change is not held. */
@@ -134,22 +135,6 @@ public final class Limiter {
                 && (charge.spec().sharing().sync() != Sharing.Sync.LEASE
                         || charge.settlesLater()
                         || !charge.rule().fixesCost(charge.request()));
-    }
-
-    /** Decides a request, which waits if a rule's queue lets it. Cancel the future if the caller hangs up. */
-    public CompletableFuture<Decision> decideOrWait(Request request) {
-        return decide(match(request), request.mode(), () -> match(request), 0);
-    }
-
-    /** The same for a gateway, which never says how the request ended. Rules that need to know that, or the body, are left out. */
-    public CompletableFuture<Decision> decideForGateway(Request request) {
-        Plans current = plans;
-        if (!current.body().isEmpty()) {
-            current.readings(inRegion(request)).stream()
-                    .flatMap(current.body()::blind)
-                    .forEach(statistics::recordLeftOut);
-        }
-        return decide(forGateway(match(request)), request.mode(), () -> forGateway(match(request)), 0);
     }
 
     private List<Charge> forGateway(List<Charge> charges) {
@@ -173,10 +158,6 @@ public final class Limiter {
         return BatchDecision.decide(
                 plans.charges(requests.stream().map(this::inRegion).toList()),
                 (charges, mode) -> decide(forGateway(charges), mode, null, 0));
-    }
-
-    private List<Charge> match(Request request) {
-        return plans.charges(inRegion(request));
     }
 
     Request inRegion(Request request) {
@@ -204,18 +185,19 @@ public final class Limiter {
     /** Takes the steps that follow the store's decision. Cancelling the result stops none of them. */
     CompletableFuture<Decision> afterAll(CompletableFuture<Decision> decision, Mode mode) {
         CompletableFuture<Decision> answer = new CompletableFuture<>();
-        var unused = (rules().hasBans()
-                        ? decision.thenCompose(made -> mayBan(made, mode) ? bans.count(made) : completedFuture(made))
-                        : decision)
-                .thenApply(made -> conclude(made, mode))
-                .whenComplete((made, failure) -> {
-                    if (failure != null) {
-                        if (!answer.completeExceptionally(Futures.cause(failure)) && !decision.isCancelled()) {
-                            LOG.error("A request failed after its caller had hung up", failure);
-                        }
-                    } else if (!answer.complete(made) && made.allowed() && Queues.appliesTo(made.receipts())) {
-                        cancel(made);
+        CompletableFuture<Decision> counted = rules().hasBans()
+                ? decision.thenCompose(made -> mayBan(made, mode) ? bans.count(made) : completedFuture(made))
+                : decision;
+        var unused = counted.thenAccept(made -> {
+                    if (!answer.complete(conclude(made, mode)) && made.allowed() && Queues.appliesTo(made.receipts())) {
+                        holds.cancel(made);
                     }
+                })
+                .exceptionally(failure -> {
+                    if (!answer.completeExceptionally(Futures.cause(failure)) && !decision.isCancelled()) {
+                        LOG.error("A request failed after its caller had hung up", failure);
+                    }
+                    return null;
                 });
         return answer;
     }
@@ -256,10 +238,6 @@ public final class Limiter {
     private void onSettled(Charge receipt, long cost) {
         queues.wake(receipt.counter());
         nearLimits.onSettled(receipt, cost);
-    }
-
-    private void cancel(Decision decision) {
-        holds().cancel(decision);
     }
 
     /** Puts other rules in force. Counters, statistics and waiters carry over. */

@@ -43,7 +43,7 @@ class BansTest {
     }
 
     private Decision ask(String path) {
-        return limiter.decideOrWait(request(path)).join();
+        return limiter.decide(request(path), Asking.IN_TURN).join();
     }
 
     @Test
@@ -67,9 +67,9 @@ class BansTest {
     void theRefusalThatStartsABanHasItsWaitAtEveryEntryPoint() {
         List<Function<Request, Decision>> entries = List.of(
                 request -> limiter.decideNow(request),
-                request -> limiter.decide(request, Micros.MILLI).join(),
-                request -> limiter.check(request, 0, true).join(),
-                request -> limiter.decideForGateway(request).join(),
+                request -> limiter.decide(request, Asking.waiting(Micros.MILLI)).join(),
+                request -> limiter.decide(request, Asking.withPermit(0, true)).join(),
+                request -> limiter.decide(request, Asking.AS_GATEWAY).join(),
                 request -> limiter.decideTogether(List.of(request)).join().overall());
         for (Function<Request, Decision> entry : entries) {
             limiter = limiter(RULES.formatted("").replace("1/day}", "1/minute}"));
@@ -82,9 +82,12 @@ class BansTest {
     void peeksAdmissionsAndTheRefusalsOfOtherRulesBanNobody() {
         ask("/login");
         ask("/other");
-        assertThat(limiter.decide(request("/login").copy().in(Mode.PEEK)).join().allowed())
+        assertThat(limiter.decide(request("/login").copy().in(Mode.PEEK), Asking.AT_ONCE)
+                        .join()
+                        .allowed())
                 .isFalse();
-        limiter.decide(request("/").copy().in(Mode.FORCE).costing(5)).join();
+        limiter.decide(request("/").copy().in(Mode.FORCE).costing(5), Asking.AT_ONCE)
+                .join();
         limiter.holds().open(ask("/")).settle(7L, 401).join();
 
         assertThat(ask("/").allowed()).isTrue();

@@ -27,7 +27,8 @@ class LimiterTest {
     }
 
     private static Decision ask(Limiter limiter, String client) {
-        return limiter.decide(Request.EMPTY.with("client", client)).join();
+        return limiter.decide(Request.EMPTY.with("client", client), Asking.AT_ONCE)
+                .join();
     }
 
     private static List<Long> counts(Limiter limiter, String rule) {
@@ -62,7 +63,9 @@ class LimiterTest {
     @Test
     void theRegionIsThisNodes() {
         Limiter limiter = limiter("rules: [{name: r, limits: 0/s, match: {region: asia}}]");
-        assertThat(limiter.decide(Request.EMPTY.with("region", "europe")).join().allowed())
+        assertThat(limiter.decide(Request.EMPTY.with("region", "europe"), Asking.AT_ONCE)
+                        .join()
+                        .allowed())
                 .isFalse();
     }
 
@@ -92,7 +95,9 @@ class LimiterTest {
         Limiter limiter = limiter("rules: [{name: r, per: " + per + ", limits: 1/m}]");
         Request request = Request.EMPTY.with("api", "login").with("path", "/login");
         assertThat(Stream.of("192.0.2.1", "192.0.2.1", "192.0.2.2", null, null)
-                        .map(ip -> limiter.decide(request.with("ip", ip)).join().allowed()))
+                        .map(ip -> limiter.decide(request.with("ip", ip), Asking.AT_ONCE)
+                                .join()
+                                .allowed()))
                 .containsExactly(true, false, true, true, false);
     }
 
@@ -102,7 +107,7 @@ class LimiterTest {
         Limiter limiter = limiter("rules: [{name: r, per: " + per + ", limits: 1/m}]");
         assertThat(Stream.of("192.0.2.1", "192.0.2.2")
                         .map(ip -> limiter.decide(
-                                        Request.EMPTY.with("org", "acme").with("ip", ip))
+                                        Request.EMPTY.with("org", "acme").with("ip", ip), Asking.AT_ONCE)
                                 .join()
                                 .allowed()))
                 .containsExactly(true, false);

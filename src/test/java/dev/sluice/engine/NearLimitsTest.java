@@ -57,8 +57,9 @@ class NearLimitsTest {
     @Test
     void aReportedCostCanCrossTheMark() {
         Limiter limiter = limiter("limits: 100/hour, cost: reported");
-        String permit =
-                limiter.holds().permit(limiter.check(Request.EMPTY, 0, true).join());
+        String permit = limiter.holds()
+                .permit(limiter.decide(Request.EMPTY, Asking.withPermit(0, true))
+                        .join());
         limiter.holds().open(limiter.decideNow(Request.EMPTY)).settle(70L, 200).join();
         assertThat(notices).isEmpty();
 

@@ -3,6 +3,7 @@ package dev.sluice.rules;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.Plans;
 import dev.sluice.engine.decision.Charge;
@@ -323,8 +324,10 @@ class MatchingTest {
                 new Limiter.Options(null, 0, 0));
         SplittableRandom random = new SplittableRandom(1);
         assertThat(IntStream.range(0, 60)
-                        .filter(i -> limiter.decide(request("method=POST path=/login ip=10.0.0." + i + " body.username="
-                                        + inAnyCase("ana@example.com", random)))
+                        .filter(i -> limiter.decide(
+                                        request("method=POST path=/login ip=10.0.0." + i + " body.username="
+                                                + inAnyCase("ana@example.com", random)),
+                                        Asking.AT_ONCE)
                                 .join()
                                 .allowed()))
                 .hasSize(5);

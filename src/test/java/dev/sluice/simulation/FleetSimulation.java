@@ -7,6 +7,7 @@ import static dev.sluice.support.time.Micros.SECOND;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Charges;
@@ -129,7 +130,7 @@ final class FleetSimulation {
             limiters.forEach(each -> each.reload(edited));
         } else if (action < 6) {
             refunds.add(clock.nowMicros());
-            checks.add(limiter.decide(new Request().set("api", "refunded").in(Mode.REFUND)));
+            checks.add(limiter.decide(new Request().set("api", "refunded").in(Mode.REFUND), Asking.AT_ONCE));
         } else if (action < 8) {
             IntStream.range(0, 30).forEach(i -> send(limiter, "paced"));
         } else if (action < 18) {
@@ -145,7 +146,7 @@ final class FleetSimulation {
     private void send(Limiter limiter, String api) {
         Request request = new Request().set("api", api).set("client", "c" + random.nextInt(3));
         long askedMicros = clock.nowMicros();
-        CompletableFuture<Decision> answer = limiter.decideOrWait(request);
+        CompletableFuture<Decision> answer = limiter.decide(request, Asking.IN_TURN);
         checks.add(answer.handle((decision, failure) -> {
             if (answer.isCancelled()) {
                 return note("hang-up");
@@ -194,7 +195,7 @@ final class FleetSimulation {
      */
     private CompletableFuture<?> retryAfterIsTrue(Limiter limiter, Request request, int tries) {
         long askedMicros = clock.nowMicros();
-        return limiter.decide(request).thenCompose(decision -> {
+        return limiter.decide(request, Asking.AT_ONCE).thenCompose(decision -> {
             if (outage || disturbedMicros > askedMicros - 2 * WINDOW) {
                 return completedFuture(null);
             }
@@ -203,7 +204,7 @@ final class FleetSimulation {
                 return retryAfterIsTrue(limiter, request, tries - 1).thenAccept(done -> {});
             }
             return after(decision.waitMicros())
-                    .thenCompose(waited -> limiter.decide(request))
+                    .thenCompose(waited -> limiter.decide(request, Asking.AT_ONCE))
                     .thenAccept(retry -> {
                         if (!outage && disturbedMicros < askedMicros) {
                             assertThat(retry.allowed())
@@ -225,17 +226,17 @@ final class FleetSimulation {
         long askedMicros = clock.nowMicros();
         BooleanSupplier calm = () -> !outage && disturbedMicros < askedMicros - 2 * WINDOW;
         Limiter any = limiters.get(random.nextInt(limiters.size()));
-        return CompletableFuture.allOf(limiter.decide(bait), limiter.decide(bait))
-                .thenCompose(banned -> any.decide(site))
+        return CompletableFuture.allOf(limiter.decide(bait, Asking.AT_ONCE), limiter.decide(bait, Asking.AT_ONCE))
+                .thenCompose(banned -> any.decide(site, Asking.AT_ONCE))
                 .thenCompose(refusal -> {
                     if (calm.getAsBoolean() || (refusal.local() && any == limiter)) {
                         assertThat(refusal.allowed()).as("a ban holds").isFalse();
                         note(refusal.local() ? "banned in an outage" : "banned");
                     }
-                    var unused = any.decide(bait);
+                    var unused = any.decide(bait, Asking.AT_ONCE);
                     return after(refusal.waitMicros());
                 })
-                .thenCompose(waited -> any.decide(site))
+                .thenCompose(waited -> any.decide(site, Asking.AT_ONCE))
                 .thenAccept(retry -> {
                     if (calm.getAsBoolean()) {
                         assertThat(retry.allowed())
@@ -248,22 +249,23 @@ final class FleetSimulation {
 
     /** The permit is then lost, or settled on any node once or twice, in time or late. */
     private CompletableFuture<?> takeSlot(Limiter limiter) {
-        return limiter.check(Request.EMPTY.with("api", "slots"), 0, false).thenCompose(decision -> {
-            if (!decision.allowed()) {
-                return completedFuture(null);
-            }
-            Stamp stamp = decision.receipts().get(0).stamp();
-            long heldMicros = random.nextLong(3 * SECOND);
-            int settlements = random.nextInt(3);
-            if (!stamp.local()) {
-                long timeout = stamp.fromMicros() + WINDOW;
-                slots.add(new Slot(
-                        stamp.fromMicros(),
-                        settlements == 0 ? timeout : Math.min(timeout, clock.nowMicros() + heldMicros)));
-            }
-            String permit = limiter.holds().permit(decision);
-            return after(heldMicros).thenCompose(held -> settle(permit, settlements));
-        });
+        return limiter.decide(Request.EMPTY.with("api", "slots"), Asking.withPermit(0, false))
+                .thenCompose(decision -> {
+                    if (!decision.allowed()) {
+                        return completedFuture(null);
+                    }
+                    Stamp stamp = decision.receipts().get(0).stamp();
+                    long heldMicros = random.nextLong(3 * SECOND);
+                    int settlements = random.nextInt(3);
+                    if (!stamp.local()) {
+                        long timeout = stamp.fromMicros() + WINDOW;
+                        slots.add(new Slot(
+                                stamp.fromMicros(),
+                                settlements == 0 ? timeout : Math.min(timeout, clock.nowMicros() + heldMicros)));
+                    }
+                    String permit = limiter.holds().permit(decision);
+                    return after(heldMicros).thenCompose(held -> settle(permit, settlements));
+                });
     }
 
     private CompletableFuture<Void> settle(String permit, int times) {

@@ -2,6 +2,7 @@ package dev.sluice.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charges;
 import dev.sluice.engine.decision.Decision;
@@ -37,7 +38,7 @@ class PermitSimulationTest {
             new Limiter.Options(null, 0, 100));
 
     private Decision decide() {
-        return node.await(limiter.check(Request.EMPTY, 0, false));
+        return node.await(limiter.decide(Request.EMPTY, Asking.withPermit(0, false)));
     }
 
     private CompletableFuture<Holds.Settled> settle(String permit) {
@@ -46,7 +47,7 @@ class PermitSimulationTest {
 
     @Test
     void aCallerWhoHangsUpBeforeItsPermitIsReadyHoldsNoSlot() {
-        limiter.check(Request.EMPTY, 0, false).cancel(false);
+        limiter.decide(Request.EMPTY, Asking.withPermit(0, false)).cancel(false);
         clock.advance(Micros.SECOND);
         assertThat(decide().allowed()).isTrue();
     }
@@ -74,7 +75,7 @@ class PermitSimulationTest {
         busy.network.faultRate = 0.05;
         for (int request = 0; request < 600; request++) {
             busy.network.down = request / 50 % 4 == 2;
-            var unused = eight.decide(Request.EMPTY).thenAccept(decision -> {
+            var unused = eight.decide(Request.EMPTY, Asking.AT_ONCE).thenAccept(decision -> {
                 Hold hold = eight.holds().open(decision);
                 busy.admitted += decision.allowed() ? 1 : 0;
                 clock.schedule(random.nextLong(300 * Micros.MILLI), () -> {
@@ -129,7 +130,7 @@ class PermitSimulationTest {
         if (calls == 0) {
             return CompletableFuture.completedFuture(null);
         }
-        return leasing.decide(Request.EMPTY)
+        return leasing.decide(Request.EMPTY, Asking.AT_ONCE)
                 .thenCompose(decision -> {
                     assertThat(decision.allowed()).isTrue();
                     CompletableFuture<Hold> ended = new CompletableFuture<>();
@@ -151,7 +152,7 @@ class PermitSimulationTest {
         for (int call = 0; call < 4_000 || !open.isEmpty(); call++) {
             clock.advance(200);
             if (call < 4_000) {
-                Decision decision = node.await(leasing.decide(Request.EMPTY));
+                Decision decision = node.await(leasing.decide(Request.EMPTY, Asking.AT_ONCE));
                 assertThat(decision.allowed()).isTrue();
                 open.add(leasing.holds().open(decision));
             }

@@ -1,5 +1,6 @@
 package dev.sluice.http.guard;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.http.LimitHeaders;
@@ -87,7 +88,7 @@ public final class Guard {
         CompletableFuture<Decision> decision =
                 Futures.start(() -> reader.identifyAnd(head, rules, read.apply(rules), request -> {
                     admission.identify(request);
-                    return limiter.decideOrWait(request);
+                    return limiter.decide(request, Asking.IN_TURN);
                 }));
         if (Futures.succeeded(decision)) {
             return CompletableFuture.completedFuture(admission.follow(decision.join()));

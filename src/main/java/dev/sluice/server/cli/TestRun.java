@@ -1,5 +1,6 @@
 package dev.sluice.server.cli;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Explainer;
 import dev.sluice.engine.Explanation;
 import dev.sluice.engine.Limiter;
@@ -31,7 +32,7 @@ final class TestRun {
             long admitted = 0;
             while (admits != null
                     && admitted <= admits
-                    && limiter.decide(test.request()).join().allowed()) {
+                    && limiter.decide(test.request(), Asking.AT_ONCE).join().allowed()) {
                 admitted++;
             }
             return admits == null || admitted == admits

@@ -2,6 +2,7 @@ package dev.sluice.server.gateway;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Verdict;
@@ -48,17 +49,21 @@ final class CheckRoute {
     private void decide(HttpCall call, CallJson.Check check) {
         Request request =
                 check.request().with(Request.TRACEPARENT, call.head().headers().get(Request.TRACEPARENT));
-        call.await(limiter.check(request, check.waitMicros(), check.wantsPermit()), call::fail, decision -> {
-            headers.write(decision, call::header);
-            boolean charged = decision.allowed() && request.mode().charges();
-            if (decision.failed()) {
-                call.send(Problem.of(decision));
-            } else if (charged && (check.wantsPermit() || decision.settlesLater())) {
-                call.sendJson(200, DecisionJson.of(decision, limiter.holds().permit(decision), clock));
-            } else {
-                call.sendJson(200, DecisionJson.of(decision, clock));
-            }
-        });
+        call.await(
+                limiter.decide(request, Asking.withPermit(check.waitMicros(), check.wantsPermit())),
+                call::fail,
+                decision -> {
+                    headers.write(decision, call::header);
+                    boolean charged = decision.allowed() && request.mode().charges();
+                    if (decision.failed()) {
+                        call.send(Problem.of(decision));
+                    } else if (charged && (check.wantsPermit() || decision.settlesLater())) {
+                        call.sendJson(
+                                200, DecisionJson.of(decision, limiter.holds().permit(decision), clock));
+                    } else {
+                        call.sendJson(200, DecisionJson.of(decision, clock));
+                    }
+                });
     }
 
     /** A caller who hangs up cancels only a copy of the future, so the settlement still goes through. */

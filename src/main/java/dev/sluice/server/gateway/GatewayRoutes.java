@@ -1,5 +1,6 @@
 package dev.sluice.server.gateway;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.http.CorsHeaders;
@@ -61,7 +62,8 @@ final class GatewayRoutes {
 
     private final class Gateway implements Route {
         private final BiFunction<RequestHead, RuleSet, Request> read;
-        private final Function<Request, CompletableFuture<Decision>> decide = limiter::decideForGateway;
+        private final Function<Request, CompletableFuture<Decision>> decide =
+                request -> limiter.decide(request, Asking.AS_GATEWAY);
         private final boolean refusesInHeaders;
 
         Gateway(BiFunction<RequestHead, RuleSet, Request> read, boolean refusesInHeaders) {

@@ -3,6 +3,7 @@ package dev.sluice.server.proxy;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.BodyNeeds;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Decision;
@@ -70,7 +71,7 @@ final class BodyReading {
 
     private CompletableFuture<Decision> readAndDecide() {
         exchange.loop().execute(this::start);
-        return Futures.then(described, proxy.parts.limiter()::decideOrWait);
+        return Futures.then(described, known -> proxy.parts.limiter().decide(known, Asking.IN_TURN));
     }
 
     private void start() {

@@ -2,6 +2,7 @@ package dev.sluice.server.proxy;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.BodyNeeds;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Decision;
@@ -60,7 +61,7 @@ final class Inquiry {
             return limiter.inspector().usage(request);
         }
         BodyNeeds needs = exchange.hasBody() ? limiter.beforeBody().needs(request) : null;
-        return needs == null ? limiter.decideOrWait(request) : BodyReading.decide(exchange, request, needs);
+        return needs == null ? limiter.decide(request, Asking.IN_TURN) : BodyReading.decide(exchange, request, needs);
     }
 
     /**

@@ -1,5 +1,6 @@
 package dev.sluice.server.proxy;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.hold.Hold;
@@ -69,7 +70,7 @@ public final class TcpProxy {
 
         void decide() {
             CompletableFuture<Decision> decision = Futures.start(
-                    () -> limiter.decideOrWait(new Request().from(client).set(Request.LISTENER, name)));
+                    () -> limiter.decide(new Request().from(client).set(Request.LISTENER, name), Asking.IN_TURN));
             await(
                     decision,
                     failure -> {

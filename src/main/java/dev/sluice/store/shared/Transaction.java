@@ -1,22 +1,19 @@
 package dev.sluice.store.shared;
 
-import static java.util.concurrent.CompletableFuture.completedFuture;
-import static java.util.concurrent.CompletableFuture.failedFuture;
-
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.fallback.Fallback;
 import dev.sluice.support.tasks.CurrentLoop;
 import dev.sluice.support.tasks.Futures;
+import dev.sluice.support.tasks.ThrottledLog;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.stream.Stream;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +22,8 @@ import org.jspecify.annotations.Nullable;
  * decides the charges of every participant that met an outage.
  */
 final class Transaction {
+    private static final ThrottledLog LOG = new ThrottledLog(Transaction.class);
+
     private record Charged(Participant participant, Decision result) {}
 
     private final List<Charge> charges;
@@ -36,6 +35,7 @@ final class Transaction {
     private final Charge[] receipts;
     private final List<Charged> charged = new ArrayList<>(2);
     private final List<Charge> stranded = new ArrayList<>(0);
+    private final CompletableFuture<Decision> result = new CompletableFuture<>();
     private Decision outcome = Decision.UNLIMITED;
     private boolean remote;
 
@@ -50,11 +50,19 @@ final class Transaction {
     }
 
     CompletableFuture<Decision> run() {
-        CompletableFuture<Decision> result = askTheRest();
-        // A lone participant that fails has charged nothing, and nobody has charged before it.
-        return charges.size() == 1
-                ? result
-                : result.exceptionallyCompose(failure -> rollBack().thenCompose(done -> failedFuture(failure)));
+        attempt(this::askTheRest);
+        return result;
+    }
+
+    /** If a step fails, what has been charged is given back before the failure is reported. */
+    private void attempt(Runnable step) {
+        try {
+            step.run();
+        } catch (RuntimeException | Error e) {
+            LOG.watch(
+                    rollBack().whenComplete((done, fault) -> result.completeExceptionally(Futures.cause(e))),
+                    "A charge could not be given back");
+        }
     }
 
     /** Whether any charge was decided without the shared store. */
@@ -67,25 +75,25 @@ final class Transaction {
         return remote && !fellBack();
     }
 
-    private CompletableFuture<Decision> askTheRest() {
-        if (participants.isEmpty()) {
-            return finish();
+    private void askTheRest() {
+        Participant participant = participants.pollFirst();
+        if (participant == null) {
+            finish();
+            return;
         }
-        Participant participant = participants.removeFirst();
         remote |= participant.isRemote();
-        return Futures.start(() -> participant.decide(currentMode()))
-                .handleAsync(
-                        (result, failure) -> onAnswer(participant, result, failure),
-                        participant.isRemote() ? CurrentLoop.get() : Runnable::run)
-                .thenCompose(Transaction::askTheRest);
+        Executor loop = participant.isRemote() ? CurrentLoop.get() : Runnable::run;
+        var unused = Futures.start(() -> participant.decide(currentMode()))
+                .whenComplete((answer, failure) ->
+                        attempt(() -> loop.execute(() -> attempt(() -> onAnswer(participant, answer, failure)))));
     }
 
-    private Transaction onAnswer(Participant participant, Decision result, @Nullable Throwable failure) {
+    private void onAnswer(Participant participant, Decision answer, @Nullable Throwable failure) {
         if (failure == null) {
-            if (result.allowed() && currentMode().charges()) {
-                charged.add(new Charged(participant, result));
+            if (answer.allowed() && currentMode().charges()) {
+                charged.add(new Charged(participant, answer));
             }
-            note(participant.charges(), result);
+            note(participant.charges(), answer);
         } else if (Futures.cause(failure) instanceof SplitRequiredException
                 && participant.charges().size() > 1) {
             participant.charges().forEach(charge -> participants.addAll(counters.participants(List.of(charge), mode)));
@@ -97,7 +105,7 @@ final class Transaction {
         } else {
             throw new CompletionException(Futures.cause(failure));
         }
-        return this;
+        askTheRest();
     }
 
     private Mode currentMode() {
@@ -105,17 +113,16 @@ final class Transaction {
     }
 
     /** A refusal outranks an admission, and a fault outranks both. */
-    private void note(List<Charge> asked, Decision result) {
-        if (result.failed() || outcome.allowed()) {
-            outcome = result;
+    private void note(List<Charge> asked, Decision answer) {
+        if (answer.failed() || outcome.allowed()) {
+            outcome = answer;
         }
-        for (int i = 0; i < result.receipts().size(); i++) {
-            receipts[receipts.length == 1 ? 0 : charges.indexOf(asked.get(i))] =
-                    result.receipts().get(i);
+        for (int i = 0; i < answer.receipts().size(); i++) {
+            receipts[charges.indexOf(asked.get(i))] = answer.receipts().get(i);
         }
     }
 
-    private CompletableFuture<Decision> finish() {
+    private void finish() {
         if (fellBack()) {
             note(stranded, fallback.decide(stranded, currentMode()));
         }
@@ -124,18 +131,28 @@ final class Transaction {
             for (int i = 0; fellBack() && i < receipts.length; i++) {
                 settlements.onAdmitted(receipts[i]);
             }
-            return completedFuture(observed(new Decision(Verdict.ADMITTED, List.of(receipts))));
+            complete();
+        } else if (charged.isEmpty()) {
+            complete();
+        } else {
+            var unused = rollBack()
+                    .whenComplete((done, failure) -> attempt(() -> {
+                        if (failure != null) {
+                            throw new CompletionException(Futures.cause(failure));
+                        }
+                        complete();
+                    }));
         }
-        return rollBack().thenApply(done -> outcome.failed() ? outcome : observed(refusal()));
     }
 
-    private Decision observed(Decision result) {
-        for (int i = 0; i < receipts.length; i++) {
+    private void complete() {
+        for (int i = 0; !outcome.failed() && i < receipts.length; i++) {
+            receipts[i] = outcome.allowed() ? receipts[i] : receipts[i].takenBack();
             if (!stranded.contains(charges.get(i))) {
-                fallback.observe(result.receipts().get(i));
+                fallback.observe(receipts[i]);
             }
         }
-        return result;
+        result.complete(outcome.failed() ? outcome : new Decision(outcome.verdict(), List.of(receipts)));
     }
 
     /** A roll-back that meets an outage leaves its charge standing, which errs on the safe side. A slot is released later. */
@@ -148,10 +165,5 @@ final class Transaction {
                         each.participant().charges().forEach(settlements::abandon);
                     }
                 }))));
-    }
-
-    private Decision refusal() {
-        return new Decision(
-                Verdict.REFUSED, Stream.of(receipts).map(Charge::takenBack).toList());
     }
 }

@@ -3,6 +3,7 @@ package dev.sluice.engine.hold;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
@@ -41,7 +42,7 @@ class HoldsTest {
     }
 
     private static String permit(Limiter node, Request request) {
-        Decision decision = node.check(request, 0, true).join();
+        Decision decision = node.decide(request, Asking.withPermit(0, true)).join();
         assertThat(decision.allowed()).isTrue();
         return node.holds().permit(decision);
     }
@@ -51,7 +52,7 @@ class HoldsTest {
     }
 
     private static List<Long> used(Limiter node) {
-        return node.decide(new Request().in(Mode.PEEK)).join().readings().stream()
+        return node.decide(new Request().in(Mode.PEEK), Asking.AT_ONCE).join().readings().stream()
                 .map(Reading::used)
                 .toList();
     }
@@ -79,7 +80,7 @@ class HoldsTest {
         assertThat(settle(node, first, 600L, null)).isFalse();
         assertThat(settle(node, second, 600L, null)).isTrue();
         assertThat(used(node)).containsExactly(2L, 1_200L);
-        assertThat(node.decide(Request.EMPTY).join().allowed()).isFalse();
+        assertThat(node.decide(Request.EMPTY, Asking.AT_ONCE).join().allowed()).isFalse();
     }
 
     @Test
@@ -99,7 +100,10 @@ class HoldsTest {
     void aPermitThatIsRewrittenWithAHigherCostTakesNothingBack() {
         Limiter node = node("{name: a, algorithm: fixed-window, limits: 1000/h}");
         permit(node, costing(500));
-        Charge receipt = node.check(costing(10), 0, true).join().charged().get(0);
+        Charge receipt = node.decide(costing(10), Asking.withPermit(0, true))
+                .join()
+                .charged()
+                .get(0);
         Charge dearer = receipt.withCost(510);
         // This id would cancel the change of cost out if the two were merely combined.
         long adjustedId = dearer.holdId() ^ dearer.storedId() ^ receipt.storedId();
@@ -174,7 +178,7 @@ class HoldsTest {
     void gatewaysLeaveOutTheRulesThatNeedAnOutcome() {
         Limiter node = node(
                 "{name: a, algorithm: in-flight, limits: 1}, {name: b, limits: 1/h, count-when: {status: 401}}, {name: c, limits: 9/h}");
-        node.decideForGateway(Request.EMPTY).join();
+        node.decide(Request.EMPTY, Asking.AS_GATEWAY).join();
         node.decideTogether(List.of(Request.EMPTY)).join();
         assertThat(used(node)).containsExactly(0L, 0L, 2L);
         assertThat(node.statistics().byRule().values())
@@ -185,9 +189,9 @@ class HoldsTest {
     @Test
     void aHeldSlotOutlivesItsTimeoutAndThenGoesToTheNextInLine() {
         Limiter node = node("{name: a, algorithm: in-flight, limits: 1, timeout: 3s, queue: {wait: 1m}}");
-        Hold held = node.holds().open(node.decideOrWait(Request.EMPTY).join());
-        CompletableFuture<Decision> second = node.decideOrWait(Request.EMPTY);
-        CompletableFuture<Decision> third = node.decideOrWait(Request.EMPTY);
+        Hold held = node.holds().open(node.decide(Request.EMPTY, Asking.IN_TURN).join());
+        CompletableFuture<Decision> second = node.decide(Request.EMPTY, Asking.IN_TURN);
+        CompletableFuture<Decision> third = node.decide(Request.EMPTY, Asking.IN_TURN);
         clock.advance(20 * Micros.SECOND);
         assertThat(second).isNotDone();
         held.release().join();
@@ -200,7 +204,7 @@ class HoldsTest {
     void aCallerCanWaitInOrderForARuleWithoutAQueue() {
         Limiter node = node("{name: a, limits: 1/s}");
         List<CompletableFuture<Decision>> calls = Stream.generate(
-                        () -> node.decide(Request.EMPTY, 2_500 * Micros.MILLI))
+                        () -> node.decide(Request.EMPTY, Asking.waiting(2_500 * Micros.MILLI)))
                 .limit(4)
                 .toList();
         assertThat(calls).map(CompletableFuture::isDone).containsExactly(true, false, false, true);
@@ -237,7 +241,8 @@ class HoldsTest {
                 long failures = calls.stream()
                         .filter(call -> call.counts && call.micros > now - 5 * Micros.SECOND)
                         .count();
-                Decision decision = node.check(Request.EMPTY, 0, false).join();
+                Decision decision =
+                        node.decide(Request.EMPTY, Asking.withPermit(0, false)).join();
                 assertThat(decision.allowed()).isEqualTo(slots < 5 && failures < 12);
                 if (decision.allowed()) {
                     Call call = new Call();

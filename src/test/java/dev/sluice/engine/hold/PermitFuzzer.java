@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
 import dev.sluice.fuzz.Fuzzer;
 import dev.sluice.rules.RuleSet;
@@ -41,7 +42,8 @@ public final class PermitFuzzer implements Fuzzer {
     }
 
     private static byte[] genuine(Limiter limiter) {
-        String permit = limiter.holds().permit(limiter.check(REQUEST, 0, true).join());
+        String permit = limiter.holds()
+                .permit(limiter.decide(REQUEST, Asking.withPermit(0, true)).join());
         return Base64.getUrlDecoder().decode(permit.substring(0, permit.length() - PermitToken.CHECKSUM_CHARS));
     }
 
@@ -79,7 +81,7 @@ public final class PermitFuzzer implements Fuzzer {
         }
         assertThat(limiter.holds().settle(new String(input, UTF_8), null, null).join())
                 .isEqualTo(Holds.Settled.NO);
-        assertThat(limiter.decide(REQUEST).join().readings())
+        assertThat(limiter.decide(REQUEST, Asking.AT_ONCE).join().readings())
                 .allMatch(reading -> reading.remaining() <= reading.limit().burst());
         store.image().all().forEachRemaining(this::survivesARestart);
     }

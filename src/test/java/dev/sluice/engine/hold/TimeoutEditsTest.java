@@ -2,6 +2,7 @@ package dev.sluice.engine.hold;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.rules.RuleSet;
@@ -31,14 +32,14 @@ class TimeoutEditsTest {
     }
 
     private static Hold take(Limiter node) {
-        Decision decision = node.decide(Request.EMPTY).join();
+        Decision decision = node.decide(Request.EMPTY, Asking.AT_ONCE).join();
         assertThat(decision.allowed()).isTrue();
         return node.holds().open(decision);
     }
 
     private void assertFullFor(int seconds, Limiter node) {
         for (int second = 0; second < seconds; second++) {
-            assertThat(node.decide(Request.EMPTY).join().allowed())
+            assertThat(node.decide(Request.EMPTY, Asking.AT_ONCE).join().allowed())
                     .as("second %d", second)
                     .isFalse();
             clock.advance(Micros.SECOND);
@@ -60,7 +61,12 @@ class TimeoutEditsTest {
         assertFullFor(700, node);
 
         holds.forEach(hold -> hold.release().join());
-        assertThat(node.decide(Request.EMPTY).join().readings().get(0).used()).isEqualTo(1);
+        assertThat(node.decide(Request.EMPTY, Asking.AT_ONCE)
+                        .join()
+                        .readings()
+                        .get(0)
+                        .used())
+                .isEqualTo(1);
     }
 
     @Test
@@ -68,7 +74,7 @@ class TimeoutEditsTest {
         Limiter first = node("5m");
         Limiter second = node("5m");
         List<Hold> holds = Stream.generate(() -> take(second)).limit(4).toList();
-        first.check(Request.EMPTY, 0, true).join();
+        first.decide(Request.EMPTY, Asking.withPermit(0, true)).join();
         clock.advance(Micros.MINUTE);
 
         first.reload(rules("10s"));

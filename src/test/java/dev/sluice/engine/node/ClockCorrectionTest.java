@@ -2,6 +2,7 @@ package dev.sluice.engine.node;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.rules.file.RuleSetReader;
@@ -40,7 +41,9 @@ class ClockCorrectionTest {
     }
 
     private static Decision ask(Engine engine, String client) {
-        return engine.limiter().decide(Request.EMPTY.with("client", client)).join();
+        return engine.limiter()
+                .decide(Request.EMPTY.with("client", client), Asking.AT_ONCE)
+                .join();
     }
 
     private static long admitted(Engine engine, String client, int offered) {

@@ -6,6 +6,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.Admissions;
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Charges;
@@ -123,7 +124,7 @@ class QueuesTest {
 
     /** Notes the answer as "client verdict at milliseconds", and a refusal's wait. */
     private CompletableFuture<Decision> arrive(String client) {
-        CompletableFuture<Decision> answer = limiter.decideOrWait(Request.EMPTY.with("client", client));
+        CompletableFuture<Decision> answer = limiter.decide(Request.EMPTY.with("client", client), Asking.IN_TURN);
         var unused = answer.thenAccept(decision -> answers.add(client + " " + Words.of(decision.verdict()) + " at "
                 + (clock.nowMicros() - Charges.START) / MILLI
                 + (decision.waitMicros() > 0 ? " retry " + Micros.ceilMillis(decision.waitMicros()) : "")));
@@ -241,7 +242,7 @@ class QueuesTest {
         arriveAll("a", "b", "c", "d", "e", "f");
         limiter.reload(global("2/10s", "{wait: 1m, size: 10}"));
         clock.advance(MILLI);
-        limiter.decide(new Request().in(Mode.REFUND)).join();
+        limiter.decide(new Request().in(Mode.REFUND), Asking.AT_ONCE).join();
         clock.advance(MILLI);
         limiter.inspector()
                 .reset(limiter.inspector().charge("all", Request.EMPTY))
@@ -274,7 +275,9 @@ class QueuesTest {
                 RuleSetReader.parse(
                         "rules: [{name: all, per: global, limits: 1/s, queue: {wait: 9s, size: 9}}, {name: own, limits: 1/5s}]"));
         arriveAll("a", "a", "b");
-        assertThat(limiter.decide(Request.EMPTY.with("client", "c")).join().allowed())
+        assertThat(limiter.decide(Request.EMPTY.with("client", "c"), Asking.AT_ONCE)
+                        .join()
+                        .allowed())
                 .isFalse();
         assertThat(afterAMinute())
                 .containsExactly("a admitted at 0", "a refused at 0 retry 5000", "b admitted at 1000");
@@ -287,15 +290,21 @@ class QueuesTest {
                         TIERS
                                 + "rules: [{name: all, per: global, limits: 3/s, queue: {wait: 5s, size: 9}, overrides: [{match: {client: big}, cost: 3}]}]"));
         arriveAll("a", "big");
-        assertThat(limiter.decide(Request.EMPTY).join().allowed()).isFalse();
+        assertThat(limiter.decide(Request.EMPTY, Asking.AT_ONCE).join().allowed())
+                .isFalse();
         assertThat(limiter.decideTogether(List.of(Request.EMPTY))
                         .join()
                         .each()
                         .get(0)
                         .allowed())
                 .isFalse();
-        assertThat(limiter.decide(new Request().costing(0)).join().allowed()).isTrue();
-        assertThat(limiter.decide(Request.EMPTY.with("client", "vip1")).join().allowed())
+        assertThat(limiter.decide(new Request().costing(0), Asking.AT_ONCE)
+                        .join()
+                        .allowed())
+                .isTrue();
+        assertThat(limiter.decide(Request.EMPTY.with("client", "vip1"), Asking.AT_ONCE)
+                        .join()
+                        .allowed())
                 .isTrue();
     }
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
 import dev.sluice.fuzz.Fuzzer;
 import dev.sluice.rules.RuleSet;
@@ -79,7 +80,8 @@ public final class RulesFuzzer implements Fuzzer {
         Clock clock = new ManualClock(20_000 * Micros.DAY);
         Limiter limiter = new Limiter(rules, new MemoryStore(clock, 1 << 20), clock, new Limiter.Options(null, 0, 0));
         try {
-            IntStream.range(0, 3).forEach(i -> limiter.decide(REQUEST).join());
+            IntStream.range(0, 3)
+                    .forEach(i -> limiter.decide(REQUEST, Asking.AT_ONCE).join());
         } catch (BadInputException refused) {
             assertThat(refused.getMessage()).isNotBlank();
         }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charges;
 import dev.sluice.rules.RuleSet;
@@ -62,7 +63,7 @@ class OverridesTest {
 
     private long admitted(String attribute, String value, int tries) {
         return IntStream.range(0, tries)
-                .filter(i -> limiter.decide(Request.EMPTY.with(attribute, value))
+                .filter(i -> limiter.decide(Request.EMPTY.with(attribute, value), Asking.AT_ONCE)
                         .join()
                         .allowed())
                 .count();

@@ -3,6 +3,7 @@ package dev.sluice.server.admin;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Explainer;
 import dev.sluice.engine.Explanation;
 import dev.sluice.engine.Limiter;
@@ -152,7 +153,7 @@ class ExplanationsTest {
             JsonNode partial = LookUp.of(limiter, new CounterQuery(typed));
             attributes.put("no-others", "true");
             JsonNode complete = LookUp.of(limiter, new CounterQuery(attributes));
-            Decision real = limiter.decide(request).join();
+            Decision real = limiter.decide(request, Asking.AT_ONCE).join();
 
             assertThat(explanation.decision().verdict()).isEqualTo(real.verdict());
             // A real decision has no receipt for a shadow rule, an unlimited request or a ban that is not spent.
@@ -205,8 +206,8 @@ class ExplanationsTest {
                 """);
         Limiter limiter = new Limiter(rules, new MemoryStore(clock, 1 << 20), clock, new Limiter.Options("eu", 8, 0));
         Map<String, String> ana = Map.of("client", "ana", "ip", "203.0.113.7");
-        limiter.decide(new CounterQuery(ana).request(Map.of())).join();
-        limiter.decide(new CounterQuery(Map.of("client", "ben", "tier", "pro")).request(ana))
+        limiter.decide(new CounterQuery(ana).request(Map.of()), Asking.AT_ONCE).join();
+        limiter.decide(new CounterQuery(Map.of("client", "ben", "tier", "pro")).request(ana), Asking.AT_ONCE)
                 .join();
         assertThat(LookUp.of(limiter, new CounterQuery(ana)).get("verdict").asText())
                 .isEqualTo("refused");

@@ -3,6 +3,7 @@ package dev.sluice.server.audit;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charges;
 import dev.sluice.rules.file.RuleSetReader;
@@ -38,7 +39,7 @@ class DecisionLogTest {
     }
 
     private void refuse(String client) {
-        limiter.decide(Request.EMPTY.with("client", client)).join();
+        limiter.decide(Request.EMPTY.with("client", client), Asking.AT_ONCE).join();
     }
 
     private List<Long> counts(String file) throws IOException {

@@ -2,6 +2,7 @@ package dev.sluice.server.cli.replay;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
@@ -79,12 +80,12 @@ public final class Playback {
         if (FloodGuard.isShort(store.usedBytes(), store.maxBytes())) {
             makeRoom();
         }
-        CompletableFuture<Decision> answer = limiter.decideOrWait(request);
+        CompletableFuture<Decision> answer = limiter.decide(request, Asking.IN_TURN);
         if (answer.isDone() && answer.join().verdict() == Verdict.FULL && requests >= nextFullSweep) {
             // A rule has its max-counters, and the service would have swept many times since the line before.
             store.sweepAll();
             nextFullSweep = requests + store.counters() / 64;
-            answer = limiter.decideOrWait(request);
+            answer = limiter.decide(request, Asking.IN_TURN);
         }
         LOG.watch(answer.thenAccept(decision -> record(line, decision)), "A logged request could not be decided");
     }
