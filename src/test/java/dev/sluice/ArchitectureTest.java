@@ -7,6 +7,8 @@ import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.sli
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Plan;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -63,12 +65,13 @@ class ArchitectureTest {
 
     @ParameterizedTest
     @CsvSource({
-        "support.., api.. http.. rules.. engine.. store.. server..",
-        "api.. http.. rules.. engine.. store.., server..",
+        "support.., api.. http.. rules.. engine.. store.. node server..",
+        "rules.. engine.. store.., node",
+        "api.. http.. rules.. engine.. store.. node, server..",
         "store.algorithm, store.memory store.shared store.redis.. store.memcached",
         "store.., rules.request engine engine.hold engine.queue engine.stats",
-        "engine engine.decision engine.hold engine.queue engine.stats, store..",
-        "http.. server.gateway server.route server.transport.., store.. server.admin.. server.cli.. server.grpc.."
+        "engine.., store..",
+        "http.. server.decision server.transport.., store.. server.admin.. server.cli.. server.grpc.."
     })
     void aLayerDoesNotReachAcross(String layer, String forbidden) {
         noClasses()
@@ -77,6 +80,20 @@ class ArchitectureTest {
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(packages(forbidden))
+                .check(SOURCE);
+    }
+
+    @Test
+    void aStoreKnowsACountersKeyLimitsAndCostButNoRuleOrRequest() {
+        noClasses()
+                .that()
+                .resideInAPackage("dev.sluice.store..")
+                .should()
+                .callMethod(Charge.class, "rule")
+                .orShould()
+                .callMethod(Charge.class, "request")
+                .orShould()
+                .callMethod(Plan.class, "rule")
                 .check(SOURCE);
     }
 

@@ -2,10 +2,10 @@ package dev.sluice.api;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.engine.node.Engine;
 import dev.sluice.http.HeaderWarnings;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.guard.Guard;
+import dev.sluice.node.Engine;
 import dev.sluice.rules.file.CodeRule;
 import dev.sluice.rules.request.AddressRanges;
 import dev.sluice.rules.request.TrustedProxies;

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.engine.Limiter;
-import dev.sluice.engine.node.Engine;
-import dev.sluice.engine.node.Storage;
 import dev.sluice.http.LimitHeaders;
+import dev.sluice.node.Engine;
+import dev.sluice.node.Storage;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.CodeRule;
 import dev.sluice.rules.file.InvalidRulesException;

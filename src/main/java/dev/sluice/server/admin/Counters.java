@@ -9,7 +9,7 @@ import dev.sluice.http.vertx.Answers;
 import dev.sluice.http.vertx.VertxRequester;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.limit.CounterKey;
-import dev.sluice.server.check.DecisionJson;
+import dev.sluice.server.decision.DecisionJson;
 import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.time.Clock;

@@ -2,9 +2,9 @@ package dev.sluice.server.app;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.engine.node.Engine;
 import dev.sluice.http.HeaderWarnings;
 import dev.sluice.http.RequestReader;
+import dev.sluice.node.Engine;
 import dev.sluice.rules.file.RulesFile;
 import dev.sluice.server.admin.AdminRoutes;
 import dev.sluice.server.admin.metrics.Scrapers;

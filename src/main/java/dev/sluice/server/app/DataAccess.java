@@ -4,7 +4,7 @@ import dev.sluice.http.Problem;
 import dev.sluice.http.filter.OwnResource;
 import dev.sluice.rules.request.Address;
 import dev.sluice.rules.request.AddressRanges;
-import dev.sluice.server.route.DataResource;
+import dev.sluice.server.decision.DataResource;
 import dev.sluice.server.transport.LongHeaders;
 import io.vertx.core.http.HttpServerRequest;
 import java.util.List;

@@ -1,9 +1,9 @@
 package dev.sluice.server.app;
 
 import dev.sluice.engine.Limiter;
-import dev.sluice.engine.node.Engine;
-import dev.sluice.engine.node.Storage;
 import dev.sluice.http.RequestReader;
+import dev.sluice.node.Engine;
+import dev.sluice.node.Storage;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.CodeRule;
 import dev.sluice.support.time.Clock;

@@ -1,21 +1,21 @@
 package dev.sluice.server.app;
 
 import dev.sluice.engine.Limiter;
-import dev.sluice.engine.node.Engine;
 import dev.sluice.http.HeaderWarnings;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.filter.OwnResource;
 import dev.sluice.http.guard.Guard;
 import dev.sluice.http.vertx.Answers;
+import dev.sluice.node.Engine;
 import dev.sluice.rules.request.Address;
 import dev.sluice.rules.request.AddressRanges;
 import dev.sluice.rules.request.TrustedProxies;
+import dev.sluice.server.decision.Callers;
 import dev.sluice.server.grpc.EnvoyRoute;
 import dev.sluice.server.grpc.EnvoyService;
-import dev.sluice.server.route.Callers;
-import dev.sluice.server.route.GrpcMethod;
 import dev.sluice.server.transport.Connections;
+import dev.sluice.server.transport.route.GrpcMethod;
 import dev.sluice.support.time.Clock;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;

@@ -1,6 +1,6 @@
 package dev.sluice.server.app;
 
-import dev.sluice.engine.node.Engine;
+import dev.sluice.node.Engine;
 import dev.sluice.rules.file.RulesFile;
 import io.quarkus.runtime.LaunchMode;
 import io.quarkus.runtime.Quarkus;

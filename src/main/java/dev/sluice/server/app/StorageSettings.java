@@ -2,7 +2,7 @@ package dev.sluice.server.app;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.engine.node.Storage;
+import dev.sluice.node.Storage;
 import dev.sluice.server.transport.EventLoops;
 import dev.sluice.store.disk.StateDirectory;
 import dev.sluice.store.memcached.MemcachedBackend;

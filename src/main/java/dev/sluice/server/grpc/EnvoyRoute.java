@@ -4,11 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.http.Problem;
 import dev.sluice.rules.request.Request;
+import dev.sluice.server.decision.Callers;
 import dev.sluice.server.grpc.wire.Answer;
 import dev.sluice.server.grpc.wire.Question;
-import dev.sluice.server.route.Callers;
-import dev.sluice.server.route.HttpCall;
-import dev.sluice.server.route.Route;
+import dev.sluice.server.transport.route.HttpCall;
+import dev.sluice.server.transport.route.Route;
 import dev.sluice.support.text.BadInputException;
 import io.vertx.core.http.HttpHeaders;
 import java.io.ByteArrayInputStream;

@@ -11,7 +11,7 @@ import dev.sluice.http.ProblemException;
 import dev.sluice.http.ReportedCost;
 import dev.sluice.http.Requester;
 import dev.sluice.http.vertx.Answers;
-import dev.sluice.server.check.DecisionJson;
+import dev.sluice.server.decision.DecisionJson;
 import dev.sluice.server.proxy.backend.BackendConnection;
 import dev.sluice.server.proxy.backend.ResponseDecoder;
 import dev.sluice.server.proxy.io.Flow;

@@ -2,9 +2,9 @@ package dev.sluice.server.transport;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.server.route.DirectRoutes;
 import dev.sluice.server.transport.direct.DirectCall;
 import dev.sluice.server.transport.direct.DirectHttp2;
+import dev.sluice.server.transport.route.DirectRoutes;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;

@@ -3,7 +3,7 @@ package dev.sluice.server.transport;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.rules.request.Address;
-import dev.sluice.server.route.DirectRoutes;
+import dev.sluice.server.transport.route.DirectRoutes;
 import io.netty.bootstrap.ChannelInitializerExtension;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;

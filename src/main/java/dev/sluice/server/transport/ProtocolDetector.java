@@ -1,7 +1,7 @@
 package dev.sluice.server.transport;
 
-import dev.sluice.server.route.DirectRoutes;
 import dev.sluice.server.transport.direct.DirectHttp1;
+import dev.sluice.server.transport.route.DirectRoutes;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;

@@ -3,7 +3,7 @@ package dev.sluice.server.transport;
 import dev.sluice.http.RequestHead;
 import dev.sluice.http.Requester;
 import dev.sluice.http.vertx.VertxRequester;
-import dev.sluice.server.route.HttpCall;
+import dev.sluice.server.transport.route.HttpCall;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpVersion;

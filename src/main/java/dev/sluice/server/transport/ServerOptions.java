@@ -1,6 +1,6 @@
 package dev.sluice.server.transport;
 
-import dev.sluice.server.route.DirectRoutes;
+import dev.sluice.server.transport.route.DirectRoutes;
 import io.quarkus.vertx.http.HttpServerOptionsCustomizer;
 import io.vertx.core.http.HttpServerOptions;
 import jakarta.inject.Singleton;

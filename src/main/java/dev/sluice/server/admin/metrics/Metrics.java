@@ -1,7 +1,7 @@
 package dev.sluice.server.admin.metrics;
 
 import dev.sluice.engine.Limiter;
-import dev.sluice.engine.node.Engine;
+import dev.sluice.node.Engine;
 import dev.sluice.rules.file.RulesFile;
 import dev.sluice.rules.identity.Rejection;
 import dev.sluice.server.audit.AccessLog;

@@ -1,9 +1,9 @@
 package dev.sluice.server.admin.report;
 
 import dev.sluice.engine.Limiter;
-import dev.sluice.engine.node.Engine;
 import dev.sluice.engine.stats.Outcome;
 import dev.sluice.engine.stats.Statistics;
+import dev.sluice.node.Engine;
 import dev.sluice.rules.file.RulesFile;
 import dev.sluice.store.shared.Fleet;
 import dev.sluice.support.time.Micros;

@@ -1,6 +1,6 @@
 package dev.sluice.server.admin.report;
 
-import dev.sluice.engine.node.Engine;
+import dev.sluice.node.Engine;
 import dev.sluice.store.shared.Fleet;
 import dev.sluice.store.shared.SharedValues;
 import dev.sluice.store.shared.StoreUnavailableException;

@@ -1,8 +1,8 @@
 package dev.sluice.server.admin.report;
 
-import dev.sluice.engine.node.Engine;
 import dev.sluice.engine.stats.RuleStats;
 import dev.sluice.http.HeaderWarnings;
+import dev.sluice.node.Engine;
 import dev.sluice.rules.Resets;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.HeaderSource;
 import dev.sluice.rules.request.Request;
-import dev.sluice.server.check.RequestJson;
+import dev.sluice.server.decision.RequestJson;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -1,8 +1,8 @@
 package dev.sluice.server.transport.direct;
 
 import dev.sluice.http.RequestHead;
-import dev.sluice.server.route.HttpCall;
-import dev.sluice.server.route.Route;
+import dev.sluice.server.transport.route.HttpCall;
+import dev.sluice.server.transport.route.Route;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import java.util.Arrays;

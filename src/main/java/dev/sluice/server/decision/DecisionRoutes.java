@@ -1,4 +1,4 @@
-package dev.sluice.server.gateway;
+package dev.sluice.server.decision;
 
 import dev.sluice.engine.Limiter;
 import dev.sluice.http.LimitHeaders;
@@ -6,11 +6,10 @@ import dev.sluice.http.Problem;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.vertx.Answers;
 import dev.sluice.http.vertx.VertxHeads;
-import dev.sluice.server.route.Callers;
-import dev.sluice.server.route.DirectRoutes;
-import dev.sluice.server.route.GrpcMethod;
-import dev.sluice.server.route.Route;
 import dev.sluice.server.transport.RouterCall;
+import dev.sluice.server.transport.route.DirectRoutes;
+import dev.sluice.server.transport.route.GrpcMethod;
+import dev.sluice.server.transport.route.Route;
 import dev.sluice.support.time.Clock;
 import io.quarkus.runtime.ShutdownDelayInitiatedEvent;
 import io.vertx.core.MultiMap;

@@ -1,4 +1,4 @@
-package dev.sluice.server.gateway;
+package dev.sluice.server.decision;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -11,9 +11,7 @@ import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
 import dev.sluice.http.vertx.Answers;
 import dev.sluice.rules.request.Request;
-import dev.sluice.server.check.CallJson;
-import dev.sluice.server.check.DecisionJson;
-import dev.sluice.server.route.HttpCall;
+import dev.sluice.server.transport.route.HttpCall;
 import dev.sluice.support.time.Clock;
 import java.util.function.Consumer;
 

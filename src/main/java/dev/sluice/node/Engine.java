@@ -1,4 +1,4 @@
-package dev.sluice.engine.node;
+package dev.sluice.node;
 
 import dev.sluice.engine.Limiter;
 import dev.sluice.rules.Rule;

@@ -1,4 +1,4 @@
-package dev.sluice.server.route;
+package dev.sluice.server.transport.route;
 
 import io.vertx.core.MultiMap;
 import org.jspecify.annotations.Nullable;

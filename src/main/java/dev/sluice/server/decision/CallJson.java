@@ -1,4 +1,4 @@
-package dev.sluice.server.check;
+package dev.sluice.server.decision;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.sluice.rules.limit.Limit;

@@ -1,4 +1,4 @@
-package dev.sluice.server.route;
+package dev.sluice.server.decision;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 

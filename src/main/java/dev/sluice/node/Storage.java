@@ -1,4 +1,4 @@
-package dev.sluice.engine.node;
+package dev.sluice.node;
 
 import dev.sluice.store.disk.StateDirectory;
 import dev.sluice.store.shared.Fleet;

@@ -1,4 +1,4 @@
-package dev.sluice.engine.node;
+package dev.sluice.node;
 
 import dev.sluice.rules.file.HeapUse;
 import dev.sluice.store.memory.MemoryStore;

@@ -1,4 +1,4 @@
-package dev.sluice.engine.node;
+package dev.sluice.node;
 
 import static java.util.Objects.requireNonNullElse;
 

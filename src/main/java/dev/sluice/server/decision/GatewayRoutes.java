@@ -1,4 +1,4 @@
-package dev.sluice.server.gateway;
+package dev.sluice.server.decision;
 
 import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
@@ -10,8 +10,8 @@ import dev.sluice.http.RequestHead;
 import dev.sluice.http.RequestReader;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.request.Request;
-import dev.sluice.server.route.HttpCall;
-import dev.sluice.server.route.Route;
+import dev.sluice.server.transport.route.HttpCall;
+import dev.sluice.server.transport.route.Route;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import java.util.function.Function;

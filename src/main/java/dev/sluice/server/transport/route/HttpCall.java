@@ -1,4 +1,4 @@
-package dev.sluice.server.route;
+package dev.sluice.server.transport.route;
 
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestHead;

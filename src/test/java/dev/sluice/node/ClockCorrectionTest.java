@@ -1,4 +1,4 @@
-package dev.sluice.engine.node;
+package dev.sluice.node;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

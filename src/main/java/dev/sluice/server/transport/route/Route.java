@@ -1,4 +1,4 @@
-package dev.sluice.server.route;
+package dev.sluice.server.transport.route;
 
 /** The logic of one route, whichever transport carries its requests. */
 public interface Route {

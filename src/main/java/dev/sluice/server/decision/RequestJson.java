@@ -1,4 +1,4 @@
-package dev.sluice.server.check;
+package dev.sluice.server.decision;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;

@@ -1,4 +1,4 @@
-package dev.sluice.server.route;
+package dev.sluice.server.decision;
 
 import dev.sluice.http.Problem;
 import dev.sluice.http.vertx.Answers;
