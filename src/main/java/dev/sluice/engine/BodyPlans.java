@@ -27,7 +27,8 @@ final class BodyPlans {
     private record Use(Set<String> fields, Match when, boolean essential) {}
 
     /** {@code except} is null if the rule has none, or if it depends on the body. */
-    private record Entry(Plan plan, Match match, @Nullable Match except, List<Use> uses) {
+    private record BodyRule(
+            Plan plan, Match match, @Nullable Match except, List<Use> uses) {
         Stream<Use> usesFor(Request request) {
             return uses.stream().filter(use -> use.when().test(request));
         }
@@ -41,23 +42,23 @@ final class BodyPlans {
 
     private final RuleSet rules;
     private final Set<String> behindTier;
-    private final Map<String, Entry> byName;
-    private final MatchIndex<Entry> index;
+    private final Map<String, BodyRule> byName;
+    private final MatchIndex<BodyRule> index;
 
     BodyPlans(RuleSet rules, List<Plan> plans) {
         this.rules = rules;
         this.behindTier = rules.bodyFieldsBehind(Request.TIER).collect(Collectors.toSet());
-        List<Entry> entries = plans.stream()
+        List<BodyRule> entries = plans.stream()
                 .filter(plan -> plan.rule().metering().tokens()
                         || plan.rule().attributes().anyMatch(this::isUnknown))
                 .map(this::entry)
                 .toList();
         this.byName = entries.stream()
                 .collect(Collectors.toMap(entry -> entry.plan().rule().name(), entry -> entry));
-        this.index = new MatchIndex<>(entries, Entry::match);
+        this.index = new MatchIndex<>(entries, BodyRule::match);
     }
 
-    private Entry entry(Plan plan) {
+    private BodyRule entry(Plan plan) {
         Rule rule = plan.rule();
         Match except = rule.scope().except();
         Stream<String> resets = rule.terms().resets().values().flatMap(Resets::attributes);
@@ -72,7 +73,7 @@ final class BodyPlans {
                         Stream.ofNullable(except).map(match -> use(match.attributes(), match, true)),
                         rule.overrideMatches().map(match -> use(match.attributes(), match, false)))
                 .flatMap(some -> some);
-        return new Entry(
+        return new BodyRule(
                 plan,
                 rule.scope().match().ignoring(this::isUnknown),
                 except == null || except.attributes().anyMatch(this::isUnknown) ? null : except,
@@ -98,7 +99,7 @@ final class BodyPlans {
         return byName.isEmpty();
     }
 
-    private Stream<Entry> meeting(Request request) {
+    private Stream<BodyRule> meeting(Request request) {
         return index.matching(request).stream()
                 .filter(entry -> entry.except() == null || !entry.except().test(request));
     }
@@ -112,7 +113,7 @@ final class BodyPlans {
         Set<String> wanted = new HashSet<>();
         boolean tokens = false;
         for (Request request : readings) {
-            for (Entry entry : meeting(request).toList()) {
+            for (BodyRule entry : meeting(request).toList()) {
                 Set<String> into = entry.plan().spec().shadow() ? wanted : required;
                 entry.usesFor(entry.plan().rule().capture(request)).forEach(use -> into.addAll(use.fields()));
                 tokens |= entry.plan().rule().metering().tokens();
@@ -124,17 +125,17 @@ final class BodyPlans {
 
     /** The plans that might apply if the body were known, and that mean nothing without it. */
     Stream<Plan> blind(Request request) {
-        return meeting(request).filter(entry -> entry.isBlindTo(request)).map(Entry::plan);
+        return meeting(request).filter(entry -> entry.isBlindTo(request)).map(BodyRule::plan);
     }
 
     boolean isBlind(Charge charge) {
-        Entry entry = byName.get(charge.rule().name());
+        BodyRule entry = byName.get(charge.rule().name());
         return entry != null && entry.isBlindTo(charge.request());
     }
 
     /** Whether the charge could be another one once the body has been read. */
     boolean mayChange(Charge charge) {
-        Entry entry = byName.get(charge.rule().name());
+        BodyRule entry = byName.get(charge.rule().name());
         return entry != null && entry.usesFor(charge.request()).findAny().isPresent();
     }
 }

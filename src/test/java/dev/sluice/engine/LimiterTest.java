@@ -75,7 +75,7 @@ class LimiterTest {
         for (int i = 0; i < 10_000; i++) {
             ask(limiter, i % 3 == 0 ? "mallory" : "c" + i);
         }
-        List<MostRefused.Entry> top =
+        List<MostRefused.Refused> top =
                 limiter.statistics().byRule().get("r").mostRefused(false).top(100);
         assertThat(top).hasSizeLessThanOrEqualTo(4);
         assertThat(top.get(0).identity()).isEqualTo(Map.of("client", "mallory"));

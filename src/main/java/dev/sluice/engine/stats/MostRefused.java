@@ -20,7 +20,7 @@ import java.util.stream.Stream;
  */
 public final class MostRefused {
     /** The attributes of a counter, and how often it refused. */
-    public record Entry(CounterKey key, Map<String, String> identity, long refusals) {}
+    public record Refused(CounterKey key, Map<String, String> identity, long refusals) {}
 
     private static final class Tracked {
         final Map<String, String> identity;
@@ -90,18 +90,18 @@ public final class MostRefused {
                 .sum();
     }
 
-    public List<Entry> top(int count) {
-        Map<CounterKey, Entry> entries = Stream.concat(previous.entrySet().stream(), current.entrySet().stream())
-                .map(tracked -> new Entry(
+    public List<Refused> top(int count) {
+        Map<CounterKey, Refused> entries = Stream.concat(previous.entrySet().stream(), current.entrySet().stream())
+                .map(tracked -> new Refused(
                         tracked.getKey(),
                         tracked.getValue().identity,
                         tracked.getValue().refusals.get()))
                 .collect(Collectors.toMap(
-                        Entry::key,
+                        Refused::key,
                         entry -> entry,
-                        (old, recent) -> new Entry(old.key(), old.identity(), old.refusals() + recent.refusals())));
+                        (old, recent) -> new Refused(old.key(), old.identity(), old.refusals() + recent.refusals())));
         return entries.values().stream()
-                .sorted(Comparator.comparingLong(Entry::refusals)
+                .sorted(Comparator.comparingLong(Refused::refusals)
                         .reversed()
                         .thenComparing(entry -> entry.identity().toString()))
                 .limit(count)

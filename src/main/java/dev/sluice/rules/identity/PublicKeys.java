@@ -36,12 +36,12 @@ final class PublicKeys {
     private static final int MIN_RSA_BITS = 2_048;
 
     /** A key without an id may have signed any token. */
-    private record Entry(@Nullable String id, PublicKey key) {}
+    private record NamedKey(@Nullable String id, PublicKey key) {}
 
     private final String text;
-    private final List<Entry> entries;
+    private final List<NamedKey> entries;
 
-    private PublicKeys(String text, List<Entry> entries) {
+    private PublicKeys(String text, List<NamedKey> entries) {
         this.text = text;
         this.entries = entries;
     }
@@ -52,7 +52,7 @@ final class PublicKeys {
             return this;
         }
         Map<String, Object> json = json(newText);
-        List<Entry> read = json.isEmpty() ? fromPem(null, newText) : fromJson(json);
+        List<NamedKey> read = json.isEmpty() ? fromPem(null, newText) : fromJson(json);
         if (read.isEmpty()) {
             throw new JoseException(
                     "there is no public key in it; it must be UTF-8 text, and a private key will not do");
@@ -70,31 +70,31 @@ final class PublicKeys {
         return brace < 0 ? Map.of() : JsonUtil.parseJson(text.substring(brace));
     }
 
-    private static List<Entry> fromJson(Map<String, Object> json) throws JoseException, GeneralSecurityException {
+    private static List<NamedKey> fromJson(Map<String, Object> json) throws JoseException, GeneralSecurityException {
         if (json.containsKey("keys") || json.containsKey("kty")) {
             List<JsonWebKey> keys = json.containsKey("keys")
                     ? new JsonWebKeySet(JsonUtil.toJson(json)).getJsonWebKeys()
                     : List.of(JsonWebKey.Factory.newJwk(json));
             return keys.stream()
                     .filter(key -> key instanceof PublicJsonWebKey && !"enc".equals(key.getUse()))
-                    .map(key -> new Entry(key.getKeyId(), ((PublicJsonWebKey) key).getPublicKey()))
+                    .map(key -> new NamedKey(key.getKeyId(), ((PublicJsonWebKey) key).getPublicKey()))
                     .toList();
         }
-        List<Entry> read = new ArrayList<>();
+        List<NamedKey> read = new ArrayList<>();
         for (Map.Entry<String, Object> certificate : json.entrySet()) {
             read.addAll(fromPem(certificate.getKey(), String.valueOf(certificate.getValue())));
         }
         return read;
     }
 
-    private static List<Entry> fromPem(@Nullable String id, String pem) throws GeneralSecurityException {
-        List<Entry> read = new ArrayList<>();
+    private static List<NamedKey> fromPem(@Nullable String id, String pem) throws GeneralSecurityException {
+        List<NamedKey> read = new ArrayList<>();
         for (Matcher block = PEM.matcher(pem); block.find(); ) {
             if (block.group(3) == null) {
                 throw new InvalidKeySpecException("a key in it is cut off before its END line");
             }
             byte[] der = Base64.getMimeDecoder().decode(block.group(2));
-            read.add(new Entry(
+            read.add(new NamedKey(
                     id,
                     switch (block.group(1)) {
                         case "CERTIFICATE" ->
@@ -143,7 +143,7 @@ final class PublicKeys {
     List<PublicKey> candidates(@Nullable String id) {
         return entries.stream()
                 .filter(entry -> id == null || entry.id() == null || id.equals(entry.id()))
-                .map(Entry::key)
+                .map(NamedKey::key)
                 .toList();
     }
 }

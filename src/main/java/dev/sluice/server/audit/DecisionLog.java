@@ -92,7 +92,7 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
     private LogQueue.Format<PendingLine> format() {
         long correctionMicros = clock.correctionMicros();
         return (line, json) -> {
-            long count = repeats.close(line.slot);
+            long count = repeats.close(line.place);
             writer.write(json, line, line.micros + correctionMicros, count);
             return count;
         };

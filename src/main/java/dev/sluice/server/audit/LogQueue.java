@@ -40,7 +40,7 @@ final class LogQueue<L> {
     private final ThrottledLog failures;
     private final ThrottledLog overflows;
     private final Queue<L> oldestFirst = new ConcurrentLinkedQueue<>();
-    private final AtomicLong heldBytes = new AtomicLong();
+    private final AtomicLong bufferedBytes = new AtomicLong();
     private final LongAdder dropped = new LongAdder();
     private final Names names;
     private final LogFile file;
@@ -65,7 +65,7 @@ final class LogQueue<L> {
 
     /** Whether a line may be added that may fill the queue up to this part. If not, one event is counted as left out. */
     boolean admitOrDrop(double part) {
-        boolean hasRoom = (double) heldBytes.get() < part * (double) maxBytes;
+        boolean hasRoom = (double) bufferedBytes.get() < part * (double) maxBytes;
         if (!hasRoom) {
             dropped.increment();
         }
@@ -73,12 +73,12 @@ final class LogQueue<L> {
     }
 
     void add(L line) {
-        heldBytes.addAndGet(bytes.applyAsLong(line));
+        bufferedBytes.addAndGet(bytes.applyAsLong(line));
         oldestFirst.add(line);
     }
 
     boolean isOverHalfFull() {
-        return heldBytes.get() > maxBytes / 2;
+        return bufferedBytes.get() > maxBytes / 2;
     }
 
     /** Writes lines up to the first that is not due, and warns of any that were left out. */
@@ -105,7 +105,7 @@ final class LogQueue<L> {
         try (JsonGenerator json = JSON.createGenerator(batch)) {
             do {
                 L line = oldestFirst.remove();
-                heldBytes.addAndGet(-bytes.applyAsLong(line));
+                bufferedBytes.addAndGet(-bytes.applyAsLong(line));
                 events += format.write(line, json);
             } while (batch.size() < BATCH_BYTES && nextIs(isDue));
             json.flush();

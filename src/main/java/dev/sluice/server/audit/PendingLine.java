@@ -49,7 +49,7 @@ final class PendingLine {
     final Subject subject;
 
     /** Where {@link Repeats} has the line's count. */
-    final int slot;
+    final int place;
 
     final long micros;
 
@@ -62,8 +62,8 @@ final class PendingLine {
     /** The counter's id, if its attributes are unknown. A permit does not carry them. */
     final @Nullable String counter;
 
-    PendingLine(Subject subject, Charge charge, int slot, long micros) {
-        this.slot = slot;
+    PendingLine(Subject subject, Charge charge, int place, long micros) {
+        this.place = place;
         this.subject = subject;
         this.micros = micros;
         per = charge.rule().per().identity(charge.request());

@@ -46,7 +46,7 @@ final class Http1Connection extends ClientSide {
     private long sinceNanos;
     private boolean answersHead;
     private long headBytes;
-    private long heldBytes;
+    private long bufferedBytes;
 
     private Http1Connection(Client client, Channel channel) {
         super(client, channel);
@@ -93,13 +93,13 @@ final class Http1Connection extends ClientSide {
 
     private void account() {
         long bytes = headBytes + decoder.buffered();
-        client.account().hold(bytes - heldBytes);
-        heldBytes = bytes;
+        client.account().addBytes(bytes - bufferedBytes);
+        bufferedBytes = bytes;
     }
 
     /** Leaves the connection to the handler that has been added for its raw bytes. */
     void leaveHttp() {
-        client.account().hold(-heldBytes);
+        client.account().addBytes(-bufferedBytes);
         channel.pipeline().remove(this).remove(Encoder.class);
         channel.pipeline().remove(decoder);
     }

@@ -123,7 +123,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
         if (frames.scan((ByteBuf) bytes)) {
             unfinishedSinceNanos = System.nanoTime();
         }
-        client.account().hold(2 * (frames.unfinishedBytes() - before));
+        client.account().addBytes(2 * (frames.unfinishedBytes() - before));
         context.fireChannelRead(bytes);
     }
 
@@ -153,7 +153,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
                     && !stream.channel.config().isAutoRead()) {
                 long bytes = Flow.PART_OVERHEAD + data.content().readableBytes();
                 stream.queuedBytes += bytes;
-                client.account().hold(bytes);
+                client.account().addBytes(bytes);
                 if (Flow.pinsMore(data.content())) {
                     frame = data.replace(data.content().copy()).stream(data.stream());
                     data.release();
@@ -161,14 +161,14 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
             } else if (!context.channel().isWritable()
                     && !(frame instanceof Http2DataFrame || frame instanceof Http2WindowUpdateFrame)) {
                 unreadAnswerBytes += Flow.PART_OVERHEAD;
-                client.account().hold(Flow.PART_OVERHEAD);
+                client.account().addBytes(Flow.PART_OVERHEAD);
             }
             context.fireChannelRead(frame);
         }
 
         @Override
         public void channelWritabilityChanged(ChannelHandlerContext context) {
-            client.account().hold(-unreadAnswerBytes);
+            client.account().addBytes(-unreadAnswerBytes);
             unreadAnswerBytes = 0;
             context.fireChannelWritabilityChanged();
         }
@@ -195,7 +195,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
 
     private final class Stream extends ClientSide {
         private final long openedNanos = System.nanoTime();
-        private long heldBytes = STREAM_BYTES;
+        private long bufferedBytes = STREAM_BYTES;
 
         /** What the peer has sent while the stream was paused. */
         private long queuedBytes;
@@ -205,11 +205,11 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
             Http2FrameStream id = ((Http2StreamChannel) stream).stream();
             streams.put(id, this);
             client.account().touch(true, openedNanos);
-            client.account().hold(heldBytes);
+            client.account().addBytes(bufferedBytes);
             var unused = stream.closeFuture().addListener(closed -> {
                 streams.remove(id);
-                client.account().hold(-heldBytes - queuedBytes);
-                heldBytes = 0;
+                client.account().addBytes(-bufferedBytes - queuedBytes);
+                bufferedBytes = 0;
                 queuedBytes = 0;
                 client.account().touch(!streams.isEmpty(), System.nanoTime());
             });
@@ -234,8 +234,8 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
                             + header.getKey().length()
                             + header.getValue().length();
                 }
-                heldBytes += bytes;
-                client.account().hold(bytes);
+                bufferedBytes += bytes;
+                client.account().addBytes(bytes);
                 // One read can carry hundreds of streams, and the connection may have been dropped for an earlier one.
                 if (headers.size() > PeerLimits.MAX_HEADERS || client.account().isDropped()) {
                     ReferenceCountUtil.release(part);
@@ -247,7 +247,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
                 long taken = Math.min(
                         queuedBytes, Flow.PART_OVERHEAD + content.content().readableBytes());
                 queuedBytes -= taken;
-                client.account().hold(-taken);
+                client.account().addBytes(-taken);
             }
             super.channelRead(context, part);
         }

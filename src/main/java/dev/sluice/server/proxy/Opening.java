@@ -53,13 +53,13 @@ final class Opening extends ByteToMessageDecoder {
             return;
         }
         needsTls = false;
-        client.account().hold(HANDSHAKE_BYTES);
+        client.account().addBytes(HANDSHAKE_BYTES);
         if (client.account().isDropped()) {
             ReferenceCountUtil.release(bytes);
             return;
         }
         SslHandler tls = client.proxy().tls.fromClient(client.account().peer());
-        var unused = tls.handshakeFuture().addListener(ended -> client.account().hold(-HANDSHAKE_BYTES));
+        var unused = tls.handshakeFuture().addListener(ended -> client.account().addBytes(-HANDSHAKE_BYTES));
         context.pipeline().addFirst(tls).fireChannelRead(bytes);
     }
 

@@ -50,14 +50,14 @@ public final class Account {
     }
 
     /** Notes that the connection holds this many bytes more, or fewer. Returns whether its reported size has grown. */
-    public boolean hold(long change) {
+    public boolean addBytes(long change) {
         bytes += change;
         long held = bytes & -UNREPORTED_BYTES;
         long before = reportedBytes.get();
         if (before == held || before == DROPPED || !reportedBytes.compareAndSet(before, held)) {
             return false;
         }
-        connections.hold(held - before);
+        connections.addBytes(held - before);
         return held > before;
     }
 
@@ -99,7 +99,7 @@ public final class Account {
         long held = Math.max(0, reportedBytes.getAndSet(DROPPED));
         lingeringBytes.addAndGet(held);
         connections.linger(held);
-        connections.hold(-held);
+        connections.addBytes(-held);
     }
 
     /** The closed connection's event loop has let go of its buffers. */
@@ -121,7 +121,7 @@ public final class Account {
         return peer;
     }
 
-    long heldBytes() {
+    long bufferedBytes() {
         return reportedBytes.get();
     }
 

@@ -80,7 +80,7 @@ public final class Connections {
         return bytes.get() > maxBytes / 2;
     }
 
-    void hold(long change) {
+    void addBytes(long change) {
         if (bytes.addAndGet(change) > maxBytes && change > 0) {
             shedIfNeeded();
         }
@@ -114,7 +114,7 @@ public final class Connections {
                             account,
                             account.peer().subscriber(),
                             trusted.test(account.peer()),
-                            account.heldBytes(),
+                            account.bufferedBytes(),
                             account.isBusy(),
                             account.activeNanos()))
                     .toList();
@@ -187,7 +187,7 @@ public final class Connections {
         return maxConnections;
     }
 
-    public long heldBytes() {
+    public long bufferedBytes() {
         return bytes.get();
     }
 

@@ -15,11 +15,11 @@ public final class LongHeaders {
 
     public static void drop(HttpServerRequest request) {
         long freed = drop(request.headers());
-        Http1Guard guard = freed == 0
+        Http1Bounds bounds = freed == 0
                 ? null
-                : ((ConnectionBase) request.connection()).channel().pipeline().get(Http1Guard.class);
-        if (guard != null) {
-            guard.release(freed);
+                : ((ConnectionBase) request.connection()).channel().pipeline().get(Http1Bounds.class);
+        if (bounds != null) {
+            bounds.release(freed);
         }
     }
 

@@ -39,9 +39,9 @@ public final class Pipeline extends ChannelInitializerExtension {
         Address peer = channel.remoteAddress() instanceof InetSocketAddress socket
                 ? Address.of(socket.getAddress())
                 : new Address(0, 0);
-        ConnectionGuard guard = new ConnectionGuard(channel, peer, server.connections(), System::nanoTime);
+        ConnectionBounds bounds = new ConnectionBounds(channel, peer, server.connections(), System::nanoTime);
 
-        channel.pipeline().addFirst(guard, new LateFlush(), new ChannelInboundHandlerAdapter() {
+        channel.pipeline().addFirst(bounds, new LateFlush(), new ChannelInboundHandlerAdapter() {
             /** By the first bytes Vert.x has added TLS, if there is any, and the detector must come after that. */
             @Override
             public void channelRead(ChannelHandlerContext context, Object bytes) {
@@ -50,7 +50,7 @@ public final class Pipeline extends ChannelInitializerExtension {
                         .addAfter(
                                 (tls == null ? context : tls).name(),
                                 null,
-                                new ProtocolDetector(guard, server.options(), server.routes()));
+                                new ProtocolDetector(bounds, server.options(), server.routes()));
                 context.pipeline().remove(this);
                 context.fireChannelRead(bytes);
             }

@@ -9,22 +9,22 @@ import io.netty.handler.codec.http2.Http2ConnectionHandler;
 import io.vertx.core.http.HttpServerOptions;
 
 /**
- * Adds the guard for HTTP/1 or HTTP/2 once Vert.x has chosen between them. Vert.x builds its pipeline on the first bytes
- * of a connection, so those go ahead one at a time, and the guard is in place before they can make up a request.
+ * Adds the bounds for HTTP/1 or HTTP/2 once Vert.x has chosen between them. Vert.x builds its pipeline on the first bytes
+ * of a connection, so those go ahead one at a time, and the bounds are in place before they can make up a request.
  */
 final class ProtocolDetector extends ChannelInboundHandlerAdapter {
     private static final String DECODER = "httpDecoder";
     private static final String ENCODER = "httpEncoder";
 
-    private final ConnectionGuard guard;
+    private final ConnectionBounds bounds;
     private final HttpServerOptions options;
     private final DirectRoutes routes;
     private int passed;
     private boolean detected;
 
-    ProtocolDetector(ConnectionGuard guard, HttpServerOptions options, DirectRoutes routes) {
+    ProtocolDetector(ConnectionBounds bounds, HttpServerOptions options, DirectRoutes routes) {
         this.routes = routes;
-        this.guard = guard;
+        this.bounds = bounds;
         this.options = options;
     }
 
@@ -42,16 +42,16 @@ final class ProtocolDetector extends ChannelInboundHandlerAdapter {
         Http2ConnectionHandler http2 = context.pipeline().get(Http2ConnectionHandler.class);
         if (http2 != null) {
             Http2Opening.watch(http2);
-            Http2Guard streams = new Http2Guard(context.pipeline().context(http2), guard, passed, routes);
+            Http2Bounds streams = new Http2Bounds(context.pipeline().context(http2), bounds, passed, routes);
             context.pipeline().addAfter(context.name(), null, streams);
-            guard.speak(streams);
+            bounds.speak(streams);
             detected = true;
         } else if (context.pipeline().get(DECODER) != null) {
-            Http1Guard requests = new Http1Guard(options, guard);
+            Http1Bounds requests = new Http1Bounds(options, bounds);
             context.pipeline().addAfter(ENCODER, null, requests.answerWatcher());
             context.pipeline().replace(DECODER, DECODER, requests);
-            context.pipeline().addAfter(DECODER, null, new DirectHttp1(routes, requests, guard.peer()));
-            guard.speak(requests);
+            context.pipeline().addAfter(DECODER, null, new DirectHttp1(routes, requests, bounds.peer()));
+            bounds.speak(requests);
             detected = true;
         }
         return detected;

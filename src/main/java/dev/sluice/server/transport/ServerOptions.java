@@ -20,7 +20,7 @@ class ServerOptions implements HttpServerOptionsCustomizer {
     @Override
     public void customizeHttpServer(HttpServerOptions options) {
         bound(options);
-        // Vert.x does not see the direct routes' traffic, and would take a busy connection for idle. The guards have
+        // Vert.x does not see the direct routes' traffic, and would take a busy connection for idle. The bounds have
         // their own timer.
         options.setIdleTimeout(0);
         Pipeline.prepare(connections, options, routes);
@@ -32,7 +32,7 @@ class ServerOptions implements HttpServerOptionsCustomizer {
         options.getInitialSettings()
                 .setMaxConcurrentStreams(PeerLimits.MAX_STREAMS)
                 .setMaxHeaderListSize(options.getMaxHeaderSize());
-        // Envoy resets a stream whenever its client hangs up, so Http2Guard caps only the resets of peers that are not
+        // Envoy resets a stream whenever its client hangs up, so Http2Bounds caps only the resets of peers that are not
         // trusted.
         options.setHttp2RstFloodMaxRstFramePerWindow(Integer.MAX_VALUE);
         // WebSocket compression would inspect every request and answer.

@@ -16,7 +16,7 @@ import java.util.stream.IntStream;
  *
  * <p>Successive states share one append-only array. Entries run from {@code first} to {@code last}, and the last one is
  * held in {@code newest}, not in the array. To append, a thread stores that <em>previous</em> newest time in the array
- * and publishes a longer state. Racing threads all store the same value in the same slot, so the losers do no harm.
+ * and publishes a longer state. Racing threads all store the same value in the same place, so the losers do no harm.
  * When the array is full its live part is copied to a new one, which is also how a log shrinks.
  */
 public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted, Ledger, Ring {
@@ -119,7 +119,7 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
             return new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
         }
         int gone = oldestThatMayStay(charge.cost());
-        // Always a copy: a stalled thread may yet write to a slot that a shorter log would use again.
+        // Always a copy: a stalled thread may yet write to a place that a shorter log would use again.
         return copy(from, gone - 1, charge.cost() - costFrom(gone), gone - 1 - from, false);
     }
 

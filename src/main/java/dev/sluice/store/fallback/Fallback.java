@@ -36,7 +36,7 @@ public final class Fallback {
     /** Nodes return to the store within half a second of each other, and then need a moment to write. */
     private static final long RECOVERY_MICROS = 2 * Micros.SECOND;
 
-    private static final int RECOVERY_SLOTS = 1 << 14;
+    private static final int RECOVERY_PLACES = 1 << 14;
 
     private final MemoryStore memory;
     private final Clock clock;
@@ -45,8 +45,8 @@ public final class Fallback {
     private final Backlog backlog;
     private final LongAdder decisions = new LongAdder();
 
-    /** Until when each counter recovers. Counters that share a slot only recover for longer. */
-    private final AtomicLongArray recoveries = new AtomicLongArray(RECOVERY_SLOTS);
+    /** Until when each counter recovers. Counters that share a place only recover for longer. */
+    private final AtomicLongArray recoveries = new AtomicLongArray(RECOVERY_PLACES);
 
     private volatile long lastRecoveryMicros;
     private volatile boolean writingBack;
@@ -158,7 +158,7 @@ public final class Fallback {
     private boolean isRecovering(Charge charge) {
         return mayBeRecovering()
                 && isLocal(charge)
-                && (clock.nowMicros() < recoveries.get(slot(charge)) || backlog.has(charge));
+                && (clock.nowMicros() < recoveries.get(place(charge)) || backlog.has(charge));
     }
 
     /** A quick test, which spares decisions the look-ups of single counters while no outage is near. */
@@ -174,12 +174,12 @@ public final class Fallback {
     /** Keeps the counter under this node's share for a little longer. */
     public void extendRecovery(Charge charge) {
         long until = clock.nowMicros() + RECOVERY_MICROS;
-        recoveries.set(slot(charge), until);
+        recoveries.set(place(charge), until);
         lastRecoveryMicros = until;
     }
 
-    private static int slot(Charge charge) {
-        return (charge.key().hashCode() ^ charge.spec().id().hashCode()) & (RECOVERY_SLOTS - 1);
+    private static int place(Charge charge) {
+        return (charge.key().hashCode() ^ charge.spec().id().hashCode()) & (RECOVERY_PLACES - 1);
     }
 
     /** Takes in an answer of the shared store. */

@@ -62,7 +62,7 @@ final class Lease {
     private record Waiter(long cost, long sinceCall, long sinceMicros, CompletableFuture<Reservation> reservation) {}
 
     /** One call to the store. {@code wanted} is what the node needs, which may be more than its fair share. */
-    private record Call(Charge charge, Lender.Report report, long wanted, long sentMicros, long deadlineMicros) {}
+    private record Renewal(Charge charge, Lender.Report report, long wanted, long sentMicros, long deadlineMicros) {}
 
     /** The store's record has 48 bits for it. */
     private final long holder = ThreadLocalRandom.current().nextLong(1L << 48);
@@ -161,7 +161,7 @@ final class Lease {
     /** Calls the store, unless a call is under way. Without {@code more}, it only reports and gives tokens back. */
     private CompletableFuture<Void> renew(boolean more) {
         CompletableFuture<Void> done = new CompletableFuture<>();
-        Call call;
+        Renewal call;
         synchronized (this) {
             CompletableFuture<Void> underWay = callUnderWay;
             if (underWay != null) {
@@ -178,7 +178,7 @@ final class Lease {
         return done;
     }
 
-    private Call prepare(boolean more) {
+    private Renewal prepare(boolean more) {
         long nowMicros = clock.nowMicros();
         long spent = tokens.spent();
         long demand = spent - spentReported + unmetDemand.sumThenReset();
@@ -207,11 +207,11 @@ final class Lease {
                 life * 3 / 2,
                 Math.min(fairShare.windowMicros(), IDLE_MICROS),
                 closed ? new Lender.Peer(1, 0, 0) : fairShare.self(sizer.demandPerMicro()));
-        return new Call(template.withCost(firstCost), report, wanted, nowMicros, nowMicros + life);
+        return new Renewal(template.withCost(firstCost), report, wanted, nowMicros, nowMicros + life);
     }
 
     /** Returns the answers to the waiters, which are given outside the lock. */
-    private synchronized List<Runnable> onGrant(Call call, Lender.Grant grant) {
+    private synchronized List<Runnable> onGrant(Renewal call, Lender.Grant grant) {
         long nowMicros = clock.nowMicros();
         sizer.observeRoundTrip(nowMicros - call.sentMicros());
         boolean awaited = !waiters.isEmpty();

@@ -184,7 +184,7 @@ final class Attempt {
         if (done) {
             return new Decision(Verdict.ADMITTED, charges);
         } else if (reserved < writes) {
-            return tables.budget().guard().refusal(charges.get(writers[reserved]));
+            return tables.budget().floods().refusal(charges.get(writers[reserved]));
         }
         backOff();
         return null;

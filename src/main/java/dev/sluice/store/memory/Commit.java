@@ -63,12 +63,13 @@ final class Commit {
 
     /** Drives the commit to its end, and says whether it took effect. */
     boolean finish() {
-        boolean held = true;
-        for (Part part = parts; held && part != null; part = part.next) {
+        boolean occupied = true;
+        for (Part part = parts; occupied && part != null; part = part.next) {
             long[] ring = part.ringInPlace();
-            held = hold(part.cell, part.before) && (ring == null || Ring.reserve(ring, part.place, part.found, token));
+            occupied = occupy(part.cell, part.before)
+                    && (ring == null || Ring.reserve(ring, part.place, part.found, token));
         }
-        OUTCOME.compareAndSet(this, Outcome.OPEN, held ? Outcome.DONE : Outcome.FAILED);
+        OUTCOME.compareAndSet(this, Outcome.OPEN, occupied ? Outcome.DONE : Outcome.FAILED);
         boolean done = outcome == Outcome.DONE;
         for (Part part = parts; part != null; part = part.next) {
             long[] ring = part.ringInPlace();
@@ -80,7 +81,7 @@ final class Commit {
         return done;
     }
 
-    private boolean hold(Cell cell, Object expected) {
+    private boolean occupy(Cell cell, Object expected) {
         while (outcome == Outcome.OPEN) {
             Object seen = cell.content();
             if (seen == this || (seen == expected && cell.replace(expected, this))) {

@@ -96,7 +96,7 @@ final class CounterTable {
             size.decrementAndGet();
             account(-needed);
         } else if (!forHolds) {
-            budget.guard().onCreated(charge);
+            budget.floods().onCreated(charge);
         }
         return true;
     }

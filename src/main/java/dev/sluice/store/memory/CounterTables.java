@@ -4,7 +4,7 @@ import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Plan;
 import dev.sluice.rules.limit.CounterSpec;
-import dev.sluice.store.flood.FloodGuard;
+import dev.sluice.store.flood.FloodControl;
 import dev.sluice.support.time.Clock;
 import java.util.Collection;
 import java.util.Comparator;
@@ -27,7 +27,7 @@ final class CounterTables {
 
     CounterTables(long maxBytes, ChangeQueue changes, Clock clock) {
         this.clock = clock;
-        this.budget = new MemoryBudget(maxBytes, this::yieldingBytes, new FloodGuard(clock));
+        this.budget = new MemoryBudget(maxBytes, this::yieldingBytes, new FloodControl(clock));
         this.changes = changes;
     }
 
@@ -49,8 +49,8 @@ final class CounterTables {
             return null;
         }
         return table.isAtItsLimit(table.size())
-                ? budget.guard().refusalUntilExpiry(charge)
-                : budget.guard().refusal(charge);
+                ? budget.floods().refusalUntilExpiry(charge)
+                : budget.floods().refusal(charge);
     }
 
     private CounterTable open(CounterSpec spec) {
@@ -70,7 +70,7 @@ final class CounterTables {
             CounterSpec rule = ruleOf(table);
             table.follow(rule == null ? table.spec() : rule.forHolds());
         });
-        budget.guard().follow(specs);
+        budget.floods().follow(specs);
         listYielding();
     }
 

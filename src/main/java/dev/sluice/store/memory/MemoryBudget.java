@@ -1,7 +1,7 @@
 package dev.sluice.store.memory;
 
 import dev.sluice.engine.decision.Charge;
-import dev.sluice.store.flood.FloodGuard;
+import dev.sluice.store.flood.FloodControl;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
 
@@ -14,30 +14,30 @@ import java.util.function.LongSupplier;
 final class MemoryBudget {
     private volatile long maxBytes;
     private final LongSupplier yieldingBytes;
-    private final FloodGuard guard;
+    private final FloodControl floods;
     private final AtomicLong usedBytes = new AtomicLong();
 
     /** The part of those that stands for open holds. */
     final AtomicLong holdBytes = new AtomicLong();
 
-    MemoryBudget(long maxBytes, LongSupplier yieldingBytes, FloodGuard guard) {
+    MemoryBudget(long maxBytes, LongSupplier yieldingBytes, FloodControl floods) {
         this.maxBytes = maxBytes;
         this.yieldingBytes = yieldingBytes;
-        this.guard = guard;
+        this.floods = floods;
     }
 
     boolean mayCreate(Charge charge) {
         return !isShort()
                 || (!charge.spec().shadow()
-                        && guard.mayCreate(charge, usedBytes.get() - yieldingBytes.getAsLong(), maxBytes));
+                        && floods.mayCreate(charge, usedBytes.get() - yieldingBytes.getAsLong(), maxBytes));
     }
 
     boolean reserve(long bytes, Charge charge) {
         while (true) {
             long used = usedBytes.get();
-            if (FloodGuard.isShort(used + bytes, maxBytes)) {
+            if (FloodControl.isShort(used + bytes, maxBytes)) {
                 long firm = used - (charge.spec().shadow() ? 0 : yieldingBytes.getAsLong());
-                if (firm + bytes > maxBytes || !guard.mayGrow(charge, firm, maxBytes)) {
+                if (firm + bytes > maxBytes || !floods.mayGrow(charge, firm, maxBytes)) {
                     return false;
                 }
             }
@@ -53,11 +53,11 @@ final class MemoryBudget {
     }
 
     boolean isShort() {
-        return FloodGuard.isShort(usedBytes.get(), maxBytes);
+        return FloodControl.isShort(usedBytes.get(), maxBytes);
     }
 
-    FloodGuard guard() {
-        return guard;
+    FloodControl floods() {
+        return floods;
     }
 
     long usedBytes() {

@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Reading;
+import dev.sluice.store.redis.client.ClusterRouter;
 import dev.sluice.store.redis.client.ScriptCall;
-import dev.sluice.store.redis.client.SlotRouter;
 import dev.sluice.support.time.Micros;
 import io.vertx.core.buffer.Buffer;
 import java.util.List;
@@ -20,7 +20,7 @@ public abstract class Operation<T> extends ScriptCall {
     final List<Charge> charges;
     final CompletableFuture<T> result = new CompletableFuture<>();
     private final List<String> keys;
-    private @Nullable SlotRouter<Operation<?>> sentTo;
+    private @Nullable ClusterRouter<Operation<?>> sentTo;
 
     /** Whether the step opens or closes a hold. Each charge then has the key of its marker after the keys of all the counters. */
     final boolean held;
@@ -56,7 +56,7 @@ public abstract class Operation<T> extends ScriptCall {
     /** Takes this step's part of the reply, and completes this operation and those that are like it. */
     abstract void complete(List<Operation<?>> alike, long redisMicros, PrimitiveIterator.OfLong reply);
 
-    final CompletableFuture<T> sendTo(SlotRouter<Operation<?>> router) {
+    final CompletableFuture<T> sendTo(ClusterRouter<Operation<?>> router) {
         sentTo = router;
         router.submit(this);
         return result;

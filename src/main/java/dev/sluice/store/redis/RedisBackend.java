@@ -2,9 +2,9 @@ package dev.sluice.store.redis;
 
 import dev.sluice.store.lease.Leases;
 import dev.sluice.store.lease.LeasingCounters;
+import dev.sluice.store.redis.client.ClusterRouter;
 import dev.sluice.store.redis.client.RedisContext;
 import dev.sluice.store.redis.client.Script;
-import dev.sluice.store.redis.client.SlotRouter;
 import dev.sluice.store.shared.Member;
 import dev.sluice.store.shared.Namespace;
 import dev.sluice.store.shared.SharedBackend;
@@ -34,7 +34,7 @@ public final class RedisBackend implements SharedBackend {
 
     private final String heartbeat = lua("heartbeat");
     private final StoreHealth health = new StoreHealth("Redis");
-    private final SlotRouter<Operation<?>> router;
+    private final ClusterRouter<Operation<?>> router;
     private final Namespace namespace;
     private final Keys keys;
     private final Leases leases;
@@ -49,7 +49,7 @@ public final class RedisBackend implements SharedBackend {
         RedisContext context = new RedisContext(
                 vertx.getOrCreateContext(), options, timeout.toMillis(), script(), keys.nodes(), health);
         RedisTime time = new RedisTime(clock);
-        router = new SlotRouter<>(context, operations -> new Batch(operations, time));
+        router = new ClusterRouter<>(context, operations -> new Batch(operations, time));
         RedisCounters exact = new RedisCounters(context, router, keys, clock);
         leases = new Leases(exact, clock, weight);
         counters = new LeasingCounters(exact, leases);

@@ -9,11 +9,11 @@ import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.server.cli.replay.Report;
 import dev.sluice.store.algorithm.Entry;
-import dev.sluice.store.flood.FloodGuard;
+import dev.sluice.store.flood.FloodControl;
 import dev.sluice.store.lease.Lender;
+import dev.sluice.store.redis.client.ClusterRouter;
 import dev.sluice.store.redis.client.RedisContext;
 import dev.sluice.store.redis.client.ServerMemory;
-import dev.sluice.store.redis.client.SlotRouter;
 import dev.sluice.store.shared.Participant;
 import dev.sluice.store.shared.SharedCounters;
 import dev.sluice.store.shared.SplitRequiredException;
@@ -30,14 +30,14 @@ import java.util.concurrent.CompletableFuture;
 /** The counters in Redis. In an outage, every future here fails with {@link StoreUnavailableException}. */
 final class RedisCounters implements SharedCounters, Lender {
 
-    private final SlotRouter<Operation<?>> router;
+    private final ClusterRouter<Operation<?>> router;
     private final RuleChanges ruleChanges;
-    private final FloodGuard guard;
+    private final FloodControl floods;
     private final Keys keys;
 
-    RedisCounters(RedisContext context, SlotRouter<Operation<?>> router, Keys keys, Clock clock) {
+    RedisCounters(RedisContext context, ClusterRouter<Operation<?>> router, Keys keys, Clock clock) {
         this.keys = keys;
-        this.guard = new FloodGuard(clock);
+        this.floods = new FloodControl(clock);
         this.router = router;
         this.ruleChanges = new RuleChanges(context, router, keys);
     }
@@ -45,17 +45,17 @@ final class RedisCounters implements SharedCounters, Lender {
     @Override
     public List<Participant> participants(List<Charge> charges, Mode mode) {
         if (charges.size() == 1) {
-            return List.of(new Slot(charges, List.of(keys.of(charges.get(0)))));
+            return List.of(new Step(charges, List.of(keys.of(charges.get(0)))));
         }
-        Map<Integer, Slot> slots = new LinkedHashMap<>(4);
+        Map<Integer, Step> steps = new LinkedHashMap<>(4);
         for (Charge charge : charges) {
             String key = keys.of(charge);
-            Slot slot =
-                    slots.computeIfAbsent(router.slot(key), number -> new Slot(new ArrayList<>(), new ArrayList<>()));
-            slot.charges.add(charge);
-            slot.names.add(key);
+            Step step = steps.computeIfAbsent(
+                    router.hashSlot(key), number -> new Step(new ArrayList<>(), new ArrayList<>()));
+            step.charges.add(charge);
+            step.names.add(key);
         }
-        List<Participant> participants = new ArrayList<>(slots.values());
+        List<Participant> participants = new ArrayList<>(steps.values());
         participants.sort(Participant.GLOBAL_LAST);
         return participants;
     }
@@ -93,15 +93,15 @@ final class RedisCounters implements SharedCounters, Lender {
     public void configure(List<CounterSpec> specs) {
 
         ruleChanges.follow(specs);
-        guard.follow(specs);
+        floods.follow(specs);
     }
 
-    /** The counters of a decision that share a slot, which one step of the script decides together. */
-    private final class Slot implements Participant {
+    /** The counters of a decision that share a hash slot, which one step of the script decides together. */
+    private final class Step implements Participant {
         private final List<Charge> charges;
         private final List<String> names;
 
-        Slot(List<Charge> charges, List<String> names) {
+        Step(List<Charge> charges, List<String> names) {
             this.charges = charges;
             this.names = names;
         }
@@ -120,17 +120,17 @@ final class RedisCounters implements SharedCounters, Lender {
                         if (decision.held && result.allowed()) {
                             decision.created()
                                     .addAll(charges.stream()
-                                            .filter(Slot::isPermit)
+                                            .filter(Step::isPermit)
                                             .toList());
                         }
                         for (Charge charge : decision.created()) {
-                            guard.onCreated(charge);
-                            memory.add(FloodGuard.COUNTER_BYTES);
+                            floods.onCreated(charge);
+                            memory.add(FloodControl.COUNTER_BYTES);
                         }
                         Decision.Shortage shortage = result.shortage();
                         return shortage == null
                                 ? result
-                                : guard.refusal(new Charge(shortage.spec(), CounterKey.GLOBAL, List.of(), 0));
+                                : floods.refusal(new Charge(shortage.spec(), CounterKey.GLOBAL, List.of(), 0));
                     });
         }
 
@@ -138,10 +138,10 @@ final class RedisCounters implements SharedCounters, Lender {
         private DecideOperation.Room room(ServerMemory memory) {
             long used = memory.usedBytes();
             long max = memory.maxBytes();
-            if (!FloodGuard.isShort(used, max) || charges.stream().allMatch(charge -> mayCreate(charge, used, max))) {
+            if (!FloodControl.isShort(used, max) || charges.stream().allMatch(charge -> mayCreate(charge, used, max))) {
                 return DecideOperation.Room.ANYTHING;
             }
-            return (used < max && !Charge.any(charges, Slot::isPermit)) || guard.mayGrow(charges.get(0), used, max)
+            return (used < max && !Charge.any(charges, Step::isPermit)) || floods.mayGrow(charges.get(0), used, max)
                     ? DecideOperation.Room.NO_NEW_COUNTERS
                     : DecideOperation.Room.NO_GROWTH;
         }
@@ -152,7 +152,7 @@ final class RedisCounters implements SharedCounters, Lender {
         }
 
         private boolean mayCreate(Charge charge, long used, long max) {
-            return !charge.spec().shadow() && guard.mayCreate(charge, used, max);
+            return !charge.spec().shadow() && floods.mayCreate(charge, used, max);
         }
 
         @Override

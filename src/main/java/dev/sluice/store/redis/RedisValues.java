@@ -1,6 +1,6 @@
 package dev.sluice.store.redis;
 
-import dev.sluice.store.redis.client.SlotRouter;
+import dev.sluice.store.redis.client.ClusterRouter;
 import dev.sluice.store.shared.SharedValues;
 import io.vertx.redis.client.Command;
 import io.vertx.redis.client.Request;
@@ -16,11 +16,11 @@ final class RedisValues implements SharedValues {
     private static final int VERSION_CHARS = 16;
 
     private final String script = RedisBackend.lua("values");
-    private final SlotRouter<Operation<?>> router;
+    private final ClusterRouter<Operation<?>> router;
 
     private final Keys keys;
 
-    RedisValues(SlotRouter<Operation<?>> router, Keys keys) {
+    RedisValues(ClusterRouter<Operation<?>> router, Keys keys) {
         this.keys = keys;
         this.router = router;
     }

@@ -7,10 +7,10 @@ import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.limit.QuotaCalendar;
-import dev.sluice.store.flood.FloodGuard;
+import dev.sluice.store.flood.FloodControl;
+import dev.sluice.store.redis.client.ClusterRouter;
 import dev.sluice.store.redis.client.PrimaryLink;
 import dev.sluice.store.redis.client.RedisContext;
-import dev.sluice.store.redis.client.SlotRouter;
 import dev.sluice.store.shared.Damage;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.ThrottledLog;
@@ -38,13 +38,13 @@ final class RuleChanges {
 
     private final RedisContext context;
     private final Keys keys;
-    private final SlotRouter<Operation<?>> router;
+    private final ClusterRouter<Operation<?>> router;
 
     private final Map<String, CounterSpec> removed = new LinkedHashMap<>();
     private Map<String, CounterSpec> inForce = Map.of();
     private boolean watching;
 
-    RuleChanges(RedisContext context, SlotRouter<Operation<?>> router, Keys keys) {
+    RuleChanges(RedisContext context, ClusterRouter<Operation<?>> router, Keys keys) {
         this.keys = keys;
         this.context = context;
         this.router = router;
@@ -99,7 +99,7 @@ final class RuleChanges {
         }
         CounterSpec oldest = removed.values().iterator().next();
         boolean isShort = router.primaries().stream()
-                .anyMatch(link -> FloodGuard.isShort(
+                .anyMatch(link -> FloodControl.isShort(
                         link.memory().usedBytes(), link.memory().maxBytes()));
         Future<?> deleted = isShort
                 ? forEachKey(

@@ -26,17 +26,17 @@ import org.jspecify.annotations.Nullable;
 final class RefusalCache {
     private static final int SIZE = 1 << 14;
 
-    /** With only one slot for each question, half of 10,000 refused clients would keep pushing each other out. */
+    /** With only one place for each question, half of 10,000 refused clients would keep pushing each other out. */
     private static final int WAYS = 8;
 
     /**
-     * The store decided at some moment between the question and the answer. To be safe either way, the entry's life
+     * The store decided at some moment between the question and the answer. To be safe either way, the refusal's life
      * counts from the question and its wait from the answer.
      */
-    private record Entry(List<Charge> receipts, long untilMicros, long heardMicros, int revision) {}
+    private record Refusal(List<Charge> receipts, long untilMicros, long heardMicros, int revision) {}
 
-    private final AtomicReferenceArray<@Nullable Entry> table = new AtomicReferenceArray<>(SIZE);
-    /** The hash of each slot's question, which spares a search the look at the other entries. It is only a hint. */
+    private final AtomicReferenceArray<@Nullable Refusal> table = new AtomicReferenceArray<>(SIZE);
+    /** The hash of the question in each place, which spares a search the look at the other entries. It is only a hint. */
     private final int[] hashes = new int[SIZE];
 
     private final AtomicIntegerArray revisions = new AtomicIntegerArray(SIZE);
@@ -50,24 +50,24 @@ final class RefusalCache {
     /** The refusal that these charges got a moment ago, with its waits brought up to date. */
     @Nullable
     Decision find(List<Charge> charges) {
-        int slot = slotOf(hash(charges));
-        Entry entry = slot < 0 ? null : table.get(slot);
-        if (entry == null) {
+        int index = indexOf(hash(charges));
+        Refusal cached = index < 0 ? null : table.get(index);
+        if (cached == null) {
             return null;
         }
         long nowMicros = clock.nowMicros();
-        if (nowMicros >= entry.untilMicros()
-                || entry.revision() != revision(charges)
-                || !Charge.askTheSame(charges, entry.receipts())) {
+        if (nowMicros >= cached.untilMicros()
+                || cached.revision() != revision(charges)
+                || !Charge.askTheSame(charges, cached.receipts())) {
             return null;
         }
         hits.increment();
         List<Charge> receipts = new ArrayList<>(charges.size());
         for (int i = 0; i < charges.size(); i++) {
-            Stream<Reading> heard = entry.receipts().get(i).readings().stream();
+            Stream<Reading> heard = cached.receipts().get(i).readings().stream();
             receipts.add(charges.get(i)
                     .answered(
-                            heard.map(reading -> reading.after(nowMicros - entry.heardMicros()))
+                            heard.map(reading -> reading.after(nowMicros - cached.heardMicros()))
                                     .toList(),
                             null));
         }
@@ -81,20 +81,20 @@ final class RefusalCache {
         return refusal -> {
             long until = askedMicros + Math.min(refusal.waitMicros(), Micros.SECOND);
             int hash = hash(charges);
-            int known = slotOf(hash);
-            int slot = known >= 0 ? known : soonestToEnd(hash);
-            hashes[slot] = hash;
+            int known = indexOf(hash);
+            int index = known >= 0 ? known : soonestToEnd(hash);
+            hashes[index] = hash;
             List<Charge> receipts =
                     refusal.receipts().stream().map(Charge::withoutRequest).toList();
-            table.set(slot, new Entry(receipts, until, clock.nowMicros(), revision));
+            table.set(index, new Refusal(receipts, until, clock.nowMicros(), revision));
         };
     }
 
-    private int slotOf(int hash) {
+    private int indexOf(int hash) {
         int first = spread(hash) & -WAYS;
-        for (int slot = first; slot < first + WAYS; slot++) {
-            if (hashes[slot] == hash) {
-                return slot;
+        for (int index = first; index < first + WAYS; index++) {
+            if (hashes[index] == hash) {
+                return index;
             }
         }
         return -1;
@@ -103,15 +103,15 @@ final class RefusalCache {
     private int soonestToEnd(int hash) {
         int first = spread(hash) & -WAYS;
         int soonest = first;
-        for (int slot = first + 1; slot < first + WAYS; slot++) {
-            soonest = endOf(slot) < endOf(soonest) ? slot : soonest;
+        for (int index = first + 1; index < first + WAYS; index++) {
+            soonest = endOf(index) < endOf(soonest) ? index : soonest;
         }
         return soonest;
     }
 
-    private long endOf(int slot) {
-        Entry entry = table.get(slot);
-        return entry == null ? 0 : entry.untilMicros();
+    private long endOf(int index) {
+        Refusal cached = table.get(index);
+        return cached == null ? 0 : cached.untilMicros();
     }
 
     /** Voids every refusal that involved the counter, including one that is still on its way. */
@@ -122,10 +122,10 @@ final class RefusalCache {
     /** Frees the refusals that have ended. They would otherwise keep their rules alive long after an edit. */
     void sweep() {
         long nowMicros = clock.nowMicros();
-        for (int slot = 0; slot < SIZE; slot++) {
-            Entry entry = table.get(slot);
-            if (entry != null && nowMicros >= entry.untilMicros()) {
-                table.compareAndSet(slot, entry, null);
+        for (int index = 0; index < SIZE; index++) {
+            Refusal cached = table.get(index);
+            if (cached != null && nowMicros >= cached.untilMicros()) {
+                table.compareAndSet(index, cached, null);
             }
         }
     }

@@ -24,7 +24,7 @@ class RepeatsTest {
     void aLineWithoutASlotStillCountsItsRequest() {
         List<Integer> slots =
                 IntStream.range(0, 100).mapToObj(i -> repeats.open(i, 0)).toList();
-        assertThat(slots).contains(Repeats.NO_SLOT);
+        assertThat(slots).contains(Repeats.NO_PLACE);
         assertThat(slots).map(repeats::close).containsOnly(1L);
     }
 

@@ -32,8 +32,8 @@ class ConnectionsTest {
         EmbeddedChannel channel = new EmbeddedChannel();
         channel.freezeTime();
         nowNanos++;
-        ConnectionGuard guard = new ConnectionGuard(channel, Address.parse(peer), connections, () -> nowNanos);
-        Http1Guard requests = new Http1Guard(new HttpServerOptions().setMaxHeaderSize(32 * 1024), guard);
+        ConnectionBounds guard = new ConnectionBounds(channel, Address.parse(peer), connections, () -> nowNanos);
+        Http1Bounds requests = new Http1Bounds(new HttpServerOptions().setMaxHeaderSize(32 * 1024), guard);
         channel.pipeline().addLast(guard, requests, requests.answerWatcher());
         guard.speak(requests);
         channel.writeInbound(Unpooled.copiedBuffer(sent, ISO_8859_1));
@@ -77,7 +77,7 @@ class ConnectionsTest {
                 reads.incrementAndGet();
             }
         });
-        ConnectionGuard guard = channel.pipeline().get(ConnectionGuard.class);
+        ConnectionBounds guard = channel.pipeline().get(ConnectionBounds.class);
         channel.config().setAutoRead(false);
         guard.pauseReading();
         channel.config().setAutoRead(true);
@@ -101,7 +101,7 @@ class ConnectionsTest {
     void whenBuffersAreFullTheLargestAreClosed() {
         EmbeddedChannel small = connect("192.0.2.1", "GET / HTTP/1.1\r\nA: " + "x".repeat(2_000));
         IntStream.range(0, 20).forEach(i -> connect("192.0.2.1", "GET / HTTP/1.1\r\nA: " + "x".repeat(20_000)));
-        assertThat(connections.heldBytes()).isBetween(1L, 64L * 1024);
+        assertThat(connections.bufferedBytes()).isBetween(1L, 64L * 1024);
         assertThat(small.isOpen()).isTrue();
     }
 }

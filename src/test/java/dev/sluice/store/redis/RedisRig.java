@@ -4,9 +4,9 @@ import dev.sluice.RedisServer;
 import dev.sluice.engine.decision.Charges;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.store.lease.Lender;
+import dev.sluice.store.redis.client.ClusterRouter;
 import dev.sluice.store.redis.client.RedisContext;
 import dev.sluice.store.redis.client.Script;
-import dev.sluice.store.redis.client.SlotRouter;
 import dev.sluice.store.shared.Namespace;
 import dev.sluice.store.shared.SharedCounters;
 import dev.sluice.store.shared.StoreHealth;
@@ -60,7 +60,7 @@ public final class RedisRig implements AutoCloseable {
                 new StoreHealth("Redis"));
         // This clock stands still, so the tests also cover a node whose time is far from Redis's.
         RedisTime time = new RedisTime(new ManualClock(Charges.START));
-        SlotRouter<Operation<?>> servers = new SlotRouter<>(context, operations -> new Batch(operations, time));
+        ClusterRouter<Operation<?>> servers = new ClusterRouter<>(context, operations -> new Batch(operations, time));
         servers.start().join();
         counters = new RedisCounters(context, servers, KEYS, new ManualClock(Charges.START));
     }

@@ -84,7 +84,7 @@ class Metrics {
                 counter("decision.log.dropped", "Refusals and faults that the decision log left out", log::dropped));
         gauge("connections", "Open connections", connections::count);
         gauge("connections.capacity", "How many connections may be open", connections::capacity);
-        gauge("connections.held.bytes", "The memory that requests and unread answers hold", connections::heldBytes);
+        gauge("connections.held.bytes", "The memory that requests and unread answers hold", connections::bufferedBytes);
         counter("connections.dropped", "Connections that were closed to keep within a cap", connections::dropped);
         gauge("queue.waiters", "Requests that wait in a queue", limiter::waiting);
         gauge("queue.capacity", "How many requests may wait: sluice.max-waiters", limiter.options()::maxWaiters);

@@ -38,7 +38,7 @@ public final class TimeOrder implements AutoCloseable {
     private final List<FileChannel> files = new ArrayList<>();
     private final List<Iterator<byte[]>> runs = new ArrayList<>();
     private final List<byte[]> held = new ArrayList<>();
-    private long heldBytes;
+    private long bufferedBytes;
 
     public TimeOrder(long maxBytes) {
         this.maxBytes = maxBytes;
@@ -47,8 +47,8 @@ public final class TimeOrder implements AutoCloseable {
     public void add(LogLine line) {
         byte[] packed = PackedLines.pack(line);
         held.add(packed);
-        heldBytes += LINE_OVERHEAD_BYTES + packed.length;
-        if (heldBytes > maxBytes) {
+        bufferedBytes += LINE_OVERHEAD_BYTES + packed.length;
+        if (bufferedBytes > maxBytes) {
             try {
                 spill();
             } catch (IOException e) {
@@ -74,7 +74,7 @@ public final class TimeOrder implements AutoCloseable {
         var in = new DataInputStream(new BufferedInputStream(Channels.newInputStream(file.position(0)), BUFFER_BYTES));
         runs.add(Stream.generate(() -> read(in)).limit(held.size()).iterator());
         held.clear();
-        heldBytes = 0;
+        bufferedBytes = 0;
     }
 
     private static byte[] read(DataInputStream in) {

@@ -13,7 +13,7 @@ import dev.sluice.engine.stats.RuleStats;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.cli.log.LogLine;
-import dev.sluice.store.flood.FloodGuard;
+import dev.sluice.store.flood.FloodControl;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.BadInputException;
@@ -77,7 +77,7 @@ public final class Playback {
     /** Throws {@link BadInputException} for a request that the service would answer with 400. */
     public void play(Request request, long timeMicros, long line) {
         clock.advanceTo(timeMicros);
-        if (FloodGuard.isShort(store.usedBytes(), store.maxBytes())) {
+        if (FloodControl.isShort(store.usedBytes(), store.maxBytes())) {
             makeRoom();
         }
         CompletableFuture<Decision> answer = limiter.decide(request, Asking.IN_TURN);
@@ -93,7 +93,7 @@ public final class Playback {
     /** A sweep that frees little would soon be needed again, and replay would slow to a crawl. */
     private void makeRoom() {
         store.sweepAll();
-        if (FloodGuard.isShort(store.usedBytes() + store.maxBytes() / 20, store.maxBytes())) {
+        if (FloodControl.isShort(store.usedBytes() + store.maxBytes() / 20, store.maxBytes())) {
             throw new OutOfRoomException(store.counters());
         }
     }

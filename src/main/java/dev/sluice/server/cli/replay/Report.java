@@ -49,7 +49,7 @@ public final class Report {
                     .put("allowed", each.allowed())
                     .put("refused", each.refused());
             ArrayNode clients = rule.putArray("mostRefused");
-            for (MostRefused.Entry entry :
+            for (MostRefused.Refused entry :
                     each.stats().mostRefused(each.rule().spec().shadow()).top(JSON_CLIENTS)) {
                 entry.identity()
                         .forEach(clients.addObject()
@@ -143,7 +143,7 @@ public final class Report {
         return rule.name() + (rule.spec().shadow() ? " (shadow)" : "");
     }
 
-    private static String client(MostRefused.Entry entry, Rule rule) {
+    private static String client(MostRefused.Refused entry, Rule rule) {
         String nobody = rule.per().attributes().isEmpty() ? "everyone" : "requests without " + rule.per();
         return Words.printable(
                         entry.identity().isEmpty()

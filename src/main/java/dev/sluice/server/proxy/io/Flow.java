@@ -62,9 +62,9 @@ public final class Flow {
     /** Writes the waiting parts and all later ones to this channel, and counts them towards its account. */
     public void to(Channel channel, Account ofChannel) {
         target = channel;
-        account.hold(-accountedBytes);
+        account.addBytes(-accountedBytes);
         account = ofChannel;
-        account.hold(accountedBytes);
+        account.addBytes(accountedBytes);
         claims.forEach(BodyRoom.Claim::keep);
         for (Early next; early != null && (next = early.poll()) != null; ) {
             write(channel, next.part(), next.written());
@@ -164,7 +164,7 @@ public final class Flow {
             closeClaims();
         }
         long uncovered = Math.max(0, waitingBytes - coveredBytes());
-        account.hold(uncovered - accountedBytes);
+        account.addBytes(uncovered - accountedBytes);
         accountedBytes = uncovered;
         if (change < 0) {
             movedNanos = System.nanoTime();

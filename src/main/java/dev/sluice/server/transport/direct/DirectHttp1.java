@@ -37,7 +37,7 @@ public final class DirectHttp1 extends ChannelInboundHandlerAdapter {
     private final HostCheck hosts = new HostCheck();
 
     /** The call that is being read or answered. */
-    private @Nullable Call call;
+    private @Nullable Http1Call call;
 
     /** Whether the router has been given something since the last end of a read. */
     private boolean passedOn;
@@ -68,7 +68,7 @@ public final class DirectHttp1 extends ChannelInboundHandlerAdapter {
         }
     }
 
-    private @Nullable Call accept(ChannelHandlerContext context, HttpRequest request) {
+    private @Nullable Http1Call accept(ChannelHandlerContext context, HttpRequest request) {
         // A request that could not be decoded has Netty's kind of headers, and not Vert.x's.
         if (request.decoderResult().isFailure()) {
             return null;
@@ -78,7 +78,7 @@ public final class DirectHttp1 extends ChannelInboundHandlerAdapter {
         String host = route != null && isPlain(request, headers) ? headers.get(HttpHeaderNames.HOST) : null;
         return route == null || hosts.hostOf(host) == null
                 ? null
-                : new Call(
+                : new Http1Call(
                         context,
                         route,
                         new RequestHead(request.method().name(), request.uri(), host, new VertxHeaders(headers), peer));
@@ -112,10 +112,10 @@ public final class DirectHttp1 extends ChannelInboundHandlerAdapter {
         context.fireChannelInactive();
     }
 
-    private final class Call extends DirectCall {
+    private final class Http1Call extends DirectCall {
         private final Http1Answer answer = new Http1Answer();
 
-        Call(ChannelHandlerContext context, Route route, RequestHead head) {
+        Http1Call(ChannelHandlerContext context, Route route, RequestHead head) {
             super(context, route, head);
         }
 

@@ -55,19 +55,19 @@ public final class DirectHttp2 {
         String host = plain ? hosts.hostOf(headers.authority()) : null;
         return route == null || host == null
                 ? null
-                : new Call(
+                : new Http2Call(
                         context,
                         stream,
                         route,
                         new RequestHead(post ? "POST" : "GET", target, host, new VertxHeaders(all), peer));
     }
 
-    private final class Call extends DirectCall {
+    private final class Http2Call extends DirectCall {
         private final int stream;
         private final Http2Headers headers = new DefaultHttp2Headers(false, 4);
         private @Nullable Http2Headers trailers;
 
-        Call(ChannelHandlerContext context, int stream, Route route, RequestHead head) {
+        Http2Call(ChannelHandlerContext context, int stream, Route route, RequestHead head) {
             super(context, route, head);
             this.stream = stream;
         }

@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * Vert.x's HTTP/1 decoder, with bounds. It decodes a request only once the one before it is answered and the peer is
  * reading its answers, so a connection holds one request at a time however many the peer sends ahead.
  */
-final class Http1Guard extends VertxHttpRequestDecoder implements Protocol, DirectHttp1.Decoder {
+final class Http1Bounds extends VertxHttpRequestDecoder implements Protocol, DirectHttp1.Decoder {
     /** Netty copies each line to this buffer, and would keep it at its greatest size for the connection's life. */
     private static final Field LINE_BUFFER = lineBuffer();
 
@@ -41,7 +41,7 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol, Dire
         BODY
     }
 
-    private final ConnectionGuard guard;
+    private final ConnectionBounds bounds;
 
     private @Nullable ChannelHandlerContext context;
     private Stage stage = Stage.HEAD;
@@ -55,10 +55,10 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol, Dire
     /** When the bytes that are being decoded arrived. Reading the clock once for them all saves a request 1% of its cost. */
     private long readNanos;
 
-    Http1Guard(HttpServerOptions options, ConnectionGuard guard) {
+    Http1Bounds(HttpServerOptions options, ConnectionBounds bounds) {
         super(options);
-        this.guard = guard;
-        this.deadlineNanos = guard.activeNanos() + PeerLimits.HEADERS_NANOS;
+        this.bounds = bounds;
+        this.deadlineNanos = bounds.activeNanos() + PeerLimits.HEADERS_NANOS;
     }
 
     @Override
@@ -69,16 +69,16 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol, Dire
     @Override
     public void channelRead(ChannelHandlerContext ctx, Object bytes) throws Exception {
         decoding = true;
-        readNanos = guard.nowNanos();
+        readNanos = bounds.nowNanos();
         try {
             super.channelRead(ctx, bytes);
         } finally {
             decoding = false;
         }
         if (mustWait() && actualReadableBytes() >= PeerLimits.MAX_READ_AHEAD) {
-            guard.pauseReading();
+            bounds.pauseReading();
         } else {
-            guard.resumeReading();
+            bounds.resumeReading();
         }
         reportMemory(ctx);
     }
@@ -118,7 +118,7 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol, Dire
         if (part instanceof HttpRequest request) {
             stage = Stage.BODY;
             unanswered = true;
-            deadlineNanos = guard.touch(true, readNanos) + PeerLimits.BODY_NANOS;
+            deadlineNanos = bounds.touch(true, readNanos) + PeerLimits.BODY_NANOS;
             // Gateways pass on their client's Upgrade. Vert.x would act on h2c, and so give that client a tunnel from
             // the gateway's trusted address. Its only setting for this also turns off plain HTTP/2, which gRPC needs.
             request.headers().remove(HttpHeaderNames.UPGRADE);
@@ -149,7 +149,7 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol, Dire
             headers = 0;
             headBytes = 0;
             bodyBytes = 0;
-            deadlineNanos = guard.touch(false, decoding ? readNanos : guard.nowNanos()) + PeerLimits.IDLE_NANOS;
+            deadlineNanos = bounds.touch(false, decoding ? readNanos : bounds.nowNanos()) + PeerLimits.IDLE_NANOS;
         }
     }
 
@@ -157,7 +157,7 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol, Dire
     private void reportMemory(ChannelHandlerContext ctx) {
         if (!ctx.isRemoved()) {
             long head = (stage == Stage.HEAD ? 2 : 1) * headBytes + (long) headers * PeerLimits.HEADER_OVERHEAD;
-            guard.holdInput(head + bodyBytes + internalBuffer().capacity());
+            bounds.setInputBytes(head + bodyBytes + internalBuffer().capacity());
         }
     }
 
@@ -203,7 +203,7 @@ final class Http1Guard extends VertxHttpRequestDecoder implements Protocol, Dire
 
         return stage == Stage.NOTHING && unanswered
                 ? nowNanos + PeerLimits.IDLE_NANOS
-                : guard.closeAt(deadlineNanos, nowNanos);
+                : bounds.closeAt(deadlineNanos, nowNanos);
     }
 
     /** A handler for the outbound side, which sees each answer before it is encoded. */

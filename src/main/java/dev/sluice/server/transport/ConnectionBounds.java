@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * The first handler of every accepted connection. It counts the connection and its bytes against the shared caps, runs
  * its one timer, and can stop it from being read. Everything but {@link #drop} and the getters runs on its event loop.
  */
-final class ConnectionGuard extends ChannelDuplexHandler {
+final class ConnectionBounds extends ChannelDuplexHandler {
 
     private final Connections connections;
     private final Account account;
@@ -34,7 +34,7 @@ final class ConnectionGuard extends ChannelDuplexHandler {
     private boolean paused;
     private boolean restoreAutoRead;
 
-    ConnectionGuard(Channel channel, Address peer, Connections connections, LongSupplier nanos) {
+    ConnectionBounds(Channel channel, Address peer, Connections connections, LongSupplier nanos) {
         this.channel = channel;
         this.connections = connections;
         this.account = new Account(connections, peer, () -> {
@@ -118,7 +118,7 @@ final class ConnectionGuard extends ChannelDuplexHandler {
                         + channel.config().getWriteBufferLowWaterMark();
         long change = bytes - outputBytes;
         outputBytes = bytes;
-        hold(change);
+        addBytes(change);
     }
 
     /** A decoder that got no message asks for more bytes by itself, which would defeat a pause. */
@@ -155,14 +155,14 @@ final class ConnectionGuard extends ChannelDuplexHandler {
     }
 
     /** Notes the memory that the peer's requests hold now. */
-    void holdInput(long bytes) {
+    void setInputBytes(long bytes) {
         long change = bytes - inputBytes;
         inputBytes = bytes;
-        hold(change);
+        addBytes(change);
     }
 
-    private void hold(long change) {
-        if (account.hold(change) && connections.hasNoRoomFor(peer(), account.heldBytes())) {
+    private void addBytes(long change) {
+        if (account.addBytes(change) && connections.hasNoRoomFor(peer(), account.bufferedBytes())) {
             drop();
         }
     }

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The counts are estimates from a count-min sketch of fixed size. Threads that race may lose an update, which does no
  * harm to an estimate.
  */
-public final class FloodGuard {
+public final class FloodControl {
     /** About what a new counter takes, in memory and on Redis. */
     public static final int COUNTER_BYTES = 200;
 
@@ -54,7 +54,7 @@ public final class FloodGuard {
     /** Keeps others from working out which addresses share a cell. */
     private final long seed;
 
-    public FloodGuard(Clock clock) {
+    public FloodControl(Clock clock) {
         this.clock = clock;
         this.seed = clock.nowMicros();
     }

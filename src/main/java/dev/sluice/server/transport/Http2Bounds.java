@@ -24,12 +24,12 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Bounds the streams of an HTTP/2 connection, and keeps the failure of one stream from closing the others. */
-final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol {
+final class Http2Bounds extends ChannelInboundHandlerAdapter implements Protocol {
     /** The request objects of Netty, Vert.x and the route, for a stream that is open. */
     private static final int STREAM_OVERHEAD = 10 * 1024;
 
     /** What one open stream holds, and since when the peer has owed it a body or room for its answer. */
-    private static final class Held {
+    private static final class OpenStream {
         long headBytes;
         long bodyBytes;
         long sinceNanos;
@@ -40,10 +40,10 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
     }
 
     private final Http2ConnectionHandler codec;
-    private final ConnectionGuard guard;
+    private final ConnectionBounds bounds;
     private final Http2Frames frames;
     private final DirectHttp2 direct;
-    private final Map<Http2Stream, Held> streams = new HashMap<>();
+    private final Map<Http2Stream, OpenStream> streams = new HashMap<>();
     private @Nullable ChannelHandlerContext context;
     private long streamBytes;
     private long unfinishedSinceNanos;
@@ -51,24 +51,24 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
     private long resetsSinceNanos;
 
     /** {@code bytesSeen} of the connection's preface have already gone by.  */
-    Http2Guard(ChannelHandlerContext ofCodec, ConnectionGuard guard, int bytesSeen, DirectRoutes routes) {
+    Http2Bounds(ChannelHandlerContext ofCodec, ConnectionBounds bounds, int bytesSeen, DirectRoutes routes) {
         this.codec = (Http2ConnectionHandler) ofCodec.handler();
-        this.direct = new DirectHttp2(routes, codec, ofCodec, guard.peer());
-        this.guard = guard;
+        this.direct = new DirectHttp2(routes, codec, ofCodec, bounds.peer());
+        this.bounds = bounds;
         this.frames = new Http2Frames(bytesSeen);
-        this.unfinishedSinceNanos = guard.activeNanos();
+        this.unfinishedSinceNanos = bounds.activeNanos();
         // Netty would apply the advertised cap only once the peer has acknowledged it.
         codec.connection().remote().maxActiveStreams(PeerLimits.MAX_STREAMS);
         codec.decoder().frameListener(new Listener(codec.decoder().frameListener()));
         codec.connection().addListener(new Http2ConnectionAdapter() {
             @Override
             public void onStreamClosed(Http2Stream stream) {
-                Held held = streams.remove(stream);
-                if (held != null) {
-                    guard.touch(!streams.isEmpty());
-                    hold(-held.headBytes - held.bodyBytes);
-                    if (held.call != null) {
-                        held.call.hangUp();
+                OpenStream open = streams.remove(stream);
+                if (open != null) {
+                    bounds.touch(!streams.isEmpty());
+                    addBytes(-open.headBytes - open.bodyBytes);
+                    if (open.call != null) {
+                        open.call.hangUp();
                     }
                 }
             }
@@ -83,23 +83,23 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
     @Override
     public void channelRead(ChannelHandlerContext ctx, Object bytes) {
         if (frames.scan((ByteBuf) bytes)) {
-            unfinishedSinceNanos = guard.nowNanos();
+            unfinishedSinceNanos = bounds.nowNanos();
         }
         ctx.fireChannelRead(bytes);
-        hold(0);
+        addBytes(0);
         if (!ctx.channel().isWritable()) {
-            guard.pauseReading();
+            bounds.pauseReading();
         }
     }
 
     @Override
     public void onWritable() {
-        guard.resumeReading();
+        bounds.resumeReading();
     }
 
-    private void hold(long change) {
+    private void addBytes(long change) {
         streamBytes += change;
-        guard.holdInput(streamBytes + 2 * frames.unfinishedBytes());
+        bounds.setInputBytes(streamBytes + 2 * frames.unfinishedBytes());
     }
 
     /**
@@ -119,7 +119,7 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
     public long enforceDeadlines(long nowNanos) {
         ChannelHandlerContext ctx = requireNonNull(context);
         long next = nowNanos + PeerLimits.IDLE_NANOS;
-        for (Map.Entry<Http2Stream, Held> entry : new HashMap<>(streams).entrySet()) {
+        for (Map.Entry<Http2Stream, OpenStream> entry : new HashMap<>(streams).entrySet()) {
             Http2Stream stream = entry.getKey();
             long deadline = entry.getValue().sinceNanos + PeerLimits.BODY_NANOS;
             if (!stream.isHeadersSent() && !stream.state().remoteSideOpen()) {
@@ -131,13 +131,13 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
                 var unused = codec.resetStream(ctx, stream.id(), Http2Error.CANCEL.code(), ctx.newPromise());
                 ctx.flush();
             } else {
-                guard.drop();
+                bounds.drop();
             }
         }
         if (frames.awaitsHeaders()) {
-            next = Math.min(next, guard.closeAt(unfinishedSinceNanos + PeerLimits.HEADERS_NANOS, nowNanos));
+            next = Math.min(next, bounds.closeAt(unfinishedSinceNanos + PeerLimits.HEADERS_NANOS, nowNanos));
         }
-        long idleDeadline = guard.activeNanos() + PeerLimits.IDLE_NANOS;
+        long idleDeadline = bounds.activeNanos() + PeerLimits.IDLE_NANOS;
         if (streams.isEmpty() && nowNanos - idleDeadline >= 0) {
             // GOAWAY tells the peer that a request which it has just sent may be sent again.
             var unused = codec.goAway(
@@ -191,30 +191,30 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
                         + header.getKey().length()
                         + header.getValue().length();
             }
-            Held held = streams.computeIfAbsent(codec.connection().stream(id), stream -> new Held());
-            held.sinceNanos = guard.touch(true);
-            if (held.headBytes == 0) {
-                held.call = direct.accept(ctx, id, headers, last);
+            OpenStream open = streams.computeIfAbsent(codec.connection().stream(id), stream -> new OpenStream());
+            open.sinceNanos = bounds.touch(true);
+            if (open.headBytes == 0) {
+                open.call = direct.accept(ctx, id, headers, last);
             }
-            held.headBytes += bytes;
+            open.headBytes += bytes;
             streamBytes += bytes;
-            if (held.call == null) {
+            if (open.call == null) {
                 super.onHeadersRead(ctx, id, headers, dependency, weight, exclusive, padding, last);
             } else {
-                held.call.receive(Unpooled.EMPTY_BUFFER, last);
+                open.call.receive(Unpooled.EMPTY_BUFFER, last);
             }
-            hold(0);
+            addBytes(0);
         }
 
         @Override
         public void onRstStreamRead(ChannelHandlerContext ctx, int id, long errorCode) throws Http2Exception {
-            long now = guard.nowNanos();
+            long now = bounds.nowNanos();
             if (resets == 0 || now - resetsSinceNanos >= TimeUnit.SECONDS.toNanos(PeerLimits.RESETS_SECONDS)) {
                 resets = 0;
                 resetsSinceNanos = now;
             }
-            if (++resets > PeerLimits.MAX_RESETS && !guard.isTrusted()) {
-                guard.drop();
+            if (++resets > PeerLimits.MAX_RESETS && !bounds.isTrusted()) {
+                bounds.drop();
             }
             super.onRstStreamRead(ctx, id, errorCode);
         }
@@ -223,16 +223,16 @@ final class Http2Guard extends ChannelInboundHandlerAdapter implements Protocol 
         public int onDataRead(ChannelHandlerContext ctx, int id, ByteBuf data, int padding, boolean last)
                 throws Http2Exception {
 
-            Held held = streams.get(codec.connection().stream(id));
-            if (held != null) {
+            OpenStream open = streams.get(codec.connection().stream(id));
+            if (open != null) {
                 // Each frame becomes a buffer of its own, however few bytes it has.
                 long bytes = Math.min(
-                        data.readableBytes() + PeerLimits.HEADER_OVERHEAD, PeerLimits.MAX_BODY_HELD - held.bodyBytes);
-                held.bodyBytes += bytes;
-                hold(bytes);
+                        data.readableBytes() + PeerLimits.HEADER_OVERHEAD, PeerLimits.MAX_BODY_HELD - open.bodyBytes);
+                open.bodyBytes += bytes;
+                addBytes(bytes);
             }
-            if (held != null && held.call != null) {
-                held.call.receive(data, last);
+            if (open != null && open.call != null) {
+                open.call.receive(data, last);
                 return data.readableBytes() + padding;
             }
             return super.onDataRead(ctx, id, data, padding, last);

@@ -23,11 +23,11 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Sends each call to the primary that has its slot, and keeps up with failovers and resharding. */
-public final class SlotRouter<C extends ScriptCall> {
+public final class ClusterRouter<C extends ScriptCall> {
     private static final int CLUSTER_SLOTS = 16_384;
     private static final int MAX_REDIRECTS = 5;
     private static final long RETRY_MILLIS = 10;
-    private static final ThrottledLog LOG = new ThrottledLog(SlotRouter.class);
+    private static final ThrottledLog LOG = new ThrottledLog(ClusterRouter.class);
 
     private final RedisContext context;
     private final Function<List<C>, ScriptBatch> batcher;
@@ -41,7 +41,7 @@ public final class SlotRouter<C extends ScriptCall> {
     private long refreshes;
     private boolean stopped;
 
-    public SlotRouter(RedisContext context, Function<List<C>, ScriptBatch> batcher) {
+    public ClusterRouter(RedisContext context, Function<List<C>, ScriptBatch> batcher) {
         this.batcher = batcher;
         this.context = context;
         this.discovery = new Discovery(context);
@@ -49,7 +49,7 @@ public final class SlotRouter<C extends ScriptCall> {
         this.bySlot = new AtomicReferenceArray<>(cluster ? CLUSTER_SLOTS : 1);
     }
 
-    public int slot(String key) {
+    public int hashSlot(String key) {
         return cluster || batchesBySlot ? ZModem.generate(key) : 0;
     }
 
@@ -59,13 +59,13 @@ public final class SlotRouter<C extends ScriptCall> {
 
     /** How full the primary is that has the key. */
     public ServerMemory memoryOf(String key) {
-        PrimaryLink<C> link = owner(cluster ? slot(key) : 0);
+        PrimaryLink<C> link = owner(cluster ? hashSlot(key) : 0);
         return link == null ? ServerMemory.UNKNOWN : link.memory();
     }
 
     /** May be called from any thread. In an outage the call fails with {@link StoreUnavailableException}. */
     public void submit(C call) {
-        call.slot = slot(call.keys().get(0));
+        call.slot = hashSlot(call.keys().get(0));
         PrimaryLink<C> link = owner(call.slot);
         if (link == null) {
             call.fail(new StoreUnavailableException());
@@ -78,7 +78,7 @@ public final class SlotRouter<C extends ScriptCall> {
     public CompletableFuture<Response> command(String key, Request request) {
         Promise<Response> answer = Promise.promise();
         context.run(() -> {
-            PrimaryLink<C> link = owner(slot(key));
+            PrimaryLink<C> link = owner(hashSlot(key));
             (link == null
                             ? Future.<Response>failedFuture(new StoreUnavailableException())
                             : link.command(request, true))
@@ -174,7 +174,7 @@ public final class SlotRouter<C extends ScriptCall> {
     /** While a slot migrates, Redis runs no call that has keys on both sides, however long the migration takes. */
     private void separate(C call, boolean crossSlot) {
         if (call.keys().stream()
-                        .map(key -> crossSlot ? slot(key) : key)
+                        .map(key -> crossSlot ? hashSlot(key) : key)
                         .distinct()
                         .count()
                 > 1) {
