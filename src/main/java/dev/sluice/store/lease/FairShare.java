@@ -12,17 +12,21 @@ import java.util.Iterator;
 import java.util.List;
 
 /**
- * Divides a scarce limit by weight. Holders that ask for less than their part get what they ask, and the others share
- * the rest. Each holder works this out for itself, and goes past its part only for tokens that no other is owed.
+ * Divides a scarce limit among lease holders by weighted max-min fairness. Holders that ask for less than their part
+ * get what they ask for, and the others share the rest. Each holder computes this for itself, and exceeds its part only
+ * for tokens that no other holder is owed.
  */
 final class FairShare {
     /** Use and demand are summed in this many slices of the window, which makes them accurate to 1%. */
     private static final int SLICES = 100;
 
-    /** Longer than the longest period, so every busy holder has had a turn to claim its part within this time. */
+    /**
+     * How long tokens must stay unclaimed before a holder may exceed its part. It is longer than the longest lease
+     * period, so that every busy holder has had a chance to claim its own part.
+     */
     private static final long PATIENCE_MICROS = 400 * Micros.MILLI;
 
-    /** A holder claims its current rate and half as much again, which leaves room for the rate to waver. */
+    /** A holder claims 1.5 times its current rate, to leave room for fluctuation. */
     private static final double DEMAND_HEADROOM = 1.5;
 
     private static final class Slice {
@@ -45,7 +49,7 @@ final class FairShare {
     private long spent;
     private long demand;
 
-    /** Under steady load the limit with the lowest rate is the scarce one. */
+    /** Divides only the limit with the lowest rate, because that is the bottleneck under steady load. */
     FairShare(List<Limit> limits, double weight) {
         this.limit = Collections.min(
                 limits, Comparator.comparingDouble(each -> (double) each.count() / each.windowMicros()));
@@ -89,13 +93,16 @@ final class FairShare {
         unclaimed = others.isEmpty()
                 ? Limit.MAX_COUNT
                 : heard.readings().get(heard.limits().indexOf(limit)).remaining() - (long) owed;
-        // The others' figures are a little old, so tokens count as unclaimed only after a while.
+        // The other holders' figures are slightly stale, so wait a while before using tokens that look unclaimed.
         claimedMicros = unclaimed > 0 ? claimedMicros : nowMicros;
         mayExceed =
                 others.isEmpty() || nowMicros - claimedMicros >= Math.min(limit.windowMicros() / 2, PATIENCE_MICROS);
     }
 
-    /** A holder whose load has moved away stops claiming its part at once, not a window later. */
+    /**
+     * Returns what to report to the other holders. The demand is capped by the current rate, so that a holder whose
+     * load has moved away stops claiming its part at once, not a window later.
+     */
     Peer self(double demandPerMicro) {
         return new Peer(
                 weight, Math.min(demand, (long) (DEMAND_HEADROOM * demandPerMicro * limit.windowMicros())), spent);

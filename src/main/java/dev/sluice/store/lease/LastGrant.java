@@ -10,9 +10,9 @@ import java.util.List;
  *
  * @param receipt the counter's readings in that answer
  * @param stamp the time span in which the store will record a token that is spent now
- * @param reserve a request that leaves fewer tokens than this starts a refill
- * @param renewMicros from then on, a request starts a refill however many tokens are left
- * @param dryMicros until then the store is not asked again, because it had too few tokens
+ * @param reserve the low-water mark: a request that leaves fewer tokens than this starts a refill
+ * @param renewMicros the time from which a request starts a refill however many tokens are left
+ * @param dryMicros the time until which the store is not asked again, because it had too few tokens
  * @param retryMicros when a request that is refused meanwhile may expect to get in
  */
 record LastGrant(
@@ -23,7 +23,7 @@ record LastGrant(
         long renewMicros,
         long dryMicros,
         long retryMicros) {
-    /** Stands in until the store has answered. */
+    /** Returns a placeholder for use until the store has answered. */
     static LastGrant none(Charge charge, long nowMicros) {
         List<Reading> unknown = charge.limits().stream()
                 .map(limit -> new Reading(limit, 0, 0, 0))
@@ -52,7 +52,7 @@ record LastGrant(
         return !isDry(nowMicros) && (left < reserve || nowMicros >= renewMicros);
     }
 
-    /** What the store said, with the node's own tokens added. A refusal is put down to the tightest limit. */
+    /** Returns the store's readings with this node's tokens added. A refusal is attributed to the tightest limit. */
     List<Reading> readings(long usable, boolean refused, long nowMicros) {
         Reading[] readings = new Reading[receipt.readings().size()];
         int tightest = 0;

@@ -47,10 +47,10 @@ import org.jspecify.annotations.Nullable;
 final class Lease {
     private static final ThrottledLog LOG = new ThrottledLog(Lease.class);
 
-    /** Beyond this many, requests ask the store directly, whose own queue is bounded. */
+    /** When this many requests are waiting, further ones go directly to the store, whose own queue is bounded. */
     private static final int MAX_WAITERS = 10_000;
 
-    /** A request that this many refills did not serve asks the store directly, so that a large cost cannot starve. */
+    /** A request still unserved after this many refills asks the store directly, so that a large cost cannot starve. */
     private static final int MAX_REFILLS_AWAITED = 3;
 
     /** A refund or a reset can free tokens early, so a store that had none is asked again after this long. */
@@ -64,7 +64,7 @@ final class Lease {
     /** One call to the store. {@code wanted} is what the node needs, which may be more than its fair share. */
     private record Renewal(Charge charge, Lender.Report report, long wanted, long sentMicros, long deadlineMicros) {}
 
-    /** The store's record has 48 bits for it. */
+    /** This lease's holder id. It has 48 bits, which is the size of that field in the store's record. */
     private final long holder = ThreadLocalRandom.current().nextLong(1L << 48);
 
     private final Charge template;
@@ -126,7 +126,7 @@ final class Lease {
         if (tokens.take(cost, nowMicros)) {
             return completedFuture(new Reservation.Taken(tokens, lastGrant.stamp()));
         }
-        // Only a node that is in touch with the store may run ahead of it. In an outage, on-store-failure decides.
+        // Use the overdraft only if the store answered the last call. In an outage, on-store-failure decides.
         if (lastGrant.isCurrent() && promise(cost)) {
             return completedFuture(new Reservation.Promised(lastGrant.stamp()));
         }
@@ -144,7 +144,9 @@ final class Lease {
         return known.isDry(nowMicros) ? Reservation.refusal(known.receipt(), cost) : Reservation.Declined.UNDECIDED;
     }
 
-    /** A promise becomes a debt if its request was admitted, and is otherwise forgotten. */
+    /**
+     * Ends a reservation on the overdraft. It becomes a debt if its request was admitted, and is otherwise released.
+     */
     synchronized void endPromise(long cost, boolean admitted) {
         overdraft.settle(cost, admitted);
     }
@@ -189,7 +191,7 @@ final class Lease {
         busyMicros = more ? nowMicros : busyMicros;
 
         long stock = more ? sizer.stock() + waitingCost() + overdraft.total() : 0;
-        // Keeping up to twice the stock spares a node whose demand wavers from returning tokens and asking again.
+        // Keep up to twice the target stock, so that fluctuating demand does not return tokens only to ask again.
         tokens.trimTo(2 * stock);
         long keep = tokens.granted() - spent;
         long wanted = Math.max(0, stock - tokens.left());
@@ -203,14 +205,14 @@ final class Lease {
                 keep,
                 Math.min(wanted, Math.max(0, fairShare.allowance(keep))),
                 Math.max(1, firstCost - tokens.left()),
-                // The store waits half as long again, so that a last report arrives before the lease ends there.
+                // The store keeps the lease 1.5 times as long, so that the last report arrives before it expires.
                 life * 3 / 2,
                 Math.min(fairShare.windowMicros(), IDLE_MICROS),
                 closed ? new Lender.Peer(1, 0, 0) : fairShare.self(sizer.demandPerMicro()));
         return new Renewal(template.withCost(firstCost), report, wanted, nowMicros, nowMicros + life);
     }
 
-    /** Returns the answers to the waiters, which are given outside the lock. */
+    /** Applies a grant. Returns the tasks that answer the waiters, which must be run outside the lock. */
     private synchronized List<Runnable> onGrant(Renewal call, Lender.Grant grant) {
         long nowMicros = clock.nowMicros();
         sizer.observeRoundTrip(nowMicros - call.sentMicros());
@@ -224,7 +226,8 @@ final class Lease {
         spentReported = current == tokens ? spentReported : 0;
         current.add(grant.tokens(), overdraft.repay(grant.tokens()), call.deadlineMicros());
         boolean dry = grant.tokens() < call.wanted() && nowMicros < call.deadlineMicros();
-        // A token that misses the next report is logged by the one after it, or when that one's lease ends.
+        // The stamp spans two lease lifetimes, because a token that misses the next report is logged by the one after
+        // it, or when that one's lease ends.
         Stamp stamp = new Stamp(
                 grant.storeMicros(), grant.storeMicros() + 2 * call.report().lifeMicros(), false);
         List<Runnable> answers = serveWaiters(current, grant.receipt(), stamp, dry, nowMicros);
@@ -266,7 +269,8 @@ final class Lease {
             if (current.take(waiter.cost(), nowMicros)) {
                 reservation = new Reservation.Taken(current, stamp);
             } else if (dry) {
-                // The tokens that this waiter was told to come back for may have gone to repay the overdraft.
+                // Try the overdraft, because the tokens that this waiter was told to retry for may have been used to
+                // repay it.
                 reservation = promise(waiter.cost())
                         ? new Reservation.Promised(stamp)
                         : Reservation.refusal(heard, waiter.cost());
@@ -303,7 +307,7 @@ final class Lease {
                 return false;
             }
             if (tokens.granted() == spentReported) {
-                // A debt is remembered for as long as the requests behind it count.
+                // Keep a lease that has a debt open until the requests that caused the debt have left the window.
                 long patience =
                         IDLE_MICROS + (overdraft.total() > 0 ? template.spec().retentionMicros() : 0);
                 if (nowMicros - busyMicros <= patience) {
@@ -335,7 +339,10 @@ final class Lease {
         return tokens.spent() > spentReported || !lastGrant.isCurrent() || overdraft.total() > 0;
     }
 
-    /** Makes a charge's tokens unspent again. That is possible only if they were spent since the latest call to the store began. */
+    /**
+     * Refunds a charge's tokens locally, and returns whether it could. That is possible only if they were spent after
+     * the latest call to the store began.
+     */
     synchronized boolean takeBack(Charge receipt, long count) {
         boolean unreported = callUnderWay == null
                 && lastGrant.isCurrent()
@@ -350,7 +357,7 @@ final class Lease {
         return unreported;
     }
 
-    /** The store's count has changed, so a refusal may no longer hold. */
+    /** Drops the cached refusal, which may no longer hold now that the store's count has changed. */
     synchronized void reconsider() {
         lastGrant = lastGrant.withoutRefusal();
     }

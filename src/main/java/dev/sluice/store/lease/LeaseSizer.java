@@ -4,7 +4,7 @@ import dev.sluice.rules.limit.Limit;
 import dev.sluice.support.time.Micros;
 import java.util.List;
 
-/** Sizes a lease from the node's demand and its distance from the store. It is not thread-safe. */
+/** Sizes a lease from the node's demand and its round-trip time to the store. It is not thread-safe. */
 final class LeaseSizer {
     /**
      * A batch is meant to last one period. A token counts against the limit from when it is lent, so holding tokens for
@@ -21,7 +21,7 @@ final class LeaseSizer {
     /** Covers the delay of timers when the period and the round trip are both tiny. */
     private static final long TIMER_SLACK = 10 * Micros.MILLI;
 
-    /** A small stock can go in an instant by chance, so only this many like it are believed to have been missed. */
+    /** Caps the estimate of missed demand at this many stocks, because a small stock can run out at once by chance. */
     private static final int MAX_STOCKS_MISSED = 16;
 
     private final long periodMicros;
@@ -56,7 +56,7 @@ final class LeaseSizer {
         return count;
     }
 
-    /** Notes the cost asked since the last time. The batch rises at once, and a short lull at most halves it. */
+    /** Records the demand since the previous call. The batch size rises at once, and a short lull at most halves it. */
     void observe(long demand, long nowMicros) {
         double seen = (demand + missed) * horizonMicros() / Math.max(nowMicros - lastMicros, horizonMicros() / 2 + 1);
         batch = nowMicros - lastMicros > lifeMicros() ? seen : Math.max(seen, (batch + seen) / 2);
@@ -72,15 +72,19 @@ final class LeaseSizer {
     }
 
     /**
-     * Clients that wait for an answer send nothing more, so a node that is dry sees little of its demand. How fast its
-     * last stock went tells how much it has missed, unless it ran dry only once: that may have been a lone burst.
+     * Estimates the demand that was missed while the node had no tokens. Clients that wait for an answer send nothing
+     * more, so the estimate comes from how fast the last stock was spent. It is 0 if the node ran out only once,
+     * because that may have been a single burst.
      */
     void observeDrySpell(long taken, long waiting, long fromMicros, long nowMicros) {
         double stocks = (double) (nowMicros - fromMicros) / Math.max(1, fromMicros - refillMicros);
         missed = wasDry ? Math.max(0, (taken - takenAtRefill) * Math.min(stocks, MAX_STOCKS_MISSED) - waiting) : 0;
     }
 
-    /** Rises at once and falls slowly, since running dry costs more than holding a little too much. */
+    /**
+     * Updates the round-trip estimate. It rises at once and falls slowly, because running out of tokens costs more than
+     * holding a few too many.
+     */
     void observeRoundTrip(long micros) {
         roundTripMicros = Math.max(micros, (3 * roundTripMicros + micros) / 4);
     }
@@ -95,8 +99,9 @@ final class LeaseSizer {
     }
 
     /**
-     * The tokens of a node that crashes count as spent for a whole window. So a node holds only what the limit allows in
-     * ten batches' time, which for a long window is little, but it may always hold a hundredth of the limit.
+     * Returns the most tokens that a node may hold. If it crashes, they count as spent for a whole window, so the cap
+     * is what the limit allows in the time of ten batches. That is little for a long window, so the cap is at least 1%
+     * of the limit.
      */
     private long maxStock() {
         long most = Long.MAX_VALUE;
@@ -120,7 +125,9 @@ final class LeaseSizer {
         return Math.max(periodMicros, roundTripMicros * 5 / 4);
     }
 
-    /** When a batch that is being spent slowly is renewed anyway, early enough for the answer to beat its deadline. */
+    /**
+     * How long until a slowly spent batch is renewed anyway, early enough for the reply to arrive before it expires.
+     */
     long renewalMicros() {
         return horizonMicros() * 3 / 2;
     }
@@ -130,7 +137,7 @@ final class LeaseSizer {
         return 2 * horizonMicros() + 2 * roundTripMicros + TIMER_SLACK;
     }
 
-    /** How long to leave the store alone after it had too few. */
+    /** How long to wait before asking the store again after it had too few tokens. */
     long pauseMicros() {
         return Math.max(1, periodMicros - roundTripMicros);
     }

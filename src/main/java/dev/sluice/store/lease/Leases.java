@@ -20,13 +20,16 @@ import org.jspecify.annotations.Nullable;
  * This node's leases. Only a counter that is busy and whose limits are large gets one; the rest ask the store each time.
  */
 public final class Leases {
-    /** Each lease has a timer and calls the store, so counters beyond this many are decided exactly. */
+    /** Each lease costs a timer and calls to the store, so the store decides any further counters directly. */
     private static final int MAX_COUNTERS = 10_000;
 
     /** The size of the table that finds busy counters. A collision only delays a lease. */
     private static final int SIGHTINGS = 1 << 12;
 
-    /** A lease costs at least two calls, one to borrow and one to return, so it pays from three requests a period. */
+    /**
+     * The requests per period that make a counter busy. A lease costs at least two calls, one to borrow and one to
+     * return, so it saves calls only from the third request on.
+     */
     private static final int BUSY = 3;
 
     /** A batch for one period must hold at least two requests, or it would save no call. */
@@ -69,7 +72,10 @@ public final class Leases {
         return lease;
     }
 
-    /** Tokens lent under one list of limits, or before an edit changed the rule's memory, are no good under another. */
+    /**
+     * Finds the lease for this charge's rule and limits. Tokens are not valid under a different list of limits, or
+     * after an edit has changed how much history the rule keeps.
+     */
     private static @Nullable Lease find(List<Lease> ofCounter, Charge charge) {
         for (Lease lease : ofCounter) {
             if (lease.serves(charge)) {
@@ -133,7 +139,7 @@ public final class Leases {
                 charges.stream().flatMap(charge -> of(charge.counter())).map(Lease::report));
     }
 
-    /** Takes back tokens that the store has not yet heard were spent, and says whether it could. */
+    /** Refunds tokens whose spending has not yet been reported to the store, and returns whether it could. */
     boolean takeBack(Charge receipt, long tokens) {
         return of(receipt.counter()).anyMatch(lease -> lease.takeBack(receipt, tokens));
     }

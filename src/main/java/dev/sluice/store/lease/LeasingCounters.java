@@ -68,8 +68,8 @@ public final class LeasingCounters implements SharedCounters {
         if (returnsLeased && leases.takeBack(receipt, receipt.cost() - cost)) {
             return completedFuture(true);
         }
-        // Each refund takes the oldest entry that can be its own. That may be the entry of another request, leased or
-        // not, whose refund then needs a later one.
+        // A refund removes the oldest entry that could be its own. That may belong to another request, leased or not,
+        // whose refund then needs a later entry. So the search has no upper time bound.
         Charge sought = cost < receipt.cost()
                 ? receipt.answered(
                         receipt.readings(), new Stamp(stamp.fromMicros(), stamp.fromMicros() + Micros.CENTURY, false))

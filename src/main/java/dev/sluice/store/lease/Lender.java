@@ -15,9 +15,9 @@ public interface Lender {
      * @param spent the total spent from that lease
      * @param keep the unspent tokens that it keeps. The others go back.
      * @param want how many more it would like
-     * @param least fewer than this are of no use to it
+     * @param least the smallest grant that it can use
      * @param lifeMicros how long the store waits before it counts all the held tokens as spent
-     * @param shownMicros for how much longer the other holders are to see its weight and demand
+     * @param shownMicros how much longer its weight and demand stay visible to the other holders
      */
     record Report(
             long holder,
@@ -31,13 +31,14 @@ public interface Lender {
             long shownMicros,
             Peer self) {}
 
-    /** A holder's weight, the cost that was asked of it in the last window, and the tokens that it had for that. */
+    /** A holder's weight, the total cost requested from it in the last window, and the tokens that it spent in it. */
     record Peer(double weight, long demand, long use) {}
 
     /**
      * The store's answer.
      *
-     * @param lease a new number if the old lease had ended, which also ends the tokens that were to be kept
+     * @param lease the lease's id. It is new if the old lease had expired, and the tokens that the holder meant to keep
+     *     are then void.
      * @param receipt the counter's readings, with the wait for the cost that was asked about
      * @param storeMicros when the store answered, on its own clock
      */

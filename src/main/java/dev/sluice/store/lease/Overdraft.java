@@ -3,13 +3,13 @@ package dev.sluice.store.lease;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
-/** What one lease has admitted ahead of its tokens. Use it only while holding that lease's lock. */
+/** The cost that one lease has admitted before getting the tokens for it. Use it only under that lease's lock. */
 final class Overdraft {
     private final AtomicLong ofCounter;
     private long promised;
     private long owed;
 
-    /** A counter's leases, one for each list of limits, draw on one allowance. */
+    /** A counter has one lease for each list of limits, and they all share one overdraft allowance. */
     Overdraft(@Nullable Overdraft sibling) {
         ofCounter = sibling == null ? new AtomicLong() : sibling.ofCounter;
     }
@@ -23,7 +23,7 @@ final class Overdraft {
         return true;
     }
 
-    /** A promise becomes a debt if its request was admitted, else nothing. */
+    /** Turns a promised cost into a debt if its request was admitted, and otherwise releases it. */
     void settle(long cost, boolean admitted) {
         promised -= cost;
         if (admitted) {
@@ -33,7 +33,7 @@ final class Overdraft {
         }
     }
 
-    /** Returns how many of the tokens the debt takes. */
+    /** Repays the debt from these tokens, and returns how many that used. */
     long repay(long tokens) {
         long repaid = Math.min(owed, tokens);
         owed -= repaid;

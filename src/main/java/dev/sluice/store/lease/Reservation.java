@@ -22,7 +22,10 @@ sealed interface Reservation {
         UNDECIDED
     }
 
-    /** The store gave its verdict and its wait for one cost, and they hold for no other. */
+    /**
+     * Returns a refusal only for the cost that the store was asked about, because its verdict and wait hold for no
+     * other cost.
+     */
     static Reservation refusal(Charge asked, long cost) {
         return cost == asked.cost() ? Declined.REFUSED : Declined.UNDECIDED;
     }

@@ -3,7 +3,8 @@ package dev.sluice.store.lease;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * The tokens of one lease. Taking, spending and putting back need no lock. The rest needs that of the {@link Lease}.
+ * The tokens of one lease. Taking, spending and putting back are lock-free. Everything else needs the lock of the
+ * {@link Lease}.
  */
 final class TokenStock {
     private final long lease;
@@ -37,7 +38,10 @@ final class TokenStock {
         left.addAndGet(cost);
     }
 
-    /** The deadline counts from when the call was sent: the store's count began later than that, however slow the call. */
+    /**
+     * Adds granted tokens. The deadline must be measured from when the call was sent, so that the tokens expire here
+     * before they do in the store, however slow the call was.
+     */
     void add(long tokens, long alreadySpent, long deadline) {
         deadlineMicros = Math.max(deadlineMicros, deadline);
         granted += tokens;
@@ -45,7 +49,7 @@ final class TokenStock {
         left.addAndGet(tokens - alreadySpent);
     }
 
-    /** Gives up what is left beyond this many. */
+    /** Gives up any unspent tokens in excess of {@code most}. */
     void trimTo(long most) {
         granted -= Math.max(0, left.getAndUpdate(before -> Math.min(before, most)) - most);
     }
@@ -58,7 +62,7 @@ final class TokenStock {
         return left.get();
     }
 
-    /** Spent, or set aside for a request. */
+    /** Returns the number of tokens that are spent or set aside for a request. */
     long taken() {
         return granted - left.get();
     }

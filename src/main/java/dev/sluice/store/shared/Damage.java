@@ -8,13 +8,19 @@ import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.Words;
 import java.util.concurrent.CompletableFuture;
 
-/** A stored counter that cannot be read. It follows its rule's {@code on-store-failure}, and no other counter is affected. */
+/**
+ * Handles a stored counter that cannot be read. That counter follows its rule's {@code on-store-failure}, and no other
+ * counter is affected.
+ */
 public final class Damage {
     private static final ThrottledLog LOG = new ThrottledLog(Damage.class);
 
     private Damage() {}
 
-    /** What a call on so many counters fails with. Asking about each of them alone shows which one is damaged. */
+    /**
+     * Returns the exception for a call that met a damaged value. A call on several counters must be split, because only
+     * asking about each one alone shows which is damaged.
+     */
     public static RuntimeException failure(String product, String key, int counters) {
         if (counters > 1) {
             return new SplitRequiredException();

@@ -3,8 +3,8 @@ package dev.sluice.store.shared;
 import dev.sluice.support.time.Clock;
 
 /**
- * The deadline of a call to the store. It is counted in steps, so that a pause of this node can use up only one of them,
- * and is not mistaken for an outage. Use it on one event loop.
+ * The timeout of a call to the store. It runs as a chain of short timers, so that a pause of this node uses up only one
+ * of them and is not mistaken for an outage. Use it on one event loop.
  */
 public final class Deadline {
     private static final int STEPS = 4;
@@ -20,7 +20,7 @@ public final class Deadline {
     private int stepsLeft = STEPS;
     private Clock.Timer timer;
 
-    /** Starts to count. */
+    /** Starts the timeout at once. */
     public Deadline(Timers timers, long timeoutMillis, Runnable onPassed) {
         this.timers = timers;
         this.stepMillis = Math.max(1, timeoutMillis / STEPS);

@@ -25,7 +25,7 @@ public final class Fleet {
     private static final long BEAT_MICROS = Micros.SECOND;
     private static final int ALIVE_SECONDS = 4;
 
-    /** A pass over the last readings visits every counter, so it is made less often. */
+    /** Sweeping the fallback's last readings visits every counter, so it is done only once in this many sweeps. */
     private static final int SWEEPS_PER_PASS = 5;
 
     private static final Pattern SAVED_MEMBER = Pattern.compile("(\\S+) (\\d+\\.\\d+ .*)");
@@ -97,7 +97,7 @@ public final class Fleet {
                 .thenCompose(told -> backend.stop());
     }
 
-    /** The other nodes, a line each, for {@link #restoreMembers} after a restart. */
+    /** Returns the other nodes, one per line, in the form that {@link #restoreMembers} reads after a restart. */
     public String members() {
         return membership.others().stream()
                 .map(other -> other.id() + " " + other.description() + "\n")
@@ -105,7 +105,7 @@ public final class Fleet {
                 .collect(Collectors.joining());
     }
 
-    /** Gives a node that starts during an outage the share that it had before. */
+    /** Restores the saved members, so that a node that starts during an outage keeps its previous share. */
     public void restoreMembers(String saved) {
         membership.restore(SAVED_MEMBER
                 .matcher(saved)
@@ -135,7 +135,7 @@ public final class Fleet {
         return backend.health();
     }
 
-    /** The nodes last seen, including this one. It is 0 until the store has answered. */
+    /** Returns the number of nodes last seen, including this one, or 0 until the store has answered. */
     public int nodes() {
         return membership.count();
     }

@@ -29,7 +29,7 @@ final class Membership {
         this.self = self;
     }
 
-    /** Takes in the answer to one heartbeat. */
+    /** Updates the members and the shares from the answer to one heartbeat. */
     synchronized void learn(List<Member> alive) {
         beats++;
         alive.forEach(member -> sightings.put(member.id(), new Sighting(member, beats)));
@@ -39,7 +39,7 @@ final class Membership {
         count = sightings.size();
     }
 
-    /** Takes in the nodes that were known before a restart. They are forgotten like any others. */
+    /** Adds the nodes that were known before a restart. They expire like any other member. */
     synchronized void restore(List<Member> others) {
         if (!others.isEmpty()) {
             learn(Stream.concat(others.stream(), Stream.of(self)).toList());

@@ -14,12 +14,15 @@ public record Namespace(String name) {
         }
     }
 
-    /** Where a node keeps its state within its state directory. It would otherwise carry its saved overrides into another namespace. */
+    /**
+     * Returns this namespace's folder in the state directory. Each namespace has its own, so that a node does not carry
+     * its saved overrides from one into another.
+     */
     public Path folderIn(Path stateDirectory) {
         return name.isEmpty() ? stateDirectory : stateDirectory.resolve("namespace-" + name);
     }
 
-    /** What follows the name of a store in a message. */
+    /** Returns the text to append to the store's name in a message. */
     public String described() {
         return name.isEmpty() ? "" : ", in the namespace " + name;
     }

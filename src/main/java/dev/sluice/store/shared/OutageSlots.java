@@ -17,8 +17,8 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The slots that this node gave out by itself, until the shared store has them. Each is written under its own id, so
- * neither a repeated write nor a release that overtakes it can leave a slot behind.
+ * The slots that this node granted locally during an outage and has not yet written to the shared store. Each is
+ * written under its own id, so that neither a retried write nor a release that arrives first can leak a slot.
  */
 final class OutageSlots {
     private static final ThrottledLog LOG = new ThrottledLog(OutageSlots.class);
@@ -26,7 +26,7 @@ final class OutageSlots {
 
     private final Map<Long, Charge> unwritten = new LinkedHashMap<>();
 
-    /** The ids of those unwritten slots that the store may have all the same. */
+    /** The ids of slots whose write was sent but not confirmed, so the store may already have them. */
     private final Set<Long> inDoubt = new HashSet<>();
 
     private final SharedCounters counters;

@@ -10,7 +10,7 @@ import java.util.concurrent.CompletableFuture;
 
 /** The charges of a {@link Transaction} that one place decides atomically, such as a Cluster slot or a lease. */
 public interface Participant {
-    /** Global counters go last, so that a client which its own limit refuses never takes from them at all. */
+    /** Orders global counters last, so that a request that the client's own limit refuses never charges them. */
     Comparator<Participant> GLOBAL_LAST = Comparator.comparing(
             participant -> participant.charges().get(0).key().equals(CounterKey.GLOBAL));
 
@@ -19,10 +19,10 @@ public interface Participant {
     /** Called once. The future fails with {@link StoreUnavailableException} during an outage. */
     CompletableFuture<Decision> decide(Mode mode);
 
-    /** This participant charged the request, and so did all the others. */
+    /** Called when this participant and all the others have charged the request. */
     default void commit() {}
 
-    /** This participant charged the request, with this result, but another one did not. */
+    /** Undoes the charges in {@code result}, because another participant refused the request or failed. */
     CompletableFuture<?> rollBack(Decision result);
 
     /** Whether asking always costs a round trip, which makes a refusal worth caching. */

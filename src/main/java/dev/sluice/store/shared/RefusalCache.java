@@ -20,23 +20,23 @@ import org.jspecify.annotations.Nullable;
 /**
  * Caches refusals for up to a second, so that a client who keeps retrying does not load the shared store.
  *
- * <p>Only the very same question is answered from here, because another cost or another rule would have another wait.
- * The table has a fixed size, and a new refusal replaces the one that ends soonest among the few in its place.
+ * <p>Only identical charges get a cache hit, because a different cost or rule would have a different wait. The table is
+ * set-associative and has a fixed size. A new refusal evicts the entry in its set that expires first.
  */
 final class RefusalCache {
     private static final int SIZE = 1 << 14;
 
-    /** With only one place for each question, half of 10,000 refused clients would keep pushing each other out. */
+    /** The entries per set. With only one, half of 10,000 refused clients would keep evicting each other. */
     private static final int WAYS = 8;
 
     /**
-     * The store decided at some moment between the question and the answer. To be safe either way, the refusal's life
-     * counts from the question and its wait from the answer.
+     * A cached refusal. The store decided at some moment between the call and the reply, so to be safe the expiry is
+     * measured from the call and the wait from the reply.
      */
     private record Refusal(List<Charge> receipts, long untilMicros, long heardMicros, int revision) {}
 
     private final AtomicReferenceArray<@Nullable Refusal> table = new AtomicReferenceArray<>(SIZE);
-    /** The hash of the question in each place, which spares a search the look at the other entries. It is only a hint. */
+    /** The hash of each entry's charges, so that a lookup need not load the other entries. It is only a hint. */
     private final int[] hashes = new int[SIZE];
 
     private final AtomicIntegerArray revisions = new AtomicIntegerArray(SIZE);
@@ -47,7 +47,7 @@ final class RefusalCache {
         this.clock = clock;
     }
 
-    /** The refusal that these charges got a moment ago, with its waits brought up to date. */
+    /** Returns the cached refusal of these charges, with its waits brought up to date, or null if there is none. */
     @Nullable
     Decision find(List<Charge> charges) {
         int index = indexOf(hash(charges));
@@ -114,12 +114,12 @@ final class RefusalCache {
         return cached == null ? 0 : cached.untilMicros();
     }
 
-    /** Voids every refusal that involved the counter, including one that is still on its way. */
+    /** Invalidates every refusal that involves the counter, including one whose call is still in flight. */
     void forget(CounterSpec spec, CounterKey key) {
         revisions.incrementAndGet(spread(hash(spec, key)));
     }
 
-    /** Frees the refusals that have ended. They would otherwise keep their rules alive long after an edit. */
+    /** Removes expired refusals, which would otherwise keep old rules in memory long after an edit. */
     void sweep() {
         long nowMicros = clock.nowMicros();
         for (int index = 0; index < SIZE; index++) {

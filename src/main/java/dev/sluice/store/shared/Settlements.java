@@ -21,16 +21,20 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.Stream;
 
-/** Corrects each charge where it is now, in the backlog or in the shared store. If neither can take that yet, it waits. */
+/**
+ * Settles each charge wherever it is now recorded: in the backlog or in the shared store. A settlement that neither can
+ * accept yet is queued for a retry.
+ */
 final class Settlements {
     private static final ThrottledLog LOG = new ThrottledLog(Settlements.class);
 
-    /** A settlement beyond these is dropped, which leaves its charge as it was. */
+    /** When this many are queued, further settlements are dropped and their charges stay unchanged. */
     private static final int MAX_WAITING = 10_000;
 
     /**
-     * The delay of its call makes the time of a written-back charge uncertain. It is looked for this close by first, since
-     * a wide search can take another request's entry, whose own settlement would then find nothing.
+     * Network delay makes the store's timestamp for a written-back charge uncertain. The search for it tries this
+     * narrow margin first, because a wide one can match another request's entry, whose own settlement would then find
+     * nothing.
      */
     private static final long NEAR_MICROS = 10 * Micros.MILLI;
 
@@ -46,7 +50,7 @@ final class Settlements {
     private final Runnable onWork;
     private volatile long storeAheadMicros;
 
-    /** {@code onWork} hears whenever there is something new to write back. */
+    /** Runs {@code onWork} whenever there is something new to write back. */
     Settlements(SharedCounters counters, Fallback fallback, RefusalCache refusals, Runnable onWork) {
         this.counters = counters;
         this.fallback = fallback;
@@ -74,7 +78,10 @@ final class Settlements {
         }
     }
 
-    /** A receipt without a stamp also tells the store to refuse the slot if its charge arrives later. */
+    /**
+     * Returns a receipt that identifies the slot only by its id. The missing stamp also tells the store to refuse the
+     * slot if its charge arrives later.
+     */
     private static Charge byIdAlone(Charge slot) {
         return slot.withoutRequest().answered(readingsOfItself(slot), null);
     }
@@ -150,7 +157,8 @@ final class Settlements {
         } else if (receipt.spec().algorithm() == Algorithm.FIXED_WINDOW) {
             return counters.settle(inStoreTime(receipt, 0), cost);
         } else if (receipt.cost() - cost > 1) {
-            // A search that finds only a part of a larger refund would count as a success.
+            // Use the wide margin at once, because a narrow search that found only part of this refund would still
+            // report success.
             return counters.settle(inStoreTime(receipt, FAR_MICROS), cost);
         }
         return counters.settle(inStoreTime(receipt, NEAR_MICROS), cost)
@@ -168,14 +176,14 @@ final class Settlements {
         return receipt.answered(readingsOfItself(receipt), around);
     }
 
-    /** Without readings from the store, all that is known of each limit is that this charge was in it. */
+    /** Returns stand-in readings for a charge that has none from the store. They assume it was the only charge. */
     private static List<Reading> readingsOfItself(Charge charge) {
         return charge.limits().stream()
                 .map(limit -> new Reading(limit, limit.burst() - charge.cost(), 0, 0))
                 .toList();
     }
 
-    /** Tries the oldest of those that wait. The future does not fail for an outage. */
+    /** Retries the oldest queued settlements and unwritten slots. The future does not fail for an outage. */
     CompletableFuture<Void> retry(int most) {
         List<Settlement> due = new ArrayList<>();
         waiting.drainTo(due, most);

@@ -31,8 +31,9 @@ public interface SharedCounters {
      * Adds charges that a node admitted by itself during an outage, even past the limit. A repeat of the call changes
      * nothing.
      *
-     * @param entries each has its age for a time, so that the node's clock need not agree with the store's. Oldest first.
-     * @param id is the same for a repeat, and for no other call
+     * @param entries the charges, oldest first. Each has an age in place of a timestamp, so that the node's clock need
+     *     not agree with the store's.
+     * @param id the idempotency key, which is the same for a retry and differs for every other call
      * @return the store's time
      */
     CompletableFuture<Long> backfill(Charge charge, List<Entry> entries, long id);

@@ -79,7 +79,7 @@ public final class SharedStore implements Store {
         return counters.reset(spec, key).whenComplete((done, failure) -> refusals.forget(spec, key));
     }
 
-    /** A backlog that was saved before a restart is written once its rules are known. */
+    /** Also starts a write-back, because a backlog saved before a restart can be written once its rules are known. */
     @Override
     public void configure(List<CounterSpec> specs) {
         fallback.configure(specs);

@@ -12,10 +12,10 @@ public interface SharedValues {
         public static final Value ABSENT = new Value("", "");
     }
 
-    /** A store that can tell that the value is still the {@code known} one need not send it again. */
+    /** Reads a value. If it still equals {@code known}, the store may skip sending it again. */
     CompletableFuture<Value> read(String name, Value known);
 
-    /** Writes a text that never expires, and says whether it did. It does not if the value has changed since. */
+    /** Writes a text that never expires, if the value still equals {@code expected}. Returns whether it did. */
     CompletableFuture<Boolean> replace(String name, Value expected, String text);
 
     /** Writes a text that expires. */

@@ -73,7 +73,7 @@ public final class StoreHealth {
         memoryUsed.put(address, maxBytes == 0 ? 0 : (double) usedBytes / maxBytes);
     }
 
-    /** The part of its memory limit that the server uses, or 0 if it has none or has not said. */
+    /** Returns the fraction of its memory limit that the server uses, or 0 if it has no limit or has not reported. */
     public double memoryUsed(String address) {
         return memoryUsed.getOrDefault(address, 0.0);
     }
@@ -91,7 +91,7 @@ public final class StoreHealth {
         latencyNanos.accept(nanos);
     }
 
-    /** Reports the round trip of each answered call that carried decisions. */
+    /** Sets the listener for the round-trip time of each answered call that carried decisions. */
     public void onLatency(LongConsumer nanos) {
         latencyNanos = nanos;
     }

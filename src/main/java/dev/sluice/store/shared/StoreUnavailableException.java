@@ -27,7 +27,7 @@ public final class StoreUnavailableException extends RuntimeException {
         this.damage = damage;
     }
 
-    /** Sending the call again would not help, so it counts as one that may have run. */
+    /** Creates the failure for a damaged counter. It is marked as possibly run, because a retry would not help. */
     static StoreUnavailableException ofDamage() {
         return new StoreUnavailableException("the counter's value is damaged", true, true);
     }
@@ -43,7 +43,7 @@ public final class StoreUnavailableException extends RuntimeException {
                 && !outage.mayHaveRun;
     }
 
-    /** Whether the failure is an outage that a later call may not meet. */
+    /** Whether the failure is a transient outage, which a retry may get past, rather than a damaged value. */
     static boolean mayPass(@Nullable Throwable failure) {
         return failure != null && Futures.cause(failure) instanceof StoreUnavailableException outage && !outage.damage;
     }
@@ -52,7 +52,7 @@ public final class StoreUnavailableException extends RuntimeException {
         return failure != null && Futures.cause(failure) instanceof StoreUnavailableException;
     }
 
-    /** The work, with a substitute result if it meets an outage. Any other failure stays a failure. */
+    /** Returns the work's result, or the substitute if the work meets an outage. Other failures propagate. */
     public static <T> CompletableFuture<T> orElse(CompletableFuture<T> work, T substitute) {
         return work.exceptionallyCompose(
                 failure -> isCauseOf(failure) ? completedFuture(substitute) : failedFuture(failure));

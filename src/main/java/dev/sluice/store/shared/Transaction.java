@@ -112,7 +112,7 @@ final class Transaction {
         return outcome.allowed() ? mode : Mode.PEEK;
     }
 
-    /** A refusal outranks an admission, and a fault outranks both. */
+    /** Merges an answer into the outcome. A refusal overrides an admission, and a fault overrides both. */
     private void note(List<Charge> asked, Decision answer) {
         if (answer.failed() || outcome.allowed()) {
             outcome = answer;
@@ -155,7 +155,10 @@ final class Transaction {
         result.complete(outcome.failed() ? outcome : new Decision(outcome.verdict(), List.of(receipts)));
     }
 
-    /** A roll-back that meets an outage leaves its charge standing, which errs on the safe side. A slot is released later. */
+    /**
+     * Undoes the charges made so far. If that meets an outage, the charge stays, which errs on the safe side, except
+     * that a slot is released later.
+     */
     private CompletableFuture<?> rollBack() {
         List<Charged> undone = List.copyOf(charged);
         charged.clear();

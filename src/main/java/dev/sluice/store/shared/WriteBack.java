@@ -38,7 +38,7 @@ final class WriteBack {
     private final Settlements settlements;
     private final Clock clock;
 
-    /** Writes that may have run. Each is repeated as it was, and its counter gets no other write until then. */
+    /** Writes that may have run. Each is retried unchanged, and its counter gets no other write until it succeeds. */
     private final Queue<Write> unconfirmed = new ConcurrentLinkedQueue<>();
 
     private final AtomicBoolean running = new AtomicBoolean();
@@ -55,7 +55,7 @@ final class WriteBack {
         this.clock = clock;
     }
 
-    /** There may be something to write. */
+    /** Schedules a write-back unless one is running. Call it whenever there may be something to write. */
     void wake() {
         wanted.set(true);
         if (!stopped && !running.get() && running.compareAndSet(false, true)) {
@@ -95,8 +95,9 @@ final class WriteBack {
     }
 
     /**
-     * Settlements go first and alone, because one that times out behind a large write cannot be sent again. Repeats take
-     * at most half of a page, so a server that is still away does not hold up those that are back.
+     * Writes one page. Settlements are sent first and separately, because one that times out behind a large write
+     * cannot be retried. Retries fill at most half of the page, so that a server that is still down does not delay
+     * those that have recovered.
      */
     private CompletableFuture<Void> nextPage() {
         if (logs.isEmpty()) {
@@ -124,7 +125,8 @@ final class WriteBack {
             if (keys.hasNext()) {
                 Backlog.Item item = fallback.backlog().take(logs.getFirst(), keys.next());
                 if (item != null) {
-                    // Memcached's layout could take a negative id for the time of a hold.
+                    // The id must not be negative, because Memcached's stored format could mistake it for the time of a
+                    // hold.
                     page.add(new Write(item, ThreadLocalRandom.current().nextLong(Long.MAX_VALUE)));
                 }
             } else {
@@ -135,7 +137,10 @@ final class WriteBack {
         return page;
     }
 
-    /** The charges of a damaged counter are dropped, because they would be tried for ever. This node's estimate keeps them. */
+    /**
+     * Sends one write. The charges of a damaged counter are dropped, because they would be retried for ever. They still
+     * count in this node's estimate.
+     */
     private CompletableFuture<Void> send(Write write, boolean repeat) {
         Backlog.Item item = write.item();
         long nowMicros = clock.nowMicros();
