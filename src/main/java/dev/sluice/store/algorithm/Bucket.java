@@ -5,18 +5,19 @@ import dev.sluice.support.time.Micros;
 import java.math.BigInteger;
 
 /**
- * One token bucket, as what it lacks of being full: {@code tokens + fraction / window}.
+ * One token bucket, stored as its deficit, which is how many tokens it lacks: {@code tokens + fraction / window}.
  *
  * <p>Each microsecond takes {@code count} off the fraction, so refilling is exact. Under 3 in 10 s, a bucket that lacks
  * 1 token lacks 7,000,000 / 10,000,000 a second later.
  */
 record Bucket(Limit limit, long tokens, long fraction) {
-    /** Forced debt stops growing here, far beyond any wait that is reported. */
+    /** The cap on debt from forced charges. Repaying it takes far longer than any wait that is reported. */
     static final long MAX_TOKENS = 1_000_000 * Limit.MAX_COUNT;
 
-    /** The whole tokens that it lacks after some time, rounded up. */
+    /** Returns the deficit after this much time, rounded up to whole tokens. */
     long lackAfter(long micros) {
-        // What is refilled, less the fraction, rounded down; adding a window keeps the dividend positive.
+        // Subtract the refill minus the fraction, rounded down. Adding one window keeps the dividend from going
+        // negative, and the + 1 compensates for that.
         long window = limit.windowMicros();
         return Math.max(0, tokens + 1 - divide(micros, limit.count(), window - fraction, window));
     }
@@ -31,7 +32,7 @@ record Bucket(Limit limit, long tokens, long fraction) {
         return surplus == 0 ? new Bucket(limit, lack, 0) : new Bucket(limit, lack - 1, limit.windowMicros() - surplus);
     }
 
-    /** How long until it lacks no more than this. */
+    /** Returns how long until the deficit is at most {@code lack}. */
     long microsUntil(long lack) {
         if (tokens < lack || limit.count() == 0) {
             return 0;
@@ -46,7 +47,7 @@ record Bucket(Limit limit, long tokens, long fraction) {
                 : new Bucket(limit, Math.min(tokens + cost, MAX_TOKENS), fraction);
     }
 
-    /** Charges a bucket that did not judge the request: it can be emptied, but not put in debt. */
+    /** Charges a bucket whose limit did not apply to the request. This can empty it, but not put it in debt. */
     Bucket plusAtMostEmpty(long cost) {
         if (tokens >= limit.burst()) {
             return this;
@@ -54,7 +55,10 @@ record Bucket(Limit limit, long tokens, long fraction) {
         return tokens + cost >= limit.burst() ? new Bucket(limit, limit.burst(), 0) : plus(cost);
     }
 
-    /** What a bucket for another limit would lack in its place: the same, but only forced debt goes below empty. */
+    /**
+     * Returns the deficit to carry over to a bucket for another limit. It is capped at that limit's burst, plus any
+     * debt that forced charges left in this bucket.
+     */
     long lackUnder(Limit other) {
         long lack = lackAfter(0);
         return Math.min(lack, other.burst() + Math.max(0, lack - limit.burst()));

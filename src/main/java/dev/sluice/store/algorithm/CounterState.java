@@ -28,26 +28,34 @@ public abstract sealed class CounterState permits SlidingLog, TokenBuckets, Fixe
     /** The cost that the limit could admit now. It is negative when the counter is in debt. */
     abstract long available(Charge charge, Limit limit, long nowMicros);
 
-    /** How long until this much room is free, given that it is not free now and that the limit can hold it. */
+    /** Returns how long until {@code room} is available. It must exceed what is available now, but not the burst. */
     abstract long waitMicros(Charge charge, Limit limit, long room, long nowMicros);
 
     abstract CounterState charge(Charge charge, long nowMicros);
 
     abstract CounterState refund(Charge charge, long nowMicros);
 
-    /** The state with this much taken from an earlier charge, or this very state if that charge no longer counts. */
+    /**
+     * Returns the state with an earlier charge reduced by {@code amount}, or {@code this} if that charge has expired.
+     */
     abstract CounterState lower(Charge receipt, Stamp stamp, long amount, long nowMicros);
 
-    /** The state with this much of the charge's only limit in use, changed as little and as late in time as it can be. */
+    /**
+     * Returns a state in which {@code used} of the charge's single limit is in use. It changes as little as possible,
+     * and keeps the cost as recent as possible.
+     */
     abstract CounterState withUse(Charge charge, long used, long nowMicros);
 
-    /** Writes the state, with its times as the wall clock has them. A log writes only its entries from {@code fromMicros} on. */
+    /** Writes the state with wall-clock times. A log writes only its entries from {@code fromMicros} on. */
     abstract void write(StateWriter out, long fromMicros, long correctionMicros);
 
-    /** The state that {@link #write} wrote, which may build on this one. Times after {@code nowMicros} become that time. */
+    /**
+     * Reads a state that {@link #write} wrote, which may be a delta on this one. Times after {@code nowMicros} are
+     * clamped to it.
+     */
     abstract CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros);
 
-    /** The state as it is once the wall clock has been corrected by this much in all. Only a calendar depends on that. */
+    /** Returns the state adjusted for this total wall-clock correction, which affects only calendar periods. */
     public CounterState following(long correctionMicros) {
         return this;
     }
@@ -58,7 +66,9 @@ public abstract sealed class CounterState permits SlidingLog, TokenBuckets, Fixe
         return limit.burst() - available(charge, limit, nowMicros);
     }
 
-    /** The state with this much of the charge's only limit in use, or this very state if that is so already. */
+    /**
+     * Returns a state in which {@code used} of the charge's single limit is in use, or {@code this} if it already is.
+     */
     public final CounterState using(Charge charge, long used, long nowMicros) {
         return used == used(charge, nowMicros) ? this : withUse(charge, Math.max(0, used), nowMicros);
     }
@@ -66,14 +76,14 @@ public abstract sealed class CounterState permits SlidingLog, TokenBuckets, Fixe
     /** The state with charges that were made earlier, oldest first. */
     public abstract CounterState backfill(Charge charge, List<Entry> entries, long nowMicros);
 
-    /** From when an empty state would give the same answers. */
+    /** Returns the time from which an empty state would give the same answers. */
     public abstract long idleMicros(CounterSpec spec);
 
     public boolean idle(CounterSpec spec, long nowMicros) {
         return idleMicros(spec) <= nowMicros;
     }
 
-    /** The heap that this state holds. */
+    /** Returns the size of this state on the heap. */
     public abstract long bytes();
 
     public final boolean isChangedBy(Charge charge, Mode mode, long nowMicros) {
@@ -86,8 +96,8 @@ public abstract sealed class CounterState permits SlidingLog, TokenBuckets, Fixe
     }
 
     /**
-     * The state with an earlier charge corrected to this cost, or this very state if that changes nothing. What the cost exceeds
-     * that charge by counts from now, so that a request which outlasts its window is still paid for.
+     * Returns the state with an earlier charge corrected to this cost, or {@code this} if nothing changes. An increase
+     * is charged at the current time, so that a request that outlasts its window is still paid for.
      */
     public final CounterState settle(Charge receipt, long cost, long nowMicros) {
         long change = cost - receipt.cost();

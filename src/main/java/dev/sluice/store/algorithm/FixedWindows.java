@@ -29,17 +29,17 @@ import org.jspecify.annotations.Nullable;
 final class FixedWindows extends CounterState {
     static final FixedWindows EMPTY = new FixedWindows(0, List.of(), new long[0], null, 0);
 
-    /** The cost in one window's period, which still matters until {@code lapseMicros} if the calendar changes. */
+    /** The cost charged in one window's period. If the calendar changes, it still counts until {@code lapseMicros}. */
     private record Count(long used, Period period, long lapseMicros) {}
 
     private final long atMicros;
     private final List<Long> windows;
     private final long[] used;
 
-    /** Is null if they are those of the default calendar at {@link #atMicros}. */
+    /** Each window's period, or null if all are the default calendar's periods at {@link #atMicros}. */
     private final Period @Nullable [] periods;
 
-    /** What turns elapsed time into the wall time of this state. */
+    /** The offset to add to elapsed time to get this state's wall time. */
     private final long correctionMicros;
 
     private FixedWindows(
@@ -52,8 +52,9 @@ final class FixedWindows extends CounterState {
     }
 
     /**
-     * A count moves to the period in which it was really made. If the clock was behind by less than the window, though, most
-     * of the count was made in its own period, and moving it could lock a client out for the whole of the next.
+     * After a clock correction, moves each count to the period in which it was really charged. A count stays if the
+     * clock was behind by less than the window, because most of it then belongs to its recorded period, and moving it
+     * could lock a client out for the whole of the next one.
      */
     @Override
     public CounterState following(long correction) {
@@ -74,7 +75,10 @@ final class FixedWindows extends CounterState {
                 : new FixedWindows(atMicros + step, windows, used, corrected, correction);
     }
 
-    /** After a correction, only an instant of a period may be known. A request's calendar then tells the rest. */
+    /**
+     * Whether only one instant of the period is known, as after a clock correction. The next request's calendar then
+     * supplies its bounds.
+     */
     private static boolean isUndated(Period period) {
         return period.startMicros() == period.endMicros();
     }
@@ -128,7 +132,10 @@ final class FixedWindows extends CounterState {
         return counts ? plus(receipt, -amount, stamp.fromMicros(), nowMicros) : this;
     }
 
-    /** Adds the cost to each window whose current period holds the time of the charge. It takes elapsed times. */
+    /**
+     * Adds the cost to each window whose current period holds the time of the charge. The arguments are elapsed times,
+     * not wall times.
+     */
     private FixedWindows plus(Charge charge, long cost, long chargedMicros, long nowMicros) {
         long wallMicros = nowMicros + correctionMicros;
         List<Long> all = charge.spec().windows();
@@ -161,7 +168,10 @@ final class FixedWindows extends CounterState {
         return new Count(0, new Period(start, period.endMicros(), period.ordinal()), 0);
     }
 
-    /** If the rule has gained {@code resets} since the latest charge, its calendar can change before any periods are kept. */
+    /**
+     * Returns the window's stored count, or null if it has none. The calendar can change even when no periods are
+     * stored, if the rule has gained {@code resets} since the latest charge.
+     */
     private @Nullable Count kept(long windowMicros, QuotaCalendar calendar) {
         int i = windows.indexOf(windowMicros);
         if (i < 0) {
@@ -176,12 +186,15 @@ final class FixedWindows extends CounterState {
                 canMove ? period.endMicros() + spread(windowMicros) : used[i] > 0 ? period.endMicros() : 0);
     }
 
-    /** How much later than in one calendar the same period can end in another. Time zones differ by up to 26 hours. */
+    /** Returns how much a period's end can differ between calendars. Time zones differ by up to 26 hours. */
     private static long spread(long windowMicros) {
         return windowMicros == Limit.MONTH ? 33 * Micros.DAY : Math.min(2 * windowMicros, 27 * Micros.HOUR);
     }
 
-    /** The microsecond of slack lets a {@code week} take over the count of {@code 7d}. */
+    /**
+     * Returns the count of the next longer window, or else of the longest. One microsecond of tolerance lets a {@code
+     * week} inherit the count of {@code 7d}.
+     */
     private long nearest(long windowMicros) {
         int i = 0;
         while (i < used.length - 1 && windows.get(i) + 1 < windowMicros) {

@@ -7,14 +7,15 @@ import java.util.SplittableRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A long sliding log whose earlier charges get corrected. In an array, each correction would rewrite the running sums of all
- * later entries. Here the entries lie in short runs in an immutable balanced tree (a treap), so it copies one run and one path.
+ * A long sliding log whose earlier charges get corrected. In an array, each correction would rewrite the running sums
+ * of all later entries. Here the entries are stored in short runs in an immutable balanced tree (a treap), so a
+ * correction copies only one run and one path.
  */
 @SuppressWarnings("ReferenceEquality") // A tree that has not changed is the very same object.
 final class Ledger extends SlidingLog {
     private static final int RUN = 32;
 
-    /** A node, its run, and the headers of the run's two arrays. */
+    /** The heap size of a node, its run, and the headers of the run's two arrays. */
     private static final int NODE_BYTES = 40 + 24 + 2 * 16;
 
     /** A run of entries, with the totals of its whole subtree. No child has a higher priority than its parent. */
@@ -81,7 +82,10 @@ final class Ledger extends SlidingLog {
         this.root = root;
     }
 
-    /** The log's entries from {@code first} on, of which there must be some. Those of one time become one. */
+    /**
+     * Builds a ledger from the log's entries from {@code first} on, of which there must be at least one. Entries with
+     * the same time are merged.
+     */
     static Ledger of(SlidingLog log, int first) {
         if (log instanceof Ledger ledger) {
             return ledger;
@@ -102,7 +106,7 @@ final class Ledger extends SlidingLog {
         return new Ledger(requireNonNull(root));
     }
 
-    /** The log with this much taken from the oldest entries between two times. It is this very log if there are none. */
+    /** Subtracts the cost from the oldest entries between two times. Returns {@code this} if there are none. */
     SlidingLog minus(long cost, long fromMicros, long untilMicros) {
         Node rest = root;
         for (int entry = firstAfter(fromMicros - 1); cost > 0 && entry <= last && time(entry) <= untilMicros; entry++) {
@@ -150,7 +154,7 @@ final class Ledger extends SlidingLog {
         return left == node.left() ? node : Node.of(left, node.run(), node.right());
     }
 
-    /** One tree of three parts that are in time order. */
+    /** Joins a left tree, a run and a right tree, which must be in time order. */
     private static Node join(@Nullable Node left, Run run, @Nullable Node right) {
         if (left != null && priorityOf(left) > run.priority() && priorityOf(left) >= priorityOf(right)) {
             return Node.of(left.left(), left.run(), join(left.right(), run, right));

@@ -8,7 +8,7 @@ import java.util.stream.Collectors;
 
 /** Rewrites a whole {@link SlidingLog}. No decision needs these edits, only settlements and the stores around it. */
 public final class LogEdits {
-    /** A correction with more entries than this behind it turns the log into a {@link Ledger}. */
+    /** Correcting an entry that has more than this many newer entries turns the log into a {@link Ledger}. */
     private static final int MAX_REWRITTEN = 64;
 
     private LogEdits() {}
@@ -51,7 +51,7 @@ public final class LogEdits {
         return lighter.build();
     }
 
-    /** The log with more entries, which are in time order. Whatever is not later than the horizon is left out. */
+    /** Merges time-ordered entries into the log, and drops every entry at or before the horizon. */
     static SlidingLog with(SlidingLog log, List<Entry> added, long horizonMicros) {
         int entry = log.firstAfter(horizonMicros);
         LogBuilder all = new LogBuilder(log.last + 1 - entry + added.size());
@@ -80,9 +80,9 @@ public final class LogEdits {
     }
 
     /**
-     * The live part of the log, with one entry for each time. If that leaves more than {@code maxEntries}, each window is
-     * cut into slices, and the entries of a slice become one at the latest of their times. They then count a little longer,
-     * and never for less.
+     * Returns the unexpired part of the log, with entries of the same time merged. If more than {@code maxEntries}
+     * remain, each window is cut into slices, and the entries in a slice are merged at the latest of their times. So a
+     * charge may expire a little late, but never early.
      */
     public static SlidingLog compacted(SlidingLog log, CounterSpec spec, int maxEntries, long nowMicros) {
         SlidingLog exact = merged(log, spec, Long.MAX_VALUE, nowMicros);

@@ -7,15 +7,17 @@ import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A cursor on a ring of times that threads share. It shows the ring as a sliding log in which every charge costs 1.
+ * A cursor on a ring buffer of timestamps that threads share. It presents the ring as a sliding log in which every
+ * charge costs 1.
  *
- * <p>A charge replaces the ring's oldest time, once that has expired, by one CAS. So a steady client needs no new memory, which
- * would cost the garbage collector and the processor's caches more than the decision itself. Beside its time, each place
- * has a bit that flips on every lap, which shows where the ring ends, and a seal, which ends all changes.
+ * <p>A charge overwrites the oldest timestamp, once it has expired, with one CAS. A steady client therefore causes no
+ * allocation, which would cost more in garbage collection and cache misses than the decision itself. Each array element
+ * (a "place") also has two flags: a lap bit, which flips on every lap and so marks where the ring ends, and a seal bit,
+ * which forbids further changes.
  *
- * <p>That oldest place is always the next to change. So whatever was computed from the cursor is true if the place is still
- * as it was, which {@link #isCurrent}, {@link #seal} and both ways to write all check. One thread uses a cursor again and again,
- * except that a cursor which has sealed its ring may be kept as an ordinary state.
+ * <p>The oldest place is always the next to change, so a result computed from the cursor is valid as long as that place
+ * is unchanged. {@link #isCurrent}, {@link #seal} and both ways to write all check this. A cursor is reused by a single
+ * thread, but one that has sealed its ring may be kept as an ordinary state.
  */
 public final class Ring extends SlidingLog {
     private static final VarHandle PLACES = MethodHandles.arrayElementVarHandle(long[].class);
@@ -33,8 +35,9 @@ public final class Ring extends SlidingLog {
     }
 
     /**
-     * A new ring with the times of a log that has just been charged, or null if the log does not suit that form or the copy would not pay. It
-     * pays if the log is short, or has just been copied anyway. A single entry needs no array.
+     * Copies a log that has just been charged into a new ring. Returns null if a ring cannot represent the log or the
+     * copy is not worthwhile. It is worthwhile if the log is short or has just been copied anyway, but not for a single
+     * entry, which needs no array.
      */
     public static long @Nullable [] of(SlidingLog log, CounterState before, Charge charge) {
         int size = log.last + 1 - log.first;
@@ -53,7 +56,7 @@ public final class Ring extends SlidingLog {
         return places;
     }
 
-    /** Moves the cursor to a ring, and looks for its end from a place that was the end lately. */
+    /** Points the cursor at a ring and finds its end, starting the search at a recent position of the end. */
     public void read(long[] places, int endHint) {
         times = places;
         first = 0;
@@ -73,7 +76,7 @@ public final class Ring extends SlidingLog {
         }
     }
 
-    /** Leaves out the unused places and the times up to the horizon. The hint is a place where the live times began lately. */
+    /** Skips unused places and times up to the horizon. The hint is a recent position of the first live entry. */
     public void skipUpTo(long horizonMicros, int firstHint) {
         long horizon = Math.max(0, horizonMicros);
         int hinted = firstHint - end + (firstHint < end ? times.length : 0);
@@ -112,20 +115,23 @@ public final class Ring extends SlidingLog {
         return ((long) PLACES.getVolatile(times, end) | SEALED) == (atEnd | SEALED);
     }
 
-    /** Writes a time over what the place was found to hold, unless another thread came first. */
+    /** Writes a time by CAS if the place still holds {@code found}, and returns whether it did. */
     public static boolean write(long[] places, int place, long found, long micros) {
         return PLACES.compareAndSet(places, place, found, (micros << TIME_SHIFT) | (~found & LAP));
     }
 
     /**
-     * What an expired place holds once a commit has {@linkplain #reserve reserved} it. The commit's own token stands there as a negative
-     * time. That counts as unused, so a commit that fails has nothing to undo.
+     * Returns the value that an expired place holds once a commit has {@linkplain #reserve reserved} it. The commit's
+     * token is stored as a negative time, which reads as unused, so a failed commit has nothing to undo.
      */
     public static long reserved(long found, long token) {
         return (token << TIME_SHIFT) | Long.MIN_VALUE | (found & LAP);
     }
 
-    /** Makes every write fail that was worked out before now. Returns whether the place is reserved under this token. */
+    /**
+     * Reserves the place, so that every write based on an earlier read fails. Returns whether the place is reserved
+     * under this token.
+     */
     public static boolean reserve(long[] places, int place, long found, long token) {
         long reserved = reserved(found, token);
         long seen = (long) PLACES.compareAndExchange(places, place, found, reserved);
@@ -139,7 +145,7 @@ public final class Ring extends SlidingLog {
         return (seen | SEALED) == atEnd;
     }
 
-    /** A log of its own. Times that are replaced during the copy have expired, and are left out. */
+    /** Returns an independent copy of the log. Times overwritten during the copy have expired, and are left out. */
     public SlidingLog detached() {
         long[] copied = new long[last + 1];
         int from = last;

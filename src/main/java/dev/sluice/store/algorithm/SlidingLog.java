@@ -22,7 +22,7 @@ import java.util.stream.IntStream;
 public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted, Ledger, Ring {
     static final long[] NONE = {};
 
-    /** A log that is kept in slices still has exact times up to this length. */
+    /** A log that rounds its times to slices keeps them exact until it has this many entries. */
     private static final int EXACT_ENTRIES = 64;
 
     static final SlidingLog EMPTY = new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
@@ -33,7 +33,7 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
     int last;
     long newest;
 
-    /** A copy of the first entry's time, which spares most refusals a look at the array. */
+    /** Caches the first entry's time, so that most refusals need not read the array. */
     long oldest;
 
     SlidingLog(long[] times, int first, int last, long newest) {
@@ -102,12 +102,15 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
                 : copy(from, last, 0, capacityFor(last + 1 - from), cost != 1).append(0, cost, nowMicros);
     }
 
-    /** Whether an array has room for another entry. A log that has dwindled to a fraction of it gives the rest back. */
+    /** Whether the array can be kept for another entry: it has room, and is not far larger than the log needs. */
     static boolean suits(long[] times, int first, int last) {
         return last < times.length && times.length <= 4L * (last + 1 - first) + 16;
     }
 
-    /** Room to spare, so that copying costs a few words a charge and a full log under 12 bytes an entry. */
+    /**
+     * Returns a capacity with enough headroom that copying costs an amortized few words per charge, while a full log
+     * takes under 12 bytes per entry.
+     */
     static int capacityFor(int live) {
         return live + Math.max(live / 4 + 1, live < 4 ? 0 : Math.min(2 * live, 32));
     }
@@ -119,7 +122,7 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
             return new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
         }
         int gone = oldestThatMayStay(charge.cost());
-        // Always a copy: a stalled thread may yet write to a place that a shorter log would use again.
+        // Always copy, because a stalled thread may still write to an array element that the shorter log would reuse.
         return copy(from, gone - 1, charge.cost() - costFrom(gone), gone - 1 - from, false);
     }
 
@@ -128,7 +131,10 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
         return LogEdits.lowered(this, receipt.spec(), stamp, amount, nowMicros);
     }
 
-    /** New cost is charged now, and surplus cost leaves from the old end, so nothing frees up earlier than it would have. */
+    /**
+     * An increase is charged now and a decrease comes out of the oldest entries, so the remaining cost never expires
+     * early.
+     */
     @Override
     final CounterState withUse(Charge charge, long used, long nowMicros) {
         int live = firstAfter(nowMicros - charge.plan().retentionMicros());
@@ -163,7 +169,7 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
         return sumBefore(entry + 1) - sumBefore(entry);
     }
 
-    /** A log of the first so many of these entries. {@code sums} has the total cost before each of them. */
+    /** Builds a log from the first {@code size} entries. {@code sums} has the total cost before each of them. */
     static SlidingLog of(long[] times, long[] sums, int size, long total) {
         if (size == 0) {
             return new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
@@ -179,7 +185,7 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
                 : new Weighted(times, 0, last, times[last], sums, sums[last], total);
     }
 
-    /** Entries {@code from} to {@code to} in new arrays, the last made lighter by {@code discount}. */
+    /** Copies entries {@code from} to {@code to} into new arrays, reducing the last one's cost by {@code discount}. */
     final SlidingLog copy(int from, int to, long discount, int capacity, boolean weighted) {
         int stored = to - from;
         long[] copied = new long[capacity];
@@ -225,7 +231,10 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
         return newest <= micros ? last + 1 : oldest > micros ? first : search(first, micros);
     }
 
-    /** The oldest entry from {@code low} on that is later than the instant, or else the newest. A busy log's answer lies near its old end. */
+    /**
+     * Returns the oldest entry from {@code low} on that is later than {@code micros}, or else the newest. It uses
+     * exponential search, because in a busy log the answer is near the oldest entry.
+     */
     final int search(int low, long micros) {
         int high = low;
         for (int step = 1; high < last && time(high) <= micros; step *= 2) {
@@ -243,7 +252,7 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
         return low;
     }
 
-    /** The oldest entry from which the log holds no more than this cost, given that the whole log holds more. */
+    /** Returns the start of the longest suffix whose total is at most {@code cost}. The whole log must total more. */
     private int oldestThatMayStay(long cost) {
         if (isPlain()) {
             return (int) (last + 1 - cost);
@@ -262,7 +271,7 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
         return low;
     }
 
-    /** A log with a cost other than 1 in it: running sums lie beside the times, and are appended the same way. */
+    /** A log in which some cost is not 1. It keeps running sums in a parallel array, appended to like the times. */
     static final class Weighted extends SlidingLog {
         private final long[] sums;
         private final long beforeNewest;

@@ -6,20 +6,20 @@ import java.nio.ByteBuffer;
 
 /** Reads what a {@link StateWriter} wrote. */
 public final class StateReader {
-    /** A time beyond this, about the year 4,000, is damage. */
+    /** A time beyond this, about the year 4000, means that the data is damaged. */
     private static final long MAX_MICROS = 1L << 56;
 
-    /** A thousand times the greatest limit. More use than this refuses no more, and sums of it could overflow. */
+    /** The cap on stored usage. A larger value would refuse no more requests, and sums of it could overflow. */
     private static final long MAX_USE = 1_000 * Limit.MAX_COUNT;
 
     private StateReader() {}
 
-    /** Reads a state on top of an earlier one. The clock may have gone back since, so no time is taken as later than now. */
+    /** Reads a state on top of an earlier one. Future times are clamped to now, since the clock may have gone back. */
     public static CounterState state(ByteBuffer in, CounterState earlier, CounterSpec spec, long nowMicros) {
         return earlier.read(in, spec, nowMicros);
     }
 
-    /** A number of items that follow. A damaged one must not decide the size of an array. */
+    /** Reads an item count. It is bounded by the bytes left, so that damaged data cannot cause a huge allocation. */
     static int count(ByteBuffer in) {
         return (int) number(in, 0, in.remaining());
     }

@@ -54,8 +54,8 @@ final class TokenBuckets extends CounterState {
     }
 
     /**
-     * A bucket forgets a charge as it refills. So a bucket gives back no more than it would still lack if nothing had
-     * been charged since, and a late refund cannot erase later charges.
+     * Refunds at most the part of the charge that would not yet have been refilled had nothing been charged since.
+     * Otherwise a late refund could erase later charges.
      */
     @Override
     CounterState lower(Charge receipt, Stamp stamp, long amount, long nowMicros) {
@@ -115,7 +115,10 @@ final class TokenBuckets extends CounterState {
         return life;
     }
 
-    /** Each bucket takes what it would still lack of these charges alone. That can empty it, but not put it in debt. */
+    /**
+     * Charges each bucket the deficit that these entries alone would have left by now. That can empty it, but not put
+     * it in debt.
+     */
     @Override
     public CounterState backfill(Charge charge, List<Entry> entries, long nowMicros) {
         return plus(
@@ -137,7 +140,7 @@ final class TokenBuckets extends CounterState {
         return buckets.length == 0 ? 0 : atMicros + lifeMicros(spec);
     }
 
-    /** This spares most decisions the work of {@link #lifeMicros}. */
+    /** Checks the retention time first, so that most decisions skip the costlier {@link #lifeMicros}. */
     @Override
     public boolean idle(CounterSpec spec, long nowMicros) {
         long elapsed = nowMicros - atMicros;

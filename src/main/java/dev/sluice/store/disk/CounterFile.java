@@ -45,7 +45,7 @@ final class CounterFile implements AutoCloseable {
     private static final int SHADOW = 1;
     private static final int MOVABLE = 2;
 
-    /** The position in this list is the stored number. */
+    /** An algorithm is stored as its index in this list, so the order must not change. */
     private static final List<Algorithm> ALGORITHMS =
             List.of(Algorithm.SLIDING_WINDOW, Algorithm.TOKEN_BUCKET, Algorithm.FIXED_WINDOW);
 
@@ -72,7 +72,7 @@ final class CounterFile implements AutoCloseable {
         records.end();
     }
 
-    /** All of a rule's counters depend on this record, so it is written twice. */
+    /** Writes the spec's record twice, because losing it would lose all of the rule's counters. */
     private int appendSpec(CounterSpec spec) {
         byte[] id = spec.id().getBytes(UTF_8);
         lastNumber++;
@@ -150,7 +150,7 @@ final class CounterFile implements AutoCloseable {
         }
     }
 
-    /** Only what decides when a counter expires is stored. The rules in force supply the rest. */
+    /** Reads a spec. Only the fields that determine expiry are stored, and the current rules supply the rest. */
     private static CounterSpec readSpec(ByteBuffer in) {
         Algorithm algorithm = ALGORITHMS.get((int) StateReader.number(in));
         long slice = StateReader.number(in);

@@ -34,7 +34,7 @@ public final class CounterJournal implements AutoCloseable {
     /** A small file loads in no time, so it is not worth compacting. */
     private static final long SMALL_FILE_BYTES = 16 << 20;
 
-    /** Copying this many takes about a tenth of a second, after which the changes have their turn again. */
+    /** The counters copied per step. That takes about 0.1 s, after which pending changes are saved again. */
     private static final int COPIED_AT_ONCE = 200_000;
 
     private final StateDirectory directory;
@@ -130,7 +130,7 @@ public final class CounterJournal implements AutoCloseable {
         }
     }
 
-    /** Some changes are lost from the file, so the next try copies every counter. */
+    /** Handles a failed save. Some changes did not reach the file, so the next attempt copies every counter. */
     private void onFailure(IOException failure) {
         if (!failing) {
             LOG.warning("Counters cannot be saved in " + directory + ": " + Words.of(failure)

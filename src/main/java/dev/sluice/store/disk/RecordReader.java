@@ -47,7 +47,10 @@ final class RecordReader implements AutoCloseable {
         return null;
     }
 
-    /** A length that is damaged can be huge. No counter takes a quarter of the heap, so such a length is not believed. */
+    /**
+     * Buffers this many bytes, and returns whether it could. A length over a quarter of the heap is rejected as
+     * damaged, because no counter is that large.
+     */
     private boolean fill(long bytes) throws IOException {
         if (buffer.remaining() >= bytes) {
             return true;

@@ -52,7 +52,7 @@ final class RecordWriter implements AutoCloseable {
         ByteBuffer buffer = out.room(0).flip();
         try {
             while (buffer.hasRemaining()) {
-                // The JDK keeps a direct buffer as large as the largest write.
+                // Write in pieces, because the JDK caches a direct buffer as large as the largest write.
                 ByteBuffer piece = buffer.slice(buffer.position(), Math.min(buffer.remaining(), BATCH_BYTES));
                 buffer.position(buffer.position() + file.write(piece, size + buffer.position()));
             }

@@ -46,7 +46,7 @@ public final class StateDirectory implements AutoCloseable {
         }
     }
 
-    /** A lock that this very process holds is reported by an exception. */
+    /** The JDK throws instead of returning null when this process already holds the lock. */
     private static boolean tryLock(FileChannel file) throws IOException {
         try {
             return file.tryLock() != null;

@@ -27,16 +27,17 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The charges that this node admitted by itself, until the shared store has them. They are logs in the node's memory, so
- * they keep within its budget and survive its restart. A log's spec names the limits and the calendar that its charges had.
+ * The charges that this node admitted locally and has not yet written to the shared store. They are kept as sliding
+ * logs in the memory store, so they stay within its budget and survive a restart. Each log's spec encodes the limits
+ * and the calendar of its charges.
  */
 public final class Backlog {
     private static final String PURPOSE = "backlog ";
 
-    /** A long log keeps its times to within this fraction of the window, which bounds the size of one write-back. */
+    /** A long log rounds its times to this many slices per window, which bounds the size of one write-back. */
     private static final int SLICES = 4_096;
 
-    /** What the backlog made of a settlement. */
+    /** The outcome of trying to settle a charge in the backlog. */
     public enum Settled {
         YES,
         /** The charge is on its way to the store, so neither side can correct it yet. */
@@ -77,7 +78,7 @@ public final class Backlog {
         inForce = specs.stream().collect(Collectors.toUnmodifiableMap(CounterSpec::id, spec -> spec));
     }
 
-    /** The local charge that records a charge. It has no limits, so it always fits. */
+    /** Returns the local charge that records this charge in the backlog. It has no limits, so it always fits. */
     static Charge charge(Charge charge) {
         CounterSpec spec = charge.spec();
         String limits = charge.limits().stream()
@@ -90,7 +91,10 @@ public final class Backlog {
         return charge.on(new Plan(log), charge.key(), List.of(), charge.isSlot() ? 0 : charge.cost(), 0);
     }
 
-    /** The stamp of a charge that was recorded at this time. A long log keeps it at the end of its slice. */
+    /**
+     * Returns the stamp of a charge recorded at this time. It extends to the end of the slice, because a long log
+     * rounds times up to that.
+     */
     static Stamp stamp(CounterSpec spec, long micros) {
         long slice = slice(spec);
         return new Stamp(micros, micros - micros % slice + slice - 1, true);
@@ -105,7 +109,10 @@ public final class Backlog {
         return micros - micros % slice + slice / 2;
     }
 
-    /** A fixed window needs only the period of a charge, but a slice must never reach across the end of a period. */
+    /**
+     * Returns the length of a time slice. A fixed window needs only the period of a charge, so its slice is the longest
+     * that never crosses a period boundary.
+     */
     private static long slice(CounterSpec spec) {
         if (spec.algorithm() != Algorithm.FIXED_WINDOW) {
             return Math.max(1, spec.retentionMicros() / SLICES);
@@ -143,7 +150,7 @@ public final class Backlog {
         Item item = beingWritten.containsKey(counter) ? null : item(log, key);
         if (item != null) {
             long newest = item.entries().get(item.entries().size() - 1).micros();
-            // A long log dates its newest entry at the end of the slice, which may be yet to come.
+            // A long log rounds its newest entry up to the end of the slice, which may be in the future.
             beingWritten.put(counter, Math.min(newest, clock.nowMicros()));
         }
         return item;
@@ -171,12 +178,12 @@ public final class Backlog {
                         entries.subList(0, Math.min(entries.size(), 2 * SLICES)));
     }
 
-    /** The charges were never sent. */
+    /** Releases an item that was never sent, so that it can be taken again. */
     public synchronized void putBack(Item item) {
         beingWritten.remove(item.counter());
     }
 
-    /** The store has these charges now. */
+    /** Removes an item's charges once the store has them. */
     public synchronized void remove(Item item) {
         beingWritten.remove(item.counter());
         Charge local = new Charge(item.log(), item.charge().key(), List.of(), 0);

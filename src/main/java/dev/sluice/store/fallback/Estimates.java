@@ -30,10 +30,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * This node's estimate of each shared counter, kept in its own memory for the case of an outage.
  *
- * <p>While the store answers, the node keeps only a {@link LastReading}. That becomes an estimate when an outage needs it. During an outage the node assumes that the
- * other nodes admit in proportion to their shares. With a share of a third it therefore charges each request three times,
- * and so admits a third of what was left, plus a third of whatever frees up. For example, if the store last said that 90
- * of 300 were left, the node admits 30.
+ * <p>While the store answers, the node keeps only a {@link LastReading}. That is turned into an estimate when an outage
+ * begins to affect the counter. During an outage the node assumes that the other nodes admit in proportion to their
+ * shares. With a share of a third it therefore charges each request three times, and so admits a third of what was
+ * left, plus a third of whatever frees up. For example, if the store last said that 90 of 300 were left, the node
+ * admits 30.
  *
  * <p>There is one local counter for each window of a rule, with the rule's own algorithm.
  */
@@ -41,13 +42,16 @@ final class Estimates {
     /** Estimates count in small units, since a share need not divide a cost evenly. */
     private static final long UNIT = 1_024;
 
-    /** A log's estimate frees a charge at most this fraction of a window late, and has at most twice as many entries. */
+    /**
+     * The slices per window in a log's estimate. A charge expires at most one slice late, and the log has at most twice
+     * this many entries.
+     */
     private static final int SLICES = 64;
 
     /** Debt beyond this changes no answer, and could overflow. */
     private static final long MAX_USED = 100 * Limit.MAX_COUNT;
 
-    /** How one limit is estimated. {@code weight} is the units that a cost of 1 takes on this node. */
+    /** How one limit is estimated. {@code weight} is the number of units that this node charges for a cost of 1. */
     private record Scale(Limit whole, double part, Plan plan, List<Limit> limits, Limit share, long weight) {
         Charge charge(Charge asked) {
             return asked.on(plan, asked.key(), limits, asked.cost() * weight, asked.required() * weight);
@@ -57,7 +61,7 @@ final class Estimates {
     /** The scales of the limits that a rule has used lately. Threads that race here do no harm. */
     private final Plan.Part<@Nullable Scale[]> scales = new Plan.Part<>(plan -> new Scale[16]);
 
-    /** A reading is used only inside the map's own atomic methods. */
+    /** Readings are not thread-safe, so each is accessed only inside the map's atomic methods. */
     private final ConcurrentHashMap<CounterId, LastReading> readings = new ConcurrentHashMap<>();
 
     private final Clock clock;
@@ -92,7 +96,10 @@ final class Estimates {
                 "estimate " + windowMicros, spec.algorithm(), windowMicros, Math.max(1, windowMicros / SLICES));
     }
 
-    /** Takes in what the store said. While the counter is {@code recovering}, the store may not have heard of every charge yet. */
+    /**
+     * Records the store's readings. While the counter is {@code recovering}, the store may still be missing some
+     * charges, so a reading can only raise the estimate.
+     */
     void observe(Charge receipt, boolean recovering) {
         for (Reading reading : receipt.readings()) {
             Scale scale = scale(receipt, reading.limit());
@@ -136,7 +143,7 @@ final class Estimates {
         build(charge.counter());
         if (hasRoom() || memory.find(charge.spec(), charge.key()) != null) {
             memory.update(charge, 0, (state, nowMicros) -> {
-                // Charging the request first gives the estimate the shape over time that the shared counter has.
+                // Charge the request first, so that the estimate's charges expire when those of the shared counter do.
                 CounterState next = added > 0 ? state.after(charge, Mode.FORCE, nowMicros) : state;
                 return next.used(charge, nowMicros) >= told ? next : next.using(charge, told, nowMicros);
             });
@@ -168,7 +175,7 @@ final class Estimates {
                         counter, (id, reading) -> reading.isStale(nowMicros, correctionMicros) ? null : reading));
     }
 
-    /** Follows a correction to a charge, unless that charge has stopped counting. */
+    /** Applies a settlement to the estimates. A refund is ignored if its charge has already left the window. */
     void settle(Charge receipt, long cost) {
         Stamp stamp = requireNonNull(receipt.stamp());
         long chargedMicros = stamp.fromMicros() + (stamp.local() ? clock.correctionMicros() : 0);

@@ -30,7 +30,10 @@ import org.jspecify.annotations.Nullable;
  * node's share until its backlog is written, and then a little longer, until the others have written theirs.
  */
 public final class Fallback {
-    /** The store may be back by then, and may have room that this node's share has not. */
+    /**
+     * The longest wait reported when only this node's share refuses a request. By then the store may be back, and may
+     * have room that the share lacks.
+     */
     private static final long LONGEST_SHARE_WAIT = 10 * Micros.SECOND;
 
     /** Nodes return to the store within half a second of each other, and then need a moment to write. */
@@ -45,7 +48,7 @@ public final class Fallback {
     private final Backlog backlog;
     private final LongAdder decisions = new LongAdder();
 
-    /** Until when each counter recovers. Counters that share a place only recover for longer. */
+    /** When each counter's recovery ends, indexed by hash. A collision only prolongs a recovery. */
     private final AtomicLongArray recoveries = new AtomicLongArray(RECOVERY_PLACES);
 
     private volatile long lastRecoveryMicros;
@@ -54,7 +57,7 @@ public final class Fallback {
     public Fallback(MemoryStore memory, ToDoubleFunction<CounterSpec> shares, Clock clock) {
         this.memory = memory;
         this.clock = clock;
-        // A share of a ban's limit would ban clients who have not earned it.
+        // A ban keeps its whole limit, because a fraction of it would ban clients too early.
         this.shares = spec -> spec.sharing().ban() ? 1 : shares.applyAsDouble(spec);
         this.estimates = new Estimates(memory, this.shares, clock);
         this.backlog = new Backlog(memory, clock);
@@ -66,8 +69,8 @@ public final class Fallback {
             return Decision.failed(Verdict.UNAVAILABLE);
         }
         charges.forEach(this::extendRecovery);
-        // A call that timed out may have left the old id in the store. Releasing that must not release the local charge
-        // too.
+        // Give each hold a new id. A call that timed out may have left the old id in the store, and releasing that one
+        // must not also release the local charge.
         return decide(
                 charges.stream()
                         .map(charge -> charge.holdId() == 0 ? charge : charge.held())
@@ -91,7 +94,7 @@ public final class Fallback {
         if (result.failed()) {
             return result;
         }
-        // A cost that is too large only for this node's share meets the outage, not a quota.
+        // If the cost exceeds only this node's share, the outage is the cause, so report a fault rather than a refusal.
         if (result.waitMicros() == Micros.NEVER && counted.stream().allMatch(Fallback::fitsTheWholeLimit)) {
             return Decision.failed(Verdict.UNAVAILABLE);
         }
@@ -105,7 +108,7 @@ public final class Fallback {
                         .toList());
     }
 
-    /** Takes the local receipts of one charge, and makes one receipt of them. */
+    /** Combines the local receipts of one charge into a single receipt. */
     private Charge receipt(Charge charge, Decision result, ListIterator<Charge> receipts) {
         Charge logged = receipts.next();
         int from = receipts.nextIndex();
@@ -120,7 +123,8 @@ public final class Fallback {
                 || shares.applyAsDouble(charge.spec()) == 1) {
             return receipt;
         }
-        // Once this node has charged the estimate by itself, that is no longer what the store said.
+        // Keep the long wait only if the store itself said that the limit was spent. Once this node has added charges
+        // of its own, the estimate no longer shows that.
         boolean spent = result.receipts().subList(from, receipts.nextIndex()).stream()
                         .anyMatch(estimate -> Estimates.isSpent(charge, estimate))
                 && !backlog.has(charge);
@@ -137,7 +141,7 @@ public final class Fallback {
         return charge.limits().stream().allMatch(limit -> charge.requiredOf(limit) <= limit.burst());
     }
 
-    /** The refusal of charges that do not fit this node's share of a counter that is recovering, or else null. */
+    /** Returns a refusal if the charges exceed this node's share of a recovering counter, or else null. */
     public @Nullable Decision refusalWhileRecovering(List<Charge> charges) {
         if (!mayBeRecovering() || charges.stream().noneMatch(this::isRecovering)) {
             return null;
@@ -161,12 +165,12 @@ public final class Fallback {
                 && (clock.nowMicros() < recoveries.get(place(charge)) || backlog.has(charge));
     }
 
-    /** A quick test, which spares decisions the look-ups of single counters while no outage is near. */
+    /** A fast check that skips the per-counter lookups when there has been no recent outage. */
     private boolean mayBeRecovering() {
         return writingBack || clock.nowMicros() < lastRecoveryMicros;
     }
 
-    /** Says whether the backlog may hold charges. It can do so long after the last decision that was made here. */
+    /** Records whether the backlog may hold charges, which it can do long after the last fallback decision. */
     public void setWritingBack(boolean underWay) {
         writingBack = underWay;
     }
@@ -182,14 +186,14 @@ public final class Fallback {
         return (charge.key().hashCode() ^ charge.spec().id().hashCode()) & (RECOVERY_PLACES - 1);
     }
 
-    /** Takes in an answer of the shared store. */
+    /** Updates the estimates from an answer of the shared store. */
     public void observe(Charge receipt) {
         if (isLocal(receipt)) {
             estimates.observe(receipt, isRecovering(receipt));
         }
     }
 
-    /** Lets the estimates follow a correction to a charge. */
+    /** Applies a settlement to the estimates. */
     public void settle(Charge receipt, long cost) {
         if (isLocal(receipt)) {
             estimates.settle(receipt, cost);

@@ -8,14 +8,14 @@ import dev.sluice.store.algorithm.Entry;
 import java.util.List;
 
 /**
- * What the shared store last said about one window of a counter, and roughly when that cost was charged. Keeping this is all
- * that a decision does for the case of an outage. Amounts are in the units of {@link Estimates}.
+ * What the shared store last said about one window of a counter, and roughly when that cost was charged. Updating this
+ * is the only work that a normal decision does to prepare for an outage. Amounts are in the units of {@link Estimates}.
  */
 final class LastReading {
-    /** This record with its slices, its charge, its id and its place in a map. */
+    /** The heap size of one reading, including its slices, its charge, its id and its map entry. */
     static final int BYTES = 320;
 
-    /** A sliding window's estimate frees a charge at most this fraction of the window late. */
+    /** The slices per sliding window. A charge in the estimate expires at most one slice late. */
     private static final int SLICES = 16;
 
     /** The cost of each slice of time, in a ring. Only a sliding window has them, and only their proportions matter. */
@@ -48,12 +48,15 @@ final class LastReading {
         setUsed(told);
     }
 
-    /** Follows a correction to a charge. */
+    /** Applies a settlement that changed a charge by this much. */
     void correct(long change) {
         setUsed(Math.max(0, used + change));
     }
 
-    /** New cost goes to the newest slice, and surplus leaves from the oldest, so nothing frees up earlier than it would have. */
+    /**
+     * Sets the amount in use. An increase goes into the newest slice and a decrease comes out of the oldest, so that
+     * the remaining cost never expires early.
+     */
     private void setUsed(long amount) {
         used = amount;
         double left = (double) amount;
@@ -75,7 +78,7 @@ final class LastReading {
         return charge;
     }
 
-    /** That counter's state as it was when the store answered. */
+    /** Returns the local counter's state as of the store's last answer. */
     CounterState estimate(long correctionMicros) {
         CounterState state = CounterState.empty(charge.spec().algorithm()).following(correctionMicros);
         long newest = heardMicros / sliceMicros;

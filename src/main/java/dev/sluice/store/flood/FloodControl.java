@@ -14,15 +14,15 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Shares out the last of a store's memory, so that a client who invents names cannot lock everyone else out.
+ * Rations the last of a store's memory, so that a client that invents identities cannot lock everyone else out.
  *
  * <p>While a store is under three quarters full, anyone may create counters. From there to nine tenths, an address may
  * do so only while its live counters number at most a sixteenth of those that still fit. So the addresses that created
  * the most are stopped first, and one that has created none is served last of all. The final tenth is kept for existing
  * counters to grow.
  *
- * <p>The counts are estimates from a count-min sketch of fixed size. Threads that race may lose an update, which does no
- * harm to an estimate.
+ * <p>The counts are estimates from a count-min sketch of fixed size. Threads that race may lose an update, which does
+ * no harm to an estimate.
  */
 public final class FloodControl {
     /** About what a new counter takes, in memory and on Redis. */
@@ -51,7 +51,7 @@ public final class FloodControl {
     private final @Nullable Sample[] samples = new Sample[SAMPLES];
     private final Clock clock;
 
-    /** Keeps others from working out which addresses share a cell. */
+    /** Seeds the hash, so that an attacker cannot work out which addresses share a cell. */
     private final long seed;
 
     public FloodControl(Clock clock) {
@@ -59,7 +59,7 @@ public final class FloodControl {
         this.seed = clock.nowMicros();
     }
 
-    /** Whether counters that only give way to others, such as those of a removed rule, should go now. */
+    /** Whether memory is short, so that expendable counters, such as those of a removed rule, should be deleted now. */
     public static boolean isShort(long usedBytes, long maxBytes) {
         return usedBytes >= OPEN_TO_ALL * maxBytes;
     }
@@ -87,7 +87,7 @@ public final class FloodControl {
                     ? new Cell(1, nowMicros, expiry)
                     : new Cell(old.countAt(nowMicros) + 1, nowMicros, Math.max(old.untilMicros(), expiry));
         }
-        // A sample stays until it expires, so the samples come to be long-lived counters, which are what fills a store.
+        // A sample is replaced only when it expires. This favours long-lived counters, which are what fills a store.
         int slot = charge.key().hashCode() & (SAMPLES - 1);
         Sample sample = samples[slot];
         if (sample == null || sample.expiryMicros() <= nowMicros) {
@@ -95,7 +95,10 @@ public final class FloodControl {
         }
     }
 
-    /** The answer for a charge that has no room. Room returns when the oldest counters expire. */
+    /**
+     * Returns the refusal for a charge that finds the store full. The wait is the median time until a sampled counter
+     * expires and frees memory.
+     */
     public Decision refusal(Charge charge) {
         long nowMicros = clock.nowMicros();
         long[] expiries = Stream.of(samples)

@@ -22,20 +22,23 @@ import java.util.PrimitiveIterator;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
-/** Operations that go to Redis as one call of the script. decide.lua is the other end of the format. */
+/** Operations that go to Redis as one call of the script. The encoding must match decide.lua. */
 public final class Batch implements ScriptBatch {
-    /** The script needs the present period and the four after it, and its present may be one period from this node's. */
+    /**
+     * The calendar periods sent to the script. It needs the current one and the next four, and its clock may be one
+     * period ahead of or behind this node's.
+     */
     private static final int PERIODS = 7;
 
-    // The script has the same three numbers.
+    // These three flags must match those in the script.
     private static final int HELD = 32;
     private static final int CORRECTED = 4;
     private static final int ALWAYS_A_LOG = 8;
 
-    /** The arguments for a rule with some of its limits. */
+    /** The encoded script arguments for a rule with one list of limits. */
     private record Packed(List<Limit> limits, Buffer bytes) {}
 
-    /** Nearly all of a rule's requests have the same limits, so the latest are kept. */
+    /** Caches each rule's latest encoding, because nearly all of its requests have the same limits. */
     private static final Plan.Part<AtomicReference<@Nullable Packed>> PACKED =
             new Plan.Part<>(plan -> new AtomicReference<>());
 
@@ -49,7 +52,7 @@ public final class Batch implements ScriptBatch {
         operations.forEach(this::add);
     }
 
-    /** Like requests become one step, which is what makes a hot counter cheap. */
+    /** Merges identical requests into one step, which makes a hot counter cheap. */
     private void add(Operation<?> operation) {
         List<Operation<?>> step = latestByKey.get(operation.keys().get(0));
         if (step == null || !step.get(0).isLike(operation)) {
@@ -95,7 +98,10 @@ public final class Batch implements ScriptBatch {
         return request;
     }
 
-    /** Requests of one rule share its objects, so identity is enough to send it only once. */
+    /**
+     * Returns the 1-based position of the charge's rule in the list, adding it if it is new. Comparing by identity is
+     * enough, because the requests of one rule share its objects.
+     */
     @SuppressWarnings("ReferenceEquality")
     private static int number(List<Charge> rules, Charge charge) {
         for (int i = 0; i < rules.size(); i++) {
@@ -168,7 +174,8 @@ public final class Batch implements ScriptBatch {
         PrimitiveIterator.OfLong reply = Arrays.stream(numbers).iterator();
         long redisMicros = reply.nextLong();
         if (redisMicros < 0) {
-            // The periods were for another time, so the script has run nothing.
+            // The calendar periods did not cover Redis's time, so the script ran nothing. Correct the clock estimate
+            // and retry.
             time.learn(-redisMicros);
             steps.forEach(step -> step.forEach(Operation::sendAgain));
             return;

@@ -10,7 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.PrimitiveIterator;
 
-/** A decision on counters of one slot. */
+/** A decision on counters in one hash slot. */
 final class DecideOperation extends Operation<Decision> {
     /** What a decision may add to Redis's memory. */
     enum Room {
@@ -64,7 +64,7 @@ final class DecideOperation extends Operation<Decision> {
     void complete(List<Operation<?>> alike, long redisMicros, PrimitiveIterator.OfLong reply) {
         long admitted = reply.nextLong();
         if (admitted < 0) {
-            // The script then gives the position of the charge that had no room.
+            // A negative count is the negated, 1-based position of the charge that found no memory.
             Decision full = Decision.full(charges.get((int) -admitted - 1).spec(), 0);
             alike.forEach(operation -> ((DecideOperation) operation).result.complete(full));
             return;
@@ -82,7 +82,10 @@ final class DecideOperation extends Operation<Decision> {
         }
     }
 
-    /** The readings were taken after {@code admittedLater} more requests. Below zero, this request was refused. */
+    /**
+     * Completes this request from readings that were taken after {@code admittedLater} more requests had been admitted.
+     * A negative {@code admittedLater} means that this request was refused.
+     */
     private void complete(List<List<Reading>> readings, long admittedLater, boolean anyRefused, long redisMicros) {
         boolean admitted = admittedLater >= 0;
         Stamp stamp = admitted && mode.charges() ? Stamp.at(redisMicros) : null;

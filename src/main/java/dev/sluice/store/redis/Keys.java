@@ -8,7 +8,7 @@ import dev.sluice.store.shared.Namespace;
 
 /**
  * Names Redis keys: {@code sluice:1:{identity}:rule}, where 1 is the version of the format and the other two parts are
- * hashes. The braces put all the counters of one identity in one Cluster slot. A {@link Namespace} gives the keys another start.
+ * hashes. The braces put all the counters of one identity in one Cluster slot. A {@link Namespace} changes the prefix.
  */
 final class Keys {
     private static final int RULE_CHARS = 12;
@@ -20,7 +20,7 @@ final class Keys {
         this.prefix = namespace.prefix();
     }
 
-    /** The key of a value that is no counter. */
+    /** Returns the key of a named value, as opposed to a counter. */
     String named(String name) {
         return prefix + name;
     }

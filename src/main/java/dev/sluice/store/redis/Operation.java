@@ -15,14 +15,14 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One step of the script, on counters that share a slot, and the future of its result. */
+/** One step of the script, on counters that share a hash slot, and the future of its result. */
 public abstract class Operation<T> extends ScriptCall {
     final List<Charge> charges;
     final CompletableFuture<T> result = new CompletableFuture<>();
     private final List<String> keys;
     private @Nullable ClusterRouter<Operation<?>> sentTo;
 
-    /** Whether the step opens or closes a hold. Each charge then has the key of its marker after the keys of all the counters. */
+    /** Whether the step opens or closes a hold. If so, the counter keys are followed by one marker key per charge. */
     final boolean held;
 
     Operation(List<Charge> charges, List<String> keys) {
@@ -48,12 +48,12 @@ public abstract class Operation<T> extends ScriptCall {
     /** Appends what the script expects after the charges. */
     void writeArguments(Buffer out) {}
 
-    /** Whether the script may answer both with one step. */
+    /** Whether the script can answer this operation and the other in a single step. */
     boolean isLike(Operation<?> other) {
         return false;
     }
 
-    /** Takes this step's part of the reply, and completes this operation and those that are like it. */
+    /** Reads this step's part of the reply, and completes every operation that was merged into the step. */
     abstract void complete(List<Operation<?>> alike, long redisMicros, PrimitiveIterator.OfLong reply);
 
     final CompletableFuture<T> sendTo(ClusterRouter<Operation<?>> router) {

@@ -41,7 +41,7 @@ public final class RedisBackend implements SharedBackend {
     private final SharedCounters counters;
     private final SharedValues values;
 
-    /** {@code weight} is this node's size beside the others, for scarce leases. */
+    /** {@code weight} is this node's capacity relative to the others, by which leases divide a scarce limit. */
     public RedisBackend(
             Vertx vertx, RedisOptions options, Namespace namespace, Duration timeout, double weight, Clock clock) {
         this.namespace = namespace;
@@ -56,7 +56,7 @@ public final class RedisBackend implements SharedBackend {
         values = new RedisValues(router, keys);
     }
 
-    /** The client would meet these mistakes with a stack trace, or only when it connects. */
+    /** Checks a URI early, because the Redis client reports these mistakes with a stack trace or only on connecting. */
     public static boolean isUsable(String endpoint) {
         URI uri = URI.create(endpoint);
         boolean numberedDatabase = !endpoint.matches(".*[?&]db=(?!\\d{1,9}(&|$)).*");

@@ -70,7 +70,10 @@ final class RedisCounters implements SharedCounters, Lender {
         return sendWithMarker(new BackfillOperation(charge, keys.of(charge), entries, id));
     }
 
-    /** While its slot migrates, a counter cannot be used together with a marker, so the call has to wait as in an outage. */
+    /**
+     * Sends an operation that uses a counter and its marker. Redis may refuse that pair while their hash slot migrates,
+     * and it cannot be split, so this is treated as an outage.
+     */
     private <T> CompletableFuture<T> sendWithMarker(Operation<T> operation) {
         return operation
                 .sendTo(router)
@@ -134,7 +137,10 @@ final class RedisCounters implements SharedCounters, Lender {
                     });
         }
 
-        /** Growth is stopped only beyond {@code maxmemory}, which Redis itself does not enforce on this script. */
+        /**
+         * Decides what this decision may add to Redis's memory. Growth is stopped only beyond {@code maxmemory}, which
+         * Redis itself does not enforce on this script, or earlier if the decision needs a permit's marker.
+         */
         private DecideOperation.Room room(ServerMemory memory) {
             long used = memory.usedBytes();
             long max = memory.maxBytes();
@@ -146,7 +152,10 @@ final class RedisCounters implements SharedCounters, Lender {
                     : DecideOperation.Room.NO_GROWTH;
         }
 
-        /** The marker of a permit takes as much memory as a counter. The number of slots is bounded by their limit. */
+        /**
+         * Whether the charge has a permit, whose marker takes as much memory as a counter. Slots are excluded because
+         * their limit already bounds their number.
+         */
         private static boolean isPermit(Charge charge) {
             return charge.holdId() != 0 && !charge.isSlot();
         }

@@ -14,9 +14,12 @@ import java.util.List;
 import java.util.logging.Level;
 import java.util.logging.Logger;
 
-/** Redis for a program that has no Vert.x of its own. No method's signature names Vert.x, which is optional there. */
+/**
+ * Connects to Redis for a program that has no Vert.x instance of its own. No method signature mentions Vert.x, because
+ * it is an optional dependency for such a program.
+ */
 public final class RedisLink {
-    /** It reports an error when a connection breaks during its handshake. Sluice logs that itself, as an outage. */
+    /** This logger is turned off because it reports broken handshakes, which Sluice already logs as outages. */
     private static final Logger HANDSHAKES = Logger.getLogger("io.vertx.redis.client.impl.RedisConnectionManager");
 
     private final Vertx vertx;

@@ -11,7 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Stream;
 
-/** The shared values in Redis. values.lua is the other end. */
+/** The shared values in Redis. The server side is values.lua. */
 final class RedisValues implements SharedValues {
     private static final int VERSION_CHARS = 16;
 

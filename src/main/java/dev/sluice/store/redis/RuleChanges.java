@@ -28,8 +28,8 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /**
- * Carries an edit of the rules to the keys that no request touches. A lengthened window or hold extends their expiry, and the
- * keys of a removed rule are deleted if Redis runs short of memory. Everything here runs on the loop.
+ * Applies an edit of the rules to the keys that no request touches. A longer window or hold extends their expiry, and
+ * the keys of a removed rule are deleted if Redis runs short of memory. Everything here runs on the event loop.
  */
 final class RuleChanges {
     private static final ThrottledLog LOG = new ThrottledLog(RuleChanges.class);
@@ -72,7 +72,10 @@ final class RuleChanges {
         });
     }
 
-    /** The markers of open holds are extended too. For a counter a peek is enough, because the script extends any key that needs it. */
+    /**
+     * Extends the expiry of a rule's counters and hold markers. A peek is enough for a counter, because the script
+     * extends any key that needs it.
+     */
     private void extend(String id) {
         CounterSpec spec = inForce.get(id);
         if (spec != null && !spec.windows().isEmpty()) {

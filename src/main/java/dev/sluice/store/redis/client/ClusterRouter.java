@@ -35,7 +35,7 @@ public final class ClusterRouter<C extends ScriptCall> {
     private final boolean cluster;
     private final AtomicReferenceArray<@Nullable PrimaryLink<C>> bySlot;
     private final Map<Endpoint, PrimaryLink<C>> links = new HashMap<>();
-    /** A server that was not declared a Cluster may still refuse keys of several slots in one call. */
+    /** Set after a CROSSSLOT error, which even a server that is not configured as a Cluster may return. */
     private volatile boolean batchesBySlot;
 
     private long refreshes;
@@ -57,7 +57,7 @@ public final class ClusterRouter<C extends ScriptCall> {
         return bySlot.get(cluster ? slot : 0);
     }
 
-    /** How full the primary is that has the key. */
+    /** Returns the memory use of the primary that owns the key. */
     public ServerMemory memoryOf(String key) {
         PrimaryLink<C> link = owner(cluster ? hashSlot(key) : 0);
         return link == null ? ServerMemory.UNKNOWN : link.memory();
@@ -88,7 +88,7 @@ public final class ClusterRouter<C extends ScriptCall> {
         return answer.future().toCompletionStage().toCompletableFuture();
     }
 
-    /** Starts following the deployment. The future completes once the first try has ended, well or badly. */
+    /** Starts tracking the topology. The future completes after the first attempt, whether or not it succeeded. */
     public CompletableFuture<Void> start() {
         CompletableFuture<Void> tried = new CompletableFuture<>();
         context.run(() -> refresh().onComplete(outcome -> tried.complete(null)));
@@ -171,7 +171,10 @@ public final class ClusterRouter<C extends ScriptCall> {
         }
     }
 
-    /** While a slot migrates, Redis runs no call that has keys on both sides, however long the migration takes. */
+    /**
+     * Makes the caller split a call that has several keys, or else retries the call. While a hash slot migrates, Redis
+     * rejects any call with keys on both servers, however long the migration takes.
+     */
     private void separate(C call, boolean crossSlot) {
         if (call.keys().stream()
                         .map(key -> crossSlot ? hashSlot(key) : key)
@@ -215,7 +218,7 @@ public final class ClusterRouter<C extends ScriptCall> {
         call.fail(new StoreUnavailableException());
     }
 
-    /** Call on the loop. */
+    /** Must be called on the event loop. */
     public List<PrimaryLink<C>> primaries() {
         return List.copyOf(links.values());
     }

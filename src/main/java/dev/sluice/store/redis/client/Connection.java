@@ -73,9 +73,9 @@ final class Connection {
     }
 
     /**
-     * Looks a name up on a worker thread. The client would do that on the event loop, but then finds it in the JDK's cache,
-     * unless {@code networkaddress.cache.ttl} is 0.
-     * It takes only URIs, whose host cannot have the underscore of a name such as {@code redis_master}.
+     * Resolves the host name on a worker thread, so that the client's own lookup on the event loop hits the JDK's cache
+     * (unless {@code networkaddress.cache.ttl} is 0). A name with an underscore, such as {@code redis_master}, is
+     * replaced by its address, because the client takes only URIs and their host cannot contain one.
      */
     private Future<String> reachableHost() {
         String host = endpoint.host();

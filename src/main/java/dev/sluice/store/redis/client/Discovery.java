@@ -36,7 +36,7 @@ final class Discovery {
         this.informants = seeds;
     }
 
-    /** Asks one informant after another until one answers. */
+    /** Returns the primaries. With Sentinel or Cluster, it asks the known servers in turn until one answers. */
     Future<List<Shard>> shards() {
         return context.options().getType() == RedisClientType.STANDALONE
                 ? Future.succeededFuture(List.of(new Shard(seeds.get(0), 0, 0)))
@@ -91,8 +91,9 @@ final class Discovery {
     }
 
     /**
-     * A node's entry has its preferred endpoint, which is empty for the informant's own host and {@code ?} if unknown. Its
-     * other names follow in a map. A certificate is for a name, so under TLS an announced host name comes first.
+     * Reads a node's entry in {@code CLUSTER SLOTS}. The entry starts with the preferred endpoint, which is empty for
+     * the host that was asked and {@code ?} if unknown. A map of the node's other names follows. Under TLS an announced
+     * host name is preferred, because certificates are issued for names.
      */
     private Endpoint clusterNode(Endpoint informant, Response node) {
         Map<String, String> names = new HashMap<>();
@@ -129,7 +130,9 @@ final class Discovery {
                 address.get(1).toInteger());
     }
 
-    /** An informant that is cut off from the others would name a dead primary for ever. */
+    /**
+     * Switches to the next server, because one that is partitioned from the others would name a dead primary for ever.
+     */
     void askAnotherNextTime() {
         turn = (turn + 1) % informants.size();
         close();

@@ -8,7 +8,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * One Redis server, and how to sign in to it. Only its address is ever shown.
+ * One Redis server, and how to sign in to it. Messages show only its address, never the credentials.
  *
  * @param configured the URI from the settings, which gives the scheme, the credentials and the database
  * @param selectsDatabase is false for a Sentinel, which has no databases

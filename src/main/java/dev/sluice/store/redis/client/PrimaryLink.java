@@ -51,9 +51,7 @@ public final class PrimaryLink<C extends ScriptCall> {
     private boolean infoRefused;
     private final Function<List<C>, ScriptBatch> batcher;
 
-    /**
-     * {@code redirect} gets each call that a Cluster sent elsewhere without running it, and the server's words.
-     */
+    /** {@code redirect} receives each call that a Cluster redirected without running it, and the error message. */
     PrimaryLink(
             RedisContext context,
             Endpoint endpoint,
@@ -147,8 +145,8 @@ public final class PrimaryLink<C extends ScriptCall> {
             if (--underWay == 0 && !down && outcome.succeeded()) {
                 flush();
             }
-            // Redis is to work on the next batch while these answers are handed out, and Vert.x sends it only after
-            // this task.
+            // Vert.x sends the next batch only after this task ends. Defer handing out these answers, so that Redis can
+            // work on that batch meanwhile.
             Runnable handOut = () -> handOut(batch, batched, outcome, sent, outage);
             if (underWay > 0 && outcome.succeeded()) {
                 context.run(handOut);
@@ -172,7 +170,7 @@ public final class PrimaryLink<C extends ScriptCall> {
         }
     }
 
-    /** A fault in Sluice itself is not an outage, but every call that it leaves unanswered must still end. */
+    /** Fails a batch after a fault in Sluice itself. That is not an outage, but no call may be left hanging. */
     private void abandon(List<C> batched, Throwable failure) {
         LOG.error("A call to Redis could not be handled", failure);
         batched.forEach(call -> call.fail(failure));
@@ -181,7 +179,7 @@ public final class PrimaryLink<C extends ScriptCall> {
     private Future<Response> run(Request request, boolean asking) {
         long millis = context.timeoutMillis();
         if (asking) {
-            // If this fails, so does the request behind it on the same connection.
+            // The result can be ignored, because if ASKING fails, so does the next request on the same connection.
             connection.send(Request.cmd(Command.ASKING), millis);
         }
         return connection.send(request, millis);
@@ -212,7 +210,7 @@ public final class PrimaryLink<C extends ScriptCall> {
         }
     }
 
-    /** Opens the connection and loads the script at leisure, then sees whether a call is answered in time. */
+    /** Connects and loads the script under a long timeout, then checks that a call succeeds within the normal one. */
     Future<?> probe() {
         if (retired) {
             return Future.succeededFuture();
@@ -234,7 +232,10 @@ public final class PrimaryLink<C extends ScriptCall> {
                 });
     }
 
-    /** An empty call names a key and makes the script check its permissions, so it fails wherever a real call would. */
+    /**
+     * Runs the script with no operations. The call still names a key and makes the script check its permissions, so it
+     * fails wherever a real call would.
+     */
     private Future<Response> emptyCall(Command command, String script, long millis) {
         return connection
                 .send(Request.cmd(command).arg(script).arg(1).arg(probeKey).arg(""), millis)
@@ -242,7 +243,10 @@ public final class PrimaryLink<C extends ScriptCall> {
                         RedisFaults.isRedirect(failure) ? Future.succeededFuture() : Future.failedFuture(failure));
     }
 
-    /** INFO works on hosted services that hide CONFIG. Any other failure than a refusal shows in the next real call. */
+    /**
+     * Reads the memory use with INFO, which works on hosted services that disable CONFIG. Only a permission error is
+     * logged, because any other failure shows in the next real call.
+     */
     void checkMemory() {
         command(Request.cmd(Command.INFO).arg("memory"), false)
                 .onSuccess(info -> onMemoryInfo(MemoryInfo.parse(info.toString())))
@@ -257,7 +261,7 @@ public final class PrimaryLink<C extends ScriptCall> {
     }
 
     private void onMemoryInfo(MemoryInfo info) {
-        // A Redis that evicts is often a cache, which is always full and yet always has room.
+        // Treat a Redis that evicts as unlimited. It is often a cache, which is always full but can always make room.
         memory.report(info.usedBytes(), info.evicts() ? 0 : info.maxBytes());
         if (!retired) {
             String warning =
@@ -284,7 +288,7 @@ public final class PrimaryLink<C extends ScriptCall> {
         });
     }
 
-    /** The server is no longer a primary. Calls under way get their time. */
+    /** Retires the link to a server that is no longer a primary. Calls in flight still get their full timeout. */
     void retire() {
         retired = true;
         context.health().forget(endpoint.toString());

@@ -26,7 +26,7 @@ public record RedisContext(
         loop.runOnContext(ignored -> task.run());
     }
 
-    /** Call on the loop. */
+    /** Must be called on the event loop. */
     public void after(long millis, Runnable task) {
         loop.owner().setTimer(millis, id -> task.run());
     }

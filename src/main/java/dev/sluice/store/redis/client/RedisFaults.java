@@ -25,7 +25,7 @@ final class RedisFaults {
                 || isCrossSlot(failure.getMessage());
     }
 
-    /** Hosted services put this word after a prefix of their own. */
+    /** Looks anywhere in the message, because hosted services put a prefix of their own before the error code. */
     static boolean isCrossSlot(@Nullable String message) {
         return message != null && message.contains("CROSSSLOT");
     }

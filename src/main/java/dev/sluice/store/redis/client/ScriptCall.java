@@ -2,7 +2,7 @@ package dev.sluice.store.redis.client;
 
 import java.util.List;
 
-/** One step of a script, on keys that share a slot. Calls that arrive together go to Redis as one batch. */
+/** One step of a script, on keys that share a hash slot. Calls that arrive together go to Redis as one batch. */
 public abstract class ScriptCall {
     /** The router keeps these up to date as it follows redirections. */
     int slot;

@@ -4,7 +4,7 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /** How full one primary is: what it last reported, plus an estimate of what this node has added since. */
 public final class ServerMemory {
-    /** Stands in for a slot that has no primary yet. */
+    /** A placeholder for a hash slot that has no primary yet. */
     static final ServerMemory UNKNOWN = new ServerMemory(() -> {});
 
     private final AtomicLong addedBytes = new AtomicLong();
@@ -23,7 +23,10 @@ public final class ServerMemory {
         maxBytes = max == 0 ? Long.MAX_VALUE : max;
     }
 
-    /** A flood can fill Redis between two reports, so each hundredth of its memory that is added prompts another. */
+    /**
+     * Adds to the estimate. A flood can fill Redis between two reports, so a new report is requested each time the
+     * additions reach another 1% of its memory limit.
+     */
     public void add(long bytes) {
         long step = Math.max(1, maxBytes / 100);
         long added = addedBytes.addAndGet(bytes);
