@@ -50,7 +50,7 @@ public abstract sealed class CounterState permits SlidingLog, TokenBuckets, Fixe
     abstract void write(StateWriter out, long fromMicros, long correctionMicros);
 
     /**
-     * Reads a state that {@link #write} wrote, which may be a delta on this one. Times after {@code nowMicros} are
+     * Reads a state that {@link #write} wrote, which may be a delta on this state. Times after {@code nowMicros} are
      * clamped to it.
      */
     abstract CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros);

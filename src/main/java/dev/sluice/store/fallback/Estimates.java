@@ -30,11 +30,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * This node's estimate of each shared counter, kept in its own memory for the case of an outage.
  *
- * <p>While the store answers, the node keeps only a {@link LastReading}. That is turned into an estimate when an outage
- * begins to affect the counter. During an outage the node assumes that the other nodes admit in proportion to their
- * shares. With a share of a third it therefore charges each request three times, and so admits a third of what was
- * left, plus a third of whatever frees up. For example, if the store last said that 90 of 300 were left, the node
- * admits 30.
+ * <p>While the store answers, the node keeps only a {@link LastReading}. That becomes an estimate when one is needed in
+ * an outage. During an outage the node assumes that the other nodes admit in proportion to their shares. With a share
+ * of a third it therefore charges each request three times, and so admits a third of what was left, plus a third of
+ * whatever frees up. For example, if the store last said that 90 of 300 were left, the node admits 30.
  *
  * <p>There is one local counter for each window of a rule, with the rule's own algorithm.
  */

@@ -16,14 +16,17 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One counter during one of the {@link Rounds}: what was read, what the round's operations made of it, and how its swap went. */
+/**
+ * One counter during one of the {@link Rounds}: the value that was read, the changes that the round's operations made,
+ * and the result of its compare-and-swap.
+ */
 final class Item {
-    /** Covers Memcached's clock, which ticks once a second, and a skew between the nodes. */
+    /** Added to each expiry, to allow for Memcached's one-second clock resolution and for skew between nodes. */
     private static final long GRACE_SECONDS = 10;
 
     private static final int MAX_BACKFILLS = 16;
 
-    /** Each takes 16 bytes. Beyond this many the oldest is closed, and its charge stays as it is. */
+    /** Each hold takes 16 bytes. Beyond this many, the oldest is closed and its charge stays unchanged. */
     private static final int MAX_HOLDS = 32_768;
 
     final String key;
@@ -52,7 +55,10 @@ final class Item {
         this.state = stored.state();
     }
 
-    /** A hot counter is usually as this node left it in the {@code previous} round, and then need not be decoded. */
+    /**
+     * Loads the value that was read. Decoding is skipped if the bytes are the same as after the {@code previous} round,
+     * which is usual for a hot counter.
+     */
     void load(MemcachedReply reply, @Nullable Item previous, long clockMicros) {
         if (reply.succeeded()) {
             cas = reply.cas();
@@ -80,7 +86,7 @@ final class Item {
         return charge.holdId() != 0 && holds.containsKey(charge.storedId());
     }
 
-    /** Applies a charge that was not refused, unless it is held and has arrived before. Says whether that was a change. */
+    /** Applies an admitted charge, unless it repeats a hold that is already open. Returns whether the item changed. */
     boolean charge(Charge charge, Mode mode) {
         boolean opens = charge.holdId() != 0 && mode.charges();
         if (opens && holds.putIfAbsent(charge.storedId(), nowMicros) != null) {
@@ -98,7 +104,8 @@ final class Item {
             return set(state.settle(receipt, cost, nowMicros));
         }
         Long chargedMicros = holds.remove(receipt.storedId());
-        // Without a stamp, the swap that makes the charge may still be on its way. Any write makes that swap fail.
+        // If the receipt has no stamp, its charge's compare-and-swap may still be in flight. Force a write, which makes
+        // that one fail.
         changed |= chargedMicros != null || receipt.stamp() == null;
         return chargedMicros != null
                 && (cost == receipt.cost()
@@ -106,7 +113,7 @@ final class Item {
                                 receipt.answered(receipt.readings(), Stamp.at(chargedMicros)), cost, nowMicros)));
     }
 
-    /** Says whether that was a change. */
+    /** Replaces the state, and returns whether it changed. */
     boolean set(CounterState next) {
         boolean differs = next != state;
         state = next;
@@ -125,7 +132,10 @@ final class Item {
         return true;
     }
 
-    /** The swap, if the round changed anything. Otherwise a new expiry, if an edit has lengthened the rule's window. */
+    /**
+     * Returns a compare-and-swap if the round changed anything, a touch if an edit has lengthened the rule's window, or
+     * else null.
+     */
     @Nullable
     MemcachedRequest write() {
         if (changed) {

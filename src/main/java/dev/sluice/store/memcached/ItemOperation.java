@@ -4,7 +4,7 @@ import dev.sluice.engine.decision.Charge;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** Something that a round does to its items. It takes part in round after round, until its changes have been written. */
+/** An operation on some of a round's items. It is retried in later rounds until its changes have been written. */
 abstract class ItemOperation<T> {
     final List<Charge> charges;
     final List<String> keys;
@@ -16,10 +16,10 @@ abstract class ItemOperation<T> {
         this.keys = keys;
     }
 
-    /** Works on the items, whose changes are not yet written. There is one for each charge. */
+    /** Applies the operation to the items, one for each charge, before they are written. */
     abstract void apply(Item[] items);
 
-    /** Is called after the swaps. Returns false to take part in another round. */
+    /** Called after the round's writes. Returns false to be retried in the next round. */
     abstract boolean conclude(Item[] items);
 
     /** Ends an operation that cannot go on, and leaves its counters as they were. */

@@ -83,7 +83,7 @@ final class JointDecision extends ItemOperation<Decision> {
         takeBack(() -> super.giveUp(cause));
     }
 
-    /** If this meets an outage, the charge stays, which errs on the safe side. */
+    /** Undoes the charges already written. If that meets an outage, they stay, which errs on the safe side. */
     private void takeBack(Runnable then) {
         List<CompletableFuture<?>> undone = new ArrayList<>(0);
         for (int i = 0; mode.charges() && i < receipts.length; i++) {

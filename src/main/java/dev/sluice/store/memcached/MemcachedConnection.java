@@ -48,7 +48,7 @@ final class MemcachedConnection extends SimpleChannelInboundHandler<FullBinaryMe
     private final Consumer<String> onFault;
     private boolean closed;
 
-    /** Starts to connect. {@code onFault} hears why the connection has ended. */
+    /** Starts to connect. {@code onFault} is called with the reason when the connection ends. */
     MemcachedConnection(
             Bootstrap bootstrap, EventLoop loop, SocketAddress address, long timeoutMillis, Consumer<String> onFault) {
         this.loop = loop;
@@ -70,7 +70,7 @@ final class MemcachedConnection extends SimpleChannelInboundHandler<FullBinaryMe
         flush = new DeferredTask(loop, this::flush);
     }
 
-    /** Completes when calls may be sent. If it cannot connect, the connection ends with that fault instead. */
+    /** Runs the action once connected. If connecting fails, the connection ends with that fault instead. */
     void whenOpen(Runnable action) {
         var unused = connected.addListener(done -> {
             if (done.isSuccess()) {
@@ -97,7 +97,7 @@ final class MemcachedConnection extends SimpleChannelInboundHandler<FullBinaryMe
         return call;
     }
 
-    /** Replies come in order, so the calls that leave together need one deadline, which is that of the last. */
+    /** Replies arrive in order, so calls that are flushed together need only one deadline, on the last of them. */
     private void flush() {
         connected.channel().flush();
         CompletableFuture<MemcachedReply> last = calls.peekLast();
@@ -112,7 +112,7 @@ final class MemcachedConnection extends SimpleChannelInboundHandler<FullBinaryMe
         return () -> timer.cancel(false);
     }
 
-    /** The answer to STAT is a message for each figure, and then one without a key. */
+    /** The reply to STAT is one message per statistic, followed by one without a key. */
     @Override
     protected void channelRead0(ChannelHandlerContext context, FullBinaryMemcacheResponse response) {
         if (response.decoderResult().isFailure() || calls.isEmpty()) {
@@ -127,7 +127,7 @@ final class MemcachedConnection extends SimpleChannelInboundHandler<FullBinaryMe
         }
     }
 
-    /** A figure from the latest answer to STAT. */
+    /** Returns a statistic from the latest reply to STAT, or null if there is none by that name. */
     @Nullable
     String statistic(String name) {
         return statistics.get(name);

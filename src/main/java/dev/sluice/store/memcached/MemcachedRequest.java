@@ -7,7 +7,7 @@ import java.time.Instant;
 /** One command of the binary protocol. */
 @SuppressWarnings("ArrayRecordComponent") // Requests are never compared.
 record MemcachedRequest(byte opcode, String key, long cas, byte[] extras, byte[] value) {
-    /** The expiry of an item that has none. */
+    /** The expiry value for an item that never expires. */
     static final long FOR_EVER = 0;
 
     private static final byte[] NOTHING = {};
@@ -30,8 +30,8 @@ record MemcachedRequest(byte opcode, String key, long cas, byte[] extras, byte[]
     }
 
     /**
-     * Writes if the item still has this CAS value, or for 0 if there is none. This uses REPLACE, because a full Memcached
-     * deletes the old item when a SET fails.
+     * Writes only if the item still has this CAS value, or, when {@code cas} is 0, only if the item is absent. This
+     * uses REPLACE rather than SET, because a full Memcached deletes the old item when a SET fails.
      */
     static MemcachedRequest swap(String key, long cas, byte[] value, long seconds) {
         return store(cas == 0 ? BinaryMemcacheOpcodes.ADD : BinaryMemcacheOpcodes.REPLACE, key, cas, value, seconds);
@@ -55,7 +55,10 @@ record MemcachedRequest(byte opcode, String key, long cas, byte[] extras, byte[]
                 value);
     }
 
-    /** Memcached reads more than 30 days as a date on its own clock, so a day is added in case that clock is ahead. */
+    /**
+     * Memcached treats an expiry of over 30 days as a Unix time on its own clock. A day is added to such a time in case
+     * that clock is ahead.
+     */
     private static int expiry(long seconds) {
         return (int)
                 (seconds <= LONGEST_RELATIVE_SECONDS

@@ -42,7 +42,7 @@ final class MemcachedServer {
         this.health = health;
     }
 
-    /** The future completes once the first try has ended, well or badly. */
+    /** Connects. The future completes after the first attempt, whether or not it succeeded. */
     CompletableFuture<Void> start() {
         loop.execute(this::connect);
         return tried;
@@ -56,7 +56,10 @@ final class MemcachedServer {
         }
     }
 
-    /** A check that fails has ended its connection, and {@link #onFault} has heard of that. */
+    /**
+     * Checks the server periodically. A failure needs no handling here, because it closes the connection and so calls
+     * {@link #onFault}.
+     */
     private void check(MemcachedConnection checked) {
         var unused = checked.send(MemcachedRequest.settings()).thenAccept(reply -> {
             if (!reply.succeeded()) {
@@ -86,7 +89,7 @@ final class MemcachedServer {
         tried.complete(null);
     }
 
-    /** The reply is a success, a miss, or a lack of room. Anything else is an outage. */
+    /** Sends a request. Any reply other than a success, a miss or a lack of room is treated as an outage. */
     CompletableFuture<MemcachedReply> send(MemcachedRequest request) {
         MemcachedConnection current = connection;
         if (!up || current == null) {
@@ -101,7 +104,7 @@ final class MemcachedServer {
         });
     }
 
-    /** The same from any thread. */
+    /** Like {@link #send}, but may be called from any thread. */
     CompletableFuture<MemcachedReply> call(MemcachedRequest request) {
         return completedFuture(request).thenComposeAsync(this::send, loop);
     }

@@ -33,7 +33,10 @@ final class Rounds {
     private static final int MAX_OPERATIONS = 512;
     private static final int MAX_WAITING = 32_768;
 
-    /** An operation that keeps losing for this many timeouts follows its rule's {@code on-store-failure}. */
+    /**
+     * An operation whose compare-and-swap keeps failing for this many timeouts gives up, and follows its rule's {@code
+     * on-store-failure}.
+     */
     private static final int PATIENCE_TIMEOUTS = 4;
 
     private final MemcachedServer server;
@@ -163,7 +166,9 @@ final class Rounds {
             }
         }
 
-        /** An outage that ends a round before it writes has changed nothing. */
+        /**
+         * Fails the round's operations. An outage before the write phase changed nothing, so they then count as unsent.
+         */
         void fail(Throwable failure) {
             Throwable cause = StoreUnavailableException.isCauseOf(failure)
                     ? new StoreUnavailableException(String.valueOf(failure.getMessage()), writing)

@@ -16,9 +16,10 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The value of a counter's item, in format 1: the format's number, the time of the latest write, the time from which the
- * counter is idle, the number of write-back ids, those ids in eight bytes each, and the algorithm's state. Numbers have seven
- * bits to a byte, lowest first. Each open hold is two more ids at the end of that list: its own, and its time with {@link #HOLD_MARK}.
+ * The value of a counter's item. Format 1 holds, in order: the format number, the time of the latest write, the time
+ * from which the counter is idle, the length of a list of eight-byte ids, that list, and the algorithm's state. Other
+ * numbers are varints, with seven bits per byte, lowest first. The list has the write-back ids, followed by two values
+ * for each open hold: its id, and its time tagged with {@link #HOLD_MARK}.
  *
  * @param backfills the ids of the latest write-backs, so that a repeat of one changes nothing
  * @param holds when each open hold was charged, by its id, oldest first
@@ -27,13 +28,16 @@ record StoredCounter(
         long writtenMicros, long idleMicros, List<Long> backfills, Map<Long, Long> holds, CounterState state) {
     private static final int FORMAT = 1;
 
-    /** The bits above any time. They make a negative number, which no id is, except those of write-backs by version 0.2.0. */
+    /**
+     * Tags a hold's time in the list of ids, using high bits that no time has. The result is negative, and ids never
+     * are, except for write-back ids stored by version 0.2.0.
+     */
     private static final long HOLD_MARK = 0x5a5L << 53;
 
     /** A log of this many entries takes about 70 KB, far below Memcached's limit for an item, and is quick to swap. */
     private static final int MAX_ENTRIES = 16_384;
 
-    /** A writer that seems further ahead than this has a wrong clock, and is not believed. */
+    /** A write time further in the future than this is ignored, because the writer's clock must be wrong. */
     private static final long MAX_SKEW_MICROS = Micros.MINUTE;
 
     static StoredCounter absent(CounterSpec spec) {

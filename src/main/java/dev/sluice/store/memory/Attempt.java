@@ -17,13 +17,16 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One try at a decision on any number of counters. Each thread has its own, and uses it again and again, so that a decision
- * allocates next to nothing.
+ * One optimistic attempt at a decision on any number of counters. Each thread reuses its own instance, so that a
+ * decision allocates almost nothing.
  */
 final class Attempt {
     private static final int BACK_OFF_READS = 16;
 
-    /** What the attempt has read of one counter, and means to write. It also stands in for the counter's key in a look-up. */
+    /**
+     * What the attempt has read from one counter and plans to write. It also serves as the key in map lookups, which
+     * avoids allocating one.
+     */
     private static final class Cursor {
         final Ring ring = new Ring();
         long keyHigh;
@@ -35,11 +38,11 @@ final class Attempt {
         @Nullable
         Cell cell;
 
-        /** The counter's state, unless that is the ring. */
+        /** The counter's state, or null if the counter is a ring. */
         @Nullable
         CounterState plain;
 
-        /** The cell's next content, unless the ring takes the charge in place. */
+        /** The cell's next content, or null if the ring is updated in place. */
         @Nullable
         Object replacement;
 
@@ -88,10 +91,10 @@ final class Attempt {
 
     private Cursor[] cursors = {};
 
-    /** The indexes of the charges that write, in the one order in which every commit takes its counters. */
+    /** The indexes of the charges that write, sorted into the global order in which every commit acquires counters. */
     private int[] writers = {};
 
-    /** Fills in the charges' answers. Returns null if another thread came first, and the decision must start over. */
+    /** Fills in the charges' answers. Returns null if the decision must be retried, such as after losing a race. */
     @Nullable
     Decision run(CounterTables tables, List<Charge> charges, Mode mode, Clock clock) {
         if (cursors.length < charges.size()) {
@@ -136,7 +139,10 @@ final class Attempt {
                 : write(tables, charges, writes, mode, nowMicros);
     }
 
-    /** Works out the next content and the answer. The answer comes now, because other threads may change a ring as soon as this one has. */
+    /**
+     * Computes the next content and the answer. The answer must be computed before publishing, because other threads
+     * may change a ring right after that.
+     */
     private static boolean prepare(Charge charge, Cursor cursor, Mode mode, long nowMicros) {
         CounterState state = cursor.state();
         CounterState next = state.after(charge, mode, nowMicros);
@@ -209,7 +215,10 @@ final class Attempt {
                 next);
     }
 
-    /** Waits a few hundred nanoseconds, in which the thread that came first makes several charges without losing the cache line. */
+    /**
+     * Spins for a few hundred nanoseconds, so that the thread that won the race can make several charges without losing
+     * the cache line.
+     */
     private static void backOff() {
         for (int i = 0; i < BACK_OFF_READS; i++) {
             var unused = System.nanoTime();

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * {@link Ring}, a {@link Commit} that is under way, or {@link #RETIRED}. A ring is sealed before anything replaces it.
  */
 final class Cell extends CounterKey {
-    /** The last content of every cell. */
+    /** The content of a cell that has been removed. It is never replaced. */
     static final Object RETIRED = new Object();
 
     static final long UNCHANGED = Long.MAX_VALUE;
@@ -28,10 +28,10 @@ final class Cell extends CounterKey {
 
     private volatile Object content;
 
-    /** The earliest time of any change that has not been saved, or one of the two constants. */
+    /** The earliest time of any change that has not been saved, or {@link #UNCHANGED} or {@link #NEW}. */
     private volatile long changedFromMicros;
 
-    // Where the live times of a ring began and ended lately. These are only hints, and are checked before use.
+    // Recent positions of the start and end of a ring's live entries. They are only hints, and are checked before use.
     private int firstHint;
     private int endHint;
 
@@ -50,8 +50,8 @@ final class Cell extends CounterKey {
     }
 
     /**
-     * The content, once any commit has ended. The cursor then shows it if it is a ring. Checking the content again afterwards
-     * makes sure that the cursor has not seen a place that an open commit has reserved.
+     * Returns the content, after helping any commit to finish. For a ring, it also points the cursor at it, and then
+     * re-reads the content to make sure that the cursor did not see a place reserved by an open commit.
      */
     Object read(Ring cursor) {
         while (true) {
@@ -95,14 +95,19 @@ final class Cell extends CounterKey {
         }
     }
 
-    /** The same, except that a ring is copied and stays open, so the state cannot be replaced. */
+    /**
+     * Like {@link #state}, but copies a ring instead of sealing it, so the result cannot be passed to {@link #replace}.
+     */
     @Nullable
     CounterState snapshot() {
         Ring cursor = new Ring();
         return read(cursor) instanceof long[] ? cursor.detached() : state();
     }
 
-    /** The state if it is idle. This leaves a live ring open, so that a sweep does not slow its next charge. */
+    /**
+     * Returns the state if it is idle, or else null. A live ring stays unsealed, so that a sweep does not slow its next
+     * charge.
+     */
     @Nullable
     CounterState stateIfIdle(CounterSpec spec, long nowMicros) {
         Ring cursor = new Ring();

@@ -10,7 +10,7 @@ import java.util.function.Consumer;
 
 /** The counters that have changed since they were last saved. It is bounded, and records nothing until it is started. */
 final class ChangeQueue {
-    /** An entry takes about 50 bytes, so a full queue takes a tenth of what the counters may. */
+    /** An entry takes about 50 bytes, so a full queue takes about a tenth as much memory as the counters' budget. */
     private static final int BUDGET_BYTES_PER_ENTRY = 512;
 
     private record Change(CounterTable table, Cell cell) {}
@@ -44,7 +44,7 @@ final class ChangeQueue {
         overflowed.set(true);
     }
 
-    /** Hands over the changes so far. Returns false if some did not fit, so that only saving everything will do. */
+    /** Passes the queued changes to the sink. Returns false if some were lost, so that every counter must be saved. */
     boolean drain(Consumer<SavedCounter> sink) {
         boolean complete = !overflowed.getAndSet(false);
         for (long left = size.get(); left > 0 && !queue.isEmpty(); left--) {

@@ -6,16 +6,17 @@ import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Changes several counters at once, without a lock.
+ * Changes several counters atomically, using a lock-free multi-word CAS.
  *
- * <p>The commit puts itself in each counter, settles its outcome with one CAS, then gives way to the new states or the
- * old. Any thread that meets it does the same work, so a stalled owner holds up nobody. All commits take counters in
- * the same order, so helping never goes in a circle. A late helper can put a settled commit back only where the old
- * state still stands, which means that it failed, and it is then simply undone again.
+ * <p>The commit installs itself as a descriptor in each cell, decides its outcome with one CAS, and then replaces
+ * itself with the new states or the old ones. Any thread that finds it helps to finish it, so a stalled owner blocks
+ * nobody. All commits acquire cells in the same order, so helping cannot form a cycle. A late helper can reinstall a
+ * decided commit only in a cell that still has the old state. That means that the commit failed, so it is simply rolled
+ * back again.
  *
- * <p>A {@link Ring} that takes its charge in place is both the old content and the new. A thread that read it before the commit came
- * could still write to it, so the commit also reserves the place, and writes the time there once it has succeeded. Both steps work only once,
- * so a late helper does no harm there either.
+ * <p>A {@link Ring} that is updated in place is both the old content and the new. A thread that read it before the
+ * commit began could still write to it, so the commit also reserves the ring's next place, and writes the time there
+ * once it has succeeded. Each of those steps can take effect only once, so a late helper does no harm there either.
  */
 final class Commit {
     private enum Outcome {
@@ -24,7 +25,10 @@ final class Commit {
         FAILED
     }
 
-    /** One counter's change. If a ring takes it in place, {@code place} is where, and {@code found} is what stood there. */
+    /**
+     * One counter's change. For a ring that is updated in place, {@code place} is the index to write and {@code found}
+     * is the value expected there.
+     */
     record Part(
             Cell cell,
             Object before,

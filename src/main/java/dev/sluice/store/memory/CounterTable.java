@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The counters of one spec, and the memory that they hold. */
 final class CounterTable {
-    /** The map's node and its share of the bins, and the cell. */
+    /** The heap overhead per counter: the map's node, its share of the map's table, and the cell. */
     private static final long ENTRY_BYTES = 32 + 12 + 48;
 
     private static final long CLOSED = -1;
@@ -41,7 +41,10 @@ final class CounterTable {
         return spec;
     }
 
-    /** A saved counter expires by the spec that was saved with it, so an edit that keeps counters longer saves them again. */
+    /**
+     * Applies an edited spec. A saved counter expires by the spec that was saved with it, so if the edit keeps counters
+     * longer, they must all be saved again.
+     */
     void follow(CounterSpec edited) {
         boolean longer = edited.outlasts(spec);
         spec = edited;
@@ -56,7 +59,10 @@ final class CounterTable {
         return counters.get(key);
     }
 
-    /** The state of what {@link #find} gave: an empty one if nothing; null if it was retired, and is now unlinked. */
+    /**
+     * Returns the state of a cell from {@link #find}, or an empty state if there is no cell. If the cell was retired,
+     * this unlinks it and returns null.
+     */
     @Nullable
     CounterState stateOf(@Nullable Cell counter) {
         long correction = spec.algorithm() == Algorithm.FIXED_WINDOW ? clock.correctionMicros() : 0;
@@ -75,7 +81,7 @@ final class CounterTable {
         return null;
     }
 
-    /** Sees to it that the key has a counter, unless there is no room for one. */
+    /** Creates the key's counter if it is absent. Returns false if there is no room for it. */
     boolean create(Charge charge) {
         CounterKey key = charge.key();
         CounterState empty = CounterState.empty(spec.algorithm());
@@ -126,7 +132,7 @@ final class CounterTable {
         changes.add(this, counter, fromMicros);
     }
 
-    /** Ends a counter's life, unless its state has moved on, and says whether it did. */
+    /** Retires a counter if it still has this state, and returns whether it did. */
     boolean retire(Cell counter, CounterState state) {
         if (!counter.replace(state, Cell.RETIRED)) {
             return false;
@@ -162,7 +168,9 @@ final class CounterTable {
         return true;
     }
 
-    /** Growth is returned if the write failed; shrinkage is counted once it has succeeded. */
+    /**
+     * Finishes the accounting for a write: releases reserved growth if it failed, and counts shrinkage if it succeeded.
+     */
     void account(long growth, boolean written) {
         account(written ? Math.min(growth, 0) : -Math.max(growth, 0));
     }

@@ -31,7 +31,10 @@ final class CounterTables {
         this.changes = changes;
     }
 
-    /** The table of a rule in force is never closed. Any other is closed once it is empty, and is then looked up by its name. */
+    /**
+     * Returns the plan's cached table. The table of a rule in force is never closed. Any other is closed once it is
+     * empty, and must then be looked up again by its id.
+     */
     CounterTable of(Plan plan) {
         CounterTable table = bound.of(plan);
         return table.closed() ? of(plan.spec()) : table;
@@ -42,7 +45,7 @@ final class CounterTables {
         return table != null ? table : open(spec);
     }
 
-    /** Gives the charge a counter. Returns null if the decision may start over, or else the answer that there is no room. */
+    /** Creates the charge's counter. Returns null if the decision can be retried, or a refusal if there is no room. */
     @Nullable
     Decision create(CounterTable table, Charge charge) {
         if (table.create(charge) || (table.closed() && open(charge.spec()) != table)) {
@@ -106,7 +109,7 @@ final class CounterTables {
         return bySpec.values();
     }
 
-    /** The tables whose counters give way when memory is short, those of removed rules first. */
+    /** Returns the tables whose counters are evicted when memory is short, those of removed rules first. */
     List<CounterTable> yielding() {
         return yielding;
     }

@@ -8,8 +8,8 @@ import java.util.function.LongSupplier;
 /**
  * The bytes that counters may hold.
  *
- * <p>The counters of shadow rules and of removed rules give way to the others, which may claim the bytes that they hold.
- * The total is then over the budget until the sweeper has dropped enough of them.
+ * <p>The counters of shadow rules and of removed rules can be evicted, so other counters may claim their bytes. The
+ * total is then over the budget until the sweeper has dropped enough of them.
  */
 final class MemoryBudget {
     private volatile long maxBytes;
@@ -17,7 +17,7 @@ final class MemoryBudget {
     private final FloodControl floods;
     private final AtomicLong usedBytes = new AtomicLong();
 
-    /** The part of those that stands for open holds. */
+    /** The part of {@link #usedBytes} that open holds take. */
     final AtomicLong holdBytes = new AtomicLong();
 
     MemoryBudget(long maxBytes, LongSupplier yieldingBytes, FloodControl floods) {
@@ -47,7 +47,7 @@ final class MemoryBudget {
         }
     }
 
-    /** Counts bytes that were freed, or that cannot be refused. */
+    /** Adjusts the usage without checking the budget, for bytes that were freed or cannot be refused. */
     void add(long bytes) {
         usedBytes.addAndGet(bytes);
     }

@@ -51,7 +51,7 @@ public final class MemoryImage {
         return changes.drain(sink);
     }
 
-    /** Every counter, each of which counts as saved once it has been handed over. */
+    /** Iterates over every counter, and marks each one as saved when it is returned. */
     public Iterator<SavedCounter> all() {
         return new Iterator<>() {
             private final Iterator<CounterTable> pending = tables.all().iterator();

@@ -30,14 +30,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * Counters in this process.
  *
- * <p>A counter is a {@link Cell}, which has one atomic reference to its {@link CounterState}. An {@link Attempt} reads its counters' states, then the
- * clock, computes, and publishes them in a {@link Commit}. It starts over if another thread came
- * first. Reading the clock second keeps each log in time order. A refusal writes nothing, and neither does a charge of 0: they only confirm that the
- * states still stand.
+ * <p>A counter is a {@link Cell}, which has one atomic reference to its {@link CounterState}. An {@link Attempt} reads
+ * its counters' states, then the clock, computes, and publishes them in a {@link Commit}. It retries if another thread
+ * changed one of them first. Reading the clock after the states keeps each log in time order. A refusal writes nothing,
+ * and neither does a charge of 0: they only confirm that the states are unchanged.
  *
  * <p>A counter is <em>absent</em>, then <em>live</em> from the first charge that fits, then <em>retired</em> by a CAS
- * that fails if a charge came first, then unlinked. A thread that meets a retired counter unlinks it and goes on, so
- * no charge lands in a counter that nobody will read again.
+ * that fails if a charge came first, then unlinked. A thread that meets a retired counter unlinks it and goes on, so no
+ * charge lands in a counter that nobody will read again.
  *
  * <p>Decisions on live counters are lock-free. Creating and unlinking one takes a bin lock of the map. Charges are
  * linearizable, at their reading of the clock. A peek or refusal can miss a charge that has read the clock but is not
@@ -84,7 +84,9 @@ public final class MemoryStore implements LocalStore {
                 : decision.withReceipts(decision.receipts().subList(0, charges.size()));
     }
 
-    /** A charge that makes a counter of its own, which stands for the open hold of another charge until that is settled. */
+    /**
+     * Returns the marker for a held charge. It is a charge on a separate counter, which exists while the hold is open.
+     */
     public static Charge marker(Charge held) {
         CounterKey key =
                 new CounterKey(held.key().high() ^ held.storedId(), held.key().low());
@@ -99,7 +101,10 @@ public final class MemoryStore implements LocalStore {
         return open.isEmpty() ? null : Stamp.at(open.get(0).micros());
     }
 
-    /** Frees the slots of a rule that no open hold stands for. Call it after a restart, when only the slots of permits can still be in use. */
+    /**
+     * Frees a rule's slots that have no open hold. Call it after a restart, when only the slots of permits can still be
+     * in use.
+     */
     public void freeSlotsWithoutHolds(CounterSpec slots) {
         // A marker's key has the same low half as that of its counter.
         record Held(long keyLow, long micros) {}

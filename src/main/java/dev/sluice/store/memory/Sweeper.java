@@ -25,7 +25,7 @@ final class Sweeper {
         if (table == null) {
             pending = tables.all().iterator();
         }
-        // An earlier time can only keep a counter that might have gone, so one reading serves the whole step.
+        // Reading the clock once per step is safe, because a stale time can only delay a counter's removal.
         long nowMicros = clock.nowMicros();
         long correctionMicros = clock.correctionMicros();
         while (visits > 0) {
