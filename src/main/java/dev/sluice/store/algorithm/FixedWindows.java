@@ -192,8 +192,8 @@ final class FixedWindows extends CounterState {
     }
 
     /**
-     * Returns the count of the next longer window, or else of the longest. One microsecond of tolerance lets a {@code
-     * week} inherit the count of {@code 7d}.
+     * Returns the count of the next longer window, or else of the longest. The tolerance of one microsecond is there so
+     * that a {@code week} inherits the count of {@code 7d}.
      */
     private long nearest(long windowMicros) {
         int i = 0;

@@ -51,7 +51,7 @@ public final class FloodControl {
     private final @Nullable Sample[] samples = new Sample[SAMPLES];
     private final Clock clock;
 
-    /** Seeds the hash, so that an attacker cannot work out which addresses share a cell. */
+    /** Seeds the hash, to make it hard for an attacker to work out which addresses share a cell. */
     private final long seed;
 
     public FloodControl(Clock clock) {

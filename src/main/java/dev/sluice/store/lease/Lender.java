@@ -31,7 +31,7 @@ public interface Lender {
             long shownMicros,
             Peer self) {}
 
-    /** A holder's weight, the total cost requested from it in the last window, and the tokens that it spent in it. */
+    /** A holder's weight, and the total cost that it was asked for and that it spent in the last window. */
     record Peer(double weight, long demand, long use) {}
 
     /**

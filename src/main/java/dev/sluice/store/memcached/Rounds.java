@@ -34,8 +34,8 @@ final class Rounds {
     private static final int MAX_WAITING = 32_768;
 
     /**
-     * An operation whose compare-and-swap keeps failing for this many timeouts gives up, and follows its rule's {@code
-     * on-store-failure}.
+     * An operation whose compare-and-swap keeps failing for this many timeouts gives up. It then follows its rule's
+     * {@code on-store-failure}.
      */
     private static final int PATIENCE_TIMEOUTS = 4;
 
@@ -167,7 +167,7 @@ final class Rounds {
         }
 
         /**
-         * Fails the round's operations. An outage before the write phase changed nothing, so they then count as unsent.
+         * Fails the round's operations. They count as unsent if an outage ended this round before it wrote anything.
          */
         void fail(Throwable failure) {
             Throwable cause = StoreUnavailableException.isCauseOf(failure)
