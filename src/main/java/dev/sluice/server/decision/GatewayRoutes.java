@@ -14,7 +14,6 @@ import dev.sluice.server.transport.route.HttpCall;
 import dev.sluice.server.transport.route.Route;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
-import java.util.function.Function;
 
 /** The routes that a load balancer asks before it forwards a request. */
 final class GatewayRoutes {
@@ -62,8 +61,7 @@ final class GatewayRoutes {
 
     private final class Gateway implements Route {
         private final BiFunction<RequestHead, RuleSet, Request> read;
-        private final Function<Request, CompletableFuture<Decision>> decide =
-                request -> limiter.decide(request, Asking.AS_GATEWAY);
+
         private final boolean refusesInHeaders;
 
         Gateway(BiFunction<RequestHead, RuleSet, Request> read, boolean refusesInHeaders) {
@@ -71,12 +69,16 @@ final class GatewayRoutes {
             this.refusesInHeaders = refusesInHeaders;
         }
 
+        private CompletableFuture<Decision> decide(Request request) {
+            return limiter.decide(request, Asking.AS_GATEWAY);
+        }
+
         @Override
         public void serve(HttpCall call) {
             try {
                 RuleSet rules = limiter.rules();
                 CompletableFuture<Decision> decision =
-                        reader.identifyAnd(call.head(), rules, read.apply(call.head(), rules), decide);
+                        reader.identifyAnd(call.head(), rules, read.apply(call.head(), rules), this::decide);
                 if (!decision.isDone()) {
                     call.dropLongHeaders();
                 }
