@@ -64,6 +64,9 @@ final class BodyReading {
     static CompletableFuture<Decision> decide(Exchange exchange, Request request, BodyNeeds needs) {
         Limiter limiter = exchange.client.proxy().parts.limiter();
         BodyReading reading = new BodyReading(exchange, request, needs);
+        if (HttpUtil.getContentLength(exchange.request, 0L) <= reading.proxy.options.maxBodyBytes()) {
+            exchange.leaveBodyToRules();
+        }
         return Futures.then(
                 limiter.beforeBody().refuse(request),
                 refusal -> refusal.map(CompletableFuture::completedFuture).orElseGet(reading::readAndDecide));

@@ -88,6 +88,7 @@ final class Exchange implements Requester {
     private boolean requestEnded;
     private boolean awaitsContinue;
     private boolean reusable;
+    private volatile boolean rulesReadBody;
     private int suspensions;
     private long stageNanos = beganNanos;
 
@@ -168,7 +169,11 @@ final class Exchange implements Requester {
         };
     }
 
-    /** Ends the reading ahead of a waiter's body, because something else now reads it. */
+    /** Keeps {@link ReadAhead} from claiming room for a body that the rules will read. Any thread may call this. */
+    void leaveBodyToRules() {
+        rulesReadBody = true;
+    }
+
     void stopReadingAhead() {
         if (readAhead != null) {
             readAhead.stop();
@@ -245,7 +250,7 @@ final class Exchange implements Requester {
         } else if (stage == Stage.DECIDING
                 && upload.isPaused()
                 && side.isWholeConnection()
-                && !upload.isCovered()
+                && !rulesReadBody
                 && ReadAhead.canHelp(request)) {
             readAhead = new ReadAhead(this);
         }

@@ -84,10 +84,6 @@ public final class Flow {
         claims = List.of();
     }
 
-    public boolean isCovered() {
-        return !claims.isEmpty();
-    }
-
     /** The bytes that the granted claims cover. */
     public long coveredBytes() {
         return claims.isEmpty()
@@ -160,7 +156,7 @@ public final class Flow {
 
     private void count(long change) {
         waitingBytes += change;
-        if (target != null && waitingBytes == 0 && isCovered()) {
+        if (target != null && waitingBytes == 0 && !claims.isEmpty()) {
             closeClaims();
         }
         long uncovered = Math.max(0, waitingBytes - coveredBytes());
