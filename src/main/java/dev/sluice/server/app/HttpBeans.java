@@ -79,7 +79,8 @@ class HttpBeans {
     @Produces
     @Singleton
     Connections connections() {
-        return Connections.sizedFor(Runtime.getRuntime().maxMemory(), maxOpenFiles(), this::isTrusted);
+        return Connections.sizedFor(
+                Runtime.getRuntime().maxMemory(), maxOpenFiles(), this::isTrusted, System::nanoTime);
     }
 
     /** The JDK tells this only through JMX, which a native image lacks. Other systems than Linux get no such cap. */

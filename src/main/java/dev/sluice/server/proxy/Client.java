@@ -48,6 +48,10 @@ final class Client {
         return account;
     }
 
+    long nowNanos() {
+        return account.nowNanos();
+    }
+
     /** The peer's address as text. */
     String address() {
         return address;

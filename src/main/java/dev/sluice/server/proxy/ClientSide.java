@@ -61,7 +61,7 @@ abstract class ClientSide extends ChannelInboundHandlerAdapter {
     }
 
     private void onTimer() {
-        long now = System.nanoTime();
+        long now = client.nowNanos();
         long left = (exchange == null ? idleDeadlineNanos() : exchange.enforceDeadlines(now)) - now;
         if (exchange == null && idleDeadlineNanos() - now <= 0) {
             breakOff();

@@ -73,7 +73,7 @@ final class Exchange implements Requester {
 
     private final ClientSide side;
     private final HttpProxy.Parts parts;
-    private final long beganNanos = System.nanoTime();
+
     private final @Nullable String origin;
     private final boolean hasBody;
 
@@ -90,7 +90,7 @@ final class Exchange implements Requester {
     private boolean reusable;
     private volatile boolean rulesReadBody;
     private int suspensions;
-    private long stageNanos = beganNanos;
+    private long stageNanos;
 
     Exchange(ClientSide side, HttpRequest request) {
         this.side = side;
@@ -102,8 +102,9 @@ final class Exchange implements Requester {
         this.awaitsContinue = hasBody && HttpUtil.is100ContinueExpected(request);
         this.reusable = HttpUtil.isKeepAlive(request);
         this.inquiry = new Inquiry(this, parts);
-        this.upload = new Flow(side.channel, client.account(), beganNanos);
-        this.download = new Flow(side.channel, client.account(), beganNanos);
+        this.stageNanos = client.nowNanos();
+        this.upload = new Flow(side.channel, client.account(), stageNanos);
+        this.download = new Flow(side.channel, client.account(), stageNanos);
         upload.from(side.channel);
         download.to(side.channel, client.account());
     }
@@ -147,7 +148,7 @@ final class Exchange implements Requester {
     }
 
     private void onBodyProgress() {
-        stageNanos = System.nanoTime();
+        stageNanos = client.nowNanos();
         if (!requireNonNull(reading).onProgress(bodyBytes, requestEnded)) {
             stopGathering();
         }
@@ -269,7 +270,7 @@ final class Exchange implements Requester {
     void inviteBody() {
         if (awaitsContinue) {
             awaitsContinue = false;
-            stageNanos = System.nanoTime();
+            stageNanos = client.nowNanos();
             relayInterim(new DefaultHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.CONTINUE));
         }
     }
@@ -347,7 +348,7 @@ final class Exchange implements Requester {
 
     private void beginResponse(HttpResponse response) {
         stage = Stage.RESPONDING;
-        stageNanos = System.nanoTime();
+        stageNanos = client.nowNanos();
         inquiry.onResponse(response.status().code());
         // A client that was never asked for its body may or may not send it.
         reusable &= !awaitsContinue && !(client.proxy().traffic.isDraining() && side.isWholeConnection());

@@ -74,7 +74,7 @@ final class Forwarding implements BackendConnection.User {
 
     private @Nullable ScheduledFuture<?> lastWait;
     private Stage stage = Stage.CONNECTING;
-    private long sinceNanos = System.nanoTime();
+    private long sinceNanos;
 
     private boolean upgrading;
     private boolean interim;
@@ -86,6 +86,7 @@ final class Forwarding implements BackendConnection.User {
 
     Forwarding(Exchange exchange, Decision decision) {
         this.exchange = exchange;
+        this.sinceNanos = exchange.client.nowNanos();
         this.proxy = exchange.client.proxy();
         this.request = exchange.request;
         this.bill = new Bill(proxy.parts.limiter(), decision);
@@ -206,7 +207,7 @@ final class Forwarding implements BackendConnection.User {
             return;
         }
         stage = Stage.RESPONDING;
-        proxy.parts.figures().onResponse(status, System.nanoTime() - sinceNanos);
+        proxy.parts.figures().onResponse(status, exchange.client.nowNanos() - sinceNanos);
         mayHaveTrailers = HttpUtil.isTransferEncodingChunked(response);
         keepAlive = headers.get(ResponseHeaders.KEEP_ALIVE);
         reusable = exchange.isUploaded() && ResponseHeaders.allowsReuse(request, response, pool.isShared());
@@ -268,7 +269,7 @@ final class Forwarding implements BackendConnection.User {
         suspendUntil(bill.reportUsage(true));
         exchange.download.from(null);
         if (reusable && !abandoned) {
-            requireNonNull(connection).release(keepAlive, System.nanoTime());
+            requireNonNull(connection).release(keepAlive, exchange.client.nowNanos());
             connection = null;
         }
         end();

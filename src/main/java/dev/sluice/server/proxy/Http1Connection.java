@@ -182,7 +182,7 @@ final class Http1Connection extends ClientSide {
                 return;
             } else if (stage == Stage.IDLE) {
                 stage = Stage.HEAD;
-                sinceNanos = System.nanoTime();
+                sinceNanos = client.nowNanos();
                 headers = 0;
             }
             int start = bytes.readerIndex();

@@ -106,7 +106,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
     }
 
     private void enforceDeadlines(ChannelHandlerContext context) {
-        long now = System.nanoTime();
+        long now = client.nowNanos();
         if (frames.awaitsHeaders() && now - unfinishedSinceNanos >= PeerLimits.HEADERS_NANOS) {
             client.account().cutOffFor(CutOff.TOO_SLOW);
         } else if (streams.isEmpty() && now - client.account().activeNanos() >= PeerLimits.IDLE_NANOS) {
@@ -121,7 +121,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
     public void channelRead(ChannelHandlerContext context, Object bytes) {
         long before = frames.unfinishedBytes();
         if (frames.scan((ByteBuf) bytes)) {
-            unfinishedSinceNanos = System.nanoTime();
+            unfinishedSinceNanos = client.nowNanos();
         }
         client.account().addBytes(2 * (frames.unfinishedBytes() - before));
         context.fireChannelRead(bytes);
@@ -194,7 +194,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
     }
 
     private final class Stream extends ClientSide {
-        private final long openedNanos = System.nanoTime();
+        private final long openedNanos = client.nowNanos();
         private long bufferedBytes = STREAM_BYTES;
 
         /** What the peer has sent while the stream was paused. */
@@ -211,7 +211,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
                 client.account().addBytes(-bufferedBytes - queuedBytes);
                 bufferedBytes = 0;
                 queuedBytes = 0;
-                client.account().touch(!streams.isEmpty(), System.nanoTime());
+                client.account().touch(!streams.isEmpty(), client.nowNanos());
             });
         }
 

@@ -94,7 +94,7 @@ public final class TcpProxy {
         }
 
         private void connect(Hold hold, String causeIfNoneIsLeft) {
-            Backends.Target target = backends.choose(unreachable, System.nanoTime());
+            Backends.Target target = backends.choose(unreachable, sockets.nowNanos());
             if (target == null) {
                 LOG.warn(() -> "The listener " + Words.quote(name) + " cannot reach its backend: " + causeIfNoneIsLeft);
                 refuse(hold);
@@ -118,7 +118,7 @@ public final class TcpProxy {
                         return;
                     }
                     account.drop();
-                    target.onUnreachable(connected.cause());
+                    target.onUnreachable(connected.cause(), account.nowNanos());
                     connect(hold, connected.cause().toString());
                 } else if (tunnel.hasEnded()) {
                     account.drop();

@@ -40,7 +40,7 @@ public final class Account {
                 connections,
                 peer,
                 () -> channel.eventLoop().execute(() -> channel.unsafe().close(channel.voidPromise())));
-        account.touch(false, System.nanoTime());
+        account.touch(false, account.nowNanos());
         var unused = channel.closeFuture().addListener(closed -> {
             account.release();
             account.onFreed();
@@ -65,6 +65,11 @@ public final class Account {
     public void touch(boolean underWay, long nowNanos) {
         busy = underWay;
         activeNanos = nowNanos;
+    }
+
+    /** The time on the clock that the connection's deadlines follow. */
+    public long nowNanos() {
+        return connections.nowNanos();
     }
 
     /** A connection to a backend counts against the client that it serves. */

@@ -13,6 +13,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
@@ -47,20 +48,27 @@ public final class Connections {
     private final int maxConnections;
     private final long maxBytes;
     private final Predicate<Address> trusted;
+    private final LongSupplier nanos;
 
-    /** Peers that are {@code trusted} are the last to lose a connection. */
-    Connections(int maxConnections, long maxBytes, Predicate<Address> trusted) {
+    /** Peers that are {@code trusted} are the last to lose a connection. Every deadline is measured on {@code nanos}. */
+    Connections(int maxConnections, long maxBytes, Predicate<Address> trusted, LongSupplier nanos) {
         this.maxConnections = maxConnections;
         this.maxBytes = maxBytes;
         this.trusted = trusted;
+        this.nanos = nanos;
     }
 
     /** Derives the caps from the heap, and keeps a tenth of the process's file descriptors for other uses. */
-    public static Connections sizedFor(long heapBytes, long fileDescriptors, Predicate<Address> trusted) {
+    public static Connections sizedFor(
+            long heapBytes, long fileDescriptors, Predicate<Address> trusted, LongSupplier nanos) {
         long connections = Math.min(
                 Math.min(heapBytes / HEAP_PER_CONNECTION, MOST_CONNECTIONS),
                 Math.max(fileDescriptors / 2, fileDescriptors - fileDescriptors / 10 - OWN_FILES));
-        return new Connections((int) connections, heapBytes / HEAP_PER_BUFFERED_BYTE, trusted);
+        return new Connections((int) connections, heapBytes / HEAP_PER_BUFFERED_BYTE, trusted, nanos);
+    }
+
+    public long nowNanos() {
+        return nanos.getAsLong();
     }
 
     void add(Account account) {

@@ -39,7 +39,8 @@ public final class Pipeline extends ChannelInitializerExtension {
         Address peer = channel.remoteAddress() instanceof InetSocketAddress socket
                 ? Address.of(socket.getAddress())
                 : new Address(0, 0);
-        ConnectionBounds bounds = new ConnectionBounds(channel, peer, server.connections(), System::nanoTime);
+        ConnectionBounds bounds =
+                new ConnectionBounds(channel, peer, server.connections(), server.connections()::nowNanos);
 
         channel.pipeline().addFirst(bounds, new LateFlush(), new ChannelInboundHandlerAdapter() {
             /** By the first bytes Vert.x has added TLS, if there is any, and the detector must come after that. */

@@ -25,7 +25,7 @@ class ConnectionsTest {
     private static final String REQUEST = Wire.request("GET", "/");
 
     private final Connections connections =
-            new Connections(100, 64 * 1024, peer -> peer.toString().equals("10.0.0.1"));
+            new Connections(100, 64 * 1024, peer -> peer.toString().equals("10.0.0.1"), () -> this.nowNanos);
     private long nowNanos;
 
     private EmbeddedChannel connect(String peer, String sent) {

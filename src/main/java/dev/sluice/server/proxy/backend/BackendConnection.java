@@ -87,7 +87,7 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
             user.onConnected();
         } else if (user != null && failure != null) {
             if (!(failure instanceof ClosedChannelException)) {
-                target.onUnreachable(failure);
+                target.onUnreachable(failure, account.nowNanos());
             }
             fail(String.valueOf(failure.getMessage()));
         }
@@ -198,7 +198,7 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
     }
 
     private void closeIfExpired() {
-        long left = idleUntilNanos - System.nanoTime();
+        long left = idleUntilNanos - account.nowNanos();
         idleTimer = user == null && left > 0
                 ? channel.eventLoop().schedule(this::closeIfExpired, left, TimeUnit.NANOSECONDS)
                 : null;

@@ -35,7 +35,7 @@ public final class Backends {
         final Upstream upstream;
         final InetSocketAddress address;
         final AtomicInteger underWay = new AtomicInteger();
-        private volatile long skippedUntilNanos = System.nanoTime();
+        private volatile long skippedUntilNanos = Long.MIN_VALUE;
 
         private Target(Upstream upstream, InetSocketAddress address) {
             this.upstream = upstream;
@@ -43,10 +43,10 @@ public final class Backends {
         }
 
         /** Leaves the target out for a while, unless there is no other. */
-        public void onUnreachable(Throwable cause) {
+        public void onUnreachable(Throwable cause, long nowNanos) {
             SKIPS.warn(() -> "The backend at " + this + " cannot be reached: "
                     + Words.printable(String.valueOf(cause.getMessage())));
-            skippedUntilNanos = System.nanoTime() + SKIP_NANOS;
+            skippedUntilNanos = nowNanos + SKIP_NANOS;
         }
 
         @Override
@@ -110,8 +110,7 @@ public final class Backends {
         long fewest = Long.MAX_VALUE;
         for (int i = 0; i < all.size(); i++) {
             Target target = all.get((start + i) % all.size());
-            long load =
-                    target.underWay.get() + (target.skippedUntilNanos - nowNanos > 0 ? (long) Integer.MAX_VALUE : 0);
+            long load = target.underWay.get() + (nowNanos < target.skippedUntilNanos ? (long) Integer.MAX_VALUE : 0);
             if (load < fewest && !tried.contains(target)) {
                 best = target;
                 fewest = load;

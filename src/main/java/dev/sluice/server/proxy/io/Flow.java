@@ -118,7 +118,7 @@ public final class Flow {
     public Future<Void> send(Object part) {
         if (discarding) {
             ReferenceCountUtil.release(part);
-            movedNanos = System.nanoTime();
+            movedNanos = account.nowNanos();
             return promises.newFailedFuture(new ClosedChannelException());
         }
         if (part instanceof HttpContent content
@@ -163,7 +163,7 @@ public final class Flow {
         account.addBytes(uncovered - accountedBytes);
         accountedBytes = uncovered;
         if (change < 0) {
-            movedNanos = System.nanoTime();
+            movedNanos = account.nowNanos();
         }
         if (gathering) {
             pause(false);

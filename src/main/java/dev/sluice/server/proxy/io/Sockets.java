@@ -63,6 +63,10 @@ public final class Sockets {
                 .channel());
     }
 
+    public long nowNanos() {
+        return connections.nowNanos();
+    }
+
     /** A socket that is ready to connect. Call this on the loop. */
     public Channel register(EventLoop loop) {
         Channel channel = EventLoops.socket(vertx);

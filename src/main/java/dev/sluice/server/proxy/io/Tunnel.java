@@ -33,9 +33,9 @@ public final class Tunnel {
         End(Channel channel, Account account) {
             this.channel = channel;
             this.account = account;
-            this.sent = new Flow(channel, account, System.nanoTime());
+            this.sent = new Flow(channel, account, account.nowNanos());
             sent.from(channel);
-            account.touch(true, System.nanoTime());
+            account.touch(true, account.nowNanos());
             channel.config().setAutoRead(true).setOption(ChannelOption.ALLOW_HALF_CLOSURE, true);
         }
 
@@ -131,7 +131,7 @@ public final class Tunnel {
     }
 
     private void closeIfIdle() {
-        long now = System.nanoTime();
+        long now = client.account.nowNanos();
         long idle = Math.min(
                 now - client.sent.movedNanos(),
                 now - requireNonNull(backend).sent.movedNanos());

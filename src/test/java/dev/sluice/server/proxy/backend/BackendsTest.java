@@ -34,22 +34,20 @@ class BackendsTest {
                 List.of(Upstream.parse("http://my_app:9000")),
                 name -> Optional.ofNullable(answers.poll()).orElseThrow(() -> new UnknownHostException(name)));
         backends.resolve();
-        assertThat(inOrderOfChoice(backends, System.nanoTime())).containsExactlyInAnyOrder("127.0.0.2", "127.0.0.3");
-        Backends.Target busy = backends.choose(List.of(), System.nanoTime());
-        Backends.Target idle = backends.choose(List.of(busy), System.nanoTime());
+        assertThat(inOrderOfChoice(backends, 0)).containsExactlyInAnyOrder("127.0.0.2", "127.0.0.3");
+        Backends.Target busy = backends.choose(List.of(), 0);
+        Backends.Target idle = backends.choose(List.of(busy), 0);
 
         busy.underWay.incrementAndGet();
-        assertThat(backends.choose(List.of(), System.nanoTime())).isSameAs(idle);
-        long before = System.nanoTime();
-        idle.onUnreachable(new IOException("refused"));
-        assertThat(backends.choose(List.of(), before)).isSameAs(busy);
-        assertThat(backends.choose(List.of(), System.nanoTime() + TimeUnit.SECONDS.toNanos(2)))
-                .isSameAs(idle);
+        assertThat(backends.choose(List.of(), 0)).isSameAs(idle);
+        idle.onUnreachable(new IOException("refused"), 0);
+        assertThat(backends.choose(List.of(), 0)).isSameAs(busy);
+        assertThat(backends.choose(List.of(), TimeUnit.SECONDS.toNanos(2))).isSameAs(idle);
 
         backends.resolve();
-        assertThat(inOrderOfChoice(backends, before)).containsExactly("127.0.0.4");
+        assertThat(inOrderOfChoice(backends, 0)).containsExactly("127.0.0.4");
         backends.resolve();
-        assertThat(inOrderOfChoice(backends, before))
+        assertThat(inOrderOfChoice(backends, 0))
                 .as("after a look-up that failed")
                 .containsExactly("127.0.0.4");
     }

@@ -1,0 +1,183 @@
+package dev.sluice.server.proxy;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.Child;
+import dev.sluice.Wire;
+import dev.sluice.engine.Limiter;
+import dev.sluice.http.LimitHeaders;
+import dev.sluice.http.RequestReader;
+import dev.sluice.http.vertx.Answers;
+import dev.sluice.rules.file.RuleSetReader;
+import dev.sluice.rules.identity.Credentials;
+import dev.sluice.rules.request.AddressRanges;
+import dev.sluice.rules.request.TrustedProxies;
+import dev.sluice.server.proxy.backend.Backends;
+import dev.sluice.server.proxy.backend.Upstream;
+import dev.sluice.server.proxy.io.BodyRoom;
+import dev.sluice.server.proxy.io.Sockets;
+import dev.sluice.server.proxy.io.Tls;
+import dev.sluice.server.transport.Connections;
+import dev.sluice.server.transport.EventLoops;
+import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.support.tasks.FairQueue;
+import dev.sluice.support.time.ManualClock;
+import dev.sluice.support.time.Micros;
+import io.vertx.core.Vertx;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** The proxy's deadlines, on real sockets and on a clock that moves only when a test moves it. */
+class DeadlinesTest {
+    /** This is the shortest timeout that the proxy keeps to, and makes it look at all deadlines this often. */
+    private static final Duration UPSTREAM_TIMEOUT = Duration.ofMillis(100);
+
+    private final ManualClock clock = new ManualClock(1_800_000_000L * Micros.SECOND);
+    private final AtomicLong clockReads = new AtomicLong();
+    private final Vertx vertx = Vertx.vertx();
+    private final int port = Child.freePort();
+    private final Connections connections = Connections.sizedFor(1 << 28, 4_096, peer -> false, this::nowNanos);
+    private final Sockets sockets = new Sockets(vertx, connections);
+    private Backend backend;
+    private Wire wire;
+
+    private long nowNanos() {
+        long now = clock.nowMicros() * 1_000;
+        clockReads.incrementAndGet();
+        return now;
+    }
+
+    @BeforeEach
+    void start() throws Exception {
+        backend = new Backend();
+        Limiter limiter = new Limiter(
+                RuleSetReader.parse("""
+                        rules:
+                          - {name: names, match: {path: /form}, per: body.name, limits: 9/h}
+                          - {name: hourly, match: {path: /slow}, per: global, limits: 1/20m, queue: {wait: 30m}}
+                        """), new MemoryStore(clock, 1 << 20), clock, new Limiter.Options(null, 10, 10));
+        Backends backends = new Backends(List.of(Upstream.parse(backend.url())), InetAddress::getAllByName);
+        backends.resolve();
+        HttpProxy proxy = new HttpProxy(
+                new HttpProxy.Options(UPSTREAM_TIMEOUT, Map.of(), 1 << 20, null),
+                new HttpProxy.Parts(
+                        limiter,
+                        new RequestReader(
+                                new TrustedProxies(new AddressRanges(List.of())),
+                                new Credentials(Runnable::run, Runnable::run, clock)),
+                        new LimitHeaders(List.of(), clock, Answers.ASCII),
+                        clock,
+                        new FairQueue(Runnable::run),
+                        new BodyRoom(1 << 20, this::nowNanos),
+                        new BodyRoom(1 << 20, this::nowNanos),
+                        new BackendFigures(),
+                        null),
+                backends,
+                sockets,
+                new Tls(null, null),
+                new Traffic());
+        sockets.listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), port), proxy::accept);
+        wire = new Wire(port);
+    }
+
+    @AfterEach
+    void stop() throws Exception {
+        wire.close();
+        backend.go.release(9);
+        backend.close();
+        sockets.closeAll();
+        vertx.close().toCompletionStage().toCompletableFuture().join();
+    }
+
+    /** Returns once the proxy has read what was sent, and has looked at its deadlines since. */
+    private void settle() {
+        for (int round = 0; round < 3; round++) {
+            long before = clockReads.get();
+            Child.eventually(() -> clockReads.get() > before);
+            EventLoops.all(vertx).forEach(loop -> loop.submit(() -> {}).syncUninterruptibly());
+        }
+    }
+
+    private void pass(Duration time) {
+        settle();
+        clock.advance(time.toNanos() / 1_000);
+    }
+
+    private void passJustUnder(Duration time) {
+        pass(time.minusMillis(1));
+        settle();
+    }
+
+    @Test
+    void aRequestHasTenSecondsForItsHead() {
+        wire.send("GET / HTTP/1.1\r\n");
+        passJustUnder(Duration.ofSeconds(10));
+        assertThat(wire.send("Host: localhost\r\n\r\n").read().status()).isEqualTo(200);
+
+        wire.send("GET / HTTP/1.1\r\n");
+        pass(Duration.ofSeconds(10));
+
+        assertThat(wire.awaitClose()).isTrue();
+    }
+
+    @Test
+    void aConnectionMayBeIdleForFiveMinutes() {
+        assertThat(wire.send(Wire.request("GET", "/")).read().status()).isEqualTo(200);
+        passJustUnder(Duration.ofMinutes(5));
+        assertThat(wire.send(Wire.request("GET", "/")).read().status()).isEqualTo(200);
+
+        pass(Duration.ofMinutes(5));
+
+        assertThat(wire.awaitClose()).isTrue();
+    }
+
+    @Test
+    void aBodyMayPauseForThirtySecondsEachTime() {
+        String head = Wire.request("POST", "/form", "Content-Type: application/json", "Content-Length: 12");
+        wire.send(head + "{\"name\"");
+        passJustUnder(Duration.ofSeconds(30));
+        wire.send(":");
+        passJustUnder(Duration.ofSeconds(30));
+        assertThat(wire.send("\"a\"}").read().status()).isEqualTo(200);
+
+        wire.send(head + "{\"name\"");
+        pass(Duration.ofSeconds(30));
+
+        assertThat(wire.awaitClose()).isTrue();
+        assertThat(backend.requests).hasValue(1);
+    }
+
+    @Test
+    void aBackendHasTheUpstreamTimeoutToBeginItsResponse() {
+        wire.send(Wire.request("GET", "/hold"));
+        Child.eventually(() -> backend.working.get() == 1);
+        passJustUnder(UPSTREAM_TIMEOUT);
+        backend.go.release();
+        assertThat(wire.read().status()).isEqualTo(200);
+
+        wire.send(Wire.request("GET", "/hold"));
+        Child.eventually(() -> backend.working.get() == 1);
+        pass(UPSTREAM_TIMEOUT);
+
+        assertThat(wire.read().status()).isEqualTo(504);
+    }
+
+    @Test
+    void timeInAQueueCountsTowardsNoDeadline() {
+        assertThat(wire.send(Wire.request("GET", "/slow")).read().status()).isEqualTo(200);
+        wire.send(Wire.request("GET", "/slow"));
+
+        passJustUnder(Duration.ofMinutes(20));
+        assertThat(backend.requests).hasValue(1);
+        pass(Duration.ofMillis(2));
+
+        assertThat(wire.read().status()).isEqualTo(200);
+    }
+}
