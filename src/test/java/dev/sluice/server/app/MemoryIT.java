@@ -76,7 +76,7 @@ class MemoryIT extends StartsServers {
                 .isGreaterThan(0.8 * node.metric("sluice_memory_budget_bytes"));
         assertThat(node.metric("sluice_connections_dropped_total")).isPositive();
         assertThat(node.child().output()).doesNotContain("OutOf");
-        System.out.println("## With -Xmx" + HEAP_MEGABYTES + "m the process took " + node.peakMegabytes() + " MB");
+        System.out.println("With -Xmx" + HEAP_MEGABYTES + "m the process took " + node.peakMegabytes() + " MB");
         assertThat(node.peakMegabytes()).isLessThanOrEqualTo(Manual.megabytesFor(HEAP_MEGABYTES));
     }
 
