@@ -1,10 +1,12 @@
 package dev.sluice.engine;
 
 /**
- * How a caller asks for a decision.
+ * The options with which a caller asks for a decision.
  *
- * @param joinsQueues whether the request may wait in the queues of its rules. If not, it is refused while others wait before it.
- * @param waitMicros unless it is 0, the request may wait this long for any rule, with or without a queue
+ * @param joinsQueues whether the request may wait in its rules' queues. If not, it is refused while other requests are
+ *     waiting ahead of it.
+ * @param waitMicros how long the request may wait for any rule, with or without a queue. If it is 0, only the rules'
+ *     queues apply.
  */
 public record Asking(boolean joinsQueues, long waitMicros, Outcome outcome) {
     public static final Asking AT_ONCE = waiting(0);
@@ -13,11 +15,11 @@ public record Asking(boolean joinsQueues, long waitMicros, Outcome outcome) {
 
     /** How the limiter learns how the request ended. */
     public enum Outcome {
-        /** The request ends in this process. */
+        /** The request ends in this process, so the limiter sees its outcome. */
         SEEN,
-        /** Rules that need the outcome, or the body, are left out. */
+        /** The outcome is never reported, so rules that need it or the request's body are skipped. */
         NEVER_TOLD,
-        /** The store keeps the charges open for a permit if one of the rules settles later. */
+        /** The caller gets a permit to report the outcome with, but only if one of the rules settles later. */
         BY_PERMIT_IF_NEEDED,
         BY_PERMIT
     }
@@ -26,7 +28,7 @@ public record Asking(boolean joinsQueues, long waitMicros, Outcome outcome) {
         return new Asking(false, micros, Outcome.SEEN);
     }
 
-    /** For a caller that settles from outside this process. */
+    /** Returns the options for a caller in another process, which settles its charges with a permit. */
     public static Asking withPermit(long waitMicros, boolean always) {
         return new Asking(false, waitMicros, always ? Outcome.BY_PERMIT : Outcome.BY_PERMIT_IF_NEEDED);
     }

@@ -13,7 +13,7 @@ import dev.sluice.support.text.Words;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** Charges the rules that count the refusals of other rules. Apart from that, a ban is an ordinary counter. */
+/** Charges ban rules, which count the refusals of other rules. In every other way, a ban is an ordinary counter. */
 final class Bans {
     private static final ThrottledLog LOG = new ThrottledLog(Bans.class);
 
@@ -23,7 +23,7 @@ final class Bans {
         this.store = store;
     }
 
-    /** Charges the bans that count this refusal. The result has the wait of any ban that has begun with it. */
+    /** Charges the bans that count this refusal. If that starts a ban, the result includes the ban's wait. */
     CompletableFuture<Decision> count(Decision refusal) {
         for (Charge shadow : refusal.unanswered()) {
             if (counts(shadow, refusal)) {
@@ -50,7 +50,7 @@ final class Bans {
                                         .contains(other.rule().name()));
     }
 
-    /** The charge must fit, so refusals that race, on one node or several, start only one ban. */
+    /** Charges the ban only if it has room, so that concurrent refusals on any nodes start only one ban. */
     private CompletableFuture<Charge> charge(Charge before) {
         Charge ban = before;
         return store.decideAlone(ban.withCost(1), Mode.CONSUME)

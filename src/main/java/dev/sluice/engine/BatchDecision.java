@@ -16,12 +16,16 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * The answer to several requests that were decided as one, such as the descriptors of a gRPC call.
+ * The answer to several requests that were decided together, such as the descriptors of a gRPC call.
  *
- * @param each for each request, its own limits. It counts as refused only if one of those refused it.
+ * @param each one decision for each request, with only that request's limits. It is a refusal only if one of those
+ *     limits refused it.
  */
 public record BatchDecision(Decision overall, List<Decision> each) {
-    /** Refunds and forced charges are made whatever the verdict. A refused peek keeps the others from being charged. */
+    /**
+     * Decides the charges in groups by mode. Refunds and forced charges go first, so they apply whatever the verdict.
+     * If a peek is refused, the remaining requests are not charged.
+     */
     public static CompletableFuture<BatchDecision> decide(
             List<List<Charge>> charges, BiFunction<List<Charge>, Mode, CompletableFuture<Decision>> decider) {
         CompletableFuture<Decision> overall = completedFuture(Decision.UNLIMITED);
@@ -49,7 +53,7 @@ public record BatchDecision(Decision overall, List<Decision> each) {
                         : charges.stream().map(own -> partOf(decision, own)).toList()));
     }
 
-    /** A cost that is reported has already been incurred, so it is charged whatever is left. */
+    /** Forces the charge for a reported cost, even past the limit, because that cost has already been incurred. */
     private static Mode modeOf(Charge charge) {
         return isReport(charge) ? Mode.FORCE : charge.request().mode();
     }
@@ -61,7 +65,10 @@ public record BatchDecision(Decision overall, List<Decision> each) {
                 && !charge.rule().fixesCost(charge.request());
     }
 
-    /** A caller that gives a cost with every question would otherwise never hear that the limit is spent. */
+    /**
+     * Turns a forced charge into a refusal if the limit was already used up before it. Otherwise, a caller that reports
+     * a cost with every request would never be refused.
+     */
     private static Decision refusedIfSpent(Decision forced) {
         List<Charge> receipts = new ArrayList<>(forced.receipts());
         for (int i = 0; i < receipts.size(); i++) {

@@ -12,7 +12,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** What the limiter can say about a request whose body has not been read. */
+/** Makes the decisions that are possible before a request's body has been read. */
 public final class BeforeBody {
     private final Limiter limiter;
 
@@ -26,7 +26,10 @@ public final class BeforeBody {
         return plans.body().isEmpty() ? null : plans.body().needs(plans.readings(limiter.inRegion(request)));
     }
 
-    /** Refuses a request if a rule would do so whatever its body says. Otherwise the result is empty, and nothing is charged. */
+    /**
+     * Refuses a request if a rule would refuse it regardless of its body. Otherwise, returns an empty result and
+     * charges nothing.
+     */
     public CompletableFuture<Optional<Decision>> refuse(Request request) {
         return limiter.ask(charges(request).toList(), Mode.PEEK)
                 .thenCompose(peek -> peek.verdict() == Verdict.REFUSED
@@ -34,13 +37,13 @@ public final class BeforeBody {
                         : completedFuture(Optional.empty()));
     }
 
-    /** Counts a request whose body could not be used, so that sending such bodies has a limit too. */
+    /** Charges a request whose body was unusable, so that such requests are rate limited too. */
     public CompletableFuture<Decision> count(Request request) {
         return limiter.decide(
                 charges(request).filter(charge -> !charge.settlesLater()).toList(), Mode.CONSUME, null, 0);
     }
 
-    /** The charges that no body can change, and that make nobody wait. */
+    /** Returns the charges that do not depend on the body and whose rules have no queue. */
     Stream<Charge> charges(Request request) {
         Plans plans = limiter.plans();
         return plans.charges(limiter.inRegion(request)).stream()

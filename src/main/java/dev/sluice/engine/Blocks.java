@@ -6,11 +6,14 @@ import dev.sluice.engine.decision.Verdict;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
 
-/** To the store, a request that an override blocks can never fit. But the override may have an end, and the client should hear of it. */
+/**
+ * Gives a finite wait to a request that a temporary override blocks. The store does not know when the override expires,
+ * so it reports that the request can never fit.
+ */
 final class Blocks {
     private Blocks() {}
 
-    /** The decision with each endless wait replaced by the time until its block ends, if it does. */
+    /** Replaces each infinite wait with the time until the blocking override expires, if it has an expiry. */
     static Decision withEnds(Decision decision, Clock clock) {
         return decision.verdict() != Verdict.REFUSED || decision.waitMicros() != Micros.NEVER
                 ? decision

@@ -3,10 +3,11 @@ package dev.sluice.engine;
 import java.util.Set;
 
 /**
- * What the rules that a request may meet want to know about its body.
+ * What must be read from a request's body for the rules that may apply to it.
  *
- * @param required the attributes that an enforced rule looks at. A body that leaves one of them in doubt is refused.
- * @param wanted those, and the attributes that only shadow rules look at
+ * @param required the attributes that enforced rules use. The request is refused if its body leaves one of them
+ *     ambiguous.
+ * @param wanted the required attributes, plus those that only shadow rules use
  * @param tokens whether a rule has {@code cost: tokens}
  */
 public record BodyNeeds(Set<String> required, Set<String> wanted, boolean tokens) {}

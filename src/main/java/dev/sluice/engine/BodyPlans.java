@@ -16,17 +16,21 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The plans whose rules look at a request's body, and the search for those that a request meets apart from its body. */
+/** Indexes the plans whose rules read the request body, to find those that may apply before the body is known. */
 final class BodyPlans {
     /**
-     * One part of a rule that looks at the body.
+     * One part of a rule that reads the body.
      *
-     * @param when the part's other conditions
-     * @param essential whether the part says if the rule applies or under which counter, and is not only an override
+     * @param when the part's conditions that do not depend on the body
+     * @param essential whether the part decides if the rule applies or which counter it uses, rather than only
+     *     adjusting the rule's terms
      */
     private record Use(Set<String> fields, Match when, boolean essential) {}
 
-    /** {@code except} is null if the rule has none, or if it depends on the body. */
+    /**
+     * A rule that reads the body. {@code except} is null if the rule has no exception, or if its exception depends on
+     * the body.
+     */
     private record BodyRule(
             Plan plan, Match match, @Nullable Match except, List<Use> uses) {
         Stream<Use> usesFor(Request request) {
@@ -123,7 +127,7 @@ final class BodyPlans {
         return wanted.isEmpty() && !tokens ? null : new BodyNeeds(required, wanted, tokens);
     }
 
-    /** The plans that might apply if the body were known, and that mean nothing without it. */
+    /** Returns the plans that might apply to the request, but cannot be evaluated without its body. */
     Stream<Plan> blind(Request request) {
         return meeting(request).filter(entry -> entry.isBlindTo(request)).map(BodyRule::plan);
     }
@@ -133,7 +137,7 @@ final class BodyPlans {
         return entry != null && entry.isBlindTo(charge.request());
     }
 
-    /** Whether the charge could be another one once the body has been read. */
+    /** Whether reading the body could change the charge. */
     boolean mayChange(Charge charge) {
         BodyRule entry = byName.get(charge.rule().name());
         return entry != null && entry.usesFor(charge.request()).findAny().isPresent();

@@ -24,7 +24,10 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 
-/** Explains requests with the limiter's own matching and its own question to the store. Nothing is charged or recorded. */
+/**
+ * Explains how a request would be decided, using the same matching and the same store query as the limiter. Nothing is
+ * charged or recorded.
+ */
 public final class Explainer {
     private final Limiter limiter;
 
@@ -32,7 +35,10 @@ public final class Explainer {
         this.limiter = limiter;
     }
 
-    /** The request may name another region than this node's. Throws {@link BadInputException} if the limiter would not accept it. */
+    /**
+     * Explains a request, which may name a region other than this node's. Throws {@link BadInputException} if the
+     * limiter would reject the request as invalid.
+     */
     public CompletableFuture<Explanation> explain(Request asked) {
         Plans plans = limiter.plans();
         Request request = limiter.inspector().inOwnOrGivenRegion(asked);
@@ -61,19 +67,19 @@ public final class Explainer {
         });
     }
 
-    /** Where one charge's counter stands, whether or not its rule applies. */
+    /** Reads the state of one charge's counter, whether or not its rule applies. */
     public CompletableFuture<Hit> inspect(Charge charge) {
         return charge.limits().isEmpty()
                 ? CompletableFuture.completedFuture(Hit.of(charge, Decision.UNLIMITED))
                 : limiter.inspector().read(charge).thenApply(decision -> Hit.of(charge, decision));
     }
 
-    /** The request as the rules see it, in each of the ways in which servers read its path. */
+    /** Returns the normalized request once for each way in which servers may interpret its path. */
     public List<Request> readings(Request asked) {
         return limiter.plans().readings(limiter.inspector().inOwnOrGivenRegion(asked));
     }
 
-    /** The plans have already left the rule out, so this only finds the words for it. */
+    /** Describes why a rule does not apply. Matching has already excluded it, so this decides nothing. */
     private static Miss miss(Rule rule, Request request, RuleSet rules) {
         Match match = rule.scope().match();
         Match except = rule.scope().except();

@@ -10,12 +10,12 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What every rule makes of one request. It is made of the charges and the decision that a real request would have.
+ * How each rule treats one request, based on the charges and the decision that a real request would get.
  *
- * @param findings in the order of the rules. A rule has two if servers read the request's path in two ways.
+ * @param findings the findings in rule order. A rule has two if servers may interpret the request's path in two ways.
  */
 public record Explanation(Decision decision, List<Finding> findings) {
-    /** What one rule makes of the request. */
+    /** How one rule treats the request. */
     public sealed interface Finding {
         Rule rule();
     }
@@ -23,15 +23,16 @@ public record Explanation(Decision decision, List<Finding> findings) {
     /**
      * The rule does not apply.
      *
-     * @param attribute that of the first condition which failed, or null if the cause is another
+     * @param attribute the attribute of the first condition that failed, or null if the rule was skipped for another
+     *     reason
      */
     public record Miss(Rule rule, @Nullable String attribute, String reason) implements Finding {}
 
     /**
      * The rule applies.
      *
-     * @param receipt is null if the request is unlimited under the rule, or the counter cannot be read
-     * @param requests the request in each of the readings of its path that chose the charge's terms
+     * @param receipt null if the rule leaves the request unlimited, or if the counter cannot be read
+     * @param requests the request under each interpretation of its path that contributed to this charge
      */
     public record Hit(Charge charge, @Nullable Charge receipt, List<Request> requests) implements Finding {
         static Hit of(Charge charge, Decision decision) {

@@ -26,7 +26,10 @@ public final class Inspector {
         this.clock = clock;
     }
 
-    /** One rule's charge on such a request, whether or not the rule matches it. The request may name another region. */
+    /**
+     * Returns the named rule's charge for a request, whether or not the rule matches it. The request may name a region
+     * other than this node's.
+     */
     public Charge charge(String rule, Request request) {
         return limiter.plans().charge(rule, inOwnOrGivenRegion(request));
     }
@@ -35,7 +38,7 @@ public final class Inspector {
         return request.get(Request.REGION) == null ? limiter.inRegion(request) : request;
     }
 
-    /** Where the request's sender stands against its own limits. If it is banned, the answer has only the ban. */
+    /** Returns the sender's usage of its own limits. If the sender is banned, the answer contains only the ban. */
     public CompletableFuture<Decision> usage(Request request) {
         List<Charge> bans = limiter.rules().hasBans()
                 ? limiter.beforeBody().charges(request).filter(Charge::isBan).toList()
@@ -56,7 +59,7 @@ public final class Inspector {
         return store.decideAlone(charge, Mode.PEEK).thenApply(decision -> Blocks.withEnds(decision, clock));
     }
 
-    /** Forgets the charge's counter. The future fails if the store is unavailable. */
+    /** Resets the charge's counter. The future fails if the store is unavailable. */
     public CompletableFuture<Void> reset(Charge charge) {
         return store.reset(charge.spec(), charge.key()).thenRun(() -> queues.wake(charge.counter()));
     }

@@ -37,7 +37,10 @@ import org.jspecify.annotations.Nullable;
 public final class Limiter {
     private static final ThrottledLog LOG = new ThrottledLog(Limiter.class);
 
-    /** A shorter timeout waits this long, so that every node can hear of the edit and renew its slots first. */
+    /**
+     * A shortened slot timeout takes effect after this delay, so that every node has time to load the edit and renew
+     * its slots.
+     */
     private static final long TIMEOUT_GRACE_MICROS = 5 * Micros.SECOND;
 
     /**
@@ -84,7 +87,9 @@ public final class Limiter {
         this.plans = compile(rules, null);
     }
 
-    /** Decides a request without making a future. Returns null, and charges nothing, if that needs the network or a queue. */
+    /**
+     * Decides a request synchronously. Returns null, and charges nothing, if the decision needs the network or a queue.
+     */
     public @Nullable Decision decideNow(Request request) {
         return local == null ? null : decideNow(plans.charges(inRegion(request)), request.mode());
     }
@@ -128,7 +133,10 @@ public final class Limiter {
                 : charges;
     }
 
-    /** A held charge always goes to the store, so a leased one that no settlement can change is not held. */
+    /**
+     * Whether the charge should be held for a permit. Holding a charge bypasses its lease and costs a call to the
+     * store, so a leased charge is held only if a settlement could change it.
+     */
     private static boolean canChange(Charge charge) {
         return charge.isEnforced()
                 && !charge.isBan()
@@ -153,7 +161,7 @@ public final class Limiter {
         return kept;
     }
 
-    /** Decides several of a gateway's requests all or nothing, and charges each counter once. */
+    /** Decides several requests from a gateway as one, all or nothing, and charges each counter once. */
     public CompletableFuture<BatchDecision> decideTogether(List<Request> requests) {
         return BatchDecision.decide(
                 plans.charges(requests.stream().map(this::inRegion).toList()),
@@ -164,7 +172,7 @@ public final class Limiter {
         return request.with(Request.REGION, options.region());
     }
 
-    /** {@code matchAgain} is null for a request that must not wait. */
+    /** Decides charges that are already matched. {@code matchAgain} is null if the request must not wait. */
     CompletableFuture<Decision> decide(
             List<Charge> charges, Mode mode, @Nullable Supplier<List<Charge>> matchAgain, long waitMicros) {
         Decision now = waitMicros == 0 ? decideNow(charges, mode) : null;
@@ -175,14 +183,14 @@ public final class Limiter {
         CompletableFuture<Decision> decision =
                 queued ? queues.admit(charges, matchAgain, waitMicros) : ask(charges, mode);
         CompletableFuture<Decision> answer = afterAll(decision, mode);
-        // Only a queue acts on a hang-up. Any other request stays charged.
+        // Pass a cancellation on to the queues only. Any other request stays charged if its caller hangs up.
         if (queued && !answer.isDone()) {
             var unused = answer.whenComplete((made, hungUp) -> decision.cancel(false));
         }
         return answer;
     }
 
-    /** Takes the steps that follow the store's decision. Cancelling the result stops none of them. */
+    /** Updates bans and statistics once the store has decided. This happens even if the result is cancelled. */
     CompletableFuture<Decision> afterAll(CompletableFuture<Decision> decision, Mode mode) {
         CompletableFuture<Decision> answer = new CompletableFuture<>();
         CompletableFuture<Decision> counted = rules().hasBans()
@@ -206,7 +214,7 @@ public final class Limiter {
         return decision.verdict() == Verdict.REFUSED && mode == Mode.CONSUME && rules().hasBans();
     }
 
-    /** Asks the store about those of the charges that are enforced. */
+    /** Asks the store to decide the enforced charges. */
     CompletableFuture<Decision> ask(List<Charge> charges, Mode mode) {
         List<Charge> enforced = enforced(charges);
         return enforced.isEmpty()
@@ -240,7 +248,7 @@ public final class Limiter {
         nearLimits.onSettled(receipt, cost);
     }
 
-    /** Puts other rules in force. Counters, statistics and waiters carry over. */
+    /** Replaces the rules. Counters, statistics and waiting requests carry over. */
     public synchronized void reload(RuleSet next) {
         statistics.follow(next);
         Plans fresh = compile(next, plans);
@@ -254,7 +262,7 @@ public final class Limiter {
         reloadListeners.forEach(Runnable::run);
     }
 
-    @SuppressWarnings("ReferenceEquality") // A later edit has a grace of its own.
+    @SuppressWarnings("ReferenceEquality") // A later reload schedules its own grace period.
     private synchronized void endGrace(Plans lenient) {
         if (plans == lenient) {
             plans = compile(lenient.rules(), null);
@@ -272,7 +280,7 @@ public final class Limiter {
         reloadListeners.add(listener);
     }
 
-    /** Ends all waiting, for good. */
+    /** Answers every waiting request, and stops later requests from waiting. */
     public void drain() {
         queues.drain();
     }

@@ -18,8 +18,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
 /**
- * Announces the charges that take a counter across its rule's {@code notify-at}. A counter can cross many times, as charges expire
- * or are corrected. So each notice must itself fit a limit of one in the same window, which all nodes share.
+ * Sends a notice when a charge takes a counter past its rule's {@code notify-at} threshold. A counter can cross the
+ * threshold many times as charges expire or are corrected, so notices are limited to one per window, by a counter that
+ * all nodes share.
  */
 final class NearLimits {
     private static final ThrottledLog LOG = new ThrottledLog(NearLimits.class);
@@ -33,7 +34,7 @@ final class NearLimits {
         this.statistics = statistics;
     }
 
-    /** The rule's own counters, and those of its notices if it has any. */
+    /** Returns the spec of the rule's counters and, if it has {@code notify-at}, the spec of its notice counters. */
     static Stream<CounterSpec> specs(Plan plan) {
         return plan.rule().notifyAtPercent() == 0
                 ? Stream.of(plan.spec())
@@ -53,14 +54,17 @@ final class NearLimits {
                 spec.maxHoldMicros());
     }
 
-    /** An estimate of tokens can be far too high, and must not use up the notice. */
+    /** Skips token estimates, because one that is far too high would use up the window's only notice. */
     void onCharged(Charge receipt) {
         if (receipt.rule().notifyAtPercent() > 0 && !receipt.rule().metering().tokens()) {
             receipt.readings().forEach(reading -> announceIfCrossed(receipt, reading.used() - receipt.cost(), reading));
         }
     }
 
-    /** A settlement gives no reading, so the counter is read again. Other charges may have come in between, so any use past the mark counts as a crossing. */
+    /**
+     * Reads the counter again, because a settlement returns no reading. Other charges may have been made in between, so
+     * any usage past the threshold counts as a crossing.
+     */
     void onSettled(Charge receipt, long cost) {
         if (receipt.rule().notifyAtPercent() > 0
                 && (cost > receipt.cost()
@@ -74,7 +78,7 @@ final class NearLimits {
     private void announceIfCrossed(Charge charge, long usedBefore, Reading after) {
         Limit limit = after.limit();
         long mark = limit.burst() * charge.rule().notifyAtPercent();
-        // In an outage a reading is of this node's share, which says little about the whole.
+        // Ignore a reading of this node's share during an outage, because it says little about the whole limit.
         if (100 * usedBefore < mark
                 && 100 * after.used() >= mark
                 && charge.limits().contains(limit)) {

@@ -23,7 +23,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The plans of the rules in force, and the search for those that apply to a request. It is immutable. */
+/** An immutable index of the plans of the current rules, which finds those that apply to a request. */
 public final class Plans {
     private final RuleSet rules;
     private final Map<String, Plan> byName;
@@ -36,7 +36,7 @@ public final class Plans {
         this(rules, rule -> new Plan(rule, 1, null));
     }
 
-    /** {@code planOf} binds each of the rules. */
+    /** Indexes the rules, using {@code planOf} to make each rule's plan. */
     public Plans(RuleSet rules, Function<Rule, Plan> planOf) {
         List<Plan> plans = rules.rules().stream().map(planOf).toList();
         this.rules = rules;
@@ -69,8 +69,8 @@ public final class Plans {
     }
 
     /**
-     * A charge for each rule that applies to the request, in the file's order. Where servers would read its path in
-     * different ways, the charges of every reading apply.
+     * Returns a charge for each rule that applies to the request, in the order of the rules file. If servers may
+     * interpret the path in different ways, the charges for every interpretation apply.
      */
     public List<Charge> charges(Request asked) {
         Request request = rules.attributes().normalize(asked);
@@ -88,7 +88,7 @@ public final class Plans {
                         : Stream.of(reading));
     }
 
-    /** Each way in which servers read the request, as the rules see it. */
+    /** Returns the normalized request once for each way in which servers may interpret its path. */
     List<Request> readings(Request asked) {
         Request request = rules.attributes().normalize(asked);
         List<Request> twins = request.otherReadings();
@@ -119,7 +119,10 @@ public final class Plans {
         return isPreflight ? plus(new ArrayList<>(charges), requireNonNull(preflights), request, 1) : charges;
     }
 
-    /** The charges with that of one more rule, if it applies. The list is no larger than the rules that are {@code left} can need. */
+    /**
+     * Adds the plan's charge if its rule applies. {@code left} is the number of candidate rules that remain, including
+     * this one, and is used to size the list.
+     */
     private static List<Charge> plus(List<Charge> charges, Plan plan, Request request, int left) {
         if (!applies(plan.rule(), request)) {
             return charges;
@@ -144,8 +147,8 @@ public final class Plans {
     }
 
     /**
-     * The charges of each of several requests that describe one call. If one of them has the attributes that a rule counts
-     * by, those that lack them do not meet that rule, or the call would be counted under it twice.
+     * Returns the charges of each of several requests that describe one call. If one request has the attributes that a
+     * rule counts by, the rule is skipped for the requests that lack them. Otherwise, it would count the call twice.
      */
     List<List<Charge>> charges(List<Request> requests) {
         if (requests.size() == 1) {
@@ -164,7 +167,10 @@ public final class Plans {
         return own == 2 || requests.stream().allMatch(other -> per.completeness(other) <= own);
     }
 
-    /** The charges on the counters that belong to the request's sender, whatever it may ask for. Bans are no allowance. */
+    /**
+     * Returns the charges on the sender's own counters, for any method and path. Bans are left out, because they are
+     * not a quota that the sender can spend.
+     */
     List<Charge> ownCharges(Request asked) {
         Request sender = rules.withTier(rules.attributes().normalize(asked))
                 .copy()
@@ -185,7 +191,10 @@ public final class Plans {
                 .toList();
     }
 
-    /** A rule that blocks some calls says nothing about a client's allowance. One that blocks them all does. */
+    /**
+     * Whether the rule applies to all of a client's calls. A limit of 0 is reported as the client's quota only then,
+     * because a rule that blocks just some calls says nothing about the others.
+     */
     private static boolean isUnconditional(Rule rule) {
         return rule.attributes().noneMatch(Request::describesTheCall);
     }

@@ -1,4 +1,4 @@
-/** The one path of a decision: match the rules, queue if needed, ask the store, and record the outcome. */
+/** The path that every decision takes: match the rules, queue if needed, ask the store, and record the outcome. */
 @NullMarked
 package dev.sluice.engine;
 

@@ -78,7 +78,7 @@ public final class Engine implements AutoCloseable {
                 ? null
                 : new RulesFile(rulesFile, heap::freeForRules, edited -> enforceable(edited, backend));
         try {
-            // The rules come first, because saved counters must not take their room.
+            // Load the rules first, so that restored counters cannot take the heap that the rules need.
             RuleSet first = prepare(file == null ? enforceable(fixedRules, backend) : file.load());
             loaded = first;
             state = directory == null ? null : new SavedState(directory, memory, fleet, clock);
@@ -90,7 +90,7 @@ public final class Engine implements AutoCloseable {
         }
     }
 
-    /** A thread that ends with the engine. */
+    /** Creates a worker thread that is stopped when the engine closes. */
     public Worker worker(String name) {
         Worker worker = new Worker(name);
         workers.add(worker);
@@ -122,7 +122,7 @@ public final class Engine implements AutoCloseable {
         return next;
     }
 
-    /** Puts these rules in force beside the file's. Throws {@link InvalidRulesException}. */
+    /** Adds these rules to those from the file. Throws {@link InvalidRulesException} if they cannot be used. */
     public synchronized void add(List<CodeRule> more) {
         List<CodeRule> all = Stream.concat(added.stream(), more.stream()).toList();
         rules.followFile(CodeRule.addTo(loaded, all));
@@ -135,8 +135,8 @@ public final class Engine implements AutoCloseable {
     }
 
     /**
-     * Waits a moment for the shared store, so that the first requests are not decided without it or its overrides.
-     * Several engines may have the same {@code sweeper}.
+     * Starts the background work. It waits briefly for the shared store, so that the first requests are not decided
+     * without that store or the overrides in it. Several engines may share one {@code sweeper}.
      */
     public void start(Worker sweeper) {
         if (fleet != null) {
@@ -169,7 +169,7 @@ public final class Engine implements AutoCloseable {
         }
     }
 
-    /** Ends all waiting, leaves the fleet, saves the counters and ends the threads. */
+    /** Answers all waiting requests, leaves the fleet, saves the counters and stops the threads. */
     @Override
     public void close() {
         limiter.drain();

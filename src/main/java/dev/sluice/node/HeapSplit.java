@@ -5,8 +5,8 @@ import dev.sluice.store.memory.MemoryStore;
 import java.util.logging.Logger;
 
 /**
- * Divides the heap between rules and counters. The rules in force come first, so that no flood of counters can keep them
- * from being edited. An edit that needs more than they did may take only what the counters are not using.
+ * Divides the heap between rules and counters. Memory for the current rules is reserved first, so that a flood of
+ * counters cannot block a reload. Edited rules that need more than that may take only what the counters are not using.
  */
 final class HeapSplit {
     private static final Logger LOG = Logger.getLogger(HeapSplit.class.getName());
@@ -27,7 +27,10 @@ final class HeapSplit {
         return sharedBytes - Math.max(least, Math.min(memory.usedBytes(), memory.maxBytes()));
     }
 
-    /** The room for the first rules is never given up, so that a file which was cut by mistake can be put back. */
+    /**
+     * Reserves heap for the rules. It never reserves less than the initial rules needed, so that a file that was
+     * truncated by mistake can be restored.
+     */
     void keepForRules(long needed) {
         firstBytes = firstBytes == 0 ? needed : firstBytes;
         long bytes = Math.max(firstBytes, needed);

@@ -19,7 +19,10 @@ import java.util.Map;
 import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps a node's counters, and in a fleet also its slots and the list of the other nodes, up to date in its state directory. */
+/**
+ * Saves a node's counters to its state directory. In a fleet, it also saves the node's open slots and the list of the
+ * other nodes.
+ */
 final class SavedState {
     private static final ThrottledLog LOG = new ThrottledLog(SavedState.class);
     private static final String MEMBERS = "members-1.txt";
@@ -44,7 +47,7 @@ final class SavedState {
         }
     }
 
-    /** Frees the slots of the requests that ended with the last run, and begins to save. */
+    /** Frees the slots of requests that ended when the previous process did, and starts saving periodically. */
     void start(Limiter limiter) {
         thread.every(CounterJournal.SAVE_MICROS, journal::save);
         Fleet shared = fleet;

@@ -25,14 +25,15 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a request asks of one counter, and then what that counter made of it. A list of charges is the question that a {@link Store}
- * answers, and a charge that has its answer is called a receipt.
+ * A request's demand on one counter, together with the answer once a {@link Store} has decided it. A store decides a
+ * list of charges at a time. A charge that has its answer is called a receipt.
  *
- * <p>A charge belongs to one decision, so the thread that has it may fill the answer in. A store that is given a receipt answers
- * on a copy, so a receipt can be kept and shared. Each method that starts with {@code with} makes a copy too, with the same answer.
+ * <p>A charge belongs to one decision, so the deciding thread may write the answer into it without locking. A store
+ * that is given a receipt writes the new answer into a copy, so receipts can be kept and shared. The {@code with}
+ * methods also return copies, which keep the answer, except for {@link #withoutAnswer}.
  */
 public final class Charge implements Cloneable {
-    /** The time of a charge that was not made. */
+    /** Stands in for the time of a charge when nothing was charged. */
     public static final long NOT_CHARGED = Long.MIN_VALUE;
 
     private Demand demand;
@@ -40,7 +41,7 @@ public final class Charge implements Cloneable {
     private final long keyHigh;
     private final long keyLow;
 
-    // These four are the reading of the limit that refuses for longest, or else is closest to refusing.
+    // These four fields hold the tightest reading: that of the limit with the longest wait, or else the least room.
     private @Nullable Limit tightest;
     private long available;
     private long resetMicros;
@@ -51,7 +52,7 @@ public final class Charge implements Cloneable {
 
     private long chargedMicros = NOT_CHARGED;
 
-    /** The stamp, if the store gave more than an instant. */
+    /** The store's stamp. It is null if nothing was charged, or if the store set only {@code chargedMicros}. */
     private @Nullable Stamp stamp;
 
     private Charge(Demand demand, Request request, long keyHigh, long keyLow) {
@@ -61,17 +62,17 @@ public final class Charge implements Cloneable {
         this.keyLow = keyLow;
     }
 
-    /** A charge that comes from no request. */
+    /** Creates a charge that does not belong to a request. */
     public Charge(Plan plan, CounterKey key, List<Limit> limits, long cost) {
         this(new Demand(plan, limits, cost, cost, QuotaCalendar.DEFAULT, 0), Request.EMPTY, key.high(), key.low());
     }
 
-    /** The same for counters that have no rule either. */
+    /** Creates a charge that belongs to neither a request nor a rule. */
     public Charge(CounterSpec spec, CounterKey key, List<Limit> limits, long cost) {
         this(new Plan(spec), key, limits, cost);
     }
 
-    /** What the plan's rule asks of a request whose tier is settled. */
+    /** Creates the plan's charge for a request, whose tier must already be resolved. */
     public static Charge of(Plan plan, Request request) {
         Demand demand = Demand.of(plan, request, plan.usual);
         KeyHasher key = plan.rule().per().hash(request);
@@ -130,7 +131,7 @@ public final class Charge implements Cloneable {
         return new CounterId(spec().id(), key());
     }
 
-    /** Puts any two counters in one fixed order. */
+    /** Compares the two charges' counters in a fixed total order. */
     public boolean comesBefore(Charge other) {
         return keyHigh != other.keyHigh
                 ? keyHigh < other.keyHigh
@@ -139,7 +140,7 @@ public final class Charge implements Cloneable {
                         : spec().id().compareTo(other.spec().id()) < 0;
     }
 
-    /** Stands for the address that the request came from, which answers for a counter that it creates. */
+    /** Identifies the request's source address, so that flood control can attribute new counters to it. */
     public long origin() {
         Address address = request.address();
         return address == null ? 0 : address.site();
@@ -154,7 +155,7 @@ public final class Charge implements Cloneable {
         return spec().sharing().slots();
     }
 
-    /** A ban's charge costs nothing, and only asks whether any room is left. */
+    /** Whether the rule is a ban. A ban's charge costs nothing, and only checks that its counter has room left. */
     public boolean isBan() {
         return spec().sharing().ban();
     }
@@ -169,7 +170,10 @@ public final class Charge implements Cloneable {
         return rule().refusal().queue() != null && isEnforced();
     }
 
-    /** The room that one limit must have. A limit is never asked for more than it can hold, unless the cost is more. */
+    /**
+     * Returns the room that must be free under one limit. This is capped at the limit's burst, unless the cost itself
+     * is greater.
+     */
     public long requiredOf(Limit limit) {
         return Math.min(required(), Math.max(Math.max(limit.burst(), cost()), 1));
     }
@@ -188,7 +192,7 @@ public final class Charge implements Cloneable {
         }
     }
 
-    /** The same question for another counter of the rule. */
+    /** Returns an unanswered copy of this charge for another counter of the same rule. */
     public Charge onKey(CounterKey other) {
         return new Charge(demand, request, other.high(), other.low());
     }
@@ -217,26 +221,29 @@ public final class Charge implements Cloneable {
         return with(plan(), limits(), cost(), required(), calendar(), id);
     }
 
-    /** The charge under a new id of its own. */
+    /** Returns a copy with a new random hold id. */
     public Charge held() {
         return withHold(ThreadLocalRandom.current().nextLong() | Long.MIN_VALUE);
     }
 
-    /** Keep a charge in this form if it is to outlive its request, whose attributes can be long. */
+    /**
+     * Returns a copy without the request, whose attributes can be large. Use it for a charge that outlives its request.
+     */
     public Charge withoutRequest() {
         Charge copy = copy();
         copy.request = Request.EMPTY;
         return copy;
     }
 
-    /** The same request's charge on one of the counters that a store keeps for a purpose of its own. */
+    /** Returns a charge for the same request on an internal counter, such as a hold's marker or an estimate. */
     public Charge on(Plan other, CounterKey key, List<Limit> limits, long cost, long required) {
         return new Charge(new Demand(other, limits, cost, required, calendar(), 0), request, key.high(), key.low());
     }
 
     /**
-     * What the store keeps the hold under. It is a hash of the id and the cost, so a permit that claims another cost finds
-     * nothing. It is never negative, because Memcached's layout tells it from a time by that.
+     * Returns the id under which the store keeps the hold. It is a hash of the hold id and the cost, so a permit with
+     * an altered cost matches nothing. It is never negative, because the Memcached format uses the sign to tell an id
+     * from a time.
      */
     public long storedId() {
         byte[] both = ByteBuffer.allocate(2 * Long.BYTES)
@@ -253,7 +260,7 @@ public final class Charge implements Cloneable {
                 && calendar().equals(other.calendar());
     }
 
-    /** Starts the answer afresh. The time is when the charge was made, or {@link #NOT_CHARGED}. */
+    /** Clears the answer. {@code micros} is the time at which the charge was made, or {@link #NOT_CHARGED}. */
     public void beginAnswer(long micros) {
         chargedMicros = micros;
         waitMicros = 0;
@@ -305,12 +312,12 @@ public final class Charge implements Cloneable {
         return answered(List.of(), null);
     }
 
-    /** A receipt for no charge, with each reading changed. */
+    /** Returns a copy with each reading changed, and marked as not charged. */
     public Charge reread(UnaryOperator<Reading> change) {
         return answered(readings().stream().map(change).toList(), null);
     }
 
-    /** The receipt as it is once its charge, if there was one, has been taken back. */
+    /** Returns the receipt as it would be after a rollback of its charge, if one was made. */
     public Charge takenBack() {
         return isCharged() ? reread(reading -> reading.without(cost())) : this;
     }
@@ -319,12 +326,15 @@ public final class Charge implements Cloneable {
         return chargedMicros != NOT_CHARGED;
     }
 
-    /** Where to find the charge again, or null if nothing was charged. */
+    /** Returns the stamp by which a settlement finds the charge in the store, or null if nothing was charged. */
     public @Nullable Stamp stamp() {
         return stamp == null && isCharged() ? Stamp.at(chargedMicros) : stamp;
     }
 
-    /** How many limits were applied. There are none before the answer, or if the rule was left out during an outage. */
+    /**
+     * Returns how many limits were applied. It is 0 before the answer, for a rule that was skipped during an outage,
+     * and for a ban that is hidden because it did not refuse the request.
+     */
     public int readingCount() {
         return several != null ? several.size() : tightest == null ? 0 : 1;
     }
@@ -337,7 +347,7 @@ public final class Charge implements Cloneable {
         return several != null ? several : tightest == null ? List.of() : List.of(tightest());
     }
 
-    /** The reading of the limit that refuses for longest, or else is closest to refusing. There must be one. */
+    /** Returns the reading with the longest wait, or else with the least room. There must be at least one reading. */
     public Reading tightest() {
         return new Reading(requireNonNull(tightest), available, resetMicros, waitMicros);
     }
@@ -347,7 +357,7 @@ public final class Charge implements Cloneable {
         return waitMicros;
     }
 
-    /** Whether both lists ask the same of the same counters. */
+    /** Whether both lists make the same demands on the same counters, in the same order. */
     public static boolean askTheSame(List<Charge> some, List<Charge> others) {
         boolean same = some.size() == others.size();
         for (int i = 0; same && i < some.size(); i++) {

@@ -11,9 +11,10 @@ import org.jspecify.annotations.Nullable;
  * The answer to a request.
  *
  * @param receipts one for each enforced charge, in the same order. There are none if the store could not decide.
- * @param unanswered the charges without a receipt: those of shadow rules and of unlimited requests, or the enforced ones after a fault
- * @param shortage is present if the verdict is {@link Verdict#FULL}
- * @param local whether this node answered by itself, because the shared store was unavailable
+ * @param unanswered the charges that have no receipt. Normally these belong to shadow rules or have no limits. If the
+ *     store could not decide, they are the enforced charges instead.
+ * @param shortage present if the verdict is {@link Verdict#FULL}
+ * @param local whether this node decided alone, because the shared store was unavailable
  */
 public record Decision(
         Verdict verdict,
@@ -21,13 +22,13 @@ public record Decision(
         List<Charge> unanswered,
         @Nullable Shortage shortage,
         boolean local) {
-    /** The counters that had no room, and an estimate of how long it takes until they have. */
+    /** The spec whose counters ran out of memory, and an estimate of how soon a retry may succeed. */
     public record Shortage(CounterSpec spec, long retryMicros) {}
 
-    /** The answer to a request that meets no limit. */
+    /** The answer to a request to which no limit applies. */
     public static final Decision UNLIMITED = new Decision(Verdict.ADMITTED, List.of());
 
-    /** A slot can come free at any moment, so this is how soon it is worth asking again. */
+    /** The retry delay for a slot. It is short, because a slot can be released at any moment. */
     private static final long SLOT_RETRY_MICROS = 50 * Micros.MILLI;
 
     public Decision(Verdict verdict, List<Charge> receipts) {
@@ -46,7 +47,7 @@ public record Decision(
         return new Decision(verdict, others, unanswered, shortage, local);
     }
 
-    /** The store's decision as the answer to all of a request's charges, including those that the store was not asked about. */
+    /** Extends the store's decision to all of a request's charges, by listing those without a receipt as unanswered. */
     public Decision answering(List<Charge> charges) {
         if (receipts.size() == charges.size()) {
             return withSlotWaits();
@@ -57,7 +58,10 @@ public record Decision(
         return new Decision(verdict, receipts, rest, shortage, local).withSlotWaits();
     }
 
-    /** For slots, the store's times are those of the timeout, which few requests ever reach. */
+    /**
+     * Caps the wait and reset times of slots. The store computes them from the slot's timeout, but most requests
+     * release their slot much sooner.
+     */
     Decision withSlotWaits() {
         return !Charge.any(receipts, Charge::isSlot)
                 ? this
@@ -109,7 +113,7 @@ public record Decision(
         return wait;
     }
 
-    /** The receipt with the limit that refuses for longest, or else is closest to refusing. It is null if no limit applied. */
+    /** Returns the receipt with the longest wait, or else with the least room. It is null if no limit applied. */
     public @Nullable Charge tightest() {
         Charge tightest = null;
         for (int i = 0; i < receipts.size(); i++) {
@@ -121,7 +125,7 @@ public record Decision(
         return tightest;
     }
 
-    /** The charge behind a refusal. */
+    /** Returns the charge that caused the refusal. If several did, it is the one with the longest wait. */
     public Charge refusing() {
         return requireNonNull(tightest());
     }

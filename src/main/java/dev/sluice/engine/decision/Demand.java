@@ -8,17 +8,17 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a charge asks of its counter. Most requests ask the same, so they share the one that their plan has.
+ * What a charge asks of its counter. Most requests make the same demand, so they share one instance from their plan.
  *
- * @param limits there are none if the rule leaves the request unlimited
- * @param required the room that must be free for the charge to fit. This is the cost, except that a queued request
- *     also asks about the cost of those before it.
+ * @param limits empty if the rule leaves the request unlimited
+ * @param required the room that must be free for the charge to fit. This is usually the cost, but it is 1 for a ban or
+ *     a reported cost, and a queued request adds the cost of the requests ahead of it.
  * @param calendar says when the periods of a fixed window start
- * @param holdId unless it is 0, the store keeps the charge open under this id, and settles it at most once
+ * @param holdId the id under which the store keeps the charge open and settles it at most once, or 0 for none
  */
 record Demand(Plan plan, List<Limit> limits, long cost, long required, QuotaCalendar calendar, long holdId) {
-    /** What the plan's rule asks of a request. The result is the {@code usual} demand if that is the same. */
-    @SuppressWarnings("ReferenceEquality") // A rule gives the very same objects for the same terms.
+    /** Returns the rule's demand for a request. It reuses {@code usual} if that is equal, to save an allocation. */
+    @SuppressWarnings("ReferenceEquality") // A rule returns the same instances for the same terms.
     static Demand of(Plan plan, Request request, @Nullable Demand usual) {
         Rule rule = plan.rule();
         List<Limit> limits = plan.limitsFor(request);

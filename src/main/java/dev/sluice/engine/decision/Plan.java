@@ -13,11 +13,12 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A rule, bound to everything that deciding by it needs. Plans are made when the rules are loaded. Each layer keeps its own
- * {@link Part} here, such as the rule's table of counters or its statistics, so a decision looks nothing up by name.
+ * A rule together with everything needed to decide requests under it. Plans are made when the rules are loaded. Each
+ * layer attaches its own {@link Part}, such as the rule's counter table or statistics, so that a decision needs no
+ * look-up by name.
  */
 public final class Plan {
-    /** Something that one layer derives from each plan. It is made at the plan's first use, so an idle rule costs little. */
+    /** A value that one layer derives from each plan. It is created on first use, so an idle rule costs little. */
     public static final class Part<T> {
         private final Function<Plan, T> make;
 
@@ -26,7 +27,7 @@ public final class Plan {
             this.make = make;
         }
 
-        @SuppressWarnings("unchecked") // Only this part binds a value to itself.
+        @SuppressWarnings("unchecked") // Only this part stores the value that is bound to it, so it is a T.
         public T of(Plan plan) {
             for (Bound bound = plan.parts; bound != null; bound = bound.next()) {
                 if (bound.part() == this) {
@@ -45,19 +46,20 @@ public final class Plan {
     private final @Nullable Rule rule;
     private final CounterSpec spec;
     private final long retentionMicros;
-    /** For each of the rule's lists of limits, those that this node enforces. It is empty if they are the same. */
+    /** Maps each of the rule's limit lists to the limits that this node enforces. It is empty if they do not differ. */
     private final IdentityHashMap<List<Limit>, List<Limit>> enforced = new IdentityHashMap<>(0);
 
-    /** What the rule asks of a request that no override matches. */
+    /** The demand of a request that no override matches, which such requests share. */
     final @Nullable Demand usual;
 
     private volatile @Nullable Bound parts;
 
     /**
-     * Binds a rule.
+     * Creates the plan for a rule.
      *
-     * @param share the part of each limit that this node enforces. A ban keeps its whole limit, or it would ban clients who have not earned it.
-     * @param earlier if this plan of the same rule kept its slots for longer, the new one does so too
+     * @param share the fraction of each limit that this node enforces. A ban keeps its whole limit, because a smaller
+     *     one would ban clients too early.
+     * @param earlier the rule's previous plan, if any. If that had a longer slot timeout, the new plan keeps it.
      */
     public Plan(Rule rule, double share, @Nullable Plan earlier) {
         CounterSpec own = rule.spec();
@@ -84,7 +86,7 @@ public final class Plan {
         this.usual = Demand.of(this, Request.EMPTY, null);
     }
 
-    /** A plan for counters that no rule has, which a store keeps for a purpose of its own. */
+    /** Creates a plan for internal counters, which belong to no rule. */
     public Plan(CounterSpec spec) {
         this.rule = null;
         this.usual = null;
@@ -107,7 +109,7 @@ public final class Plan {
         return rule != null && rule.metering().settlesLater();
     }
 
-    /** The spec's own figure, which a decision asks for several times. */
+    /** Returns the spec's retention, which is cached here because a decision reads it several times. */
     public long retentionMicros() {
         return retentionMicros;
     }

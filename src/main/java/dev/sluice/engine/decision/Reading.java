@@ -30,7 +30,7 @@ public record Reading(Limit limit, long available, long resetMicros, long waitMi
         return new Reading(limit, available, Math.max(0, resetMicros - micros), wait);
     }
 
-    /** The reading with none of its times longer than this, unless the charge can never fit. */
+    /** Caps the reset and wait times. An infinite wait stays infinite. */
     Reading within(long micros) {
         return new Reading(
                 limit,
@@ -39,7 +39,7 @@ public record Reading(Limit limit, long available, long resetMicros, long waitMi
                 waitMicros == Micros.NEVER ? waitMicros : Math.min(waitMicros, micros));
     }
 
-    /** The reading as it is once a charge of this cost has been taken back. */
+    /** Returns the reading as it would be after a rollback of a charge of this cost. */
     public Reading without(long cost) {
         return new Reading(limit, available + cost, available + cost >= limit.burst() ? 0 : resetMicros, 0);
     }

@@ -24,16 +24,18 @@ public interface Store {
     }
 
     /**
-     * Corrects the cost of an earlier charge, even past the limit. A cost of 0 cancels it, and an increase counts from now.
+     * Corrects the cost of an earlier charge, even past the limit. A cost of 0 cancels the charge, and an increase
+     * counts from now.
      *
-     * <p>A charge with a {@link Charge#holdId} is settled at most once, so the call is safe to repeat. A shared store needs no stamp for
-     * such a slot, and then also sees to it that the charge is not made if it arrives later.
+     * <p>A charge with a {@link Charge#holdId} is settled at most once, so the call is safe to repeat. A shared store
+     * can release a held slot without its stamp. In that case it also rejects the original charge if that arrives
+     * later.
      *
-     * @return false if the charge was settled before, or has stopped counting and so cannot be lowered
+     * @return false if the charge was already settled, or has expired and so cannot be lowered
      */
     CompletableFuture<Boolean> settle(Charge receipt, long cost);
 
-    /** The same, except that it is never put off until later. The answer is empty if the store cannot take it now. */
+    /** Like {@link #settle}, but never defers the settlement. The result is empty if the store cannot take it now. */
     default CompletableFuture<Optional<Boolean>> settleAtOnce(Charge receipt, long cost) {
         return settle(receipt, cost).thenApply(Optional::of);
     }
@@ -41,6 +43,6 @@ public interface Store {
     /** Forgets one counter's history. */
     CompletableFuture<Void> reset(CounterSpec spec, CounterKey key);
 
-    /** Announces the rules in force, so that idle counters are kept for as long as those rules need them. */
+    /** Tells the store the current rules, so that it keeps idle counters for as long as those rules need them. */
     void configure(List<CounterSpec> specs);
 }

@@ -7,7 +7,7 @@ public enum Verdict {
     REFUSED,
     /** The request needs more memory than is left. */
     FULL,
-    /** The store is away, and a rule says not to go on without it. */
+    /** The shared store is unavailable, and the request's rules do not let this node admit it alone. */
     UNAVAILABLE,
     /** The request would wait, but the node is shutting down. */
     DRAINING

@@ -1,4 +1,4 @@
-/** The question that a request puts to a store, the answer, and the interface that every store implements. */
+/** The charges that a request makes, the decision on them, and the interface that every store implements. */
 @NullMarked
 package dev.sluice.engine.decision;
 

@@ -18,8 +18,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The charges of one admitted request, from its admission until it has ended. The proxy, the filter and the library keep one for each
- * request. A permit of {@code /v1/check} is the same list of charges as text.
+ * The charges of one admitted request, from its admission until it ends. The proxy, the filter and the library keep one
+ * for each request. A permit from {@code /v1/check} is the same list of charges, encoded as text.
  */
 public final class Hold {
     private static final ThrottledLog LOG = new ThrottledLog(Hold.class);
@@ -45,7 +45,7 @@ public final class Hold {
             return receipt.isSlot();
         }
 
-        /** What the charge comes to once its request has ended. Null stands for what is not known. */
+        /** Returns the charge's final cost once its request has ended. An argument is null if it is unknown. */
         long finalCost(@Nullable Long reported, @Nullable Integer status) {
             if (isSlot() || metering().forgives(status)) {
                 return 0;
@@ -62,10 +62,13 @@ public final class Hold {
     private final Holds holds;
     private Clock.@Nullable Timer renewal;
 
-    /** How timers and {@link Holds} refer to a hold that has slots. It is weak, so that the slots of a lost hold still free themselves. */
+    /**
+     * The reference by which timers and {@link Holds} reach a hold that has slots. It is weak, so that a leaked hold
+     * stops being renewed and its slots time out.
+     */
     private @Nullable WeakReference<Hold> handle;
 
-    /** The timeout by which the next renewal was scheduled. */
+    /** The slot timeout that applied when the next renewal was scheduled. */
     private long pacedByMicros;
 
     Hold(List<Open> charges, Holds holds) {
@@ -82,7 +85,10 @@ public final class Hold {
                 .orElse(0);
     }
 
-    /** Settles the charges that this much knowledge of the response decides. Only a rule with {@code cost: reported} takes the cost. */
+    /**
+     * Settles the charges whose final cost follows from this status or cost, either of which may be unknown. The cost
+     * applies only to rules with {@code cost: reported}.
+     */
     public CompletableFuture<Void> report(@Nullable Integer status, @Nullable Long cost) {
         return settle(
                 take(charge ->
@@ -109,14 +115,14 @@ public final class Hold {
         return done;
     }
 
-    /** Whether a rule with {@code cost: reported} has yet to hear the cost. */
+    /** Whether a rule with {@code cost: reported} is still waiting for the cost. */
     public synchronized boolean awaitsCost() {
         return open.stream()
                 .anyMatch(charge ->
                         charge.metering().reported() && !charge.metering().tokens() && !charge.fixedCost());
     }
 
-    /** Settles every charge that is still open. The cost replaces that of each rule which does not fix its own. */
+    /** Settles every open charge. The cost replaces the charged amount, except under rules that set a fixed cost. */
     public CompletableFuture<Void> settle(@Nullable Long cost, @Nullable Integer status) {
         return settle(take(charge -> true), cost, status);
     }
@@ -159,7 +165,10 @@ public final class Hold {
         return pacedByMicros != timeoutMicros();
     }
 
-    /** Takes a new slot before it gives back the old one, so that nobody can slip in between. */
+    /**
+     * Renews the slots. It takes each new slot before releasing the old one, so that no other request can take its
+     * place.
+     */
     void renew() {
         CompletableFuture<Void> renewed = Futures.all(slots().stream()
                 .map(old -> holds.store

@@ -22,7 +22,10 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Opens a {@link Hold} for a request that ends in this process, and issues and settles the permits of all others. */
+/**
+ * Opens a {@link Hold} for each request that ends in this process, and issues and settles permits for requests that end
+ * elsewhere.
+ */
 public final class Holds {
 
     /** What became of a settlement. */
@@ -30,7 +33,7 @@ public final class Holds {
         YES,
         /** The permit was used before, has expired, or was never issued. */
         NO,
-        /** The store is away, so the caller should try again. */
+        /** The store is unavailable, so the caller should try again. */
         UNAVAILABLE
     }
 
@@ -41,7 +44,12 @@ public final class Holds {
     private final Function<String, @Nullable Plan> plans;
     private final ObjLongConsumer<Charge> onSettled;
 
-    /** {@code plans} finds a rule in force by its name. {@code onSettled} hears of each charge that may have changed, and of its new cost. */
+    /**
+     * Creates the holds of one limiter.
+     *
+     * @param plans finds a current rule's plan by the rule's name
+     * @param onSettled is called with each charge that a settlement may have changed, and with its new cost
+     */
     public Holds(Store store, Clock clock, Function<String, @Nullable Plan> plans, ObjLongConsumer<Charge> onSettled) {
         this.store = store;
         this.clock = clock;
@@ -49,7 +57,7 @@ public final class Holds {
         this.onSettled = onSettled;
     }
 
-    /** Holds the charges of an admitted request whose end this process will see. Its slots are renewed until then. */
+    /** Holds the charges of an admitted request that ends in this process. Its slots are renewed until it ends. */
     public Hold open(Decision decision) {
         Hold hold = new Hold(charges(decision), this);
         hold.keepSlots();
@@ -72,7 +80,10 @@ public final class Holds {
         holdsWithSlots().filter(Hold::hasAnotherTimeout).forEach(Hold::renew);
     }
 
-    /** The charge under the present version of its rule. A store forgets whatever lies beyond the windows of the rule that it is given. */
+    /**
+     * Binds the charge to the current version of its rule. A store drops any history older than the windows of the rule
+     * that it is given, so an outdated rule could lose charges that still count.
+     */
     Charge inForce(Charge charge) {
         Plan plan = plans.apply(charge.rule().name());
         boolean sameCounter = plan != null
@@ -81,7 +92,7 @@ public final class Holds {
         return sameCounter ? charge.withPlan(requireNonNull(plan)) : charge;
     }
 
-    /** The slots in a shared store that this process holds, as text for {@link #releaseSlots} after a crash. */
+    /** Encodes the shared slots that this process holds, so that {@link #releaseSlots} can free them after a crash. */
     public String openSlots() {
         return holdsWithSlots().map(hold -> PermitToken.write(hold.slots())).collect(Collectors.joining("\n"));
     }
@@ -114,7 +125,7 @@ public final class Holds {
         return decision.charged().stream().map(Hold.Open::of).toList();
     }
 
-    /** Settles a permit. Null stands for what the caller does not know. */
+    /** Settles a permit. The cost and the status are null if the caller does not know them. */
     public CompletableFuture<Settled> settle(String permit, @Nullable Long cost, @Nullable Integer status) {
         List<Hold.Open> charges = PermitToken.read(permit, plans);
         if (charges == null) {

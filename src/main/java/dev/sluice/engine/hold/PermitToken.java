@@ -27,8 +27,8 @@ import java.util.zip.CRC32;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A permit as text, which carries all that another node needs to settle it, but no client's name. It ends in a checksum and
- * is not signed: the store settles a charge only if it has that charge's random id.
+ * Encodes a permit as text. The text has everything that another node needs to settle it, but no client's name. It ends
+ * in a checksum and needs no signature, because the store settles a charge only if it knows that charge's random id.
  */
 final class PermitToken {
     private static final int FIXED_COST = 1;
@@ -87,7 +87,10 @@ final class PermitToken {
         out.writeInt((int) limit.burst());
     }
 
-    /** Returns null for a text that is no permit. Leaves out the charges whose counters have gone with an edit of the rules. */
+    /**
+     * Decodes a permit, or returns null if the text is not one. Skips the charges whose counters were removed by an
+     * edit of the rules.
+     */
     static @Nullable List<Hold.Open> read(String permit, Function<String, @Nullable Plan> plans) {
         String text = permit.substring(0, Math.max(0, permit.length() - CHECKSUM_CHARS));
         if (!permit.equals(text + checksum(text))) {

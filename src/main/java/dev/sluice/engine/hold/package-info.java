@@ -1,4 +1,4 @@
-/** Charges that are settled after their request has ended, by this process or by a caller who holds a token. */
+/** Charges that are settled after their request has ended, by this process or by a caller that holds a permit. */
 @NullMarked
 package dev.sluice.engine.hold;
 

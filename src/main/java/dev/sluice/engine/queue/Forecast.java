@@ -6,24 +6,27 @@ import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.support.time.Micros;
 
-/** Works out when a request would fit, given the cost that waits before it. */
+/** Estimates when a request would fit, given the total cost of the waiters ahead of it. */
 final class Forecast {
     private Forecast() {}
 
-    /** A charge whose peek tells when the request and those before it all fit, as far as one window can tell. */
+    /**
+     * Returns a charge that also requires room for the waiters ahead. Peeking at it tells when they all fit, but looks
+     * no further than one window.
+     */
     static Charge behind(Charge charge, long costBefore) {
         return charge.requiring(Math.min(charge.required() + costBefore, Limit.MAX_COUNT));
     }
 
     /**
-     * The receipt with its waits lengthened to the soonest time by which this much cost in all could have passed. It
-     * never overestimates, so that nobody who could have been served is turned away.
+     * Lengthens the receipt's waits to the earliest time by which {@code totalCost} could have been admitted. This is a
+     * lower bound, so that no request that could be served in time is refused.
      */
     static Charge lengthen(Charge receipt, long totalCost) {
         Algorithm algorithm = receipt.spec().algorithm();
-        // Nothing tells when a slot will come free.
+        // There is no way to predict when a slot will be released.
         long cost = receipt.isSlot() ? 0 : totalCost;
-        // Room that is free now belongs to those who came first, so the wait is never 0.
+        // Any room that is free now is for the waiters ahead, so the wait is never 0.
         return receipt.reread(reading -> reading.withWait(
                 Math.max(receipt.waitMicros() == 0 ? 1 : reading.waitMicros(), soonest(reading, algorithm, cost))));
     }

@@ -32,14 +32,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * Holds requests until they fit.
  *
- * <p>A waiter stands in the line of the counter that keeps it out longest. Only the front of a line asks the store, when
- * a timer says that room is due. Each try matches the rules again, so waiters follow a reload. All state here changes in
- * serial tasks, so there is no lock, and no thread for a waiter.
+ * <p>Each counter has its own line, and a waiter joins the line of the counter with the longest wait. Only the front of
+ * a line asks the store, when a timer says that there should be room. Each attempt matches the rules again, so waiters
+ * follow a reload. All state changes run on a serial executor, so there are no locks and no thread per waiter.
  */
 public final class Queues {
     private static final ThrottledLog LOG = new ThrottledLog(Queues.class);
 
-    /** Room can come early, through a refund or a reset on another node. */
+    /** A line retries at least this often, because a refund or a reset on another node can free room early. */
     private static final long LONGEST_SLEEP = Micros.SECOND;
 
     private final SerialExecutor serial;
@@ -53,7 +53,7 @@ public final class Queues {
     private final ToIntFunction<Request> priorities;
     private boolean draining;
 
-    /** {@code takeBack} gets each decision whose caller hung up while the store was deciding. */
+    /** Creates the queues. {@code takeBack} undoes a decision whose caller hung up while the store was deciding. */
     public Queues(
             BiFunction<List<Charge>, Mode, CompletableFuture<Decision>> store,
             Consumer<Decision> takeBack,
@@ -68,7 +68,10 @@ public final class Queues {
         this.priorities = priorities;
     }
 
-    /** Slots and held charges count too, because one that is granted after its caller has hung up must be given back. */
+    /**
+     * Whether the request must go through the queues. Slots and held charges must, even without a queue, because they
+     * have to be given back if they are granted after the caller has hung up.
+     */
     public static boolean appliesTo(List<Charge> charges) {
         return Charge.any(charges, charge -> charge.hasQueue() || charge.isSlot() || charge.holdId() != 0);
     }
@@ -76,8 +79,9 @@ public final class Queues {
     /**
      * Decides a request in its turn. Cancelling the future takes the request out of its line, uncharged.
      *
-     * @param matchAgain gives the request's charges under the rules in force. If it is null, the request does not wait.
-     * @param patienceMicros unless it is 0, the request may wait this long for any rule, with or without a queue
+     * @param matchAgain returns the request's charges under the current rules. If it is null, the request never waits.
+     * @param patienceMicros how long the request may wait for any rule, with or without a queue. If it is 0, only the
+     *     rules' queues apply.
      */
     public CompletableFuture<Decision> admit(
             List<Charge> charges, @Nullable Supplier<List<Charge>> matchAgain, long patienceMicros) {
@@ -91,7 +95,7 @@ public final class Queues {
         if (charges.stream().anyMatch(charge -> lines.containsKey(charge.counter()))) {
             run(waiter, () -> attempt(waiter, false));
         } else {
-            // With no line to respect, a request that fits needs no serial task.
+            // Nobody is waiting for these counters, so a request that fits can skip the serial executor.
             whenAnswered(waiter, store.apply(charges, Mode.CONSUME), decision -> {
                 if (decision.verdict() == Verdict.REFUSED) {
                     run(waiter, () -> onStoreAnswer(waiter, charges, decision, Set.of()));
@@ -132,7 +136,10 @@ public final class Queues {
         leave(waiter, 0);
     }
 
-    /** Charges the waiter if it is its turn, and otherwise only peeks. {@code called} says that its line has room. */
+    /**
+     * Charges the waiter if it is its turn, and otherwise only peeks. {@code called} means that the waiter's line has
+     * called it forward, so it need not yield to those ahead of it in that line.
+     */
     private void attempt(Waiter waiter, boolean called) {
         if (waiter.asking || waiter.answer.isDone()) {
             return;
@@ -141,7 +148,7 @@ public final class Queues {
         List<Charge> asked = new ArrayList<>(charges.size());
         Set<CounterId> behindOthers = new HashSet<>();
         for (Charge charge : charges) {
-            // A request that needs no room takes nothing from those in line.
+            // A charge that needs no room cannot delay the waiters, so it skips the line.
             WaitingLine line = waiter.mayWaitFor(charge) && charge.required() > 0 ? lines.get(charge.counter()) : null;
             if (line != null && !(called && line == waiter.line) && line.hasAnyoneBefore(waiter)) {
                 behindOthers.add(line.counter);
@@ -161,7 +168,10 @@ public final class Queues {
                 decision -> run(waiter, () -> onStoreAnswer(waiter, charges, decision, behindOthers)));
     }
 
-    /** {@code behindOthers} has the counters on which others come first. If there are any, the store only peeked. */
+    /**
+     * Answers the waiter or puts it in a line. {@code behindOthers} has the counters on which other waiters are ahead
+     * of it. If there are any, the store has only peeked.
+     */
     private void onStoreAnswer(Waiter waiter, List<Charge> charges, Decision decision, Set<CounterId> behindOthers) {
         waiter.asking = false;
         if (decision.failed() || (decision.allowed() && behindOthers.isEmpty())) {
@@ -172,7 +182,7 @@ public final class Queues {
         }
         Decision refusal = forecast(waiter, charges, decision, behindOthers);
         if (refusal.waitMicros() == 0) {
-            // An outage has left out the rules that the others wait for, so nothing stands in the way.
+            // The rules that the others are waiting for were skipped during an outage, so this request need not wait.
             ask(waiter, charges, charges, Set.of());
             return;
         }
@@ -187,7 +197,7 @@ public final class Queues {
         }
     }
 
-    /** The store's answer as a refusal of the waiter's own charges, with waits that allow for those before it. */
+    /** Turns the store's answer into a refusal whose waits include the time needed by the waiters ahead. */
     private Decision forecast(Waiter waiter, List<Charge> charges, Decision decision, Set<CounterId> behindOthers) {
         List<Charge> enforced = charges.stream().filter(Charge::isEnforced).toList();
         List<Charge> receipts = new ArrayList<>(decision.receipts());
@@ -241,7 +251,7 @@ public final class Queues {
             }
         }
         cancel(waiter.timeout);
-        // The timer fires just after the deadline, so that room which comes exactly then is given out first.
+        // Fire just after the deadline, so that the waiter still gets room that frees up exactly at the deadline.
         waiter.timeout = clock.schedule(deadline + 1 - clock.nowMicros(), () -> run(waiter, () -> dismiss(waiter)));
         return true;
     }
@@ -259,7 +269,7 @@ public final class Queues {
         }
     }
 
-    /** Lets as many try at once as there is known to be room for, so that a shared store gets them in one batch. */
+    /** Retries as many waiters as the known room allows at once, so that a shared store gets them in one batch. */
     private void retryFront(WaitingLine line, long room) {
         line.front(room).forEach(waiter -> run(waiter, () -> attempt(waiter, waiter.line == line)));
     }
@@ -302,7 +312,7 @@ public final class Queues {
         }
     }
 
-    /** After a reload, gives each waiter the place that its tier now earns, and lets the front of each line try. */
+    /** After a reload, reorders the waiters by their new priorities and retries the front of each line. */
     public void followRules() {
         serial.execute(() -> {
             List<WaitingLine> all = List.copyOf(lines.values());
@@ -328,12 +338,12 @@ public final class Queues {
         }
     }
 
-    /** Answers every waiter, and from now on every request that would have waited. */
+    /** Answers every waiter as draining, and does the same for every later request that would have to wait. */
     public void drain() {
         serial.execute(() -> {
             draining = true;
             for (WaitingLine line : List.copyOf(lines.values())) {
-                // Starting from the back keeps anybody from being called forward.
+                // Remove from the back, because removing the first waiter would make the next one retry.
                 while (line.size() > 0) {
                     Waiter waiter = line.last();
                     leave(waiter, 0);

@@ -8,8 +8,8 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Runs tasks one at a time and in order, without a lock. Whoever finds it idle runs the first few tasks, and then passes the
- * rest to the clock's thread, so that other threads' tasks cannot keep an event loop from its own work.
+ * Runs tasks one at a time and in order, without a lock. The thread that finds it idle runs the first few tasks and
+ * hands the rest to the clock's thread, so that other threads' tasks cannot starve an event loop.
  */
 final class SerialExecutor implements Executor {
     private static final ThrottledLog LOG = new ThrottledLog(SerialExecutor.class);

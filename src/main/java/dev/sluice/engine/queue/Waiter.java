@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A request that may wait. Only {@link Queues} touches it, in its serial tasks. */
 final class Waiter {
-    /** Who goes first. */
+    /** Orders waiters by descending priority, and then by arrival. */
     static final Comparator<Waiter> ORDER =
             Comparator.<Waiter>comparingInt(waiter -> -waiter.priority).thenComparingLong(waiter -> waiter.ticket);
 
@@ -22,13 +22,13 @@ final class Waiter {
     final long arrivedMicros;
     final CompletableFuture<Decision> answer = new CompletableFuture<>();
 
-    /** How long its caller asked to wait. If it is 0, the rules' queues decide. */
+    /** How long the caller is willing to wait. If it is 0, the rules' queues set the limit. */
     long patienceMicros;
 
-    /** Changes only while the waiter is out of its line. */
+    /** Must change only while the waiter is out of its line, because the line is sorted by it. */
     int priority;
 
-    /** Where it stands, and its cost there. */
+    /** The line that the waiter is in, if any. {@code cost} is the room that it needs on that line's counter. */
     @Nullable
     WaitingLine line;
 
@@ -39,7 +39,7 @@ final class Waiter {
 
     Clock.@Nullable Timer timeout;
 
-    /** Whether the store is being asked about it. */
+    /** Whether a call to the store is in flight for this waiter. */
     boolean asking;
 
     /** Whether its next answer is final, because it must not wait, was displaced, or has run out of time. */
@@ -56,7 +56,10 @@ final class Waiter {
         return patienceMicros > 0 ? charge.isEnforced() : charge.hasQueue();
     }
 
-    /** Unless the caller chose a wait, the least patient of the refusing rules sets it. A rule without a queue has no patience. */
+    /**
+     * Returns when the waiter gives up. Unless the caller chose a wait, it waits for the shortest queue time among the
+     * refusing rules, or not at all if one has no queue.
+     */
     long deadline(Decision refusal) {
         if (patienceMicros > 0) {
             return arrivedMicros + patienceMicros;

@@ -8,7 +8,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
-/** Those who wait for one counter, in order. */
+/** The requests that are waiting for one counter, in the order in which they are served. */
 final class WaitingLine {
     final CounterId counter;
 
@@ -38,7 +38,7 @@ final class WaitingLine {
         return waiters.lower(waiter) != null;
     }
 
-    /** The cost of all who come before the waiter. A newcomer's needs no walk along the line. */
+    /** Returns the total cost of the waiters ahead. For a new arrival, totals by priority avoid a scan of the line. */
     long costBefore(Waiter waiter) {
         return waiter.ticket > newestTicket
                 ? costByPriority.tailMap(waiter.priority).values().stream()
@@ -49,7 +49,7 @@ final class WaitingLine {
                         .sum();
     }
 
-    /** The first waiter, and as many after it as this much room holds. */
+    /** Returns the waiters at the front whose total cost fits in this much room, and always the first one. */
     List<Waiter> front(long room) {
         List<Waiter> front = new ArrayList<>();
         for (Waiter waiter : waiters) {

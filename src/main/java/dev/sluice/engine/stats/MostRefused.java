@@ -12,11 +12,11 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * The counters that refuse most often, in bounded memory (Misra and Gries's summary).
+ * Tracks the counters that refuse most often, in bounded memory, with the Misra-Gries algorithm.
  *
- * <p>When the table is full, a newcomer takes one vote from every entry, and those left with none make room. Whoever
- * has more than one in {@code capacity} of the refusals stays. Counts are exact until the table first fills, and lower
- * bounds after that.
+ * <p>When the table is full, a new counter takes one vote from every entry, and entries with no votes left are evicted.
+ * A counter with more than one in {@code capacity} of all refusals is never evicted. Counts are exact until the table
+ * first fills, and are lower bounds after that.
  */
 public final class MostRefused {
     /** The attributes of a counter, and how often it refused. */
@@ -44,7 +44,7 @@ public final class MostRefused {
     private volatile Map<CounterKey, Tracked> current = new ConcurrentHashMap<>();
     private volatile Map<CounterKey, Tracked> previous = Map.of();
 
-    /** Held to change the table. Nobody waits for it: a newcomer that finds it taken goes uncounted. */
+    /** A try-lock for changing the table. A new counter that finds it taken goes uncounted instead of waiting. */
     private final AtomicBoolean changing = new AtomicBoolean();
 
     /** The tables of all rules share {@code freeBytes}, because there can be very many rules. */
@@ -108,7 +108,7 @@ public final class MostRefused {
                 .toList();
     }
 
-    /** Forgets the refusals from before the previous call. */
+    /** Starts a new period, and drops the refusals from before the period that has just ended. */
     void age() {
         previous = current;
         current = new ConcurrentHashMap<>();

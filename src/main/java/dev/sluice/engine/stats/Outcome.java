@@ -10,7 +10,7 @@ public enum Outcome {
     SHADOW_REFUSED,
     /** The request got 503, because the store had no room for this rule's counter. */
     NO_ROOM,
-    /** The request got 503, because the store was away or the node was shutting down. */
+    /** The request got 503, because the store was unavailable or the node was shutting down. */
     FAILED;
 
     private final String label = name().toLowerCase(Locale.ROOT);

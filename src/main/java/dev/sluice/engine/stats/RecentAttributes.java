@@ -16,18 +16,18 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Remembers, for recently used counters, the attributes that chose their limits, such as a tier. A look-up can then show
- * the limit that a client really has. The table has a fixed size, and a counter replaces the one in its place.
+ * Remembers the attributes, such as a tier, that selected the limits of recently used counters. A look-up can then show
+ * a client's actual limit. The table is a fixed-size cache in which a colliding counter replaces the older entry.
  */
 public final class RecentAttributes {
     private static final int SIZE = 1 << 14;
     private static final int MAX_CHARS = 256;
 
-    /** It keeps neither the plan nor the request, which can both be large. */
+    /** A cache entry. It keeps neither the plan nor the request, because both can be large. */
     private record Seen(
             CounterId counter, List<Limit> limits, QuotaCalendar calendar, Map<String, String> attributes) {}
 
-    /** Threads that race here do no harm. */
+    /** Needs no lock, because entries are immutable and a lost write is only a cache miss. */
     private final @Nullable Seen[] table = new Seen[SIZE];
 
     void note(Charge charge) {
@@ -59,7 +59,10 @@ public final class RecentAttributes {
         return Map.copyOf(attributes);
     }
 
-    /** A value is empty if the request lacked that attribute. The map is empty if nothing is remembered. */
+    /**
+     * Returns the counter's attributes, or an empty map if none are remembered. An attribute that the request lacked
+     * has an empty value.
+     */
     public Map<String, String> of(CounterSpec spec, CounterKey key) {
         Seen seen = table[place(spec, key)];
         return seen != null && seen.counter().equals(new CounterId(spec.id(), key)) ? seen.attributes() : Map.of();

@@ -30,7 +30,10 @@ public final class RuleStats {
         return counter(outcome).sum();
     }
 
-    /** Shadow refusals have a table of their own, so that they do not become real ones when the rule is enforced. */
+    /**
+     * Returns the table of shadow or of real refusals. They are kept apart, so that shadow refusals do not show up as
+     * real ones once the rule is enforced.
+     */
     public MostRefused mostRefused(boolean shadow) {
         return shadow ? mostShadowRefused : mostRefused;
     }
@@ -40,7 +43,7 @@ public final class RuleStats {
         return counts[outcome.ordinal()];
     }
 
-    /** Returns true the first time. */
+    /** Marks the rule as skipped for a gateway's request, and returns true only the first time. */
     boolean markLeftOut() {
         return !leftOut.get() && leftOut.compareAndSet(false, true);
     }

@@ -25,13 +25,13 @@ import java.util.function.Predicate;
 import java.util.logging.Logger;
 import java.util.stream.Stream;
 
-/** Records each decision under the rules that it met, and shows admitted requests to the shadow rules. */
+/** Records each decision under the rules that applied to it, and evaluates shadow rules on admitted requests. */
 public final class Statistics {
     private static final ThrottledLog LOG = new ThrottledLog(Statistics.class);
 
     private static final ThrottledLog SHORTAGES = new ThrottledLog(Statistics.class);
 
-    /** Hears of everything that is counted, on the thread that counts it. */
+    /** Is notified of every recorded outcome, on the thread that records it. */
     public interface Listener {
         void onOutcome(Outcome outcome, Charge charge, Decision decision);
 
@@ -49,7 +49,7 @@ public final class Statistics {
     private volatile Map<String, RuleStats> byRule = Map.of();
     private volatile Map<String, Integer> shadowTerms = Map.of();
 
-    /** A rule that was removed while its request was being decided gets figures that nobody reads. */
+    /** Each plan's statistics. A rule that was removed during a decision gets a throwaway instance. */
     private final Plan.Part<RuleStats> figures = new Plan.Part<>(plan ->
             Objects.requireNonNullElseGet(byRule.get(plan.rule().name()), () -> new RuleStats(0, freeTrackingBytes)));
 
@@ -63,7 +63,10 @@ public final class Statistics {
         listener = only;
     }
 
-    /** Keeps the figures of the rules that are still in force. Those of a shadow rule judge one set of limits, so they start afresh with another. */
+    /**
+     * Keeps the statistics of the rules that are still in force. A shadow rule's statistics are reset when its limits
+     * or cost change, because they describe only the old settings.
+     */
     public void follow(RuleSet rules) {
         Map<String, RuleStats> next = new LinkedHashMap<>();
         Map<String, Integer> terms = new HashMap<>();
@@ -81,7 +84,10 @@ public final class Statistics {
         byRule = Collections.unmodifiableMap(next);
     }
 
-    /** Forgets the refused clients from before the previous call, and frees their room and that of removed rules. */
+    /**
+     * Starts a new period in every table of most refused clients. This reclaims the memory of expired entries and of
+     * removed rules.
+     */
     public void ageMostRefused() {
         List<MostRefused> tables = byRule.values().stream()
                 .flatMap(stats -> Stream.of(stats.mostRefused(false), stats.mostRefused(true)))
@@ -115,7 +121,7 @@ public final class Statistics {
         }
     }
 
-    /** A fault counts once, under the rule that is most to blame for it. */
+    /** Counts a failed decision once, under the rule that most likely caused it. */
     private void recordFault(Decision decision) {
         Decision.Shortage shortage = decision.shortage();
         Predicate<Charge> toBlame = charge -> shortage != null
@@ -157,7 +163,10 @@ public final class Statistics {
         listener.onNearLimit(charge, limit);
     }
 
-    /** Notes that a rule was left out of a decision whose body or outcome Sluice will never learn, and says so once. */
+    /**
+     * Records that a rule was skipped because Sluice will never see the request's body or outcome, and logs a warning
+     * the first time.
+     */
     public void recordLeftOut(Plan plan) {
         if (figures.of(plan).markLeftOut()) {
             Logger.getLogger(Statistics.class.getName())
