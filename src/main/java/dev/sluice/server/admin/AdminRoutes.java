@@ -30,7 +30,8 @@ import java.security.MessageDigest;
 import java.util.function.Supplier;
 
 /**
- * Everything under {@code /admin}. One handler sees every spelling of every path, and all but the page needs the token.
+ * Serves everything under {@code /admin}. A single handler sees every path, however it is spelled, so none can bypass
+ * the token check. Only the dashboard's static files need no token.
  */
 public final class AdminRoutes {
     private static final Problem NO_TOKEN = new Problem(401, "Send sluice.admin-token as a bearer token");
@@ -115,18 +116,18 @@ public final class AdminRoutes {
         }
     }
 
-    /** Forgets old wrong tokens. Call it now and then, from one thread. */
+    /** Drops expired counts of wrong tokens. Call it periodically, from one thread. */
     public void sweep() {
         wrongTokens.sweep();
     }
 
-    /** The comparison takes a time that depends only on the length of what was sent. */
+    /** Checks the bearer token. To prevent timing attacks, the time taken depends only on the sent token's length. */
     private boolean authorized(HttpServerRequest request) {
         String sent = Credentials.bearer(request.getHeader("Authorization"));
         return sent != null && MessageDigest.isEqual(sent.getBytes(ISO_8859_1), token);
     }
 
-    /** For answers that grow with the number of rules, or wait for the store. */
+    /** Builds a response off the event loop, for views that grow with the number of rules or wait for the store. */
     static void offTheLoop(RoutingContext http, Supplier<JsonObject> view) {
         textOffTheLoop(http, () -> view.get().toBuffer());
     }

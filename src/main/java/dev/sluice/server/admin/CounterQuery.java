@@ -12,8 +12,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The query of a call about counters. It has attributes, and perhaps a {@code rule} and a {@code counter-id}. Names are
- * case-sensitive, as those of attributes are.
+ * The query parameters of an admin call about counters: attributes, and optionally a {@code rule} and a
+ * {@code counter-id}. Names are case-sensitive, like attribute names.
  */
 record CounterQuery(Map<String, String> parameters) {
     static CounterQuery of(RoutingContext http) {
@@ -45,8 +45,8 @@ record CounterQuery(Map<String, String> parameters) {
     }
 
     /**
-     * Whether the query says what value the attribute has, or that the request lacks it. An address without a name stands
-     * for a request that has no name. A range names a counter, but leaves open which address is meant.
+     * Whether the query determines the attribute's value, or that the request lacks it. An address without a client
+     * name means an anonymous request. An address range identifies a counter, but does not determine the address.
      */
     boolean settles(String attribute) {
         String value = parameters.get(attribute);
@@ -60,7 +60,7 @@ record CounterQuery(Map<String, String> parameters) {
                         && parameters.getOrDefault(Request.PATH, "").contains("?"));
     }
 
-    /** The attributes that the query still needs, to name one of these counters. */
+    /** Returns the attributes that the query must still supply to identify one of these counters. */
     Stream<String> lacks(CounterAttributes per) {
         boolean byAddress =
                 parameters.containsKey(Request.IP) && per.parties().stream().noneMatch(this::gives);
@@ -73,7 +73,7 @@ record CounterQuery(Map<String, String> parameters) {
         return lacks(per).findAny().isEmpty();
     }
 
-    /** The query's own attributes come before the {@code others}. */
+    /** Builds a request from the query's attributes and the {@code others}. The query's values take precedence. */
     Request request(Map<String, String> others) {
         Request request = new Request();
         Stream.of(others, parameters)

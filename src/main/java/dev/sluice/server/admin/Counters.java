@@ -60,7 +60,10 @@ final class Counters {
                         });
     }
 
-    /** A missing attribute is refused, because a typing mistake would otherwise quietly pick another counter. */
+    /**
+     * Finds the counter that the query names. A missing attribute is an error, because a typo would otherwise silently
+     * select another counter.
+     */
     private Charge named(CounterQuery query) {
         String name = query.rule();
         if (name == null) {

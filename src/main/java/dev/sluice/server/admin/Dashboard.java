@@ -41,7 +41,7 @@ final class Dashboard {
         return new Asset(type + "; charset=utf-8", Buffer.buffer(Resources.text("/admin/" + name)));
     }
 
-    /** Says whether the path was one of the dashboard's. */
+    /** Serves the file if the path is one of the dashboard's, and returns whether it was. */
     boolean serve(String path, HttpServerResponse response) {
         Asset asset = assets.get(path);
         if (asset != null) {

@@ -27,11 +27,13 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The explanation of a request of which an operator has given only some attributes. A rule that depends on the others is
- * marked as unchecked, and its counter is shown if the given attributes name it.
+ * Explains a request for which an operator has given only some attributes. A rule that depends on missing attributes is
+ * marked as unchecked, but its counter is still shown if the given attributes identify it.
  */
 final class LookUp {
-    /** Each unchecked rule's counter costs a read of the store, and the dashboard asks every second. */
+    /**
+     * Caps the counters read for unchecked rules, because each costs a store read and the dashboard polls every second.
+     */
     private static final int MAX_READS = 1_000;
 
     private final Limiter limiter;
@@ -78,7 +80,10 @@ final class LookUp {
         return json.put("local", explanation.decision().local());
     }
 
-    /** A rule that certainly refuses decides the matter, whatever the unchecked ones would say. */
+    /**
+     * Returns the verdict, or null if it depends on unchecked rules. A refusal by a checked rule is final, whatever the
+     * unchecked ones would say.
+     */
     private static @Nullable String verdict(Explanation explanation, List<Finding> checked, Set<Rule> unchecked) {
         if (checked.stream()
                 .anyMatch(finding -> finding instanceof Hit hit
@@ -91,7 +96,10 @@ final class LookUp {
                 : explanation.decision().allowed() ? "fits" : "unavailable";
     }
 
-    /** Takes what describes the client, such as its tier, from its recent requests. An address's counter may remember somebody else's. */
+    /**
+     * Fills in attributes that describe the client, such as its tier, from its recent requests. For a named client it
+     * skips per-address counters, which may hold another client's attributes.
+     */
     private void remember() {
         Request typed = query.request(Map.of());
         boolean named = typed.get(Request.CLIENT) != null;
@@ -116,7 +124,10 @@ final class LookUp {
         });
     }
 
-    /** What was asked for last time says nothing about the next request, and what the operator gave comes first. */
+    /**
+     * Whether the attribute may be filled in from earlier requests. Attributes of a single call say nothing about the
+     * next one, and the operator's input takes precedence.
+     */
     private boolean mayRemember(String attribute) {
         if (query.parameters().containsKey(attribute) || Request.describesTheCall(attribute)) {
             return false;
@@ -151,7 +162,10 @@ final class LookUp {
         return hasPickedCounter(rule) || query.names(rule.per());
     }
 
-    /** The counter's id stands for a name that the query cannot give, such as a credential. */
+    /**
+     * Whether the query's counter id applies to this rule. The id replaces a value that the query cannot give, such as
+     * a credential.
+     */
     private boolean hasPickedCounter(Rule rule) {
         return picked != null && rule.per().attributes().equals(picked.per().attributes());
     }

@@ -24,13 +24,15 @@ final class Unknowns {
         this.readings = readings;
     }
 
-    /** The attributes that could change what the rule makes of the request. There are none if it is certain. */
+    /**
+     * Returns the unknown attributes that could change the rule's outcome, or an empty list if the outcome is certain.
+     */
     List<String> of(Rule rule) {
         if (readings.stream().allMatch(request -> isRuledOut(rule, request))) {
             return List.of();
         }
         Set<String> captures = rule.scope().match().captures();
-        // The address stands in for a party that the request is known to lack.
+        // If the request is known to lack a party, the rule counts by address instead.
         boolean byAddress = rule.per().parties().stream()
                 .anyMatch(party -> !captures.contains(party)
                         && knows(party)
@@ -46,7 +48,7 @@ final class Unknowns {
                 .toList();
     }
 
-    /** A range will do if it is just the one that the rule counts by. */
+    /** Whether the given address or range is exactly the one that the rule counts by, and so identifies one counter. */
     private boolean namesOneCounter(Rule rule) {
         return rule.per()
                 .identity(readings.get(0))

@@ -41,7 +41,7 @@ class AdminBeans {
         return new Scrapers(HttpBeans.ranges("sluice.scrapers", settings.scrapers()));
     }
 
-    /** Checks the setting before the port opens. */
+    /** Forces the {@link Scrapers} bean to be created, so that its setting is validated before the port opens. */
     void start(@Observes StartupEvent event, Scrapers scrapers) {}
 
     /** Without a token nothing is mounted, so all of {@code /admin} is 404. A node still reports to the rest of its fleet. */

@@ -12,8 +12,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides who may use {@code /data}. It believes any name and spends the same counters as real traffic, so a node that
- * has real work keeps it from strangers.
+ * Decides who may use {@code /data}. That resource trusts any client name and charges the same counters as real
+ * traffic, so once rules, a limit or a proxy are configured, only loopback and trusted addresses may use it.
  */
 final class DataAccess implements OwnResource {
     private static final Problem DENIED =

@@ -46,7 +46,7 @@ class EngineBeans {
                         .with(settings.limit().orElse(CodeRule.BUILT_IN.limits()))
                         .alone());
         Storage storage = storageSettings.open(clock);
-        // Only the dashboard shows who is refused, so without it no name is kept.
+        // Only the dashboard shows refused clients, so track none if it is disabled.
         var options = new Limiter.Options(
                 settings.region().orElse(null),
                 settings.adminToken().isPresent() ? TRACKED_CLIENTS : 0,

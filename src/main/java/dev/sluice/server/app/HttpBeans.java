@@ -83,7 +83,10 @@ class HttpBeans {
                 Runtime.getRuntime().maxMemory(), maxOpenFiles(), this::isTrusted, System::nanoTime);
     }
 
-    /** The JDK tells this only through JMX, which a native image lacks. Other systems than Linux get no such cap. */
+    /**
+     * Reads the open-file limit from {@code /proc}, because the JDK exposes it only through JMX, which a native image
+     * lacks. Systems other than Linux are treated as having no limit.
+     */
     private static long maxOpenFiles() {
         try {
             Matcher limit =

@@ -6,10 +6,13 @@ import jakarta.inject.Singleton;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The settings of the service, in place of the few that the library reads in an application. */
+/** Lists the service's setting names, which replace the shorter list that the library uses inside an application. */
 @Singleton
 class KnownSettings {
-    /** People look for these among Sluice's own. Of equally good guesses, the first is named. */
+    /**
+     * Quarkus settings that users tend to look for under {@code sluice.*}. Order matters: of equally close suggestions,
+     * the first is shown.
+     */
     private static final List<String> OF_QUARKUS = List.of(
             "quarkus.http.port",
             "quarkus.http.host",
@@ -20,7 +23,7 @@ class KnownSettings {
             "quarkus.shutdown.timeout",
             "quarkus.shutdown.delay");
 
-    /** A native image cannot list the names of {@link Settings}, so a test holds this list to them. */
+    /** The names in {@link Settings}. A native image cannot enumerate them, so a test keeps this list in sync. */
     static final List<String> OWN = Stream.of(
                     "rules",
                     "limit",

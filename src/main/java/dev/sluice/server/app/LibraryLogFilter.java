@@ -9,8 +9,8 @@ import java.util.logging.LogRecord;
 import java.util.logging.Logger;
 
 /**
- * Bounds the warnings and errors of libraries, which a peer can cause at will with a malformed frame or message. Sluice
- * bounds its own where it writes them.
+ * Rate-limits the warnings and errors that libraries log, because a peer can trigger them at will with a malformed
+ * frame or message. Sluice's own messages are throttled where they are logged.
  */
 @LoggingFilter(name = "libraries")
 public final class LibraryLogFilter implements Filter {

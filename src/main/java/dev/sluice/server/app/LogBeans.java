@@ -63,7 +63,7 @@ class LogBeans {
         accesses.ifPresent(log -> accessThread.every(AccessLog.WRITE_MICROS, log::write));
     }
 
-    /** This comes last, when nothing is being decided any more. */
+    /** Closes the logs last during shutdown, when no more decisions are being made. */
     void stop(
             @Observes @Priority(Integer.MAX_VALUE) ShutdownEvent event,
             Optional<DecisionLog> decisions,

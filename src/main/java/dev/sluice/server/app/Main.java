@@ -4,7 +4,7 @@ import dev.sluice.server.cli.Commands;
 import io.quarkus.runtime.Quarkus;
 import io.quarkus.runtime.annotations.QuarkusMain;
 
-/** Serves, or runs a command. */
+/** Starts the server, or runs a command. */
 @QuarkusMain
 public final class Main {
     /** Quarkus makes this class a bean, and would need reflection for a private constructor. */
@@ -22,12 +22,15 @@ public final class Main {
         Quarkus.run();
     }
 
-    /** Vert.x and Netty read only system properties. application.properties repeats some for native images. */
+    /**
+     * Sets the options that Vert.x and Netty read only from system properties. application.properties repeats some of
+     * them for native images.
+     */
     private static void setUpLibraries() {
-        // Quarkus's own check of the URI answers without JSON, and refuses queries that browsers send, such as ?a|b.
+        // Quarkus's URI validation sends non-JSON errors, and rejects queries that browsers send, such as ?a|b.
         System.setProperty("vertx.disableURIValidation", "true");
 
-        // Netty then looks for dev.sluice.server.transport.Pipeline.
+        // This makes Netty load dev.sluice.server.transport.Pipeline as a service.
         System.setProperty("io.netty.bootstrap.extensions", "serviceload");
         // application.properties sizes the event loops by this.
         System.setProperty("cpu.count", Integer.toString(Runtime.getRuntime().availableProcessors()));

@@ -18,9 +18,9 @@ import javax.net.ssl.SSLException;
 import javax.net.ssl.TrustManagerFactory;
 
 /**
- * Keeps Netty's OpenSSL classes out of the native image, which cannot be built with them. Quarkus does that by replacing
- * the method that chooses a TLS provider, but our Netty is newer than Quarkus's, and has a further form of that method.
- * Delete this class when Quarkus's own Netty is new enough.
+ * Keeps Netty's OpenSSL classes out of the native image, which cannot be built with them. Quarkus does that by
+ * substituting the method that chooses a TLS provider, but our Netty is newer than Quarkus's and has another overload
+ * of that method. Delete this class when Quarkus's own Netty is new enough.
  */
 @SuppressWarnings({"UnusedVariable", "UnusedNestedClass"}) // Only the native image builder reads these signatures.
 final class NettySubstitutions {

@@ -66,7 +66,7 @@ import org.jspecify.annotations.Nullable;
 class Proxies {
     private static final Logger LOG = Logger.getLogger(Proxies.class);
 
-    /** How long the connections that had to be cut off get to give their slots back. */
+    /** How long to wait at shutdown for forcibly closed connections to release their slots. */
     private static final Duration RELEASE_TIME = Duration.ofSeconds(1);
 
     private static final String HEADER_VARIABLE = "SLUICE_UPSTREAM_HEADERS_";
@@ -149,7 +149,7 @@ class Proxies {
     private long maxBodyBytes() {
         long bytes = settings.maxBody().asLongValue();
         Setting.require(bytes >= 1 << 10 && bytes <= 1 << 30, "sluice.max-body", "from 1K to 1G");
-        // A body is held several times over while it is parsed.
+        // Parsing a body holds several copies of it in memory.
         long affordable = heapBytes / 8;
         if (bytes > affordable) {
             LOG.warnf(
@@ -168,7 +168,10 @@ class Proxies {
         return path.map(Paths::normalize).orElse(null);
     }
 
-    /** Start-up waits a moment for the first addresses, but goes on without a name that does not resolve yet. */
+    /**
+     * Creates the backends and waits briefly for the first DNS lookup. Start-up continues if a name does not resolve
+     * yet.
+     */
     private Backends backends(List<Upstream> upstreams) {
         Backends backends = new Backends(upstreams, InetAddress::getAllByName);
         CompletableFuture.runAsync(backends::resolve, lookUps)
@@ -178,7 +181,11 @@ class Proxies {
         return backends;
     }
 
-    /** Quarkus cannot tell which header a variable such as {@code SLUICE_UPSTREAM_HEADERS_X_API_KEY} means. An error names the header, and never its value. */
+    /**
+     * Collects the headers to add to upstream requests. It reads variables such as
+     * {@code SLUICE_UPSTREAM_HEADERS_X_API_KEY} directly, because Quarkus cannot map them to header names. Errors name
+     * the header but never its value, which may be a secret.
+     */
     private Map<String, String> upstreamHeaders() {
         Map<String, String> given = new LinkedHashMap<>(settings.upstreamHeaders());
         System.getenv().forEach((variable, value) -> {
@@ -203,7 +210,9 @@ class Proxies {
         return headers;
     }
 
-    /** The setting without any value that Kubernetes has injected, or 0 if it is not a number. */
+    /**
+     * Returns the configured proxy port, or 0 if it is not a number. Service links injected by Kubernetes are ignored.
+     */
     private int proxyPort() {
         String text = Stream.concat(
                         Stream.of(settings.proxyPort()),
@@ -285,7 +294,7 @@ class Proxies {
         traffic.drain();
     }
 
-    /** This comes first, because the store must still be there to take the slots back. */
+    /** Runs first during shutdown, because closing connections release their slots and need the store to be open. */
     void stop(@Observes @Priority(0) ShutdownEvent event) throws InterruptedException {
         traffic.close(ConfigProvider.getConfig()
                 .getOptionalValue("quarkus.shutdown.timeout", Duration.class)

@@ -14,13 +14,13 @@ import org.eclipse.microprofile.config.Config;
 import org.eclipse.microprofile.config.ConfigProvider;
 import org.jspecify.annotations.Nullable;
 
-/** Catches the options that Quarkus builds from {@code quarkus.redis.*}: hosts, password, TLS and the rest. */
+/** Captures the options that Quarkus builds from {@code quarkus.redis.*}: hosts, password, TLS and the rest. */
 @Singleton
 @Unremovable
 class RedisSettings implements RedisOptionsCustomizer {
     private volatile @Nullable RedisOptions options;
 
-    /** Quarkus builds the options only for an application that asks for its client. */
+    /** Injects the unused client, because Quarkus builds the options only if some bean asks for it. */
     RedisSettings(Instance<Redis> client) {}
 
     @Override
@@ -38,7 +38,7 @@ class RedisSettings implements RedisOptionsCustomizer {
         options = configured;
     }
 
-    /** Quarkus does not check the server's name by default. Sluice does, unless the user has turned that off. */
+    /** Whether the user has turned off TLS hostname verification. Unlike Quarkus, Sluice verifies by default. */
     private static boolean skipsTheNameCheck() {
         Config config = ConfigProvider.getConfig();
         String prefix = config.getOptionalValue("quarkus.redis.tls-configuration-name", String.class)

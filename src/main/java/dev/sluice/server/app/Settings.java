@@ -76,7 +76,10 @@ interface Settings {
     @WithDefault("${quarkus.http.host:0.0.0.0}")
     String proxyHost();
 
-    /** This is text, because Kubernetes sets its variable to a URL if there is a Service named {@code sluice-proxy}. */
+    /**
+     * The proxy's port. It is a string because Kubernetes sets the matching variable to a URL if a Service is named
+     * {@code sluice-proxy}.
+     */
     @WithDefault("8000")
     String proxyPort();
 

@@ -12,7 +12,10 @@ import java.lang.reflect.Proxy;
 import java.util.Optional;
 import java.util.logging.Logger;
 
-/** Answers signals as a system service should. The JVM alone would end on each of them, with the signal in its exit code. */
+/**
+ * Exits with code 0 on SIGTERM and SIGINT, and reloads the rules on SIGHUP. By default the JVM would exit on all three,
+ * with the signal in its exit code.
+ */
 @Singleton
 @RegisterForReflection(classNames = "sun.misc.Signal")
 class Signals {
@@ -24,7 +27,10 @@ class Signals {
         }
     }
 
-    /** The JDK has no other way to handle a signal, and the compiler's warning about naming these types cannot be turned off. */
+    /**
+     * Installs a handler through {@code sun.misc.Signal}, the JDK's only API for signals. It uses reflection because
+     * the compiler's warning about these types cannot be suppressed.
+     */
     private static void handle(String name, Runnable action) {
         try {
             Class<?> signal = Class.forName("sun.misc.Signal");

@@ -26,7 +26,7 @@ class Supervision {
         thread.close();
     }
 
-    /** An orderly shutdown would need the very threads or memory that have failed. */
+    /** Halts the JVM at once, because an orderly shutdown would need the threads or memory that have failed. */
     static void exit(String cause) {
         try {
             System.err.println("Sluice can no longer serve, and exits: " + cause);

@@ -10,7 +10,9 @@ import java.util.function.Consumer;
 
 /** Notices an event loop that has died or has been stuck for half a minute, so that the process can exit. */
 final class Watchdog {
-    /** Counting checks and not seconds means that a pause of the whole process does not count. */
+    /**
+     * The timeout is counted in checks instead of seconds, so that a pause of the whole process does not trigger it.
+     */
     static final int PATIENCE_CHECKS = 30;
 
     private final Map<Executor, AtomicInteger> missedChecks = new HashMap<>();

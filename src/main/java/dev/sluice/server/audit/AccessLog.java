@@ -19,7 +19,7 @@ public final class AccessLog implements AutoCloseable {
 
     private static final long LINE_BYTES = 400;
 
-    /** One request. It keeps nothing of the request but what it shows. */
+    /** The log line of one request. It retains only the fields that it prints, not the request. */
     public final class Line {
         /** The status that the client got. */
         public int status;
@@ -55,7 +55,8 @@ public final class AccessLog implements AutoCloseable {
             path = LogQueue.cut(target.split("\\?", 2)[0]);
             cost = finalCost;
             refusedBy = refusingRule;
-            // A flood of refusals must leave room for the lines that bills are made from.
+            // Lines without a cost may fill only half the queue, so that a flood of refusals cannot crowd out those
+            // used for billing.
             if (queue.admitOrDrop(cost == null || cost == 0 ? 0.5 : 1)) {
                 queue.add(this);
             }
@@ -116,7 +117,7 @@ public final class AccessLog implements AutoCloseable {
         return new Line();
     }
 
-    /** Writes the pending lines. It is for one thread at a time. */
+    /** Writes the pending lines. Only one thread at a time may call it. */
     public void write() {
         queue.writeWhile(line -> true, Line::writeTo);
     }

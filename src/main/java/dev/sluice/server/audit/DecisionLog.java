@@ -12,8 +12,9 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes a JSON line for each refusal and fault. A decision only adds a pending line, or counts a repeat of one. Another
- * thread writes the lines a second later, so a slow disk can cost lines but never delays a decision.
+ * Writes a JSON line for each refusal and fault. A decision only queues a line, or increments the count of an identical
+ * queued one. Another thread writes the lines a second later, so a slow disk can lose lines but never delays a
+ * decision.
  */
 public final class DecisionLog implements Statistics.Listener, AutoCloseable {
     /** How often {@link #write} is meant to run. */
@@ -59,7 +60,8 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
     }
 
     private void add(PendingLine.Subject subject, Charge charge) {
-        // Only writing a line ends it. While the disk stalls, each second therefore needs lines of its own.
+        // A line collects repeats until it is written. While the disk stalls, add the current second to the fingerprint
+        // so that different seconds are not merged into one line.
         long nowMicros = clock.nowMicros();
         long fingerprint =
                 subject.fingerprint(nowMicros - writtenMicros > Micros.SECOND ? nowMicros / Micros.SECOND : 0);
@@ -70,7 +72,9 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
         }
     }
 
-    /** The limit that keeps the charge out longest. It is null if the store could not decide. */
+    /**
+     * Returns the refusing limit with the longest wait, or null if there is none, as when the store could not decide.
+     */
     private static @Nullable Limit refusingLimit(Charge charge, Decision decision) {
         for (Charge receipt : decision.receipts()) {
             if (receipt.waitMicros() > 0
@@ -82,7 +86,9 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
         return null;
     }
 
-    /** Writes the lines that are a second old, and younger ones if memory is short. It is for one thread at a time. */
+    /**
+     * Writes the lines that are a second old, and newer ones if memory is short. Only one thread at a time may call it.
+     */
     public void write() {
         long nowMicros = clock.nowMicros();
         queue.writeWhile(line -> line.micros <= nowMicros - Micros.SECOND || queue.isOverHalfFull(), format());

@@ -17,7 +17,10 @@ final class LogFile {
     private @Nullable FileChannel file;
     private @Nullable Object opened;
 
-    /** Throws if the file cannot be written. A named pipe is opened only later, because that waits for its reader. */
+    /**
+     * Opens the file, and throws if it cannot be written. A named pipe is opened on the first write instead, because
+     * opening it blocks until it has a reader.
+     */
     LogFile(String name) throws IOException {
         path = name.equals("-") ? null : Path.of(name);
         if (path != null && (!Files.exists(path) || !attributes(path).isOther())) {
@@ -55,7 +58,7 @@ final class LogFile {
         try {
             Channels.newOutputStream(out).write(lines);
         } catch (IOException e) {
-            // A full disk takes part of a line, which would make the whole file invalid JSON.
+            // A full disk can leave a partial line, which would be invalid JSON, so undo the write.
             if (out.size() > size) {
                 out.truncate(size);
             }

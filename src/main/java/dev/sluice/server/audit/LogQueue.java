@@ -16,14 +16,14 @@ import java.util.function.Predicate;
 import java.util.function.ToLongFunction;
 
 /**
- * The lines of a log that wait for its file, in bounded memory. Any thread may add one, and one thread at a time writes them.
- * A slow disk can therefore cost lines, but never delays a request.
+ * A memory-bounded queue of log lines waiting to be written. Any thread may add lines, and one thread at a time writes
+ * them. A slow disk can therefore lose lines, but never delays a request.
  */
 final class LogQueue<L> {
     private static final int BATCH_BYTES = 64 * 1024;
     private static final int MAX_VALUE_LENGTH = 1_024;
 
-    /** Escaping all but ASCII keeps a name from acting on the terminal that shows the log. */
+    /** Escapes all non-ASCII characters, so that a logged name cannot send control sequences to a terminal. */
     private static final JsonFactory JSON = new JsonFactoryBuilder()
             .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
             .rootValueSeparator("")
@@ -34,7 +34,9 @@ final class LogQueue<L> {
         long write(L line, JsonGenerator json) throws IOException;
     }
 
-    /** The logger of the warnings, and what they call the log and its events, such as "access log" and "requests". */
+    /**
+     * The logger for warnings, and the words they use for the log and its events, such as "access log" and "requests".
+     */
     record Names(Class<?> logger, String log, String events) {}
 
     private final ThrottledLog failures;
@@ -58,12 +60,15 @@ final class LogQueue<L> {
         this.bytes = bytes;
     }
 
-    /** A value as a log shows it. */
+    /** Truncates a value that is too long to log. */
     static String cut(String value) {
         return value.length() > MAX_VALUE_LENGTH ? value.substring(0, MAX_VALUE_LENGTH) + "…" : value;
     }
 
-    /** Whether a line may be added that may fill the queue up to this part. If not, one event is counted as left out. */
+    /**
+     * Returns whether the queue is below the fraction {@code part} of its capacity. If not, it counts one dropped
+     * event.
+     */
     boolean admitOrDrop(double part) {
         boolean hasRoom = (double) bufferedBytes.get() < part * (double) maxBytes;
         if (!hasRoom) {

@@ -25,7 +25,7 @@ final class PendingLine {
             @Nullable Verdict fault,
             @Nullable Limit limit,
             @Nullable String tokenRejected) {
-        /** Returns 64 bits that tell this subject from any other, and from itself under another seed. */
+        /** Returns a 64-bit hash of this subject and the seed. */
         long fingerprint(long seed) {
             long bits = mix(
                     mix(mix(0, seed), outcome.hashCode()),
@@ -48,7 +48,7 @@ final class PendingLine {
 
     final Subject subject;
 
-    /** Where {@link Repeats} has the line's count. */
+    /** The index of this line's count in {@link Repeats}. */
     final int place;
 
     final long micros;
@@ -59,7 +59,7 @@ final class PendingLine {
     final Map<String, String> per;
     final @Nullable String traceId;
 
-    /** The counter's id, if its attributes are unknown. A permit does not carry them. */
+    /** The counter's id, set only if its attributes are unknown, as they are when a permit is settled. */
     final @Nullable String counter;
 
     PendingLine(Subject subject, Charge charge, int place, long micros) {

@@ -3,10 +3,11 @@ package dev.sluice.server.audit;
 import java.util.concurrent.atomic.AtomicLongArray;
 
 /**
- * Counts the requests behind each pending line. A map of objects would cost every refusal several reads from memory, so
- * this is one flat array. A place is two words: half of a line's fingerprint, then most of its other half with the count.
+ * Counts the requests that each pending line represents. It is a hash table in one flat array, because a map of objects
+ * would cost every refusal several memory reads. Each entry, or place, is two longs: the high half of the line's
+ * fingerprint, then the top 40 bits of the low half with a 24-bit count.
  *
- * <p>If two threads open the same line at once, or no place is free, that only makes for an extra line. No count is lost.
+ * <p>If two threads open the same line at once, or no place is free, the log only gets an extra line. No count is lost.
  */
 final class Repeats {
     /** Stands for a line that has no place, and so has a count of 1. */
@@ -19,7 +20,10 @@ final class Repeats {
 
     private final AtomicLongArray words = new AtomicLongArray(2 * (PLACES + PROBES));
 
-    /** Counts one more request, unless no open line has this fingerprint. */
+    /**
+     * Increments the count of the open line with this fingerprint. Returns false if there is none, or its count is
+     * full.
+     */
     boolean add(long high, long low) {
         int first = firstSlot(high);
         for (int place = first; place < first + PROBES; place++) {

@@ -1,4 +1,4 @@
-/** The decision log. */
+/** The decision log and the proxy's access log. */
 @NullMarked
 package dev.sluice.server.audit;
 

@@ -88,7 +88,7 @@ public final class Commands implements Callable<Integer> {
         }
     }
 
-    /** An option comes before the same setting from any other place. */
+    /** Copies the options to system properties, so that they override the same settings from any other source. */
     @Override
     public Integer call() {
         if (Stream.of(port, proxyPort).anyMatch(number -> number != null && (number < 0 || number > 65_535))) {
@@ -112,7 +112,8 @@ public final class Commands implements Callable<Integer> {
 
     /** Runs a command on the process's own streams, and returns its exit code or {@link #SERVE}. The help lists the {@code settings}. */
     public static int run(List<String> settings, String... args) {
-        // A report tells of counters without room, so the service's warning would only repeat it.
+        // Silence the service's warning about a lack of room for counters, because the command's report already says
+        // so.
         SERVICE_WARNINGS.setLevel(Level.SEVERE);
         int code = run(settings, writer(FileDescriptor.out), writer(FileDescriptor.err), args);
         SERVICE_WARNINGS.setLevel(null);

@@ -8,7 +8,7 @@ import dev.sluice.support.time.ManualClock;
 import dev.sluice.support.time.Micros;
 import java.time.Instant;
 
-/** A limiter that has counted nothing, on a clock that stands still at the present. */
+/** Creates a limiter with empty counters and a clock frozen at the current time. */
 final class EmptyLimiter {
     private EmptyLimiter() {}
 

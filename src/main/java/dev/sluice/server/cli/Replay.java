@@ -65,7 +65,7 @@ final class Replay implements Callable<Integer> {
     List<String> logs;
 
     @Override
-    @SuppressWarnings("SystemConsoleNull") // Only JDK 22 to 24 charge a console that is not there.
+    @SuppressWarnings("SystemConsoleNull") // Only JDK 22 to 24 return a console when there is no terminal.
     public Integer call() {
         if (json && decisions) {
             throw new ParameterException(command.commandLine(), "Choose either --json or --decisions");

@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 final class TestRun {
     private TestRun() {}
 
-    /** What is wrong, and then the explanation. There are no lines if the test passes. */
+    /** Runs the test, and returns the failure message followed by the explanation, or no lines if it passes. */
     static List<String> failure(RuleSet rules, RuleTest test) {
         Limiter limiter = EmptyLimiter.of(rules);
         Explainer explainer = new Explainer(limiter);

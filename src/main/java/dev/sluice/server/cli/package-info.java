@@ -1,4 +1,4 @@
-/** The commands {@code validate} and {@code replay}. */
+/** The command line: the server's options, and the commands {@code validate}, {@code explain} and {@code replay}. */
 @NullMarked
 package dev.sluice.server.cli;
 

@@ -5,7 +5,7 @@ import dev.sluice.rules.request.Address;
 import dev.sluice.rules.request.AddressRanges;
 import org.jspecify.annotations.Nullable;
 
-/** The peers that may ask for decisions, and so may speak for any client. */
+/** The peers that may ask for decisions, and are therefore trusted to name any client. */
 public final class Callers {
     public static final Problem DENIED = new Problem(403, "This address is not in sluice.callers");
 

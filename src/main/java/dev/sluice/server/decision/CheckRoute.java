@@ -64,7 +64,9 @@ final class CheckRoute {
                 });
     }
 
-    /** A caller who hangs up cancels only a copy of the future, so the settlement still goes through. */
+    /**
+     * Settles a permit. A caller that disconnects cancels only a copy of the future, so the settlement still completes.
+     */
     private void settle(HttpCall call, CallJson.Settle settle) {
         var settled = limiter.holds().settle(settle.permit(), settle.cost(), settle.status());
         call.await(settled.copy(), call::fail, outcome -> {

@@ -25,7 +25,8 @@ public class DataResource {
     }
 
     /**
-     * Bytes go out in one write. An object would go through a generator and a stream, at a fifth of a request's cost.
+     * Builds the JSON as bytes, which are sent in one write. Serializing an object through a generator and a stream
+     * would account for a fifth of the request's cost.
      */
     private static byte[] json(String client) {
         return ("{\"client\":\"" + JsonText.escape(client) + "\",\"ok\":true}").getBytes(UTF_8);

@@ -14,7 +14,10 @@ import dev.sluice.support.time.Micros;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** Writes a decision that did not fail as JSON. Its shape is fixed, and a general generator would cost as much as the decision. */
+/**
+ * Writes a decision as JSON, unless it is a failure. The shape is fixed, so the text is built directly: a general JSON
+ * generator would cost as much as the decision.
+ */
 public final class DecisionJson {
     private DecisionJson() {}
 
@@ -72,7 +75,8 @@ public final class DecisionJson {
         long window = reading.limit().windowMicros();
         long end = calendar.period(window, wallMicros).endMicros();
         if (calendar.declared() && reading.resetMicros() > 0 && QuotaCalendar.followsZone(window)) {
-            // Only the store knows the end after a change of calendar. Rounding removes any clock skew.
+            // After a calendar change only the store knows when the period ends, so use its reset time. Rounding
+            // removes any clock skew.
             long late = wallMicros + reading.resetMicros() + QuotaCalendar.STEP_MICROS / 2;
             end = late - late % QuotaCalendar.STEP_MICROS;
         }

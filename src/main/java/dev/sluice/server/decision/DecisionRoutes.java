@@ -24,12 +24,12 @@ import org.eclipse.microprofile.config.inject.ConfigProperty;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The routes that make decisions, each behind a check of the caller. A connection serves their usual requests by itself.
- * The router brings the rest to the same routes.
+ * The routes that make decisions, each of which first checks that the caller is allowed. Ordinary requests are served
+ * directly on the connection, bypassing the router. All others reach the same routes through the router.
  */
 @Singleton
 class DecisionRoutes implements DirectRoutes {
-    /** Ahead of the server's own body limit, whose 413 has no JSON. */
+    /** Runs before the server's own body limit, whose 413 response is not JSON. */
     private static final int ORDER = -50;
 
     private static final String EXT_AUTHZ = "/v1/ext-authz";
@@ -42,7 +42,10 @@ class DecisionRoutes implements DirectRoutes {
     private final Route notFound;
     private final String grpcPath;
 
-    /** Only the router writes the access log, and asks callers to close their connections while the node drains. */
+    /**
+     * Sends every request through the router, because only the router writes the access log and asks callers to close
+     * their connections while the node drains.
+     */
     private volatile boolean routerOnly;
 
     DecisionRoutes(
@@ -80,7 +83,7 @@ class DecisionRoutes implements DirectRoutes {
             if (callers.allow(call.head().peer())) {
                 route.serve(call);
             } else {
-                // To a client behind nginx, this is a fault of the limiter.
+                // A client behind nginx should see this as a limiter failure (503), not as a denial of its own request.
                 GatewayRoutes.putInHeaders(new Problem(503, Callers.DENIED.cause()), call);
                 call.send(Callers.DENIED);
             }
@@ -100,7 +103,10 @@ class DecisionRoutes implements DirectRoutes {
         return routerOnly ? null : asSent(target, headers);
     }
 
-    /** Envoy appends the client's path, whose dots must not lead to another route. So this looks before they are resolved. */
+    /**
+     * Finds the route by the raw, unnormalized target. Envoy appends the client's path, and dot segments in it must not
+     * lead to another route.
+     */
     private @Nullable Route asSent(String target, MultiMap headers) {
         if (!target.startsWith("/v1/") && !target.equals(grpcPath)) {
             return null;

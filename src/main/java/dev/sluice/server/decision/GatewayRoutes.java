@@ -29,22 +29,25 @@ final class GatewayRoutes {
         this.headers = headers;
     }
 
-    /** Caddy and Traefik hand a refusal to the client as it is. */
+    /** The route for Caddy and Traefik, which pass a refusal on to the client unchanged. */
     Route forwardAuth() {
         return new Gateway(reader::forwarded, false);
     }
 
-    /** Envoy's ext_authz does the same. */
+    /** The route for Envoy's ext_authz, which also passes a refusal on unchanged. */
     Route extAuthz(String prefix) {
         return new Gateway((head, rules) -> reader.prefixed(head, rules, prefix), false);
     }
 
-    /** nginx understands only 403, and discards the body. */
+    /** The route for nginx, which accepts only 403 as a refusal and discards the body, so the details go in headers. */
     Route authRequest() {
         return new Gateway(reader::fromNginx, true);
     }
 
-    /** Traefik must remove this header to describe the true host, and can then get it back only from the answer. */
+    /**
+     * Echoes the forwarded-host header on request. Traefik must strip that header in order to report the true host, and
+     * can then restore it only from this response.
+     */
     private static void returnHost(HttpCall call) {
         String host = call.head().target().endsWith("?return-host")
                 ? call.head().headers().get(RequestReader.FORWARDED_HOST)

@@ -10,7 +10,7 @@ import jakarta.ws.rs.WebApplicationException;
 import jakarta.ws.rs.core.Response;
 import org.jboss.resteasy.reactive.server.ServerExceptionMapper;
 
-/** Makes every error of every route JSON. */
+/** Formats the errors of all routes as JSON. */
 @Singleton
 class JsonErrors {
     @ServerExceptionMapper
@@ -27,7 +27,7 @@ class JsonErrors {
 
     void install(@Observes Router router) {
         router.route().order(Integer.MIN_VALUE).failureHandler(JsonErrors::inRoute);
-        // The router turns to these when it cannot even read the path.
+        // The router uses these handlers when it cannot even parse the path.
         for (int status : new int[] {400, 404, 405}) {
             router.errorHandler(status, http -> Answers.send(Answers.problem(status), http.response()));
         }

@@ -20,7 +20,8 @@ import java.util.function.BiPredicate;
 /** Reads a request from its JSON form, that of {@code POST /v1/check}. A null field is an absent one. */
 public final class RequestJson {
     private static final int MAX_NAME_BYTES = 256;
-    // The parser keeps a table of some thousands of field names, and callers choose those.
+    // Callers choose the field names and the parser caches thousands of them, so cap their length and do not intern
+    // them.
     private static final JsonFactory JSON = JsonFactory.builder()
             .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
             .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
@@ -36,7 +37,7 @@ public final class RequestJson {
         return read(json, (field, value) -> false);
     }
 
-    /** The same, offering each unknown field with a plain value to {@code extra}, which says whether it took it. */
+    /** Reads a request, and passes each unknown scalar field to {@code extra}, which returns whether it accepts it. */
     public static Request read(byte[] json, BiPredicate<String, String> extra) {
         try (JsonParser parser = JSON.createParser(json)) {
             Request request = new Request();
@@ -63,7 +64,7 @@ public final class RequestJson {
             throw new BadInputException(
                     "A field's name is longer than " + MAX_NAME_BYTES + " bytes, or a number is far too long");
         } catch (JsonProcessingException e) {
-            // The parser's own words can quote the input, and names in it may be secrets.
+            // Do not pass on the parser's message, because it can quote the input, which may contain secrets.
             String cause = String.valueOf(e.getOriginalMessage()).startsWith("Duplicate")
                     ? "A field is repeated"
                     : "Malformed JSON";
@@ -143,7 +144,7 @@ public final class RequestJson {
         return whole("cost", parser.currentToken().isNumeric() ? parser.getDoubleValue() : -1, 0, Limit.MAX_COUNT);
     }
 
-    /** Many languages write 2 as 2.0. */
+    /** Checks that the number is whole and in range. It takes a double because many languages write 2 as 2.0. */
     static long whole(String field, double number, long min, long max) {
         if (number < min || number > max || number != Math.rint(number)) {
             throw new BadInputException(field + " must be a whole number from " + min + " to " + max);

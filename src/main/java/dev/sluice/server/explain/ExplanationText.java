@@ -7,7 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
 
-/** An explanation for a terminal. It is made from the JSON, so that the two say the same. */
+/** Formats an explanation for a terminal. The text is derived from the JSON form, so that the two always agree. */
 public final class ExplanationText {
     private ExplanationText() {}
 

@@ -21,8 +21,8 @@ import java.util.zip.GZIPInputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Envoy's rate limit method as gRPC frames it: one message each way, behind a flag and a length, and the status in a
- * trailer. A general gRPC server would cost several times as much as the decision.
+ * Serves Envoy's rate limit method with minimal gRPC framing: one message each way, prefixed by a compression flag and
+ * a length, and the status in a trailer. A general gRPC server would cost several times as much as the decision.
  */
 public final class EnvoyRoute implements Route {
     public static final String PATH = "/envoy.service.ratelimit.v3.RateLimitService/ShouldRateLimit";
@@ -117,7 +117,7 @@ public final class EnvoyRoute implements Route {
         fail(call, problem.status() == 400 ? INVALID_ARGUMENT : UNAVAILABLE, problem.cause());
     }
 
-    /** An error has no message, so its status goes in the headers. */
+    /** Sends a gRPC error. It has no message body, so the status goes in the headers instead of a trailer. */
     private static void fail(HttpCall call, int status, String cause) {
         call.header(CONTENT_TYPE, GRPC);
         call.header(STATUS, Integer.toString(status));

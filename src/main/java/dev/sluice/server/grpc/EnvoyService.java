@@ -67,7 +67,7 @@ public final class EnvoyService {
         this.headers = headers;
     }
 
-    /** A request for each descriptor. Throws {@link BadInputException}. */
+    /** Builds one request for each descriptor. Throws {@link BadInputException} if the call is invalid. */
     List<Request> requests(Question question, @Nullable String traceparent) {
         if (question.getDescriptorsCount() > MAX_DESCRIPTORS) {
             throw new BadInputException("A call has at most " + MAX_DESCRIPTORS + " descriptors");
@@ -127,7 +127,7 @@ public final class EnvoyService {
                     .ifPresent(origin -> CorsHeaders.write(rules, origin, !overall.allowed(), header));
         }
         if (overall.allowed()) {
-            // These go onto the backend's answer, whose caching is the backend's business.
+            // Envoy adds these headers to the backend's response, so leave cache control to the backend.
             headers.writeLimits(overall, header);
         } else {
             headers.write(overall, header);

@@ -7,7 +7,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Reads each rule's counts when they are scraped. A meter for each of them would take more memory than the rule itself. */
+/**
+ * Reads each rule's counts at scrape time. A Micrometer meter per count would take more memory than the rule itself.
+ */
 final class DecisionCounts extends Collector {
     private static final String NAME = "sluice_decisions_total";
     private static final List<String> LABELS = List.of("outcome", "rule");

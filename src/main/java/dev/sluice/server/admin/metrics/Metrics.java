@@ -31,7 +31,8 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /**
- * Shows Prometheus the figures that the node keeps anyway, so a request pays nothing more. No label comes from a request.
+ * Exposes to Prometheus the figures that the node keeps anyway, so metrics add no cost to a request. No label value
+ * comes from a request.
  */
 @Singleton
 @UnlessBuildProperty(name = "quarkus.micrometer.enabled", stringValue = "false", enableIfMissing = true)

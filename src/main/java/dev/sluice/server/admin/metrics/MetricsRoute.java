@@ -63,7 +63,8 @@ class MetricsRoute {
     }
 
     private void handle(RoutingContext http) {
-        // Behind a trusted proxy the scraper is the proxy's client, or the proxy would open the metrics to everyone.
+        // Behind a trusted proxy, check the forwarded address. Otherwise the proxy would expose the metrics to
+        // everyone.
         if (!scrapers.addresses().contains(reader.address(VertxHeads.of(http.request())))) {
             Answers.send(DENIED, http.response());
             return;
@@ -104,7 +105,10 @@ class MetricsRoute {
         return new Rendering(text, new AtomicInteger(1), now);
     }
 
-    /** The text in slices of a few kilobytes. Building it in one piece would take three times its size. */
+    /**
+     * Renders the text in slices of a few kilobytes, because building it in one piece would take three times its size
+     * in memory.
+     */
     private List<byte[]> render(String type) throws IOException {
         List<byte[]> slices = new ArrayList<>();
         OutputStream out = new OutputStream() {

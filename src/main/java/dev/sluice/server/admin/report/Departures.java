@@ -8,9 +8,9 @@ import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
-/** The nodes that have left the fleet lately. Their figures went with them, and the dashboard must say so. */
+/** Tracks the nodes that recently left the fleet, so that the dashboard can say that their figures are missing. */
 final class Departures {
-    /** The most refused clients go back this far. */
+    /** Matches the period that the list of most refused clients covers. */
     private static final long KEPT_SECONDS = 2L * History.SECONDS;
 
     private static final int MAX_KEPT = 50;
@@ -18,7 +18,10 @@ final class Departures {
     private final Map<String, String> names = new HashMap<>();
     private volatile List<JsonObject> left = List.of();
 
-    /** Takes in the other nodes as they are now. {@code nameOf} gives an empty name if the node has yet to report. It is for one thread. */
+    /**
+     * Records which other nodes are present now. {@code nameOf} returns an empty name for a node that has not reported
+     * yet. Call it from one thread only.
+     */
     void follow(List<String> ids, UnaryOperator<String> nameOf, long nowSeconds) {
         Stream<JsonObject> gone = names.entrySet().stream()
                 .filter(node -> !ids.contains(node.getKey()) && !node.getValue().isEmpty())

@@ -16,7 +16,7 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
-/** Each rule's decisions a second on this node, for the last few minutes. */
+/** Each rule's decisions per second on this node, for the last few minutes. */
 final class History {
     static final int SECONDS = 300;
 
@@ -25,7 +25,7 @@ final class History {
 
     static final List<Outcome> OUTCOMES = List.of(Outcome.values());
 
-    /** Puts first the counts, in the order of {@link #OUTCOMES}, that need an operator's attention most. */
+    /** Orders arrays of counts, indexed like {@link #OUTCOMES}, so that those most in need of attention come first. */
     static final Comparator<long[]> MOST_TROUBLED_FIRST = Comparator.<long[]>comparingLong(
                     counts -> -of(counts, Outcome.NO_ROOM) - of(counts, Outcome.FAILED))
             .thenComparingLong(counts -> -of(counts, Outcome.REFUSED))
@@ -92,7 +92,7 @@ final class History {
         }
     }
 
-    /** The counts of each rule in the last so many seconds, oldest first. */
+    /** Returns each rule's counts for the last {@code count} seconds, oldest first. */
     List<Map<String, long[]>> last(int count) {
         List<Map<String, long[]>> all = seconds;
         return all.subList(Math.max(0, all.size() - count), all.size());

@@ -15,7 +15,7 @@ import javax.crypto.spec.PBEKeySpec;
 import javax.crypto.spec.SecretKeySpec;
 import org.jspecify.annotations.Nullable;
 
-/** Encrypts the clients' names in a report with a key from the admin token, so that the shared store never sees them. */
+/** Encrypts the client names in a report with a key derived from the admin token, to hide them from the store. */
 final class NameCipher {
     private static final int NONCE_BYTES = 12;
 
@@ -41,7 +41,7 @@ final class NameCipher {
                         .array());
     }
 
-    /** Throws {@link AEADBadTagException} for the text of a node with another token. */
+    /** Throws {@link AEADBadTagException} if the text was encrypted by a node with a different token. */
     String decrypt(String text) throws GeneralSecurityException {
         byte[] bytes = Base64.getDecoder().decode(text);
         return new String(

@@ -17,7 +17,7 @@ import java.util.Map;
 import java.util.function.BinaryOperator;
 import java.util.stream.Stream;
 
-/** Writes down what this node has been doing, except for the names of clients. */
+/** Builds this node's activity report. Client names appear only in {@link #mostRefused()}. */
 final class NodeReport {
     /** A rule counts as refusing now if it has refused within this time. */
     static final int RECENT_SECONDS = 5;
@@ -59,7 +59,10 @@ final class NodeReport {
                                 .toList()));
     }
 
-    /** The rules that have decided anything, with their totals. Those that are in trouble now come first. */
+    /**
+     * Returns the rules that have decided anything, with their totals. Those with recent failures or refusals come
+     * first.
+     */
     private Stream<Map.Entry<String, long[]>> busiest() {
         long[] none = new long[History.OUTCOMES.size()];
         Map<String, long[]> recent = new HashMap<>();

@@ -17,8 +17,9 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Leaves this node's report in the shared store once a second, and collects those of the other nodes. A report has the
- * whole history and the rules only while someone has a dashboard open. Sharing and collecting both block.
+ * Publishes this node's report to the shared store once a second, and collects the other nodes' reports. A report
+ * includes the full history and the rules only while someone has a dashboard open. Publishing and collecting both
+ * block.
  */
 public final class Reports {
     private static final ThrottledLog LOG = new ThrottledLog(Reports.class);
@@ -26,7 +27,7 @@ public final class Reports {
     private static final String REPORT = "report:";
     private static final int LIFE_SECONDS = 5;
 
-    /** With the rest of the report, the rules then still fit in one item of Memcached. */
+    /** Caps the size of the rules so that the whole report fits in one Memcached item. */
     private static final int MAX_RULES_CHARS = 150_000;
 
     private final Engine engine;
@@ -45,7 +46,10 @@ public final class Reports {
         this.cipher = token == null ? null : new NameCipher(token);
     }
 
-    /** Adds a second to the history. Give it another thread than {@link #share}, whose waits would stretch the seconds. */
+    /**
+     * Adds a second to the history. Run it on a different thread from {@link #share}, which blocks and would delay the
+     * samples.
+     */
     public void record() {
         history.tick();
     }
@@ -133,7 +137,7 @@ public final class Reports {
         return report;
     }
 
-    /** The text is empty if there is none, or the store is away. */
+    /** Reads a shared value. The result is empty if the value is absent or the store is unavailable. */
     private static CompletableFuture<String> read(SharedValues values, String name) {
         return StoreUnavailableException.orElse(
                 values.read(name, SharedValues.Value.ABSENT).thenApply(SharedValues.Value::text), "");

@@ -39,7 +39,10 @@ public final class RulesView {
         return json(Integer.MAX_VALUE);
     }
 
-    /** It is the same on nodes whose files have the same rules, tiers and headers. Overrides are left out, because they reach each node at another moment. */
+    /**
+     * Returns a hash that is equal on nodes whose files have the same rules, tiers and headers. It excludes overrides,
+     * because they reach the nodes at different times.
+     */
     String digest() {
         RuleSet rules = engine.fileRules();
         Digest known = digest;
@@ -64,7 +67,7 @@ public final class RulesView {
         return known.text();
     }
 
-    /** The same with only the first so many rules. */
+    /** Like {@link #json()}, but lists only the first {@code most} rules. */
     JsonObject json(int most) {
         RuleSet rules = engine.limiter().rules();
         RulesFile file = engine.rulesFile();
@@ -93,7 +96,10 @@ public final class RulesView {
                                                         .limit(LISTED))));
     }
 
-    /** Each rule is described only while it is being written, because all the descriptions together can fill the heap. */
+    /**
+     * Returns a lazy list that describes each rule as it is serialized, because all the descriptions together can fill
+     * the heap.
+     */
     private List<JsonObject> described(List<Rule> rules) {
         return new AbstractList<>() {
             @Override

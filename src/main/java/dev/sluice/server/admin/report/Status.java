@@ -53,7 +53,7 @@ final class Status {
         return status;
     }
 
-    /** A node of 0.2.0 reports nothing about its rules or its token. */
+    /** Summarizes one node. The defaults are for nodes of version 0.2.0, which do not report their rules or token. */
     private static JsonObject node(JsonObject report, JsonObject self) {
         String ownRules = self.getString("rulesDigest");
         JsonObject inForce = report.getJsonObject("inForce");

@@ -24,7 +24,7 @@ final class Fields {
         this.proxies = proxies;
     }
 
-    /** Logs write a dash for a value that is absent. */
+    /** Adds a field unless its value is absent, which logs write as a dash. */
     Fields add(String name, @Nullable String value) {
         if (value != null && !value.isEmpty() && !value.equals("-")) {
             fields.add(name);
@@ -33,7 +33,9 @@ final class Fields {
         return this;
     }
 
-    /** Of a list of forwarded addresses, the client is the last one that is not a trusted proxy. */
+    /**
+     * Adds the client's address. In a list of forwarded addresses, that is the last one that is not a trusted proxy.
+     */
     Fields address(String addresses) {
         Address client = proxies.client(List.of(addresses), null);
         if (client == null) {
@@ -42,7 +44,10 @@ final class Fields {
         return add(Request.IP, addresses.indexOf(',') < 0 ? addresses : client.toString());
     }
 
-    /** Adds the method and target of a line such as {@code GET /a HTTP/1.1}. A request that was never sent has neither. */
+    /**
+     * Adds the method and target of a line such as {@code GET /a HTTP/1.1}. If the client sent no request, the line has
+     * neither.
+     */
     Fields requestLine(String line) {
         int start = line.indexOf(' ') + 1;
         int end = line.indexOf(' ', start);
@@ -52,7 +57,7 @@ final class Fields {
                         .add(Request.PATH, unescape(line.substring(start, end < 0 ? line.length() : end)));
     }
 
-    /** nginx and Apache log each byte outside ASCII as {@code \xNN}. */
+    /** Decodes the {@code \xNN} escapes that nginx and Apache log for non-ASCII bytes. */
     static String unescape(String field) {
         return field.indexOf('\\') < 0
                 ? field

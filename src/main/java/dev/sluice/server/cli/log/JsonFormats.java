@@ -55,7 +55,10 @@ final class JsonFormats {
                 .at(time, number);
     }
 
-    /** In the proxy's own log, the cost is what the request came to in the end, and not what it asked for. */
+    /**
+     * Extracts the duration and cost from a line of the proxy's access log. It removes the cost from the line, because
+     * that is the final cost and not the one requested.
+     */
     private static String ending(ObjectNode line) {
         JsonNode cost = line.remove("cost");
         long micros = (long) Math.max(0, Math.min(line.get("durationMs").asDouble() * 1_000, (double) Micros.DAY));
@@ -85,7 +88,10 @@ final class JsonFormats {
         return fields;
     }
 
-    /** Leaves out the fields that {@code /v1/check} does not know, unless they may be what says who asked. */
+    /**
+     * Drops the fields that {@code /v1/check} does not know. If no known field identifies the client, it rejects the
+     * line instead, because an unknown field might.
+     */
     private static ObjectNode check(ObjectNode line) {
         ObjectNode known = line.deepCopy()
                 .retain(Stream.concat(ATTRIBUTES.stream(), OPTIONS.stream()).toList());

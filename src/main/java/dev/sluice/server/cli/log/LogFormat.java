@@ -42,7 +42,7 @@ final class LogFormat {
         json = new JsonFormats(times, proxies);
     }
 
-    /** Throws {@link BadInputException} unless the line's fields are certain. */
+    /** Parses a line. Throws {@link BadInputException} unless its fields can be identified unambiguously. */
     LogLine read(long number, String line) {
         String rest = line;
         for (int prefixes = 0; prefixes <= MAX_PREFIXES; prefixes++) {
@@ -68,7 +68,7 @@ final class LogFormat {
                 "the line is in no format that replay knows, or has extra fields before the address");
     }
 
-    /** The parser's own words can quote the line, and names in it may be secrets. */
+    /** Parses JSON, and hides the parser's error message because it can quote the line, which may contain secrets. */
     private static JsonNode parse(String line) {
         try {
             return READER.readTree(line);

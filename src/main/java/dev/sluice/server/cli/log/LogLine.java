@@ -10,10 +10,10 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One logged request. Numbers count from 1 and run on from one file to the next.
+ * One logged request. Line numbers start at 1 and continue from one file to the next.
  *
  * @param wholeSecond whether the log gave no fraction of a second
- * @param fields names and values in turn. A name is an attribute, or one of the constants here.
+ * @param fields alternating names and values. A name is an attribute, or one of the constants here.
  */
 public record LogLine(long timeMicros, boolean wholeSecond, long number, List<String> fields) {
     /** The value is the request in the JSON of {@code /v1/check}. */
@@ -28,7 +28,7 @@ public record LogLine(long timeMicros, boolean wholeSecond, long number, List<St
     /** The value is the request's duration in microseconds, and then its final cost if that is known. */
     public static final String ENDING = "logged ending";
 
-    /** Starts the name of a request header. */
+    /** The prefix of a field name that holds a request header. */
     static final String HEADER = "header ";
 
     /** Throws {@link BadInputException} if the values cannot be used. */

@@ -34,7 +34,7 @@ final class LogTimes {
     private static final long YEAR_2200 = 7_258_118_400L;
     private static final int REMEMBERED = 4_096;
 
-    /** Nearby lines share a few times, and parsing one costs more than all the rest of a line. */
+    /** Caches parsed times, because nearby lines share them and parsing one costs more than the rest of the line. */
     private final Map<String, Time> recent = new HashMap<>();
 
     Time read(String text) {

@@ -8,8 +8,9 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Turns a {@link LogLine} into bytes and back. The time and the number come first, so packed lines sort by their bytes.
- * Each field follows as its length and its text. A usual name is only its place in the list, as a negative length.
+ * Serializes a {@link LogLine}. The time and the line number come first, so that packed lines sort bytewise. Each field
+ * follows as a length and its text. A common name is stored as just its index in {@link #USUAL_NAMES}, encoded as a
+ * negative length.
  */
 final class PackedLines {
     private static final List<String> USUAL_NAMES = List.of(

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 final class TextFormats {
     private static final String QUOTED = "\"((?:[^\"\\\\]++|\\\\.)*+)\"";
 
-    /** Who asked, the time and the request line. What follows is optional, so a line that was cut short still counts. */
+    /** Matches the client, the time and the request line. The rest is optional, so a truncated line still counts. */
     private static final Pattern COMMON = Pattern.compile("([^\"\\[]*+(?:\"\" )?+)\\[([^\\[\\]]++)] " + QUOTED);
 
     private static final Pattern REFERER_AND_AGENT = Pattern.compile(" \\S++ \\S++ " + QUOTED + " " + QUOTED);
@@ -120,7 +120,7 @@ final class TextFormats {
         if (proxies.client(List.of(addresses), null) != null) {
             fields.address(addresses).add(Request.HOST, who.group(1));
         } else if (who.group(1) == null && addresses.matches("[A-Za-z0-9][\\w.-]*+")) {
-            // A server that looks up names logs one in place of the address.
+            // A server that does reverse DNS lookups logs a host name in place of the address.
             fields.add(LogLine.HOST_NAME, addresses);
         } else {
             return null;

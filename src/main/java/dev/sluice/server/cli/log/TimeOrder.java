@@ -30,7 +30,7 @@ public final class TimeOrder implements AutoCloseable {
     /** An array's header and padding, and its place in a list. */
     private static final int LINE_OVERHEAD_BYTES = 32;
 
-    /** A sorted run, and the line that it has come to. */
+    /** The current line of a sorted run, and the rest of that run. */
     @SuppressWarnings("ArrayRecordComponent") // It is never compared for equality, and a copy would only cost time.
     private record Head(byte[] line, Iterator<byte[]> rest) {}
 
@@ -87,7 +87,7 @@ public final class TimeOrder implements AutoCloseable {
         }
     }
 
-    /** Hands over every line that was added, in order. Works once. */
+    /** Passes every added line to the sink, in order. It can be called only once. */
     public void forEach(Consumer<LogLine> sink) {
         held.sort(ORDER);
         runs.add(held.iterator());

@@ -14,16 +14,16 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * How much each client asks of one rule at its busiest, whether or not it is admitted. That is what a limit is chosen by.
- * When there are too many clients to remember, it keeps a random half of them, and its figures become estimates.
+ * Measures each client's peak demand on one rule, admitted or not, which is the figure needed to choose a limit. When
+ * there are too many clients to track, it keeps a random half of them, and its figures become estimates.
  */
 final class Demand {
-    /** Each client's greatest cost in any one window, summed up over the clients. */
+    /** The distribution, over all clients, of each client's peak cost in a window of this length. */
     record Window(long micros, long median, long percentile99, long greatest) {}
 
     record Summary(long clients, long refusedClients, boolean sampled, List<Window> windows) {}
 
-    /** The map's node, the key, and the client with its peaks. */
+    /** The estimated size of a client's map node, key, and state with its peaks. */
     private static final int CLIENT_BYTES = 128;
 
     private static final class Client {
@@ -45,7 +45,7 @@ final class Demand {
     private int halvings;
 
     Demand(CounterSpec rule) {
-        // A bucket has no window to add up, so its demand is measured like that of a sliding window.
+        // A token bucket has no window to sum over, so its demand is measured with a sliding window.
         Algorithm algorithm =
                 rule.algorithm() == Algorithm.FIXED_WINDOW ? Algorithm.FIXED_WINDOW : Algorithm.SLIDING_WINDOW;
         spec = new CounterSpec(rule.id(), algorithm, rule.windows(), Long.MAX_VALUE, false, Sharing.DEFAULT);
@@ -55,7 +55,7 @@ final class Demand {
         empty = CounterState.empty(algorithm);
     }
 
-    /** Returns how many bytes this has added. */
+    /** Records a request, and returns by how many bytes the memory in use grew. */
     long add(Charge asked, boolean refused, long nowMicros) {
         if (!isSampled(asked.key()) || windows.isEmpty()) {
             return 0;
@@ -88,7 +88,9 @@ final class Demand {
         return key.equals(CounterKey.GLOBAL) || Long.numberOfLeadingZeros(key.low()) >= halvings;
     }
 
-    /** Forgets the history of idle clients, and half of all clients if that does not free a good part of the memory. */
+    /**
+     * Frees the history of idle clients. If that frees less than a quarter of the memory, it drops half of all clients.
+     */
     void shrink(long nowMicros) {
         long before = bytes;
         clients.values().stream()

@@ -11,8 +11,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Plays a log that has only whole seconds a second time, with each second's requests spread evenly over it. As logged,
- * they all come in the same instant, which a bucket or a short window takes for a burst.
+ * Replays a log a second time, with each second's requests spread evenly over that second. In a log with whole-second
+ * timestamps they all arrive at the same instant, which a token bucket or a short window treats as a burst.
  */
 public final class EvenSpread {
     /** A second with more requests than this is spread as if it had only these. */
@@ -26,7 +26,7 @@ public final class EvenSpread {
         this.playback = playback;
     }
 
-    /** Windows of whole seconds come out much the same either way. */
+    /** Whether spreading can matter for these rules. Windows of whole seconds give much the same result either way. */
     public static boolean matters(RuleSet rules) {
         return rules.rules().stream()
                 .map(Rule::spec)

@@ -27,7 +27,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** Puts logged requests to the limiter, on the log's clock. */
+/** Replays logged requests against a limiter whose clock follows the log's timestamps. */
 public final class Playback {
     /** The attribute that carries the logged status. No rule can name it, because it has a space. */
     public static final String STATUS = "logged status";
@@ -82,7 +82,8 @@ public final class Playback {
         }
         CompletableFuture<Decision> answer = limiter.decide(request, Asking.IN_TURN);
         if (answer.isDone() && answer.join().verdict() == Verdict.FULL && requests >= nextFullSweep) {
-            // A rule has its max-counters, and the service would have swept many times since the line before.
+            // A rule has reached max-counters. Sweep and retry, because a live service would have swept many times
+            // since the previous line.
             store.sweepAll();
             nextFullSweep = requests + store.counters() / 64;
             answer = limiter.decide(request, Asking.IN_TURN);
@@ -90,7 +91,9 @@ public final class Playback {
         LOG.watch(answer.thenAccept(decision -> record(line, decision)), "A logged request could not be decided");
     }
 
-    /** A sweep that frees little would soon be needed again, and replay would slow to a crawl. */
+    /**
+     * Sweeps the store, and gives up if that frees too little, because constant sweeping would make replay very slow.
+     */
     private void makeRoom() {
         store.sweepAll();
         if (FloodControl.isShort(store.usedBytes() + store.maxBytes() / 20, store.maxBytes())) {
@@ -112,7 +115,7 @@ public final class Playback {
                     .filter(demand -> demand.bytes() >= demandBytes / demands.size() / 2)
                     .forEach(demand -> demand.shrink(clock.nowMicros()));
             demandBytes = demands.values().stream().mapToLong(Demand::bytes).sum();
-            // One busy counter cannot shrink, and must not be asked to on every line.
+            // A single busy counter cannot shrink, so raise the threshold to avoid trying again on every line.
             maxDemandBytes = Math.max(maxDemandBytes, demandBytes * 9 / 8);
         }
     }
@@ -126,7 +129,7 @@ public final class Playback {
         for (int i = 0;
                 decision.verdict() == Verdict.REFUSED && i < decision.receipts().size();
                 i++) {
-            // A request that another rule refused was still asked of this one.
+            // A request that another rule refused still counts as demand on this rule.
             if (decision.receipts().get(i).waitMicros() == 0
                     && !decision.receipts().get(i).isBan()) {
                 measure(decision.receipts().get(i), false);
@@ -155,7 +158,7 @@ public final class Playback {
         }
         String[] parts = ending.split(" ", -1);
         Long cost = parts.length > 1 ? Long.valueOf(parts[1]) : null;
-        // The proxy gives these statuses by itself when it has heard none from the backend.
+        // The proxy generates these statuses itself when it gets no response from the backend.
         boolean own = status != null && Set.of(499, 502, 504).contains(status);
         boolean neverReachedABackend = own && cost != null && cost == 0;
         Hold hold = limiter.holds().open(decision);
@@ -167,7 +170,7 @@ public final class Playback {
     }
 
     public Totals finish() {
-        // This is longer than any queue's wait.
+        // Advance past the longest possible queue wait, so that every queued request is decided.
         clock.advance(Micros.DAY);
         Map<String, RuleStats> stats = limiter.statistics().byRule();
         return new Totals(

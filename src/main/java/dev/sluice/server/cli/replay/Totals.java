@@ -7,9 +7,9 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * What one {@link Playback} came to.
+ * The results of one {@link Playback}.
  *
- * @param full how many of the refused requests met a rule's {@code max-counters}
+ * @param full how many requests were refused because a rule had reached its {@code max-counters}
  */
 public record Totals(long requests, long allowed, long full, List<OfRule> rules) {
     record OfRule(Rule rule, RuleStats stats, Demand.Summary demand) {

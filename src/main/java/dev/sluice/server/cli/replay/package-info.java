@@ -1,4 +1,4 @@
-/** Plays logged requests to the limiter, and reports what the rules made of them. */
+/** Replays logged requests against the limiter, and reports each rule's outcomes. */
 @NullMarked
 package dev.sluice.server.cli.replay;
 
