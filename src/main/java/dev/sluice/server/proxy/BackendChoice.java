@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Chooses the backend for each try of one request, and keeps track of how often the request may still be tried. */
+/** Chooses the backend for each attempt of one request, and tracks whether the request may still be retried. */
 final class BackendChoice {
     private final Pool pool;
     private List<Backends.Target> unreachable = List.of();
@@ -23,11 +23,11 @@ final class BackendChoice {
     /** The backend to try, or null if none is left. */
     Backends.@Nullable Target next(long nowNanos) {
         Backends backends = pool.backends();
-        // A backend that has just closed a connection may be stopping, so any other comes first.
+        // On a retry, prefer another backend, because one that has just closed a connection may be shutting down.
         Backends.Target other = current == null ? pool.ownersBackend() : backends.choose(withCurrent(), nowNanos);
         Backends.Target chosen = other != null ? other : backends.choose(unreachable, nowNanos);
         if (chosen == null && unreachable.size() == 1 && repeat()) {
-            // The only backend gets a second try too.
+            // If there is only one backend, retry it once.
             chosen = unreachable.get(0);
         }
         current = chosen == null ? current : chosen;
@@ -42,7 +42,7 @@ final class BackendChoice {
         return Stream.concat(unreachable.stream(), Stream.ofNullable(current)).toList();
     }
 
-    /** Uses up the request's one repeat, and says whether it still had it. */
+    /** Uses up the request's single retry, and returns whether it was still available. */
     boolean repeat() {
         boolean first = !repeated;
         repeated = true;
@@ -57,7 +57,7 @@ final class BackendChoice {
         return requireNonNull(current).upstream();
     }
 
-    /** Names the backend of the latest try in a message, if there was one. */
+    /** Returns " at " and the address of the latest attempt, for log messages, or "" if there was no attempt. */
     String where() {
         return current == null ? "" : " at " + current;
     }

@@ -26,7 +26,7 @@ public final class BackendFigures {
         return counts.get(CLASSES.indexOf(statusClass)).sum();
     }
 
-    /** Reports how long each response's headers took, from the request's admission. */
+    /** Registers a listener for the time from each request's admission to its response headers. */
     public void onLatency(LongConsumer nanos) {
         latencyNanos = nanos;
     }

@@ -14,7 +14,7 @@ import io.netty.util.AsciiString;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** Works out what an admitted request comes to as its response passes, and settles its charges. */
+/** Works out an admitted request's final cost as its response streams through, and settles its charges. */
 final class Bill {
     private static final AsciiString COST = AsciiString.of(ReportedCost.HEADER);
 
@@ -23,7 +23,7 @@ final class Bill {
     private final @Nullable Hold hold;
     private @Nullable Long reported;
 
-    /** It is null unless a rule has {@code cost: tokens}, and then has the request's size in tokens. */
+    /** The request's size in tokens, or null unless a rule has {@code cost: tokens}. */
     private final @Nullable Long inputTokens;
 
     private @Nullable UsageMeter meter;
@@ -64,8 +64,9 @@ final class Bill {
     }
 
     /**
-     * The response has ended, or no more of it will come. If it never began, nothing tells how much was generated, so the estimate
-     * stays. Returns null if there is nothing to settle.
+     * Reports the tokens used, once the response has ended or been cut short. If it never began and the backend did not
+     * fail, there is no way to know how much was generated, so the estimate stands. Returns null if there is nothing to
+     * settle.
      */
     @Nullable
     CompletableFuture<Void> reportUsage(boolean ended) {
@@ -78,7 +79,10 @@ final class Bill {
         return hold.reportTokens(tokens);
     }
 
-    /** Takes in the response's head, or without a status its trailers. Returns null if there is nothing to settle. */
+    /**
+     * Reports the status and cost from the response's headers, or from its trailers if {@code status} is null. Returns
+     * null if there is nothing to settle.
+     */
     @Nullable
     CompletableFuture<Void> report(@Nullable Integer status, HttpHeaders headers) {
         Long cost = ReportedCost.parse(headers.get(COST));

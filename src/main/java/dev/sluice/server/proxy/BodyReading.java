@@ -25,11 +25,12 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides a request whose body the rules look at. The body waits in the exchange's upload, with a claim on the
- * {@link BodyRoom} if it is long, and from there the backend later gets the same bytes. All but the parsing of a long body runs on the exchange's event loop.
+ * Decides a request whose body the rules inspect. The body is buffered in the exchange's upload, from which the backend
+ * later gets the same bytes. A long body needs a claim on the {@link BodyRoom}. Everything except the parsing of a long
+ * body runs on the exchange's event loop.
  */
 final class BodyReading {
-    /** A longer body would hold the event loop up. */
+    /** A longer body is parsed on a worker thread, because it would block the event loop. */
     private static final int MAX_PARSED_INLINE = 32 * 1024;
 
     /** A longer body needs a claim. Any request may hold this much while it is being decided. */
@@ -111,8 +112,9 @@ final class BodyReading {
     }
 
     /**
-     * Most bodies of unknown length are far shorter than the longest, so they first take small steps for as long as those need no waiting.
-     * The steps come from the other room, because half-read bodies in this one could block each other.
+     * Claims one more small increment for a body of unknown length, if it is available without waiting. Most such
+     * bodies are far below the maximum size, so this avoids claiming the maximum. The increments come from the waiters'
+     * pool, because half-read bodies in the rules' pool could deadlock.
      */
     private boolean takeStep(long bytes) {
         BodyRoom.Claim step = proxy.parts.bodiesOfWaiters().claim(origin(), STEP_BYTES, () -> {}, () -> {});
@@ -125,7 +127,7 @@ final class BodyReading {
         return taken;
     }
 
-    /** A shadow rule never refuses a request, and never lets it wait for room. */
+    /** Refuses the request, unless only shadow rules want its body: they must never refuse or delay a request. */
     private void onNoRoom() {
         if (onlyObserved) {
             exchange.stopGathering();
@@ -169,7 +171,8 @@ final class BodyReading {
                 claim.shrinkTo(bytes);
             }
             AtomicReference<@Nullable ByteBuf> gathered = new AtomicReference<>(exchange.upload.gathered());
-            // A hang-up frees the body at once, because it is no longer counted while it waits for the parser.
+            // Free the body at once if the client disconnects, because it would otherwise wait for the parser without
+            // being counted against any memory limit.
             Runnable free = () -> ReferenceCountUtil.release(gathered.getAndSet(null));
             exchange.whenGone(free);
             if (bytes > MAX_PARSED_INLINE) {

@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
 
 /** One client's connection, as each of its requests sees it. Use it only on the connection's event loop. */
 final class Client {
-    /** Backends tie a sign-in of these schemes to the connection on which it was made. */
+    /** Authentication schemes that authenticate the backend connection itself, not a single request. */
     private static final Pattern SIGNS_CONNECTION_IN = Pattern.compile("(?i)\\s*+(ntlm|negotiate|kerberos)");
 
     private final HttpProxy proxy;
@@ -29,7 +29,10 @@ final class Client {
         this.address = NetUtil.toAddressString(((InetSocketAddress) connection.remoteAddress()).getAddress());
     }
 
-    /** Where a request with these headers gets its connection. From its first sign-in on, the client has a pool of its own. */
+    /**
+     * Returns the connection pool for a request. Once the client uses connection-based authentication, it gets a
+     * private pool.
+     */
     Pool poolFor(HttpHeaders headers) {
         if (pool.isShared()
                 && headers.contains(HttpHeaderNames.AUTHORIZATION)

@@ -31,13 +31,13 @@ abstract class ClientSide extends ChannelInboundHandlerAdapter {
         this.channel = channel;
     }
 
-    /** The exchange has written its response. Unless it says {@code reusable}, the channel can carry no other. */
+    /** Called when the exchange has written its response. Unless {@code reusable}, the channel can carry no more. */
     abstract void afterExchange(boolean reusable, long nowNanos);
 
     /** Ends the channel in a way that shows the client that its response is incomplete. */
     abstract void breakOff();
 
-    /** When a channel without an exchange is closed. */
+    /** Returns the time at which to close the channel if it has no exchange. */
     abstract long idleDeadlineNanos();
 
     /** Whether this is a connection, which can be closed or upgraded, and not one of a connection's streams. */

@@ -46,11 +46,13 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One request and its response, as the client sees them. HTTP/1 and HTTP/2 share it, and all of it runs on one event loop.
+ * One request and its response, as the client sees them. HTTP/1 and HTTP/2 share this class, and all of it runs on one
+ * event loop.
  *
- * <p>The request is checked, and an {@link Inquiry} has it decided, while its body waits in a {@link Flow}. Then either Sluice answers, or a
- * {@link Forwarding} takes the request to a backend and hands the response back. The exchange is over once the response has been
- * written and the request has been read to its end, in either order, or when the client has gone. A forwarding can outlive it.
+ * <p>The request is validated, and an {@link Inquiry} gets a decision for it while its body waits in a {@link Flow}.
+ * Then either Sluice answers, or a {@link Forwarding} sends the request to a backend and relays the response. The
+ * exchange is over once the response has been written and the request has been fully read, in either order, or when the
+ * client disconnects. A forwarding can outlive it.
  */
 final class Exchange implements Requester {
     private enum Stage {
@@ -127,7 +129,7 @@ final class Exchange implements Requester {
         await(deciding, failure -> refuse(Problem.of(failure)), this::onDecision);
     }
 
-    /** Gives up a request whose body has no room, unless it has been decided already. */
+    /** Fails the request with 503 because there is no memory for its body, unless it has already been decided. */
     void turnAway() {
         if (requireNonNull(deciding)
                 .completeExceptionally(new ProblemException(503, "The rate limiter has no room for the body now"))) {
@@ -136,7 +138,7 @@ final class Exchange implements Requester {
         }
     }
 
-    /** Reads the body ahead of the decision, for as long as the reading wants more. */
+    /** Buffers the body before the decision, for as long as the {@link BodyReading} wants more. */
     void gatherBody(BodyReading wanted) {
         if (stage == Stage.DECIDING && !requireNonNull(deciding).isDone()) {
             stage = Stage.READING;
@@ -161,7 +163,7 @@ final class Exchange implements Requester {
         }
     }
 
-    /** Adds to what happens if the client hangs up before the decision. */
+    /** Adds an action to run if the client disconnects before the decision. */
     void whenGone(Runnable action) {
         Runnable before = onHangUp;
         onHangUp = () -> {
@@ -266,7 +268,7 @@ final class Exchange implements Requester {
         return !hasBody || (requestEnded && !upload.isWaiting());
     }
 
-    /** The body is needed, so a client that has waited with it may send it. */
+    /** Sends {@code 100 Continue} if the client is waiting for it before sending the body. */
     void inviteBody() {
         if (awaitsContinue) {
             awaitsContinue = false;
@@ -289,7 +291,7 @@ final class Exchange implements Requester {
         }
     }
 
-    /** Answers in the backend's place, unless it is too late for that. */
+    /** Sends an error in place of the backend's response, or aborts the response if it has already begun. */
     void fail(Problem problem, boolean staysCharged) {
         if (stage == Stage.FORWARDING) {
             HttpHeaders headers = new DefaultHttpHeaders();
@@ -305,7 +307,7 @@ final class Exchange implements Requester {
             answer(problem, headers);
         } else if (stage == Stage.RESPONDING) {
             inquiry.onCutOff(CutOff.FAILED);
-            // An orderly end would pass part of a body off as the whole.
+            // Reset an HTTP/1.0 connection, because a normal close would make the partial body look complete.
             if (request.protocolVersion().minorVersion() == 0) {
                 side.channel.config().setOption(ChannelOption.SO_LINGER, 0);
             }
@@ -330,7 +332,7 @@ final class Exchange implements Requester {
         relay(response);
     }
 
-    /** Makes the backend's response head the client's. Follow it with {@link #relay} or {@link #becomeTunnel}. */
+    /** Prepares the backend's response head for the client. Follow it with {@link #relay} or {@link #becomeTunnel}. */
     void adopt(HttpResponse response) {
         HttpHeaders headers = response.setProtocolVersion(HttpVersion.HTTP_1_1).headers();
         ResponseHeaders.addLimits(headers, requireNonNull(decision), parts.limitHeaders());
@@ -350,7 +352,7 @@ final class Exchange implements Requester {
         stage = Stage.RESPONDING;
         stageNanos = client.nowNanos();
         inquiry.onResponse(response.status().code());
-        // A client that was never asked for its body may or may not send it.
+        // A client that never got 100 Continue may or may not send its body, so its connection cannot be reused.
         reusable &= !awaitsContinue && !(client.proxy().traffic.isDraining() && side.isWholeConnection());
         if (response.status().code() != 101
                 && (!reusable || request.protocolVersion().minorVersion() == 0)) {
@@ -359,7 +361,7 @@ final class Exchange implements Requester {
         }
     }
 
-    /** Lets the rest of the response wait. */
+    /** Holds back the rest of the response until the future completes. */
     void suspendUntil(CompletableFuture<?> settled) {
         suspensions++;
         download.suspend();
@@ -427,7 +429,7 @@ final class Exchange implements Requester {
         }
     }
 
-    /** Ends whatever is overdue, and returns the time at which to look again. Time spent in a queue does not count. */
+    /** Aborts whatever has timed out, and returns the time of the next check. Time spent in a queue does not count. */
     long enforceDeadlines(long nowNanos) {
         long moved = Math.max(stageNanos, Math.max(upload.movedNanos(), download.movedNanos()));
         long deadline;

@@ -66,7 +66,10 @@ final class Forwarding implements BackendConnection.User {
     private @Nullable BackendConnection connection;
     private @Nullable HttpResponse switching;
 
-    /** A response's head waits for the rest of the same read, because a small response is much cheaper to send in one piece. */
+    /**
+     * The response head, held until the current read ends because a small response is much cheaper to send in one
+     * write.
+     */
     private @Nullable HttpResponse heldHead;
 
     private @Nullable String clientsHost;
@@ -132,7 +135,8 @@ final class Forwarding implements BackendConnection.User {
         RequestHeaders.address(request.headers(), choice.upstream(), clientsHost, proxy.options.upstreamHeaders());
         backend.awaitResponse(request.method().equals(HttpMethod.HEAD));
         exchange.download.from(backend.channel());
-        // A write that fails shows as the end of the connection, once whatever the backend has answered has been read.
+        // Write failures are ignored here. They surface as a closed connection, after any response from the backend has
+        // been read.
         if (exchange.hasBody()) {
             var unused = backend.channel()
                     .writeAndFlush(new DefaultHttpRequest(
@@ -235,7 +239,9 @@ final class Forwarding implements BackendConnection.User {
         }
     }
 
-    /** The client gets the next part only once its charges are settled, so that its next request finds them so. */
+    /**
+     * Holds back the response until the charges are settled, so that the client's next request sees the updated counts.
+     */
     private void suspendUntil(@Nullable CompletableFuture<Void> settled) {
         if (settled != null && !settled.isDone() && !abandoned) {
             exchange.suspendUntil(settled);
@@ -276,7 +282,10 @@ final class Forwarding implements BackendConnection.User {
         relay(last);
     }
 
-    /** The backend's time counts from the last part of the body that it took. Returns the time at which to look again. */
+    /**
+     * Enforces the upstream timeout, which restarts whenever the backend accepts part of the body. Returns the time of
+     * the next check.
+     */
     long enforceTimeout(long nowNanos) {
         long deadline = Math.max(sinceNanos, exchange.upload.movedNanos())
                 + proxy.options.timeout().toNanos();
@@ -292,10 +301,11 @@ final class Forwarding implements BackendConnection.User {
     }
 
     /**
-     * Stops waiting for the response, as far as the charges allow. If its cost is still to come, it is read to its end. Closing
-     * a connection does not stop every backend's work, so a request with a slot is only half-closed. A backend that notices
-     * closes its side, and any other answers when it is done. Either way the slot is then truly free. An LLM stops generating
-     * when its connection closes.
+     * Stops waiting for the response, unless the charges still depend on it. If the backend has yet to report the cost,
+     * the response is still read. A request that holds a slot is only half-closed, because closing a connection does
+     * not stop every backend's work: a backend that notices closes its side, and any other answers when it is done.
+     * Either way, the slot is released only when the work has ended. A request to an LLM is closed fully, because that
+     * stops the generation.
      */
     void abandon() {
         abandoned = true;

@@ -25,9 +25,14 @@ import io.netty.util.AsciiString;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
-/** A client's HTTP/1 connection. It decodes a request only once the one before it is answered, however many are sent ahead. */
+/**
+ * A client's HTTP/1 connection. Pipelined requests are decoded one at a time, each after the previous one is answered.
+ */
 final class Http1Connection extends ClientSide {
-    /** How long a closing connection is still read. Closing with unread bytes could destroy the answer on its way. */
+    /**
+     * How long a closing connection is still read. Closing with unread bytes sends a TCP reset, which could destroy the
+     * response in transit.
+     */
     private static final long LINGER_NANOS = TimeUnit.SECONDS.toNanos(5);
 
     private static final int SMALL_HEAD_BYTES = 1_024;
@@ -72,13 +77,16 @@ final class Http1Connection extends ClientSide {
         boolean wasLarge = headBytes > SMALL_HEAD_BYTES;
         headBytes = 0;
         if (wasLarge || decoder.unread() > 0) {
-            // This is a task of its own, because the decoder may be in the middle of a call.
+            // Continue in a separate task, because the decoder may be in the middle of a call.
             channel.eventLoop().execute(() -> goOn(wasLarge));
         }
         account();
     }
 
-    /** Netty keeps a decoder's line buffer at its greatest size, so only a new decoder gives that memory back. */
+    /**
+     * Resumes decoding, with a new decoder if asked. Netty never shrinks a decoder's line buffer, so only replacing the
+     * decoder frees that memory.
+     */
     private void goOn(boolean withNewDecoder) {
         if (stage != Stage.IDLE || !channel.isActive()) {
             return;
@@ -97,7 +105,7 @@ final class Http1Connection extends ClientSide {
         bufferedBytes = bytes;
     }
 
-    /** Leaves the connection to the handler that has been added for its raw bytes. */
+    /** Removes the HTTP handlers, leaving the raw bytes to the tunnel's handler. */
     void leaveHttp() {
         client.account().addBytes(-bufferedBytes);
         channel.pipeline().remove(this).remove(Encoder.class);
@@ -118,7 +126,7 @@ final class Http1Connection extends ClientSide {
                         : stage == Stage.HEAD ? PeerLimits.HEADERS_NANOS : PeerLimits.IDLE_NANOS);
     }
 
-    /** A client that stops sending counts as having hung up. It gets only what has been written to it already. */
+    /** Treats a half-close by the client as a disconnect. The client gets only what has already been written. */
     @Override
     public void userEventTriggered(ChannelHandlerContext context, Object event) {
         if (Sockets.endsInput(event)) {
@@ -167,7 +175,9 @@ final class Http1Connection extends ClientSide {
             }
         }
 
-        /** A decoder that got no message asks for more bytes by itself, which would defeat a pause. */
+        /**
+         * Skips the superclass, which requests another read when it has decoded no message and so would defeat a pause.
+         */
         @Override
         public void channelReadComplete(ChannelHandlerContext context) {
             discardSomeReadBytes();
@@ -192,8 +202,8 @@ final class Http1Connection extends ClientSide {
                     - (!out.isEmpty() && out.get(0) instanceof HttpContent content
                             ? content.content().readableBytes()
                             : 0);
-            // A head is held twice: in the line buffer, and as headers. Trailers and long chunk lines widen that buffer
-            // too.
+            // Count the head twice, because it is held both in the line buffer and as parsed headers. Trailers and long
+            // chunk-size lines also grow that buffer.
             headBytes = stage == Stage.HEAD ? headBytes + 2 * read : Math.max(headBytes, 2 * lines);
             for (int i = 0; i < out.size(); i++) {
                 if (out.get(i) instanceof HttpRequest request) {
@@ -215,7 +225,7 @@ final class Http1Connection extends ClientSide {
             if (++headers > PeerLimits.MAX_HEADERS) {
                 throw new TooLongHttpHeaderException("More than " + PeerLimits.MAX_HEADERS + " headers");
             }
-            // The first few are within the allowance that every connection has.
+            // The first 20 headers are covered by the memory allowance that every connection has.
             headBytes += headers > 20 ? PeerLimits.HEADER_OVERHEAD : 0;
             return super.splitHeaderName(line, start, length);
         }

@@ -46,11 +46,11 @@ import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** Bounds a client's HTTP/2 connection, and turns each of its streams into a channel of HTTP/1 objects. */
+/** Enforces the limits on a client's HTTP/2 connection, and turns each stream into a channel of HTTP/1 objects. */
 final class Http2Connection extends ChannelInboundHandlerAdapter {
     private static final ThrottledLog LOG = new ThrottledLog(Http2Connection.class);
 
-    /** The objects of an open stream and its exchange. */
+    /** The estimated memory of an open stream and its exchange. */
     private static final int STREAM_BYTES = 6 * 1024;
 
     private final Client client;
@@ -71,7 +71,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
                 .initialSettings(new Http2Settings()
                         .maxConcurrentStreams(PeerLimits.MAX_STREAMS)
                         .maxHeaderListSize(PeerLimits.MAX_HEADER_BYTES))
-                // A balancer resets a stream whenever one of its many clients hangs up.
+                // Do not limit a trusted balancer's resets, since it sends one whenever a client disconnects.
                 .decoderEnforceMaxRstFramesPerWindow(
                         client.trusted() ? 0 : PeerLimits.MAX_RESETS, PeerLimits.RESETS_SECONDS)
                 .gracefulShutdownTimeoutMillis(0)
@@ -90,7 +90,8 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
                     }
                 }),
                 connection.new Rest());
-        // Each stream has its own window. The connection's is opened wide, so that a paused stream holds up no other.
+        // Each stream has its own flow-control window. Make the connection's window large enough that a paused stream
+        // cannot block the others.
         var unused = pipeline.writeAndFlush(
                 new DefaultHttp2WindowUpdateFrame(PeerLimits.MAX_STREAMS * 2 * Http2CodecUtil.DEFAULT_WINDOW_SIZE));
     }
@@ -110,8 +111,8 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
         if (frames.awaitsHeaders() && now - unfinishedSinceNanos >= PeerLimits.HEADERS_NANOS) {
             client.account().cutOffFor(CutOff.TOO_SLOW);
         } else if (streams.isEmpty() && now - client.account().activeNanos() >= PeerLimits.IDLE_NANOS) {
-            // The codec says GOAWAY first, which tells the peer that a request which it has just sent may be sent
-            // again.
+            // On close the codec first sends GOAWAY, which tells the peer that it may safely retry a request that it
+            // has just sent.
             var unused = context.channel().close();
             var unusedDrop = context.executor().schedule(client.account()::drop, 1, TimeUnit.SECONDS);
         }
@@ -127,7 +128,10 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
         context.fireChannelRead(bytes);
     }
 
-    /** Netty would close a paused stream only once its frames have been read, and its request would wait on until then. */
+    /**
+     * Closes every stream at once. Netty would close a paused stream only after its queued frames were read, so its
+     * request would keep waiting.
+     */
     @Override
     public void channelInactive(ChannelHandlerContext context) {
         List.copyOf(streams.values()).forEach(Stream::breakOff);
@@ -143,7 +147,10 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
         }
     }
 
-    /** Counts the frames that a paused stream queues, and the answers to pings and settings that the peer has not read. */
+    /**
+     * Accounts for the memory of frames queued on paused streams, and of PING and SETTINGS acknowledgements that the
+     * peer has not read.
+     */
     private final class Queued extends ChannelInboundHandlerAdapter {
         @Override
         public void channelRead(ChannelHandlerContext context, Object frame) {
@@ -174,7 +181,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
         }
     }
 
-    /** Gets what concerns the connection as a whole. The codec has already told the peer of a breach of the protocol. */
+    /** Handles connection-level frames and errors. The codec has already reported any protocol error to the peer. */
     private final class Rest extends ChannelInboundHandlerAdapter {
         @Override
         public void channelRead(ChannelHandlerContext context, Object frame) {
@@ -222,7 +229,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
                 for (HttpConversionUtil.ExtensionHeaderNames added : HttpConversionUtil.ExtensionHeaderNames.values()) {
                     headers.remove(added.text());
                 }
-                // HTTP/1 has trailers only after chunks.
+                // HTTP/1 allows trailers only with chunked encoding.
                 if (headers.contains(HttpHeaderNames.TRAILER) && !(request instanceof FullHttpRequest)) {
                     HttpUtil.setTransferEncodingChunked(request, true);
                 }
@@ -277,7 +284,10 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
             ReferenceCountUtil.release(event);
         }
 
-        /** The adapter throws this for a request that has no form in HTTP/1. */
+        /**
+         * Blames the peer for an {@code IllegalArgumentException}, which Netty throws for a request that cannot be
+         * converted to HTTP/1.
+         */
         @Override
         public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
             super.exceptionCaught(

@@ -38,7 +38,7 @@ public final class HttpProxy {
             long maxBodyBytes,
             @Nullable String usagePath) {}
 
-    /** What decides a request, and what records it. Long bodies wait for {@code parser} to read them. */
+    /** The components that decide and record requests. Long bodies are queued on {@code parser} to be parsed. */
     public record Parts(
             Limiter limiter,
             RequestReader reader,
@@ -56,7 +56,7 @@ public final class HttpProxy {
     final Tls tls;
     final Sockets sockets;
 
-    /** Deadlines are looked at this often at least, so that no request needs a timer of its own. */
+    /** The longest interval between deadline checks. Periodic checks spare each request a timer of its own. */
     final long tickNanos;
 
     private final Map<EventLoop, Pool> pools = new ConcurrentHashMap<>();
@@ -73,7 +73,9 @@ public final class HttpProxy {
                 TimeUnit.MILLISECONDS.toNanos(100), Math.min(options.timeout().toNanos(), PeerLimits.HEADERS_NANOS));
     }
 
-    /** A preflight goes on to the backend, like that of any other path. */
+    /**
+     * Whether the request is for the usage path. A CORS preflight is not, and goes to the backend as on any other path.
+     */
     boolean isUsagePath(Request request) {
         return options.usagePath() != null
                 && options.usagePath().equals(request.path())

@@ -22,7 +22,7 @@ import io.netty.handler.codec.http.HttpRequest;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** The rules' view of an {@link Exchange}. It finds out who sent the request, asks the limiter, and has the line for the access log. */
+/** Identifies the sender of an {@link Exchange}'s request, asks the limiter, and writes the access log line. */
 final class Inquiry {
     /** What the access log shows for a client that hung up before its answer. nginx uses the same number. */
     static final int HUNG_UP = 499;
@@ -40,7 +40,7 @@ final class Inquiry {
         this.line = parts.accessLog() == null ? null : parts.accessLog().begin();
     }
 
-    /** Cancel the future if the client hangs up. */
+    /** Asks for a decision. Cancel the future if the client disconnects. */
     CompletableFuture<Decision> ask() {
         HttpRequest request = exchange.request;
         RequestHead head = new RequestHead(
@@ -65,8 +65,8 @@ final class Inquiry {
     }
 
     /**
-     * Whether the answer is to be shown to the client as its usage. A sender that is banned, or that the rules do not know,
-     * gets the refusal instead, because it would otherwise be shown an unused quota.
+     * Whether to show the decision to the client as its usage. A banned or unauthenticated client gets the refusal
+     * instead, because it would otherwise be shown an unused quota.
      */
     boolean showsUsage(Decision answer) {
         return asksForUsage
@@ -88,7 +88,7 @@ final class Inquiry {
         }
     }
 
-    /** Notes why Sluice ended the exchange, if it did. The first cause counts. */
+    /** Records why Sluice ended the exchange, if it did. Only the first cause is kept. */
     void onCutOff(@Nullable CutOff cause) {
         cutOff = cutOff == null ? cause : cutOff;
     }

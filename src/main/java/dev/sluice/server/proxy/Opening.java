@@ -45,7 +45,7 @@ final class Opening extends ByteToMessageDecoder {
         requireNonNull(deadline).cancel(false);
     }
 
-    /** TLS is added only now, so that a connection which sends nothing costs next to nothing. */
+    /** Adds the TLS handler only when the first bytes arrive, so that a silent connection costs almost nothing. */
     @Override
     public void channelRead(ChannelHandlerContext context, Object bytes) throws Exception {
         if (!needsTls) {

@@ -13,11 +13,11 @@ import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpVersion;
 
-/** The responses that the proxy gives by itself. */
+/** The responses that the proxy generates itself. */
 final class OwnAnswer {
     private OwnAnswer() {}
 
-    /** A page for a browser, and JSON for anyone else. The response has these headers too. */
+    /** Builds an error response with the given headers: an HTML page for a browser, and JSON for any other client. */
     static FullHttpResponse of(Problem problem, HttpRequest request, HttpHeaders headers) {
         String accept = request.headers().get(HttpHeaderNames.ACCEPT);
         if (accept == null || !RefusalPage.isPreferredBy(accept)) {

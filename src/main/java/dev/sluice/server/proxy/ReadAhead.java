@@ -6,11 +6,15 @@ import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpUtil;
 
 /**
- * Reads the body of an HTTP/1 request that is waiting for its decision. A hang-up arrives behind the body, so it would otherwise
- * go unnoticed until the request had been charged and run. Waiters get room in turn, so those near the front of a queue are read first.
+ * Reads the body of an HTTP/1 request that is waiting for its decision. A disconnect can be seen only after the body
+ * has been read, so it would otherwise go unnoticed until the request had been charged and forwarded. Waiting requests
+ * get buffer space in turn, so those near the front of a queue are read first.
  */
 final class ReadAhead {
-    /** A longer body is better left unread. It does not fit in the sockets' buffers, so its client cannot send all of it and leave. */
+    /**
+     * A longer body is left unread. It does not fit in the socket buffers, so its client cannot send it all and then
+     * disconnect unnoticed.
+     */
     private static final long MAX_BYTES = 8 << 20;
 
     private final Flow upload;

@@ -23,7 +23,7 @@ final class RefusalPage {
 
     private RefusalPage() {}
 
-    /** Whether an {@code Accept} header names HTML, and ranks it above JSON. Of equals, the first one wins. */
+    /** Whether an {@code Accept} header names HTML and ranks it above JSON. On a tie, the first type listed wins. */
     static boolean isPreferredBy(String accept) {
         double best = 0;
         boolean html = false;
@@ -42,7 +42,7 @@ final class RefusalPage {
         return html;
     }
 
-    /** The wait is 0 if there is no time at which to come back. */
+    /** Renders the page. A wait of 0 means that there is no retry time to show. */
     static byte[] of(String message, long waitSeconds) {
         String text = message.replace("&", "&amp;").replace("<", "&lt;");
         return PAGE.formatted(text, waitSeconds == 0 ? "" : "<p>Please try again in " + inWords(waitSeconds) + ".</p>")

@@ -43,10 +43,12 @@ final class RequestHeaders {
     private static final AsciiString HTTP2_SETTINGS = AsciiString.cached("http2-settings");
     private static final Pattern ABSOLUTE = Pattern.compile("(?i)https?://([^/?#@]+)(.*)", Pattern.DOTALL);
 
-    /** Backends believe these, so only a trusted proxy may send them. */
+    /** Backends trust these headers, so only a trusted proxy may send them. */
     private static final Set<String> FORWARDING = Set.of("forwarded", "x-real-ip", "x-original-url", "x-rewrite-url");
 
-    /** A backend needs these even when Sluice cannot take them for a name. */
+    /**
+     * These are forwarded even if Sluice does not accept them as the client's identity, because the backend needs them.
+     */
     private static final Set<String> CREDENTIALS = Set.of("authorization", "cookie", "x-api-key");
 
     private static final Set<HttpMethod> USUALLY_BODILESS =
@@ -54,7 +56,10 @@ final class RequestHeaders {
 
     private RequestHeaders() {}
 
-    /** What is wrong with the request, or null if it can be decided. Its target is then a path and a query in ASCII. */
+    /**
+     * Returns what is wrong with the request, or null if it is valid. A valid request's target is rewritten as an ASCII
+     * path and query.
+     */
     static @Nullable Problem check(HttpRequest request, boolean addsSecrets) {
         Throwable cause = request.decoderResult().cause();
         if (cause != null) {
@@ -65,12 +70,12 @@ final class RequestHeaders {
         } else if (!isFramedPlainly(request) || request.protocolVersion().majorVersion() != 1) {
             return Answers.problem(400);
         } else if (addsSecrets && request.method().equals(HttpMethod.TRACE)) {
-            // A backend answers TRACE with the request's headers, including those that are set for the upstream.
+            // A backend echoes the headers of a TRACE, which would leak the configured upstream headers.
             return Answers.problem(405);
         } else if (request.method().equals(HttpMethod.CONNECT)) {
             return new Problem(400, "The proxy does not support CONNECT");
         } else if (request.uri().indexOf('#') >= 0) {
-            // No browser sends a fragment, and servers read the path of such a target in ways of their own.
+            // No browser sends a fragment, and servers disagree on the path of a target that has one.
             return new Problem(400, "The request's target has a #");
         }
         List<String> hosts = request.headers().getAll(HttpHeaderNames.HOST);
@@ -113,7 +118,10 @@ final class RequestHeaders {
         return null;
     }
 
-    /** With any other encoding, servers disagree on where the message ends, so nothing after it can be trusted. */
+    /**
+     * Whether the message has no transfer encoding, or just {@code chunked} in HTTP/1.1. Servers disagree on where any
+     * other message ends, which allows request smuggling.
+     */
     static boolean isFramedPlainly(HttpMessage message) {
         HttpHeaders headers = message.headers();
         return !headers.contains(HttpHeaderNames.TRANSFER_ENCODING)
@@ -126,7 +134,7 @@ final class RequestHeaders {
                 || HttpUtil.getContentLength(request, 0L) > 0;
     }
 
-    /** Turns the client's headers into the backend's, and says whether they ask for another protocol. */
+    /** Rewrites the client's headers for the backend, and returns whether they ask for a protocol upgrade. */
     static boolean prepare(HttpRequest request, Client client, @Nullable String clientsName, boolean canUpgrade) {
         HttpHeaders headers = request.headers();
         String upgrade = canUpgrade ? upgrade(headers) : null;
@@ -140,7 +148,7 @@ final class RequestHeaders {
         Identity.ApiKeys keys = attributes.identity().apiKeys();
         if (keys != null
                 && client.proxy().options.upstreamHeaders().keySet().stream().anyMatch(keys::comeIn)) {
-            // The backend gets a key of its own, so it is a third party that must not see the client's.
+            // The backend is sent a configured key, so it is a third party that must not see the client's key.
             keys.headers().forEach(headers::remove);
         }
         if (chunked) {
@@ -152,7 +160,7 @@ final class RequestHeaders {
         if (upgrade != null) {
             headers.add(HttpHeaderNames.CONNECTION, "Upgrade").add(HttpHeaderNames.UPGRADE, upgrade);
         } else if (USUALLY_BODILESS.contains(request.method()) && hasBody(request)) {
-            // A backend that leaves this body unread would take it for further requests, which nobody has counted.
+            // A backend that ignores this body would parse it as further requests, which would bypass the limits.
             headers.add(HttpHeaderNames.CONNECTION, HttpHeaderValues.CLOSE);
         }
         headers.set(
@@ -167,7 +175,7 @@ final class RequestHeaders {
             headers.add(HOST, host);
         }
         if (clientsName != null && !attributes.isSecret(Request.CLIENT)) {
-            // A header holds one byte in each character.
+            // Netty writes one byte per character, so pass the name's UTF-8 bytes as ISO-8859-1.
             headers.add(
                     CLIENT_ID,
                     isVisibleAscii(clientsName)
@@ -177,7 +185,10 @@ final class RequestHeaders {
         return upgrade != null;
     }
 
-    /** Through a tunnel to {@code h2c}, a client could send requests that the proxy never sees. */
+    /**
+     * Returns the protocols to upgrade to, or null. An upgrade to {@code h2c} is ignored, because the client could then
+     * tunnel requests past the proxy.
+     */
     private static @Nullable String upgrade(HttpHeaders headers) {
         if (!headers.contains(HttpHeaderNames.UPGRADE)
                 || !headers.containsValue(HttpHeaderNames.CONNECTION, HttpHeaderValues.UPGRADE, true)) {
@@ -199,7 +210,7 @@ final class RequestHeaders {
         fixed.forEach(headers::set);
     }
 
-    /** Removes the headers or trailers that a backend could take for something that Sluice or a trusted proxy has said. */
+    /** Removes the headers or trailers that a backend could mistake for ones set by Sluice or a trusted proxy. */
     static void removeUnfit(HttpHeaders headers, Attributes attributes, boolean trusted) {
         List<CharSequence> unfit = new ArrayList<>();
         for (Iterator<Map.Entry<CharSequence, CharSequence>> all = headers.iteratorCharSequence(); all.hasNext(); ) {
@@ -212,7 +223,7 @@ final class RequestHeaders {
         unfit.forEach(headers::remove);
     }
 
-    /** A quick test, which spares most headers a closer look. */
+    /** A cheap pre-check that lets most headers skip the full test. */
     private static boolean mayMislead(CharSequence name, Attributes attributes) {
         int first = name.charAt(0) | 0x20;
         boolean may = first == 'x' || first == 'f';
@@ -230,7 +241,7 @@ final class RequestHeaders {
                 || isForged(name, seen, attributes, trusted);
     }
 
-    /** Servers that hand headers over as variables treat all punctuation alike. */
+    /** Normalizes a header name as CGI-style servers do, which treat all punctuation alike. */
     private static String asBackendsSeeIt(String name) {
         char[] seen = name.toLowerCase(Locale.ROOT).toCharArray();
         for (int i = 0; i < seen.length; i++) {
@@ -239,7 +250,10 @@ final class RequestHeaders {
         return new String(seen);
     }
 
-    /** Whether the backend could take this for a header of the rules' table that Sluice has believed, though it has not. */
+    /**
+     * Whether the backend could mistake this header for one that the rules name and Sluice has trusted, although Sluice
+     * has not trusted it.
+     */
     private static boolean isForged(String name, String seen, Attributes attributes, boolean trusted) {
         for (HeaderSource source : attributes.claimedHeaders()) {
             if (asBackendsSeeIt(source.header()).equals(seen)) {

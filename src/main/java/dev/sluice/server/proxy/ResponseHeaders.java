@@ -40,7 +40,7 @@ final class ResponseHeaders {
 
     private record Second(long epochSecond, AsciiString text) {}
 
-    /** Threads that race here do no harm. */
+    /** The cached {@code Date} value. A race is harmless, because the record is immutable. */
     private static Second second = new Second(0, AsciiString.EMPTY_STRING);
 
     private ResponseHeaders() {}
@@ -48,8 +48,8 @@ final class ResponseHeaders {
     static void removeHopByHop(HttpHeaders headers) {
         for (String line : headers.getAll(HttpHeaderNames.CONNECTION)) {
             for (String option : line.equalsIgnoreCase("keep-alive") ? new String[0] : line.split(",", -1)) {
-                // Without its length a body would be read as the next message, and without its type in another way than
-                // the rules read it.
+                // Never remove Content-* headers. Without its length, a body would be read as the next message. Without
+                // its type, the backend could parse it differently from the rules.
                 if (!option.strip().regionMatches(true, 0, "content-", 0, 8)) {
                     headers.remove(option.strip());
                 }
@@ -61,8 +61,9 @@ final class ResponseHeaders {
     }
 
     /**
-     * Whether the connection can carry another request once this response has ended. A backend may wrongly send a body where
-     * none belongs, and that would pass for the next response. So a {@code shared} connection is closed after {@code HEAD}.
+     * Whether the connection can be reused after this response. A backend may wrongly send a body where none is
+     * allowed, which would be mistaken for the next response, so a {@code shared} connection is closed after
+     * {@code HEAD}.
      */
     static boolean allowsReuse(HttpRequest request, HttpResponse response, boolean shared) {
         boolean chunked = HttpUtil.isTransferEncodingChunked(response);
@@ -88,7 +89,7 @@ final class ResponseHeaders {
         }
         String location = headers.get(HttpHeaderNames.LOCATION);
         if (location != null && clientsHost != null) {
-            // A redirect must not lead the client past the proxy.
+            // Rewrite redirects to the backend's own address, so that the client does not bypass the proxy.
             String scheme = forwarded.headers().get(RequestHeaders.PROTO).regionMatches(true, 0, "https", 0, 5)
                     ? "https"
                     : "http";
@@ -100,7 +101,10 @@ final class ResponseHeaders {
         }
     }
 
-    /** The drafts' headers are lists, to which Sluice adds its items. Of the legacy headers, the set with less left wins. */
+    /**
+     * Adds Sluice's rate limit headers to the backend's. The IETF draft headers are lists, so Sluice appends its items.
+     * For the legacy headers, the set with fewer requests remaining wins.
+     */
     static void addLimits(HttpHeaders headers, Decision decision, LimitHeaders limits) {
         String backendsLeft = headers.get(LEGACY_REMAINING);
         Charge tightest = backendsLeft == null ? null : decision.tightest();
@@ -120,7 +124,7 @@ final class ResponseHeaders {
         });
     }
 
-    /** The present, for the {@code Date} of Sluice's own answers. */
+    /** Returns the current time, formatted for the {@code Date} header of Sluice's own responses. */
     @SuppressWarnings("JavaUtilDate") // Netty's formatter takes nothing else.
     static AsciiString date() {
         long millis = System.currentTimeMillis();

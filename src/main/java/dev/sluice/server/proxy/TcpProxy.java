@@ -24,7 +24,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
-/** A TCP listener. Each new connection is a request. */
+/** Proxies the connections of one TCP listener. The rules see each new connection as one request. */
 public final class TcpProxy {
     private static final ThrottledLog LOG = new ThrottledLog(TcpProxy.class);
     private static final int CONNECT_MILLIS = 10_000;
@@ -113,7 +113,7 @@ public final class TcpProxy {
             var unused = backend.connect(target.address()).addListener(connected -> {
                 if (!connected.isSuccess()) {
                     if (connected.cause() instanceof ClosedChannelException) {
-                        // The connection gave way to another address's.
+                        // Sluice closed the socket to stay within the connection caps, so do not blame the backend.
                         refuse(hold);
                         return;
                     }

@@ -13,7 +13,7 @@ public final class Traffic {
     private volatile boolean draining;
     private volatile boolean closed;
 
-    /** Returns false once nothing new is accepted. Otherwise, call {@link #end} later. */
+    /** Starts counting a request, or returns false if the proxy has closed. After true, call {@link #end} later. */
     boolean begin() {
         open.incrementAndGet();
         if (closed) {
@@ -27,7 +27,7 @@ public final class Traffic {
         open.decrementAndGet();
     }
 
-    /** Ends once the slots have been given back, so that a shutdown does not leave them to time out. */
+    /** Stops counting a request once its slots are released, so that a shutdown does not leave them to time out. */
     void end(@Nullable CompletableFuture<?> settled) {
         if (settled == null) {
             end();
@@ -36,7 +36,7 @@ public final class Traffic {
         }
     }
 
-    /** From now on, clients are asked to take their next request elsewhere. */
+    /** Starts asking clients to close their connections, so that their next requests go to another node. */
     public void drain() {
         draining = true;
     }
@@ -49,7 +49,7 @@ public final class Traffic {
         return closed;
     }
 
-    /** Accepts nothing new, and blocks until all that is under way has ended, or for this long. */
+    /** Stops accepting traffic, and blocks until everything in flight has ended or {@code patience} has elapsed. */
     public void close(Duration patience) throws InterruptedException {
         closed = true;
         long began = System.nanoTime();

@@ -6,11 +6,14 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one connection counts for under the shared caps: a descriptor, and the bytes that it holds. Everything but
+ * One connection's use of the shared caps: a file descriptor, and the bytes that it buffers. Everything but
  * {@link #drop} and the getters runs on the connection's event loop.
  */
 public final class Account {
-    /** Small changes are not reported, which keeps ordinary requests off the counter that all event loops share. */
+    /**
+     * Sizes are reported in multiples of this, so that ordinary requests do not contend on the counter that all event
+     * loops share.
+     */
     private static final long UNREPORTED_BYTES = 2_048;
 
     private static final long DROPPED = -1;
@@ -35,7 +38,7 @@ public final class Account {
 
     /** Counts a channel until it closes. */
     public static Account open(Connections connections, Channel channel, Address peer) {
-        // Closing from the head of the pipeline skips TLS, which would wait for the peer to read its farewell.
+        // Close the socket directly, because the TLS handler would wait for the peer to read its close_notify.
         Account account = new Account(
                 connections,
                 peer,
@@ -67,7 +70,7 @@ public final class Account {
         activeNanos = nowNanos;
     }
 
-    /** The time on the clock that the connection's deadlines follow. */
+    /** Returns the current time on the clock that the connection's deadlines use. */
     public long nowNanos() {
         return connections.nowNanos();
     }
@@ -89,7 +92,7 @@ public final class Account {
         close.run();
     }
 
-    /** The same for a connection whose peer has not hung up. */
+    /** Like {@link #drop}, but also records why Sluice cut off a peer that was still connected. */
     public void cutOffFor(CutOff why) {
         cause = why;
         drop();
@@ -107,12 +110,15 @@ public final class Account {
         connections.addBytes(-held);
     }
 
-    /** The closed connection's event loop has let go of its buffers. */
+    /** Called once the event loop has released the closed connection's buffers. */
     void onFreed() {
         connections.linger(-lingeringBytes.getAndSet(0));
     }
 
-    /** Another event loop may have dropped this connection, whose own loop is too busy to have closed it yet. */
+    /**
+     * Whether the connection has been dropped. It may still be open, if another event loop dropped it and its own is
+     * busy.
+     */
     public boolean isDropped() {
         return reportedBytes.get() == DROPPED;
     }

@@ -58,7 +58,10 @@ final class ConnectionBounds extends ChannelDuplexHandler {
         connections.add(account);
     }
 
-    /** No deadline is ever set nearer than the one for headers, so the timer never needs to be brought forward. */
+    /**
+     * Enforces the deadlines and reschedules itself. No deadline is shorter than the header timeout, so a timer of at
+     * most that length never needs to be brought forward.
+     */
     private void onTimer() {
         long now = nanos.getAsLong();
         long delay = Math.min(protocol.enforceDeadlines(now) - now, PeerLimits.HEADERS_NANOS);
@@ -121,7 +124,10 @@ final class ConnectionBounds extends ChannelDuplexHandler {
         addBytes(change);
     }
 
-    /** A decoder that got no message asks for more bytes by itself, which would defeat a pause. */
+    /**
+     * Suppresses reads while paused. A decoder that has produced no message requests a read by itself, which would
+     * defeat the pause.
+     */
     @Override
     public void read(ChannelHandlerContext ctx) {
         if (!paused) {
@@ -129,7 +135,10 @@ final class ConnectionBounds extends ChannelDuplexHandler {
         }
     }
 
-    /** Vert.x also switches reading off, for a body that nobody wants yet, so only a switch made here is undone. */
+    /**
+     * Pauses reading. Vert.x also turns auto-read off, for a body that nobody reads yet, so resuming turns it back on
+     * only if this method turned it off.
+     */
     void pauseReading() {
         paused = true;
         restoreAutoRead |= channel.config().isAutoRead();
@@ -142,7 +151,7 @@ final class ConnectionBounds extends ChannelDuplexHandler {
         }
         paused = false;
         if (channel.config().isAutoRead()) {
-            // Vert.x switched reading on during the pause, and the read that this asked for was held back.
+            // Vert.x turned auto-read on during the pause, and the resulting read was suppressed, so issue it now.
             channel.read();
         } else if (restoreAutoRead) {
             channel.config().setAutoRead(true);
@@ -172,7 +181,7 @@ final class ConnectionBounds extends ChannelDuplexHandler {
         return touch(underWay, nanos.getAsLong());
     }
 
-    /** The same, for code that has just read the clock. */
+    /** Like {@link #touch(boolean)}, for callers that have just read the clock. */
     long touch(boolean underWay, long now) {
         account.touch(underWay, now);
         return now;

@@ -18,8 +18,8 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /**
- * All open connections, and the two caps that they share: their number, and the bytes that they hold. When a cap is
- * passed, those who use the most lose their connections, so that a flood never locks a newcomer out.
+ * Tracks all open connections and enforces two shared caps: their number, and the bytes that they buffer. When a cap is
+ * exceeded, the addresses that use the most lose connections, so that a flood never locks out a new client.
  */
 public final class Connections {
     private static final ThrottledLog LOG = new ThrottledLog(Connections.class);
@@ -27,7 +27,7 @@ public final class Connections {
     /** An idle connection takes about 4 KB, so all of them together take at most a quarter of the heap. */
     private static final long HEAP_PER_CONNECTION = 16 * 1024;
 
-    /** The JVM keeps many of its jars open. */
+    /** File descriptors reserved for the JVM, which keeps many of its jars open. */
     private static final int OWN_FILES = 256;
 
     private static final int MOST_CONNECTIONS = 100_000;
@@ -36,7 +36,7 @@ public final class Connections {
     /** An ordinary request holds less than this. */
     private static final int SMALL_BYTES = 16 * 1024;
 
-    /** A connection's figures, copied so that they stand still while they are sorted. */
+    /** A snapshot of a connection's figures, so that they cannot change during a sort. */
     private record Candidate(
             Account account, Address peer, boolean trusted, long bytes, boolean busy, long activeNanos) {}
 
@@ -94,14 +94,14 @@ public final class Connections {
         }
     }
 
-    /** Counts the bytes of closed connections, which are freed only when their event loop has finished its turn. */
+    /** Counts the bytes of closed connections, which are not freed until their event loop finishes its iteration. */
     void linger(long change) {
         lingeringBytes.addAndGet(change);
     }
 
     /**
-     * Whether a connection that has grown to this size must close at once. In one turn of an event loop a flood can fill
-     * the budget many times over, and closing other connections frees nothing until that turn ends.
+     * Whether a connection that has grown to this size must close at once. In one event loop iteration a flood can fill
+     * the budget many times over, and closing other connections frees nothing until that iteration ends.
      */
     boolean hasNoRoomFor(Address peer, long held) {
         long lingering = lingeringBytes.get();
@@ -111,7 +111,9 @@ public final class Connections {
         return noRoom;
     }
 
-    /** Each pass frees some room to spare, so that a flood costs few passes. */
+    /**
+     * Closes connections if a cap is exceeded. Each pass frees more than necessary, so that a flood needs few passes.
+     */
     private void shedIfNeeded() {
         if ((open.size() <= maxConnections && bytes.get() <= maxBytes) || !shedding.compareAndSet(false, true)) {
             return;
@@ -136,7 +138,7 @@ public final class Connections {
         }
     }
 
-    /** Takes one connection at a time from whichever address holds the most, starting with its largest. */
+    /** Repeatedly closes the largest connection of whichever address buffers the most. */
     private void shedBytes(List<Candidate> all) {
         record Holder(Deque<Candidate> largestFirst, long bytes) {}
         PriorityQueue<Holder> greediest = new PriorityQueue<>(Comparator.<Holder, Boolean>comparing(
@@ -159,7 +161,7 @@ public final class Connections {
         }
     }
 
-    /** Takes one connection at a time from whichever address has the most, starting with its longest idle one. */
+    /** Repeatedly closes the longest-idle connection of whichever address has the most connections. */
     private void shedConnections(List<Candidate> all) {
         Map<Address, Deque<Candidate>> byPeer = all.stream()
                 .sorted(Comparator.comparing(Candidate::busy).thenComparingLong(Candidate::activeNanos))

@@ -10,7 +10,7 @@ public enum CutOff {
     /** The backend, or Sluice itself, failed. */
     FAILED(502);
 
-    /** What stands for the status of a request that had no answer yet. */
+    /** The status to log for a request that had no response yet. */
     public final int status;
 
     CutOff(int status) {

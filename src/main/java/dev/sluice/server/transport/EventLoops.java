@@ -18,7 +18,7 @@ import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 
-/** The event loops beneath Vert.x, for the watchdog and for a client that is written on Netty itself. */
+/** Exposes the Netty event loops beneath Vert.x, for the watchdog and for code that uses Netty directly. */
 public final class EventLoops {
     private EventLoops() {}
 
@@ -34,7 +34,7 @@ public final class EventLoops {
         return loops;
     }
 
-    /** For a listener that is written on Netty itself. */
+    /** Creates a bootstrap for a listener that uses Netty directly. */
     public static ServerBootstrap listener(Vertx vertx) {
         VertxInternal internal = (VertxInternal) vertx;
         return new ServerBootstrap()
@@ -48,7 +48,7 @@ public final class EventLoops {
         return ((VertxInternal) vertx).transport().channelFactory(false).newChannel();
     }
 
-    /** Netty's headers, as the code that is shared with Vert.x's server reads them. */
+    /** Wraps Netty's headers as a Vert.x map, for code that is shared with the Vert.x server. */
     public static MultiMap view(io.netty.handler.codec.http.HttpHeaders headers) {
         return new HeadersAdaptor(headers);
     }

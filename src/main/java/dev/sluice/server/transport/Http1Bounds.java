@@ -26,11 +26,11 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Vert.x's HTTP/1 decoder, with bounds. It decodes a request only once the one before it is answered and the peer is
- * reading its answers, so a connection holds one request at a time however many the peer sends ahead.
+ * Vert.x's HTTP/1 decoder, with memory and time limits. It decodes a request only once the previous one is answered and
+ * the peer is reading its responses, so a connection holds one request at a time however many are pipelined.
  */
 final class Http1Bounds extends VertxHttpRequestDecoder implements Protocol, DirectHttp1.Decoder {
-    /** Netty copies each line to this buffer, and would keep it at its greatest size for the connection's life. */
+    /** Netty's private line buffer, which is shrunk by reflection because Netty would keep it at its peak size. */
     private static final Field LINE_BUFFER = lineBuffer();
 
     private static final int SMALL_HEAD_BYTES = 512;
@@ -83,7 +83,7 @@ final class Http1Bounds extends VertxHttpRequestDecoder implements Protocol, Dir
         reportMemory(ctx);
     }
 
-    /** Until its first request, Vert.x has no handler here for a peer that breaks its connection off. */
+    /** Closes the connection on an I/O error, because Vert.x has no handler for that before the first request. */
     @Override
     public void exceptionCaught(ChannelHandlerContext ctx, Throwable failure) {
         if (failure instanceof IOException) {
@@ -119,8 +119,9 @@ final class Http1Bounds extends VertxHttpRequestDecoder implements Protocol, Dir
             stage = Stage.BODY;
             unanswered = true;
             deadlineNanos = bounds.touch(true, readNanos) + PeerLimits.BODY_NANOS;
-            // Gateways pass on their client's Upgrade. Vert.x would act on h2c, and so give that client a tunnel from
-            // the gateway's trusted address. Its only setting for this also turns off plain HTTP/2, which gRPC needs.
+            // Gateways forward their client's Upgrade header. Vert.x would act on h2c, giving that client a tunnel from
+            // the gateway's trusted address. Vert.x's only setting against this also disables cleartext HTTP/2, which
+            // gRPC needs.
             request.headers().remove(HttpHeaderNames.UPGRADE);
             if (headBytes > SMALL_HEAD_BYTES) {
                 ((ByteBuf) LINE_BUFFER.get(this)).clear().capacity(SMALL_HEAD_BYTES);
@@ -166,7 +167,7 @@ final class Http1Bounds extends VertxHttpRequestDecoder implements Protocol, Dir
         release(LongHeaders.drop(all));
     }
 
-    /** The current request no longer holds this much of its head. */
+    /** Stops counting this many bytes of the current request's head, because they have been freed. */
     void release(long bytes) {
         headBytes = Math.max(0, headBytes - bytes);
         reportMemory(requireNonNull(context));
@@ -179,7 +180,7 @@ final class Http1Bounds extends VertxHttpRequestDecoder implements Protocol, Dir
         onWritable();
     }
 
-    /** Goes on with the requests that were sent ahead, in a task of its own since an answer is still being written. */
+    /** Resumes decoding pipelined requests, in a separate task because a response is still being written. */
     @Override
     public void onWritable() {
         ChannelHandlerContext ctx = requireNonNull(context);
@@ -206,7 +207,7 @@ final class Http1Bounds extends VertxHttpRequestDecoder implements Protocol, Dir
                 : bounds.closeAt(deadlineNanos, nowNanos);
     }
 
-    /** A handler for the outbound side, which sees each answer before it is encoded. */
+    /** Returns an outbound handler that sees each response before it is encoded, and reports when it ends. */
     ChannelOutboundHandlerAdapter answerWatcher() {
         return new ChannelOutboundHandlerAdapter() {
             private boolean interim;

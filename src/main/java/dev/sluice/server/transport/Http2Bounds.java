@@ -28,13 +28,13 @@ final class Http2Bounds extends ChannelInboundHandlerAdapter implements Protocol
     /** The request objects of Netty, Vert.x and the route, for a stream that is open. */
     private static final int STREAM_OVERHEAD = 10 * 1024;
 
-    /** What one open stream holds, and since when the peer has owed it a body or room for its answer. */
+    /** An open stream's memory, and since when it has waited for the peer to send the body or read the response. */
     private static final class OpenStream {
         long headBytes;
         long bodyBytes;
         long sinceNanos;
 
-        /** Is null if Vert.x serves the stream. */
+        /** Null if Vert.x serves the stream. */
         @Nullable
         DirectCall call;
     }
@@ -50,7 +50,7 @@ final class Http2Bounds extends ChannelInboundHandlerAdapter implements Protocol
     private int resets;
     private long resetsSinceNanos;
 
-    /** {@code bytesSeen} of the connection's preface have already gone by.  */
+    /** {@code bytesSeen} is how many bytes of the connection preface have already been read. */
     Http2Bounds(ChannelHandlerContext ofCodec, ConnectionBounds bounds, int bytesSeen, DirectRoutes routes) {
         this.codec = (Http2ConnectionHandler) ofCodec.handler();
         this.direct = new DirectHttp2(routes, codec, ofCodec, bounds.peer());
@@ -103,8 +103,8 @@ final class Http2Bounds extends ChannelInboundHandlerAdapter implements Protocol
     }
 
     /**
-     * Vert.x closes the whole connection when a write fails, even if the peer has only reset that one stream, as Envoy
-     * does whenever its client hangs up. Nobody wants that answer any more, so there is nothing to report.
+     * Ignores failed writes to a stream that is gone, since nobody wants that response. Vert.x would close the whole
+     * connection, even if the peer has only reset one stream, as Envoy does whenever its client disconnects.
      */
     @Override
     public void exceptionCaught(ChannelHandlerContext ctx, Throwable failure) {
@@ -123,7 +123,7 @@ final class Http2Bounds extends ChannelInboundHandlerAdapter implements Protocol
             Http2Stream stream = entry.getKey();
             long deadline = entry.getValue().sinceNanos + PeerLimits.BODY_NANOS;
             if (!stream.isHeadersSent() && !stream.state().remoteSideOpen()) {
-                // It is waiting for Sluice, not for the peer.
+                // The stream is waiting for Sluice and not for the peer, so restart its timeout.
                 entry.getValue().sinceNanos = nowNanos;
             } else if (nowNanos - deadline < 0) {
                 next = Math.min(next, deadline);
@@ -156,7 +156,7 @@ final class Http2Bounds extends ChannelInboundHandlerAdapter implements Protocol
             super(vertx);
         }
 
-        /** Vert.x installs another listener when the first settings arrive. */
+        /** Wraps the new listener that Vert.x installs when the first SETTINGS frame arrives. */
         @Override
         public void onSettingsRead(ChannelHandlerContext ctx, Http2Settings settings) throws Http2Exception {
             Http2FrameListener before = codec.decoder().frameListener();

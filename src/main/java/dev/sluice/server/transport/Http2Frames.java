@@ -2,7 +2,7 @@ package dev.sluice.server.transport;
 
 import io.netty.buffer.ByteBuf;
 
-/** Follows the frame boundaries in a peer's bytes, because Netty does not tell when a frame is only half there. */
+/** Tracks the frame boundaries in a peer's bytes, because Netty does not report partially received frames. */
 public final class Http2Frames {
     private static final int PREFACE_BYTES = 24;
     private static final int HEADER_BYTES = 9;
@@ -52,7 +52,7 @@ public final class Http2Frames {
         return unfinishedBytes;
     }
 
-    /** Whether something other than a body is unfinished. */
+    /** Whether a header block, or any frame other than DATA, is partially received. */
     public boolean awaitsHeaders() {
         return unfinishedBytes > 0 && !(headerSeen == HEADER_BYTES && header[3] == DATA);
     }

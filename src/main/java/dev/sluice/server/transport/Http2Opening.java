@@ -7,8 +7,9 @@ import java.util.logging.Level;
 import java.util.logging.Logger;
 
 /**
- * Keeps a peer's broken opening of HTTP/2 from being logged as an error of Sluice's. Vert.x gives a connection its handler
- * for failures only once the peer's settings have arrived. Netty tells the peer what was wrong, and closes the connection.
+ * Keeps a peer's invalid HTTP/2 preface from being logged as an error. Vert.x gives a connection its exception handler
+ * only after the peer's SETTINGS arrive, so this installs one earlier. Netty still reports the error to the peer and
+ * closes the connection.
  */
 final class Http2Opening {
     private static final Logger LOG = Logger.getLogger(Http2Opening.class.getName());

@@ -9,8 +9,8 @@ import io.netty.channel.ChannelPromise;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends a connection's answers once its event loop has read from all that were ready. Deciding many requests and then
- * sending many answers costs less than taking turns: caches stay warm, and a local balancer is woken less often.
+ * Defers a connection's flush until its event loop has read from all ready connections. Batching the decisions and then
+ * the writes is cheaper than interleaving them: CPU caches stay warm, and a local load balancer is woken less often.
  */
 public final class LateFlush extends ChannelOutboundHandlerAdapter {
     private @Nullable DeferredTask flush;

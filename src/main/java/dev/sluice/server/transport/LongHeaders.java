@@ -23,7 +23,7 @@ public final class LongHeaders {
         }
     }
 
-    /** Returns how many bytes that frees. */
+    /** Removes the long headers, and returns how many bytes that frees. */
     static long drop(MultiMap headers) {
         long freed = 0;
         List<String> names = new ArrayList<>(0);

@@ -18,7 +18,7 @@ public final class PeerLimits {
 
     public static final int RESETS_SECONDS = 10;
 
-    /** Pipelined bytes that may wait unread. Reading a little ahead is how a hang-up is noticed. */
+    /** How many pipelined bytes may be buffered undecoded. Reading a little ahead is needed to notice a disconnect. */
     public static final int MAX_READ_AHEAD = 16 * 1024;
 
     /** What a parsed header holds on the heap besides its text. */

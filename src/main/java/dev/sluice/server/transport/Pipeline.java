@@ -23,7 +23,7 @@ public final class Pipeline extends ChannelInitializerExtension {
 
     private record Setup(Connections connections, HttpServerOptions options, DirectRoutes routes) {}
 
-    /** Netty creates this class by itself, so the server hands its parts over here before it listens. */
+    /** Static because Netty instantiates this class itself. The server sets it before it starts listening. */
     private static volatile @Nullable Setup setup;
 
     static void prepare(Connections connections, HttpServerOptions options, DirectRoutes routes) {
@@ -43,7 +43,7 @@ public final class Pipeline extends ChannelInitializerExtension {
                 new ConnectionBounds(channel, peer, server.connections(), server.connections()::nowNanos);
 
         channel.pipeline().addFirst(bounds, new LateFlush(), new ChannelInboundHandlerAdapter() {
-            /** By the first bytes Vert.x has added TLS, if there is any, and the detector must come after that. */
+            /** Adds the detector on the first read. It must follow any TLS handler, which Vert.x has added by then. */
             @Override
             public void channelRead(ChannelHandlerContext context, Object bytes) {
                 ChannelHandlerContext tls = context.pipeline().context(SslHandler.class);

@@ -2,7 +2,7 @@ package dev.sluice.server.transport;
 
 /** What a {@link ConnectionBounds} asks of the protocol that a connection speaks. */
 interface Protocol {
-    /** Ends whatever is overdue, and returns the time at which to look again. */
+    /** Aborts whatever has timed out, and returns the time of the next check. */
     long enforceDeadlines(long nowNanos);
 
     /** The connection can take more output again. */

@@ -9,8 +9,9 @@ import io.netty.handler.codec.http2.Http2ConnectionHandler;
 import io.vertx.core.http.HttpServerOptions;
 
 /**
- * Adds the bounds for HTTP/1 or HTTP/2 once Vert.x has chosen between them. Vert.x builds its pipeline on the first bytes
- * of a connection, so those go ahead one at a time, and the bounds are in place before they can make up a request.
+ * Installs the HTTP/1 or HTTP/2 limits once Vert.x has detected the protocol. Vert.x builds its pipeline from a
+ * connection's first bytes, so those are passed on one at a time. That way the limits are in place before a whole
+ * request can arrive.
  */
 final class ProtocolDetector extends ChannelInboundHandlerAdapter {
     private static final String DECODER = "httpDecoder";

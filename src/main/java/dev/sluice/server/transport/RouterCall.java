@@ -79,7 +79,7 @@ public final class RouterCall implements HttpCall {
     public void send(int status, byte[] body) {
         if (!http.response().ended() && !http.response().closed()) {
             http.response().setStatusCode(status);
-            // Over HTTP/2 an empty buffer is a frame of its own, but a gRPC error must end with its headers.
+            // Over HTTP/2 an empty buffer would be sent as a DATA frame, but a gRPC error must consist only of headers.
             var unused =
                     body.length == 0 ? http.response().end() : http.response().end(Buffer.buffer(body));
         }

@@ -5,7 +5,7 @@ import io.quarkus.vertx.http.HttpServerOptionsCustomizer;
 import io.vertx.core.http.HttpServerOptions;
 import jakarta.inject.Singleton;
 
-/** Sets those bounds that the server has options for, and turns off what Sluice does not use. */
+/** Sets the limits that Vert.x has options for, and turns off the features that Sluice does not use. */
 @Singleton
 class ServerOptions implements HttpServerOptionsCustomizer {
     private final Connections connections;
@@ -20,8 +20,8 @@ class ServerOptions implements HttpServerOptionsCustomizer {
     @Override
     public void customizeHttpServer(HttpServerOptions options) {
         bound(options);
-        // Vert.x does not see the direct routes' traffic, and would take a busy connection for idle. The bounds have
-        // their own timer.
+        // Disable Vert.x's idle timeout. It does not see the direct routes' traffic, and would close busy connections.
+        // ConnectionBounds has its own timer.
         options.setIdleTimeout(0);
         Pipeline.prepare(connections, options, routes);
     }

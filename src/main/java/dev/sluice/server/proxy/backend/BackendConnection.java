@@ -29,16 +29,19 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
     private static final ThrottledLog LOG = new ThrottledLog(BackendConnection.class);
     private static final Pattern IDLE_TIMEOUT = Pattern.compile("(?i)timeout=(\\d{1,6})");
 
-    /** A request with a body is never sent twice, so an idle connection is given up before most backends would close it. */
+    /**
+     * The default idle timeout. It is shorter than most backends', because a request with a body is never retried if
+     * the backend closes the connection first.
+     */
     private static final long IDLE_MILLIS = 1_000;
 
     private static final long MAX_IDLE_MILLIS = 60_000;
 
-    /** Hears what happens on the connection, until it gives the connection back. */
+    /** Receives the connection's events until it releases the connection. */
     public interface User {
         void onConnected();
 
-        /** The user must release the part. */
+        /** Receives a part of the response, which the user must release. */
         void onPart(HttpObject part);
 
         /** All that has arrived so far has been handed over. */
@@ -113,8 +116,8 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
     }
 
     /**
-     * Whether the connection ended without a byte in a way which suggests that the backend never read the request. Either it had
-     * been idle, or it was reset, as are the connections that a backend has not yet accepted when it stops listening.
+     * Whether the backend probably never read the request. That is the case if it sent nothing, and the connection was
+     * either reused or reset. A backend that stops listening resets the connections that it has not yet accepted.
      */
     public boolean mayHaveBeenStale() {
         return (reused || reset) && !decoder.hasHeard() && !account.wasCut();
@@ -127,7 +130,8 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object part) {
-        // The decoder takes any close for the end of a body that has no length.
+        // Discard parts after Sluice has cut the connection, because the decoder treats any close as the normal end of
+        // a body without a length.
         if (user == null || account.wasCut()) {
             ReferenceCountUtil.release(part);
         } else {
@@ -187,7 +191,10 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
         }
     }
 
-    /** A backend that names its own timeout gets a margin of a second, or of half of a timeout of one second. */
+    /**
+     * Returns how long to keep the connection idle. If the backend advertises a timeout, this is one second less, but
+     * at least half of it.
+     */
     private static long idleMillis(@Nullable String keepAlive) {
         Matcher timeout = keepAlive == null ? null : IDLE_TIMEOUT.matcher(keepAlive);
         if (timeout == null || !timeout.find()) {
@@ -207,7 +214,7 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
         }
     }
 
-    /** The user hears nothing more. */
+    /** Closes the connection without notifying the user. */
     public void close() {
         if (user == null) {
             pool.remove(target, this);
@@ -219,7 +226,10 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
         var unused = channel.close();
     }
 
-    /** Leaves the connection to the handler that has been added for its raw bytes. Run the result to pass on those that have come already. */
+    /**
+     * Removes the HTTP handlers, leaving the raw bytes to the tunnel's handler. Run the result to pass on the bytes
+     * that have already arrived.
+     */
     public Runnable leaveHttp() {
         channel.pipeline().remove(this).remove(Encoder.class);
         var unused = channel.closeFuture().addListener(closed -> endLoan());

@@ -16,7 +16,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Every address of the upstreams' names, and the choice among them. All event loops share it. */
+/** Resolves the upstreams' host names, and balances requests across their addresses. All event loops share it. */
 public final class Backends {
     /** How often {@link #resolve} is meant to run. The JDK itself keeps each answer for 30 s. */
     public static final long RESOLVE_MICROS = Micros.SECOND;
@@ -42,7 +42,7 @@ public final class Backends {
             this.address = address;
         }
 
-        /** Leaves the target out for a while, unless there is no other. */
+        /** Avoids this target for a while, unless there is no other. */
         public void onUnreachable(Throwable cause, long nowNanos) {
             SKIPS.warn(() -> "The backend at " + this + " cannot be reached: "
                     + Words.printable(String.valueOf(cause.getMessage())));
@@ -72,7 +72,10 @@ public final class Backends {
         this.resolver = resolver;
     }
 
-    /** Looks the names up. A name that cannot be resolved keeps the addresses that it had. This blocks, and is for one thread at a time. */
+    /**
+     * Resolves the host names. A name that fails to resolve keeps its previous addresses. This blocks, and only one
+     * thread at a time may call it.
+     */
     public void resolve() {
         for (Upstream upstream : List.copyOf(byUpstream.keySet())) {
             try {

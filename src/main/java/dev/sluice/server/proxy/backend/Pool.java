@@ -11,17 +11,20 @@ import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The connections to the backends that one event loop's clients share, or those of a single client. Use it only on that loop. */
+/**
+ * A pool of backend connections, either shared by one event loop's clients or private to one client. Use it only on
+ * that event loop.
+ */
 public final class Pool {
     private static final int CONNECT_MILLIS = 10_000;
 
-    /** With several backends, one that does not answer at all is given up sooner. */
+    /** A shorter connect timeout, used when there are other backends to try. */
     private static final int CONNECT_MILLIS_WITH_A_CHOICE = 3_000;
 
-    /** The newest connection is used first, so that those which are not needed grow old and close. */
+    /** The idle connections. The most recently used is taken first, so that surplus ones time out and close. */
     private final Map<Backends.Target, Deque<BackendConnection>> idle = new HashMap<>();
 
-    /** The oldest open connection of the pool's only client. Its sign-in was made there, so that one is used first. */
+    /** In a private pool, the oldest open connection. The client authenticated on it, so it is used first. */
     private @Nullable BackendConnection signedIn;
 
     private final EventLoop loop;
@@ -64,7 +67,7 @@ public final class Pool {
         return owner != null && !owner.isOpen();
     }
 
-    /** The backend at which the pool's only client may be signed in, if there is one. */
+    /** Returns the backend with which a private pool's client may have authenticated, or null. */
     public Backends.@Nullable Target ownersBackend() {
         return signedIn != null && signedIn.channel().isOpen() ? signedIn.target : null;
     }
@@ -81,7 +84,7 @@ public final class Pool {
         return null;
     }
 
-    /** Gives the user a new connection, which tells it later whether it could be made. */
+    /** Opens a new connection for the user, who is told later whether it succeeded. */
     public BackendConnection open(Backends.Target target, Address client, BackendConnection.User user) {
         Channel channel = sockets.register(loop);
         BackendConnection connection = new BackendConnection(channel, sockets.adopt(channel, client), target, this);
@@ -90,7 +93,7 @@ public final class Pool {
         }
         connection.lend(user, client);
         channel.config().setConnectTimeoutMillis(backends.size() > 1 ? CONNECT_MILLIS_WITH_A_CHOICE : CONNECT_MILLIS);
-        // This is a task of its own, because a failure can come at once, before the user has its connection.
+        // Connect in a separate task, because an immediate failure would reach the user before this method returns.
         loop.execute(() -> connection.connect(
                 target.upstream.usesTls()
                         ? tls.toBackend(target.upstream.name(), target.upstream.port(), client)

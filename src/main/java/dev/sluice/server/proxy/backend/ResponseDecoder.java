@@ -11,7 +11,10 @@ import io.netty.handler.codec.http.HttpResponseDecoder;
 import io.netty.handler.codec.http.LastHttpContent;
 import java.util.List;
 
-/** Decodes one final response for each request, and no more. Whatever else a backend sends could pass for another client's answer. */
+/**
+ * Decodes exactly one final response per request, because any extra bytes could be mistaken for another client's
+ * response.
+ */
 public final class ResponseDecoder extends HttpResponseDecoder {
     private boolean awaited;
     private boolean toHead;
@@ -44,7 +47,7 @@ public final class ResponseDecoder extends HttpResponseDecoder {
         return heard;
     }
 
-    /** Whether bytes have come that belong to no response. After a switch of protocols, they are the tunnel's. */
+    /** Whether bytes have arrived that belong to no response. After a protocol upgrade, they belong to the tunnel. */
     boolean hasSurplus() {
         return surplus;
     }
@@ -82,7 +85,7 @@ public final class ResponseDecoder extends HttpResponseDecoder {
         return empty;
     }
 
-    /** Whether a response that has no body was said to be chunked. Netty removes that header. */
+    /** Whether a bodiless response had {@code Transfer-Encoding}, so chunks may follow. Netty removes that header. */
     boolean mayHaveStrayChunks() {
         return strayChunks;
     }

@@ -8,9 +8,9 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The backend's address, and the name by which it is asked.
+ * A backend's address, and the host name to send to it.
  *
- * @param hostHeader whose name the backend gets in {@code Host}
+ * @param hostHeader whether {@code Host} carries the client's value or the backend's own name
  */
 public record Upstream(boolean usesTls, String host, int port, HostHeader hostHeader) {
     private static final Pattern URL = Pattern.compile("(https?)://([\\w.-]+|\\[[\\p{XDigit}:.]+])(?::(\\d{1,5}))?/?");
@@ -24,8 +24,8 @@ public record Upstream(boolean usesTls, String host, int port, HostHeader hostHe
     }
 
     /**
-     * Returns null for anything but a URL without a path. An {@code https} backend is usually somebody else's service, which
-     * answers only to its own name.
+     * Parses a URL without a path, and returns null for anything else. An {@code https} backend gets its own name in
+     * {@code Host} by default, because it is usually a third-party service that accepts no other.
      */
     public static @Nullable Upstream parse(String text) {
         Matcher url = URL.matcher(text.strip());
@@ -57,7 +57,7 @@ public record Upstream(boolean usesTls, String host, int port, HostHeader hostHe
         return tls ? 443 : 80;
     }
 
-    /** A {@code Location} that points at the backend itself is given the scheme and the host that the client used. */
+    /** Rewrites a {@code Location} that points at the backend itself to the scheme and host that the client used. */
     public String publicLocation(String location, String scheme, String publicHost, String path) {
         Matcher origin = ORIGIN.matcher(location);
         if (!origin.lookingAt()
@@ -67,11 +67,13 @@ public record Upstream(boolean usesTls, String host, int port, HostHeader hostHe
         }
         String named = Request.normalHost(origin.group(2));
         String own = Request.normalHost(host);
-        // nginx joins the name in Host to its own port. Port 443 is left alone, because that is a redirect to TLS.
+        // nginx builds redirects from the name in Host and its own port, so rewrite those too. Port 443 is left alone,
+        // because that is a redirect to HTTPS.
         boolean joined = hostHeader == HostHeader.CLIENT
                 && port() != 443
                 && named.equals(Request.normalHost(publicHost))
-                // In development, that port of localhost often belongs to another container than the backend.
+                // In development, that port on localhost often belongs to a different container, so there rewrite only
+                // a redirect to below the requested path.
                 && (!THIS_MACHINE.contains(named) || location.startsWith(path + "/", origin.end()));
         return joined || named.equals(own) || (THIS_MACHINE.contains(named) && THIS_MACHINE.contains(own))
                 ? scheme + "://" + publicHost + location.substring(origin.end())

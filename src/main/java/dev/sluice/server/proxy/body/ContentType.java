@@ -10,7 +10,9 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** A {@code Content-Type} or {@code Content-Disposition}, accepted only in a form that all servers read alike. */
+/**
+ * A parsed {@code Content-Type} or {@code Content-Disposition}. Only forms that all servers parse alike are accepted.
+ */
 record ContentType(String value, Map<String, String> parameters) {
     private static final Pattern PARAMETER =
             Pattern.compile("\\G;[ \\t]*+(?:([\\w-]++|filename\\*)=(?:\"([^\"\\\\]*+)\"|([^\\s;\"\\\\]++))[ \\t]*+)?");

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Collects the wanted fields of one body. Names are compared in any letter case, because some servers read them so. */
 final class Fields {
-    /** Bounds the work of one body. A JSON body's other fields are skipped, and do not count. */
+    /** Limits the work per body. Unwanted fields of a JSON body are skipped, and do not count. */
     private static final int MAX_FIELDS = 10_000;
 
     private static final int MAX_NAME_LENGTH = 1_024;
@@ -32,7 +32,7 @@ final class Fields {
     private final Map<String, String> values = new HashMap<>();
     private int count;
 
-    /** Doubt about a field is an error only if it is {@code required}. */
+    /** An ambiguous or invalid field is an error only if it is {@code required}. */
     Fields(Set<String> wanted, Set<String> required) {
         this.required = required;
         this.attributesByPath = wanted.stream()
@@ -48,7 +48,7 @@ final class Fields {
                 .toList();
     }
 
-    /** One name of a path as it is compared. */
+    /** Normalizes one path segment for comparison. */
     static String step(String name) {
         return CaseFolding.fold(CaseFolding.without(
                 name, c -> Character.isISOControl(c) || Character.isSpaceChar(c) || c == BYTE_ORDER_MARK));
@@ -66,7 +66,7 @@ final class Fields {
         return inner.size() > outer.size() && inner.subList(0, outer.size()).equals(outer);
     }
 
-    /** Takes in one field of a form. Its value is asked for only if it is wanted, and is null if it is not text. */
+    /** Adds one form field. The supplier is called only if the field is wanted, and returns null if it is not text. */
     void addFormField(String name, Supplier<@Nullable String> value) {
         if (++count > MAX_FIELDS) {
             throw new BadInputException("The body has more than " + MAX_FIELDS + " fields");

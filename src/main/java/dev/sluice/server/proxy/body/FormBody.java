@@ -13,14 +13,14 @@ final class FormBody {
 
     private FormBody() {}
 
-    /** Netty's decoder of whole forms stops at a {@code #}, and servers do not. So it gets only single values. */
+    /** Splits the form here, because Netty's form decoder stops at a {@code #} and servers do not. */
     static void read(String body, Fields fields) {
         for (Matcher pair = PAIR.matcher(body); pair.find(); ) {
             fields.addFormField(pair.group(1), () -> decode(pair.group(2)));
         }
     }
 
-    /** Servers mend a broken escape in different ways, so such a value is not taken for text. */
+    /** Decodes a value, or returns null if it has a broken escape, because servers repair those in different ways. */
     private static @Nullable String decode(String value) {
         try {
             String text = QueryStringDecoder.decodeComponent(value, UTF_8);

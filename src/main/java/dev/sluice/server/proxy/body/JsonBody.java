@@ -17,7 +17,7 @@ final class JsonBody {
     private static final int MAX_DEPTH = 200;
 
     private static final JsonFactory JSON = JsonFactory.builder()
-            // Otherwise the factory would keep the names of all bodies.
+            // Otherwise the factory would cache the field names of every body.
             .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
             .streamReadConstraints(
                     StreamReadConstraints.builder().maxNestingDepth(MAX_DEPTH).build())
@@ -32,7 +32,7 @@ final class JsonBody {
                 readObject(json, List.of(), fields);
             } else if (first == JsonToken.START_ARRAY) {
                 json.skipChildren();
-                // Each item of a batch could have the field.
+                // Reject arrays, because each item of a batch could have its own value for the field.
                 throw new BadInputException("The body must be a JSON object, not a list");
             }
             if (json.nextToken() != null) {
@@ -42,7 +42,7 @@ final class JsonBody {
             throw new BadInputException("The body has more than " + MAX_DEPTH
                     + " levels of nesting, or a name or a number that is far too long");
         } catch (IOException e) {
-            // The parser's own words quote the body, which may hold a password.
+            // Do not pass on the parser's message, because it quotes the body, which may contain a password.
             throw new BadInputException("The body is not valid JSON");
         }
     }
@@ -63,7 +63,10 @@ final class JsonBody {
         }
     }
 
-    /** All the ways to write one number give one text, so that {@code 1e2} and {@code 100.0} are {@code 100}. */
+    /**
+     * Returns a string or number as text. Numbers are normalized, so {@code 1e2} and {@code 100.0} both give
+     * {@code 100}.
+     */
     private static @Nullable String text(JsonParser json) throws IOException {
         return switch (json.currentToken()) {
             case VALUE_STRING -> json.getText();

@@ -14,8 +14,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Finds fields in a body of the type {@code multipart/form-data}. Each parser is lenient in ways of its own, Netty's too, and
- * a client could use the difference to show Sluice another field than the backend. So only the regular form is accepted.
+ * Finds fields in a {@code multipart/form-data} body. Only strictly well-formed bodies are accepted. Every parser,
+ * including Netty's, is lenient in its own ways, and a client could exploit the differences to show Sluice and the
+ * backend different fields.
  */
 final class MultipartBody {
     private static final int MAX_HEAD_BYTES = 8 * 1024;
@@ -24,7 +25,7 @@ final class MultipartBody {
 
     private MultipartBody() {}
 
-    /** Each character of the body stands for one byte. */
+    /** Reads a body that was decoded as ISO-8859-1, so that each character is one byte. */
     static void read(String body, String boundary, Fields fields) {
         String delimiter = "--" + boundary;
         require(BOUNDARY.matcher(boundary).matches() && body.startsWith(delimiter));

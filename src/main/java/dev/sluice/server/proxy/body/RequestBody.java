@@ -17,7 +17,9 @@ import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Adds to a request what the rules want to know about its body. A body that a backend might read in another way is refused. */
+/**
+ * Adds the body attributes that the rules need to a request. It refuses a body that a backend might parse differently.
+ */
 public final class RequestBody {
     /** An LLM's token is about this many bytes of English text. */
     static final int BYTES_PER_TOKEN = 4;
@@ -40,7 +42,10 @@ public final class RequestBody {
         this.encodings = encodings;
     }
 
-    /** Throws {@link BadInputException} or {@link ProblemException} if a required field is in doubt. */
+    /**
+     * Adds the body's attributes. Throws {@link BadInputException} or {@link ProblemException} if a required field is
+     * ambiguous or unreadable.
+     */
     public Request addTo(Request request, byte[] body) {
         Set<String> wanted = new HashSet<>(needs.wanted());
         if (needs.tokens()) {
@@ -62,7 +67,7 @@ public final class RequestBody {
         return known.sized(size(body.length, fields.values()));
     }
 
-    /** The same for a body that is too long to be read, and has at least so many bytes. */
+    /** Like {@link #addTo}, for a body that is too long to read. {@code bytes} is a lower bound on its size. */
     public Request addToUnread(Request request, long bytes, long maxBytes) {
         if (!needs.required().isEmpty()) {
             throw new ProblemException(413, "The body is longer than " + maxBytes + " bytes");
@@ -83,7 +88,7 @@ public final class RequestBody {
         } else if (type.value().equals("application/x-www-form-urlencoded")) {
             String form = new String(checkedUtf8(body), UTF_8);
             FormBody.read(form, fields);
-            // curl gives any body this type, and many backends read JSON whatever its type says.
+            // curl sends this type by default, and many backends parse JSON whatever the content type says.
             if (LIKE_JSON.matcher(form).lookingAt()) {
                 JsonBody.read(body, fields);
             }

@@ -6,9 +6,9 @@ import dev.sluice.rules.limit.Limit;
 import java.io.IOException;
 import java.util.Set;
 
-/** What one response of an LLM has said about its tokens so far. A later figure replaces an earlier one. */
+/** The token usage that one LLM response has reported so far. A later figure replaces an earlier one. */
 final class Usage {
-    /** The names under which generated text stands. */
+    /** The JSON fields that hold generated text. */
     private static final Set<String> TEXTS = Set.of(
             "content",
             "text",
@@ -27,10 +27,13 @@ final class Usage {
     private long total = -1;
     private long generated;
 
-    /** Anthropic reports the input when its stream starts, and the output only at its end. */
+    /** Whether the final usage has arrived. Anthropic reports input at the start of a stream, and output at its end. */
     private boolean complete;
 
-    /** A tool's arguments can have a {@code usage} too, so only the providers' own places count. */
+    /**
+     * Records a usage figure, but only from where providers put it, because tool arguments can have a {@code usage}
+     * too.
+     */
     void onNumber(JsonParser json) throws IOException {
         JsonStreamContext field = json.getParsingContext();
         int depth = field.getNestingDepth();
@@ -58,7 +61,7 @@ final class Usage {
         complete |= !"message".equals(holder);
     }
 
-    /** A stream repeats whole texts once they are done, so there only the pieces count. */
+    /** Counts generated text. In a stream only the deltas count, because it repeats each text in full at the end. */
     void onString(JsonStreamContext field, long bytes, boolean streamed) {
         String name = field.getCurrentName();
         boolean piece = !streamed;
@@ -74,7 +77,10 @@ final class Usage {
         return !complete && input < 0 && generated == 0;
     }
 
-    /** OpenAI's figures include cached and reasoning tokens. Anthropic has no total, and counts cached tokens apart. */
+    /**
+     * Returns the total tokens. OpenAI's figures include cached and reasoning tokens. Anthropic gives no total, and
+     * reports cached tokens separately.
+     */
     long total(long estimatedInput) {
         long read = input < 0 ? estimatedInput : input + cacheWrites + cacheReads;
         return Math.min(

@@ -14,10 +14,11 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads an LLM's usage from a response as it passes, in the shapes of OpenAI and Anthropic. The response may be split anywhere.
+ * Reads an LLM's token usage from a response as it streams through, in OpenAI's or Anthropic's format. The response may
+ * be split at any byte.
  *
- * <p>A parser would keep each string whole, and one string can be an image of many megabytes. So the parser gets only the start of
- * each string, and the rest is merely counted.
+ * <p>A JSON parser would buffer each string whole, and one string can be an image of many megabytes. So the parser gets
+ * only the start of each string, and the rest is only counted.
  */
 public final class UsageMeter {
     private static final ThrottledLog LOG = new ThrottledLog(UsageMeter.class);
@@ -29,7 +30,7 @@ public final class UsageMeter {
     /** No name that matters is longer than this. */
     private static final int KEPT_OF_STRING = 32;
 
-    /** In an event's line, stands for a field other than {@code data}. */
+    /** The value of {@link #matched} on an event-stream line whose field is not {@code data}. */
     private static final int OTHER_FIELD = -1;
 
     private final Usage usage = new Usage();
@@ -42,7 +43,7 @@ public final class UsageMeter {
     private boolean escaped;
     private long stringBytes;
 
-    /** How much of {@code data:} the present line has begun with. */
+    /** How many bytes of {@code data:} the current line has matched so far. */
     private int matched;
 
     private boolean afterReturn;
@@ -65,8 +66,8 @@ public final class UsageMeter {
     }
 
     /**
-     * Reads the next part of the body, and leaves the buffer as it is. The end of a part is no reason to parse, because
-     * the parser overlooks some mistakes if its input is split at them.
+     * Reads the next part of the body without consuming the buffer. It deliberately does not parse at the end of each
+     * part, because the parser misses some syntax errors if its input is split at them.
      */
     public void read(ByteBuf part) {
         if (events || parser != null) {
@@ -92,7 +93,7 @@ public final class UsageMeter {
         return true;
     }
 
-    /** An event that is not JSON, such as {@code [DONE]}, must not spoil the next one. */
+    /** Ends an event, and resets the parser if the event was not valid JSON, such as {@code [DONE]}. */
     private void endEvent() {
         parse();
         if (parser == null || inString || !parser.getParsingContext().inRoot() || lastJsonByte != '}') {
@@ -146,15 +147,15 @@ public final class UsageMeter {
                 }
             }
         } catch (IOException notJson) {
-            // Whatever cannot be read is left to the estimate.
+            // Stop parsing, and fall back on the estimate.
             parser = null;
         }
     }
 
-    /** The usage that the response has reported. Without that, it is an estimate from the request and from what has been generated. */
+    /** Returns the reported token usage, or else an estimate from the request and the generated text. */
     public long tokens(long estimatedInput, boolean ended) {
         parse();
-        // A whole answer with no usage and no text belongs to a call that generates nothing, such as counting tokens.
+        // A complete response with no usage and no text is from a call that generates nothing, such as a token count.
         return ended && !events && parser != null && usage.isEmpty() ? 0 : usage.total(estimatedInput);
     }
 }

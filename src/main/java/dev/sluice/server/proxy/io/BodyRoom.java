@@ -15,14 +15,16 @@ import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Shares out the memory for long bodies that the proxy holds before it forwards them. A body claims all of its room before it is
- * read, because many half-read bodies would block each other. Claims that do not fit wait, and their addresses take turns.
+ * The memory budget for long bodies that the proxy buffers before forwarding them. A body claims all of its memory
+ * before it is read, because many half-read bodies could otherwise deadlock. Claims that do not fit wait, and are
+ * granted round-robin by address.
  *
- * <p>A client could claim room and then stall. So a claim that has waited may {@linkplain Claim#insist insist}, and take the room of
- * an address that has more, or of a claim that has had it for long. All event loops share this object.
+ * <p>A client could claim memory and then stall. So a claim that has waited may {@linkplain Claim#insist insist}, which
+ * evicts claims of an address that holds more, or claims that have been held for a long time. All event loops share
+ * this object.
  */
 public final class BodyRoom {
-    /** A claim waits for this long at most, and can be made to give way once it has had its room for as long. */
+    /** The longest that a claim waits, and also the age at which a granted claim can be evicted. */
     public static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
     /** This bounds the search for a claim that fits. */
@@ -31,7 +33,7 @@ public final class BodyRoom {
     private final Map<Address, Set<Claim>> waiting = new LinkedHashMap<>();
     private final Map<Address, Long> bytesByAddress = new HashMap<>();
 
-    /** The granted claims that can still give way, oldest first. */
+    /** The granted claims that can still be evicted, oldest first. */
     private final Set<Claim> yielding = new LinkedHashSet<>();
 
     private final long maxBytes;
@@ -43,7 +45,10 @@ public final class BodyRoom {
         this.nanos = nanos;
     }
 
-    /** The callbacks may run on any thread, and under this object's lock, so they must only hand work over. */
+    /**
+     * Requests memory for a body. The callbacks may run on any thread and under this object's lock, so they must only
+     * schedule work.
+     */
     public synchronized Claim claim(Address address, long bytes, Runnable onGranted, Runnable onEvicted) {
         Claim claim = new Claim(address.subscriber(), bytes, onGranted, onEvicted);
         waiting.computeIfAbsent(claim.address, first -> new LinkedHashSet<>()).add(claim);
@@ -51,7 +56,10 @@ public final class BodyRoom {
         return claim;
     }
 
-    /** An address whose next claim does not fit keeps its place, but does not hold up the smaller claims of others. */
+    /**
+     * Grants waiting claims round-robin by address. An address whose next claim does not fit keeps its place, but does
+     * not block smaller claims from others.
+     */
     private void grantInTurn() {
         Optional<Claim> next;
         do {
@@ -64,7 +72,7 @@ public final class BodyRoom {
         } while (next.isPresent());
     }
 
-    /** A body that is larger than the whole room gets it alone. */
+    /** Whether the claim can be granted now. A body larger than the whole budget fits when nothing else is held. */
     private boolean fits(Claim claim) {
         return usedBytes == 0 || usedBytes + claim.wanted <= maxBytes;
     }
@@ -99,7 +107,7 @@ public final class BodyRoom {
         return bytesByAddress.getOrDefault(address, 0L);
     }
 
-    /** The room for one body. Close it when the body has gone. */
+    /** The memory reserved for one body. Close it once the body has been forwarded or discarded. */
     public final class Claim {
         private final Address address;
 
@@ -130,7 +138,7 @@ public final class BodyRoom {
             bytesByAddress.remove(address, 0L);
         }
 
-        /** Takes room from others if that is fair. Returns whether the claim is still waiting. */
+        /** Evicts other claims to make room, if that is fair. Returns whether this claim is still waiting. */
         public boolean insist() {
             synchronized (BodyRoom.this) {
                 if (!waiting.getOrDefault(address, Set.of()).contains(this)) {
@@ -158,7 +166,7 @@ public final class BodyRoom {
             }
         }
 
-        /** The body is being forwarded, so it no longer gives way. */
+        /** Protects the claim from eviction, because its body is now being forwarded. */
         void keep() {
             synchronized (BodyRoom.this) {
                 yielding.remove(this);

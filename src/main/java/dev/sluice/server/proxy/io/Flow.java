@@ -19,13 +19,14 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One direction of a request, a response or a tunnel. It counts each part from when it was read until it has been written, and
- * stops reading its source while too much is waiting. Parts wait here for as long as the flow has no target.
+ * One direction of a request, a response or a tunnel. It accounts for each part's memory from when it is read until it
+ * is written, and applies backpressure by pausing its source while too much is waiting. Parts are queued here while the
+ * flow has no target.
  */
 public final class Flow {
     private static final int MAX_WAITING_BYTES = 96 * 1024;
 
-    /** What a waiting part holds besides its bytes. */
+    /** The memory that a waiting part takes in addition to its content. */
     public static final long PART_OVERHEAD = 256;
 
     private record Early(Object part, ChannelPromise written) {}
@@ -46,14 +47,17 @@ public final class Flow {
     private boolean gathering;
     private boolean discarding;
 
-    /** The channel only makes promises, on the flow's event loop. The bytes count towards the account until there is a target. */
+    /**
+     * Creates a flow. The channel is used only to create Netty promises on the flow's event loop. Buffered bytes count
+     * towards the account until there is a target.
+     */
     public Flow(Channel channel, Account account, long nowNanos) {
         this.promises = channel;
         this.account = account;
         this.movedNanos = nowNanos;
     }
 
-    /** Names the channel that is paused, or null once that channel has nothing more for this flow. */
+    /** Sets the source channel, which backpressure pauses. Pass null once it has nothing more for this flow. */
     public void from(@Nullable Channel channel) {
         pause(false);
         source = channel;
@@ -95,7 +99,7 @@ public final class Flow {
         return paused;
     }
 
-    /** While this is set, the source is read however much is waiting. The caller must see to a bound. */
+    /** Turns backpressure off while set, so the caller must limit how much is buffered. */
     public void setGathering(boolean wanted) {
         gathering = wanted;
         count(0);
@@ -109,7 +113,7 @@ public final class Flow {
                 .toArray(ByteBuf[]::new));
     }
 
-    /** Lets later parts wait until {@link #to} is called again. */
+    /** Queues later parts until {@link #to} is called again. */
     public void suspend() {
         target = null;
     }
@@ -143,7 +147,7 @@ public final class Flow {
         return written;
     }
 
-    /** Whether the bytes are a small part of a buffer, all of which they would keep alive while they wait. */
+    /** Whether the bytes are a small slice of a much larger buffer, which they would keep alive while they wait. */
     public static boolean pinsMore(ByteBuf bytes) {
         return bytes.unwrap() != null && bytes.unwrap().capacity() > 4L * bytes.readableBytes();
     }
@@ -187,7 +191,10 @@ public final class Flow {
         }
     }
 
-    /** A stream would deliver its waiting frames at once, in the middle of whatever made room for them. */
+    /**
+     * Resumes reading. An HTTP/2 stream is resumed in a separate task, because it would deliver its queued frames
+     * reentrantly.
+     */
     private void resume(Channel channel) {
         if (channel instanceof Http2StreamChannel) {
             channel.eventLoop().execute(() -> channel.config().setAutoRead(!paused));
@@ -212,7 +219,7 @@ public final class Flow {
         return waitingBytes > 0;
     }
 
-    /** When the target last took a part. */
+    /** Returns when a part was last written or discarded. */
     public long movedNanos() {
         return movedNanos;
     }

@@ -16,8 +16,8 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 
 /**
- * Does the costly steps of TLS handshakes away from the event loops. Addresses take turns, so a flood from one of them
- * delays another's handshake by one step at most. The cap on the bytes of connections bounds how many steps can wait.
+ * Runs the expensive steps of TLS handshakes off the event loops. Addresses are served round-robin, so a flood from one
+ * delays another's handshake by at most one step. The cap on connection memory limits how many steps can wait.
  */
 final class Handshakes implements AutoCloseable {
     private final Map<Address, Deque<Runnable>> waiting = new LinkedHashMap<>();
@@ -47,7 +47,7 @@ final class Handshakes implements AutoCloseable {
             Optional.ofNullable(own.poll()).ifPresent(Runnable::run);
         }
 
-        /** Lets go of the step that waits, and with it of the connection's buffers. */
+        /** Drops the queued step, so that it no longer keeps the connection's buffers alive. */
         void cancel() {
             own.clear();
         }

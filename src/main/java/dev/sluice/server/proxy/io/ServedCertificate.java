@@ -19,14 +19,16 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.X509KeyManager;
 import org.jspecify.annotations.Nullable;
 
-/** The certificate and key that the proxy presents to clients. It follows their files. */
+/** The certificate and key that the proxy presents to clients. They are reloaded when their files change. */
 public final class ServedCertificate {
     /** How often {@link #reload} is meant to run. */
     public static final long POLL_MICROS = 2 * Micros.SECOND;
 
     private static final Logger LOG = Logger.getLogger(ServedCertificate.class.getName());
 
-    /** The JDK's default of 20,480 remembered sessions could take more heap than all connections may. */
+    /**
+     * The TLS session cache size. The JDK's default of 20,480 could take more heap than all connections are allowed.
+     */
     private static final int SESSIONS = 2_048;
 
     private final Path certificateFile;
@@ -49,7 +51,9 @@ public final class ServedCertificate {
         return context;
     }
 
-    /** Takes up files that have changed. If they are not a usable pair, as in the middle of a renewal, the old one stays. */
+    /**
+     * Reloads the files if they have changed. If they are not a usable pair, as during a renewal, the old pair stays.
+     */
     public void reload() {
         try {
             List<Buffer> now = read();
@@ -94,7 +98,7 @@ public final class ServedCertificate {
         }
     }
 
-    /** A key that belongs to another certificate would load, and then fail every handshake. */
+    /** Checks that the key matches the certificate. A mismatched key would load, and then fail every handshake. */
     private static void requirePair(X509KeyManager manager) throws GeneralSecurityException {
         String rsa = manager.chooseServerAlias("RSA", null, null);
         String alias = rsa != null ? rsa : manager.chooseServerAlias("EC", null, null);

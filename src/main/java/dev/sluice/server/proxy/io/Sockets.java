@@ -33,7 +33,7 @@ import java.util.function.BiConsumer;
 
 /** Opens the proxy's listeners and sockets, counts each under the shared caps, and closes them all at shutdown. */
 public final class Sockets {
-    /** While memory is short, a socket is read in pieces of this size, and paused as soon as one of them has to wait. */
+    /** While memory is short, a socket is read in pieces of this size, and paused once more than this is waiting. */
     static final int TIGHT_BYTES = 4 * 1024;
 
     private final ChannelGroup open = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE, true);
@@ -46,7 +46,7 @@ public final class Sockets {
         this.connections = connections;
     }
 
-    /** Blocks until the port is open, and throws what kept it from opening. */
+    /** Blocks until the port is open, and throws if it cannot be opened. */
     public void listen(InetSocketAddress address, BiConsumer<Channel, Account> onAccepted) {
         open.add(EventLoops.listener(vertx)
                 .childHandler(new ChannelInitializer<>() {
@@ -67,7 +67,7 @@ public final class Sockets {
         return connections.nowNanos();
     }
 
-    /** A socket that is ready to connect. Call this on the loop. */
+    /** Creates and registers a socket that is ready to connect. Call this on the event loop. */
     public Channel register(EventLoop loop) {
         Channel channel = EventLoops.socket(vertx);
         var unused = loop.register(channel);
@@ -107,7 +107,7 @@ public final class Sockets {
         }
     }
 
-    /** Sends what has been written, and then says that nothing more will come. The socket can still be read. */
+    /** Flushes the socket and then half-closes it, so that it can still be read. */
     public static ChannelFuture endOutput(Channel channel) {
         SslHandler tls = channel.pipeline().get(SslHandler.class);
         ChannelPromise ended = channel.newPromise();
@@ -125,7 +125,7 @@ public final class Sockets {
         return event instanceof ChannelInputShutdownEvent || event instanceof SslCloseCompletionEvent;
     }
 
-    /** A peer that breaks its connection off, or its protocol, is no fault of the proxy's. */
+    /** Whether the failure is a broken connection or a protocol violation by the peer, and not a fault in the proxy. */
     public static boolean isPeersFault(Throwable failure) {
         return failure instanceof IOException
                 || failure instanceof DecoderException
@@ -133,7 +133,7 @@ public final class Sockets {
                 || failure instanceof Http2FrameStreamException;
     }
 
-    /** Whether the sockets that end now do so because of {@link #closeAll}. */
+    /** Whether {@link #closeAll} has been called, so that sockets are now closing because of the shutdown. */
     public boolean areClosing() {
         return closing;
     }

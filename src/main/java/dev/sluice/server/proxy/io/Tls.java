@@ -45,7 +45,7 @@ public final class Tls implements AutoCloseable {
         engine.setUseClientMode(true);
         SSLParameters parameters = engine.getSSLParameters();
         parameters.setEndpointIdentificationAlgorithm("HTTPS");
-        // The JDK by itself names only a host that has a dot.
+        // Set SNI explicitly, because the JDK sends it only for host names that contain a dot.
         if (Address.parse(host) == null && !host.contains("_")) {
             parameters.setServerNames(List.of(new SNIHostName(host.replaceFirst("\\.$", ""))));
         }
@@ -53,7 +53,10 @@ public final class Tls implements AutoCloseable {
         return handler(engine, client);
     }
 
-    /** Reading the system's authorities takes a while, so call this once before the first request if a backend needs them. */
+    /**
+     * Returns the TLS context for backends. Loading the system's trust store is slow, so call this once before the
+     * first request if a backend uses TLS.
+     */
     public synchronized SSLContext outgoing() {
         if (outgoing == null) {
             try {

@@ -14,7 +14,10 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Joins two sockets. Each direction ends by itself, once its last byte has been passed on, and the tunnel closes when both have. */
+/**
+ * Joins two sockets. Each direction is half-closed separately after its last byte has been forwarded, and the tunnel
+ * closes when both have ended.
+ */
 public final class Tunnel {
     private static final ThrottledLog LOG = new ThrottledLog(Tunnel.class);
 
@@ -79,14 +82,16 @@ public final class Tunnel {
     private Runnable onEnd;
     private boolean ended;
 
-    /** What the client sends waits until the backend is there. {@code onHangUp} runs if the client leaves before that. */
+    /**
+     * Buffers what the client sends until {@link #join}. {@code onHangUp} runs if the client disconnects before that.
+     */
     public Tunnel(Channel channel, Account account, Runnable onHangUp) {
         this.client = new End(channel, account);
         this.onEnd = onHangUp;
         channel.pipeline().addLast(client);
     }
 
-    /** From now on, {@code whenOver} runs in place of {@code onHangUp}. */
+    /** Connects the backend's socket. From now on, {@code whenOver} runs in place of {@code onHangUp}. */
     public void join(Channel channel, Account account, Runnable whenOver) {
         End other = new End(channel, account);
         backend = other;
@@ -110,7 +115,7 @@ public final class Tunnel {
         if (other == null && !end.channel.isActive()) {
             close();
         } else if (other == null && first && !end.hasSent) {
-            // This looks like a hang-up, but the client may be waiting for a server that speaks first.
+            // This looks like a disconnect, but allow a second in case the client awaits a server that speaks first.
             timer = end.channel.eventLoop().schedule(this::close, 1, TimeUnit.SECONDS);
         } else if (other != null && first) {
             passEndOn(end, other);
@@ -121,7 +126,7 @@ public final class Tunnel {
         var unused = Sockets.endOutput(to.channel).addListener(done -> onPassedOn(from));
     }
 
-    /** All that this end sent has been passed on, or the rest of it never can be. */
+    /** Called when everything that this end sent has been forwarded, or the rest can no longer be. */
     private void onPassedOn(End end) {
         end.passedOn = true;
         end.sent.discard();

@@ -10,7 +10,10 @@ import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A call that a connection serves by itself. Its route runs once the whole body is here, or once it is too long. */
+/**
+ * A call that is served directly on the connection, without the router. Its route runs once the body is complete or too
+ * long.
+ */
 public abstract class DirectCall implements HttpCall {
     private static final byte[] EMPTY = {};
 

@@ -18,8 +18,9 @@ import io.vertx.core.MultiMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Serves plain requests for the {@link DirectRoutes} right after the decoder, and writes each answer as one buffer. It
- * passes on any request that needs more of HTTP, such as a chunked body or a connection that is to close.
+ * Serves simple requests for the {@link DirectRoutes} right after the decoder, and writes each response as one buffer.
+ * It leaves to the router any request that needs other HTTP features, such as a chunked body or
+ * {@code Connection: close}.
  */
 public final class DirectHttp1 extends ChannelInboundHandlerAdapter {
     /** The decoder in front of this handler. Answers keep their order, because it passes on one request at a time. */
@@ -39,7 +40,7 @@ public final class DirectHttp1 extends ChannelInboundHandlerAdapter {
     /** The call that is being read or answered. */
     private @Nullable Http1Call call;
 
-    /** Whether the router has been given something since the last end of a read. */
+    /** Whether any message has been passed to the router since the last {@code channelReadComplete}. */
     private boolean passedOn;
 
     public DirectHttp1(DirectRoutes routes, Decoder decoder, Address peer) {
@@ -50,7 +51,7 @@ public final class DirectHttp1 extends ChannelInboundHandlerAdapter {
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
-        // Asking a class costs far less than asking an interface, and most bodies are this one empty object.
+        // Most bodies are the shared empty one. Compare with it first, because instanceof on an interface is slow.
         if (message != LastHttpContent.EMPTY_LAST_CONTENT && message instanceof HttpRequest request) {
             call = accept(context, request);
         } else if (call != null) {
@@ -69,7 +70,7 @@ public final class DirectHttp1 extends ChannelInboundHandlerAdapter {
     }
 
     private @Nullable Http1Call accept(ChannelHandlerContext context, HttpRequest request) {
-        // A request that could not be decoded has Netty's kind of headers, and not Vert.x's.
+        // A request that failed to decode has Netty's headers class, so the cast below would fail.
         if (request.decoderResult().isFailure()) {
             return null;
         }

@@ -18,7 +18,7 @@ import io.vertx.core.MultiMap;
 import io.vertx.core.http.impl.headers.Http2HeadersAdaptor;
 import org.jspecify.annotations.Nullable;
 
-/** Serves the streams of one HTTP/2 connection that are for the {@link DirectRoutes}. Vert.x never hears of them. */
+/** Serves the streams of one HTTP/2 connection that are for the {@link DirectRoutes}, bypassing Vert.x. */
 public final class DirectHttp2 {
     private static final AsciiString OK = AsciiString.of("200");
 
@@ -27,7 +27,7 @@ public final class DirectHttp2 {
     private final Address peer;
     private final HostCheck hosts = new HostCheck();
 
-    /** One flush serves all the answers of a turn of the event loop. */
+    /** Flushes all the responses of one event loop iteration together. */
     private final DeferredTask flush;
 
     public DirectHttp2(DirectRoutes routes, Http2ConnectionHandler codec, ChannelHandlerContext ofCodec, Address peer) {
@@ -72,7 +72,7 @@ public final class DirectHttp2 {
             this.stream = stream;
         }
 
-        /** They go on counting towards the connection's bytes, so there is nothing to gain. */
+        /** Does nothing, because the headers would still count towards the connection's bytes. */
         @Override
         public void dropLongHeaders() {}
 

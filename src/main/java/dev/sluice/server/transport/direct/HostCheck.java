@@ -5,7 +5,10 @@ import io.netty.util.AsciiString;
 import io.vertx.core.net.HostAndPort;
 import org.jspecify.annotations.Nullable;
 
-/** Tells whether the router would accept a request's host. A connection nearly always repeats its previous one. */
+/**
+ * Checks whether the router would accept a request's host. It caches the last result, because a connection nearly
+ * always repeats its host.
+ */
 final class HostCheck {
     private @Nullable CharSequence accepted;
     private @Nullable String host;

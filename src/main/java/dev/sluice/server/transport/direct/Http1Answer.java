@@ -23,7 +23,10 @@ final class Http1Answer {
 
     private final HeaderLines headers = new HeaderLines();
 
-    /** Sluice builds every {@link AsciiString} from text that it has escaped. Any other value is checked here. */
+    /**
+     * Adds a header, replacing unprintable characters. An {@link AsciiString} is not checked, because Sluice builds
+     * those only from escaped text.
+     */
     void header(CharSequence name, CharSequence value) {
         headers.add(name, value instanceof AsciiString ? value : printable(value));
     }

@@ -16,7 +16,7 @@ public interface HttpCall extends Requester {
     /** Hands over the whole body, or null if it is longer than {@link #MAX_BODY_BYTES}. */
     void readBody(Consumer<byte @Nullable []> action);
 
-    /** The request has to wait, and will not need its long headers again. */
+    /** Frees the long headers of a request that has to wait and will not need them again. */
     void dropLongHeaders();
 
     void header(CharSequence name, CharSequence value);
@@ -36,12 +36,12 @@ public interface HttpCall extends Requester {
         sendJson(problem.status(), problem.json());
     }
 
-    /** Answers with the caller's mistake, or with Sluice's own. */
+    /** Sends the error response for a failure, whether the caller or Sluice caused it. */
     default void fail(Throwable failure) {
         send(Problem.of(failure));
     }
 
-    /** Reads the body as it is, whatever its content type says, because {@code curl -d} calls JSON a form. */
+    /** Reads a JSON body whatever its content type says, because {@code curl -d} labels JSON as a form. */
     default void readJson(Consumer<byte[]> action) {
         readBody(body -> {
             try {

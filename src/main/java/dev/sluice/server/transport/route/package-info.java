@@ -1,4 +1,4 @@
-/** What a route and its call are, whichever transport carries them. */
+/** The transport-independent interfaces for routes and their calls. */
 @NullMarked
 package dev.sluice.server.transport.route;
 

@@ -10,9 +10,9 @@ import java.util.Iterator;
 import java.util.Map;
 
 /**
- * The header lines of an HTTP/1 message, gathered so that they reach a buffer in one copy. Netty's encoders write a string one
- * character at a time, which costs a proxied browser's request a seventh of its time. Each character stands for one byte, and the
- * caller must have checked that none is a line break.
+ * Collects the header lines of an HTTP/1 message, so that they are copied to a buffer at once. Netty's encoders write
+ * strings one character at a time, which takes a seventh of the time of a proxied browser request. Each character is
+ * written as one byte, and the caller must have checked that none is a line break.
  */
 public final class HeaderLines {
     private byte[] bytes = new byte[256];
