@@ -2,7 +2,6 @@ package dev.sluice.server.proxy;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.http.CorsHeaders;
@@ -11,7 +10,6 @@ import dev.sluice.http.ProblemException;
 import dev.sluice.http.ReportedCost;
 import dev.sluice.http.Requester;
 import dev.sluice.http.vertx.Answers;
-import dev.sluice.server.decision.DecisionJson;
 import dev.sluice.server.proxy.backend.BackendConnection;
 import dev.sluice.server.proxy.backend.ResponseDecoder;
 import dev.sluice.server.proxy.io.Flow;
@@ -24,7 +22,6 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
 import io.netty.handler.codec.http.DefaultFullHttpResponse;
 import io.netty.handler.codec.http.DefaultHttpContent;
-import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.DefaultHttpResponse;
 import io.netty.handler.codec.http.EmptyHttpHeaders;
 import io.netty.handler.codec.http.FullHttpResponse;
@@ -42,7 +39,7 @@ import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.concurrent.Future;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Supplier;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -100,7 +97,7 @@ final class Exchange implements Requester {
         this.parts = client.proxy().parts;
         this.request = request;
         this.origin = request.headers().get(HttpHeaderNames.ORIGIN);
-        this.hasBody = request.decoderResult().isSuccess() && RequestHeaders.hasBody(request);
+        this.hasBody = request.decoderResult().isSuccess() && HeadChecks.hasBody(request);
         this.awaitsContinue = hasBody && HttpUtil.is100ContinueExpected(request);
         this.reusable = HttpUtil.isKeepAlive(request);
         this.inquiry = new Inquiry(this, parts);
@@ -112,17 +109,14 @@ final class Exchange implements Requester {
     }
 
     void start() {
-        Problem flaw = RequestHeaders.check(
+        Problem flaw = HeadChecks.check(
                 request, !client.proxy().options.upstreamHeaders().isEmpty());
         if (flaw != null) {
             reusable = false;
-            HttpHeaders headers = new DefaultHttpHeaders();
-            answer(flaw, flaw.status() == 405 ? headers.add(HttpHeaderNames.ALLOW, RequestHeaders.ALLOWED) : headers);
+            answer(answers -> answers.malformed(flaw));
             return;
         } else if (!client.proxy().traffic.begin()) {
-            answer(
-                    Problem.of(Decision.failed(Verdict.DRAINING)),
-                    new DefaultHttpHeaders().add(HttpHeaderNames.RETRY_AFTER, "1"));
+            answer(answers -> answers.refusal(Problem.of(Decision.failed(Verdict.DRAINING)), null));
             return;
         }
         deciding = Futures.start(inquiry::ask);
@@ -187,9 +181,7 @@ final class Exchange implements Requester {
         stopReadingAhead();
         if (inquiry.showsUsage(made)) {
             client.proxy().traffic.end();
-            HttpHeaders headers =
-                    new DefaultHttpHeaders().add(HttpHeaderNames.CACHE_CONTROL, HttpHeaderValues.NO_STORE);
-            answer(headers, () -> OwnAnswer.json(DecisionJson.of(made, parts.clock()), request, headers));
+            answer(answers -> answers.usage(made));
             return;
         }
         decision = made;
@@ -207,13 +199,7 @@ final class Exchange implements Requester {
 
     private void refuse(Problem problem) {
         client.proxy().traffic.end();
-        HttpHeaders headers = new DefaultHttpHeaders();
-        if (decision != null && !decision.allowed()) {
-            parts.limitHeaders().write(decision, headers::set);
-        } else if (problem.status() == 503) {
-            headers.set(HttpHeaderNames.RETRY_AFTER, "1");
-        }
-        answer(problem, headers);
+        answer(answers -> answers.refusal(problem, decision));
         inquiry.log(decision, stage == Stage.OVER ? 0L : null);
     }
 
@@ -294,17 +280,7 @@ final class Exchange implements Requester {
     /** Sends an error in place of the backend's response, or aborts the response if it has already begun. */
     void fail(Problem problem, boolean staysCharged) {
         if (stage == Stage.FORWARDING) {
-            HttpHeaders headers = new DefaultHttpHeaders();
-            Decision made = requireNonNull(decision);
-            parts.limitHeaders()
-                    .writeLimits(
-                            staysCharged
-                                    ? made
-                                    : made.withReceipts(made.receipts().stream()
-                                            .map(Charge::takenBack)
-                                            .toList()),
-                            headers::set);
-            answer(problem, headers);
+            answer(answers -> answers.failure(problem, requireNonNull(decision), staysCharged));
         } else if (stage == Stage.RESPONDING) {
             inquiry.onCutOff(CutOff.FAILED);
             // Reset an HTTP/1.0 connection, because a normal close would make the partial body look complete.
@@ -316,18 +292,13 @@ final class Exchange implements Requester {
         }
     }
 
-    private void answer(Problem problem, HttpHeaders headers) {
-        answer(headers, () -> OwnAnswer.of(problem.under(parts.limiter().rules()), request, headers));
-    }
-
-    private void answer(HttpHeaders headers, Supplier<FullHttpResponse> withThoseHeaders) {
+    private void answer(Function<OwnAnswers, FullHttpResponse> choice) {
         upload.discard();
         if (stage == Stage.OVER) {
             return;
         }
 
-        CorsHeaders.write(parts.limiter().rules(), origin, true, headers::add);
-        FullHttpResponse response = withThoseHeaders.get();
+        FullHttpResponse response = choice.apply(new OwnAnswers(parts, request, origin));
         beginResponse(response);
         relay(response);
     }

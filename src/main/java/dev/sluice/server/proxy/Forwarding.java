@@ -203,7 +203,7 @@ final class Forwarding implements BackendConnection.User {
         if (interim) {
             exchange.relayInterim(response);
             return;
-        } else if (status == 101 ? !upgrading : !RequestHeaders.isFramedPlainly(response)) {
+        } else if (status == 101 ? !upgrading : !HeadChecks.isFramedPlainly(response)) {
             fail(
                     status == 101
                             ? "it switched protocols without being asked to"

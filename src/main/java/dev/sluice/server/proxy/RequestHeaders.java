@@ -3,8 +3,6 @@ package dev.sluice.server.proxy;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.http.Problem;
-import dev.sluice.http.vertx.Answers;
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.HeaderSource;
 import dev.sluice.rules.Identity;
@@ -14,34 +12,25 @@ import dev.sluice.support.text.Words;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
 import io.netty.handler.codec.http.HttpHeaders;
-import io.netty.handler.codec.http.HttpMessage;
 import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpRequest;
-import io.netty.handler.codec.http.HttpUtil;
-import io.netty.handler.codec.http.TooLongHttpHeaderException;
-import io.netty.handler.codec.http.TooLongHttpLineException;
 import io.netty.util.AsciiString;
 import java.util.ArrayList;
-import java.util.HexFormat;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Checks a request's head, decides which of its headers pass the proxy, and adds those that tell the backend who the client is. */
+/** Decides which of a request's headers pass the proxy, and adds those that tell the backend who the client is. */
 final class RequestHeaders {
-    static final String ALLOWED = "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS";
     static final AsciiString PROTO = AsciiString.cached("X-Forwarded-Proto");
 
     private static final AsciiString CLIENT_ID = AsciiString.cached("X-Client-Id");
     private static final AsciiString FOR = AsciiString.cached("X-Forwarded-For");
     private static final AsciiString HOST = AsciiString.cached("X-Forwarded-Host");
     private static final AsciiString HTTP2_SETTINGS = AsciiString.cached("http2-settings");
-    private static final Pattern ABSOLUTE = Pattern.compile("(?i)https?://([^/?#@]+)(.*)", Pattern.DOTALL);
 
     /** Backends trust these headers, so only a trusted proxy may send them. */
     private static final Set<String> FORWARDING = Set.of("forwarded", "x-real-ip", "x-original-url", "x-rewrite-url");
@@ -55,84 +44,6 @@ final class RequestHeaders {
             Set.of(HttpMethod.GET, HttpMethod.HEAD, HttpMethod.OPTIONS, HttpMethod.TRACE);
 
     private RequestHeaders() {}
-
-    /**
-     * Returns what is wrong with the request, or null if it is valid. A valid request's target is rewritten as an ASCII
-     * path and query.
-     */
-    static @Nullable Problem check(HttpRequest request, boolean addsSecrets) {
-        Throwable cause = request.decoderResult().cause();
-        if (cause != null) {
-            return Answers.problem(
-                    cause instanceof TooLongHttpLineException
-                            ? 414
-                            : cause instanceof TooLongHttpHeaderException ? 431 : 400);
-        } else if (!isFramedPlainly(request) || request.protocolVersion().majorVersion() != 1) {
-            return Answers.problem(400);
-        } else if (addsSecrets && request.method().equals(HttpMethod.TRACE)) {
-            // A backend echoes the headers of a TRACE, which would leak the configured upstream headers.
-            return Answers.problem(405);
-        } else if (request.method().equals(HttpMethod.CONNECT)) {
-            return new Problem(400, "The proxy does not support CONNECT");
-        } else if (request.uri().indexOf('#') >= 0) {
-            // No browser sends a fragment, and servers disagree on the path of a target that has one.
-            return new Problem(400, "The request's target has a #");
-        }
-        List<String> hosts = request.headers().getAll(HttpHeaderNames.HOST);
-        if (hosts.isEmpty()
-                ? request.protocolVersion().minorVersion() > 0
-                : hosts.size() > 1 || !isHost(hosts.get(0))) {
-            return new Problem(400, "The request needs exactly one valid Host");
-        }
-        Matcher absolute = request.uri().startsWith("/") ? null : ABSOLUTE.matcher(request.uri());
-        if (absolute != null && absolute.matches() && isHost(absolute.group(1))) {
-            request.headers().set(HttpHeaderNames.HOST, absolute.group(1));
-            request.setUri(absolute.group(2).startsWith("/") ? absolute.group(2) : "/" + absolute.group(2));
-        } else if (absolute != null
-                && !(request.uri().equals("*") && request.method().equals(HttpMethod.OPTIONS))) {
-            return new Problem(400, "The request's path does not start with a slash");
-        }
-        return isVisibleAscii(request.uri()) ? null : escapeTarget(request);
-    }
-
-    private static boolean isHost(String text) {
-        for (int i = 0; i < text.length(); i++) {
-            char c = text.charAt(i);
-            if (c <= ' ' || c >= 0x7f || c == '/' || c == '@' || c == ',' || c == '\\') {
-                return false;
-            }
-        }
-        return !text.isEmpty();
-    }
-
-    private static @Nullable Problem escapeTarget(HttpRequest request) {
-        StringBuilder ascii = new StringBuilder();
-        for (int i = 0; i < request.uri().length(); i++) {
-            char c = request.uri().charAt(i);
-            if (c <= ' ' || c == 0x7f) {
-                return new Problem(400, "The request's target has a space or a control character");
-            }
-            ascii.append(c > 0x7f ? "%" + HexFormat.of().withUpperCase().toHexDigits((byte) c) : c);
-        }
-        request.setUri(ascii.toString());
-        return null;
-    }
-
-    /**
-     * Whether the message has no transfer encoding, or just {@code chunked} in HTTP/1.1. Servers disagree on where any
-     * other message ends, which allows request smuggling.
-     */
-    static boolean isFramedPlainly(HttpMessage message) {
-        HttpHeaders headers = message.headers();
-        return !headers.contains(HttpHeaderNames.TRANSFER_ENCODING)
-                || ("chunked".equalsIgnoreCase(String.join(",", headers.getAll(HttpHeaderNames.TRANSFER_ENCODING)))
-                        && message.protocolVersion().minorVersion() > 0);
-    }
-
-    static boolean hasBody(HttpRequest request) {
-        return request.headers().contains(HttpHeaderNames.TRANSFER_ENCODING)
-                || HttpUtil.getContentLength(request, 0L) > 0;
-    }
 
     /** Rewrites the client's headers for the backend, and returns whether they ask for a protocol upgrade. */
     static boolean prepare(HttpRequest request, Client client, @Nullable String clientsName, boolean canUpgrade) {
@@ -159,7 +70,7 @@ final class RequestHeaders {
         }
         if (upgrade != null) {
             headers.add(HttpHeaderNames.CONNECTION, "Upgrade").add(HttpHeaderNames.UPGRADE, upgrade);
-        } else if (USUALLY_BODILESS.contains(request.method()) && hasBody(request)) {
+        } else if (USUALLY_BODILESS.contains(request.method()) && HeadChecks.hasBody(request)) {
             // A backend that ignores this body would parse it as further requests, which would bypass the limits.
             headers.add(HttpHeaderNames.CONNECTION, HttpHeaderValues.CLOSE);
         }
@@ -178,7 +89,7 @@ final class RequestHeaders {
             // Netty writes one byte per character, so pass the name's UTF-8 bytes as ISO-8859-1.
             headers.add(
                     CLIENT_ID,
-                    isVisibleAscii(clientsName)
+                    HeadChecks.isVisibleAscii(clientsName)
                             ? clientsName
                             : new String(Words.printable(clientsName).strip().getBytes(UTF_8), ISO_8859_1));
         }
@@ -270,14 +181,5 @@ final class RequestHeaders {
     private static boolean isCredential(String name, Attributes attributes) {
         Identity.ApiKeys keys = attributes.identity().apiKeys();
         return CREDENTIALS.contains(name) || (keys != null && keys.comeIn(name));
-    }
-
-    private static boolean isVisibleAscii(String text) {
-        for (int i = 0; i < text.length(); i++) {
-            if (text.charAt(i) <= ' ' || text.charAt(i) >= 0x7f) {
-                return false;
-            }
-        }
-        return true;
     }
 }
