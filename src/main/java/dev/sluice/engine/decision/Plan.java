@@ -8,7 +8,6 @@ import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.request.Request;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Objects;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -116,15 +115,5 @@ public final class Plan {
 
     public CounterSpec spec() {
         return spec;
-    }
-
-    @Override
-    public boolean equals(@Nullable Object other) {
-        return other instanceof Plan plan && Objects.equals(rule, plan.rule) && spec.equals(plan.spec);
-    }
-
-    @Override
-    public int hashCode() {
-        return spec.id().hashCode();
     }
 }
