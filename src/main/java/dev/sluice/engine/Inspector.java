@@ -51,12 +51,12 @@ public final class Inspector {
 
     /** What the store would answer to these charges. */
     CompletableFuture<Decision> peek(List<Charge> charges) {
-        return limiter.ask(charges, Mode.PEEK).thenApply(decision -> Blocks.withEnds(decision, clock));
+        return limiter.ask(charges, Mode.PEEK).thenApply(decision -> decision.withBlockEnds(clock));
     }
 
     /** Reads the charge's counter, even that of a shadow rule. */
     public CompletableFuture<Decision> read(Charge charge) {
-        return store.decideAlone(charge, Mode.PEEK).thenApply(decision -> Blocks.withEnds(decision, clock));
+        return store.decideAlone(charge, Mode.PEEK).thenApply(decision -> decision.withBlockEnds(clock));
     }
 
     /** Resets the charge's counter. The future fails if the store is unavailable. */

@@ -229,7 +229,7 @@ public final class Limiter {
     }
 
     private Decision conclude(Decision made, Mode mode) {
-        Decision decision = Blocks.withEnds(made, clock);
+        Decision decision = made.withBlockEnds(clock);
         statistics.record(decision, mode);
         for (int i = 0; i < decision.receipts().size(); i++) {
             Charge receipt = decision.receipts().get(i);

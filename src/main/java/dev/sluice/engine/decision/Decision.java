@@ -3,6 +3,7 @@ package dev.sluice.engine.decision;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -74,6 +75,26 @@ public record Decision(
                                                 .toList(),
                                         receipt.stamp()))
                         .toList());
+    }
+
+    /**
+     * Gives a finite wait to a request that a temporary override blocks: the time until that override expires. The
+     * store does not know of the expiry, so it reports that the request can never fit.
+     */
+    public Decision withBlockEnds(Clock clock) {
+        return verdict != Verdict.REFUSED || waitMicros() != Micros.NEVER
+                ? this
+                : withReceipts(receipts.stream()
+                        .map(receipt -> withBlockEnd(receipt, clock))
+                        .toList());
+    }
+
+    private static Charge withBlockEnd(Charge receipt, Clock clock) {
+        long end = receipt.rule().unblockedMicros(receipt.request());
+        long wait = Math.max(1, end - clock.wallMicros());
+        return end == Micros.NEVER
+                ? receipt
+                : receipt.reread(reading -> reading.waitMicros() == Micros.NEVER ? reading.withWait(wait) : reading);
     }
 
     /** The reading of every limit that was applied, in the order of the rules. */
