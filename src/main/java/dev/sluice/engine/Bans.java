@@ -51,8 +51,7 @@ final class Bans {
     }
 
     /** Charges the ban only if it has room, so that concurrent refusals on any nodes start only one ban. */
-    private CompletableFuture<Charge> charge(Charge before) {
-        Charge ban = before;
+    private CompletableFuture<Charge> charge(Charge ban) {
         return store.decideAlone(ban.withCost(1), Mode.CONSUME)
                 .thenCompose(charged ->
                         charged.allowed() && charged.readings().stream().anyMatch(reading -> reading.remaining() == 0)
@@ -65,7 +64,7 @@ final class Bans {
                     }
                     return after.verdict() == Verdict.REFUSED
                             ? ban.answered(after.receipts().get(0).readings(), null)
-                            : before;
+                            : ban;
                 });
     }
 

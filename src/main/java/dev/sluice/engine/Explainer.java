@@ -69,9 +69,7 @@ public final class Explainer {
 
     /** Reads the state of one charge's counter, whether or not its rule applies. */
     public CompletableFuture<Hit> inspect(Charge charge) {
-        return charge.limits().isEmpty()
-                ? CompletableFuture.completedFuture(Hit.of(charge, Decision.UNLIMITED))
-                : limiter.inspector().read(charge).thenApply(decision -> Hit.of(charge, decision));
+        return limiter.inspector().read(charge).thenApply(decision -> Hit.of(charge, decision));
     }
 
     /** Returns the normalized request once for each way in which servers may interpret its path. */

@@ -31,28 +31,29 @@ public record Explanation(Decision decision, List<Finding> findings) {
     /**
      * The rule applies.
      *
-     * @param receipt null if the rule leaves the request unlimited, or if the counter cannot be read
+     * @param readings empty if the rule leaves the request unlimited, or if the counter cannot be read
      * @param requests the request under each interpretation of its path that contributed to this charge
      */
-    public record Hit(Charge charge, @Nullable Charge receipt, List<Request> requests) implements Finding {
+    public record Hit(Charge charge, List<Reading> readings, List<Request> requests) implements Finding {
         static Hit of(Charge charge, Decision decision) {
             return new Hit(
                     charge,
                     decision.receipts().stream()
                             .filter(receipt -> receipt.counter().equals(charge.counter()))
                             .findFirst()
-                            .orElse(null),
+                            .map(Charge::readings)
+                            .orElse(List.of()),
                     List.of(charge.request()));
         }
 
-        Hit readAs(List<Request> readings) {
+        Hit readAs(List<Request> interpretations) {
             return new Hit(
                     charge,
-                    receipt,
-                    readings.stream()
-                            .filter(reading -> rule().scope().match().test(reading) && !rule().excepts(reading))
+                    readings,
+                    interpretations.stream()
+                            .filter(request -> rule().scope().match().test(request) && !rule().excepts(request))
                             .map(rule()::capture)
-                            .filter(reading -> rule().per().key(reading).equals(charge.key()))
+                            .filter(request -> rule().per().key(request).equals(charge.key()))
                             .toList());
         }
 
@@ -61,12 +62,8 @@ public record Explanation(Decision decision, List<Finding> findings) {
             return charge.rule();
         }
 
-        public List<Reading> readings() {
-            return receipt == null ? List.of() : receipt.readings();
-        }
-
         public boolean fits() {
-            return receipt == null || receipt.waitMicros() == 0;
+            return readings.stream().allMatch(reading -> reading.waitMicros() == 0);
         }
     }
 

@@ -43,7 +43,7 @@ final class PermitToken {
         try (DataOutputStream out = new DataOutputStream(bytes)) {
             for (Hold.Open open : charges) {
                 Charge charge = open.receipt();
-                Stamp stamp = requireNonNull(open.receipt().stamp());
+                Stamp stamp = requireNonNull(charge.stamp());
                 out.writeUTF(charge.rule().name());
                 out.writeInt(charge.spec().id().hashCode());
                 out.writeLong(charge.key().high());
@@ -62,8 +62,8 @@ final class PermitToken {
                 for (Limit limit : charge.limits()) {
                     write(out, limit);
                 }
-                out.writeShort(open.receipt().readings().size());
-                for (Reading reading : open.receipt().readings()) {
+                out.writeShort(charge.readings().size());
+                for (Reading reading : charge.readings()) {
                     write(out, reading.limit());
                     out.writeLong(reading.available());
                 }
