@@ -71,18 +71,14 @@ public record BatchDecision(Decision overall, List<Decision> each) {
      */
     private static Decision refusedIfSpent(Decision forced) {
         List<Charge> receipts = new ArrayList<>(forced.receipts());
-        for (int i = 0; i < receipts.size(); i++) {
-            long cost = receipts.get(i).cost();
-            if (isReport(receipts.get(i))) {
-                receipts.set(
-                        i,
-                        receipts.get(i)
-                                .reread(reading -> reading.withWait(
-                                        reading.available() + cost > 0 ? 0 : Math.max(1, reading.resetMicros()))));
-            }
-        }
+        receipts.replaceAll(receipt -> isReport(receipt) ? waitingIfSpent(receipt) : receipt);
         Decision refusal = new Decision(Verdict.REFUSED, receipts);
         return refusal.waitMicros() == 0 ? forced : refusal;
+    }
+
+    private static Charge waitingIfSpent(Charge receipt) {
+        return receipt.reread(reading ->
+                reading.withWait(reading.available() + receipt.cost() > 0 ? 0 : Math.max(1, reading.resetMicros())));
     }
 
     private static Decision both(Decision before, Decision next) {

@@ -38,15 +38,13 @@ public final class Plans {
 
     /** Indexes the rules, using {@code planOf} to make each rule's plan. */
     public Plans(RuleSet rules, Function<Rule, Plan> planOf) {
-        List<Plan> plans = rules.rules().stream().map(planOf).toList();
         this.rules = rules;
-        this.all = plans;
-        this.body = new BodyPlans(rules, plans);
-        this.byName =
-                plans.stream().collect(Collectors.toMap(plan -> plan.rule().name(), plan -> plan));
+        this.all = rules.rules().stream().map(planOf).toList();
+        this.body = new BodyPlans(rules, all);
+        this.byName = all.stream().collect(Collectors.toMap(plan -> plan.rule().name(), plan -> plan));
         this.preflights = rules.cors() == null ? null : byName.get(Cors.RULE_NAME);
         this.index = new MatchIndex<>(
-                plans.stream().filter(plan -> !plan.equals(preflights)).toList(),
+                all.stream().filter(plan -> !plan.equals(preflights)).toList(),
                 plan -> plan.rule().scope().match());
     }
 
@@ -203,12 +201,9 @@ public final class Plans {
     public Charge charge(String name, Request request) {
         Plan plan = named(name);
         Request normal = rules.withTier(rules.attributes().normalize(request)).copy();
-        plan.rule()
-                .scope()
-                .match()
-                .captures()
-                .forEach(
-                        capture -> normal.set(capture, CaseFolding.fold(requireNonNullElse(request.get(capture), ""))));
+        for (String capture : plan.rule().scope().match().captures()) {
+            normal.set(capture, CaseFolding.fold(requireNonNullElse(request.get(capture), "")));
+        }
         return charge(plan, normal);
     }
 }

@@ -90,21 +90,19 @@ public final class Hold {
      * applies only to rules with {@code cost: reported}.
      */
     public CompletableFuture<Void> report(@Nullable Integer status, @Nullable Long cost) {
-        return settle(
-                take(charge ->
-                        charge.metering().forgives(status) || (charge.metering().reported() && cost != null)),
-                cost,
-                status);
+        Predicate<Open> known = charge ->
+                charge.metering().forgives(status) || (charge.metering().reported() && cost != null);
+        return settle(known, cost, status);
     }
 
     /** Settles the charges of the rules with {@code cost: tokens}. */
     public CompletableFuture<Void> reportTokens(long tokens) {
-        return settle(take(charge -> charge.metering().tokens()), tokens, null);
+        return settle(charge -> charge.metering().tokens(), tokens, null);
     }
 
     /** Gives the slots back. A second call does nothing. */
     public CompletableFuture<Void> release() {
-        return settle(take(Open::isSlot), null, null);
+        return settle(Open::isSlot, null, null);
     }
 
     /** Takes back every charge that is still open. */
@@ -124,11 +122,11 @@ public final class Hold {
 
     /** Settles every open charge. The cost replaces the charged amount, except under rules that set a fixed cost. */
     public CompletableFuture<Void> settle(@Nullable Long cost, @Nullable Integer status) {
-        return settle(take(charge -> true), cost, status);
+        return settle(charge -> true, cost, status);
     }
 
-    private CompletableFuture<Void> settle(List<Open> charges, @Nullable Long cost, @Nullable Integer status) {
-        CompletableFuture<Void> done = Futures.all(charges.stream()
+    private CompletableFuture<Void> settle(Predicate<Open> which, @Nullable Long cost, @Nullable Integer status) {
+        CompletableFuture<Void> done = Futures.all(take(which).stream()
                 .filter(charge -> charge.changes(cost, status))
                 .map(charge -> holds.correct(charge.receipt(), charge.finalCost(cost, status))));
         LOG.watch(done, "A charge could not be settled");

@@ -202,14 +202,13 @@ public final class Queues {
         List<Charge> enforced = charges.stream().filter(Charge::isEnforced).toList();
         List<Charge> receipts = new ArrayList<>(decision.receipts());
         for (int i = 0; i < receipts.size(); i++) {
-            Charge charge = enforced.get(i);
-            WaitingLine line = lines.get(charge.counter());
-            receipts.set(i, charge.answered(receipts.get(i).readings(), null));
-            if (behindOthers.contains(charge.counter())
-                    || (line != null && receipts.get(i).waitMicros() > 0)) {
+            Charge receipt = enforced.get(i).answered(receipts.get(i).readings(), null);
+            WaitingLine line = lines.get(receipt.counter());
+            if (behindOthers.contains(receipt.counter()) || (line != null && receipt.waitMicros() > 0)) {
                 long before = line == null ? 0 : line.costBefore(waiter);
-                receipts.set(i, Forecast.lengthen(receipts.get(i), before + charge.required()));
+                receipt = Forecast.lengthen(receipt, before + receipt.required());
             }
+            receipts.set(i, receipt);
         }
         return new Decision(Verdict.REFUSED, receipts, decision.unanswered(), null, decision.local());
     }

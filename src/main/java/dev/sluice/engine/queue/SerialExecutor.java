@@ -4,14 +4,13 @@ import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.time.Clock;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * Runs tasks one at a time and in order, without a lock. The thread that finds it idle runs the first few tasks and
  * hands the rest to the clock's thread, so that other threads' tasks cannot starve an event loop.
  */
-final class SerialExecutor implements Executor {
+final class SerialExecutor {
     private static final ThrottledLog LOG = new ThrottledLog(SerialExecutor.class);
 
     private static final int TASKS_IN_A_TURN = 64;
@@ -25,8 +24,7 @@ final class SerialExecutor implements Executor {
         this.clock = clock;
     }
 
-    @Override
-    public void execute(Runnable task) {
+    void execute(Runnable task) {
         tasks.add(task);
         if (pending.getAndIncrement() == 0) {
             takeTurn();

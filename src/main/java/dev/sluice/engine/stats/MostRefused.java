@@ -3,12 +3,12 @@ package dev.sluice.engine.stats;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.rules.limit.CounterKey;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -91,15 +91,13 @@ public final class MostRefused {
     }
 
     public List<Refused> top(int count) {
-        Map<CounterKey, Refused> entries = Stream.concat(previous.entrySet().stream(), current.entrySet().stream())
-                .map(tracked -> new Refused(
-                        tracked.getKey(),
-                        tracked.getValue().identity,
-                        tracked.getValue().refusals.get()))
-                .collect(Collectors.toMap(
-                        Refused::key,
-                        entry -> entry,
-                        (old, recent) -> new Refused(old.key(), old.identity(), old.refusals() + recent.refusals())));
+        Map<CounterKey, Refused> entries = new HashMap<>();
+        for (Map<CounterKey, Tracked> table : List.of(previous, current)) {
+            table.forEach((key, tracked) -> entries.merge(
+                    key,
+                    new Refused(key, tracked.identity, tracked.refusals.get()),
+                    (old, recent) -> new Refused(key, old.identity(), old.refusals() + recent.refusals())));
+        }
         return entries.values().stream()
                 .sorted(Comparator.comparingLong(Refused::refusals)
                         .reversed()

@@ -104,20 +104,15 @@ public final class Statistics {
             return;
         }
         for (int i = 0; i < decision.receipts().size(); i++) {
-            if (mode.charges()
-                    && (decision.allowed() || decision.receipts().get(i).waitMicros() > 0)) {
-                count(
-                        decision.allowed() ? Outcome.ALLOWED : Outcome.REFUSED,
-                        decision.receipts().get(i),
-                        decision);
+            Charge receipt = decision.receipts().get(i);
+            if (mode.charges() && (decision.allowed() || receipt.waitMicros() > 0)) {
+                count(decision.allowed() ? Outcome.ALLOWED : Outcome.REFUSED, receipt, decision);
             }
         }
-        for (int i = 0;
-                decision.allowed()
-                        && mode != Mode.PEEK
-                        && i < decision.unanswered().size();
-                i++) {
-            observe(decision.unanswered().get(i), mode);
+        if (decision.allowed() && mode != Mode.PEEK) {
+            for (int i = 0; i < decision.unanswered().size(); i++) {
+                observe(decision.unanswered().get(i), mode);
+            }
         }
     }
 
