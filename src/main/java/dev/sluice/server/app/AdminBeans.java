@@ -21,6 +21,7 @@ import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.event.ObservesAsync;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
+import java.util.Optional;
 import org.eclipse.microprofile.config.inject.ConfigProperty;
 import org.jboss.logging.Logger;
 
@@ -33,6 +34,11 @@ class AdminBeans {
 
     AdminBeans(Engine node) {
         this.node = node;
+    }
+
+    /** The admin token, unless it is blank. It is stripped, because a secret from a file usually ends in a newline. */
+    static Optional<String> token(Settings settings) {
+        return settings.adminToken().map(String::strip).filter(text -> !text.isEmpty());
     }
 
     @Produces
@@ -51,11 +57,7 @@ class AdminBeans {
             RequestReader reader,
             HeaderWarnings warnings,
             @ConfigProperty(name = "quarkus.http.port", defaultValue = "8080") int port) {
-        // A secret that comes from a file usually ends in a newline.
-        String token = settings.adminToken()
-                .map(String::strip)
-                .filter(text -> !text.isEmpty())
-                .orElse(null);
+        String token = token(settings).orElse(null);
         if (token == null && node.fleet() == null) {
             return;
         }
@@ -88,6 +90,6 @@ class AdminBeans {
                 fleet == null
                         ? "memory (up to " + (node.memory().maxBytes() >> 20) + "M)"
                         : fleet.backend().description(),
-                settings.adminToken().isPresent() ? "; the dashboard is at /admin" : "");
+                token(settings).isPresent() ? "; the dashboard is at /admin" : "");
     }
 }

@@ -49,7 +49,7 @@ class EngineBeans {
         // Only the dashboard shows refused clients, so track none if it is disabled.
         var options = new Limiter.Options(
                 settings.region().orElse(null),
-                settings.adminToken().isPresent() ? TRACKED_CLIENTS : 0,
+                AdminBeans.token(settings).isPresent() ? TRACKED_CLIENTS : 0,
                 settings.maxWaiters(),
                 storage.backend() == null ? settings.share().orElse(1.0) : 1);
         return Setting.checked(
