@@ -67,10 +67,11 @@ public final class AccessLog implements AutoCloseable {
         }
 
         private long bytes() {
-            return LINE_BYTES
-                    + path.length()
-                    + (host == null ? 0 : host.length())
-                    + (method == null ? 0 : method.length());
+            return LINE_BYTES + length(client) + length(method) + length(host) + length(path);
+        }
+
+        private static int length(@Nullable String text) {
+            return text == null ? 0 : text.length();
         }
 
         /** Returns 1, because a line stands for one request. */

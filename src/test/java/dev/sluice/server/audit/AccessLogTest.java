@@ -31,4 +31,16 @@ class AccessLogTest {
                         .count())
                 .isEqualTo(1_000);
     }
+
+    @Test
+    void aClientsNameCountsTowardsTheMemoryOfPendingLines(@TempDir Path folder) throws IOException {
+        Attributes attributes = CodeRule.BUILT_IN.alone().attributes();
+        Request request = new Request().set(Request.CLIENT, "c".repeat(200));
+        try (AccessLog log = new AccessLog(folder.resolve("log").toString(), 6_000, new ManualClock(0))) {
+            for (int i = 0; i < 11; i++) {
+                log.begin().end(request, attributes, "/", 7L, null);
+            }
+            assertThat(log.dropped()).isEqualTo(1);
+        }
+    }
 }
