@@ -28,7 +28,6 @@ import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 
 /**
  * Exposes to Prometheus the figures that the node keeps anyway, so metrics add no cost to a request. No label value
@@ -63,12 +62,10 @@ class Metrics {
                 "failures",
                 "Requests that got 503 because memory was full, the store was away or the node was stopping",
                 limiter.statistics()::failures);
-        Stream.of(Rejection.values())
-                .forEach(reason -> FunctionCounter.builder("sluice.tokens.rejected", node.credentials(), credentials ->
-                                (double) credentials.rejected(reason))
-                        .description("Signed tokens that were not accepted")
-                        .tag("reason", reason.label())
-                        .register(registry));
+        for (Rejection reason : Rejection.values()) {
+            LongSupplier rejected = () -> node.credentials().rejected(reason);
+            counter("tokens.rejected", "Signed tokens that were not accepted", rejected, "reason", reason.label());
+        }
         gauge("counters", "Counters in this node's memory", memory::counters);
         gauge("memory.used.bytes", "The memory that this node's counters hold", memory::usedBytes);
         gauge("memory.budget.bytes", "The memory that counters may hold: sluice.max-memory", memory::maxBytes);
@@ -107,11 +104,10 @@ class Metrics {
     }
 
     private void register(BackendFigures backends) {
-        BackendFigures.CLASSES.forEach(label -> FunctionCounter.builder(
-                        "sluice.upstream.responses", backends, figures -> (double) figures.count(label))
-                .description("The answers of the proxy's backends")
-                .tag("class", label)
-                .register(registry));
+        for (String label : BackendFigures.CLASSES) {
+            LongSupplier responses = () -> backends.count(label);
+            counter("upstream.responses", "The answers of the proxy's backends", responses, "class", label);
+        }
         backends.onLatency(latency(
                 "upstream.latency",
                 "How long the proxy's backends took to begin a response",
@@ -173,8 +169,9 @@ class Metrics {
         Gauge.builder("sluice." + name, value).description(description).register(registry);
     }
 
-    private void counter(String name, String description, LongSupplier value) {
+    private void counter(String name, String description, LongSupplier value, String... tags) {
         FunctionCounter.builder("sluice." + name, this, self -> (double) value.getAsLong())
+                .tags(tags)
                 .description(description)
                 .register(registry);
     }
