@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.engine.Explainer;
+import dev.sluice.engine.Explanation;
 import dev.sluice.engine.Limiter;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RequestHead;
@@ -24,7 +25,6 @@ import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
-import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.RoutingContext;
 import java.security.MessageDigest;
 import java.util.function.Supplier;
@@ -85,28 +85,16 @@ public final class AdminRoutes {
             return;
         }
         switch (http.request().method() + " " + path) {
-            case "GET /admin/api/rules" -> offTheLoop(http, rules::json);
+            case "GET /admin/api/rules" -> offTheLoop(http, () -> rules.json().toBuffer());
             case "GET /admin/api/status" -> {
                 String node = http.request().getParam("node");
-                offTheLoop(http, () -> reports.status(node));
+                offTheLoop(http, () -> reports.status(node).toBuffer());
             }
             case "GET /admin/api/lookup" -> {
                 CounterQuery query = CounterQuery.of(http);
-                textOffTheLoop(
-                        http, () -> Buffer.buffer(LookUp.of(limiter, query).toString()));
+                offTheLoop(http, () -> Buffer.buffer(LookUp.of(limiter, query).toString()));
             }
-            case "POST /admin/api/explain" ->
-                new RouterCall(http, head).readJson(body -> {
-                    Request request = CallJson.check(body)
-                            .request()
-                            .with(Request.REGION, limiter.options().region());
-                    textOffTheLoop(
-                            http,
-                            () -> Buffer.buffer(ExplanationJson.of(new Explainer(limiter)
-                                            .explain(request)
-                                            .join())
-                                    .toString()));
-                });
+            case "POST /admin/api/explain" -> new RouterCall(http, head).readJson(body -> explain(http, body));
             case "GET /admin/api/counters" -> counters.read(http);
             case "DELETE /admin/api/counters" -> counters.reset(http);
             default ->
@@ -114,6 +102,15 @@ public final class AdminRoutes {
                         Answers.problem(path.matches("/admin/api/(rules|status|lookup|explain|counters)") ? 405 : 404),
                         response);
         }
+    }
+
+    private void explain(RoutingContext http, byte[] body) {
+        Request asked = CallJson.check(body).request();
+        Request request = asked.with(Request.REGION, limiter.options().region());
+        offTheLoop(http, () -> {
+            Explanation explanation = new Explainer(limiter).explain(request).join();
+            return Buffer.buffer(ExplanationJson.of(explanation).toString());
+        });
     }
 
     /** Drops expired counts of wrong tokens. Call it periodically, from one thread. */
@@ -128,11 +125,7 @@ public final class AdminRoutes {
     }
 
     /** Builds a response off the event loop, for views that grow with the number of rules or wait for the store. */
-    static void offTheLoop(RoutingContext http, Supplier<JsonObject> view) {
-        textOffTheLoop(http, () -> view.get().toBuffer());
-    }
-
-    private static void textOffTheLoop(RoutingContext http, Supplier<Buffer> json) {
+    static void offTheLoop(RoutingContext http, Supplier<Buffer> json) {
         http.vertx().executeBlocking(json::get, false).onFailure(http::fail).onSuccess(text -> send(http, text));
     }
 

@@ -9,6 +9,7 @@ import dev.sluice.engine.Explanation.Hit;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.stats.Outcome;
+import dev.sluice.engine.stats.RecentAttributes;
 import dev.sluice.engine.stats.RuleStats;
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.Rule;
@@ -72,10 +73,7 @@ final class LookUp {
         ObjectNode json =
                 JsonNodeFactory.instance.objectNode().put("verdict", verdict(explanation, checked, unchecked.keySet()));
         remembered.forEach(json.putObject("remembered")::put);
-        json.putArray("rules")
-                .addAll(checked.stream()
-                        .map(finding -> ExplanationJson.of(finding, explanation))
-                        .toList());
+        json.set("rules", ExplanationJson.of(checked, explanation));
         json.putArray("unchecked").addAll(describe(unchecked, request));
         return json.put("local", explanation.decision().local());
     }
@@ -103,18 +101,13 @@ final class LookUp {
     private void remember() {
         Request typed = query.request(Map.of());
         boolean named = typed.get(Request.CLIENT) != null;
+        RecentAttributes recent = limiter.statistics().recentAttributes();
         Map<String, Set<String>> seen = rules.rules().stream()
                 .filter(rule -> !rule.selectors().isEmpty() && namesCounter(rule))
                 .filter(rule -> named
                         ? rule.per().parties().contains(Request.CLIENT)
                         : !rule.per().parties().isEmpty())
-                .flatMap(rule ->
-                        limiter
-                                .statistics()
-                                .recentAttributes()
-                                .of(rule.spec(), charge(rule, typed).key())
-                                .entrySet()
-                                .stream())
+                .flatMap(rule -> recent.of(rule.spec(), charge(rule, typed).key()).entrySet().stream())
                 .collect(Collectors.groupingBy(
                         Map.Entry::getKey, Collectors.mapping(Map.Entry::getValue, Collectors.toSet())));
         seen.forEach((name, values) -> {

@@ -16,6 +16,8 @@ import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.RoutingContext;
 import java.io.UncheckedIOException;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 
 /** Makes, lists and ends overrides. */
 final class OverrideRoutes {
@@ -46,36 +48,33 @@ final class OverrideRoutes {
         }
     }
 
-    private JsonObject list() {
-        return new JsonObject()
-                .put(
-                        "overrides",
-                        new JsonArray(overrides.standings().stream()
-                                .map(standing -> standing.override().toJson().put("problem", standing.problem()))
-                                .toList()))
-                .put("kept", overrides.areKept());
+    private Buffer list() {
+        JsonArray list = new JsonArray(overrides.standings().stream()
+                .map(standing -> standing.override().toJson().put("problem", standing.problem()))
+                .toList());
+        return JsonObject.of("overrides", list, "kept", overrides.areKept()).toBuffer();
     }
 
     private void make(RoutingContext http, byte[] body) {
-        VertxRequester.of(http)
-                .await(
-                        overrides.make(body).copy(),
-                        failure -> Answers.send(problem(failure), http.response()),
-                        made -> {
-                            http.response().setStatusCode(201).putHeader("Location", PATH + "/" + made.id());
-                            AdminRoutes.send(http, Buffer.buffer(made.toJson().toString()));
-                        });
+        await(http, overrides.make(body), made -> {
+            http.response().setStatusCode(201).putHeader("Location", PATH + "/" + made.id());
+            AdminRoutes.send(http, Buffer.buffer(made.toJson().toString()));
+        });
     }
 
     private void end(RoutingContext http, String id) {
-        VertxRequester.of(http)
-                .await(overrides.end(id).copy(), failure -> Answers.send(problem(failure), http.response()), ended -> {
-                    if (ended) {
-                        var unused = http.response().setStatusCode(204).end();
-                    } else {
-                        Answers.send(UNKNOWN, http.response());
-                    }
-                });
+        await(http, overrides.end(id), ended -> {
+            if (ended) {
+                var unused = http.response().setStatusCode(204).end();
+            } else {
+                Answers.send(UNKNOWN, http.response());
+            }
+        });
+    }
+
+    /** A caller that hangs up cancels only a copy of the future, so the change still completes. */
+    private static <T> void await(RoutingContext http, CompletableFuture<T> change, Consumer<T> done) {
+        VertxRequester.of(http).await(change.copy(), failure -> Answers.send(problem(failure), http.response()), done);
     }
 
     private static Problem problem(Throwable failure) {

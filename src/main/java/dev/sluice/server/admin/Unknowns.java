@@ -11,19 +11,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** Works out which rules a look-up cannot check, because they look at attributes that the operator has not given. */
-final class Unknowns {
-    private final RuleSet rules;
-    private final CounterQuery query;
-    private final Set<String> remembered;
-    private final List<Request> readings;
-
-    Unknowns(RuleSet rules, CounterQuery query, Set<String> remembered, List<Request> readings) {
-        this.rules = rules;
-        this.query = query;
-        this.remembered = remembered;
-        this.readings = readings;
-    }
-
+record Unknowns(RuleSet rules, CounterQuery query, Set<String> remembered, List<Request> readings) {
     /**
      * Returns the unknown attributes that could change the rule's outcome, or an empty list if the outcome is certain.
      */

@@ -16,6 +16,7 @@ import dev.sluice.rules.Rule;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.support.time.Micros;
 import java.time.Instant;
+import java.util.List;
 
 /** An explanation as JSON, for the command, the admin API and the dashboard. */
 public final class ExplanationJson {
@@ -34,16 +35,16 @@ public final class ExplanationJson {
         if (!decision.failed() && decision.waitMicros() != Micros.NEVER) {
             json.put("retryAfterMs", decision.allowed() ? 0 : Micros.ceilMillis(decision.waitMicros()));
         }
-        json.put("local", decision.local())
-                .putArray("rules")
-                .addAll(explanation.findings().stream()
-                        .map(finding -> of(finding, explanation))
-                        .toList());
+        json.put("local", decision.local()).set("rules", of(explanation.findings(), explanation));
         return json;
     }
 
-    public static ObjectNode of(Finding finding, Explanation whole) {
-        return whole.countsRefusal(finding) ? of(finding).put("countsRefusal", true) : of(finding);
+    public static ArrayNode of(List<Finding> findings, Explanation whole) {
+        ArrayNode json = JsonNodeFactory.instance.arrayNode();
+        for (Finding finding : findings) {
+            json.add(whole.countsRefusal(finding) ? of(finding).put("countsRefusal", true) : of(finding));
+        }
+        return json;
     }
 
     public static ObjectNode of(Finding finding) {

@@ -8,6 +8,7 @@ import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.Warning;
 import dev.sluice.rules.file.RulesFile;
+import dev.sluice.rules.match.Match;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
 import io.vertx.core.json.JsonArray;
@@ -70,30 +71,26 @@ public final class RulesView {
     /** Like {@link #json()}, but lists only the first {@code most} rules. */
     JsonObject json(int most) {
         RuleSet rules = engine.limiter().rules();
+        List<Rule> listed =
+                rules.rules().subList(0, Math.min(most, rules.rules().size()));
         RulesFile file = engine.rulesFile();
         RulesFile.Failure failure = file == null ? null : file.failure();
         return new JsonObject()
                 .put("file", file == null ? null : file.path().toString())
-                .put(
-                        "rules",
-                        new JsonArray(described(rules.rules()
-                                .subList(0, Math.min(most, rules.rules().size())))))
+                .put("rules", new JsonArray(described(listed)))
                 .put("attributesOfTiers", array(rules.attributesOfTiers().distinct()))
                 .put(
                         "warnings",
                         array(Stream.concat(
                                 headerWarnings.current().stream(),
                                 rules.warnings().stream().map(Warning::text))))
-                .put(
-                        "failedReload",
-                        failure == null
-                                ? null
-                                : new JsonObject()
-                                        .put("at", failure.at().toString())
-                                        .put(
-                                                "mistakes",
-                                                array(failure.mistakes().stream()
-                                                        .limit(LISTED))));
+                .put("failedReload", failure == null ? null : failedReload(failure));
+    }
+
+    private static JsonObject failedReload(RulesFile.Failure failure) {
+        return new JsonObject()
+                .put("at", failure.at().toString())
+                .put("mistakes", array(failure.mistakes().stream().limit(LISTED)));
     }
 
     /**
@@ -116,16 +113,13 @@ public final class RulesView {
 
     private JsonObject rule(Rule rule) {
         RuleStats stats = engine.limiter().statistics().byRule().get(rule.name());
+        Match except = rule.scope().except();
         Rule.Queue queue = rule.refusal().queue();
         Resets resets = rule.terms().resets().base();
         return new JsonObject()
                 .put("name", rule.name())
                 .put("match", rule.scope().match().text())
-                .put(
-                        "except",
-                        rule.scope().except() == null
-                                ? null
-                                : rule.scope().except().text())
+                .put("except", except == null ? null : except.text())
                 .put("per", array(rule.per().attributes().stream()))
                 .put("selectors", array(rule.selectors().stream()))
                 .put("conditions", array(rule.conditions().distinct()))

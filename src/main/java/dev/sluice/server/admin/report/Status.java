@@ -85,15 +85,12 @@ final class Status {
     private static JsonObject addTraffic(JsonObject one, JsonObject other) {
         JsonObject totals = one.getJsonObject("totals");
         JsonObject series = one.getJsonObject("series");
+        JsonObject otherTotals = other.getJsonObject("totals");
+        JsonObject otherSeries = other.getJsonObject("series");
         for (Outcome outcome : History.OUTCOMES) {
             String label = outcome.label();
-            totals.put(
-                    label, totals.getLong(label) + other.getJsonObject("totals").getLong(label));
-            series.put(
-                    label,
-                    addSeries(
-                            series.getJsonArray(label),
-                            other.getJsonObject("series").getJsonArray(label)));
+            totals.put(label, totals.getLong(label) + otherTotals.getLong(label));
+            series.put(label, addSeries(series.getJsonArray(label), otherSeries.getJsonArray(label)));
         }
         return one;
     }
