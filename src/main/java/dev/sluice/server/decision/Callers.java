@@ -6,14 +6,8 @@ import dev.sluice.rules.request.AddressRanges;
 import org.jspecify.annotations.Nullable;
 
 /** The peers that may ask for decisions, and are therefore trusted to name any client. */
-public final class Callers {
+public record Callers(AddressRanges allowed) {
     public static final Problem DENIED = new Problem(403, "This address is not in sluice.callers");
-
-    private final AddressRanges allowed;
-
-    public Callers(AddressRanges allowed) {
-        this.allowed = allowed;
-    }
 
     public boolean allow(@Nullable Address peer) {
         return allowed.contains(peer);

@@ -19,7 +19,6 @@ import jakarta.enterprise.event.Observes;
 import jakarta.inject.Singleton;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.stream.Stream;
 import org.eclipse.microprofile.config.inject.ConfigProperty;
 import org.jspecify.annotations.Nullable;
 
@@ -60,22 +59,20 @@ class DecisionRoutes implements DirectRoutes {
         this.routerOnly = accessLog;
         CheckRoute check = new CheckRoute(limiter, headers, clock);
         GatewayRoutes gateways = new GatewayRoutes(limiter, reader, headers);
-        Map.<String, Route>of(
-                        "/v1/check",
-                        check::check,
-                        "/v1/settle",
-                        check::settle,
-                        FORWARD_AUTH,
-                        gateways.forwardAuth(),
-                        "/v1/auth-request",
-                        gateways.authRequest())
-                .forEach((path, route) ->
-                        Stream.of(path, path + "/").forEach(spelling -> byPath.put(spelling, forCallers(route))));
+        add("/v1/check", check::check);
+        add("/v1/settle", check::settle);
+        add(FORWARD_AUTH, gateways.forwardAuth());
+        add("/v1/auth-request", gateways.authRequest());
         grpcPath = grpc.path();
         byPath.put(grpcPath, grpc.route());
         extAuthz = forCallers(gateways.extAuthz(EXT_AUTHZ));
         prefixedForwardAuth = forCallers(gateways.extAuthz(FORWARD_AUTH));
         notFound = forCallers(call -> call.send(Answers.problem(404)));
+    }
+
+    private void add(String path, Route route) {
+        byPath.put(path, forCallers(route));
+        byPath.put(path + "/", forCallers(route));
     }
 
     private Route forCallers(Route route) {
