@@ -120,11 +120,7 @@ public final class Commands implements Callable<Integer> {
         return code;
     }
 
-    static int run(PrintWriter out, PrintWriter err, String... args) {
-        return run(List.of(), out, err, args);
-    }
-
-    private static int run(List<String> settings, PrintWriter out, PrintWriter err, String... args) {
+    static int run(List<String> settings, PrintWriter out, PrintWriter err, String... args) {
         CommandLine commands = new CommandLine(new Commands());
         commands.getCommandSpec()
                 .usageMessage()

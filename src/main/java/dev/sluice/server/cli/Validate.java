@@ -8,6 +8,7 @@ import dev.sluice.rules.identity.Credentials;
 import dev.sluice.support.text.Words;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.File;
+import java.io.PrintWriter;
 import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -32,15 +33,14 @@ final class Validate implements Callable<Integer> {
         RuleSetReader.WithTests read = RuleSetReader.loadWithTests(file.toPath());
         RuleSet loaded = read.rules();
         String name = Words.printable(file.toString());
-        loaded.warnings().forEach(warning -> command.commandLine().getErr().println(warning.text()));
+        PrintWriter err = command.commandLine().getErr();
+        loaded.warnings().forEach(warning -> err.println(warning.text()));
         Credentials.checkKeyFile(loaded);
         boolean failed = loaded.warnings().stream().anyMatch(Warning::typo);
         for (RuleTest test : read.tests()) {
             List<String> failure = TestRun.failure(loaded, test);
             if (!failure.isEmpty()) {
-                command.commandLine()
-                        .getErr()
-                        .println(name + ":" + test.line() + ": " + String.join(System.lineSeparator(), failure));
+                err.println(name + ":" + test.line() + ": " + String.join(System.lineSeparator(), failure));
                 failed = true;
             }
         }

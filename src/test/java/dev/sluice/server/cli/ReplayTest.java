@@ -63,7 +63,8 @@ class ReplayTest {
         arguments.addAll(List.of(options));
         StringWriter out = new StringWriter();
         StringWriter err = new StringWriter();
-        int exitCode = Commands.run(new PrintWriter(out), new PrintWriter(err), arguments.toArray(String[]::new));
+        int exitCode =
+                Commands.run(List.of(), new PrintWriter(out), new PrintWriter(err), arguments.toArray(String[]::new));
         return new Result(exitCode, out.toString(), err.toString());
     }
 

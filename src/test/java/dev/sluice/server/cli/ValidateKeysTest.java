@@ -12,6 +12,7 @@ import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HexFormat;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -34,6 +35,7 @@ class ValidateKeysTest {
     private String validate(String rules) throws IOException {
         StringWriter errors = new StringWriter();
         int code = Commands.run(
+                List.of(),
                 new PrintWriter(new StringWriter()),
                 new PrintWriter(errors),
                 "validate",

@@ -12,7 +12,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /** Reads the JSON logs of Caddy and Traefik, and JSON Lines with the fields of {@code /v1/check}. */
-final class JsonFormats {
+record JsonFormats(LogTimes times, TrustedProxies proxies) {
     private static final List<String> ATTRIBUTES = List.of(
             Request.CLIENT,
             Request.IP,
@@ -23,14 +23,6 @@ final class JsonFormats {
             Request.TIER,
             "attributes");
     private static final List<String> OPTIONS = List.of("cost", "mode", "rules");
-
-    private final LogTimes times;
-    private final TrustedProxies proxies;
-
-    JsonFormats(LogTimes times, TrustedProxies proxies) {
-        this.times = times;
-        this.proxies = proxies;
-    }
 
     /** Throws {@link BadInputException} for any other JSON. */
     LogLine read(long number, JsonNode line) {
@@ -70,13 +62,9 @@ final class JsonFormats {
 
     private Fields caddy(JsonNode line) {
         JsonNode request = line.get("request");
-        String peer = Stream.of("remote_ip", "remote_addr")
-                .filter(request::has)
-                .map(name -> request.get(name).asText())
-                .findFirst()
-                .orElse("");
+        JsonNode peer = request.path(request.has("remote_ip") ? "remote_ip" : "remote_addr");
         Fields fields = new Fields(proxies)
-                .address(request.path("client_ip").asText(peer))
+                .address(request.path("client_ip").asText(peer.asText()))
                 .add(Request.CLIENT, line.path("user_id").textValue())
                 .add(Request.METHOD, request.path("method").textValue())
                 .add(Request.PATH, request.path("uri").textValue())

@@ -56,10 +56,11 @@ final class LogFormat {
                 continue;
             }
             LogLine read = text.read(number, rest);
-            Matcher prefix = read == null ? PREFIX.matcher(rest) : null;
             if (read != null) {
                 return read;
-            } else if (prefix == null || !prefix.lookingAt()) {
+            }
+            Matcher prefix = PREFIX.matcher(rest);
+            if (!prefix.lookingAt()) {
                 break;
             }
             rest = rest.substring(prefix.end());

@@ -52,10 +52,9 @@ public record LogLine(long timeMicros, boolean wholeSecond, long number, List<St
         if (!attributes.namesClients()) {
             request.without(Request.CLIENT);
         }
-        Request built = request;
         boolean onlyAHostName =
-                !fields.isEmpty() && fields.get(0).equals(HOST_NAME) && built.get(Request.CLIENT) == null;
-        return onlyAHostName ? built.with(Request.CLIENT, fields.get(1)) : built;
+                !fields.isEmpty() && fields.get(0).equals(HOST_NAME) && request.get(Request.CLIENT) == null;
+        return onlyAHostName ? request.with(Request.CLIENT, fields.get(1)) : request;
     }
 
     /** The three digits of the response's status, if the log has them. */

@@ -9,7 +9,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the default text logs of nginx, Apache, HAProxy, Envoy and AWS load balancers. */
-final class TextFormats {
+record TextFormats(LogTimes times, TrustedProxies proxies, boolean wantsHeaders) {
     private static final String QUOTED = "\"((?:[^\"\\\\]++|\\\\.)*+)\"";
 
     /** Matches the client, the time and the request line. The rest is optional, so a truncated line still counts. */
@@ -36,16 +36,6 @@ final class TextFormats {
                     + QUOTED + "(?: " + QUOTED + ")?");
 
     private static final Pattern URL_HOST = Pattern.compile("\\S+ [a-z]+://([^/]+)/");
-
-    private final LogTimes times;
-    private final TrustedProxies proxies;
-    private final boolean wantsHeaders;
-
-    TextFormats(LogTimes times, TrustedProxies proxies, boolean wantsHeaders) {
-        this.times = times;
-        this.proxies = proxies;
-        this.wantsHeaders = wantsHeaders;
-    }
 
     /** Returns null unless the line is certainly in one of the formats. */
     @Nullable

@@ -126,13 +126,12 @@ public final class Playback {
         }
         allowed += decision.allowed() ? 1 : 0;
         full += decision.failed() ? 1 : 0;
-        for (int i = 0;
-                decision.verdict() == Verdict.REFUSED && i < decision.receipts().size();
-                i++) {
+        if (decision.verdict() == Verdict.REFUSED) {
             // A request that another rule refused still counts as demand on this rule.
-            if (decision.receipts().get(i).waitMicros() == 0
-                    && !decision.receipts().get(i).isBan()) {
-                measure(decision.receipts().get(i), false);
+            for (Charge receipt : decision.receipts()) {
+                if (receipt.waitMicros() == 0 && !receipt.isBan()) {
+                    measure(receipt, false);
+                }
             }
         }
         if (++requests >= nextSweep) {

@@ -130,13 +130,11 @@ public final class Report {
     }
 
     private String ruleColumn() {
-        return "%-"
-                + Math.max(
-                        4,
-                        totals.rules().stream()
-                                .mapToInt(each -> label(each.rule()).length())
-                                .max()
-                                .orElse(0)) + "s";
+        int width = "rule".length();
+        for (Totals.OfRule each : totals.rules()) {
+            width = Math.max(width, label(each.rule()).length());
+        }
+        return "%-" + width + "s";
     }
 
     private static String label(Rule rule) {
