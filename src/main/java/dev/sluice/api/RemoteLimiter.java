@@ -52,9 +52,9 @@ final class RemoteLimiter extends AsyncLimiter {
         if (reply.status() == 200 && json.has("allowed")) {
             Problem refusal = new Problem(
                     json.path("status").asInt(), json.path("message").asText());
-            return new Permit(new Replied(reply, json.get("allowed").asBoolean(), refusal));
+            return new Permit(new Replied(this, reply, json.get("allowed").asBoolean(), refusal));
         } else if (reply.status() == 503 && error != null) {
-            return new Permit(new Replied(reply, false, new Problem(503, error)));
+            return new Permit(new Replied(this, reply, false, new Problem(503, error)));
         } else if (reply.status() == 400 || reply.status() == 413) {
             throw new IllegalArgumentException(error);
         } else if (reply.status() > 0 && reply.status() < 500) {
@@ -68,29 +68,36 @@ final class RemoteLimiter extends AsyncLimiter {
         }
         log.warn(() -> cause);
         return new Permit(new Replied(
+                this,
                 reply,
                 whenUnreachable == WhenUnreachable.ALLOW,
                 new Problem(503, "The rate limiter cannot be reached")));
     }
 
-    private final class Replied implements Answer {
-        private final Reply reply;
-        private final JsonNode json;
-        private final boolean granted;
-        private final Problem problem;
-
-        Replied(Reply reply, boolean granted, Problem problem) {
-            this.reply = reply;
-            this.json = reply.json();
-            this.granted = granted;
-            this.problem = problem;
+    /** The work has been done by now, so a failure is only logged. A slot then frees itself after its timeout. */
+    private CompletableFuture<?> settle(JsonNode json, @Nullable Long cost, @Nullable Integer status) {
+        String permit = json.path("permit").textValue();
+        if (permit == null) {
+            if (cost != null && !json.path("limits").isEmpty()) {
+                log.warn(
+                        () ->
+                                "A reported cost was not charged. Give the call its cost with estimating, or give its rule cost: reported");
+            }
+            return CompletableFuture.completedFuture(null);
         }
+        ObjectNode body = JsonNodeFactory.instance
+                .objectNode()
+                .put("permit", permit)
+                .put("cost", cost)
+                .put("status", status);
+        return calls.post(base + "/v1/settle", body, 0).thenAccept(settled -> {
+            if (settled.status() != 200) {
+                log.warn(() -> "A permit could not be settled at " + base + ": " + settled.describe());
+            }
+        });
+    }
 
-        @Override
-        public boolean granted() {
-            return granted;
-        }
-
+    private record Replied(RemoteLimiter source, Reply reply, boolean granted, Problem problem) implements Answer {
         @Override
         public boolean decided() {
             return reply.status() == 200;
@@ -98,27 +105,22 @@ final class RemoteLimiter extends AsyncLimiter {
 
         @Override
         public @Nullable String refusedBy() {
-            return json.path("refusedBy").textValue();
+            return reply.json().path("refusedBy").textValue();
         }
 
         @Override
         public long retryMillis() {
-            return json.path("retryAfterMs").asLong(UNKNOWN);
+            return reply.json().path("retryAfterMs").asLong(UNKNOWN);
         }
 
         @Override
         public long remaining() {
             long least = UNKNOWN;
-            for (JsonNode limit : json.path("limits")) {
+            for (JsonNode limit : reply.json().path("limits")) {
                 long left = limit.path("remaining").asLong();
                 least = least == UNKNOWN ? left : Math.min(least, left);
             }
             return least;
-        }
-
-        @Override
-        public Problem problem() {
-            return problem;
         }
 
         @Override
@@ -131,28 +133,9 @@ final class RemoteLimiter extends AsyncLimiter {
                     name -> reply.headers().firstValue(name).ifPresent(value -> header.accept(name, value)));
         }
 
-        /** The work has been done by now, so a failure is only logged. A slot then frees itself after its timeout. */
         @Override
         public CompletableFuture<?> settle(@Nullable Long cost, @Nullable Integer status) {
-            String permit = json.path("permit").textValue();
-            if (permit == null) {
-                if (cost != null && !json.path("limits").isEmpty()) {
-                    log.warn(
-                            () ->
-                                    "A reported cost was not charged. Give the call its cost with estimating, or give its rule cost: reported");
-                }
-                return CompletableFuture.completedFuture(null);
-            }
-            ObjectNode body = JsonNodeFactory.instance
-                    .objectNode()
-                    .put("permit", permit)
-                    .put("cost", cost)
-                    .put("status", status);
-            return calls.post(base + "/v1/settle", body, 0).thenAccept(settled -> {
-                if (settled.status() != 200) {
-                    log.warn(() -> "A permit could not be settled at " + base + ": " + settled.describe());
-                }
-            });
+            return source.settle(reply.json(), cost, status);
         }
     }
 

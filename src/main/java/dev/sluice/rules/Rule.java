@@ -13,8 +13,24 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One rule, compiled. */
-public final class Rule {
+/**
+ * One rule, compiled. The shorter constructor works out the last two components.
+ *
+ * @param notifyAtPercent the part of a limit whose use is announced, or 0 if none is
+ * @param selectors the attributes, other than those of its counter, that choose a request's limits or calendar
+ * @param captures whether the rule's path supplies attributes
+ */
+public record Rule(
+        String name,
+        Scope scope,
+        CounterAttributes per,
+        Terms terms,
+        CounterSpec spec,
+        Refusal refusal,
+        Metering metering,
+        int notifyAtPercent,
+        List<String> selectors,
+        boolean captures) {
     /** The cost of a rule that sets none. */
     public static final long CALLERS_COST = -1;
 
@@ -58,17 +74,6 @@ public final class Rule {
     /** Which requests a rule covers. */
     public record Scope(Match match, @Nullable Match except) {}
 
-    private final String name;
-    private final Scope scope;
-    private final CounterAttributes per;
-    private final Terms terms;
-    private final CounterSpec spec;
-    private final Refusal refusal;
-    private final Metering metering;
-    private final int notifyAtPercent;
-    private final boolean captures;
-    private final List<String> selectors;
-
     public Rule(
             String name,
             Scope scope,
@@ -78,26 +83,28 @@ public final class Rule {
             Refusal refusal,
             Metering metering,
             int notifyAtPercent) {
-        this.metering = metering;
-        this.notifyAtPercent = notifyAtPercent;
-        this.name = name;
-        this.scope = scope;
-        this.per = per;
-        this.terms = terms;
-        List<String> choosing = Stream.of(
+        this(
+                name,
+                scope,
+                per,
+                terms,
+                spec,
+                refusal,
+                metering,
+                notifyAtPercent,
+                selectorsOf(terms, per),
+                !scope.match().captures().isEmpty());
+    }
+
+    private static List<String> selectorsOf(Terms terms, CounterAttributes per) {
+        return Stream.of(
                         terms.limits().attributes(),
                         terms.resets().attributes(),
                         terms.resets().values().flatMap(Resets::attributes))
                 .flatMap(names -> names)
                 .distinct()
-                .toList();
-        this.selectors = choosing.stream()
                 .filter(attribute -> !per.attributes().contains(attribute))
                 .toList();
-
-        this.spec = spec;
-        this.refusal = refusal;
-        this.captures = !scope.match().captures().isEmpty();
     }
 
     /** Throws {@link BadInputException} unless a rule may have this name. */
@@ -131,31 +138,6 @@ public final class Rule {
                 : new Rule(name, scope, per, terms, spec.withMaxHold(micros), refusal, metering, notifyAtPercent);
     }
 
-    public String name() {
-        return name;
-    }
-
-    public CounterAttributes per() {
-        return per;
-    }
-
-    public CounterSpec spec() {
-        return spec;
-    }
-
-    public Refusal refusal() {
-        return refusal;
-    }
-
-    public Metering metering() {
-        return metering;
-    }
-
-    /** The part of a limit whose use is announced, or 0 if none is. */
-    public int notifyAtPercent() {
-        return notifyAtPercent;
-    }
-
     /** The algorithm as the rules file names it. */
     public String algorithmName() {
         return metering.algorithmName(spec.algorithm());
@@ -186,11 +168,6 @@ public final class Rule {
         return terms.limits().base();
     }
 
-    /** The attributes, other than those of its counter, that choose a request's limits or calendar. */
-    public List<String> selectors() {
-        return selectors;
-    }
-
     /** The matches of all the overrides. */
     public Stream<Match> overrideMatches() {
         return Stream.of(terms.limits(), terms.cost(), terms.resets())
@@ -211,14 +188,6 @@ public final class Rule {
                         overrideMatches().flatMap(Match::attributes),
                         selectors.stream())
                 .flatMap(names -> names);
-    }
-
-    public Terms terms() {
-        return terms;
-    }
-
-    public Scope scope() {
-        return scope;
     }
 
     /** The overrides, in words. */
