@@ -5,10 +5,8 @@ import dev.sluice.rules.request.Request;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import java.net.URI;
-import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -16,23 +14,11 @@ import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the {@code identity} of a rules file. */
-final class IdentityReader {
-
+/** Reads the {@code identity} of a rules file. Relative paths start at {@code folder}, and {@code keyFiles} loads a file of API keys. */
+record IdentityReader(YamlDocument document, Path folder, Function<Path, Map<String, Identity.ApiKey>> keyFiles) {
     private static final String URL = "https?://[^/]+.*";
     private static final Set<String> NOT_CLAIMABLE =
             Set.of(Request.IP, Request.METHOD, Request.PATH, Request.HOST, Request.REGION);
-
-    private final YamlDocument document;
-    private final Path folder;
-    private final Function<Path, Map<String, Identity.ApiKey>> keyFiles;
-
-    /** Relative paths start at {@code folder}, and {@code keyFiles} loads a file of API keys. */
-    IdentityReader(YamlDocument document, Path folder, Function<Path, Map<String, Identity.ApiKey>> keyFiles) {
-        this.document = document;
-        this.folder = folder;
-        this.keyFiles = keyFiles;
-    }
 
     Identity read(@Nullable YamlNode node) {
         if (node == null) {
@@ -51,7 +37,7 @@ final class IdentityReader {
         }
         Map<String, YamlNode> keys = document.map(node, "jwt", "keys", "issuer", "audience", "claims");
         YamlNode issuer = keys.get("issuer");
-        List<String> issuers = issuer == null ? List.of() : document.values(issuer, "issuer", text -> text);
+        List<String> issuers = document.values(issuer, "issuer", text -> text);
         YamlNode audience = keys.get("audience");
         if (issuer == null) {
             document.warn(node, "without an issuer, any token that these keys signed is accepted", false);
@@ -70,26 +56,22 @@ final class IdentityReader {
                         ? document.value(keys.get("keys"), "keys", folder.toUri(), this::keySource)
                         : discovery(node, issuers),
                 issuers,
-                audience == null ? List.of() : document.values(audience, "audience", text -> text),
+                document.values(audience, "audience", text -> text),
                 claims);
     }
 
     private URI discovery(YamlNode jwt, List<String> issuers) {
         List<String> urls =
                 issuers.stream().filter(issuer -> issuer.matches(URL)).toList();
-        List<URI> found = new ArrayList<>();
-        if (urls.size() == 1) {
-            document.check(
-                    jwt,
-                    () -> found.add(
-                            keySource(urls.get(0).replaceFirst("/$", "") + "/.well-known/openid-configuration")));
-        } else {
+        if (urls.size() != 1) {
             document.mistake(
                     jwt,
                     "jwt needs \"keys\", unless " + (urls.isEmpty() ? "its issuer" : "only one of its issuers")
                             + " is a URL that offers OpenID discovery");
+            return folder.toUri();
         }
-        return found.isEmpty() ? folder.toUri() : found.get(0);
+        String url = urls.get(0).replaceFirst("/$", "") + "/.well-known/openid-configuration";
+        return document.attempt(jwt, folder.toUri(), () -> keySource(url));
     }
 
     private URI keySource(String text) {

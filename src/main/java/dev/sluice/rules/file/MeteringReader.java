@@ -119,11 +119,9 @@ final class MeteringReader {
     }
 
     private Set<Integer> statuses(@Nullable YamlNode statuses) {
-        return statuses == null
-                ? Set.of()
-                : document.values(statuses, "status", MeteringReader::statuses).stream()
-                        .flatMap(List::stream)
-                        .collect(Collectors.toUnmodifiableSet());
+        return document.values(statuses, "status", MeteringReader::statuses).stream()
+                .flatMap(List::stream)
+                .collect(Collectors.toUnmodifiableSet());
     }
 
     private static List<Integer> statuses(String text) {

@@ -9,6 +9,7 @@ import dev.sluice.support.time.Micros;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -29,12 +30,13 @@ public final class OverrideReader {
                         .toList());
         MatchReader matches = new MatchReader(document, rules.attributes(), vocabulary);
         matches.restrictTiers(usage.tiers());
-        TermsReader.Shape shape = new TermsReader.Shape(
-                rule.spec().algorithm(), rule.metering(), rule.scope().match().captures());
+        Set<String> captures = rule.scope().match().captures();
+        TermsReader terms =
+                new TermsReader(document, matches, vocabulary, rule.spec().algorithm(), rule.metering(), captures);
 
         try {
-            Terms.Change change = new TermsReader(document, matches, vocabulary, shape)
-                    .override(node(definition), rule.terms().resets().base());
+            Terms.Change change =
+                    terms.override(node(definition), rule.terms().resets().base());
             document.failOnMistakes();
             if (!document.warnings().isEmpty()) {
                 throw mistake(document.warnings().get(0).text());

@@ -109,8 +109,7 @@ final class RuleReader {
         Algorithm algorithm = metering.inFlight()
                 ? Algorithm.SLIDING_WINDOW
                 : document.value(keys.get("algorithm"), "algorithm", Algorithm.SLIDING_WINDOW, RuleReader::algorithm);
-        TermsReader.Shape shape = new TermsReader.Shape(algorithm, metering, captures);
-        Terms terms = new TermsReader(document, matches, vocabulary, shape).read(keys);
+        Terms terms = new TermsReader(document, matches, vocabulary, algorithm, metering, captures).read(keys);
         CounterSpec spec = new CounterSpec(
                 CounterSpec.id(name, metering.algorithmName(algorithm), per.attributes()),
                 algorithm,

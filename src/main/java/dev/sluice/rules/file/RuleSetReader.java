@@ -48,7 +48,6 @@ public final class RuleSetReader {
     private final HeapUse heap;
     private final Consumer<Path> onRead;
     private @Nullable KeysFile keys;
-    private List<RuleTest> tests = List.of();
 
     /** A file's rules, and the tests that it has for them. */
     public record WithTests(RuleSet rules, List<RuleTest> tests) {}
@@ -68,7 +67,8 @@ public final class RuleSetReader {
     public static RuleSet parse(String text) {
         try {
             return new RuleSetReader("rules", Path.of(""), HeapUse.atStartUp(), file -> {})
-                    .read(new ByteArrayInputStream(text.getBytes(UTF_8)));
+                    .read(new ByteArrayInputStream(text.getBytes(UTF_8)))
+                    .rules();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -76,21 +76,16 @@ public final class RuleSetReader {
 
     /** Throws {@link InvalidRulesException} with every mistake in the file. */
     public static RuleSet load(Path file) {
-        return load(file, HeapUse.atStartUp(), other -> {});
+        return loadWithTests(file).rules();
     }
 
     /** The same for a caller that runs the file's tests. */
     public static WithTests loadWithTests(Path file) {
-        HeapUse heap = HeapUse.atStartUp();
-        return open(file, heap, (name, in) -> {
-            RuleSetReader reader = new RuleSetReader(name, file.toAbsolutePath().resolveSibling(""), heap, other -> {});
-            RuleSet rules = reader.read(in);
-            return new WithTests(rules, reader.tests);
-        });
+        return load(file, HeapUse.atStartUp(), other -> {});
     }
 
     /** {@code onRead} hears of each further file that the rules name, just before it is read. */
-    static RuleSet load(Path file, HeapUse heap, Consumer<Path> onRead) {
+    static WithTests load(Path file, HeapUse heap, Consumer<Path> onRead) {
         Path folder = file.toAbsolutePath().resolveSibling("");
         return open(file, heap, (name, in) -> new RuleSetReader(name, folder, heap, onRead).read(in));
     }
@@ -113,7 +108,7 @@ public final class RuleSetReader {
         }
     }
 
-    private RuleSet read(InputStream in) throws IOException {
+    private WithTests read(InputStream in) throws IOException {
         YamlNode root = document.parse(in, "the file has no rules");
         Map<String, YamlNode> top = document.map(
                 root,
@@ -159,7 +154,7 @@ public final class RuleSetReader {
         if (rules.isEmpty()) {
             document.mistake(top.getOrDefault("rules", root), "the file has no rules");
         }
-        tests = document.list(top.get("tests")).stream()
+        List<RuleTest> tests = document.list(top.get("tests")).stream()
                 .map(test -> RuleTest.read(document, test, vocabulary))
                 .toList();
         document.failOnMistakes();
@@ -186,7 +181,7 @@ public final class RuleSetReader {
         if (keys != null) {
             warnings.addAll(keys.slips(vocabulary, attributes, usage.values()));
         }
-        return new RuleSet(attributes, tiers, rules, cors, usage, warnings);
+        return new WithTests(new RuleSet(attributes, tiers, rules, cors, usage, warnings), tests);
     }
 
     private void warnOfSlips(@Nullable YamlNode table, Stream<String> supplied, Vocabulary vocabulary) {
@@ -197,9 +192,7 @@ public final class RuleSetReader {
     }
 
     private List<String> names(@Nullable YamlNode list, String what) {
-        return list == null || document.list(list).isEmpty()
-                ? List.of()
-                : document.values(list, what, Vocabulary::name);
+        return document.list(list).isEmpty() ? List.of() : document.values(list, what, Vocabulary::name);
     }
 
     private @Nullable Cors cors(@Nullable YamlNode node, RuleReader rules) {
@@ -208,12 +201,11 @@ public final class RuleSetReader {
         }
         Map<String, YamlNode> keys = document.map(node, "cors", "origins");
         document.require(node, keys, "cors", "origins");
-        YamlNode origins = keys.get("origins");
         List<YamlNode> preflights = Stream.of("name", Cors.RULE_NAME, "per", Request.IP, "limits", "100/s")
                 .<YamlNode>map(text -> new YamlNode.Scalar(node.line(), text))
                 .toList();
         return new Cors(
-                origins == null ? List.of() : document.values(origins, "origins", RuleSetReader::origin),
+                document.values(keys.get("origins"), "origins", RuleSetReader::origin),
                 rules.read(new YamlNode.Mapping(node.line(), preflights)));
     }
 

@@ -53,10 +53,11 @@ public final class RulesFile {
         others.clear();
         read = stamp(path);
         HeapUse heap = new HeapUse(freeBytes.getAsLong());
-        RuleSet rules = check.apply(RuleSetReader.load(path, heap, other -> {
+        RuleSetReader.WithTests loaded = RuleSetReader.load(path, heap, other -> {
             others.add(other);
             read += stamp(other);
-        }));
+        });
+        RuleSet rules = check.apply(loaded.rules());
         neededBytes = heap.peakBytes();
         return rules;
     }

@@ -10,7 +10,6 @@ import dev.sluice.rules.limit.QuotaCalendar;
 import dev.sluice.rules.match.PathCase;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -19,32 +18,21 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the {@code limits}, {@code cost} and {@code resets} of one rule and of its overrides. */
-final class TermsReader {
-
+/**
+ * Reads the {@code limits}, {@code cost} and {@code resets} of one rule and of its overrides.
+ *
+ * @param captures the attributes that the rule's path supplies
+ */
+record TermsReader(
+        YamlDocument document,
+        MatchReader matches,
+        Vocabulary vocabulary,
+        Algorithm algorithm,
+        Metering metering,
+        Set<String> captures) {
     private static final Pattern CAPITAL_M = Pattern.compile("[/\\d ]M\\b");
 
-    /**
-     * What the terms depend on.
-     *
-     * @param captures the attributes that the rule's path supplies
-     */
-    record Shape(Algorithm algorithm, Metering metering, Set<String> captures) {}
-
-    private final YamlDocument document;
-    private final MatchReader matches;
-    private final Vocabulary vocabulary;
-    private final Shape shape;
-
-    TermsReader(YamlDocument document, MatchReader matches, Vocabulary vocabulary, Shape shape) {
-        this.document = document;
-        this.matches = matches;
-        this.vocabulary = vocabulary;
-        this.shape = shape;
-    }
-
     Terms read(Map<String, YamlNode> rule) {
-        Metering metering = shape.metering();
         long cost = metering.reported()
                 ? Rule.REPORTED_COST
                 : metering.isBan() ? 0 : metering.inFlight() && !rule.containsKey("cost") ? 1 : cost(rule.get("cost"));
@@ -75,11 +63,11 @@ final class TermsReader {
         if (parts.containsKey("match") && Stream.of("limits", "cost", "resets").noneMatch(parts::containsKey)) {
             document.mistake(node, "an override needs \"limits\" or \"cost\", or \"resets\" on a fixed window");
         }
-        if (parts.containsKey("cost") && shape.metering().isBan()) {
+        if (parts.containsKey("cost") && metering.isBan()) {
             document.mistake(node, "cost does not go with refused-by");
         }
         return new Terms.Change(
-                matches.read(parts.get("match"), PathCase.AS_READ, shape.captures()),
+                matches.read(parts.get("match"), PathCase.AS_READ, captures),
                 parts.containsKey("limits") ? limits(parts.get("limits")) : null,
                 parts.containsKey("cost") ? Long.valueOf(cost(parts.get("cost"))) : null,
                 resets == null ? null : resets(resets, ofRule),
@@ -89,15 +77,12 @@ final class TermsReader {
     private List<Limit> limits(@Nullable YamlNode node) {
         if (node == null || MeteringReader.says(node, "unlimited")) {
             return List.of();
-        } else if (shape.metering().slotMicros() > 0) {
-            return List.of(new Limit(
-                    document.number(node, "an in-flight limit", 0, 0, Limit.MAX_COUNT),
-                    shape.metering().slotMicros()));
+        } else if (metering.inFlight()) {
+            long slots = document.number(node, "an in-flight limit", 0, 0, Limit.MAX_COUNT);
+            return List.of(new Limit(slots, metering.slotMicros()));
         }
         List<Optional<Limit>> items = document.values(node, "limits", text -> limit(node, text));
-        List<Limit> limits = new ArrayList<>();
-        document.check(node, () -> limits.addAll(Quantities.limits(items)));
-        return List.copyOf(limits);
+        return document.attempt(node, List.of(), () -> Quantities.limits(items));
     }
 
     private Optional<Limit> limit(YamlNode node, String text) {
@@ -107,7 +92,7 @@ final class TermsReader {
                     "M in " + Words.quote(text) + " means minutes; write m or minute for that, and month for a month",
                     false);
         }
-        return Quantities.limitIfAny(text, shape.algorithm());
+        return Quantities.limitIfAny(text, algorithm);
     }
 
     private long cost(@Nullable YamlNode node) {
@@ -123,7 +108,7 @@ final class TermsReader {
 
     private Resets resets(YamlNode node, Resets inherited) {
         Map<String, YamlNode> keys = document.map(node, "resets", "zone", "day");
-        if (shape.algorithm() != Algorithm.FIXED_WINDOW) {
+        if (algorithm != Algorithm.FIXED_WINDOW) {
             document.mistake(node, "resets needs algorithm: fixed-window");
         }
         YamlNode zone = keys.get("zone");
@@ -149,7 +134,7 @@ final class TermsReader {
         Map<String, YamlNode> keys = document.map(node, what, "from");
         document.require(node, keys, what, "from");
         String attribute = document.value(keys.get("from"), "from", "", Vocabulary::name);
-        vocabulary.use(node, attribute, shape.captures());
+        vocabulary.use(node, attribute, captures);
         return attribute;
     }
 }

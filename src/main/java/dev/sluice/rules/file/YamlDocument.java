@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -186,10 +187,10 @@ final class YamlDocument {
                 : List.of(node);
     }
 
-    /** The parsed items of a list that must not be empty. */
-    <T> List<T> values(YamlNode node, String what, Function<String, T> parser) {
+    /** The parsed items of a list that may be absent, but not empty. */
+    <T> List<T> values(@Nullable YamlNode node, String what, Function<String, T> parser) {
         List<YamlNode> items = list(node);
-        if (items.isEmpty()) {
+        if (node != null && items.isEmpty()) {
             mistake(node, what + " needs a value");
         }
         List<T> parsed = new ArrayList<>();
@@ -204,13 +205,20 @@ final class YamlDocument {
         if (node == null) {
             return otherwise;
         }
-        try {
+        return attempt(node, otherwise, () -> {
             if (!(node instanceof YamlNode.Scalar scalar)) {
                 throw new BadInputException(what + " must be a single value");
             } else if (scalar.text().isBlank()) {
                 throw new BadInputException(what + " needs a value");
             }
             return parser.apply(scalar.text());
+        });
+    }
+
+    /** The result, or the default if getting it throws {@link BadInputException}, which is then a mistake at the node. */
+    <T> T attempt(YamlNode node, T otherwise, Supplier<T> result) {
+        try {
+            return result.get();
         } catch (BadInputException e) {
             mistake(node, e.getMessage());
             return otherwise;

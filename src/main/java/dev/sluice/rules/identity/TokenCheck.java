@@ -16,18 +16,12 @@ import org.jose4j.jwt.consumer.InvalidJwtException;
 import org.jose4j.lang.JoseException;
 
 /** Checks one token's signature and claims against the rules' {@code jwt}. */
-final class TokenCheck {
+record TokenCheck(Identity.Jwt settings) {
     /** An issuer's clock may be this far ahead, so that a new token is not yet valid by ours. */
     private static final long SKEW_MICROS = 30 * Micros.SECOND;
 
     private static final Set<String> ASYMMETRIC =
             Set.of("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA");
-
-    private final Identity.Jwt settings;
-
-    TokenCheck(Identity.Jwt settings) {
-        this.settings = settings;
-    }
 
     /** RFC 9864 names EdDSA by its curves, and jose4j does not know those names. */
     private static final class Signature extends JsonWebSignature {

@@ -29,14 +29,12 @@ final class TokenVerifier {
     private final Map<ByteBuffer, Verified> known = new ConcurrentHashMap<>();
 
     private final long maxKnown = Runtime.getRuntime().maxMemory() / HEAP_PER_TOKEN;
-    private final Identity.Jwt settings;
     private final TokenCheck check;
     private final KeySource source;
     private final FairQueue queue;
     private final Clock clock;
 
     TokenVerifier(Identity.Jwt settings, KeySource source, FairQueue queue, Clock clock) {
-        this.settings = settings;
         this.check = new TokenCheck(settings);
         this.source = source;
         this.queue = queue;
@@ -44,7 +42,7 @@ final class TokenVerifier {
     }
 
     Identity.Jwt settings() {
-        return settings;
+        return check.settings();
     }
 
     KeySource source() {
