@@ -14,7 +14,6 @@ import dev.sluice.rules.request.Request;
 import dev.sluice.rules.request.TrustedProxies;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.text.BadInputException;
-import java.net.URL;
 import java.nio.charset.CharacterCodingException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

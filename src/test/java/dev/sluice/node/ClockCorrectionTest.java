@@ -29,6 +29,24 @@ class ClockCorrectionTest {
     @TempDir
     Path folder;
 
+    private static final class CorrectableClock extends ManualClock {
+        private volatile long correctionMicros;
+
+        CorrectableClock(long startMicros) {
+            super(startMicros);
+        }
+
+        @Override
+        public long correctionMicros() {
+            return correctionMicros;
+        }
+
+        /** Sets the wall clock forward or back, without any time passing. */
+        synchronized void correct(long micros) {
+            correctionMicros += micros;
+        }
+    }
+
     private Engine start(String terms, ManualClock clock) throws IOException {
         Engine engine = new Engine(
                 null,
@@ -64,7 +82,7 @@ class ClockCorrectionTest {
             List<String> clients = Stream.of("before", "both", "after")
                     .map(name -> name + error)
                     .toList();
-            ManualClock wrong = new ManualClock(NOON + 10 * Micros.MINUTE + error);
+            CorrectableClock wrong = new CorrectableClock(NOON + 10 * Micros.MINUTE + error);
             try (Engine engine = start(terms, wrong)) {
                 assertThat(admitted(engine, clients.get(0), 9)).isEqualTo(5);
                 assertThat(admitted(engine, clients.get(1), 3)).isEqualTo(3);
@@ -83,7 +101,7 @@ class ClockCorrectionTest {
 
     @Test
     void aCalendarFollowsTheCorrectedClock() throws IOException {
-        ManualClock clock = new ManualClock(NOON + 9 * Micros.HOUR);
+        CorrectableClock clock = new CorrectableClock(NOON + 9 * Micros.HOUR);
         try (Engine engine = start("algorithm: fixed-window, limits: 1/day", clock)) {
             ask(engine, "ana");
             clock.correct(2 * Micros.HOUR);
@@ -98,7 +116,7 @@ class ClockCorrectionTest {
 
     @Test
     void aCountThatMovesFollowsItsOwnTimeZone() throws IOException {
-        ManualClock clock = new ManualClock(NOON - 10 * Micros.HOUR - 9 * Micros.DAY);
+        CorrectableClock clock = new CorrectableClock(NOON - 10 * Micros.HOUR - 9 * Micros.DAY);
         try (Engine engine =
                 start("algorithm: fixed-window, limits: 1/day, resets: {zone: America/Los_Angeles}", clock)) {
             ask(engine, "ana");

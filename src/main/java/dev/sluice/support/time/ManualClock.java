@@ -1,6 +1,5 @@
 package dev.sluice.support.time;
 
-import io.micrometer.core.instrument.Timer;
 import java.util.Comparator;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
@@ -12,7 +11,6 @@ public class ManualClock implements Clock {
     private final TreeSet<Task> tasks =
             new TreeSet<>(Comparator.comparingLong(Task::dueMicros).thenComparingLong(Task::order));
     private volatile long nowMicros;
-    private volatile long correctionMicros;
     private long scheduled;
 
     public ManualClock(long startMicros) {
@@ -22,16 +20,6 @@ public class ManualClock implements Clock {
     @Override
     public long nowMicros() {
         return nowMicros;
-    }
-
-    @Override
-    public long correctionMicros() {
-        return correctionMicros;
-    }
-
-    /** Sets the wall clock forward or back, without any time passing. */
-    public synchronized void correct(long micros) {
-        correctionMicros += micros;
     }
 
     @Override
