@@ -99,7 +99,7 @@ public final class FloodControl {
      * Returns the refusal for a charge that finds the store full. The wait is the median time until a sampled counter
      * expires and frees memory.
      */
-    public Decision refusal(Charge charge) {
+    public Decision refusal(CounterSpec spec) {
         long nowMicros = clock.nowMicros();
         long[] expiries = Stream.of(samples)
                 .mapToLong(sample -> sample == null ? 0 : sample.expiryMicros())
@@ -107,14 +107,14 @@ public final class FloodControl {
                 .sorted()
                 .toArray();
         return expiries.length == 0
-                ? refusalUntilExpiry(charge)
-                : Decision.full(charge.spec(), expiries[expiries.length / 2] - nowMicros);
+                ? refusalUntilExpiry(spec)
+                : Decision.full(spec, expiries[expiries.length / 2] - nowMicros);
     }
 
     /** The answer for a charge whose own rule has too many counters. */
-    public Decision refusalUntilExpiry(Charge charge) {
+    public Decision refusalUntilExpiry(CounterSpec spec) {
         long nowMicros = clock.nowMicros();
-        return Decision.full(charge.spec(), expiry(charge.spec(), nowMicros) - nowMicros);
+        return Decision.full(spec, expiry(spec, nowMicros) - nowMicros);
     }
 
     /** Forgets when the counters of edited or removed rules were to expire. */

@@ -17,25 +17,16 @@ import dev.sluice.support.time.Micros;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Supplier;
 
 /** Shared counters that decide a charge from a lease where there is one, and ask the store about all the others. */
-public final class LeasingCounters implements SharedCounters {
-    private final SharedCounters exact;
-    private final Leases leases;
-
-    public LeasingCounters(SharedCounters exact, Leases leases) {
-        this.exact = exact;
-        this.leases = leases;
-    }
-
+public record LeasingCounters(SharedCounters exact, Leases leases) implements SharedCounters {
     @Override
     public List<Participant> participants(List<Charge> charges, Mode mode) {
         if (!anyLeased(charges)) {
             return exact.participants(charges, mode);
         } else if (!mode.canRefuse()) {
             return exact.participants(charges, mode).stream()
-                    .<Participant>map(Adjustment::new)
+                    .<Participant>map(inStore -> new Adjustment(inStore, leases))
                     .toList();
         }
         List<Participant> participants = new ArrayList<>(2);
@@ -84,13 +75,6 @@ public final class LeasingCounters implements SharedCounters {
         return exact.backfill(charge, entries, id);
     }
 
-    /** Changes counters in the store, after this node's leases on them have reported what they spent. */
-    private <T> CompletableFuture<T> adjust(List<Charge> charges, Supplier<CompletableFuture<T>> change) {
-        return leases.report(charges)
-                .thenCompose(reported -> change.get())
-                .whenComplete((done, failure) -> charges.forEach(charge -> leases.reconsider(charge.counter())));
-    }
-
     @Override
     public CompletableFuture<Void> reset(CounterSpec spec, CounterKey key) {
         return exact.reset(spec, key).whenComplete((done, failure) -> leases.reconsider(new CounterId(spec.id(), key)));
@@ -102,21 +86,18 @@ public final class LeasingCounters implements SharedCounters {
     }
 
     /** A forced charge or a refund, which always goes to the store. */
-    private final class Adjustment implements Participant {
-        private final Participant inStore;
-
-        Adjustment(Participant inStore) {
-            this.inStore = inStore;
-        }
-
+    private record Adjustment(Participant inStore, Leases leases) implements Participant {
         @Override
         public List<Charge> charges() {
             return inStore.charges();
         }
 
+        /** Changes the counters after this node's leases on them have reported what they spent. */
         @Override
         public CompletableFuture<Decision> decide(Mode mode) {
-            return adjust(charges(), () -> inStore.decide(mode));
+            return leases.report(charges())
+                    .thenCompose(reported -> inStore.decide(mode))
+                    .whenComplete((done, failure) -> charges().forEach(charge -> leases.reconsider(charge.counter())));
         }
 
         @Override

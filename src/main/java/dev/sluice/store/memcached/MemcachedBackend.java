@@ -59,7 +59,7 @@ public final class MemcachedBackend implements SharedBackend {
                 .toList());
         this.namespace = namespace;
         counters = new MemcachedCounters(servers, namespace, clock);
-        values = new MemcachedValues(servers, namespace);
+        values = new MemcachedValues(servers, namespace.prefix());
     }
 
     private static InetSocketAddress address(String text) {

@@ -52,10 +52,10 @@ final class MemcachedCounters implements SharedCounters {
     @Override
     public List<Participant> participants(List<Charge> charges, Mode mode) {
         if (charges.size() == 1 || servers.all().size() == 1) {
-            return List.of(new OnOneServer(charges));
+            return List.of(new OnOneServer(this, charges));
         }
         return charges.stream().collect(Collectors.groupingBy(charge -> servers.of(charge.key()))).values().stream()
-                .<Participant>map(OnOneServer::new)
+                .<Participant>map(together -> new OnOneServer(this, together))
                 .sorted(Participant.GLOBAL_LAST)
                 .toList();
     }
@@ -89,28 +89,17 @@ final class MemcachedCounters implements SharedCounters {
     public void configure(List<CounterSpec> specs) { // An item's expiry follows an edit when a request next reads it.
     }
 
-    private final class OnOneServer implements Participant {
-        private final List<Charge> charges;
-
-        OnOneServer(List<Charge> charges) {
-            this.charges = charges;
-        }
-
-        @Override
-        public List<Charge> charges() {
-            return charges;
-        }
-
+    private record OnOneServer(MemcachedCounters counters, List<Charge> charges) implements Participant {
         @Override
         public CompletableFuture<Decision> decide(Mode mode) {
             List<String> keys = new ArrayList<>(charges.size());
-            charges.forEach(charge -> keys.add(key(charge)));
-            return submit(new JointDecision(charges, keys, mode, MemcachedCounters.this));
+            charges.forEach(charge -> keys.add(counters.key(charge)));
+            return counters.submit(new JointDecision(charges, keys, mode, counters));
         }
 
         @Override
         public CompletableFuture<?> rollBack(Decision result) {
-            return cancel(result);
+            return counters.cancel(result);
         }
     }
 }

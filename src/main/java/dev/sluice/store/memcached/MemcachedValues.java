@@ -5,23 +5,13 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.sluice.rules.limit.CounterKey;
-import dev.sluice.store.shared.Namespace;
 import dev.sluice.store.shared.SharedValues;
 import dev.sluice.store.shared.StoreUnavailableException;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
 /** The shared values in Memcached. A value's version is its item's CAS value. */
-final class MemcachedValues implements SharedValues {
-    private final ServerChoice servers;
-
-    private final String prefix;
-
-    MemcachedValues(ServerChoice servers, Namespace namespace) {
-        this.prefix = namespace.prefix();
-        this.servers = servers;
-    }
-
+record MemcachedValues(ServerChoice servers, String prefix) implements SharedValues {
     @Override
     public CompletableFuture<Value> read(String name, Value known) {
         return call(name, MemcachedRequest::get)

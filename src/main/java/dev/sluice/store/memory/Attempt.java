@@ -190,7 +190,8 @@ final class Attempt {
         if (done) {
             return new Decision(Verdict.ADMITTED, charges);
         } else if (reserved < writes) {
-            return tables.budget().floods().refusal(charges.get(writers[reserved]));
+            Charge withoutRoom = charges.get(writers[reserved]);
+            return tables.budget().floods().refusal(withoutRoom.spec());
         }
         backOff();
         return null;

@@ -52,8 +52,8 @@ final class CounterTables {
             return null;
         }
         return table.isAtItsLimit(table.size())
-                ? budget.floods().refusalUntilExpiry(charge)
-                : budget.floods().refusal(charge);
+                ? budget.floods().refusalUntilExpiry(charge.spec())
+                : budget.floods().refusal(charge.spec());
     }
 
     private CounterTable open(CounterSpec spec) {

@@ -53,7 +53,7 @@ public final class RedisBackend implements SharedBackend {
         RedisCounters exact = new RedisCounters(context, router, keys, clock);
         leases = new Leases(exact, clock, weight);
         counters = new LeasingCounters(exact, leases);
-        values = new RedisValues(router, keys);
+        values = new RedisValues(router, keys, lua("values"));
     }
 
     /** Checks a URI early, because the Redis client reports these mistakes with a stack trace or only on connecting. */

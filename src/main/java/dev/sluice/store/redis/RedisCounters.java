@@ -7,10 +7,10 @@ import dev.sluice.engine.decision.Decision;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
-import dev.sluice.server.cli.replay.Report;
 import dev.sluice.store.algorithm.Entry;
 import dev.sluice.store.flood.FloodControl;
 import dev.sluice.store.lease.Lender;
+import dev.sluice.store.redis.DecideOperation.Room;
 import dev.sluice.store.redis.client.ClusterRouter;
 import dev.sluice.store.redis.client.RedisContext;
 import dev.sluice.store.redis.client.ServerMemory;
@@ -29,7 +29,6 @@ import java.util.concurrent.CompletableFuture;
 
 /** The counters in Redis. In an outage, every future here fails with {@link StoreUnavailableException}. */
 final class RedisCounters implements SharedCounters, Lender {
-
     private final ClusterRouter<Operation<?>> router;
     private final RuleChanges ruleChanges;
     private final FloodControl floods;
@@ -45,13 +44,13 @@ final class RedisCounters implements SharedCounters, Lender {
     @Override
     public List<Participant> participants(List<Charge> charges, Mode mode) {
         if (charges.size() == 1) {
-            return List.of(new Step(charges, List.of(keys.of(charges.get(0)))));
+            return List.of(new Step(this, charges, List.of(keys.of(charges.get(0)))));
         }
         Map<Integer, Step> steps = new LinkedHashMap<>(4);
         for (Charge charge : charges) {
             String key = keys.of(charge);
             Step step = steps.computeIfAbsent(
-                    router.hashSlot(key), number -> new Step(new ArrayList<>(), new ArrayList<>()));
+                    router.hashSlot(key), number -> new Step(this, new ArrayList<>(), new ArrayList<>()));
             step.charges.add(charge);
             step.names.add(key);
         }
@@ -94,79 +93,66 @@ final class RedisCounters implements SharedCounters, Lender {
 
     @Override
     public void configure(List<CounterSpec> specs) {
-
         ruleChanges.follow(specs);
         floods.follow(specs);
     }
 
     /** The counters of a decision that share a hash slot, which one step of the script decides together. */
-    private final class Step implements Participant {
-        private final List<Charge> charges;
-        private final List<String> names;
-
-        Step(List<Charge> charges, List<String> names) {
-            this.charges = charges;
-            this.names = names;
-        }
-
-        @Override
-        public List<Charge> charges() {
-            return charges;
-        }
-
+    private record Step(RedisCounters counters, List<Charge> charges, List<String> names) implements Participant {
         @Override
         public CompletableFuture<Decision> decide(Mode mode) {
-            ServerMemory memory = router.memoryOf(names.get(0));
-            DecideOperation decision = new DecideOperation(charges, names, mode, room(memory));
-            return (decision.held && charges.size() == 1 ? sendWithMarker(decision) : decision.sendTo(router))
-                    .thenApply(result -> {
-                        if (decision.held && result.allowed()) {
-                            decision.created()
-                                    .addAll(charges.stream()
-                                            .filter(Step::isPermit)
-                                            .toList());
-                        }
-                        for (Charge charge : decision.created()) {
-                            floods.onCreated(charge);
-                            memory.add(FloodControl.COUNTER_BYTES);
-                        }
-                        Decision.Shortage shortage = result.shortage();
-                        return shortage == null
-                                ? result
-                                : floods.refusal(new Charge(shortage.spec(), CounterKey.GLOBAL, List.of(), 0));
-                    });
-        }
-
-        /**
-         * Decides what this decision may add to Redis's memory. Growth is stopped only beyond {@code maxmemory}, which
-         * Redis itself does not enforce on this script, or earlier if the decision needs a permit's marker.
-         */
-        private DecideOperation.Room room(ServerMemory memory) {
-            long used = memory.usedBytes();
-            long max = memory.maxBytes();
-            if (!FloodControl.isShort(used, max) || charges.stream().allMatch(charge -> mayCreate(charge, used, max))) {
-                return DecideOperation.Room.ANYTHING;
-            }
-            return (used < max && !Charge.any(charges, Step::isPermit)) || floods.mayGrow(charges.get(0), used, max)
-                    ? DecideOperation.Room.NO_NEW_COUNTERS
-                    : DecideOperation.Room.NO_GROWTH;
-        }
-
-        /**
-         * Whether the charge has a permit, whose marker takes as much memory as a counter. Slots are excluded because
-         * their limit already bounds their number.
-         */
-        private static boolean isPermit(Charge charge) {
-            return charge.holdId() != 0 && !charge.isSlot();
-        }
-
-        private boolean mayCreate(Charge charge, long used, long max) {
-            return !charge.spec().shadow() && floods.mayCreate(charge, used, max);
+            return counters.decide(charges, names, mode);
         }
 
         @Override
         public CompletableFuture<?> rollBack(Decision result) {
-            return cancel(result);
+            return counters.cancel(result);
         }
+    }
+
+    private CompletableFuture<Decision> decide(List<Charge> charges, List<String> names, Mode mode) {
+        ServerMemory memory = router.memoryOf(names.get(0));
+        DecideOperation decision = new DecideOperation(charges, names, mode, room(charges, memory));
+        CompletableFuture<Decision> sent =
+                decision.held && charges.size() == 1 ? sendWithMarker(decision) : decision.sendTo(router);
+        return sent.thenApply(result -> {
+            if (decision.held && result.allowed()) {
+                charges.stream().filter(RedisCounters::isPermit).forEach(decision.created()::add);
+            }
+            for (Charge charge : decision.created()) {
+                floods.onCreated(charge);
+                memory.add(FloodControl.COUNTER_BYTES);
+            }
+            Decision.Shortage shortage = result.shortage();
+            return shortage == null ? result : floods.refusal(shortage.spec());
+        });
+    }
+
+    /**
+     * Decides what a decision may add to Redis's memory. Growth is stopped only beyond {@code maxmemory}, which Redis
+     * itself does not enforce on this script, or earlier if the decision needs a permit's marker.
+     */
+    private Room room(List<Charge> charges, ServerMemory memory) {
+        long used = memory.usedBytes();
+        long max = memory.maxBytes();
+        if (!FloodControl.isShort(used, max) || charges.stream().allMatch(charge -> mayCreate(charge, used, max))) {
+            return Room.ANYTHING;
+        }
+        return (used < max && !Charge.any(charges, RedisCounters::isPermit))
+                        || floods.mayGrow(charges.get(0), used, max)
+                ? Room.NO_NEW_COUNTERS
+                : Room.NO_GROWTH;
+    }
+
+    /**
+     * Whether the charge has a permit, whose marker takes as much memory as a counter. Slots are excluded because their
+     * limit already bounds their number.
+     */
+    private static boolean isPermit(Charge charge) {
+        return charge.holdId() != 0 && !charge.isSlot();
+    }
+
+    private boolean mayCreate(Charge charge, long used, long max) {
+        return !charge.spec().shadow() && floods.mayCreate(charge, used, max);
     }
 }

@@ -11,19 +11,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Stream;
 
-/** The shared values in Redis. The server side is values.lua. */
-final class RedisValues implements SharedValues {
+/** The shared values in Redis. The server side is {@code script}, which is values.lua. */
+record RedisValues(ClusterRouter<Operation<?>> router, Keys keys, String script) implements SharedValues {
     private static final int VERSION_CHARS = 16;
-
-    private final String script = RedisBackend.lua("values");
-    private final ClusterRouter<Operation<?>> router;
-
-    private final Keys keys;
-
-    RedisValues(ClusterRouter<Operation<?>> router, Keys keys) {
-        this.keys = keys;
-        this.router = router;
-    }
 
     @Override
     public CompletableFuture<Value> read(String name, Value known) {
