@@ -51,9 +51,9 @@ public abstract sealed class CounterState permits SlidingLog, TokenBuckets, Fixe
 
     /**
      * Reads a state that {@link #write} wrote, which may be a delta on this state. Times after {@code nowMicros} are
-     * clamped to it.
+     * clamped to it, since the clock may have gone back.
      */
-    abstract CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros);
+    public abstract CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros);
 
     /** Returns the state adjusted for this total wall-clock correction, which affects only calendar periods. */
     public CounterState following(long correctionMicros) {

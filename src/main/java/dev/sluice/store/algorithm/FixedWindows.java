@@ -249,7 +249,7 @@ final class FixedWindows extends CounterState {
     }
 
     @Override
-    CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros) {
+    public CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros) {
         long at = Math.min(StateReader.micros(in), nowMicros);
         long[] counts = new long[StateReader.count(in)];
         List<Long> read = new ArrayList<>(counts.length);

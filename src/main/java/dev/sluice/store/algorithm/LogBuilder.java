@@ -3,7 +3,10 @@ package dev.sluice.store.algorithm;
 /** Builds a {@link SlidingLog} from entries that come in time order. Entries without cost are left out. */
 final class LogBuilder {
     private final long[] times;
+
+    /** The total cost before each entry. */
     private final long[] sums;
+
     private int size;
     private long total;
 
@@ -21,6 +24,14 @@ final class LogBuilder {
     }
 
     SlidingLog build() {
-        return SlidingLog.of(times, sums, size, total);
+        if (size == 0) {
+            return new SlidingLog(SlidingLog.NONE, 0, -1, Long.MIN_VALUE);
+        } else if (size == 1) {
+            return SlidingLog.single(times[0], total);
+        }
+        int last = size - 1;
+        return total == size
+                ? new SlidingLog(times, 0, last, times[last])
+                : new SlidingLog.Weighted(times, 0, last, times[last], sums, sums[last], total);
     }
 }

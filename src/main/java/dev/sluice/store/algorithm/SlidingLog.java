@@ -93,9 +93,7 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
 
     SlidingLog add(int from, long cost, long nowMicros) {
         if (from > last) {
-            return cost == 1
-                    ? new SlidingLog(NONE, 0, 0, nowMicros)
-                    : new Weighted(NONE, 0, 0, nowMicros, NONE, 0, cost);
+            return single(nowMicros, cost);
         }
         return (cost == 1 || !isPlain()) && suits(times, from, last)
                 ? append(from, cost, nowMicros)
@@ -161,7 +159,7 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
     }
 
     @Override
-    final CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros) {
+    public final CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros) {
         return LogRecords.read(this, in, spec, nowMicros);
     }
 
@@ -169,20 +167,8 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
         return sumBefore(entry + 1) - sumBefore(entry);
     }
 
-    /** Builds a log from the first {@code size} entries. {@code sums} has the total cost before each of them. */
-    static SlidingLog of(long[] times, long[] sums, int size, long total) {
-        if (size == 0) {
-            return new SlidingLog(NONE, 0, -1, Long.MIN_VALUE);
-        }
-        int last = size - 1;
-        if (size == 1) {
-            return total == 1
-                    ? new SlidingLog(NONE, 0, 0, times[0])
-                    : new Weighted(NONE, 0, 0, times[0], NONE, 0, total);
-        }
-        return total == size
-                ? new SlidingLog(times, 0, last, times[last])
-                : new Weighted(times, 0, last, times[last], sums, sums[last], total);
+    static SlidingLog single(long micros, long cost) {
+        return cost == 1 ? new SlidingLog(NONE, 0, 0, micros) : new Weighted(NONE, 0, 0, micros, NONE, 0, cost);
     }
 
     /** Copies entries {@code from} to {@code to} into new arrays, reducing the last one's cost by {@code discount}. */

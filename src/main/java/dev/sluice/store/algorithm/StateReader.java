@@ -1,6 +1,5 @@
 package dev.sluice.store.algorithm;
 
-import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
 import java.nio.ByteBuffer;
 
@@ -13,11 +12,6 @@ public final class StateReader {
     private static final long MAX_USE = 1_000 * Limit.MAX_COUNT;
 
     private StateReader() {}
-
-    /** Reads a state on top of an earlier one. Future times are clamped to now, since the clock may have gone back. */
-    public static CounterState state(ByteBuffer in, CounterState earlier, CounterSpec spec, long nowMicros) {
-        return earlier.read(in, spec, nowMicros);
-    }
 
     /** Reads an item count. It is bounded by the bytes left, so that damaged data cannot cause a huge allocation. */
     static int count(ByteBuffer in) {

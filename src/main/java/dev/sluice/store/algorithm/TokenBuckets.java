@@ -173,7 +173,7 @@ final class TokenBuckets extends CounterState {
     }
 
     @Override
-    CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros) {
+    public CounterState read(ByteBuffer in, CounterSpec spec, long nowMicros) {
         long at = Math.min(StateReader.micros(in), nowMicros);
         Bucket[] read = new Bucket[StateReader.count(in)];
         for (int i = 0; i < read.length; i++) {

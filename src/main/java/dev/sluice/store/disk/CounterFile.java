@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
  * A later record of a counter replaces an earlier one. A log's record replaces only the entries from some time on. Numbers
  * have seven bits to a byte, lowest first.
  */
-final class CounterFile implements AutoCloseable {
+final class CounterFile extends RecordWriter {
     static final int VERSION = 1;
 
     private static final int VERSION_RECORD = 1;
@@ -49,27 +49,26 @@ final class CounterFile implements AutoCloseable {
     private static final List<Algorithm> ALGORITHMS =
             List.of(Algorithm.SLIDING_WINDOW, Algorithm.TOKEN_BUCKET, Algorithm.FIXED_WINDOW);
 
-    private final RecordWriter records;
     private final IdentityHashMap<CounterSpec, Integer> numbers = new IdentityHashMap<>();
     private int lastNumber;
 
     CounterFile(FileChannel file) {
-        records = new RecordWriter(file);
+        super(file);
     }
 
     /** Call this first, and again after a failed write, which may have lost the records that others depend on. */
     void restart() {
         numbers.clear();
-        records.begin().number(VERSION_RECORD).number(VERSION);
-        records.end();
+        begin().number(VERSION_RECORD).number(VERSION);
+        end();
     }
 
     void append(SavedCounter counter, long correctionMicros) {
         int spec = numbers.computeIfAbsent(counter.spec(), this::appendSpec);
-        StateWriter out = records.begin().number(COUNTER_RECORD).number(spec);
+        StateWriter out = begin().number(COUNTER_RECORD).number(spec);
         out.room(16).putLong(counter.key().high()).putLong(counter.key().low());
         out.state(counter.state(), counter.fromMicros(), correctionMicros);
-        records.end();
+        end();
     }
 
     /** Writes the spec's record twice, because losing it would lose all of the rule's counters. */
@@ -77,29 +76,16 @@ final class CounterFile implements AutoCloseable {
         byte[] id = spec.id().getBytes(UTF_8);
         lastNumber++;
         for (int copy = 0; copy < 2; copy++) {
-            StateWriter out = records.begin().number(SPEC_RECORD).number(lastNumber);
+            StateWriter out = begin().number(SPEC_RECORD).number(lastNumber);
             out.number(ALGORITHMS.indexOf(spec.algorithm()))
                     .number(spec.sliceMicros())
                     .number((spec.shadow() ? SHADOW : 0) | (spec.movable() ? MOVABLE : 0))
                     .number(spec.windows().size());
             spec.windows().forEach(out::number);
             out.room(id.length).put(id);
-            records.end();
+            end();
         }
         return lastNumber;
-    }
-
-    void sync() throws IOException {
-        records.sync();
-    }
-
-    long size() {
-        return records.size();
-    }
-
-    @Override
-    public void close() throws IOException {
-        records.close();
     }
 
     /** What a file lost, and how many of its records found no room in memory. */
@@ -142,7 +128,7 @@ final class CounterFile implements AutoCloseable {
         }
         try {
             CounterKey key = new CounterKey(in.getLong(), in.getLong());
-            return memory.restore(spec, key, earlier -> StateReader.state(in, earlier, spec, nowMicros))
+            return memory.restore(spec, key, earlier -> earlier.read(in, spec, nowMicros))
                     ? Restored.WHOLE
                     : Restored.NO_ROOM;
         } catch (BufferUnderflowException | IllegalArgumentException impossibleState) {

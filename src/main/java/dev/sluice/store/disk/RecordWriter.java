@@ -11,7 +11,7 @@ import java.util.zip.CRC32C;
  * Appends records to a file. A record is a marker, the length of its content, a CRC-32C of that content, and the content.
  * The marker lets a reader find the next record after a damaged one.
  */
-final class RecordWriter implements AutoCloseable {
+class RecordWriter implements AutoCloseable {
     static final int MARKER = 0xf5534c43;
     static final int FRAME_BYTES = 12;
 

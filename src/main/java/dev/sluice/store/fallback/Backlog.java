@@ -11,7 +11,6 @@ import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.QuotaCalendar;
-import dev.sluice.store.algorithm.CounterState;
 import dev.sluice.store.algorithm.Entry;
 import dev.sluice.store.algorithm.LogEdits;
 import dev.sluice.store.algorithm.SlidingLog;
@@ -125,9 +124,7 @@ public final class Backlog {
     }
 
     boolean has(Charge charge) {
-        CounterSpec log = charge(charge).spec();
-        CounterState state = memory.find(log, charge.key());
-        return state != null && !state.idle(log, clock.nowMicros());
+        return memory.isLive(charge(charge));
     }
 
     /** The logs that have counters, if their rule is still in force. */
@@ -158,7 +155,11 @@ public final class Backlog {
 
     private @Nullable Item item(CounterSpec log, CounterKey key) {
         CounterSpec rule = inForce.get(log.ruleId());
-        if (rule == null || rule.windows().isEmpty() || !(memory.find(log, key) instanceof SlidingLog state)) {
+        if (rule == null || rule.windows().isEmpty()) {
+            return null;
+        }
+        List<Entry> entries = memory.entries(log, key);
+        if (entries.isEmpty()) {
             return null;
         }
         String[] terms = log.purpose().substring(PURPOSE.length()).split("@", 2);
@@ -169,13 +170,8 @@ public final class Backlog {
                         .toArray())
                 .map(numbers -> new Limit(numbers[0], numbers[1], numbers[2]))
                 .toList();
-        List<Entry> entries = state.entries(log, clock.nowMicros());
-        return entries.isEmpty()
-                ? null
-                : new Item(
-                        log,
-                        new Charge(rule, key, limits, 0).withCalendar(calendar),
-                        entries.subList(0, Math.min(entries.size(), 2 * SLICES)));
+        Charge charge = new Charge(rule, key, limits, 0).withCalendar(calendar);
+        return new Item(log, charge, entries.subList(0, Math.min(entries.size(), 2 * SLICES)));
     }
 
     /** Releases an item that was never sent, so that it can be taken again. */

@@ -9,7 +9,6 @@ import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.limit.Sharing;
-import dev.sluice.store.algorithm.CounterState;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
@@ -206,9 +205,7 @@ public final class Fallback {
     }
 
     public boolean isOpen(Charge charge) {
-        Charge marker = MemoryStore.marker(charge);
-        CounterState state = memory.find(marker.spec(), marker.key());
-        return state != null && !state.idle(marker.spec(), clock.nowMicros());
+        return memory.isLive(MemoryStore.marker(charge));
     }
 
     public void reset(CounterSpec spec, CounterKey key) {

@@ -24,9 +24,9 @@ final class MemcachedServer {
     final EventLoop loop;
     final long timeoutMillis;
     final String name;
+    final StoreHealth health;
     private final InetSocketAddress address;
     private final Bootstrap bootstrap;
-    private final StoreHealth health;
     private final CompletableFuture<Void> tried = new CompletableFuture<>();
     private @Nullable MemcachedConnection connection;
     private volatile boolean up;
@@ -111,10 +111,6 @@ final class MemcachedServer {
 
     boolean isUp() {
         return up;
-    }
-
-    void answered(long nanos) {
-        health.answered(nanos);
     }
 
     CompletableFuture<Void> stop() {

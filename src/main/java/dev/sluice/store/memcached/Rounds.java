@@ -80,7 +80,7 @@ final class Rounds {
         var unused = Futures.start(round::read)
                 .thenCompose(read -> round.write())
                 .thenRun(() -> {
-                    server.answered(System.nanoTime() - began);
+                    server.health.answered(System.nanoTime() - began);
                     round.conclude();
                 })
                 .whenComplete((done, failure) -> {

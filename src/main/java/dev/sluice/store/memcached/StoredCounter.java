@@ -82,12 +82,8 @@ record StoredCounter(
                 backfills.add(id);
             }
         }
-        return new StoredCounter(
-                written,
-                idle,
-                backfills,
-                holds,
-                StateReader.state(in, CounterState.empty(spec.algorithm()), spec, time(written, clockMicros)));
+        CounterState state = CounterState.empty(spec.algorithm()).read(in, spec, time(written, clockMicros));
+        return new StoredCounter(written, idle, backfills, holds, state);
     }
 
     byte[] encode() {

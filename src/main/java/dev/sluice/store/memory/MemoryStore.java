@@ -124,7 +124,8 @@ public final class MemoryStore implements LocalStore {
         });
     }
 
-    private List<Entry> entries(CounterSpec spec, CounterKey key) {
+    /** The entries of a log that still count, oldest first. There are none for any other kind of counter. */
+    public List<Entry> entries(CounterSpec spec, CounterKey key) {
         return find(spec, key) instanceof SlidingLog log ? log.entries(spec, clock.nowMicros()) : List.of();
     }
 
@@ -234,6 +235,12 @@ public final class MemoryStore implements LocalStore {
     public @Nullable CounterState find(CounterSpec spec, CounterKey key) {
         Cell counter = tables.of(spec).find(key);
         return counter == null ? null : counter.snapshot();
+    }
+
+    /** Whether the charge's counter exists and is not idle. */
+    public boolean isLive(Charge charge) {
+        CounterState state = find(charge.spec(), charge.key());
+        return state != null && !state.idle(charge.spec(), clock.nowMicros());
     }
 
     /** The specs that have counters here. */

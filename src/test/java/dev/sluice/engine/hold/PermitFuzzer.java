@@ -11,7 +11,6 @@ import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.rules.request.Request;
 import dev.sluice.store.algorithm.CounterState;
-import dev.sluice.store.algorithm.StateReader;
 import dev.sluice.store.algorithm.StateWriter;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.store.memory.SavedCounter;
@@ -89,8 +88,8 @@ public final class PermitFuzzer implements Fuzzer {
     private void survivesARestart(SavedCounter saved) {
         StateWriter out = new StateWriter();
         out.state(saved.state(), 0, 0);
-        CounterState read = StateReader.state(
-                out.room(0).flip(), CounterState.empty(saved.spec().algorithm()), saved.spec(), clock.nowMicros());
+        CounterState read =
+                CounterState.empty(saved.spec().algorithm()).read(out.room(0).flip(), saved.spec(), clock.nowMicros());
         assertThat(read.idleMicros(saved.spec())).isEqualTo(saved.state().idleMicros(saved.spec()));
     }
 }
