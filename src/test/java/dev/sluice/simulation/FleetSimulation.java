@@ -16,8 +16,8 @@ import dev.sluice.engine.decision.Stamp;
 import dev.sluice.engine.hold.Holds;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.RuleSetReader;
-import dev.sluice.rules.limit.Algorithm;
-import dev.sluice.rules.limit.CounterSpec;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.request.Request;
 import dev.sluice.store.redis.RedisRig;
@@ -62,12 +62,15 @@ final class FleetSimulation {
     /** A slot in the shared store, which is surely held from the first time until just before the second. */
     private record Slot(long fromMicros, long untilMicros) {}
 
+    /** A counter, without what an edit can change. */
+    private record Counter(String rule, CounterKey key, List<Limit> limits) {}
+
     private final List<Slot> slots = new ArrayList<>();
     private final ManualClock clock = new ManualClock(Charges.START);
     private final SplittableRandom random;
     private final List<SimulatedNode> nodes = new ArrayList<>();
     private final List<Limiter> limiters = new ArrayList<>();
-    private final Map<Charge, List<Admission>> ledger = new LinkedHashMap<>();
+    private final Map<Counter, List<Admission>> ledger = new LinkedHashMap<>();
     private final List<Long> refunds = new ArrayList<>();
     private final List<CompletableFuture<?>> checks = new ArrayList<>();
     private final Map<String, Integer> seen;
@@ -183,10 +186,8 @@ final class FleetSimulation {
         }
     }
 
-    /** The charge without what an edit can change. */
-    private static Charge counterOf(Charge charge) {
-        CounterSpec spec = Charges.spec(charge.spec().id().lines().findFirst().orElseThrow(), Algorithm.SLIDING_WINDOW);
-        return new Charge(spec, charge.key(), charge.limits(), 1);
+    private static Counter counterOf(Charge charge) {
+        return new Counter(charge.rule().name(), charge.key(), charge.limits());
     }
 
     /**
@@ -298,20 +299,20 @@ final class FleetSimulation {
     }
 
     /** No window holds more than the limit, whatever was edited. Each refund nearby allows one more. */
-    private void checkWindows(Charge counter, List<Admission> admissions) {
+    private void checkWindows(Counter counter, List<Admission> admissions) {
         for (Admission first : admissions) {
             long start = first.fromMicros();
             long inside = admissions.stream()
                     .filter(other -> other.fromMicros() >= start && other.toMicros() < start + WINDOW)
                     .count();
-            long refunded = counter.spec().id().startsWith("refunded")
+            long refunded = counter.rule().equals("refunded")
                     ? refunds.stream()
                             .filter(at -> at > start - SECOND && at < start + WINDOW)
                             .count()
                     : 0;
             long limit = counter.limits().get(0).count();
             assertThat(inside)
-                    .as("admitted in one window under %s", counter.spec().id())
+                    .as("admitted in one window under %s", counter.rule())
                     .isLessThanOrEqualTo(limit + refunded);
             note(inside == limit ? "full window" : "window");
         }

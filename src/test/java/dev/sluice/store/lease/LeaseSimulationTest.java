@@ -402,8 +402,8 @@ class LeaseSimulationTest {
         assertThat(remainingInRedis(simulation)).isEqualTo(688);
         simulation.clock.advance(3_570 * SECOND);
         assertThat(remainingInRedis(simulation))
-                .as("only the later charge still counts")
-                .isEqualTo(999);
+                .as("only the later charge, and the 10 that the report added, still count")
+                .isEqualTo(989);
     }
 
     @Test
