@@ -60,7 +60,8 @@ final class Transaction {
             step.run();
         } catch (RuntimeException | Error e) {
             LOG.watch(
-                    rollBack().whenComplete((done, fault) -> result.completeExceptionally(Futures.cause(e))),
+                    Futures.start(this::rollBack)
+                            .whenComplete((done, fault) -> result.completeExceptionally(Futures.cause(e))),
                     "A charge could not be given back");
         }
     }
@@ -159,7 +160,7 @@ final class Transaction {
      * Undoes the charges made so far. If that meets an outage, the charge stays, which errs on the safe side, except
      * that a slot is released later.
      */
-    private CompletableFuture<?> rollBack() {
+    private CompletableFuture<Boolean> rollBack() {
         List<Charged> undone = List.copyOf(charged);
         charged.clear();
         return StoreUnavailableException.tolerate(Futures.all(undone.stream()
