@@ -1,7 +1,6 @@
 package dev.sluice.support.time;
 
 import dev.sluice.support.tasks.Worker;
-import io.micrometer.core.instrument.Timer;
 import java.time.Instant;
 import java.util.concurrent.Future;
 

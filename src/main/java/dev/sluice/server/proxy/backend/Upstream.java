@@ -1,7 +1,6 @@
 package dev.sluice.server.proxy.backend;
 
 import dev.sluice.rules.request.Request;
-import java.net.URL;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
