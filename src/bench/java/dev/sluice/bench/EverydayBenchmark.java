@@ -19,7 +19,7 @@ public class EverydayBenchmark {
     @Param({"10000", "100000"})
     public int clients;
 
-    @Param({"SLUICE", "OTHER_BUILD"})
+    @Param("SLUICE")
     public Contender withBuild;
 
     private String[] names;
