@@ -97,7 +97,7 @@ final class SettlingFilter extends OncePerRequestFilter {
             addHeader(name, Integer.toString(value));
         }
 
-        /** The container calls this after a timeout and after an error too. */
+        /** The container calls this after a timeout too. */
         @Override
         public void onComplete(AsyncEvent event) {
             settle(getStatus());
@@ -111,7 +111,12 @@ final class SettlingFilter extends OncePerRequestFilter {
         @Override
         public void onTimeout(AsyncEvent event) {}
 
+        /** The Tomcat of Boot 3.0 does not call {@link #onComplete} after a client has hung up on a stream. */
         @Override
-        public void onError(AsyncEvent event) {}
+        public void onError(AsyncEvent event) {
+            if (isCommitted()) {
+                settle(getStatus());
+            }
+        }
     }
 }
