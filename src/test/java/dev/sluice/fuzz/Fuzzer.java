@@ -37,8 +37,13 @@ public interface Fuzzer {
 
     /** Feeds the parser, and also fails if that takes far too long. Only the fastest of several tries counts, so that cold code does not. */
     default void check(byte[] input) {
+        check(input, 1);
+    }
+
+    /** The same for code that runs {@code slowdown} times slower than it does in production. */
+    default void check(byte[] input, int slowdown) {
         java.lang.management.ThreadMXBean threads = ManagementFactory.getThreadMXBean();
-        long allowed = nanosPerByte() * (input.length + 3_000L);
+        long allowed = slowdown * nanosPerByte() * (input.length + 3_000L);
         long fastest = Long.MAX_VALUE;
         for (int tries = 0; tries < 20 && fastest > allowed; tries++) {
             long began = threads.getCurrentThreadCpuTime();

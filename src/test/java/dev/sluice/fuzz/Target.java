@@ -18,6 +18,7 @@ public final class Target {
     }
 
     public static void fuzzerTestOneInput(byte[] input) {
-        fuzzer.check(input);
+        // Jazzer traces every comparison and branch, which can make a parser over twenty times slower.
+        fuzzer.check(input, 40);
     }
 }
