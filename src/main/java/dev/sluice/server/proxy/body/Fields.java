@@ -22,7 +22,7 @@ final class Fields {
     private static final int MAX_FIELDS = 10_000;
 
     private static final int MAX_NAME_LENGTH = 1_024;
-    private static final int MAX_VALUE_LENGTH = 1_024;
+    static final int MAX_VALUE_LENGTH = 1_024;
 
     private static final int BYTE_ORDER_MARK = 0xfeff;
     private static final Pattern SEPARATORS = Pattern.compile("[.\\[\\]]+");

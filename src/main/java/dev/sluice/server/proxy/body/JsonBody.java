@@ -16,6 +16,9 @@ import org.jspecify.annotations.Nullable;
 final class JsonBody {
     private static final int MAX_DEPTH = 200;
 
+    /** Stands in for any string that {@link Fields} refuses for its length. */
+    private static final String TOO_LONG = "x".repeat(Fields.MAX_VALUE_LENGTH + 1);
+
     private static final JsonFactory JSON = JsonFactory.builder()
             // Otherwise the factory would cache the field names of every body.
             .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
@@ -69,7 +72,8 @@ final class JsonBody {
      */
     private static @Nullable String text(JsonParser json) throws IOException {
         return switch (json.currentToken()) {
-            case VALUE_STRING -> json.getText();
+            // A value that is too long is only refused, so copying megabytes of it into a string would waste the heap.
+            case VALUE_STRING -> json.getTextLength() > Fields.MAX_VALUE_LENGTH ? TOO_LONG : json.getText();
             case VALUE_NUMBER_INT -> json.getBigIntegerValue().toString();
             case VALUE_NUMBER_FLOAT ->
                 Double.isFinite(json.getDoubleValue())
