@@ -19,6 +19,7 @@ import java.util.stream.IntStream;
 import org.jetbrains.lincheck.datastructures.ModelCheckingOptions;
 import org.jetbrains.lincheck.datastructures.Operation;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -222,9 +223,15 @@ public class MemoryStoreLincheckTest {
     }
 
     @ParameterizedTest
-    @ValueSource(classes = {OneAtATime.class, InPlace.class, TwoAtATime.class, AcrossRings.class})
+    @ValueSource(classes = {OneAtATime.class, InPlace.class, TwoAtATime.class})
     void chargesAreLinearizableAndObstructionFree(Class<?> operations) {
         check(operations, 20);
+    }
+
+    /** Each scenario takes several seconds here, because every operation is a commit. */
+    @Test
+    void soAreCommitsAcrossRings() {
+        check(AcrossRings.class, 8);
     }
 
     /** These reuse the steps that are explored above, so fewer scenarios cover what they add. */
