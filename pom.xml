@@ -480,6 +480,7 @@
                   <goal>test</goal>
                 </goals>
                 <configuration>
+                  <forkCount>2</forkCount>
                   <excludes combine.self="override"/>
                   <includes>
                     <include>**/*LincheckTest</include>

@@ -61,6 +61,11 @@ public final class Node implements AutoCloseable {
         child = new Child(builder);
     }
 
+    /** The option for a heap that holds as many rules and counters as one of this size does on the JVM. */
+    public static String heap(int megabytes) {
+        return "-Xmx" + (System.getProperty("native.image.path") == null ? megabytes : megabytes * 4 / 3) + "m";
+    }
+
     /** The command line that runs the program with these options. Arguments may follow. */
     public static List<String> program(List<String> options) {
         String executable = System.getProperty("native.image.path");

@@ -16,6 +16,7 @@ import dev.sluice.store.redis.RedisLink;
 import dev.sluice.store.shared.Fleet;
 import dev.sluice.store.shared.Namespace;
 import dev.sluice.store.shared.SharedBackend;
+import dev.sluice.support.io.Heap;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Clock;
@@ -46,7 +47,7 @@ public final class EmbeddedBuilder {
     private Namespace namespace = Namespace.DEFAULT;
     private List<String> dialects = LimitHeaders.USUAL_DIALECTS;
     private Duration storeTimeout = Duration.ofMillis(250);
-    private long maxBytes = Runtime.getRuntime().maxMemory() / 8;
+    private long maxBytes = Heap.usableBytes() / 8;
 
     EmbeddedBuilder() {}
 

@@ -10,6 +10,7 @@ import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.limit.Sharing;
+import dev.sluice.support.io.Heap;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.Words;
 import java.util.Collections;
@@ -41,7 +42,7 @@ public final class Statistics {
 
     private final Store store;
     private final int trackedClients;
-    private final long trackingBytes = Runtime.getRuntime().maxMemory() / 32;
+    private final long trackingBytes = Heap.usableBytes() / 32;
     private final AtomicLong freeTrackingBytes = new AtomicLong(trackingBytes);
     private volatile Listener listener = (outcome, charge, decision) -> {};
     private final RecentAttributes recentAttributes = new RecentAttributes();

@@ -1,5 +1,6 @@
 package dev.sluice.rules.file;
 
+import dev.sluice.support.io.Heap;
 import dev.sluice.support.text.BadInputException;
 
 /**
@@ -17,12 +18,12 @@ public final class HeapUse {
 
     /** The part of the heap that rules and counters share. The rest is for connections and requests. */
     public static long sharedBytes() {
-        return Runtime.getRuntime().maxMemory() * 2 / 3;
+        return Heap.usableBytes() * 2 / 3;
     }
 
     /** What rules must leave to counters, however few those are. */
     public static long leastForCounters() {
-        return Runtime.getRuntime().maxMemory() / 64;
+        return Heap.usableBytes() / 64;
     }
 
     /** The use of a process that has no counters yet. */

@@ -6,6 +6,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.sluice.rules.Identity;
 import dev.sluice.support.io.Hashes;
+import dev.sluice.support.io.Heap;
 import dev.sluice.support.tasks.FairQueue;
 import dev.sluice.support.time.Clock;
 import java.nio.ByteBuffer;
@@ -28,7 +29,7 @@ final class TokenVerifier {
     /** The keys are the tokens' hashes, so that an entry is small and holds no credential. */
     private final Map<ByteBuffer, Verified> known = new ConcurrentHashMap<>();
 
-    private final long maxKnown = Runtime.getRuntime().maxMemory() / HEAP_PER_TOKEN;
+    private final long maxKnown = Heap.usableBytes() / HEAP_PER_TOKEN;
     private final TokenCheck check;
     private final KeySource source;
     private final FairQueue queue;

@@ -150,7 +150,7 @@ class Proxies {
         long bytes = settings.maxBody().asLongValue();
         Setting.require(bytes >= 1 << 10 && bytes <= 1 << 30, "sluice.max-body", "from 1K to 1G");
         // Parsing a body holds several copies of it in memory.
-        long affordable = heapBytes / 8;
+        long affordable = heapBytes / 16;
         if (bytes > affordable) {
             LOG.warnf(
                     "Bodies are read only up to %dM, and not to sluice.max-body. To read longer ones, raise -Xmx",

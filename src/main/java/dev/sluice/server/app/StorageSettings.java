@@ -10,6 +10,7 @@ import dev.sluice.store.redis.RedisBackend;
 import dev.sluice.store.shared.Fleet;
 import dev.sluice.store.shared.Namespace;
 import dev.sluice.store.shared.SharedBackend;
+import dev.sluice.support.io.Heap;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Clock;
@@ -47,7 +48,7 @@ class StorageSettings {
 
     Storage open(Clock clock) {
         long heap = Runtime.getRuntime().maxMemory();
-        long maxBytes = settings.maxMemory().map(MemorySize::asLongValue).orElse(heap / 2);
+        long maxBytes = settings.maxMemory().map(MemorySize::asLongValue).orElse(Heap.usableBytes() / 2);
         Double share = settings.share().orElse(null);
         Setting.require(
                 maxBytes >= 1024 && maxBytes < heap,

@@ -3,6 +3,7 @@ package dev.sluice.server.cli;
 import dev.sluice.engine.Limiter;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.store.memory.MemoryStore;
+import dev.sluice.support.io.Heap;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.ManualClock;
 import dev.sluice.support.time.Micros;
@@ -19,9 +20,6 @@ final class EmptyLimiter {
     static Limiter of(RuleSet rules) {
         Clock clock = clock();
         return new Limiter(
-                rules,
-                new MemoryStore(clock, Runtime.getRuntime().maxMemory() / 2),
-                clock,
-                new Limiter.Options(null, 0, 0));
+                rules, new MemoryStore(clock, Heap.usableBytes() / 2), clock, new Limiter.Options(null, 0, 0));
     }
 }

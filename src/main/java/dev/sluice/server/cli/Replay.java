@@ -14,6 +14,7 @@ import dev.sluice.server.cli.replay.EvenSpread;
 import dev.sluice.server.cli.replay.Playback;
 import dev.sluice.server.cli.replay.Report;
 import dev.sluice.server.cli.replay.Totals;
+import dev.sluice.support.io.Heap;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import io.quarkus.runtime.annotations.RegisterForReflection;
@@ -76,12 +77,12 @@ final class Replay implements Callable<Integer> {
         RuleSet rules = RuleSetReader.load(rulesFile.toPath());
         rules.warnings().forEach(warning -> err.println(warning.text()));
         boolean twice = !decisions && EvenSpread.matters(rules);
-        long bytesEach = Runtime.getRuntime().maxMemory() * 2 / 3 / (twice ? 2 : 1);
+        long bytesEach = Heap.usableBytes() * 2 / 3 / (twice ? 2 : 1);
         Playback playback = new Playback(rules, region, bytesEach, decisions ? out : null);
         EvenSpread spread = twice ? new EvenSpread(new Playback(rules, region, bytesEach, null)) : null;
         LogReader reader = new LogReader(
                 new TrustedProxies(new AddressRanges(List.of(trustedProxies.split(",", -1)))), rules.attributes());
-        try (TimeOrder lines = new TimeOrder(Math.min(Runtime.getRuntime().maxMemory() / 8, 64 << 20))) {
+        try (TimeOrder lines = new TimeOrder(Math.min(Heap.usableBytes() / 8, 64 << 20))) {
             for (String log : logs) {
                 reader.read(log, line -> {
                     lines.add(line);

@@ -22,7 +22,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** Rules that a node has accepted can be shown, edited and loaded again in the same heap, however many counters it has. */
 @Tag("long")
 class HeapIT extends StartsServers {
-    private static final String HEAP = "-Xmx160m";
+    private static final String HEAP = Node.heap(160);
 
     private static String keys(int from) {
         return IntStream.range(from, 50_000)

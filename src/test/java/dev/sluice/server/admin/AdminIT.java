@@ -256,7 +256,7 @@ class AdminIT {
     @Tag("long")
     void aReloadThatCannotFitIsRefusedAndCounted(@TempDir Path folder) throws IOException {
         Path file = Files.writeString(folder.resolve("rules.yaml"), "rules: [{name: r, limits: 1/h}]");
-        try (Node node = new Node("-Xmx256m", "sluice.rules=" + file).ready()) {
+        try (Node node = new Node(Node.heap(256), "sluice.rules=" + file).ready()) {
             new Load().on(node.port(), 600_000, 64, i -> "invented-" + i).finish();
             Files.writeString(file, CommandsIT.tierOf(300_000));
             Child.eventually(() -> node.child().output().contains("Reloaded the rules"));

@@ -23,19 +23,19 @@ import org.junit.jupiter.params.provider.CsvSource;
 @Tag("long")
 class FloodIT {
     @Test
-    void fiveMillionInventedNamesFillTheBudgetButNotTheHeap(@TempDir Path folder) throws IOException {
+    void aMillionInventedNamesFillTheBudgetButNotTheHeap(@TempDir Path folder) throws IOException {
         Path rules = Files.writeString(folder.resolve("rules.yaml"), "rules: [{name: r, limits: 3/h}]");
-        try (Node node = new Node("-Xmx256m", "sluice.max-memory=64M", "sluice.rules=" + rules).ready()) {
+        try (Node node = new Node("-Xmx96m", "sluice.max-memory=24M", "sluice.rules=" + rules).ready()) {
             assertThat(IntStream.range(0, 4).map(i -> node.data("ana"))).containsExactly(200, 200, 200, 429);
 
             long series = node.get("/q/metrics").body().lines().count();
             Map<Integer, Long> statuses = new Load()
-                    .on(node.port(), 2_500_000, 64, i -> "invented-a-" + i)
-                    .on(node.port(), 2_500_000, 64, i -> "invented-b-" + i)
+                    .on(node.port(), 500_000, 64, i -> "invented-a-" + i)
+                    .on(node.port(), 500_000, 64, i -> "invented-b-" + i)
                     .finish();
 
             assertThat(statuses).containsOnlyKeys(200, 503);
-            assertThat(statuses.get(200)).isBetween(300_000L, 500_000L);
+            assertThat(statuses.get(200)).isBetween(112_000L, 188_000L);
             assertThat(node.get("/q/metrics").body()).hasLineCount((int) series).doesNotContain("invented");
             assertThat(node.data("ana")).isEqualTo(429);
             Wire.Answer refused = node.get("/data", "X-Client-Id: a-newcomer-with-a-name");

@@ -22,15 +22,10 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.DisabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Holds the process to the memory that the manual states, with a full store and every cap reached. */
 @Tag("long")
-@DisabledIfSystemProperty(
-        named = "native.image.path",
-        matches = ".+",
-        disabledReason = "The native executable does not meet this bound yet, as the manual says")
 class MemoryIT extends StartsServers {
     private static final int HEAP_MEGABYTES = Integer.getInteger("heap", 192);
     private static final String JSON = "Content-Type: application/json";

@@ -90,11 +90,11 @@ public class CommandsIT {
     }
 
     @ParameterizedTest
-    @CsvSource({"512m, 0, 'valid, 1 rule'", "128m, 1, raise -Xmx"})
-    void aLargeFileIsReadOrRefusedClearly(String heap, int exitCode, String message) throws IOException {
+    @CsvSource({"512, 0, 'valid, 1 rule'", "128, 1, raise -Xmx"})
+    void aLargeFileIsReadOrRefusedClearly(int heap, int exitCode, String message) throws IOException {
         Path rules = Files.writeString(folder.resolve("rules.yaml"), tierOf(1_400_000));
         assertThat(Files.size(rules)).isGreaterThan(25_000_000);
-        List<String> command = Node.program(List.of("-Xmx" + heap));
+        List<String> command = Node.program(List.of(Node.heap(heap)));
         command.addAll(List.of("validate", rules.toString()));
         try (Child validate = new Child(new ProcessBuilder(command))) {
             assertThat(validate.exitCode()).withFailMessage(validate::output).isEqualTo(exitCode);

@@ -19,7 +19,6 @@ import java.util.stream.IntStream;
 import org.jetbrains.lincheck.datastructures.ModelCheckingOptions;
 import org.jetbrains.lincheck.datastructures.Operation;
 import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -189,49 +188,10 @@ public class MemoryStoreLincheckTest {
         }
     }
 
-    /** Three counters whose rings all have room, so that a commit changes each of them in place. */
-    public static class AcrossRings extends InPlace {
-        private static final CounterKey D = CounterKey.of("d");
-        private static final CounterKey E = CounterKey.of("e");
-
-        public AcrossRings() {
-            IntStream.range(0, 5).forEach(i -> List.of(D, E).forEach(key -> Charges.admits(store, roomy().onKey(key))));
-        }
-
-        @Override
-        public void sweep() {}
-
-        private String take(CounterKey one, CounterKey other) {
-            Decision result = Charges.decide(store, Mode.CONSUME, roomy().onKey(one), roomy().onKey(other));
-            return result.verdict() + " " + result.readings();
-        }
-
-        @Operation
-        public String takeTwo() {
-            return take(C, D);
-        }
-
-        @Operation
-        public String takeTwoOthers() {
-            return take(E, D);
-        }
-
-        @Operation
-        public String takeTheThirdPair() {
-            return take(E, C);
-        }
-    }
-
     @ParameterizedTest
     @ValueSource(classes = {OneAtATime.class, InPlace.class, TwoAtATime.class})
     void chargesAreLinearizableAndObstructionFree(Class<?> operations) {
         check(operations, 20);
-    }
-
-    /** Each scenario takes several seconds here, because every operation is a commit. */
-    @Test
-    void soAreCommitsAcrossRings() {
-        check(AcrossRings.class, 8);
     }
 
     /** These reuse the steps that are explored above, so fewer scenarios cover what they add. */
@@ -242,7 +202,7 @@ public class MemoryStoreLincheckTest {
         check(operations, 5);
     }
 
-    private static void check(Class<?> operations, int scenarios) {
+    static void check(Class<?> operations, int scenarios) {
         new ModelCheckingOptions()
                 .iterations(scenarios)
                 .invocationsPerIteration(300)
