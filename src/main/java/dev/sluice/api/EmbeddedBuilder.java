@@ -125,11 +125,7 @@ public final class EmbeddedBuilder {
 
     /** Keeps this limiter's counters and overrides apart from those of other deployments in the same Redis, as {@code sluice.namespace} does. */
     public EmbeddedBuilder namespace(String name) {
-        try {
-            namespace = new Namespace(name);
-        } catch (BadInputException e) {
-            throw new IllegalArgumentException(e.getMessage(), e);
-        }
+        namespace = new Namespace(name);
         return this;
     }
 
@@ -206,7 +202,7 @@ public final class EmbeddedBuilder {
         } catch (IllegalArgumentException e) {
             release.run();
             throw e;
-        } catch (IOException | BadInputException | InvalidRulesException e) {
+        } catch (IOException | InvalidRulesException e) {
             release.run();
             throw new IllegalArgumentException(
                     e instanceof IOException io ? stateDirectory + " cannot be used: " + Words.of(io) : e.getMessage(),

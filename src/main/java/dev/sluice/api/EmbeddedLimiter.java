@@ -14,8 +14,8 @@ import dev.sluice.node.Engine;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.Threads;
-import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.time.Micros;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
@@ -47,48 +47,39 @@ final class EmbeddedLimiter extends AsyncLimiter {
     }
 
     private @Nullable Permit decideNow(Request request) {
-        try {
-            Decision decision = isClosed() ? null : engine.limiter().decideNow(request);
-            return decision == null ? null : permit(decision);
-        } catch (BadInputException e) {
-            throw new IllegalArgumentException(e.getMessage(), e);
-        }
+        Decision decision = isClosed() ? null : engine.limiter().decideNow(request);
+        return decision == null ? null : permit(decision);
     }
 
     @Override
     CompletableFuture<Permit> decide(Call call, long waitMicros) {
-        CompletableFuture<Decision> decision;
-        try {
-            decision = engine.limiter().decide(request(call), Asking.waiting(waitMicros));
-        } catch (BadInputException e) {
-            throw new IllegalArgumentException(e.getMessage(), e);
-        }
+        CompletableFuture<Decision> decision = engine.limiter().decide(request(call), Asking.waiting(waitMicros));
         return Futures.succeeded(decision)
                 ? completedFuture(permit(decision.join()))
                 : follow(decision, Runnable::run, this::permit, () -> decision.cancel(false));
     }
 
     private static Request request(Call call) {
-        try {
-            Request request = new Request().set(Request.CLIENT, call.client).set(Request.IP, call.ip);
-            if (!call.attributes.isEmpty()) {
-                call.attributes.forEach(request::set);
-            }
-            return call.cost == null ? request : request.costing(call.cost);
-        } catch (BadInputException e) {
-            throw new IllegalArgumentException(e.getMessage(), e);
+        Request request = new Request().set(Request.CLIENT, call.client).set(Request.IP, call.ip);
+        if (!call.attributes.isEmpty()) {
+            call.attributes.forEach(request::set);
         }
+        return call.cost == null ? request : request.costing(call.cost);
     }
 
     private Permit permit(Decision decision) {
         Hold hold = decision.settlesLater() ? engine.limiter().holds().open(decision) : null;
-        return new Permit(new Decided(this, decision, hold));
+        return new Decided(decision, hold);
     }
 
-    private record Decided(
-            EmbeddedLimiter source,
-            Decision decision,
-            @Nullable Hold hold) implements Answer {
+    final class Decided extends Permit {
+        private final Decision decision;
+        private final @Nullable Hold hold;
+
+        Decided(Decision decision, @Nullable Hold hold) {
+            this.decision = decision;
+            this.hold = hold;
+        }
 
         @Override
         public boolean granted() {
@@ -101,20 +92,20 @@ final class EmbeddedLimiter extends AsyncLimiter {
         }
 
         @Override
-        public @Nullable String refusedBy() {
+        public Optional<String> refusedBy() {
             return decision.verdict() == Verdict.REFUSED
-                    ? decision.refusing().rule().name()
-                    : null;
+                    ? Optional.of(decision.refusing().rule().name())
+                    : Optional.empty();
         }
 
         @Override
-        public long retryMillis() {
+        long retryMillis() {
             long wait = decision.waitMicros();
             return wait == Micros.NEVER ? UNKNOWN : Micros.ceilMillis(wait);
         }
 
         @Override
-        public long remaining() {
+        long leastRemaining() {
             return decision.readings().stream()
                     .mapToLong(Reading::remaining)
                     .min()
@@ -122,21 +113,19 @@ final class EmbeddedLimiter extends AsyncLimiter {
         }
 
         @Override
-        public Problem problem() {
+        Problem problem() {
             return Problem.of(decision);
         }
 
         @Override
-        public void writeHeaders(BiConsumer<CharSequence, CharSequence> header) {
-            source.headers.write(decision, header);
+        void writeHeaders(BiConsumer<CharSequence, CharSequence> header) {
+            headers.write(decision, header);
         }
 
         /** Most calls report no cost, and they need no hold. */
         @Override
-        public CompletableFuture<?> settle(@Nullable Long cost, @Nullable Integer status) {
-            Hold open = hold == null && cost != null
-                    ? source.engine.limiter().holds().open(decision)
-                    : hold;
+        CompletableFuture<?> settle(@Nullable Long cost, @Nullable Integer status) {
+            Hold open = hold == null && cost != null ? engine.limiter().holds().open(decision) : hold;
             return open == null ? completedFuture(null) : open.settle(cost, status);
         }
     }

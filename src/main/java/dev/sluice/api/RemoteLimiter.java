@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.URI;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
@@ -52,9 +53,9 @@ final class RemoteLimiter extends AsyncLimiter {
         if (reply.status() == 200 && json.has("allowed")) {
             Problem refusal = new Problem(
                     json.path("status").asInt(), json.path("message").asText());
-            return new Permit(new Replied(this, reply, json.get("allowed").asBoolean(), refusal));
+            return new Replied(reply, json.get("allowed").asBoolean(), refusal);
         } else if (reply.status() == 503 && error != null) {
-            return new Permit(new Replied(this, reply, false, new Problem(503, error)));
+            return new Replied(reply, false, new Problem(503, error));
         } else if (reply.status() == 400 || reply.status() == 413) {
             throw new IllegalArgumentException(error);
         } else if (reply.status() > 0 && reply.status() < 500) {
@@ -67,11 +68,10 @@ final class RemoteLimiter extends AsyncLimiter {
             throw new UncheckedIOException(cause, new IOException(reply.failure()));
         }
         log.warn(() -> cause);
-        return new Permit(new Replied(
-                this,
+        return new Replied(
                 reply,
                 whenUnreachable == WhenUnreachable.ALLOW,
-                new Problem(503, "The rate limiter cannot be reached")));
+                new Problem(503, "The rate limiter cannot be reached"));
     }
 
     /** The work has been done by now, so a failure is only logged. A slot then frees itself after its timeout. */
@@ -97,34 +97,54 @@ final class RemoteLimiter extends AsyncLimiter {
         });
     }
 
-    private record Replied(RemoteLimiter source, Reply reply, boolean granted, Problem problem) implements Answer {
+    final class Replied extends Permit {
+        private final Reply reply;
+        private final boolean granted;
+        private final Problem problem;
+
+        Replied(Reply reply, boolean granted, Problem problem) {
+            this.reply = reply;
+            this.granted = granted;
+            this.problem = problem;
+        }
+
+        @Override
+        public boolean granted() {
+            return granted;
+        }
+
+        @Override
+        Problem problem() {
+            return problem;
+        }
+
         @Override
         public boolean decided() {
             return reply.status() == 200;
         }
 
         @Override
-        public @Nullable String refusedBy() {
-            return reply.json().path("refusedBy").textValue();
+        public Optional<String> refusedBy() {
+            return Optional.ofNullable(reply.json().path("refusedBy").textValue());
         }
 
         @Override
-        public long retryMillis() {
+        long retryMillis() {
             return reply.json().path("retryAfterMs").asLong(UNKNOWN);
         }
 
         @Override
-        public long remaining() {
-            long least = UNKNOWN;
-            for (JsonNode limit : reply.json().path("limits")) {
-                long left = limit.path("remaining").asLong();
-                least = least == UNKNOWN ? left : Math.min(least, left);
-            }
-            return least;
+        long leastRemaining() {
+            return reply.json()
+                    .path("limits")
+                    .valueStream()
+                    .mapToLong(limit -> limit.path("remaining").asLong())
+                    .min()
+                    .orElse(UNKNOWN);
         }
 
         @Override
-        public void writeHeaders(BiConsumer<CharSequence, CharSequence> header) {
+        void writeHeaders(BiConsumer<CharSequence, CharSequence> header) {
             if (!granted && !decided()) {
                 header.accept("Cache-Control", "no-store");
                 header.accept("Retry-After", "1");
@@ -134,8 +154,8 @@ final class RemoteLimiter extends AsyncLimiter {
         }
 
         @Override
-        public CompletableFuture<?> settle(@Nullable Long cost, @Nullable Integer status) {
-            return source.settle(reply.json(), cost, status);
+        CompletableFuture<?> settle(@Nullable Long cost, @Nullable Integer status) {
+            return RemoteLimiter.this.settle(reply.json(), cost, status);
         }
     }
 

@@ -14,14 +14,8 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /** Charges ban rules, which count the refusals of other rules. In every other way, a ban is an ordinary counter. */
-final class Bans {
+record Bans(Store store) {
     private static final ThrottledLog LOG = new ThrottledLog(Bans.class);
-
-    private final Store store;
-
-    Bans(Store store) {
-        this.store = store;
-    }
 
     /** Charges the bans that count this refusal. If that starts a ban, the result includes the ban's wait. */
     CompletableFuture<Decision> count(Decision refusal) {

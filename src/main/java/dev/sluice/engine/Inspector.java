@@ -13,18 +13,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /** Reads and resets the limiter's counters. Nothing here is charged, and nothing shows in the statistics. */
-public final class Inspector {
-    private final Limiter limiter;
-    private final Store store;
-    private final Queues queues;
-    private final Clock clock;
-
-    Inspector(Limiter limiter, Store store, Queues queues, Clock clock) {
-        this.limiter = limiter;
-        this.store = store;
-        this.queues = queues;
-        this.clock = clock;
-    }
+public record Inspector(Limiter limiter, Store store, Queues queues, Clock clock) {
 
     /**
      * Returns the named rule's charge for a request, whether or not the rule matches it. The request may name a region

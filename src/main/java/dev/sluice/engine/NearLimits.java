@@ -22,17 +22,9 @@ import java.util.stream.Stream;
  * threshold many times as charges expire or are corrected, so notices are limited to one per window, by a counter that
  * all nodes share.
  */
-final class NearLimits {
+record NearLimits(Store store, Statistics statistics) {
     private static final ThrottledLog LOG = new ThrottledLog(NearLimits.class);
     private static final Plan.Part<Plan> NOTICES = new Plan.Part<>(plan -> new Plan(forNotices(plan.spec())));
-
-    private final Store store;
-    private final Statistics statistics;
-
-    NearLimits(Store store, Statistics statistics) {
-        this.store = store;
-        this.statistics = statistics;
-    }
 
     /** Returns the spec of the rule's counters and, if it has {@code notify-at}, the spec of its notice counters. */
     static Stream<CounterSpec> specs(Plan plan) {

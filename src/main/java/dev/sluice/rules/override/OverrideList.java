@@ -45,6 +45,8 @@ record OverrideList(Map<String, StoredOverride> made, Map<String, Instant> ended
                 } else if (!json.has("format")) {
                     made.put(json.path("id").asText(), StoredOverride.fromJson(json));
                 }
+            } catch (BadInputException newerFormat) {
+                throw newerFormat;
             } catch (IOException | IllegalArgumentException | DateTimeException e) {
                 LOG.warn(() -> "A stored override is damaged and was skipped. The others were loaded");
             }

@@ -19,18 +19,10 @@ import io.vertx.ext.web.RoutingContext;
 import java.util.Map;
 
 /** Reads single counters, and resets them. */
-final class Counters {
+record Counters(Limiter limiter, Clock clock) {
     private static final Problem NOT_RESET = new Problem(
             503,
             "The store is unavailable, so the shared counter was not reset. Only this node's own count was cleared");
-
-    private final Limiter limiter;
-    private final Clock clock;
-
-    Counters(Limiter limiter, Clock clock) {
-        this.limiter = limiter;
-        this.clock = clock;
-    }
 
     void read(RoutingContext http) {
         Charge charge = named(CounterQuery.of(http));

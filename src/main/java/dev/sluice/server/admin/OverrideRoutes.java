@@ -20,18 +20,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /** Makes, lists and ends overrides. */
-final class OverrideRoutes {
+record OverrideRoutes(Overrides overrides) {
     static final String PATH = "/admin/api/overrides";
 
     private static final Problem UNKNOWN = new Problem(404, "No override has that id");
     private static final Problem STORE_AWAY = new Problem(
             503, "The store is unavailable, so overrides cannot be changed. Check the list when it is back");
-
-    private final Overrides overrides;
-
-    OverrideRoutes(Overrides overrides) {
-        this.overrides = overrides;
-    }
 
     void handle(RoutingContext http, RequestHead head, String path) {
         HttpMethod method = http.request().method();

@@ -1,6 +1,7 @@
 package dev.sluice.server.app;
 
 import dev.sluice.http.settings.SettingNames;
+import io.smallrye.config.ConfigMappings;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
 import java.util.List;
@@ -23,41 +24,12 @@ class KnownSettings {
             "quarkus.shutdown.timeout",
             "quarkus.shutdown.delay");
 
-    /** The names in {@link Settings}. A native image cannot enumerate them, so a test keeps this list in sync. */
-    static final List<String> OWN = Stream.of(
-                    "rules",
-                    "limit",
-                    "headers",
-                    "region",
-                    "max-memory",
-                    "state-dir",
-                    "max-waiters",
-                    "admin-token",
-                    "decision-log",
-                    "callers",
-                    "trusted-proxies",
-                    "scrapers",
-                    "upstream",
-                    "upstream-host",
-                    "upstream-headers.*",
-                    "access-log",
-                    "upstream-timeout",
-                    "upstream-ca",
-                    "max-body",
-                    "usage-path",
-                    "proxy-port",
-                    "proxy-host",
-                    "proxy-certificate",
-                    "proxy-key",
-                    "tcp.*.port",
-                    "tcp.*.upstream",
-                    "memcached.hosts",
-                    "namespace",
-                    "store-timeout",
-                    "weight",
-                    "share")
-            .map("sluice."::concat)
-            .toList();
+    /** The names in {@link Settings}. A native image works them out when it is built. */
+    static final List<String> OWN =
+            ConfigMappings.getProperties(ConfigMappings.ConfigClass.configClass(Settings.class)).keySet().stream()
+                    .filter(name -> !name.endsWith("]"))
+                    .sorted()
+                    .toList();
 
     static final List<String> ALL =
             Stream.concat(OWN.stream(), OF_QUARKUS.stream()).toList();

@@ -16,16 +16,7 @@ import dev.sluice.support.time.Clock;
 import java.util.function.Consumer;
 
 /** {@code POST /v1/check}, which gives a decision as data, and {@code POST /v1/settle}, which settles its permit. */
-final class CheckRoute {
-    private final Limiter limiter;
-    private final LimitHeaders headers;
-    private final Clock clock;
-
-    CheckRoute(Limiter limiter, LimitHeaders headers, Clock clock) {
-        this.limiter = limiter;
-        this.headers = headers;
-        this.clock = clock;
-    }
+record CheckRoute(Limiter limiter, LimitHeaders headers, Clock clock) {
 
     void check(HttpCall call) {
         post(call, body -> decide(call, CallJson.check(body)));

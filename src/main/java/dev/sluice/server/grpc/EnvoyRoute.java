@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * Serves Envoy's rate limit method with minimal gRPC framing: one message each way, prefixed by a compression flag and
  * a length, and the status in a trailer. A general gRPC server would cost several times as much as the decision.
  */
-public final class EnvoyRoute implements Route {
+public record EnvoyRoute(EnvoyService service, Callers callers) implements Route {
     public static final String PATH = "/envoy.service.ratelimit.v3.RateLimitService/ShouldRateLimit";
 
     private static final int PREFIX_BYTES = 5;
@@ -37,14 +37,6 @@ public final class EnvoyRoute implements Route {
     private static final int PERMISSION_DENIED = 7;
     private static final int RESOURCE_EXHAUSTED = 8;
     private static final int UNAVAILABLE = 14;
-
-    private final EnvoyService service;
-    private final Callers callers;
-
-    public EnvoyRoute(EnvoyService service, Callers callers) {
-        this.service = service;
-        this.callers = callers;
-    }
 
     @Override
     public void serve(HttpCall call) {

@@ -37,7 +37,7 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Translates the messages of Envoy's rate limit service to requests, and decisions back. */
-public final class EnvoyService {
+public record EnvoyService(Limiter limiter, LimitHeaders headers, TrustedProxies proxies) {
     private static final int MAX_DESCRIPTORS = 100;
     private static final String FORWARDED_FOR = "x-forwarded-for";
     private static final Map<Long, Unit> UNITS = Map.of(
@@ -55,17 +55,6 @@ public final class EnvoyService {
             Unit.WEEK,
             Limit.MONTH,
             Unit.MONTH);
-
-    private final Limiter limiter;
-    private final LimitHeaders headers;
-
-    private final TrustedProxies proxies;
-
-    public EnvoyService(Limiter limiter, LimitHeaders headers, TrustedProxies proxies) {
-        this.proxies = proxies;
-        this.limiter = limiter;
-        this.headers = headers;
-    }
 
     /** Builds one request for each descriptor. Throws {@link BadInputException} if the call is invalid. */
     List<Request> requests(Question question, @Nullable String traceparent) {

@@ -11,18 +11,16 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.socket.ChannelInputShutdownEvent;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
-import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The first handler of every accepted connection. It counts the connection and its bytes against the shared caps, runs
- * its one timer, and can stop it from being read. Everything but {@link #drop} and the getters runs on its event loop.
+ * its one timer, and can stop it from being read. It runs on its event loop.
  */
 final class ConnectionBounds extends ChannelDuplexHandler {
 
     private final Connections connections;
-    private final Account account;
-    private final LongSupplier nanos;
+    final Account account;
 
     private final Channel channel;
     private Protocol protocol;
@@ -34,15 +32,15 @@ final class ConnectionBounds extends ChannelDuplexHandler {
     private boolean paused;
     private boolean restoreAutoRead;
 
-    ConnectionBounds(Channel channel, Address peer, Connections connections, LongSupplier nanos) {
+    ConnectionBounds(Channel channel, Address peer, Connections connections) {
         this.channel = channel;
         this.connections = connections;
         this.account = new Account(connections, peer, () -> {
             var unused = requireNonNull(context).close();
         });
-        this.nanos = nanos;
-        account.touch(false, nanos.getAsLong());
-        this.protocol = now -> closeAt(activeNanos() + PeerLimits.HEADERS_NANOS, now);
+
+        account.touch(false, account.nowNanos());
+        this.protocol = now -> closeAt(account.activeNanos() + PeerLimits.HEADERS_NANOS, now);
     }
 
     @Override
@@ -63,7 +61,7 @@ final class ConnectionBounds extends ChannelDuplexHandler {
      * most that length never needs to be brought forward.
      */
     private void onTimer() {
-        long now = nanos.getAsLong();
+        long now = account.nowNanos();
         long delay = Math.min(protocol.enforceDeadlines(now) - now, PeerLimits.HEADERS_NANOS);
         if (channel.isOpen()) {
             timer = channel.eventLoop()
@@ -74,7 +72,7 @@ final class ConnectionBounds extends ChannelDuplexHandler {
     /** Closes the connection if the deadline has passed, and returns the deadline. */
     long closeAt(long deadlineNanos, long nowNanos) {
         if (nowNanos - deadlineNanos >= 0) {
-            drop();
+            account.drop();
         }
         return deadlineNanos;
     }
@@ -83,7 +81,7 @@ final class ConnectionBounds extends ChannelDuplexHandler {
     public void channelRead(ChannelHandlerContext ctx, Object bytes) {
         if (account.isDropped()) {
             ((ByteBuf) bytes).release();
-            drop();
+            account.drop();
         } else {
             ctx.fireChannelRead(bytes);
         }
@@ -171,29 +169,9 @@ final class ConnectionBounds extends ChannelDuplexHandler {
     }
 
     private void addBytes(long change) {
-        if (account.addBytes(change) && connections.hasNoRoomFor(peer(), account.bufferedBytes())) {
-            drop();
+        if (account.addBytes(change) && connections.hasNoRoomFor(account.peer(), account.bufferedBytes())) {
+            account.drop();
         }
-    }
-
-    /** Notes that a request has begun or ended, and whether any is still under way. Returns the time. */
-    long touch(boolean underWay) {
-        return touch(underWay, nanos.getAsLong());
-    }
-
-    /** Like {@link #touch(boolean)}, for callers that have just read the clock. */
-    long touch(boolean underWay, long now) {
-        account.touch(underWay, now);
-        return now;
-    }
-
-    long nowNanos() {
-        return nanos.getAsLong();
-    }
-
-    /** Closes the connection at once, from any thread. */
-    void drop() {
-        account.drop();
     }
 
     @Override
@@ -203,14 +181,6 @@ final class ConnectionBounds extends ChannelDuplexHandler {
     }
 
     boolean isTrusted() {
-        return connections.isTrusted(peer());
-    }
-
-    Address peer() {
-        return account.peer();
-    }
-
-    long activeNanos() {
-        return account.activeNanos();
+        return connections.isTrusted(account.peer());
     }
 }

@@ -58,7 +58,7 @@ final class Http1Bounds extends VertxHttpRequestDecoder implements Protocol, Dir
     Http1Bounds(HttpServerOptions options, ConnectionBounds bounds) {
         super(options);
         this.bounds = bounds;
-        this.deadlineNanos = bounds.activeNanos() + PeerLimits.HEADERS_NANOS;
+        this.deadlineNanos = bounds.account.activeNanos() + PeerLimits.HEADERS_NANOS;
     }
 
     @Override
@@ -69,7 +69,7 @@ final class Http1Bounds extends VertxHttpRequestDecoder implements Protocol, Dir
     @Override
     public void channelRead(ChannelHandlerContext ctx, Object bytes) throws Exception {
         decoding = true;
-        readNanos = bounds.nowNanos();
+        readNanos = bounds.account.nowNanos();
         try {
             super.channelRead(ctx, bytes);
         } finally {
@@ -118,7 +118,8 @@ final class Http1Bounds extends VertxHttpRequestDecoder implements Protocol, Dir
         if (part instanceof HttpRequest request) {
             stage = Stage.BODY;
             unanswered = true;
-            deadlineNanos = bounds.touch(true, readNanos) + PeerLimits.BODY_NANOS;
+            bounds.account.touch(true, readNanos);
+            deadlineNanos = readNanos + PeerLimits.BODY_NANOS;
             // Gateways forward their client's Upgrade header. Vert.x would act on h2c, giving that client a tunnel from
             // the gateway's trusted address. Vert.x's only setting against this also disables cleartext HTTP/2, which
             // gRPC needs.
@@ -150,7 +151,8 @@ final class Http1Bounds extends VertxHttpRequestDecoder implements Protocol, Dir
             headers = 0;
             headBytes = 0;
             bodyBytes = 0;
-            deadlineNanos = bounds.touch(false, decoding ? readNanos : bounds.nowNanos()) + PeerLimits.IDLE_NANOS;
+            bounds.account.touch(false, decoding ? readNanos : bounds.account.nowNanos());
+            deadlineNanos = bounds.account.activeNanos() + PeerLimits.IDLE_NANOS;
         }
     }
 

@@ -53,10 +53,10 @@ final class Http2Bounds extends ChannelInboundHandlerAdapter implements Protocol
     /** {@code bytesSeen} is how many bytes of the connection preface have already been read. */
     Http2Bounds(ChannelHandlerContext ofCodec, ConnectionBounds bounds, int bytesSeen, DirectRoutes routes) {
         this.codec = (Http2ConnectionHandler) ofCodec.handler();
-        this.direct = new DirectHttp2(routes, codec, ofCodec, bounds.peer());
+        this.direct = new DirectHttp2(routes, codec, ofCodec, bounds.account.peer());
         this.bounds = bounds;
         this.frames = new Http2Frames(bytesSeen);
-        this.unfinishedSinceNanos = bounds.activeNanos();
+        this.unfinishedSinceNanos = bounds.account.activeNanos();
         // Netty would apply the advertised cap only once the peer has acknowledged it.
         codec.connection().remote().maxActiveStreams(PeerLimits.MAX_STREAMS);
         codec.decoder().frameListener(new Listener(codec.decoder().frameListener()));
@@ -65,7 +65,7 @@ final class Http2Bounds extends ChannelInboundHandlerAdapter implements Protocol
             public void onStreamClosed(Http2Stream stream) {
                 OpenStream open = streams.remove(stream);
                 if (open != null) {
-                    bounds.touch(!streams.isEmpty());
+                    bounds.account.touch(!streams.isEmpty(), bounds.account.nowNanos());
                     addBytes(-open.headBytes - open.bodyBytes);
                     if (open.call != null) {
                         open.call.hangUp();
@@ -83,7 +83,7 @@ final class Http2Bounds extends ChannelInboundHandlerAdapter implements Protocol
     @Override
     public void channelRead(ChannelHandlerContext ctx, Object bytes) {
         if (frames.scan((ByteBuf) bytes)) {
-            unfinishedSinceNanos = bounds.nowNanos();
+            unfinishedSinceNanos = bounds.account.nowNanos();
         }
         ctx.fireChannelRead(bytes);
         addBytes(0);
@@ -131,13 +131,13 @@ final class Http2Bounds extends ChannelInboundHandlerAdapter implements Protocol
                 var unused = codec.resetStream(ctx, stream.id(), Http2Error.CANCEL.code(), ctx.newPromise());
                 ctx.flush();
             } else {
-                bounds.drop();
+                bounds.account.drop();
             }
         }
         if (frames.awaitsHeaders()) {
             next = Math.min(next, bounds.closeAt(unfinishedSinceNanos + PeerLimits.HEADERS_NANOS, nowNanos));
         }
-        long idleDeadline = bounds.activeNanos() + PeerLimits.IDLE_NANOS;
+        long idleDeadline = bounds.account.activeNanos() + PeerLimits.IDLE_NANOS;
         if (streams.isEmpty() && nowNanos - idleDeadline >= 0) {
             // GOAWAY tells the peer that a request which it has just sent may be sent again.
             var unused = codec.goAway(
@@ -192,7 +192,8 @@ final class Http2Bounds extends ChannelInboundHandlerAdapter implements Protocol
                         + header.getValue().length();
             }
             OpenStream open = streams.computeIfAbsent(codec.connection().stream(id), stream -> new OpenStream());
-            open.sinceNanos = bounds.touch(true);
+            open.sinceNanos = bounds.account.nowNanos();
+            bounds.account.touch(true, open.sinceNanos);
             if (open.headBytes == 0) {
                 open.call = direct.accept(ctx, id, headers, last);
             }
@@ -208,13 +209,13 @@ final class Http2Bounds extends ChannelInboundHandlerAdapter implements Protocol
 
         @Override
         public void onRstStreamRead(ChannelHandlerContext ctx, int id, long errorCode) throws Http2Exception {
-            long now = bounds.nowNanos();
+            long now = bounds.account.nowNanos();
             if (resets == 0 || now - resetsSinceNanos >= TimeUnit.SECONDS.toNanos(PeerLimits.RESETS_SECONDS)) {
                 resets = 0;
                 resetsSinceNanos = now;
             }
             if (++resets > PeerLimits.MAX_RESETS && !bounds.isTrusted()) {
-                bounds.drop();
+                bounds.account.drop();
             }
             super.onRstStreamRead(ctx, id, errorCode);
         }

@@ -39,8 +39,7 @@ public final class Pipeline extends ChannelInitializerExtension {
         Address peer = channel.remoteAddress() instanceof InetSocketAddress socket
                 ? Address.of(socket.getAddress())
                 : new Address(0, 0);
-        ConnectionBounds bounds =
-                new ConnectionBounds(channel, peer, server.connections(), server.connections()::nowNanos);
+        ConnectionBounds bounds = new ConnectionBounds(channel, peer, server.connections());
 
         channel.pipeline().addFirst(bounds, new LateFlush(), new ChannelInboundHandlerAdapter() {
             /** Adds the detector on the first read. It must follow any TLS handler, which Vert.x has added by then. */

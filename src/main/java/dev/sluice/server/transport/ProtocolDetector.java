@@ -51,7 +51,7 @@ final class ProtocolDetector extends ChannelInboundHandlerAdapter {
             Http1Bounds requests = new Http1Bounds(options, bounds);
             context.pipeline().addAfter(ENCODER, null, requests.answerWatcher());
             context.pipeline().replace(DECODER, DECODER, requests);
-            context.pipeline().addAfter(DECODER, null, new DirectHttp1(routes, requests, bounds.peer()));
+            context.pipeline().addAfter(DECODER, null, new DirectHttp1(routes, requests, bounds.account.peer()));
             bounds.speak(requests);
             detected = true;
         }

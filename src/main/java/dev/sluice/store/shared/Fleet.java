@@ -3,7 +3,6 @@ package dev.sluice.store.shared;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.sluice.engine.decision.Store;
 import dev.sluice.store.fallback.Fallback;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.support.tasks.Futures;
@@ -123,7 +122,7 @@ public final class Fleet {
         return membership.others().stream().map(Member::id).toList();
     }
 
-    public Store store() {
+    public SharedStore store() {
         return store;
     }
 
@@ -146,9 +145,5 @@ public final class Fleet {
 
     public long fallbackDecisions() {
         return fallback.decisions();
-    }
-
-    public long cachedRefusals() {
-        return store.cachedRefusals();
     }
 }

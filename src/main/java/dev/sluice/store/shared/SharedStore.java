@@ -95,7 +95,7 @@ public final class SharedStore implements Store {
         writeBack.stop();
     }
 
-    long cachedRefusals() {
+    public long cachedRefusals() {
         return refusals.hits();
     }
 }

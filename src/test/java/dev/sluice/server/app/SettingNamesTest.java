@@ -75,9 +75,4 @@ class SettingNamesTest {
         }
         return names;
     }
-
-    @Test
-    void theCheckAtStartUpKnowsEverySetting() {
-        assertThat(KnownSettings.OWN).hasSameElementsAs(own);
-    }
 }

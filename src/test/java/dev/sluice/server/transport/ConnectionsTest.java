@@ -32,7 +32,7 @@ class ConnectionsTest {
         EmbeddedChannel channel = new EmbeddedChannel();
         channel.freezeTime();
         nowNanos++;
-        ConnectionBounds guard = new ConnectionBounds(channel, Address.parse(peer), connections, () -> nowNanos);
+        ConnectionBounds guard = new ConnectionBounds(channel, Address.parse(peer), connections);
         Http1Bounds requests = new Http1Bounds(new HttpServerOptions().setMaxHeaderSize(32 * 1024), guard);
         channel.pipeline().addLast(guard, requests, requests.answerWatcher());
         guard.speak(requests);

@@ -146,7 +146,10 @@ class Metrics {
                 "1 if the shared store may evict counters",
                 () -> health.servers().stream().anyMatch(StoreHealth.Server::evicts) ? 1 : 0);
         counter("store.fallback.decisions", "Decisions made by on-store-failure", fleet::fallbackDecisions);
-        counter("store.repeated.refusals", "Refusals repeated without asking the shared store", fleet::cachedRefusals);
+        counter(
+                "store.repeated.refusals",
+                "Refusals repeated without asking the shared store",
+                fleet.store()::cachedRefusals);
         gauge("nodes", "Nodes last seen in the shared store", fleet::nodes);
         gauge("share.ratio", "This node's share of a limit while the shared store is away", fleet::share);
 
