@@ -4,6 +4,7 @@ import dev.sluice.http.settings.SettingNames;
 import io.smallrye.config.ConfigMappings;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
+import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -24,11 +25,12 @@ class KnownSettings {
             "quarkus.shutdown.timeout",
             "quarkus.shutdown.delay");
 
-    /** The names in {@link Settings}. A native image works them out when it is built. */
+    /** The names in {@link Settings}. The rules come first, so that they win a tie among suggestions. */
     static final List<String> OWN =
             ConfigMappings.getProperties(ConfigMappings.ConfigClass.configClass(Settings.class)).keySet().stream()
                     .filter(name -> !name.endsWith("]"))
-                    .sorted()
+                    .sorted(Comparator.comparing((String name) -> !name.equals("sluice.rules"))
+                            .thenComparing(name -> name))
                     .toList();
 
     static final List<String> ALL =
