@@ -95,6 +95,12 @@
       <artifactId>jose4j</artifactId>
     </dependency>
     <dependency>
+      <!-- It unpacks zstd in plain Java, so the native executable needs no library beside it. -->
+      <groupId>io.airlift</groupId>
+      <artifactId>aircompressor</artifactId>
+      <version>2.0.3</version>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
     </dependency>

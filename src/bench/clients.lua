@@ -10,7 +10,19 @@ local browser = {
   ["Sec-Fetch-Dest"] = "document", ["Sec-Fetch-Mode"] = "navigate", ["Sec-Fetch-Site"] = "same-origin",
 }
 
+-- A chat of about this many bytes, in messages of a kilobyte. The path gives the length, as in /30000/chat/completions.
+local function chat(bytes, more)
+  local message = '{"role":"user","content":"' .. string.rep("Some words of a question. ", math.min(38, bytes / 26)) .. '"}'
+  return '{"model":"small",' .. more .. '"messages":[' .. string.rep(message .. ",", bytes / 1000) .. message .. ']}'
+end
+
 function init()
+  local bytes, stream = wrk.path:match("^/(%d+)(%-?%a*)/chat/completions$")
+  if bytes then
+    local body = chat(tonumber(bytes), stream == "" and "" or '"stream":true,')
+    for i = 1, 20 do requests[i] = wrk.format("POST", nil, {["Content-Type"] = "application/json", ["X-Client-Id"] = "client-" .. i}, body) end
+    return
+  end
   for i = 1, 10000 do
     if wrk.path == "/v1/check" then
       requests[i] = wrk.format("POST", nil, {["Content-Type"] = "application/json"}, '{"client":"client-' .. i .. '"}')

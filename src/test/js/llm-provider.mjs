@@ -1,5 +1,5 @@
 // A provider that answers in the shapes of OpenAI and Anthropic. The arguments are its port and its key.
-// Each reported usage comes to 700. The model "endless" streams until it is cut off, and "huge" streams 100 MB.
+// Each reported usage comes to 700. A model whose name ends in "endless" streams until it is cut off, and "huge" streams 100 MB.
 import { once } from 'node:events';
 import { gzipSync } from 'node:zlib';
 import express from 'express';
@@ -10,6 +10,7 @@ const chatUsage = { prompt_tokens: 500, completion_tokens: 200, total_tokens: 70
 const responseUsage = { input_tokens: 500, input_tokens_details: { cached_tokens: 400 }, output_tokens: 200, output_tokens_details: { reasoning_tokens: 150 }, total_tokens: 700 };
 const messageUsage = { input_tokens: 20, cache_creation_input_tokens: 80, cache_read_input_tokens: 400, cache_creation: { ephemeral_5m_input_tokens: 80 }, output_tokens: 200 };
 let open = 0;
+const reached = [];
 
 const event = (data) => `${data.type ? `event: ${data.type}\n` : ''}data: ${JSON.stringify(data)}\n\n`;
 
@@ -22,18 +23,20 @@ function answer(request, response, whole) {
 async function stream({ body }, response, first, piece, last) {
   open++;
   response.on('close', () => open--).type('text/event-stream').write(first.map(event).join(''));
-  const next = event(piece(body.model === 'huge' ? 'x'.repeat(50_000) : text));
-  for (let pieces = body.model === 'huge' ? 2_100 : 3; pieces > 0; pieces--) {
+  const next = event(piece(body.model.endsWith('huge') ? 'x'.repeat(50_000) : text));
+  for (let pieces = body.model.endsWith('huge') ? 2_100 : 3; pieces > 0; pieces--) {
     if (!response.write(next)) await once(response, 'drain');
   }
-  if (body.model !== 'endless') response.end(last);
+  if (!body.model.endsWith('endless')) response.end(last);
 }
 
 const app = express().use(express.json({ limit: '10mb' }));
 app.get('/open', (request, response) => response.json(open));
+app.get('/reached', (request, response) => response.json(reached.splice(0)));
 app.use((request, response, next) => {
+  reached.push(`${request.method} ${request.path}`);
   if (request.get('authorization') !== `Bearer ${key}`) return response.status(401).json({ error: { message: 'Wrong key' } });
-  if (request.body?.model === 'broken') return response.status(400).json({ error: { message: 'No such model' } });
+  if (request.body?.model?.endsWith('broken')) return response.status(400).json({ error: { message: 'No such model' } });
   next();
 });
 app.post('/v1/embeddings', (request, response) =>
@@ -42,7 +45,7 @@ app.post('/v1/chat/completions', (request, response) => request.body.stream
   ? stream(request, response, [], (content) => ({ choices: [{ index: 0, delta: { content } }], usage: null }),
     `${request.body.stream_options?.include_usage ? event({ choices: [], usage: chatUsage }) : ''}data: [DONE]\n\n`)
   : answer(request, response, { choices: [{ index: 0, message: { role: 'assistant', content: text } }], usage: chatUsage }));
-app.post('/v1/responses', (request, response) => {
+app.post(['/v1/responses', '/v1/responses/compact'], (request, response) => {
   const whole = { object: 'response', output: [{ type: 'message', content: [{ type: 'output_text', text }] }], usage: responseUsage };
   return request.body.stream
     ? stream(request, response, [{ type: 'response.created', response: { output: [], usage: null } }],
@@ -54,4 +57,6 @@ app.post('/v1/messages', (request, response) => request.body.stream
     (piece) => ({ type: 'content_block_delta', index: 0, delta: { type: 'text_delta', text: piece } }),
     event({ type: 'message_delta', delta: { stop_reason: 'end_turn' }, usage: { output_tokens: 200 } }) + event({ type: 'message_stop' }))
   : answer(request, response, { type: 'message', content: [{ type: 'tool_use', input: { usage: { output_tokens: 9 } } }], usage: messageUsage }));
+app.post(['/v1/responses/input_tokens', '/v1/messages/count_tokens'], (request, response) => response.json({ input_tokens: 500 }));
+app.use((request, response) => response.json({ data: [] }));
 app.listen(Number(port), '127.0.0.1');

@@ -2,7 +2,7 @@
 import {api} from "./api.js";
 import {$, button, element, render} from "./dom.js";
 import {draftOverride} from "./overrides.js";
-import {duration, isAddress, listed, moment, number, wait, who} from "./words.js";
+import {dollars, duration, isAddress, listed, moment, number, wait, who} from "./words.js";
 
 const MAX_FIELDS = 24;
 const MAX_MISSES = 20;
@@ -123,17 +123,18 @@ function result(lookUp, answer) {
   ];
 }
 
-function limitInWords({count, burst, windowMs, month, remaining, used, resetMs}, rule, assumed) {
+function limitInWords({count, burst, windowMs, month, remaining, used, resetMs}, rule, assumed, amount) {
   const rate = rule.algorithm === "in-flight" ? "at once" : `per ${month ? "month" : duration(windowMs)}`;
-  const size = burst === count ? `${number(count)} ${rate}` : `${number(burst)}, refilled at ${number(count)} ${rate}`;
-  if (assumed) return `${number(used)} used, of an assumed ${size}`;
-  return `${number(remaining)} left of ${size}${resetMs && rule.algorithm !== "in-flight" ? `; more in ${wait(resetMs)}` : ""}`;
+  const size = burst === count ? `${amount(count)} ${rate}` : `${amount(burst)}, refilled at ${amount(count)} ${rate}`;
+  if (assumed) return `${amount(used)} used, of an assumed ${size}`;
+  return `${amount(remaining)} left of ${size}${resetMs && rule.algorithm !== "in-flight" ? `; more in ${wait(resetMs)}` : ""}`;
 }
 
 function row(lookUp, finding) {
   const rule = ruleOf(finding);
   const identity = finding.id === lookUp.query.get("counter-id") ? lookUp.picked : finding.counter;
   const name = who(identity, rule.per);
+  const amount = finding.money ? dollars : number;
   const assumed = finding.lacks?.some(attribute => rule.selectors?.includes(attribute) || (rule.per.includes(attribute) && rule.conditions.includes(attribute)));
   const target = `${finding.rule} ${finding.id}`;
   const reset = button("Reset", `Reset ${name} under ${finding.rule}`, `${target} ${lookUp.query}`, () => resetCounter(finding, rule));
@@ -142,9 +143,9 @@ function row(lookUp, finding) {
     element("div", "",
       element("h3", "", finding.rule, element("span", "muted", ` ${name}${rule.match ? `, for ${rule.match}` : ""}`)),
       finding.limits.map(limit =>
-        element("p", limit.remaining < Math.max(1, finding.cost) && !finding.fits && !finding.shadow && !assumed && "bad", limitInWords(limit, rule, assumed))),
+        element("p", limit.remaining < Math.max(1, finding.cost) && !finding.fits && !finding.shadow && !assumed && "bad", limitInWords(limit, rule, assumed, amount))),
       !finding.limits.length && element("p", "", finding.unreadable ? "It cannot be read now." : "Unlimited"),
-      finding.cost > 1 && element("p", "", `Each request costs ${number(finding.cost)}.`),
+      finding.cost > 1 && !finding.money && element("p", "", `Each request costs ${number(finding.cost)}.`),
       finding.overrides.map(({sets, match, until}) => element("p", "", `The override for ${match} sets the ${sets}${until ? ` until ${moment(until)}` : ""}.`)),
       finding.countsRefusal && element("p", "bad", "The refusal of the next request would count towards this ban."),
       finding.queues && !finding.fits && element("p", "muted", "At the proxy or a gateway, the request may wait in this rule's queue."),

@@ -61,7 +61,7 @@ export function showRules(rules, file) {
       rule.elsewhere ? Object.assign(element("td", "muted", "Only other nodes have this rule. Choose one in the menu to see it."), {colSpan: 4}) : [
         cell("Applies to", "", rule.match || "every request", rule.except && element("p", "muted", `except ${rule.except}`)),
         cell("Per", "", rule.per.join(", ") || "global"),
-        cell("Limits", "", rule.limits.join(", ") || "unlimited", rule.overrides.map(override => element("p", "muted long", override))),
+        cell("Limits", "", rule.limits.join(", ") || "unlimited", rule.overrides.concat(rule.prices ?? []).map(override => element("p", "muted long", override))),
         cell("How", "", how(rule)),
       ])),
     rules.length > MAX_ROWS && wideRow(7, `There are ${number(rules.length - MAX_ROWS)} more. Use the filter to find one.`));

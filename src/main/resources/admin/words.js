@@ -1,6 +1,7 @@
 // Numbers, times and counters in words.
 
 export const number = value => value.toLocaleString("en", {maximumFractionDigits: value < 10 ? 1 : 0});
+export const dollars = millionths => (millionths / 1e6).toLocaleString("en", {style: "currency", currency: "USD", maximumFractionDigits: millionths < 1e6 ? 6 : 2});
 export const listed = items => items.length > 8 ? `${items.slice(0, 8).join(", ")} and ${items.length - 8} more` : new Intl.ListFormat("en-GB").format(items);
 export const moment = time => new Date(time).toLocaleString("en-GB", {dateStyle: "medium", timeStyle: "short"});
 export const timeOfDay = seconds => new Date(seconds * 1000).toTimeString().slice(0, 8);

@@ -1,12 +1,14 @@
 package dev.sluice.engine;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.request.Request;
+import dev.sluice.support.tasks.Futures;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
@@ -37,10 +39,16 @@ public final class BeforeBody {
                         : completedFuture(Optional.empty()));
     }
 
-    /** Charges a request whose body was unusable, so that such requests are rate limited too. */
-    public CompletableFuture<Decision> count(Request request) {
-        return limiter.decide(
-                charges(request).filter(charge -> !charge.settlesLater()).toList(), Mode.CONSUME, null, 0);
+    /** Charges a request that cannot be put to all its rules, so that such requests are rate limited too, and then fails with the cause. */
+    public CompletableFuture<Decision> countAndFail(Request request, Throwable cause) {
+        return Futures.start(() -> limiter.decide(
+                        charges(request)
+                                .filter(charge -> !charge.settlesLater())
+                                .toList(),
+                        Mode.CONSUME,
+                        null,
+                        0))
+                .thenCompose(counted -> failedFuture(cause));
     }
 
     /** Returns the charges that do not depend on the body and whose rules have no queue. */

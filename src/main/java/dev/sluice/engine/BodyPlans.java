@@ -66,6 +66,7 @@ final class BodyPlans {
         Rule rule = plan.rule();
         Match except = rule.scope().except();
         Stream<String> resets = rule.terms().resets().values().flatMap(Resets::attributes);
+        Stream<String> prices = Stream.ofNullable(rule.metering().prices()).flatMap(all -> all.attributes().stream());
         Stream<Use> uses = Stream.of(
                         Stream.of(
                                 use(
@@ -73,7 +74,7 @@ final class BodyPlans {
                                                 rule.scope().match().attributes(), rule.per().attributes().stream()),
                                         Match.ALL,
                                         true),
-                                use(resets, Match.ALL, false)),
+                                use(Stream.concat(resets, prices), Match.ALL, false)),
                         Stream.ofNullable(except).map(match -> use(match.attributes(), match, true)),
                         rule.overrideMatches().map(match -> use(match.attributes(), match, false)))
                 .flatMap(some -> some);

@@ -2,6 +2,7 @@ package dev.sluice.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Plan;
 import dev.sluice.rules.ErrorFormat;
@@ -21,14 +22,8 @@ public final class Problem {
     private static final Problem UNAVAILABLE = new Problem(503, "The rate limiter's store is unavailable");
     private static final Problem DRAINING = new Problem(503, "The rate limiter is shutting down");
 
-    private static final Plan.Part<Problem> REFUSAL = new Plan.Part<>(plan -> {
-        Rule.Refusal refusal = plan.rule().refusal();
-        return new Problem(
-                refusal.status(),
-                refusal.message(),
-                refusal.format(),
-                plan.rule().name());
-    });
+    private static final Plan.Part<Problem> REFUSAL =
+            new Plan.Part<>(plan -> of(plan.rule(), plan.rule().refusal()));
 
     private final int status;
     private final String cause;
@@ -82,8 +77,17 @@ public final class Problem {
             case FULL -> FULL;
             case UNAVAILABLE -> UNAVAILABLE;
             case DRAINING -> DRAINING;
-            case ADMITTED, REFUSED -> REFUSAL.of(decision.refusing().plan());
+            case ADMITTED, REFUSED -> refusalOf(decision.refusing());
         };
+    }
+
+    private static Problem refusalOf(Charge charge) {
+        Rule rule = charge.rule();
+        return rule.metering().isMoney() ? of(rule, rule.refusalOf(charge.request())) : REFUSAL.of(charge.plan());
+    }
+
+    private static Problem of(Rule rule, Rule.Refusal refusal) {
+        return new Problem(refusal.status(), refusal.message(), refusal.format(), rule.name());
     }
 
     /** Describes a mistake in the request, or else a fault in Sluice, which is also logged. */

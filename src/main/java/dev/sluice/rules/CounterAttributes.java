@@ -119,7 +119,7 @@ public final class CounterAttributes {
 
     /** Whether the request's counter is that of its sender. One that is named by a body or a path could be anybody's. */
     public boolean namesOnly(Request sender) {
-        return !parties.isEmpty()
+        return parties.stream().anyMatch(party -> !party.startsWith(Request.BODY))
                 && attributes.stream()
                         .allMatch(attribute -> value(attribute, sender) != null || attribute.equals(Request.CLIENT));
     }

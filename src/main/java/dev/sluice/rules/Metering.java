@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  *     when the request ends. They are kept in a sliding window of this length, so one that is never given back frees itself.
  * @param reported whether the true cost is charged afterwards
  * @param tokens whether that cost is an LLM's usage, which the proxy reads from the response
+ * @param prices turn that usage into money, under {@code cost: price}
  * @param estimate what is charged for a reported cost until that is known, unless the caller gives a cost
  * @param countWhen the statuses for which the charge stays. If there are none, it always stays.
  * @param refusedBy if there are any, the rule is a ban, and is charged only when one of these rules refuses a request
@@ -23,20 +24,38 @@ public record Metering(
         long slotMicros,
         boolean reported,
         boolean tokens,
+        @Nullable Prices prices,
         long estimate,
         Set<Integer> countWhen,
         Set<String> refusedBy) {
     /** The charge is final as soon as it is made. */
-    public static final Metering AT_ONCE = new Metering(0, false, false, 0, Set.of(), Set.of());
+    public static final Metering AT_ONCE = new Metering(0, false, false, null, 0, Set.of(), Set.of());
 
     /** What a reported cost is taken for until it is known. A guess from a body never takes more than a whole limit. */
     public long estimateFor(Request request, List<Limit> limits) {
         Request.Tokens size = tokens ? request.tokens() : null;
-        if (request.estimate() >= 0 || size == null) {
-            return request.estimate() >= 0 ? request.estimate() : estimate;
+        if (request.estimate() >= 0) {
+            return request.estimate();
+        } else if (size == null) {
+            return costOf(new TokenUsage(0, 0, 0, estimate), request);
         }
-        long guess = size.input() + (size.maxOutput() < 0 ? estimate : size.maxOutput());
-        return limits.stream().mapToLong(Limit::burst).reduce(Math.min(guess, Limit.MAX_COUNT), Math::min);
+        TokenUsage guess = new TokenUsage(size.input(), 0, 0, size.maxOutput() < 0 ? estimate : size.maxOutput());
+        return limits.stream().mapToLong(Limit::burst).reduce(costOf(guess, request), Math::min);
+    }
+
+    /** What this usage costs under the rule, in tokens or in money. */
+    public long costOf(TokenUsage usage, Request request) {
+        return Math.min(Limit.MAX_COUNT, prices == null ? usage.total() : prices.of(usage, request));
+    }
+
+    /** Whether the rule counts millionths of a dollar. */
+    public boolean isMoney() {
+        return prices != null;
+    }
+
+    /** Whether the rule must refuse the request, because it counts money and cannot price it. */
+    public boolean lacksPrice(Request request) {
+        return prices != null && prices.lack(request);
     }
 
     public boolean isBan() {

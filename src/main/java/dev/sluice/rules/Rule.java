@@ -138,6 +138,14 @@ public record Rule(
                 : new Rule(name, scope, per, terms, spec.withMaxHold(micros), refusal, metering, notifyAtPercent);
     }
 
+    /** How this request is answered if the rule refuses it. */
+    public Refusal refusalOf(Request request) {
+        return metering.lacksPrice(request)
+                ? new Refusal(
+                        403, "This model has no price, so it cannot be charged to a budget", null, refusal.format())
+                : refusal;
+    }
+
     /** The algorithm as the rules file names it. */
     public String algorithmName() {
         return metering.algorithmName(spec.algorithm());
@@ -194,7 +202,7 @@ public record Rule(
     public Stream<String> overrides() {
         return Stream.of(
                         terms.limits().describe(this::describe),
-                        terms.cost().describe(amount -> "cost " + amount),
+                        terms.cost().describe(cost -> "cost " + describe(cost)),
                         terms.resets().describe(Resets::toString))
                 .flatMap(lines -> lines);
     }
@@ -205,7 +213,12 @@ public record Rule(
     }
 
     public String describe(Limit limit) {
-        return metering.inFlight() ? limit.count() + " at once" : limit.toString();
+        return metering.inFlight() ? limit.count() + " at once" : limit.describe(this::describe);
+    }
+
+    /** An amount of what the rule counts, in words. */
+    public String describe(long amount) {
+        return metering.isMoney() ? Prices.format(amount) : Long.toString(amount);
     }
 
     public boolean excepts(Request request) {

@@ -10,7 +10,7 @@ import dev.sluice.rules.request.AddressFuzzer;
 import dev.sluice.rules.request.PathFuzzer;
 import dev.sluice.server.cli.log.LogLineFuzzer;
 import dev.sluice.server.proxy.body.BodyFuzzer;
-import dev.sluice.server.proxy.body.UsageFuzzer;
+import dev.sluice.server.proxy.llm.UsageFuzzer;
 import dev.sluice.store.memcached.StoredCounterFuzzer;
 import java.math.BigInteger;
 import java.util.List;

@@ -393,6 +393,6 @@ public final class Charge implements Cloneable {
         List<Limit> all = Stream.concat(limits().stream(), other.limits().stream())
                 .distinct()
                 .toList();
-        return with(plan(), all, greater.cost(), greater.required(), greater.calendar(), holdId());
+        return greater.with(plan(), all, greater.cost(), greater.required(), greater.calendar(), holdId());
     }
 }

@@ -134,16 +134,25 @@ public record Decision(
         return wait;
     }
 
-    /** Returns the receipt with the longest wait, or else with the least room. It is null if no limit applied. */
+    /**
+     * Returns the receipt with the longest wait, or else with the least room. It is null if no limit applied. Free slots
+     * are few even when all is well, so they are passed over if the request also spends a budget.
+     */
     public @Nullable Charge tightest() {
         Charge tightest = null;
         for (int i = 0; i < receipts.size(); i++) {
             Charge receipt = receipts.get(i);
-            if (receipt.readingCount() > 0 && (tightest == null || receipt.isTighterThan(tightest))) {
+            boolean hides =
+                    receipt.isSlot() && receipt.waitMicros() == 0 && Charge.any(receipts, Decision::showsBudget);
+            if (receipt.readingCount() > 0 && !hides && (tightest == null || receipt.isTighterThan(tightest))) {
                 tightest = receipt;
             }
         }
         return tightest;
+    }
+
+    private static boolean showsBudget(Charge receipt) {
+        return receipt.spec().sharing().reported() && receipt.readingCount() > 0;
     }
 
     /** Returns the charge that caused the refusal. If several did, it is the one with the longest wait. */

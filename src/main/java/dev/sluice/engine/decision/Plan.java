@@ -97,9 +97,12 @@ public final class Plan {
         return requireNonNull(rule);
     }
 
-    /** The limits that this node applies to a request. */
+    /** The limits that this node applies to a request. A call that cannot be priced has a budget of 0. */
     public List<Limit> limitsFor(Request request) {
         List<Limit> limits = rule().terms().limits().valueFor(request);
+        if (rule().metering().lacksPrice(request) && !limits.isEmpty()) {
+            return List.of(new Limit(0, limits.get(0).windowMicros()));
+        }
         return enforced.isEmpty() ? limits : requireNonNull(enforced.get(limits));
     }
 

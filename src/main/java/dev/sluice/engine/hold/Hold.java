@@ -14,6 +14,7 @@ import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -87,22 +88,22 @@ public final class Hold {
 
     /**
      * Settles the charges whose final cost follows from this status or cost, either of which may be unknown. The cost
-     * applies only to rules with {@code cost: reported}.
+     * applies only to rules with {@code cost: reported} or {@code cost: tokens}.
      */
     public CompletableFuture<Void> report(@Nullable Integer status, @Nullable Long cost) {
-        Predicate<Open> known = charge ->
-                charge.metering().forgives(status) || (charge.metering().reported() && cost != null);
-        return settle(known, cost, status);
+        Predicate<Open> known = charge -> charge.metering().forgives(status)
+                || (charge.metering().reported() && !charge.metering().isMoney() && cost != null);
+        return settle(known, receipt -> cost, status);
     }
 
-    /** Settles the charges of the rules with {@code cost: tokens}. */
-    public CompletableFuture<Void> reportTokens(long tokens) {
-        return settle(charge -> charge.metering().tokens(), tokens, null);
+    /** Settles the charges of the rules that count tokens or their price, each at what the function gives for it. */
+    public CompletableFuture<Void> reportUsage(Function<Charge, @Nullable Long> costs) {
+        return settle(charge -> charge.metering().tokens(), costs, null);
     }
 
     /** Gives the slots back. A second call does nothing. */
     public CompletableFuture<Void> release() {
-        return settle(Open::isSlot, null, null);
+        return settle(Open::isSlot, receipt -> null, null);
     }
 
     /** Takes back every charge that is still open. */
@@ -122,13 +123,15 @@ public final class Hold {
 
     /** Settles every open charge. The cost replaces the charged amount, except under rules that set a fixed cost. */
     public CompletableFuture<Void> settle(@Nullable Long cost, @Nullable Integer status) {
-        return settle(charge -> true, cost, status);
+        return settle(charge -> true, receipt -> cost, status);
     }
 
-    private CompletableFuture<Void> settle(Predicate<Open> which, @Nullable Long cost, @Nullable Integer status) {
+    private CompletableFuture<Void> settle(
+            Predicate<Open> which, Function<Charge, @Nullable Long> costs, @Nullable Integer status) {
         CompletableFuture<Void> done = Futures.all(take(which).stream()
-                .filter(charge -> charge.changes(cost, status))
-                .map(charge -> holds.correct(charge.receipt(), charge.finalCost(cost, status))));
+                .filter(charge -> charge.changes(costs.apply(charge.receipt()), status))
+                .map(charge ->
+                        holds.correct(charge.receipt(), charge.finalCost(costs.apply(charge.receipt()), status))));
         LOG.watch(done, "A charge could not be settled");
         return done;
     }

@@ -34,6 +34,9 @@ final class PermitToken {
     private static final int FIXED_COST = 1;
     private static final int HAS_CALENDAR = 2;
 
+    /** Stands in for the count of a fixed window's budget that needs eight bytes, which then take the place of the burst. */
+    private static final int LARGE_BUDGET = -1;
+
     static final int CHECKSUM_CHARS = 8;
 
     private PermitToken() {}
@@ -82,9 +85,14 @@ final class PermitToken {
     }
 
     private static void write(DataOutputStream out, Limit limit) throws IOException {
-        out.writeInt((int) limit.count());
+        boolean large = limit.count() > Limit.MAX_COUNT;
+        out.writeInt(large ? LARGE_BUDGET : (int) limit.count());
         out.writeLong(limit.windowMicros());
-        out.writeInt((int) limit.burst());
+        if (large) {
+            out.writeLong(limit.count());
+        } else {
+            out.writeInt((int) limit.burst());
+        }
     }
 
     /**
@@ -138,8 +146,10 @@ final class PermitToken {
     }
 
     private static Limit readLimit(DataInputStream in) throws IOException {
-        Limit limit = new Limit(in.readInt(), in.readLong(), in.readInt());
-        if (!limit.isWithinBounds()) {
+        int count = in.readInt();
+        long window = in.readLong();
+        Limit limit = count == LARGE_BUDGET ? new Limit(in.readLong(), window) : new Limit(count, window, in.readInt());
+        if (!limit.isWithin(count == LARGE_BUDGET ? Limit.MAX_BUDGET : Limit.MAX_COUNT)) {
             throw new IOException("No rule can have this limit");
         }
         return limit;

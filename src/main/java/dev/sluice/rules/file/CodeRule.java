@@ -82,7 +82,7 @@ public record CodeRule(String name, String counters, List<String> limits) {
             Rule.checkName(name);
             Terms terms = new Terms(
                     Quantities.limits(limits.stream()
-                            .map(text -> Quantities.limitIfAny(text, algorithm))
+                            .map(text -> Quantities.limitIfAny(text, algorithm, false))
                             .toList()),
                     Rule.CALLERS_COST,
                     Resets.NONE);

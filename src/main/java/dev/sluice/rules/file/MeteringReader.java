@@ -1,6 +1,7 @@
 package dev.sluice.rules.file;
 
 import dev.sluice.rules.Metering;
+import dev.sluice.rules.Prices;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
@@ -23,20 +24,25 @@ final class MeteringReader {
     /** Each rule that a ban names, and where. */
     private final Map<String, YamlNode> named = new LinkedHashMap<>();
 
-    MeteringReader(YamlDocument document) {
+    private final Prices prices;
+
+    MeteringReader(YamlDocument document, Prices prices) {
+        this.prices = prices;
         this.document = document;
     }
 
     Metering read(String name, Map<String, YamlNode> keys) {
         Map<String, YamlNode> countWhen = countWhen(keys.get("count-when"));
         boolean inFlight = says(keys.get("algorithm"), "in-flight");
-        boolean tokens = says(keys.get("cost"), "tokens");
+        boolean priced = says(keys.get("cost"), "price");
+        boolean tokens = priced || says(keys.get("cost"), "tokens");
         boolean reported = tokens || says(keys.get("cost"), "reported");
-        String cost = tokens ? "cost: tokens" : "cost: reported";
+        String cost = priced ? "cost: price" : tokens ? "cost: tokens" : "cost: reported";
         Metering metering = new Metering(
                 inFlight ? timeoutMicros(keys) : 0,
                 reported,
                 tokens,
+                priced ? prices : null,
                 document.number(
                         keys.get("estimate"), "estimate", tokens ? DEFAULT_OUTPUT_TOKENS : 1, 0, Limit.MAX_COUNT),
                 statuses(countWhen.get("status")),
@@ -49,8 +55,13 @@ final class MeteringReader {
                 "sync",
                 metering.isBan() && says(keys.get("sync"), "lease"),
                 "sync: lease does not go with refused-by");
+        forbid(
+                keys,
+                "cost",
+                priced && prices.describe().findAny().isEmpty(),
+                "cost: price needs a list of prices at the top of the file");
         forbid(keys, "timeout", !inFlight, "timeout needs algorithm: in-flight");
-        forbid(keys, "estimate", !reported, "estimate needs cost: reported or cost: tokens");
+        forbid(keys, "estimate", !reported, "estimate needs cost: reported, tokens or price");
         forbid(keys, "count-when", inFlight, "count-when does not go with algorithm: in-flight");
         forbid(keys, "cost", inFlight && reported, cost + " does not go with algorithm: in-flight");
         forbid(

@@ -47,6 +47,14 @@ public final class OverrideReader {
         }
     }
 
+    /** Checks an override that is about to be made. This is stricter than {@link #read}, which must accept those that are stored. */
+    public static void checkNew(RuleSet rules, String name, Map<String, Object> definition) {
+        if (read(rules, name, definition).change().cost() != null
+                && rules.rule(name).metering().tokens()) {
+            throw new BadInputException(TermsReader.COST_ENDS_METERING);
+        }
+    }
+
     private static BadInputException mistake(String withPosition) {
         return new BadInputException(withPosition.replaceFirst("^:1: (warning: )?", ""));
     }

@@ -1,11 +1,13 @@
 package dev.sluice.rules.file;
 
+import dev.sluice.rules.Prices;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
+import java.math.BigDecimal;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Matcher;
@@ -17,6 +19,7 @@ final class Quantities {
     private static final Pattern DURATION = Pattern.compile("(\\d{0,12}) ?([a-z]+)");
     private static final Pattern LIMIT = Pattern.compile("([^ /]+?)r?(?: ?/ ?| per )(.+?)(?: burst (\\S+))?");
 
+    private static final Pattern MONEY = Pattern.compile("\\$?(\\d{1,12}|\\d{1,3}([_,]\\d{3}){1,3})(\\.\\d{1,6})?");
     private static final int MAX_LIMITS = 16;
 
     private Quantities() {}
@@ -30,6 +33,34 @@ final class Quantities {
         }
         throw new BadInputException(
                 what + " must be a whole number from " + min + " to " + max + ", not " + Words.quote(text));
+    }
+
+    /** An amount of money in millionths. The dollar sign is optional. */
+    static long money(String what, String text, long max) {
+        if (MONEY.matcher(text.strip()).matches()) {
+            long millionths = new BigDecimal(text.strip().replaceAll("[$_,]", ""))
+                    .movePointRight(6)
+                    .longValueExact();
+            if (millionths <= max) {
+                return millionths;
+            }
+        }
+        throw new BadInputException(what + " must be from $0 to " + Prices.format(max)
+                + ", with at most six decimals, not " + Words.quote(text));
+    }
+
+    private static long amount(String what, String text, long min, Algorithm algorithm, boolean money) {
+        if (money != text.startsWith("$")) {
+            throw new BadInputException(
+                    money
+                            ? "under cost: price, a limit is money; write it as $500/month"
+                            : "a limit in money needs cost: price");
+        } else if (!money) {
+            return number(what, text, min, Limit.MAX_COUNT);
+        }
+        return algorithm == Algorithm.FIXED_WINDOW
+                ? money("a budget", text, Limit.MAX_BUDGET)
+                : Math.max(min, money("without algorithm: fixed-window, a budget", text, Limit.MAX_COUNT));
     }
 
     static long durationMicros(String what, String text, long maxMicros) {
@@ -48,8 +79,8 @@ final class Quantities {
     }
 
     /** The limit, or nothing for the word {@code unlimited}. */
-    static Optional<Limit> limitIfAny(String text, Algorithm algorithm) {
-        return tidy(text).equals("unlimited") ? Optional.empty() : Optional.of(limit(text, algorithm));
+    static Optional<Limit> limitIfAny(String text, Algorithm algorithm, boolean money) {
+        return tidy(text).equals("unlimited") ? Optional.empty() : Optional.of(limit(text, algorithm, money));
     }
 
     /** The limits of one list, if they go together. */
@@ -65,7 +96,7 @@ final class Quantities {
         return limits;
     }
 
-    static Limit limit(String text, Algorithm algorithm) {
+    static Limit limit(String text, Algorithm algorithm, boolean money) {
         Matcher limit = LIMIT.matcher(tidy(text));
         if (!limit.matches()) {
             throw new BadInputException(
@@ -73,7 +104,7 @@ final class Quantities {
         } else if (limit.group(2).contains(",")) {
             throw new BadInputException("write several limits as a list, such as [60/minute, 1000/hour]");
         }
-        long count = number("a limit's count", limit.group(1), 0, Limit.MAX_COUNT);
+        long count = amount("a limit's count", limit.group(1), 0, algorithm, money);
         long window;
         if (!limit.group(2).matches("(1 ?)?months?")) {
             window = durationMicros("a window", limit.group(2), Limit.MAX_WINDOW);
@@ -91,7 +122,7 @@ final class Quantities {
         } else if (count == 0) {
             throw new BadInputException("a bucket that never refills cannot have a burst");
         }
-        return new Limit(count, window, number("burst", limit.group(3), 1, Limit.MAX_COUNT));
+        return new Limit(count, window, amount("burst", limit.group(3), 1, algorithm, money));
     }
 
     private static long unitMicros(String unit) {

@@ -7,6 +7,7 @@ import dev.sluice.rules.Attributes;
 import dev.sluice.rules.CounterAttributes;
 import dev.sluice.rules.ErrorFormat;
 import dev.sluice.rules.Metering;
+import dev.sluice.rules.Prices;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.Terms;
 import dev.sluice.rules.limit.Algorithm;
@@ -77,13 +78,14 @@ final class RuleReader {
             MatchReader matches,
             Attributes attributes,
             Vocabulary vocabulary,
+            Prices prices,
             ErrorFormat errors) {
         this.errors = errors;
         this.attributes = attributes;
         this.vocabulary = vocabulary;
         this.document = document;
         this.matches = matches;
-        this.meterings = new MeteringReader(document);
+        this.meterings = new MeteringReader(document, prices);
     }
 
     List<Rule> readAll(List<YamlNode> nodes) {
@@ -110,8 +112,10 @@ final class RuleReader {
                 ? Algorithm.SLIDING_WINDOW
                 : document.value(keys.get("algorithm"), "algorithm", Algorithm.SLIDING_WINDOW, RuleReader::algorithm);
         Terms terms = new TermsReader(document, matches, vocabulary, algorithm, metering, captures).read(keys);
+        // A rule that begins or ceases to count money gets new counters, because the old ones have another unit.
+        String counting = metering.algorithmName(algorithm) + (metering.isMoney() ? " of money" : "");
         CounterSpec spec = new CounterSpec(
-                CounterSpec.id(name, metering.algorithmName(algorithm), per.attributes()),
+                CounterSpec.id(name, counting, per.attributes()),
                 algorithm,
                 terms.windows(),
                 document.number(keys.get("max-counters"), "max-counters", Long.MAX_VALUE, 1, Limit.MAX_COUNT),

@@ -8,6 +8,7 @@ import dev.sluice.rules.Cors;
 import dev.sluice.rules.ErrorFormat;
 import dev.sluice.rules.HeaderSource;
 import dev.sluice.rules.Identity;
+import dev.sluice.rules.Prices;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.Tier;
@@ -121,6 +122,7 @@ public final class RuleSetReader {
                 "rules",
                 "identity",
                 "errors",
+                "prices",
                 "tests");
         Identity identity = new IdentityReader(document, folder, this::loadKeys).read(top.get("identity"));
         Set<String> verified = identity.attributes();
@@ -143,11 +145,13 @@ public final class RuleSetReader {
                         || (!listed.contains(name) && Words.isOneSlipApart(name, Request.TIER)))) {
             matches.restrictTiers(tiers.stream().map(Tier::name).collect(Collectors.toSet()));
         }
+        Prices prices = new PricesReader(document, matches).read(top.get("prices"));
         RuleReader reader = new RuleReader(
                 document,
                 matches,
                 attributes,
                 vocabulary,
+                prices,
                 document.choice(top.get("errors"), "errors", ErrorFormat.PLAIN, ErrorFormat.values()));
         Cors cors = cors(top.get("cors"), reader);
         List<Rule> rules = reader.readAll(document.list(top.get("rules")));
@@ -171,7 +175,9 @@ public final class RuleSetReader {
                         tiers.stream().flatMap(tier -> tier.match().attributes()))
                 .collect(Collectors.toSet());
         ignoringCase.stream()
-                .filter(name -> name.startsWith(Request.BODY) && !lookedAt.contains(name))
+                .filter(name -> name.startsWith(Request.BODY)
+                        && !lookedAt.contains(name)
+                        && !prices.attributes().contains(name))
                 .forEach(name -> document.warn(
                         requireNonNull(top.get("ignore-case")),
                         "no rule looks at " + Words.quote(name) + "; give the field the same name here as in the rules",

@@ -30,6 +30,9 @@ record TermsReader(
         Algorithm algorithm,
         Metering metering,
         Set<String> captures) {
+    static final String COST_ENDS_METERING =
+            "this cost replaces the count of tokens, however many a call uses; to charge more for a model, list it under prices and give the rule cost: price";
+
     private static final Pattern CAPITAL_M = Pattern.compile("[/\\d ]M\\b");
 
     Terms read(Map<String, YamlNode> rule) {
@@ -40,7 +43,7 @@ record TermsReader(
         Resets resets = calendar == null ? Resets.NONE : resets(calendar, Resets.NONE);
         Terms terms = new Terms(limits(rule.get("limits")), cost, resets)
                 .overriddenBy(document.list(rule.get("overrides")).stream()
-                        .map(node -> override(node, resets))
+                        .map(node -> overrideInFile(node, resets))
                         .toList());
         if (calendar != null && terms.windows().stream().noneMatch(QuotaCalendar::followsZone)) {
             document.warn(
@@ -53,6 +56,14 @@ record TermsReader(
             document.warn(calendar, "day has no effect, because the rule has no limit per month", false);
         }
         return terms;
+    }
+
+    private Terms.Change overrideInFile(YamlNode node, Resets ofRule) {
+        Terms.Change change = override(node, ofRule);
+        if (change.cost() != null && metering.tokens()) {
+            document.warn(node, COST_ENDS_METERING, true);
+        }
+        return change;
     }
 
     /** The override's {@code resets} keeps whichever of the zone and the day it leaves out from the rule's. */
@@ -92,14 +103,14 @@ record TermsReader(
                     "M in " + Words.quote(text) + " means minutes; write m or minute for that, and month for a month",
                     false);
         }
-        return Quantities.limitIfAny(text, algorithm);
+        return Quantities.limitIfAny(text, algorithm, metering.isMoney());
     }
 
     private long cost(@Nullable YamlNode node) {
         if (node instanceof YamlNode.Scalar word && word.text().matches("[A-Za-z]+")) {
             document.mistake(
                     node,
-                    "cost must be a whole number, or for a whole rule reported or tokens, not "
+                    "cost must be a whole number, or for a whole rule reported, tokens or price, not "
                             + Words.quote(word.text()));
             return Rule.CALLERS_COST;
         }

@@ -1,6 +1,7 @@
 package dev.sluice.rules.limit;
 
 import dev.sluice.support.time.Micros;
+import java.util.function.LongFunction;
 
 /**
  * At most {@code count} in a window.
@@ -9,6 +10,9 @@ import dev.sluice.support.time.Micros;
  */
 public record Limit(long count, long windowMicros, long burst) {
     public static final long MAX_COUNT = 1_000_000_000;
+    /** A fixed window that counts money may have this count, which is a million dollars. */
+    public static final long MAX_BUDGET = 1_000 * MAX_COUNT;
+
     public static final long MAX_WINDOW = 366 * Micros.DAY;
 
     /**
@@ -24,9 +28,9 @@ public record Limit(long count, long windowMicros, long burst) {
     }
 
     /** Whether a rule could have this limit. Check that of any limit that was read from a permit or a store. */
-    public boolean isWithinBounds() {
+    public boolean isWithin(long maxCount) {
         return Math.min(count, burst) >= 0
-                && Math.max(count, burst) <= MAX_COUNT
+                && Math.max(count, burst) <= maxCount
                 && windowMicros >= 1
                 && windowMicros <= MAX_WINDOW;
     }
@@ -63,8 +67,13 @@ public record Limit(long count, long windowMicros, long burst) {
         return windowMicros / Micros.MILLI + "ms";
     }
 
+    public String describe(LongFunction<String> amount) {
+        return amount.apply(count) + "/" + windowName(windowMicros)
+                + (burst == count ? "" : " burst " + amount.apply(burst));
+    }
+
     @Override
     public String toString() {
-        return count + "/" + windowName(windowMicros) + (burst == count ? "" : " burst " + burst);
+        return describe(Long::toString);
     }
 }

@@ -87,7 +87,7 @@ public final class Overrides {
     private StoredOverride requested(byte[] json) {
         StoredOverride override =
                 StoredOverride.requested(json, rules.fileRules().attributes(), rules.now());
-        OverrideReader.read(rules.fileRules(), override.rule(), override.definition());
+        OverrideReader.checkNew(rules.fileRules(), override.rule(), override.definition());
         // Another node may have made one a moment ago.
         publish(OverrideList.EMPTY);
         return override.dated(known.made().values().stream()

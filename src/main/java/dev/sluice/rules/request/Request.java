@@ -41,6 +41,9 @@ public final class Request implements Cloneable {
     /** The start of an attribute that is a field of the body. */
     public static final String BODY = "body.";
 
+    /** The model that a call to an LLM names. */
+    public static final String MODEL = BODY + "model";
+
     /** A browser's headers of these names, which matter only if the rules have {@code cors}. */
     public static final String ORIGIN = "origin";
 
@@ -55,8 +58,13 @@ public final class Request implements Cloneable {
     /** Has no attributes, and consumes a cost of 1. It is shared, so it must not be filled in. */
     public static final Request EMPTY = new Request();
 
-    /** What a call to an LLM says about its size. {@code maxOutput} is negative if the call sets no bound. */
-    public record Tokens(long input, long maxOutput) {}
+    /**
+     * What a call to an LLM says about its size.
+     *
+     * @param maxOutput is negative if the call sets no bound
+     * @param background whether the provider goes on working after the response has ended
+     */
+    public record Tokens(long input, long maxOutput, boolean background) {}
 
     /** An attribute without a field of its own. A later one hides an earlier one of the same name, so copies can share the chain. */
     private record Other(

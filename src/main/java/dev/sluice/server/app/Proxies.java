@@ -115,7 +115,12 @@ class Proxies {
             }
             warnings.watch(limiter, reader.proxies());
             HttpProxy proxy = new HttpProxy(
-                    new HttpProxy.Options(settings.upstreamTimeout(), upstreamHeaders(), maxBodyBytes(), usagePath()),
+                    new HttpProxy.Options(
+                            settings.upstreamTimeout(),
+                            upstreamHeaders(),
+                            maxBodyBytes(),
+                            settings.askUsage(),
+                            usagePath()),
                     new HttpProxy.Parts(
                             limiter,
                             reader,

@@ -71,6 +71,9 @@ interface Settings {
     @WithDefault("8M")
     MemorySize maxBody();
 
+    @WithDefault("true")
+    boolean askUsage();
+
     Optional<String> usagePath();
 
     @WithDefault("${quarkus.http.host:0.0.0.0}")

@@ -2,6 +2,7 @@ package dev.sluice.server.audit;
 
 import com.fasterxml.jackson.core.JsonGenerator;
 import dev.sluice.rules.Attributes;
+import dev.sluice.rules.TokenUsage;
 import dev.sluice.rules.request.Address;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.time.Clock;
@@ -19,6 +20,17 @@ public final class AccessLog implements AutoCloseable {
 
     private static final long LINE_BYTES = 400;
 
+    /**
+     * What the log says of a call to an LLM.
+     *
+     * @param tokens is null unless the provider reported them
+     * @param price is null unless a rule has {@code cost: price}
+     */
+    public record Metered(
+            @Nullable String model,
+            @Nullable TokenUsage tokens,
+            @Nullable Long price) {}
+
     /** The log line of one request. It retains only the fields that it prints, not the request. */
     public final class Line {
         /** The status that the client got. */
@@ -26,6 +38,8 @@ public final class AccessLog implements AutoCloseable {
 
         /** Why Sluice ended the exchange early, if it did. */
         public @Nullable String cutOff;
+
+        public @Nullable Metered metered;
 
         private final long beganMicros = clock.nowMicros();
         private long durationMicros;
@@ -67,11 +81,20 @@ public final class AccessLog implements AutoCloseable {
         }
 
         private long bytes() {
-            return LINE_BYTES + length(client) + length(method) + length(host) + length(path);
+            return LINE_BYTES
+                    + length(client)
+                    + length(method)
+                    + length(host)
+                    + length(path)
+                    + length(metered == null ? null : metered.model());
         }
 
         private static int length(@Nullable String text) {
             return text == null ? 0 : text.length();
+        }
+
+        private static void write(JsonGenerator json, String name, @Nullable Long number) throws IOException {
+            json.writeNumberField(name, number == null ? null : BigDecimal.valueOf(number));
         }
 
         /** Returns 1, because a line stands for one request. */
@@ -89,8 +112,16 @@ public final class AccessLog implements AutoCloseable {
             json.writeStringField("path", path);
             json.writeNumberField("status", status);
             json.writeNumberField("durationMs", BigDecimal.valueOf(durationMicros, 3));
-            json.writeNumberField("cost", cost == null ? null : BigDecimal.valueOf(cost));
+            write(json, "cost", cost);
             json.writeStringField("refusedBy", refusedBy);
+            if (metered != null) {
+                TokenUsage tokens = metered.tokens();
+                json.writeStringField("model", metered.model());
+                write(json, "inputTokens", tokens == null ? null : tokens.allInput());
+                write(json, "cachedTokens", tokens == null ? null : tokens.cached());
+                write(json, "outputTokens", tokens == null ? null : tokens.output());
+                write(json, "price", metered.price());
+            }
             if (cutOff != null) {
                 json.writeStringField("cutOff", cutOff);
             }

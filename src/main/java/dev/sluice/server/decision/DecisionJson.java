@@ -29,10 +29,11 @@ public final class DecisionJson {
         StringBuilder json = new StringBuilder(224).append("{\"allowed\":").append(decision.allowed());
         if (!decision.allowed()) {
             Rule rule = decision.refusing().rule();
+            Rule.Refusal refusal = rule.refusalOf(decision.refusing().request());
             text(json.append(",\"refusedBy\":"), rule.name())
                     .append(",\"status\":")
-                    .append(rule.refusal().status());
-            text(json.append(",\"message\":"), rule.refusal().message());
+                    .append(refusal.status());
+            text(json.append(",\"message\":"), refusal.message());
         } else if (permit != null) {
             // A permit is Base64, which needs no escapes.
             json.append(",\"permit\":\"").append(permit).append('"');

@@ -64,6 +64,7 @@ public final class ExplanationJson {
         json.put("id", charge.key().toString())
                 .put("shadow", rule.spec().shadow())
                 .put("cost", charge.cost())
+                .put("money", rule.metering().isMoney())
                 .put("fits", hit.fits())
                 .put("queues", charge.hasQueue())
                 .put("unreadable", hit.readings().isEmpty() && !charge.limits().isEmpty());

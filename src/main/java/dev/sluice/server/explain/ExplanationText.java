@@ -2,6 +2,7 @@ package dev.sluice.server.explain;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.sluice.engine.Explanation;
+import dev.sluice.rules.Prices;
 import dev.sluice.support.text.Words;
 import java.util.ArrayList;
 import java.util.List;
@@ -38,13 +39,13 @@ public final class ExplanationText {
                 .collect(Collectors.joining(", "));
         String limits = rule.get("limits")
                 .valueStream()
-                .map(limit -> limit.get("limit").asText() + " (" + limit.get("remaining") + " left)")
+                .map(limit -> limit.get("limit").asText() + " (" + amount(rule, limit.get("remaining")) + " left)")
                 .collect(Collectors.joining(", "));
         lines.add(name + ": matches" + (rule.get("shadow").asBoolean() ? " as a shadow rule" : "")
                 + (rule.get("fits").asBoolean() ? "" : ", and has no room"));
         lines.add("  counter: " + (counter.isEmpty() ? "one that is shared" : counter));
         lines.add("  limits: " + (limits.isEmpty() ? "unlimited" : limits));
-        lines.add("  cost: " + rule.get("cost"));
+        lines.add("  cost: " + amount(rule, rule.get("cost")));
         if (rule.has("countsRefusal")) {
             lines.add("  this refusal counts towards the ban");
         }
@@ -52,5 +53,9 @@ public final class ExplanationText {
                 .forEach(override ->
                         lines.add("  the override for " + override.get("match").asText() + " sets the "
                                 + override.get("sets").asText()));
+    }
+
+    private static String amount(JsonNode rule, JsonNode number) {
+        return rule.get("money").asBoolean() ? Prices.format(number.asLong()) : number.asText();
     }
 }

@@ -136,11 +136,11 @@ public record EnvoyService(Limiter limiter, LimitHeaders headers, TrustedProxies
         long micros = decision.allowed() || tightest.waitMicros() == Micros.NEVER
                 ? tightest.resetMicros()
                 : tightest.waitMicros();
-        return status.setLimitRemaining((int) tightest.remaining())
+        return status.setLimitRemaining((int) Math.min(tightest.remaining(), Integer.MAX_VALUE))
                 .setDurationUntilReset(Span.newBuilder().setSeconds(Micros.ceilSeconds(micros)))
                 .setCurrentLimit(Quota.newBuilder()
                         .setName(receipt.rule().name())
-                        .setRequestsPerUnit((int) tightest.limit().count())
+                        .setRequestsPerUnit((int) Math.min(tightest.limit().count(), Integer.MAX_VALUE))
                         .setUnit(UNITS.getOrDefault(tightest.limit().windowMicros(), Unit.NO_UNIT)));
     }
 

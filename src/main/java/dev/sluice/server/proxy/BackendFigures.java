@@ -11,6 +11,7 @@ public final class BackendFigures {
 
     private final List<LongAdder> counts =
             CLASSES.stream().map(label -> new LongAdder()).toList();
+    private final LongAdder withoutUsage = new LongAdder();
     private volatile LongConsumer latencyNanos = nanos -> {};
 
     void onResponse(int status, long nanos) {
@@ -20,6 +21,15 @@ public final class BackendFigures {
 
     void onFailure() {
         counts.get(CLASSES.size() - 1).increment();
+    }
+
+    void onNoUsage() {
+        withoutUsage.increment();
+    }
+
+    /** How many successful answers of an LLM had no usage that Sluice understands. */
+    public long withoutUsage() {
+        return withoutUsage.sum();
     }
 
     public long count(String statusClass) {

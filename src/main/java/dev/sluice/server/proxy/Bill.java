@@ -5,12 +5,15 @@ import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.hold.Hold;
 import dev.sluice.http.ReportedCost;
-import dev.sluice.rules.request.Request;
-import dev.sluice.server.proxy.body.UsageMeter;
+import dev.sluice.server.audit.AccessLog;
+import dev.sluice.server.proxy.llm.UsageMeter;
 import io.netty.buffer.ByteBuf;
+import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.AsciiString;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -23,39 +26,35 @@ final class Bill {
     private final @Nullable Hold hold;
     private @Nullable Long reported;
 
-    /** The request's size in tokens, or null unless a rule has {@code cost: tokens}. */
-    private final @Nullable Long inputTokens;
-
+    private final @Nullable TokenBill tokens;
+    private final boolean askedForUsage;
     private @Nullable UsageMeter meter;
+    private @Nullable Integer responseStatus;
     private boolean failed;
     private boolean usageReported;
 
-    Bill(Limiter limiter, Decision decision) {
-        this.limiter = limiter;
+    Bill(HttpProxy.Parts parts, Decision decision, boolean askedForUsage) {
+        this.limiter = parts.limiter();
         this.decision = decision;
+        this.askedForUsage = askedForUsage;
         this.hold = decision.settlesLater() ? limiter.holds().open(decision) : null;
-        this.inputTokens = hold == null ? null : inputTokens(decision);
-    }
-
-    private static @Nullable Long inputTokens(Decision decision) {
-        for (Charge receipt : decision.receipts()) {
-            if (receipt.rule().metering().tokens()) {
-                Request.Tokens size = receipt.request().tokens();
-                return size == null ? 0 : Math.min(size.input(), receipt.cost());
-            }
-        }
-        return null;
+        this.tokens = hold == null ? null : TokenBill.of(decision, parts.figures());
     }
 
     /** Whether the response must be read for an LLM's usage. */
     boolean readsUsage() {
-        return inputTokens != null;
+        return tokens != null || askedForUsage;
     }
 
-    void onContent(ByteBuf content) {
-        if (meter != null) {
-            meter.read(content);
+    /** Reads a part of the response, and returns what the client gets in its place. */
+    HttpContent read(HttpContent part) {
+        ByteBuf kept = meter == null ? null : meter.read(part.content(), part instanceof LastHttpContent);
+        if (meter == null || !meter.hidesUsage()) {
+            return part;
         }
+        HttpContent shorter = part.replace(kept);
+        part.release();
+        return shorter;
     }
 
     /** The backend failed before it began a response, so the client gets an error. */
@@ -70,13 +69,16 @@ final class Bill {
      */
     @Nullable
     CompletableFuture<Void> reportUsage(boolean ended) {
-        if (hold == null || inputTokens == null || usageReported || (meter == null && !failed)) {
+        if (hold == null || tokens == null || usageReported || (meter == null && !failed)) {
             return null;
         }
         usageReported = true;
-        long tokens = meter == null ? 0 : meter.tokens(inputTokens, ended);
-        reported = reported == null ? tokens : reported;
-        return hold.reportTokens(tokens);
+        if (meter == null) {
+            tokens.onFailure();
+        } else {
+            tokens.onAnswer(meter, ended);
+        }
+        return hold.reportUsage(tokens::costOf);
     }
 
     /**
@@ -89,11 +91,16 @@ final class Bill {
         headers.remove(COST);
         reported = reported == null ? cost : reported;
         if (status != null && readsUsage()) {
-            failed = status >= 400;
+            responseStatus = status;
+            failed = status >= 300;
             meter = failed
                     ? null
                     : new UsageMeter(
-                            headers.get(HttpHeaderNames.CONTENT_TYPE), headers.get(HttpHeaderNames.CONTENT_ENCODING));
+                            headers.get(HttpHeaderNames.CONTENT_TYPE),
+                            askedForUsage && !headers.contains(HttpHeaderNames.CONTENT_ENCODING));
+            if (meter != null && meter.hidesUsage()) {
+                headers.remove(HttpHeaderNames.CONTENT_LENGTH);
+            }
         }
         return hold == null ? null : hold.report(status, cost);
     }
@@ -113,20 +120,27 @@ final class Bill {
     CompletableFuture<Void> close(boolean reached) {
         if (!reached) {
             reported = 0L;
+            Optional.ofNullable(tokens).ifPresent(TokenBill::onFailure);
             return (hold == null ? limiter.holds().open(decision) : hold).cancel();
         }
         CompletableFuture<Void> usage = reportUsage(false);
         return hold == null ? null : usage == null ? hold.release() : CompletableFuture.allOf(usage, hold.release());
     }
 
-    /** The reported cost, or else the estimate, or else 1. */
+    AccessLog.@Nullable Metered metered() {
+        return tokens == null ? null : tokens.forLog(responseStatus);
+    }
+
+    /** The reported cost, or else the tokens, or else the estimate, or else 1. */
     long total() {
         return reported != null
                 ? reported
-                : decision.receipts().stream()
-                        .filter(charge -> charge.rule().metering().reported())
-                        .mapToLong(Charge::cost)
-                        .findFirst()
-                        .orElse(1);
+                : tokens != null
+                        ? tokens.tokens()
+                        : decision.receipts().stream()
+                                .filter(charge -> charge.rule().metering().reported())
+                                .mapToLong(Charge::cost)
+                                .findFirst()
+                                .orElse(1);
     }
 }

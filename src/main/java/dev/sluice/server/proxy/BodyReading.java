@@ -14,10 +14,13 @@ import dev.sluice.server.proxy.io.BodyRoom;
 import dev.sluice.support.tasks.Futures;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.EventLoop;
+import io.netty.handler.codec.http.DefaultLastHttpContent;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.util.ReferenceCountUtil;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
@@ -26,11 +29,11 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Decides a request whose body the rules inspect. The body is buffered in the exchange's upload, from which the backend
- * later gets the same bytes. A long body needs a claim on the {@link BodyRoom}. Everything except the parsing of a long
+ * later gets it. A long body needs a claim on the {@link BodyRoom}. Everything except the parsing of a long
  * body runs on the exchange's event loop.
  */
 final class BodyReading {
-    /** A longer body is parsed on a worker thread, because it would block the event loop. */
+    /** A longer or compressed body is parsed on a worker thread, because it would block the event loop. */
     private static final int MAX_PARSED_INLINE = 32 * 1024;
 
     /** A longer body needs a claim. Any request may hold this much while it is being decided. */
@@ -58,7 +61,8 @@ final class BodyReading {
         this.body = new RequestBody(
                 needs,
                 exchange.request.headers().getAll(HttpHeaderNames.CONTENT_TYPE),
-                exchange.request.headers().getAll(HttpHeaderNames.CONTENT_ENCODING));
+                exchange.request.headers().getAll(HttpHeaderNames.CONTENT_ENCODING),
+                (int) proxy.options.maxBodyBytes());
     }
 
     /** Call this on any thread. Cancel the future if the client hangs up. */
@@ -175,7 +179,7 @@ final class BodyReading {
             // being counted against any memory limit.
             Runnable free = () -> ReferenceCountUtil.release(gathered.getAndSet(null));
             exchange.whenGone(free);
-            if (bytes > MAX_PARSED_INLINE) {
+            if (bytes > MAX_PARSED_INLINE || body.isCompressed()) {
                 proxy.parts.parser().add(origin().site(), () -> parse(gathered.getAndSet(null)), () -> {
                     free.run();
                     exchange.loop().execute(this::onNoRoom);
@@ -191,7 +195,7 @@ final class BodyReading {
         if (gathered != null) {
             describe(() -> {
                 try {
-                    return body.addTo(request, ByteBufUtil.getBytes(gathered));
+                    return body.addTo(request, ByteBufUtil.getBytes(gathered), proxy.options.askUsage());
                 } finally {
                     gathered.release();
                 }
@@ -200,20 +204,36 @@ final class BodyReading {
     }
 
     private void giveUp(long bytes) {
-        describe(() -> body.addToUnread(request, bytes, proxy.options.maxBodyBytes()));
+        describe(() -> body.addToUnread(request, bytes));
     }
 
-    private void describe(Supplier<Request> description) {
+    private void describe(Supplier<RequestBody.Described> description) {
         var unused = Futures.start(() -> completedFuture(description.get()))
                 .whenComplete((known, failure) -> exchange.loop().execute(() -> {
                     if (failure == null) {
-                        described.complete(known);
+                        Optional.ofNullable(known.changedBody()).ifPresent(this::forwardInstead);
+                        described.complete(known.request());
                     } else {
-                        var unusedCount = Futures.start(
-                                        () -> proxy.parts.limiter().beforeBody().count(request))
-                                .whenComplete((counted, fault) -> described.completeExceptionally(
-                                        fault == null ? failure : Futures.cause(fault)));
+                        var unusedCount = proxy.parts
+                                .limiter()
+                                .beforeBody()
+                                .countAndFail(request, failure)
+                                .exceptionally(fault -> {
+                                    described.completeExceptionally(Futures.cause(fault));
+                                    return null;
+                                });
                     }
                 }));
+    }
+
+    private void forwardInstead(byte[] changed) {
+        exchange.askedForUsage = true;
+        exchange.request
+                .headers()
+                .remove(HttpHeaderNames.CONTENT_ENCODING)
+                .remove(HttpHeaderNames.TRANSFER_ENCODING)
+                .remove(HttpHeaderNames.TRAILER)
+                .setInt(HttpHeaderNames.CONTENT_LENGTH, changed.length);
+        exchange.upload.replaceWaiting(new DefaultLastHttpContent(Unpooled.wrappedBuffer(changed)));
     }
 }

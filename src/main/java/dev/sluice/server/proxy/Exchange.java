@@ -70,6 +70,9 @@ final class Exchange implements Requester {
     final Flow download;
     final Inquiry inquiry;
 
+    /** Whether Sluice has changed the body so that the answer reports its usage. */
+    boolean askedForUsage;
+
     private final ClientSide side;
     private final HttpProxy.Parts parts;
 

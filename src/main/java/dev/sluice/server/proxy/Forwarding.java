@@ -92,7 +92,7 @@ final class Forwarding implements BackendConnection.User {
         this.sinceNanos = exchange.client.nowNanos();
         this.proxy = exchange.client.proxy();
         this.request = exchange.request;
-        this.bill = new Bill(proxy.parts.limiter(), decision);
+        this.bill = new Bill(proxy.parts, decision, exchange.askedForUsage);
         this.pool = exchange.client.poolFor(request.headers());
         this.choice = new BackendChoice(pool);
     }
@@ -186,13 +186,10 @@ final class Forwarding implements BackendConnection.User {
             ReferenceCountUtil.release(part);
             stage = Stage.ENDED;
             exchange.becomeTunnel(switching, requireNonNull(connection), () -> settle(true));
+        } else if (part instanceof LastHttpContent last) {
+            onEnd((LastHttpContent) bill.read(last));
         } else {
-            bill.onContent(((HttpContent) part).content());
-            if (part instanceof LastHttpContent last) {
-                onEnd(last);
-            } else {
-                relay(part);
-            }
+            relay(bill.read((HttpContent) part));
         }
     }
 
@@ -362,6 +359,7 @@ final class Forwarding implements BackendConnection.User {
     private void settle(boolean reached) {
         proxy.traffic.end(bill.close(reached));
         if (proxy.parts.accessLog() != null) {
+            exchange.inquiry.onMetered(bill.metered());
             exchange.inquiry.log(null, bill.total());
         }
     }

@@ -30,12 +30,14 @@ public final class HttpProxy {
      * @param timeout how long a backend may take to begin its response
      * @param upstreamHeaders set on every forwarded request
      * @param maxBodyBytes the longest body that is read for the rules
+     * @param askUsage whether a streamed chat is changed so that its answer reports its usage
      * @param usagePath the path, in its normal form, at which the proxy shows a client its own limits
      */
     public record Options(
             Duration timeout,
             Map<String, String> upstreamHeaders,
             long maxBodyBytes,
+            boolean askUsage,
             @Nullable String usagePath) {}
 
     /** The components that decide and record requests. Long bodies are queued on {@code parser} to be parsed. */

@@ -8,6 +8,7 @@ import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.http.Problem;
+import dev.sluice.http.ProblemException;
 import dev.sluice.http.RequestHead;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.vertx.VertxHeaders;
@@ -58,10 +59,30 @@ final class Inquiry {
         identified = request;
         if (exchange.client.proxy().isUsagePath(request)) {
             asksForUsage = true;
-            return limiter.inspector().usage(request);
+            // Giving a cost keeps a budget from being shown as 0 for a model that has no price.
+            return limiter.inspector()
+                    .usage(request.copy()
+                            .set(Request.MODEL, request.get(Request.QUERY + "model"))
+                            .estimating(0));
         }
-        BodyNeeds needs = exchange.hasBody() ? limiter.beforeBody().needs(request) : null;
-        return needs == null ? limiter.decide(request, Asking.IN_TURN) : BodyReading.decide(exchange, request, needs);
+        boolean upgrades = exchange.canUpgrade() && RequestHeaders.upgrade(exchange.request.headers()) != null;
+        BodyNeeds needs = exchange.hasBody() || upgrades ? limiter.beforeBody().needs(request) : null;
+        if (upgrades && needs != null && needs.tokens()) {
+            return limiter.beforeBody()
+                    .refuse(request)
+                    .thenCompose(
+                            refusal -> refusal.map(CompletableFuture::completedFuture)
+                                    .orElseGet(
+                                            () -> limiter.beforeBody()
+                                                    .countAndFail(
+                                                            request,
+                                                            new ProblemException(
+                                                                    403,
+                                                                    "The tokens of a WebSocket or another upgrade cannot be counted"))));
+        }
+        return needs == null || upgrades
+                ? limiter.decide(request, Asking.IN_TURN)
+                : BodyReading.decide(exchange, request, needs);
     }
 
     /**
@@ -85,6 +106,12 @@ final class Inquiry {
     void onResponse(int status) {
         if (line != null) {
             line.status = status;
+        }
+    }
+
+    void onMetered(AccessLog.@Nullable Metered call) {
+        if (line != null) {
+            line.metered = call;
         }
     }
 

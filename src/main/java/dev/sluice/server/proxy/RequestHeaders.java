@@ -100,7 +100,7 @@ final class RequestHeaders {
      * Returns the protocols to upgrade to, or null. An upgrade to {@code h2c} is ignored, because the client could then
      * tunnel requests past the proxy.
      */
-    private static @Nullable String upgrade(HttpHeaders headers) {
+    static @Nullable String upgrade(HttpHeaders headers) {
         if (!headers.contains(HttpHeaderNames.UPGRADE)
                 || !headers.containsValue(HttpHeaderNames.CONNECTION, HttpHeaderValues.UPGRADE, true)) {
             return null;

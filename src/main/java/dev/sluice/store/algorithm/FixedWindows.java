@@ -29,6 +29,9 @@ import org.jspecify.annotations.Nullable;
 final class FixedWindows extends CounterState {
     static final FixedWindows EMPTY = new FixedWindows(0, List.of(), new long[0], null, 0);
 
+    /** The cap on a stored count. It leaves room for the largest budget, in the small units of an outage's estimate. */
+    private static final long MAX_USED = 4_000 * Limit.MAX_BUDGET;
+
     /** The cost charged in one window's period. If the calendar changes, it still counts until {@code lapseMicros}. */
     private record Count(long used, Period period, long lapseMicros) {}
 
@@ -255,7 +258,7 @@ final class FixedWindows extends CounterState {
         List<Long> read = new ArrayList<>(counts.length);
         for (int i = 0; i < counts.length; i++) {
             read.add(StateReader.number(in, 1, Limit.MAX_WINDOW));
-            counts[i] = StateReader.use(in);
+            counts[i] = Math.min(StateReader.number(in, 0, Long.MAX_VALUE), MAX_USED);
         }
         Period[] saved = new Period[in.hasRemaining() ? counts.length : 0];
         Arrays.setAll(saved, i -> new Period(StateReader.micros(in), StateReader.micros(in), StateReader.micros(in)));

@@ -178,7 +178,7 @@ final class TokenBuckets extends CounterState {
         Bucket[] read = new Bucket[StateReader.count(in)];
         for (int i = 0; i < read.length; i++) {
             Limit limit = new Limit(StateReader.number(in), StateReader.number(in), StateReader.number(in));
-            if (!limit.isWithinBounds()) {
+            if (!limit.isWithin(Limit.MAX_COUNT)) {
                 throw new IllegalArgumentException("No rule can have the stored limit");
             }
             read[i] = new Bucket(

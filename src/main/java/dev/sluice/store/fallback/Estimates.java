@@ -48,7 +48,7 @@ final class Estimates {
     private static final int SLICES = 64;
 
     /** Debt beyond this changes no answer, and could overflow. */
-    private static final long MAX_USED = 100 * Limit.MAX_COUNT;
+    private static final long MAX_USED = 2 * Limit.MAX_BUDGET;
 
     /** How one limit is estimated. {@code weight} is the number of units that this node charges for a cost of 1. */
     private record Scale(Limit whole, double part, Plan plan, List<Limit> limits, Limit share, long weight) {

@@ -101,7 +101,7 @@ class RulesFileTest {
         "1_000_000_000/366 days,1000000000/366d"
     })
     void readsLimitsAsPeopleTypeThem(String typed, String meant) {
-        assertThat(Quantities.limit(typed, Algorithm.SLIDING_WINDOW)).hasToString(meant);
+        assertThat(Quantities.limit(typed, Algorithm.SLIDING_WINDOW, false)).hasToString(meant);
     }
 
     @ParameterizedTest

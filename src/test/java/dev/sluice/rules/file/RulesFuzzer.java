@@ -59,8 +59,8 @@ public final class RulesFuzzer implements Fuzzer {
         String text = new String(input, UTF_8);
         for (Algorithm algorithm : Algorithm.values()) {
             try {
-                Limit limit = Quantities.limit(text, algorithm);
-                assertThat(assertDoesNotThrow(() -> Quantities.limit(limit.toString(), algorithm)))
+                Limit limit = Quantities.limit(text, algorithm, false);
+                assertThat(assertDoesNotThrow(() -> Quantities.limit(limit.toString(), algorithm, false)))
                         .isEqualTo(limit);
             } catch (BadInputException refused) {
                 assertThat(refused.getMessage()).isNotBlank();

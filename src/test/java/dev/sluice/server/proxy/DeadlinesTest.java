@@ -66,7 +66,7 @@ class DeadlinesTest {
         Backends backends = new Backends(List.of(Upstream.parse(backend.url())), InetAddress::getAllByName);
         backends.resolve();
         HttpProxy proxy = new HttpProxy(
-                new HttpProxy.Options(UPSTREAM_TIMEOUT, Map.of(), 1 << 20, null),
+                new HttpProxy.Options(UPSTREAM_TIMEOUT, Map.of(), 1 << 20, true, null),
                 new HttpProxy.Parts(
                         limiter,
                         new RequestReader(

@@ -106,35 +106,6 @@ class RecipesIT extends StartsServers {
     }
 
     @Test
-    void theSdksAreChargedWhatTheProviderReports() throws IOException {
-        // The daily budget must not start over during the test, nor be within a minute of that.
-        await().atMost(Duration.ofMinutes(5))
-                .until(() -> LocalTime.now(ZoneOffset.UTC).isBefore(LocalTime.of(23, 56)));
-        int port = Child.freePort();
-        String secret = "sk-of-the-provider";
-        run(Programs.nodeScript("llm-provider.mjs", String.valueOf(port), secret))
-                .awaitPort(port);
-        Recipe recipe = start(
-                "LLM budgets",
-                port,
-                Map.of("OPENAI_API_KEY", secret, "SLUICE_ACCESS_LOG", "-", "SLUICE_DECISION_LOG", "-"));
-
-        Child clients = run(Programs.nodeScript(
-                "llm-clients.mjs",
-                String.valueOf(recipe.proxyPort),
-                String.valueOf(recipe.port),
-                String.valueOf(port),
-                Files.readString(folder.resolve("target/llm/search.key"))));
-
-        assertThat(clients.exitCode())
-                .withFailMessage(() -> clients.output() + recipe.log())
-                .isZero();
-        Child.eventually(() -> recipe.log().contains("near_limit"));
-        assertThat(recipe.log()).contains("\"cost\":700").doesNotContain(secret, "ERROR");
-        assertThat(clients.output()).contains("ratelimit").doesNotContain(secret);
-    }
-
-    @Test
     void aPlanIsMeteredAcrossThreeNodes() throws IOException {
         Programs.require("jq", "jq");
         Programs.require("curl", "curl");

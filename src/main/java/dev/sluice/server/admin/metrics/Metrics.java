@@ -108,6 +108,10 @@ class Metrics {
             LongSupplier responses = () -> backends.count(label);
             counter("upstream.responses", "The answers of the proxy's backends", responses, "class", label);
         }
+        counter(
+                "upstream.without.usage",
+                "Answers of an LLM whose usage was not understood, and was estimated",
+                backends::withoutUsage);
         backends.onLatency(latency(
                 "upstream.latency",
                 "How long the proxy's backends took to begin a response",

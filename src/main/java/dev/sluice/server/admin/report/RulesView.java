@@ -3,6 +3,7 @@ package dev.sluice.server.admin.report;
 import dev.sluice.engine.stats.RuleStats;
 import dev.sluice.http.HeaderWarnings;
 import dev.sluice.node.Engine;
+import dev.sluice.rules.Prices;
 import dev.sluice.rules.Resets;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
@@ -127,6 +128,11 @@ public final class RulesView {
                 .put("limits", array(rule.limits().stream().map(rule::describe)))
                 .put("resets", resets.equals(Resets.NONE) ? null : resets.toString())
                 .put("overrides", array(rule.overrides().limit(LISTED)))
+                .put(
+                        "prices",
+                        array(Stream.ofNullable(rule.metering().prices())
+                                .flatMap(Prices::describe)
+                                .limit(LISTED)))
                 .put("shadow", rule.spec().shadow())
                 .put("leftOutAtGateways", stats != null && stats.wasLeftOut())
                 .put("sync", Words.of(rule.spec().sharing().sync()))

@@ -10,6 +10,7 @@ import dev.sluice.support.time.Micros;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Reads the JSON logs of Caddy and Traefik, and JSON Lines with the fields of {@code /v1/check}. */
 record JsonFormats(LogTimes times, TrustedProxies proxies) {
@@ -43,21 +44,25 @@ record JsonFormats(LogTimes times, TrustedProxies proxies) {
         return new Fields(proxies)
                 .add(LogLine.JSON, check((ObjectNode) line).toString())
                 .add(LogLine.ENDING, ending)
+                .add(Request.MODEL, ending == null ? null : line.path("model").textValue())
                 .status(line.path("status").asText(), 0)
                 .at(time, number);
     }
 
     /**
-     * Extracts the duration and cost from a line of the proxy's access log. It removes the cost from the line, because
+     * Extracts the duration, cost and price from a line of the proxy's access log. It removes the cost from the line, because
      * that is the final cost and not the one requested.
      */
     private static String ending(ObjectNode line) {
         JsonNode cost = line.remove("cost");
         long micros = (long) Math.max(0, Math.min(line.get("durationMs").asDouble() * 1_000, (double) Micros.DAY));
-        return micros
-                + (cost != null && cost.asText().matches("\\d{1,10}")
-                        ? " " + Math.min(cost.asLong(), Limit.MAX_COUNT)
-                        : "");
+        return micros + amount(cost) + amount(line.get("price"));
+    }
+
+    private static String amount(@Nullable JsonNode field) {
+        return field != null && field.asText().matches("\\d{1,10}")
+                ? " " + Math.min(field.asLong(), Limit.MAX_COUNT)
+                : "";
     }
 
     private Fields caddy(JsonNode line) {

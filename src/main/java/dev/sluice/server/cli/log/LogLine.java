@@ -6,6 +6,7 @@ import dev.sluice.rules.Attributes;
 import dev.sluice.rules.HeaderSource;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.decision.RequestJson;
+import dev.sluice.support.text.BadInputException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -25,7 +26,7 @@ public record LogLine(long timeMicros, boolean wholeSecond, long number, List<St
     /** The value is the status of the response. */
     static final String STATUS = "response status";
 
-    /** The value is the request's duration in microseconds, and then its final cost if that is known. */
+    /** The value is the request's duration in microseconds, and then its final cost and its price if those are known. */
     public static final String ENDING = "logged ending";
 
     /** The prefix of a field name that holds a request header. */

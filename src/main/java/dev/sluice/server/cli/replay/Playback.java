@@ -157,6 +157,7 @@ public final class Playback {
         }
         String[] parts = ending.split(" ", -1);
         Long cost = parts.length > 1 ? Long.valueOf(parts[1]) : null;
+        Long price = parts.length > 2 ? Long.valueOf(parts[2]) : null;
         // The proxy generates these statuses itself when it gets no response from the backend.
         boolean own = status != null && Set.of(499, 502, 504).contains(status);
         boolean neverReachedABackend = own && cost != null && cost == 0;
@@ -164,7 +165,9 @@ public final class Playback {
         clock.schedule(Long.parseLong(parts[0]), () -> {
             var unused = neverReachedABackend
                     ? hold.cancel()
-                    : hold.report(own ? null : status, cost).thenCompose(done -> hold.release());
+                    : hold.report(own ? null : status, cost)
+                            .thenCompose(done -> hold.reportUsage(receipt -> price))
+                            .thenCompose(done -> hold.release());
         });
     }
 

@@ -120,9 +120,9 @@ public final class Report {
                         number(demand.clients()),
                         number(demand.refusedClients()),
                         Limit.windowName(window.micros()),
-                        number(window.median()),
-                        number(window.percentile99()),
-                        number(window.greatest()),
+                        amount(each.rule(), window.median()),
+                        amount(each.rule(), window.percentile99()),
+                        amount(each.rule(), window.greatest()),
                         demand.sampled() ? "  (from a sample)" : ""));
             }
         }
@@ -147,6 +147,10 @@ public final class Report {
                         entry.identity().isEmpty()
                                 ? nobody
                                 : String.join(" ", entry.identity().values())) + " (" + number(entry.refusals()) + ")";
+    }
+
+    private static String amount(Rule rule, long value) {
+        return rule.metering().isMoney() ? rule.describe(value) : number(value);
     }
 
     private static String number(long value) {

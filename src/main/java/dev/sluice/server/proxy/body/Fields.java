@@ -85,12 +85,12 @@ final class Fields {
                 .forEach(wanted -> add(wanted, null));
     }
 
-    /** Takes in a wanted field. The value is null if it is neither text nor a number. */
+    /** Takes in a wanted field. The value is null if it cannot be read as text. */
     void add(List<String> path, @Nullable String value) {
         for (String attribute : requireNonNull(attributesByPath.get(path))) {
             String flaw = null;
             if (value == null) {
-                flaw = "must be text in UTF-8, or a number";
+                flaw = "must be text in UTF-8, a number, true or false";
             } else if (value.length() > MAX_VALUE_LENGTH) {
                 flaw = "is longer than " + MAX_VALUE_LENGTH + " characters";
             } else if (!values.computeIfAbsent(attribute, first -> value).equals(value)) {

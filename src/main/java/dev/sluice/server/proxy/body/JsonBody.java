@@ -5,6 +5,7 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
+import dev.sluice.server.proxy.llm.LlmCall;
 import dev.sluice.support.text.BadInputException;
 import java.io.IOException;
 import java.math.BigDecimal;
@@ -20,19 +21,29 @@ final class JsonBody {
     private static final String TOO_LONG = "x".repeat(Fields.MAX_VALUE_LENGTH + 1);
 
     private static final JsonFactory JSON = JsonFactory.builder()
-            // Otherwise the factory would cache the field names of every body.
-            .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
+            .disable(JsonFactory.Feature.INTERN_FIELD_NAMES)
             .streamReadConstraints(
                     StreamReadConstraints.builder().maxNestingDepth(MAX_DEPTH).build())
             .build();
 
-    private JsonBody() {}
+    private final JsonParser json;
+    private final Fields fields;
+    private final @Nullable LlmCall call;
 
-    static void read(byte[] body, Fields fields) {
-        try (JsonParser json = JSON.createParser(body)) {
+    private JsonBody(JsonParser json, Fields fields, @Nullable LlmCall call) {
+        this.json = json;
+        this.fields = fields;
+        this.call = call;
+    }
+
+    /** If there is a {@code call}, it is shown every token. */
+    static void read(byte[] body, Fields fields, @Nullable LlmCall call) {
+        // Each body gets its own factory, because a shared one would keep the field names of all bodies.
+        try (JsonParser json = JSON.copy().createParser(body)) {
+            JsonBody reader = new JsonBody(json, fields, call);
             JsonToken first = json.nextToken();
             if (first == JsonToken.START_OBJECT) {
-                readObject(json, List.of(), fields);
+                reader.readObject(List.of());
             } else if (first == JsonToken.START_ARRAY) {
                 json.skipChildren();
                 // Reject arrays, because each item of a batch could have its own value for the field.
@@ -50,30 +61,40 @@ final class JsonBody {
         }
     }
 
-    private static void readObject(JsonParser json, List<String> outer, Fields fields) throws IOException {
-        for (String name; (name = json.nextFieldName()) != null; ) {
+    private JsonToken next() throws IOException {
+        JsonToken token = json.nextToken();
+        if (call != null) {
+            call.onToken(json);
+        }
+        return token;
+    }
+
+    private void readObject(List<String> outer) throws IOException {
+        while (next() == JsonToken.FIELD_NAME) {
             List<String> path = new ArrayList<>(outer);
-            path.add(Fields.step(name));
-            JsonToken token = json.nextToken();
+            path.add(Fields.step(json.currentName()));
+            JsonToken token = next();
             if (fields.wants(path)) {
-                fields.add(path, text(json));
+                fields.add(path, text());
             }
             if (token == JsonToken.START_OBJECT && fields.wantsSomethingIn(path)) {
-                readObject(json, path, fields);
-            } else {
-                json.skipChildren();
+                readObject(path);
+            }
+            while (json.getParsingContext().getNestingDepth() > path.size()) {
+                next();
             }
         }
     }
 
     /**
-     * Returns a string or number as text. Numbers are normalized, so {@code 1e2} and {@code 100.0} both give
+     * Returns a string, number or boolean as text. Numbers are normalized, so {@code 1e2} and {@code 100.0} both give
      * {@code 100}.
      */
-    private static @Nullable String text(JsonParser json) throws IOException {
+    private @Nullable String text() throws IOException {
         return switch (json.currentToken()) {
             // A value that is too long is only refused, so copying megabytes of it into a string would waste the heap.
             case VALUE_STRING -> json.getTextLength() > Fields.MAX_VALUE_LENGTH ? TOO_LONG : json.getText();
+            case VALUE_TRUE, VALUE_FALSE -> json.getText();
             case VALUE_NUMBER_INT -> json.getBigIntegerValue().toString();
             case VALUE_NUMBER_FLOAT ->
                 Double.isFinite(json.getDoubleValue())

@@ -2,10 +2,13 @@ package dev.sluice.server.proxy.body;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.engine.BodyNeeds;
 import dev.sluice.http.ProblemException;
+import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.rules.request.Request;
+import dev.sluice.server.proxy.llm.LlmCall;
 import dev.sluice.support.text.BadInputException;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
@@ -15,82 +18,111 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Adds the body attributes that the rules need to a request. It refuses a body that a backend might parse differently.
  */
 public final class RequestBody {
-    /** An LLM's token is about this many bytes of English text. */
-    static final int BYTES_PER_TOKEN = 4;
-
-    private static final List<String> OUTPUT_BOUNDS =
-            List.of("body.max_tokens", "body.max_completion_tokens", "body.max_output_tokens");
+    private static final List<String> OUTPUT_BOUNDS = List.of(
+            "body.max_tokens",
+            "body.max_completion_tokens",
+            "body.max_output_tokens",
+            "body.generationConfig.maxOutputTokens",
+            "body.options.num_predict");
     private static final String CHOICES = "body.n";
 
     /** The start of a JSON object in any encoding that a server might detect. */
     private static final Pattern LIKE_JSON = Pattern.compile("[\\s\\x00\uFEFF]*+\\{");
 
+    /** A request with its body's attributes. {@code changedBody} is what the backend must get in place of the body, if anything. */
+    @SuppressWarnings("ArrayRecordComponent") // These are never compared.
+    public record Described(Request request, byte @Nullable [] changedBody) {}
+
     private final BodyNeeds needs;
     private final List<String> types;
-    private final List<String> encodings;
+    private final String encoding;
+    private final int maxBytes;
 
     /** The lists have the request's {@code Content-Type} and {@code Content-Encoding} headers. */
-    public RequestBody(BodyNeeds needs, List<String> types, List<String> encodings) {
+    public RequestBody(BodyNeeds needs, List<String> types, List<String> encodings, int maxBytes) {
         this.needs = needs;
         this.types = types;
-        this.encodings = encodings;
+        this.encoding = encodings.stream()
+                .filter(name -> !name.equalsIgnoreCase("identity"))
+                .map(CaseFolding::lower)
+                .collect(Collectors.joining(","));
+        this.maxBytes = maxBytes;
+    }
+
+    public boolean isCompressed() {
+        return !encoding.isEmpty();
     }
 
     /**
      * Adds the body's attributes. Throws {@link BadInputException} or {@link ProblemException} if a required field is
-     * ambiguous or unreadable.
+     * ambiguous or unreadable. With {@code askUsage}, a streamed chat is changed so that its answer reports its usage.
      */
-    public Request addTo(Request request, byte[] body) {
+    public Described addTo(Request request, byte[] sent, boolean askUsage) {
         Set<String> wanted = new HashSet<>(needs.wanted());
         if (needs.tokens()) {
             wanted.addAll(OUTPUT_BOUNDS);
-            wanted.add(CHOICES);
+            wanted.addAll(List.of(CHOICES, Request.MODEL));
         }
         Fields fields = new Fields(wanted, needs.required());
+        byte[] body = sent;
+        LlmCall call = null;
         try {
-            if (body.length > 0) {
-                read(body, fields);
-            }
+            body = isCompressed() ? Unpacking.unpack(encoding, sent, maxBytes) : sent;
+            call = body == null || body.length == 0 ? null : read(body, fields);
         } catch (BadInputException | ProblemException unreadable) {
             if (!needs.required().isEmpty()) {
                 throw unreadable;
             }
         }
-        Request known = request.copy();
+        if (body == null && needs.tokens()) {
+            // The length that was sent says nothing about this call's tokens.
+            throw tooLong();
+        } else if (body == null) {
+            return addToUnread(request, maxBytes);
+        }
+        Request known =
+                request.with(Request.MODEL, fields.values().get(Request.MODEL)).copy();
         needs.wanted().forEach(attribute -> known.set(attribute, fields.values().get(attribute)));
-        return known.sized(size(body.length, fields.values()));
+        boolean chat = askUsage && requireNonNullElse(request.foldedPath(), "").endsWith("/completions");
+        return new Described(
+                known.sized(size(body.length, fields.values(), call)),
+                call != null && chat ? call.askingForUsage() : null);
     }
 
     /** Like {@link #addTo}, for a body that is too long to read. {@code bytes} is a lower bound on its size. */
-    public Request addToUnread(Request request, long bytes, long maxBytes) {
+    public Described addToUnread(Request request, long bytes) {
         if (!needs.required().isEmpty()) {
-            throw new ProblemException(413, "The body is longer than " + maxBytes + " bytes");
+            throw tooLong();
         }
-        return request.copy().sized(size(bytes, Map.of()));
+        return new Described(request.copy().sized(size(bytes, Map.of(), null)), null);
     }
 
-    private void read(byte[] body, Fields fields) {
+    private ProblemException tooLong() {
+        return new ProblemException(413, "The body is longer than " + maxBytes + " bytes");
+    }
+
+    /** Collects the fields. If the body is JSON and its tokens matter, this returns the call that it makes. */
+    private @Nullable LlmCall read(byte[] body, Fields fields) {
         if (types.size() > 1) {
             throw new BadInputException("Content-Type is sent twice");
-        } else if (!encodings.stream().allMatch("identity"::equalsIgnoreCase)) {
-            throw new ProblemException(415, "The body must not be compressed");
         }
         ContentType type = ContentType.parse("Content-Type", types.isEmpty() ? "" : types.get(0));
         type.requireUtf8();
         if (type.value().matches("application/([\\w.-]+\\+)?json")) {
-            JsonBody.read(checkedUtf8(body), fields);
+            return readJson(checkedUtf8(body), fields);
         } else if (type.value().equals("application/x-www-form-urlencoded")) {
             String form = new String(checkedUtf8(body), UTF_8);
             FormBody.read(form, fields);
             // curl sends this type by default, and many backends parse JSON whatever the content type says.
             if (LIKE_JSON.matcher(form).lookingAt()) {
-                JsonBody.read(body, fields);
+                return readJson(body, fields);
             }
         } else if (type.value().equals("multipart/form-data")) {
             if (!Set.of("boundary", "charset").containsAll(type.parameters().keySet())) {
@@ -101,6 +133,13 @@ public final class RequestBody {
             throw new ProblemException(
                     415, "The body must be JSON, a form or multipart/form-data, and Content-Type must say which");
         }
+        return null;
+    }
+
+    private @Nullable LlmCall readJson(byte[] body, Fields fields) {
+        LlmCall call = needs.tokens() ? new LlmCall(body) : null;
+        JsonBody.read(body, fields, call);
+        return call;
     }
 
     private static byte[] checkedUtf8(byte[] body) {
@@ -110,7 +149,7 @@ public final class RequestBody {
         return body;
     }
 
-    private Request.Tokens size(long bytes, Map<String, String> values) {
+    private Request.Tokens size(long bytes, Map<String, String> values, @Nullable LlmCall call) {
         long bound = OUTPUT_BOUNDS.stream()
                 .mapToLong(name -> number(values.get(name)))
                 .max()
@@ -118,11 +157,9 @@ public final class RequestBody {
         // The size of an uploaded file says nothing about tokens.
         boolean upload =
                 types.stream().anyMatch(type -> type.toLowerCase(Locale.ROOT).startsWith("multipart/"));
-        return new Request.Tokens(upload ? 0 : tokensIn(bytes), bound * Math.max(1, number(values.get(CHOICES))));
-    }
-
-    static long tokensIn(long bytes) {
-        return (bytes + BYTES_PER_TOKEN - 1) / BYTES_PER_TOKEN;
+        long input = call != null ? call.inputTokens() : upload ? LlmCall.TOKENS_PER_FILE : LlmCall.tokensIn(bytes);
+        return new Request.Tokens(
+                input, bound * Math.max(1, number(values.get(CHOICES))), call != null && call.isBackground());
     }
 
     private static long number(@Nullable String text) {

@@ -206,12 +206,22 @@ public final class Flow {
     /** Drops the waiting parts and all later ones, and goes on reading the source. */
     public void discard() {
         discarding = true;
+        dropWaiting();
+        closeClaims();
+        pause(false);
+    }
+
+    /** Puts this part in place of all those that wait for a target. */
+    public void replaceWaiting(Object part) {
+        dropWaiting();
+        var unused = send(part);
+    }
+
+    private void dropWaiting() {
         for (Early next; early != null && (next = early.poll()) != null; ) {
             ReferenceCountUtil.release(next.part());
             next.written().tryFailure(new ClosedChannelException());
         }
-        closeClaims();
-        pause(false);
     }
 
     /** Whether any part has yet to be written. */

@@ -176,8 +176,9 @@ class SpellingsTest extends StartsServers {
     }
 
     private static Request read(Body body) {
-        return new RequestBody(NEEDS, List.of(body.type()), List.of())
-                .addTo(Request.EMPTY, body.text().getBytes(ISO_8859_1));
+        return new RequestBody(NEEDS, List.of(body.type()), List.of(), 1 << 20)
+                .addTo(Request.EMPTY, body.text().getBytes(ISO_8859_1), true)
+                .request();
     }
 
     @Test
@@ -207,7 +208,7 @@ class SpellingsTest extends StartsServers {
                     if (!read.toString().isBlank()) {
                         assertThat(account)
                                 .as("%s, as read by %s", body, port == django ? "Django" : "Express")
-                                .isEqualTo(read);
+                                .isEqualTo(read.equals("True") ? "true" : read); // Python spells the boolean so.
                         counted.add(body.type().substring(0, 13).toLowerCase(Locale.ROOT) + " " + (port == django) + " "
                                 + read);
                     }

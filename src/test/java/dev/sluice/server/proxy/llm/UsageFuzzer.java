@@ -1,10 +1,8 @@
-package dev.sluice.server.proxy.body;
+package dev.sluice.server.proxy.llm;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.fuzz.Fuzzer;
-import dev.sluice.rules.limit.Limit;
-import io.netty.buffer.Unpooled;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -30,11 +28,15 @@ public final class UsageFuzzer implements Fuzzer {
     @Override
     public void accept(byte[] input) {
         for (String type : List.of("application/json", "text/event-stream")) {
-            UsageMeter whole = new UsageMeter(type, null);
-            UsageMeter split = new UsageMeter(type, null);
-            whole.read(Unpooled.wrappedBuffer(input));
-            IntStream.range(0, input.length).forEach(i -> split.read(Unpooled.wrappedBuffer(input, i, 1)));
-            assertThat(whole.tokens(7, true)).isBetween(0L, Limit.MAX_COUNT).isEqualTo(split.tokens(7, true));
+            Metered whole = Metered.of(type, true, input);
+            assertThat(whole.usage().tokens().total()).isNotNegative();
+            assertThat(Metered.of(
+                                    type,
+                                    true,
+                                    input,
+                                    IntStream.range(0, input.length).toArray())
+                            .usage())
+                    .isEqualTo(whole.usage());
         }
     }
 }
