@@ -66,7 +66,7 @@ class PricesTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            cost: price, limits: 500/day                                 | write it as $500/month
+            cost: price, limits: 500/day                                 | with a dollar sign
             cost: tokens, limits: $500/day                               | needs cost: price
             cost: price, limits: $1001/day                               | without algorithm: fixed-window
             cost: price, algorithm: fixed-window, limits: $1000001/month | to $1000000

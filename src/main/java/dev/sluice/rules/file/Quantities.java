@@ -50,10 +50,10 @@ final class Quantities {
     }
 
     private static long amount(String what, String text, long min, Algorithm algorithm, boolean money) {
-        if (money != text.startsWith("$")) {
+        if (money != text.startsWith("$") && !text.equals("0")) {
             throw new BadInputException(
                     money
-                            ? "under cost: price, a limit is money; write it as $500/month"
+                            ? "under cost: price, a limit is money; write it with a dollar sign, as in $500/month"
                             : "a limit in money needs cost: price");
         } else if (!money) {
             return number(what, text, min, Limit.MAX_COUNT);

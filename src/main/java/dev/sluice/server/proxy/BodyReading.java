@@ -20,7 +20,6 @@ import io.netty.handler.codec.http.DefaultLastHttpContent;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.util.ReferenceCountUtil;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
@@ -121,12 +120,16 @@ final class BodyReading {
      * pool, because half-read bodies in the rules' pool could deadlock.
      */
     private boolean takeStep(long bytes) {
-        BodyRoom.Claim step = proxy.parts.bodiesOfWaiters().claim(origin(), STEP_BYTES, () -> {}, () -> {});
-        boolean taken = step.bytes() > 0 && bytes < MAX_IN_STEPS;
+        return bytes < MAX_IN_STEPS && claimAtOnce(proxy.parts.bodiesOfWaiters(), STEP_BYTES);
+    }
+
+    private boolean claimAtOnce(BodyRoom room, long bytes) {
+        BodyRoom.Claim made = room.claim(origin(), bytes, () -> {}, () -> {});
+        boolean taken = made.bytes() > 0;
         if (taken) {
-            exchange.upload.cover(step);
+            exchange.upload.cover(made);
         } else {
-            step.close();
+            made.close();
         }
         return taken;
     }
@@ -211,8 +214,10 @@ final class BodyReading {
         var unused = Futures.start(() -> completedFuture(description.get()))
                 .whenComplete((known, failure) -> exchange.loop().execute(() -> {
                     if (failure == null) {
-                        Optional.ofNullable(known.changedBody()).ifPresent(this::forwardInstead);
-                        described.complete(known.request());
+                        byte[] changed = known.changedBody();
+                        if (changed == null || forwardInstead(changed)) {
+                            described.complete(known.request());
+                        }
                     } else {
                         var unusedCount = proxy.parts
                                 .limiter()
@@ -226,7 +231,13 @@ final class BodyReading {
                 }));
     }
 
-    private void forwardInstead(byte[] changed) {
+    /** Returns false, and turns the request away, if the body was compressed and there is no room for it unpacked. */
+    private boolean forwardInstead(byte[] changed) {
+        long uncovered = changed.length - exchange.upload.coveredBytes();
+        if (body.isCompressed() && uncovered > MAX_UNCLAIMED && !claimAtOnce(proxy.parts.bodiesForRules(), uncovered)) {
+            exchange.turnAway();
+            return false;
+        }
         exchange.askedForUsage = true;
         exchange.request
                 .headers()
@@ -235,5 +246,6 @@ final class BodyReading {
                 .remove(HttpHeaderNames.TRAILER)
                 .setInt(HttpHeaderNames.CONTENT_LENGTH, changed.length);
         exchange.upload.replaceWaiting(new DefaultLastHttpContent(Unpooled.wrappedBuffer(changed)));
+        return true;
     }
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.engine.Asking;
 import dev.sluice.engine.BodyNeeds;
 import dev.sluice.engine.Limiter;
+import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.http.Problem;
@@ -126,10 +127,16 @@ final class Inquiry {
             onCutOff(exchange.client.proxy().sockets.areClosing() ? CutOff.SHUTDOWN : null);
             line.status = line.status != 0 ? line.status : cutOff == null ? HUNG_UP : cutOff.status;
             line.cutOff = cutOff == null ? null : Words.of(cutOff);
-            String refusedBy = decision != null && decision.verdict() == Verdict.REFUSED
-                    ? decision.refusing().rule().name()
-                    : null;
-            line.end(identified, limiter.rules().attributes(), exchange.request.uri(), cost, refusedBy);
+            Charge refusing = decision != null && decision.verdict() == Verdict.REFUSED ? decision.refusing() : null;
+            if (refusing != null && refusing.request().tokens() != null) {
+                line.metered = new AccessLog.Metered(refusing.request().get(Request.MODEL), null, null);
+            }
+            line.end(
+                    identified,
+                    limiter.rules().attributes(),
+                    exchange.request.uri(),
+                    cost,
+                    refusing == null ? null : refusing.rule().name());
         }
     }
 }

@@ -55,16 +55,16 @@ final class TokenBill {
     /** The response has {@code ended}, or has been cut short. */
     void onAnswer(UsageMeter meter, boolean ended) {
         Request.Tokens size = requireNonNullElse(request.tokens(), new Request.Tokens(0, 0, false));
-        // An estimate of the input is as rough here as it was at admission, so it is capped in the same way.
-        long input = receipts.stream()
-                .filter(receipt -> !receipt.rule().metering().isMoney())
-                .mapToLong(Charge::cost)
-                .reduce(size.input(), Math::min);
+        // An estimate of the input is as rough here as it was at admission, so it is capped in the same way. A budget
+        // in money pays for all of it, because hanging up just before the usage would otherwise be a discount.
+        long input = Charge.any(receipts, receipt -> receipt.rule().metering().isMoney())
+                ? size.input()
+                : receipts.stream().mapToLong(Charge::cost).reduce(size.input(), Math::min);
         UsageMeter.Measured measured = meter.finish(input, ended);
         boolean free = measured.empty() && generatesNothing();
         usage = free ? TokenUsage.NONE : measured.tokens();
         reported = measured.reported();
-        atLeastTheEstimate = !free && !reported && (ended || size.background());
+        atLeastTheEstimate = !free && !reported && ((ended && !measured.failed()) || size.background());
         if (atLeastTheEstimate && !size.background()) {
             figures.onNoUsage();
             LOG.warn(() -> "The answer to " + Words.quote(String.valueOf(request.path()))

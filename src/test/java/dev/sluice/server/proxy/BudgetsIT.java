@@ -97,6 +97,8 @@ class BudgetsIT extends StartsServers {
         Recipe recipe = startExample("memory");
 
         runClients(recipe, "all");
+        Path log = folder.resolve("target/llm/access.jsonl");
+        Child.eventually(() -> Files.readString(log).contains("\"refusedBy\":\"budget\",\"model\":\""));
         Child.eventually(() -> recipe.log().contains("\"near_limit\",\"rule\":\"budget\",\"limit\":\"$500/month\""));
         assertThat(recipe.log()).doesNotContain(SECRET, "ERROR", "had no usage");
     }
@@ -227,6 +229,28 @@ class BudgetsIT extends StartsServers {
                     .startsWith("/flag " + small.length() + " ")
                     .contains(encoding);
         }
+        assertThat(Wire.post(port, "/flag", packed("gzip", "", 0).repeat(100_000), JSON, "Content-Encoding: gzip")
+                        .status())
+                .isEqualTo(400);
+        assertThat(Wire.post(
+                                port,
+                                "/flag",
+                                packed("gzip", "a=false", 0) + "&a=true",
+                                "Content-Type: application/x-www-form-urlencoded",
+                                "Content-Encoding: gzip")
+                        .status())
+                .isEqualTo(415);
+        assertThat(Wire.post(port, "/flag", "{\"a\": null}", JSON).status()).isEqualTo(200);
+        assertThat(Wire.post(port, "/flag", "{\"a\": true, \"a\": null}", JSON).status())
+                .isEqualTo(400);
+        assertThat(Wire.post(
+                                port,
+                                "/v1/chat/completions",
+                                packed("zstd", "{\"stream\": true}", 1),
+                                JSON,
+                                "Content-Encoding: zstd")
+                        .body())
+                .startsWith("/v1/chat/completions " + ((1 << 20) + 56) + " ");
         assertThat(Wire.post(port, "/flag", "{}", JSON, "Content-Encoding: br").status())
                 .isEqualTo(415);
         assertThat(node.child().output()).doesNotContain("OutOfMemory", "LEAK");

@@ -10,6 +10,7 @@ import dev.sluice.engine.decision.Verdict;
 import dev.sluice.engine.hold.Hold;
 import dev.sluice.engine.stats.Outcome;
 import dev.sluice.engine.stats.RuleStats;
+import dev.sluice.rules.Metering;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.cli.log.LogLine;
@@ -109,7 +110,8 @@ public final class Playback {
     }
 
     private void measure(Charge charge, boolean refused) {
-        demandBytes += requireNonNull(demands.get(charge.rule().name())).add(charge, refused, clock.nowMicros());
+        demandBytes +=
+                requireNonNull(demands.get(charge.rule().name())).add(asLogged(charge), refused, clock.nowMicros());
         if (demandBytes > maxDemandBytes) {
             demands.values().stream()
                     .filter(demand -> demand.bytes() >= demandBytes / demands.size() / 2)
@@ -118,6 +120,17 @@ public final class Playback {
             // A single busy counter cannot shrink, so raise the threshold to avoid trying again on every line.
             maxDemandBytes = Math.max(maxDemandBytes, demandBytes * 9 / 8);
         }
+    }
+
+    /** Replaces an estimate with the final cost or price, if the log has it. */
+    private static Charge asLogged(Charge charge) {
+        Metering metering = charge.rule().metering();
+        String ending = metering.reported() ? charge.request().get(LogLine.ENDING) : null;
+        String[] parts = ending == null ? new String[0] : ending.split(" ", -1);
+        int place = metering.isMoney() ? 2 : 1;
+        return parts.length > place && !charge.rule().fixesCost(charge.request())
+                ? charge.withCost(Long.parseLong(parts[place]))
+                : charge;
     }
 
     private void record(long line, Decision decision) {

@@ -87,7 +87,7 @@ final class JsonBody {
     }
 
     /**
-     * Returns a string, number or boolean as text. Numbers are normalized, so {@code 1e2} and {@code 100.0} both give
+     * Returns a string, number or boolean as text. A null is empty, which means absent. Numbers are normalized, so {@code 1e2} and {@code 100.0} both give
      * {@code 100}.
      */
     private @Nullable String text() throws IOException {
@@ -95,6 +95,7 @@ final class JsonBody {
             // A value that is too long is only refused, so copying megabytes of it into a string would waste the heap.
             case VALUE_STRING -> json.getTextLength() > Fields.MAX_VALUE_LENGTH ? TOO_LONG : json.getText();
             case VALUE_TRUE, VALUE_FALSE -> json.getText();
+            case VALUE_NULL -> "";
             case VALUE_NUMBER_INT -> json.getBigIntegerValue().toString();
             case VALUE_NUMBER_FLOAT ->
                 Double.isFinite(json.getDoubleValue())

@@ -117,6 +117,9 @@ public final class RequestBody {
         type.requireUtf8();
         if (type.value().matches("application/([\\w.-]+\\+)?json")) {
             return readJson(checkedUtf8(body), fields);
+        } else if (isCompressed()) {
+            // A backend that ignores Content-Encoding would find fields in the packed bytes that Sluice has not seen.
+            throw new ProblemException(415, "Only a JSON body may be compressed");
         } else if (type.value().equals("application/x-www-form-urlencoded")) {
             String form = new String(checkedUtf8(body), UTF_8);
             FormBody.read(form, fields);

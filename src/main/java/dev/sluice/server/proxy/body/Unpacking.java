@@ -19,7 +19,7 @@ final class Unpacking {
     static byte @Nullable [] unpack(String encoding, byte[] body, int maxBytes) {
         try {
             return switch (encoding) {
-                case "gzip", "x-gzip" -> read(new GZIPInputStream(new ByteArrayInputStream(body)), maxBytes);
+                case "gzip", "x-gzip" -> read(new Gzip(body), maxBytes);
                 case "deflate" -> read(new InflaterInputStream(new ByteArrayInputStream(body)), maxBytes);
                 case "zstd" -> zstd(body, maxBytes);
                 default ->
@@ -37,16 +37,41 @@ final class Unpacking {
         }
     }
 
-    /** This unpacks in one call, because the library's stream would allocate as much as a frame's header asks for. */
+    /** This unpacks into arrays of growing size, because the library's stream would allocate as much as a frame's header asks for. */
     private static byte @Nullable [] zstd(byte[] body, int maxBytes) {
-        byte[] bytes = new byte[maxBytes];
-        try {
-            return Arrays.copyOf(bytes, new ZstdDecompressor().decompress(body, 0, body.length, bytes, 0, maxBytes));
-        } catch (MalformedInputException e) {
-            if (String.valueOf(e.getMessage()).startsWith("Output buffer too small")) {
-                return null;
+        for (long room = 16L * body.length + 1_024; ; room *= 8) {
+            byte[] bytes = new byte[(int) Math.min(room, maxBytes)];
+            try {
+                return Arrays.copyOf(
+                        bytes, new ZstdDecompressor().decompress(body, 0, body.length, bytes, 0, bytes.length));
+            } catch (MalformedInputException e) {
+                if (!String.valueOf(e.getMessage()).startsWith("Output buffer too small")) {
+                    throw e;
+                } else if (bytes.length == maxBytes) {
+                    return null;
+                }
             }
-            throw e;
+        }
+    }
+
+    /** Java 17 calls {@code read} recursively for each empty member, so a body of many would overflow the stack. */
+    private static final class Gzip extends GZIPInputStream {
+        private static final int MAX_DEPTH = 8;
+
+        private int depth;
+
+        Gzip(byte[] body) throws IOException {
+            super(new ByteArrayInputStream(body));
+        }
+
+        @Override
+        public int read(byte[] into, int offset, int length) throws IOException {
+            if (++depth > MAX_DEPTH) {
+                throw new IOException("too many empty members");
+            }
+            int count = super.read(into, offset, length);
+            depth--;
+            return count;
         }
     }
 }

@@ -29,6 +29,9 @@ final class Usage {
     /** The fields of an event that hold a new piece of the answer. Other fields repeat text that has already come. */
     private static final Set<String> PIECES = Set.of("delta", "choices", "candidates");
 
+    /** Where a provider reports a failure that comes after its status of 200. */
+    private static final Set<String> ERRORS = Set.of("error", "response.error");
+
     /** No usage lies deeper than this. */
     private static final int MAX_DEPTH = 5;
 
@@ -40,6 +43,7 @@ final class Usage {
     private long generated;
 
     private boolean reported;
+    private boolean failed;
     private boolean eventHasUsage;
     private boolean eventHasChoice;
 
@@ -57,6 +61,8 @@ final class Usage {
                 && place.getNestingDepth() <= MAX_DEPTH
                 && Shapes.mayBeUsage(place.getCurrentName())) {
             onFigure(path(place), (long) Math.max(0, Math.min(json.getDoubleValue(), Limit.MAX_COUNT)));
+        } else if (token == JsonToken.START_OBJECT && "error".equals(json.currentName())) {
+            failed |= place.getNestingDepth() <= 3 && ERRORS.contains(path(place.getParent()));
         } else if (token == JsonToken.START_OBJECT && place.getNestingDepth() == 3) {
             eventHasChoice |= "choices".equals(place.getParent().getParent().getCurrentName());
         } else if (token == JsonToken.START_ARRAY
@@ -110,6 +116,10 @@ final class Usage {
     /** Whether the provider has reported more than the first figures of a stream. */
     boolean isReported() {
         return reported;
+    }
+
+    boolean hasFailed() {
+        return failed;
     }
 
     boolean isEmpty() {

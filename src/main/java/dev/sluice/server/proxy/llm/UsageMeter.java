@@ -109,7 +109,8 @@ public final class UsageMeter {
     /** Call this once, when the response has {@code ended} or has been cut short. */
     public Measured finish(long estimatedInput, boolean ended) {
         json.endValue();
-        return new Measured(usage.tokens(estimatedInput, ended), usage.isReported(), usage.isEmpty());
+        return new Measured(
+                usage.tokens(estimatedInput, ended), usage.isReported(), usage.isEmpty(), usage.hasFailed());
     }
 
     /**
@@ -117,6 +118,7 @@ public final class UsageMeter {
      *
      * @param reported whether the provider gave the figures. Otherwise they are counted from the text.
      * @param empty whether the response had neither figures nor generated text
+     * @param failed whether the provider broke it off with an error
      */
-    public record Measured(TokenUsage tokens, boolean reported, boolean empty) {}
+    public record Measured(TokenUsage tokens, boolean reported, boolean empty, boolean failed) {}
 }

@@ -22,6 +22,7 @@ import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -227,5 +228,17 @@ class UsageMeterTest {
                         .isEqualTo(answer.getLong("tokens"));
             }
         });
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            {'type': 'error', 'error': {'type': 'overloaded_error'}}         | true
+            {'type': 'response.failed', 'response': {'error': {'code': 'x'}}} | true
+            {'response': {'error': null}, 'delta': {'error': {}}}            | false
+            """)
+    void anErrorAfterTheStatusIsNoticed(String event, boolean failed) {
+        byte[] stream = ("data: " + event.replace('\'', '"') + "\n\n").getBytes(UTF_8);
+        assertThat(Metered.of("text/event-stream", false, stream).usage().failed())
+                .isEqualTo(failed);
     }
 }
