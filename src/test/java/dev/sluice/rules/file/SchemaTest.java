@@ -30,6 +30,7 @@ class SchemaTest {
             headers: {tenant: {header: X-Tenant}}
             identity: {jwt: {keys: "http://127.0.0.1/keys"}, api-keys: {file: docs/examples/keys.yaml}}
             tiers: [{name: pro}]
+            prices: [{input: 1, output: 2}]
             cors: {origins: "*"}
             tests: [{request: {path: /}, admits: 1}]
             rules:
@@ -125,7 +126,7 @@ class SchemaTest {
             }
         });
         assertThat(schema.validate(file)).isEmpty();
-        assertThat(kinds).hasSize(15);
+        assertThat(kinds).hasSize(16);
     }
 
     private boolean rejects(JsonNode file, String key) {
