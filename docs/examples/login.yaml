@@ -1,42 +1,60 @@
-# Protects a login at the proxy, with the application unchanged. Change the paths and the field to your own.
+# Protects the login of a JSON API at the proxy. Change the paths and the field to your own.
+# If your own pages call the API from another site, remove the rule other-sites, and move its paths to the next rule.
 headers:
-  type: Content-Type
+  site: {header: Sec-Fetch-Site, from: anyone}
 
-# Ana@example.com and ana@example.com are one account.
-ignore-case: [body.username, type]
+# Ana, ANA and ána are one account.
+ignore-case: [body.username]
+ignore-accents: [body.username]
 
 rules:
-  # Five wrong passwords for one account, from any addresses. A right password is given back.
-  - name: account
-    match: &login {method: POST, path: [/login, /api/login, /accounts/login, /admin/login]}
-    per: body.username
-    limits: 5/15m
-    count-when: {status: 401}
+  # A page on another site could otherwise send wrong passwords from its visitors' browsers.
+  - name: other-sites
+    match: {method: POST, path: &paths ["**/login", "**/login.*"], site: cross-site}
+    limits: 0/s
+    status: 403
+    message: Log in from this site's own page
 
-  # A login page such as Django's answers a wrong password with 200, and a right one with a redirect.
-  # If your form answers a right password with 200, remove this rule, here and from the ban.
-  - name: account-on-page
+  # An attempt counts as wrong until it is answered. Taking turns keeps many right passwords at once from reaching a limit.
+  - name: turns
+    match: &login {method: POST, path: *paths}
+    per: ip
+    algorithm: in-flight
+    limits: 2
+    queue: {wait: 30s}
+
+  # One address that guesses at one account. Requests without a name share one counter for their address.
+  - name: guesses
     match: *login
-    except: {type: "application/json*"}
-    per: body.username
+    per: [body.username, ip]
     limits: 5/15m
-    count-when: {status: 200}
+    # The API must answer a wrong password with a status such as 401.
+    count-when: &outcome {status: 4xx}
 
-  # One address that tries many accounts. This also caps how many counters it can create.
+  # One address that guesses at many accounts.
   - name: address
-    match: *login
+    match: &named {method: POST, path: *paths, body.username: "*"}
     per: ip
-    limits: 30/minute
+    limits: 30/15m
+    count-when: *outcome
 
-  # An address that runs into those limits loses the whole site for 15 minutes, and after the third time for up to a day.
+  # Many addresses that guess at one account. One address alone gets only 20 guesses in an hour.
+  - name: account
+    match: *named
+    per: body.username
+    limits: 50/hour
+    count-when: *outcome
+
+  # An address that goes on cannot log in for an hour, and after the third time for up to a day.
   - name: ban
+    match: *named
     per: ip
-    limits: [1/15m, 3/day]
-    count-when: {refused-by: [account, account-on-page, address]}
+    limits: [1/hour, 3/day]
+    count-when: {refused-by: address}
     message: Too many failed logins
 
-# `sluice validate` runs these. A request that they admit stays charged, as a wrong password does.
+# `sluice validate` runs these.
 tests:
-  - {request: {method: POST, path: /LOGIN, ip: 203.0.113.7, body.username: ana}, meets: [account, account-on-page, address, ban], admits: 5}
-  - {request: {method: POST, path: /api/login, ip: 203.0.113.7, type: application/json}, meets: [account, address, ban]}
-  - {request: {method: GET, path: /login, ip: 203.0.113.7}, meets: [ban]}
+  - {request: {method: POST, path: /API/LOGIN, ip: 203.0.113.7, body.username: ana}, meets: [turns, guesses, address, account, ban]}
+  - {request: {method: POST, path: /api/login, ip: 203.0.113.7, site: cross-site}, admits: 0}
+  - {request: {method: GET, path: /api/login, ip: 203.0.113.7}, meets: []}

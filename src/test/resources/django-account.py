@@ -11,9 +11,9 @@ from django.urls import path
 def account(request):
     names = []
     # A view may read JSON whatever the request's type says.
-    for fields in (lambda: json.loads(request.body), lambda: request.POST):
+    for fields in (lambda: json.loads(request.body), lambda: request.POST, lambda: request.GET):
         try:
-            names.append(str(fields()["username"]))
+            names.append(str(fields()["user_name"]))
         except Exception:
             pass
     return JsonResponse(names, safe=False)

@@ -46,6 +46,14 @@ public final class Programs {
         return found.orElseThrow().toString();
     }
 
+    /** A directory that the Debian package installs. */
+    public static String directory(String path, String debianPackage) {
+        need(
+                Files.isDirectory(Path.of(path)),
+                "Install " + debianPackage + " to run this test (Debian: apt-get install " + debianPackage + ")");
+        return path;
+    }
+
     /** Starts a script of src/test/js that needs the packages which are listed there. */
     public static Child nodeScript(String script, String... arguments) {
         String node = require("node", "nodejs");

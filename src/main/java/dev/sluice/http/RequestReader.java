@@ -14,7 +14,9 @@ import dev.sluice.rules.request.Request;
 import dev.sluice.rules.request.TrustedProxies;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.text.BadInputException;
+import java.net.URL;
 import java.nio.charset.CharacterCodingException;
+import java.util.Base64;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
@@ -37,6 +39,8 @@ public final class RequestReader {
 
     /** The client writes the Host header, so only a slash can be trusted to end it. */
     private static final Pattern URL = Pattern.compile("[a-z]+://(\\[[^/]*]|[^/:]*)[^/]*(/.*)", Pattern.DOTALL);
+
+    private static final Pattern BASIC = Pattern.compile("(?i)basic ++([a-z0-9+/]++)={0,2}");
 
     private final TrustedProxies proxies;
     private final Credentials credentials;
@@ -127,6 +131,9 @@ public final class RequestReader {
         if (rules.usesCookies()) {
             request.set(Request.ALL_COOKIES, String.join(";", headers.getAll("Cookie")));
         }
+        if (rules.usesBasicUser()) {
+            request.set(Request.BASIC_USER, basicUser(head.single("Authorization")));
+        }
         List<HeaderSource> sources = rules.attributes().headers();
         for (int i = 0; i < sources.size(); i++) {
             HeaderSource source = sources.get(i);
@@ -134,6 +141,23 @@ public final class RequestReader {
             request.set(source.attribute(), value == null ? null : strict(source.header(), value));
         }
         return request;
+    }
+
+    /** Servers repair a malformed header in different ways, so only the plain form is accepted. */
+    private static @Nullable String basicUser(@Nullable String header) {
+        if (header == null || !header.strip().regionMatches(true, 0, "Basic", 0, "Basic".length())) {
+            return null;
+        }
+        Matcher basic = BASIC.matcher(header.strip());
+        String pair = basic.matches() && basic.group(1).length() % 4 != 1
+                ? new String(Base64.getDecoder().decode(basic.group(1)), UTF_8)
+                : "";
+        int colon = pair.indexOf(':');
+        if (colon < 0 || pair.chars().limit(colon).anyMatch(c -> Character.isISOControl(c) || c == '\uFFFD')) {
+            throw new BadInputException(
+                    "Authorization: Basic must have a name in UTF-8, a colon and a password, in Base64");
+        }
+        return pair.substring(0, colon);
     }
 
     /** The address that a request came from, which a trusted proxy may tell. */

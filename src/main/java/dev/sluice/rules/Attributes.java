@@ -36,6 +36,7 @@ public final class Attributes {
 
     private final List<HeaderSource> headers;
     private final Set<String> ignoringCase;
+    private final Set<String> ignoringAccents;
     private final Set<String> verified;
     private final Set<String> secrets;
     private final Set<String> withScheme;
@@ -46,7 +47,9 @@ public final class Attributes {
     private final boolean namesClients;
 
     /** A header cannot supply an attribute that the identity can. */
-    public Attributes(List<HeaderSource> headers, Set<String> ignoringCase, Identity identity) {
+    public Attributes(
+            List<HeaderSource> headers, Set<String> ignoringCase, Set<String> ignoringAccents, Identity identity) {
+        this.ignoringAccents = ignoringAccents;
         this.verified = identity.attributes();
         this.identity = identity;
         this.namesClients = verified.contains(Request.CLIENT)
@@ -56,7 +59,7 @@ public final class Attributes {
                 .filter(source -> !verified.contains(source.attribute()))
                 .toList();
         // These four have a normal form of their own, which already ignores case.
-        this.ignoringCase = ignoringCase.stream()
+        this.ignoringCase = Stream.concat(ignoringCase.stream(), ignoringAccents.stream())
                 .filter(name -> !Set.of(Request.IP, Request.METHOD, Request.PATH, Request.HOST)
                         .contains(name))
                 .collect(Collectors.toSet());
@@ -124,7 +127,10 @@ public final class Attributes {
             String scheme = CaseFolding.lower(credential.group(1));
             normal = scheme.substring(0, 1).toUpperCase(Locale.ROOT) + scheme.substring(1) + " " + credential.group(2);
         }
-        return ignoringCase.contains(attribute) ? CaseFolding.foldName(normal) : normal;
+        if (!ignoringCase.contains(attribute)) {
+            return normal;
+        }
+        return ignoringAccents.contains(attribute) ? CaseFolding.foldAccents(normal) : CaseFolding.foldName(normal);
     }
 
     public boolean isSecret(String attribute) {

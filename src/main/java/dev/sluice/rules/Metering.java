@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param tokens whether that cost is an LLM's usage, which the proxy reads from the response
  * @param prices turn that usage into money, under {@code cost: price}
  * @param estimate what is charged for a reported cost until that is known, unless the caller gives a cost
- * @param countWhen the statuses for which the charge stays. If there are none, it always stays.
+ * @param outcomes say for which responses the charge stays. Without them, it always stays.
  * @param refusedBy if there are any, the rule is a ban, and is charged only when one of these rules refuses a request
  */
 public record Metering(
@@ -26,10 +26,10 @@ public record Metering(
         boolean tokens,
         @Nullable Prices prices,
         long estimate,
-        Set<Integer> countWhen,
+        @Nullable Outcomes outcomes,
         Set<String> refusedBy) {
     /** The charge is final as soon as it is made. */
-    public static final Metering AT_ONCE = new Metering(0, false, false, null, 0, Set.of(), Set.of());
+    public static final Metering AT_ONCE = new Metering(0, false, false, null, 0, null, Set.of());
 
     /** What a reported cost is taken for until it is known. A guess from a body never takes more than a whole limit. */
     public long estimateFor(Request request, List<Limit> limits) {
@@ -73,15 +73,15 @@ public record Metering(
 
     /** Whether the rule works only where Sluice learns how the request ended. */
     public boolean needsOutcome() {
-        return inFlight() || !countWhen.isEmpty();
+        return inFlight() || outcomes != null;
     }
 
     public boolean settlesLater() {
         return reported || needsOutcome();
     }
 
-    /** Whether a response with this status gets its charge back. A status that is unknown does not. */
-    public boolean forgives(@Nullable Integer status) {
-        return status != null && !countWhen.isEmpty() && !countWhen.contains(status);
+    /** Whether this response gets its charge back. One that is unknown does not. */
+    public boolean forgives(@Nullable Response response) {
+        return response != null && outcomes != null && outcomes.forgive(response);
     }
 }

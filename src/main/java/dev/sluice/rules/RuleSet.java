@@ -71,6 +71,7 @@ public final class RuleSet {
     private final boolean needsOutcomes;
     private final boolean hasBans;
     private final boolean usesCookies;
+    private final boolean usesBasicUser;
     private final boolean pathsAsReadHaveCapitals;
 
     public RuleSet(
@@ -96,6 +97,7 @@ public final class RuleSet {
         this.needsOutcomes = rules.stream().anyMatch(rule -> rule.metering().needsOutcome());
         this.hasBans = rules.stream().anyMatch(rule -> rule.metering().isBan());
         this.usesCookies = usage.attributes().stream().anyMatch(name -> name.startsWith(Request.COOKIE));
+        this.usesBasicUser = usage.attributes().contains(Request.BASIC_USER);
         this.hasPathsAsRead = !usage.pathsAsRead().isEmpty();
         this.pathsAsReadHaveCapitals = usage.pathsAsRead().stream()
                 .map(Paths::normalize)
@@ -185,6 +187,10 @@ public final class RuleSet {
     /** Whether any rule needs to know how a request ended. */
     public boolean needsOutcomes() {
         return needsOutcomes;
+    }
+
+    public boolean usesBasicUser() {
+        return usesBasicUser;
     }
 
     public boolean usesCookies() {

@@ -5,6 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.rules.Metering;
+import dev.sluice.rules.Response;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.support.tasks.Futures;
@@ -47,15 +48,15 @@ public final class Hold {
         }
 
         /** Returns the charge's final cost once its request has ended. An argument is null if it is unknown. */
-        long finalCost(@Nullable Long reported, @Nullable Integer status) {
-            if (isSlot() || metering().forgives(status)) {
+        long finalCost(@Nullable Long reported, @Nullable Response response) {
+            if (isSlot() || metering().forgives(response)) {
                 return 0;
             }
             return reported == null || fixedCost ? receipt.cost() : reported;
         }
 
-        boolean changes(@Nullable Long reported, @Nullable Integer status) {
-            return finalCost(reported, status) != receipt.cost();
+        boolean changes(@Nullable Long reported, @Nullable Response response) {
+            return finalCost(reported, response) != receipt.cost();
         }
     }
 
@@ -87,13 +88,13 @@ public final class Hold {
     }
 
     /**
-     * Settles the charges whose final cost follows from this status or cost, either of which may be unknown. The cost
+     * Settles the charges whose final cost follows from this response or cost, either of which may be unknown. The cost
      * applies only to rules with {@code cost: reported} or {@code cost: tokens}.
      */
-    public CompletableFuture<Void> report(@Nullable Integer status, @Nullable Long cost) {
-        Predicate<Open> known = charge -> charge.metering().forgives(status)
+    public CompletableFuture<Void> report(@Nullable Response response, @Nullable Long cost) {
+        Predicate<Open> known = charge -> charge.metering().forgives(response)
                 || (charge.metering().reported() && !charge.metering().isMoney() && cost != null);
-        return settle(known, receipt -> cost, status);
+        return settle(known, receipt -> cost, response);
     }
 
     /** Settles the charges of the rules that count tokens or their price, each at what the function gives for it. */
@@ -123,15 +124,15 @@ public final class Hold {
 
     /** Settles every open charge. The cost replaces the charged amount, except under rules that set a fixed cost. */
     public CompletableFuture<Void> settle(@Nullable Long cost, @Nullable Integer status) {
-        return settle(charge -> true, receipt -> cost, status);
+        return settle(charge -> true, receipt -> cost, Response.of(status));
     }
 
     private CompletableFuture<Void> settle(
-            Predicate<Open> which, Function<Charge, @Nullable Long> costs, @Nullable Integer status) {
+            Predicate<Open> which, Function<Charge, @Nullable Long> costs, @Nullable Response response) {
         CompletableFuture<Void> done = Futures.all(take(which).stream()
-                .filter(charge -> charge.changes(costs.apply(charge.receipt()), status))
+                .filter(charge -> charge.changes(costs.apply(charge.receipt()), response))
                 .map(charge ->
-                        holds.correct(charge.receipt(), charge.finalCost(costs.apply(charge.receipt()), status))));
+                        holds.correct(charge.receipt(), charge.finalCost(costs.apply(charge.receipt()), response))));
         LOG.watch(done, "A charge could not be settled");
         return done;
     }

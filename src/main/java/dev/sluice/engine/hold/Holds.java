@@ -7,6 +7,7 @@ import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Store;
+import dev.sluice.rules.Response;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.time.Clock;
 import java.lang.ref.WeakReference;
@@ -132,18 +133,19 @@ public final class Holds {
             return completedFuture(Settled.NO);
         }
         List<CompletableFuture<Optional<Boolean>>> answers = charges.stream()
-                .map(charge -> announcing(charge.receipt(), charge.finalCost(cost, status), store::settleAtOnce))
+                .map(charge ->
+                        announcing(charge.receipt(), charge.finalCost(cost, Response.of(status)), store::settleAtOnce))
                 .toList();
         return Futures.all(answers.stream()).thenApply(done -> {
             // If the settlement changes any cost, at least one of those changes must have taken effect.
-            boolean anyChanges = charges.stream().anyMatch(charge -> charge.changes(cost, status));
+            boolean anyChanges = charges.stream().anyMatch(charge -> charge.changes(cost, Response.of(status)));
             boolean settled = false;
             for (int i = 0; i < answers.size(); i++) {
                 Optional<Boolean> answer = answers.get(i).join();
                 if (answer.isEmpty()) {
                     return Settled.UNAVAILABLE;
                 }
-                settled |= answer.get() && (!anyChanges || charges.get(i).changes(cost, status));
+                settled |= answer.get() && (!anyChanges || charges.get(i).changes(cost, Response.of(status)));
             }
             return settled ? Settled.YES : Settled.NO;
         });

@@ -11,6 +11,7 @@ import dev.sluice.http.guard.Guard;
 import dev.sluice.http.vertx.Answers;
 import dev.sluice.http.vertx.VertxHeads;
 import dev.sluice.http.vertx.VertxRequester;
+import io.vertx.core.MultiMap;
 import io.vertx.core.http.HttpServerResponse;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.ws.rs.container.ContainerRequestContext;
@@ -110,13 +111,15 @@ final class RateLimitFilter implements ContainerRequestFilter {
         int status = sent.getStatusCode();
         String cost = sent.headers().get(Admission.COST_HEADER);
         sent.headers().remove(Admission.COST_HEADER);
+        MultiMap headers = MultiMap.caseInsensitiveMultiMap().addAll(sent.headers());
         if (returned != null && returned.isCreated()) {
             Response response = returned.get();
             status = response.getStatus();
             cost = cost == null ? response.getHeaderString(Admission.COST_HEADER) : cost;
             response.getHeaders().remove(Admission.COST_HEADER);
+            response.getStringHeaders().forEach(headers::add);
         }
-        admission.report(status, cost);
+        admission.report(status, headers::getAll, cost);
     }
 
     private static void abort(Problem problem, ContainerRequestContext context) {

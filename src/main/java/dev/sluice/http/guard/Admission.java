@@ -7,9 +7,12 @@ import dev.sluice.http.Headers;
 import dev.sluice.http.Problem;
 import dev.sluice.http.RateLimited;
 import dev.sluice.http.ReportedCost;
+import dev.sluice.rules.Response;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.request.Request;
+import java.util.List;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -86,10 +89,10 @@ public final class Admission {
         return hold != null;
     }
 
-    /** Takes in the response's status and the value of its {@link #COST_HEADER}. Null stands for what is not known. */
-    public void report(@Nullable Integer status, @Nullable String cost) {
+    /** Takes in the response's status, the values of its headers by name, and that of its {@link #COST_HEADER}. */
+    public void report(int status, Function<String, List<String>> headers, @Nullable String cost) {
         if (hold != null) {
-            var unused = hold.report(status, ReportedCost.parse(cost));
+            var unused = hold.report(new Response(status, headers), ReportedCost.parse(cost));
         }
     }
 

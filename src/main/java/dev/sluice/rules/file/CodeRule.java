@@ -44,7 +44,7 @@ public record CodeRule(String name, String counters, List<String> limits) {
 
     /** The rule as the only one, which every request meets. Throws {@link InvalidRulesException}. */
     public RuleSet alone() {
-        Attributes attributes = new Attributes(List.of(HeaderSource.CLIENT_ID), Set.of(), Identity.NONE);
+        Attributes attributes = new Attributes(List.of(HeaderSource.CLIENT_ID), Set.of(), Set.of(), Identity.NONE);
         RuleSet.Usage usage =
                 new RuleSet.Usage(Set.of(), Set.of(Request.CLIENT), List.of(), Set.of(), new NamedValues(Map.of()));
         return new RuleSet(

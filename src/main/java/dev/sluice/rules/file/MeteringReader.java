@@ -3,15 +3,12 @@ package dev.sluice.rules.file;
 import dev.sluice.rules.Metering;
 import dev.sluice.rules.Prices;
 import dev.sluice.rules.limit.Limit;
-import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the keys of a rule that say when it is charged: {@code algorithm: in-flight}, {@code count-when} and {@code cost: reported}. */
@@ -32,7 +29,9 @@ final class MeteringReader {
     }
 
     Metering read(String name, Map<String, YamlNode> keys) {
-        Map<String, YamlNode> countWhen = countWhen(keys.get("count-when"));
+        String counting = keys.containsKey("count-when") ? "count-when" : "count-unless";
+        YamlNode counted = keys.get(counting);
+        YamlNode refusers = refusers(keys.get("count-when"));
         boolean inFlight = says(keys.get("algorithm"), "in-flight");
         boolean priced = says(keys.get("cost"), "price");
         boolean tokens = priced || says(keys.get("cost"), "tokens");
@@ -45,8 +44,9 @@ final class MeteringReader {
                 priced ? prices : null,
                 document.number(
                         keys.get("estimate"), "estimate", tokens ? DEFAULT_OUTPUT_TOKENS : 1, 0, Limit.MAX_COUNT),
-                statuses(countWhen.get("status")),
-                refusedBy(name, countWhen.get("refused-by")));
+                counted == null || refusers != null ? null : new OutcomesReader(document).read(counting, counted),
+                refusedBy(name, refusers));
+        forbid(keys, "count-unless", keys.containsKey("count-when"), "a rule has either count-when or count-unless");
         for (String key : List.of("cost", "queue")) {
             forbid(keys, key, metering.isBan(), key + " does not go with refused-by");
         }
@@ -62,7 +62,7 @@ final class MeteringReader {
                 "cost: price needs a list of prices at the top of the file");
         forbid(keys, "timeout", !inFlight, "timeout needs algorithm: in-flight");
         forbid(keys, "estimate", !reported, "estimate needs cost: reported, tokens or price");
-        forbid(keys, "count-when", inFlight, "count-when does not go with algorithm: in-flight");
+        forbid(keys, counting, inFlight, counting + " does not go with algorithm: in-flight");
         forbid(keys, "cost", inFlight && reported, cost + " does not go with algorithm: in-flight");
         forbid(
                 keys,
@@ -73,7 +73,8 @@ final class MeteringReader {
                 keys,
                 "shadow",
                 metering.settlesLater() && document.flag(keys.get("shadow"), "shadow"),
-                "a shadow rule is never settled, so it cannot have algorithm: in-flight, count-when or " + cost);
+                "a shadow rule is never settled, so it cannot have algorithm: in-flight, "
+                        + (counted == null ? "count-when" : counting) + " or " + cost);
         return metering.settlesLater() || metering.isBan() ? metering : Metering.AT_ONCE;
     }
 
@@ -97,15 +98,12 @@ final class MeteringReader {
         return node instanceof YamlNode.Scalar scalar && scalar.text().strip().equalsIgnoreCase(word);
     }
 
-    private Map<String, YamlNode> countWhen(@Nullable YamlNode node) {
-        if (node == null) {
-            return Map.of();
-        }
-        Map<String, YamlNode> keys = document.map(node, "count-when", "status", "refused-by");
-        if (keys.containsKey("status") == keys.containsKey("refused-by")) {
-            document.mistake(node, "count-when needs either \"status\" or \"refused-by\"");
-        }
-        return keys;
+    /** The value of {@code refused-by}, if the rule is a ban. */
+    private @Nullable YamlNode refusers(@Nullable YamlNode countWhen) {
+        Map<String, YamlNode> keys =
+                countWhen instanceof YamlNode.Mapping ? document.map(countWhen, "count-when") : Map.of();
+        forbid(keys, "refused-by", keys.size() > 1, "count-when needs either an outcome or \"refused-by\"");
+        return keys.get("refused-by");
     }
 
     private Set<String> refusedBy(String ban, @Nullable YamlNode node) {
@@ -127,21 +125,5 @@ final class MeteringReader {
                 document.mistake(node, "no rule is named " + Words.quote(rule));
             }
         });
-    }
-
-    private Set<Integer> statuses(@Nullable YamlNode statuses) {
-        return document.values(statuses, "status", MeteringReader::statuses).stream()
-                .flatMap(List::stream)
-                .collect(Collectors.toUnmodifiableSet());
-    }
-
-    private static List<Integer> statuses(String text) {
-        if (text.matches("[1-5]\\d\\d")) {
-            return List.of(Integer.valueOf(text));
-        } else if (text.matches("(?i)[1-5]xx")) {
-            int first = (text.charAt(0) - '0') * 100;
-            return IntStream.range(first, first + 100).boxed().toList();
-        }
-        throw new BadInputException(Words.quote(text) + " is not a status such as 401, or a class such as 4xx");
     }
 }

@@ -59,6 +59,7 @@ final class RuleReader {
         "queue",
         "timeout",
         "count-when",
+        "count-unless",
         "estimate",
         "resets",
         "notify-at"

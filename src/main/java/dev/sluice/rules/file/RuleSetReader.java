@@ -29,6 +29,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -117,6 +118,7 @@ public final class RuleSetReader {
                 "headers",
                 "attributes",
                 "ignore-case",
+                "ignore-accents",
                 "cors",
                 "tiers",
                 "rules",
@@ -133,9 +135,17 @@ public final class RuleSetReader {
         declared.addAll(verified);
         Vocabulary vocabulary = new Vocabulary(document, declared);
         vocabulary.confirm(listed);
-        List<String> ignoringCase = names(top.get("ignore-case"), "ignore-case");
-        ignoringCase.forEach(name -> vocabulary.use(requireNonNull(top.get("ignore-case")), name, Set.of()));
-        Attributes attributes = new Attributes(headers, Set.copyOf(ignoringCase), identity);
+        Map<String, Set<String>> ignoring = new LinkedHashMap<>();
+        for (String key : List.of("ignore-case", "ignore-accents")) {
+            ignoring.put(key, new LinkedHashSet<>(names(top.get(key), key)));
+        }
+        ignoring.forEach(
+                (key, names) -> names.forEach(name -> vocabulary.use(requireNonNull(top.get(key)), name, Set.of())));
+        Attributes attributes = new Attributes(
+                headers,
+                requireNonNull(ignoring.get("ignore-case")),
+                requireNonNull(ignoring.get("ignore-accents")),
+                identity);
 
         MatchReader matches = new MatchReader(document, attributes, vocabulary);
         List<Tier> tiers = tiers(top.get("tiers"), matches, attributes);
@@ -174,14 +184,14 @@ public final class RuleSetReader {
                         rules.stream().flatMap(Rule::attributes),
                         tiers.stream().flatMap(tier -> tier.match().attributes()))
                 .collect(Collectors.toSet());
-        ignoringCase.stream()
+        ignoring.forEach((key, names) -> names.stream()
                 .filter(name -> name.startsWith(Request.BODY)
                         && !lookedAt.contains(name)
                         && !prices.attributes().contains(name))
                 .forEach(name -> document.warn(
-                        requireNonNull(top.get("ignore-case")),
+                        requireNonNull(top.get(key)),
                         "no rule looks at " + Words.quote(name) + "; give the field the same name here as in the rules",
-                        true));
+                        true)));
         RuleSet.Usage usage = matches.usage();
         List<Warning> warnings = new ArrayList<>(document.warnings());
         if (keys != null) {

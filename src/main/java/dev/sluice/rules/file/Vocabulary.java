@@ -25,6 +25,7 @@ final class Vocabulary {
         known.addAll(declared);
         known.add(Request.DOMAIN);
         known.add(Request.LISTENER);
+        known.add(Request.BASIC_USER);
     }
 
     /** Checks a name's spelling, and returns its usual form. Throws {@link BadInputException}. */

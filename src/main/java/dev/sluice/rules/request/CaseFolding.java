@@ -1,10 +1,12 @@
 package dev.sluice.rules.request;
 
+import java.text.Normalizer;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntPredicate;
 import java.util.function.IntUnaryOperator;
+import java.util.regex.Pattern;
 
 /**
  * Gives text that differs only in letter case, or in how it was typed, one form. Stored counters depend on these forms.
@@ -16,6 +18,13 @@ public final class CaseFolding {
     private static final Map<Integer, String> FOLDED = new ConcurrentHashMap<>();
 
     private static final int NEXT_LINE = 0x85;
+
+    /** Other marks stay, because in scripts such as Devanagari and Thai they are the vowels. */
+    private static final Pattern ACCENTS = Pattern.compile(
+            "[\\u0300-\\u036f\\u1ab0-\\u1aff\\u1dc0-\\u1dff\\u20d0-\\u20ff\\ufe00-\\ufe0f\\ufe20-\\ufe2f]");
+
+    private static final String STROKED = "øłđðħŧ";
+    private static final String UNSTROKED = "olddht";
 
     private CaseFolding() {}
 
@@ -51,6 +60,18 @@ public final class CaseFolding {
         String visible =
                 without(Normalization.nfkc(name), c -> c == NEXT_LINE || Character.getType(c) == Character.FORMAT);
         return Normalization.nfkc(fold(visible)).strip();
+    }
+
+    /** Like {@link #foldName}, and also takes accents and strokes off the letters, as many databases do when they compare. */
+    public static String foldAccents(String name) {
+        String folded = foldName(name);
+        if (isAscii(folded)) {
+            return folded;
+        }
+        String bare = ACCENTS.matcher(Normalizer.normalize(folded, Normalizer.Form.NFD))
+                .replaceAll("");
+        String plain = map(bare, c -> STROKED.indexOf(c) < 0 ? c : UNSTROKED.charAt(STROKED.indexOf(c)));
+        return Normalization.nfkc(plain.replace("æ", "ae").replace("œ", "oe")).strip();
     }
 
     public static String lower(String text) {

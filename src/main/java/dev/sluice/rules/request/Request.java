@@ -41,6 +41,9 @@ public final class Request implements Cloneable {
     /** The start of an attribute that is a field of the body. */
     public static final String BODY = "body.";
 
+    /** The user's name in {@code Authorization: Basic}. */
+    public static final String BASIC_USER = "basic.user";
+
     /** The model that a call to an LLM names. */
     public static final String MODEL = BODY + "model";
 
@@ -245,6 +248,12 @@ public final class Request implements Cloneable {
 
     public @Nullable Tokens tokens() {
         return tokens;
+    }
+
+    /** The query as it was sent, without its question mark. It is empty if there is none. */
+    public String query() {
+        int start = target == null ? -1 : target.indexOf('?');
+        return target == null || start < 0 ? "" : target.substring(start + 1);
     }
 
     public Mode mode() {

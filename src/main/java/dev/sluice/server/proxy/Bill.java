@@ -5,6 +5,7 @@ import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.hold.Hold;
 import dev.sluice.http.ReportedCost;
+import dev.sluice.rules.Response;
 import dev.sluice.server.audit.AccessLog;
 import dev.sluice.server.proxy.llm.UsageMeter;
 import io.netty.buffer.ByteBuf;
@@ -29,7 +30,7 @@ final class Bill {
     private final @Nullable TokenBill tokens;
     private final boolean askedForUsage;
     private @Nullable UsageMeter meter;
-    private @Nullable Integer responseStatus;
+    private @Nullable Response response;
     private boolean failed;
     private boolean usageReported;
 
@@ -90,8 +91,9 @@ final class Bill {
         Long cost = ReportedCost.parse(headers.get(COST));
         headers.remove(COST);
         reported = reported == null ? cost : reported;
+        Response begun = status == null || hold == null ? null : new Response(status, headers::getAll);
         if (status != null && readsUsage()) {
-            responseStatus = status;
+            response = begun;
             failed = status >= 300;
             meter = failed
                     ? null
@@ -102,7 +104,7 @@ final class Bill {
                 headers.remove(HttpHeaderNames.CONTENT_LENGTH);
             }
         }
-        return hold == null ? null : hold.report(status, cost);
+        return hold == null ? null : hold.report(begun, cost);
     }
 
     /** Whether the backend has yet to report the cost. */
@@ -128,7 +130,7 @@ final class Bill {
     }
 
     AccessLog.@Nullable Metered metered() {
-        return tokens == null ? null : tokens.forLog(responseStatus);
+        return tokens == null ? null : tokens.forLog(response);
     }
 
     /** The reported cost, or else the tokens, or else the estimate, or else 1. */

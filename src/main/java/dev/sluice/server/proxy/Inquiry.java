@@ -16,11 +16,14 @@ import dev.sluice.http.vertx.VertxHeaders;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.audit.AccessLog;
+import dev.sluice.server.proxy.body.RequestBody;
 import dev.sluice.server.transport.CutOff;
 import dev.sluice.server.transport.EventLoops;
+import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpRequest;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -67,7 +70,8 @@ final class Inquiry {
                             .estimating(0));
         }
         boolean upgrades = exchange.canUpgrade() && RequestHeaders.upgrade(exchange.request.headers()) != null;
-        BodyNeeds needs = exchange.hasBody() || upgrades ? limiter.beforeBody().needs(request) : null;
+        boolean mayHaveFields = exchange.hasBody() || exchange.request.uri().indexOf('?') >= 0;
+        BodyNeeds needs = mayHaveFields || upgrades ? limiter.beforeBody().needs(request) : null;
         if (upgrades && needs != null && needs.tokens()) {
             return limiter.beforeBody()
                     .refuse(request)
@@ -81,9 +85,18 @@ final class Inquiry {
                                                                     403,
                                                                     "The tokens of a WebSocket or another upgrade cannot be counted"))));
         }
-        return needs == null || upgrades
-                ? limiter.decide(request, Asking.IN_TURN)
-                : BodyReading.decide(exchange, request, needs);
+        if (needs == null) {
+            return limiter.decide(request, Asking.IN_TURN);
+        } else if (exchange.hasBody() && !upgrades) {
+            return BodyReading.decide(exchange, request, needs);
+        }
+        Request withQuery;
+        try {
+            withQuery = RequestBody.withFields(request, needs, Map.of());
+        } catch (BadInputException unclear) {
+            return limiter.beforeBody().countAndFail(request, unclear);
+        }
+        return limiter.decide(withQuery, Asking.IN_TURN);
     }
 
     /**

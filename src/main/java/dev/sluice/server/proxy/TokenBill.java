@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
+import dev.sluice.rules.Response;
 import dev.sluice.rules.TokenUsage;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.audit.AccessLog;
@@ -96,11 +97,10 @@ final class TokenBill {
                 .orElse(usage == null ? 1 : usage.total());
     }
 
-    /** {@code status} is that of the backend's response, if there was one. */
-    AccessLog.Metered forLog(@Nullable Integer status) {
+    AccessLog.Metered forLog(@Nullable Response response) {
         Long price = receipts.stream()
                 .filter(receipt -> receipt.rule().metering().isMoney())
-                .map(receipt -> receipt.rule().metering().forgives(status) ? 0 : costOf(receipt))
+                .map(receipt -> receipt.rule().metering().forgives(response) ? 0 : costOf(receipt))
                 .max(Comparator.naturalOrder())
                 .orElse(null);
         return new AccessLog.Metered(request.get(Request.MODEL), reported ? usage : null, price);

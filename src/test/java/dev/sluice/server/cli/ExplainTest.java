@@ -70,10 +70,19 @@ class ExplainTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"login", "saas-plans", "llm-tokens"})
+    @ValueSource(
+            strings = {
+                "login",
+                "login-django",
+                "login-spring",
+                "login-passport",
+                "login-wordpress",
+                "saas-plans",
+                "llm-tokens"
+            })
     void theExamplesPassTheirTests(String example) {
         Result result = run("validate", "docs/examples/" + example + ".yaml");
-        assertThat(result.out()).withFailMessage(result::err).contains("3 tests pass");
+        assertThat(result.out()).withFailMessage(result::err).containsPattern("[3-9] tests pass");
         assertThat(result.code()).isZero();
     }
 

@@ -24,7 +24,10 @@ final class Django implements AutoCloseable {
         this.folder = folder;
         complete("-m", "django", "startproject", "shop", ".");
         Files.writeString(
-                folder.resolve("shop/settings.py"), "ALLOWED_HOSTS = ['shop.example']\n", StandardOpenOption.APPEND);
+                folder.resolve("shop/settings.py"),
+                // The usual hasher is slow on purpose.
+                "ALLOWED_HOSTS = ['shop.example']\nPASSWORD_HASHERS = ['django.contrib.auth.hashers.MD5PasswordHasher']\n",
+                StandardOpenOption.APPEND);
         complete("manage.py", "migrate");
         complete("manage.py", "createsuperuser", "--noinput", "--username=ana", "--email=ana@shop.example");
         server = start("manage.py", "runserver", "--noreload", "127.0.0.1:" + port)

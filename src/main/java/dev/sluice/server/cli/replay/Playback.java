@@ -11,6 +11,7 @@ import dev.sluice.engine.hold.Hold;
 import dev.sluice.engine.stats.Outcome;
 import dev.sluice.engine.stats.RuleStats;
 import dev.sluice.rules.Metering;
+import dev.sluice.rules.Response;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.cli.log.LogLine;
@@ -178,7 +179,7 @@ public final class Playback {
         clock.schedule(Long.parseLong(parts[0]), () -> {
             var unused = neverReachedABackend
                     ? hold.cancel()
-                    : hold.report(own ? null : status, cost)
+                    : hold.report(own ? null : Response.of(status), cost)
                             .thenCompose(done -> hold.reportUsage(receipt -> price))
                             .thenCompose(done -> hold.release());
         });

@@ -7,6 +7,7 @@ import dev.sluice.support.text.BadInputException;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.BooleanSupplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -16,6 +17,9 @@ import java.util.regex.Pattern;
 record ContentType(String value, Map<String, String> parameters) {
     private static final Pattern PARAMETER =
             Pattern.compile("\\G;[ \\t]*+(?:([\\w-]++|filename\\*)=(?:\"([^\"\\\\]*+)\"|([^\\s;\"\\\\]++))[ \\t]*+)?");
+
+    private static final Pattern EXTENDS_ASCII = Pattern.compile(
+            "(?i)ascii|iso[-_]?8859[-_]\\d{1,2}|latin-?\\d|(windows-|cp)(125\\d|874)|koi8-[ru]|euc-(jp|kr)|gb(k|2312|18030)|big5|tis-620");
 
     /** Throws {@link BadInputException} for a parameter that is repeated, escaped or malformed. */
     static ContentType parse(String header, String text) {
@@ -37,8 +41,17 @@ record ContentType(String value, Map<String, String> parameters) {
         return new ContentType(value, parameters);
     }
 
-    void requireUtf8() {
-        if (!parameters.getOrDefault("charset", "utf-8").matches("(?i)utf-?8|us-ascii")) {
+    boolean isUtf8() {
+        return parameters.getOrDefault("charset", "utf-8").matches("(?i)utf-?8|us-ascii");
+    }
+
+    /** Text that is all ASCII reads the same in any charset that extends ASCII. */
+    void requireUtf8(BooleanSupplier allAscii) {
+        if (!isUtf8()
+                && !(EXTENDS_ASCII
+                                .matcher(parameters.getOrDefault("charset", ""))
+                                .matches()
+                        && allAscii.getAsBoolean())) {
             throw new ProblemException(415, "The body must be in UTF-8");
         }
     }

@@ -14,9 +14,10 @@ import java.util.Set;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Collects the wanted fields of one body. Names are compared in any letter case, because some servers read them so. */
+/** Collects the wanted fields of one request's body and query. Names are compared in any letter case, because some servers read them so. */
 final class Fields {
     /** Limits the work per body. Unwanted fields of a JSON body are skipped, and do not count. */
     private static final int MAX_FIELDS = 10_000;
@@ -76,9 +77,45 @@ final class Fields {
             return;
         }
         String decoded = Paths.decode(name.replace('+', ' '));
-        List<String> path = path(decoded);
+        // JSON that was sent as a form may have line breaks.
+        if (!decoded.stripLeading().startsWith("{")) {
+            checkName(decoded);
+        }
+        Stream.of(decoded, asInPhp(decoded)).distinct().forEach(reading -> addAs(reading, value));
+    }
+
+    /** PHP reads a dot, a space or an unclosed bracket as an underscore, except between brackets. */
+    private static String asInPhp(String name) {
+        int open = name.indexOf('[');
+        int end = open >= 0 && name.indexOf(']', open) > 0 ? open : name.length();
+        return name.substring(0, end)
+                        .stripLeading()
+                        .replace('.', '_')
+                        .replace(' ', '_')
+                        .replace('[', '_')
+                + name.substring(end);
+    }
+
+    /** Some servers end a name at a control character, and others drop that character. */
+    void checkName(String name) {
+        if (!required.isEmpty() && hasControl(name)) {
+            throw new BadInputException("The name of a field has a control character");
+        }
+    }
+
+    private static boolean hasControl(String text) {
+        for (int i = 0; i < text.length(); i++) {
+            if (Character.isISOControl(text.charAt(i))) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private void addAs(String name, Supplier<@Nullable String> value) {
+        List<String> path = path(name);
         if (wants(path)) {
-            add(path, decoded.contains("[]") ? null : value.get());
+            add(path, name.contains("[]") ? null : value.get());
         }
         attributesByPath.keySet().stream()
                 .filter(wanted -> isInside(path, wanted))
@@ -93,6 +130,8 @@ final class Fields {
                 flaw = "must be text in UTF-8, a number, true or false";
             } else if (value.length() > MAX_VALUE_LENGTH) {
                 flaw = "is longer than " + MAX_VALUE_LENGTH + " characters";
+            } else if (hasControl(value)) {
+                flaw = "has a control character";
             } else if (!values.computeIfAbsent(attribute, first -> value).equals(value)) {
                 flaw = "is sent twice with different values";
             }

@@ -72,6 +72,7 @@ final class JsonBody {
     private void readObject(List<String> outer) throws IOException {
         while (next() == JsonToken.FIELD_NAME) {
             List<String> path = new ArrayList<>(outer);
+            fields.checkName(json.currentName());
             path.add(Fields.step(json.currentName()));
             JsonToken token = next();
             if (fields.wants(path)) {

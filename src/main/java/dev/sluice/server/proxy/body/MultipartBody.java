@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.http.ProblemException;
+import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.support.text.BadInputException;
 import java.util.HashMap;
 import java.util.Locale;
@@ -20,7 +21,14 @@ import java.util.regex.Pattern;
  */
 final class MultipartBody {
     private static final int MAX_HEAD_BYTES = 8 * 1024;
-    private static final Pattern BOUNDARY = Pattern.compile("[\\w'()+,./:=?-]{1,70}");
+    private static final Pattern BOUNDARY = Pattern.compile("[\\w'()+./:=?-]{1,70}");
+
+    /** PHP takes a single quote for the start of a quoted value, wherever it is outside double quotes. */
+    private static final Pattern PLAIN_QUOTING = Pattern.compile("(?i)(?:filename\\*=utf-8''|\"[^\"]*+\"|[^\"'])*+");
+
+    /** Rack searches a part's whole head for these, and finds them inside any value. */
+    private static final Pattern LIKE_A_NAME = Pattern.compile("(?i)content-(?:disposition|id)\\s*+:|;\\s*+name\\s*+=");
+
     private static final Pattern HEADER = Pattern.compile("([\\w-]+):[ \\t]*([^\\x00-\\x1f]*)");
 
     private MultipartBody() {}
@@ -46,6 +54,7 @@ final class MultipartBody {
     }
 
     private static Map<String, String> headers(String head) {
+        require(LIKE_A_NAME.matcher(head).results().count() == 2);
         Map<String, String> headers = new HashMap<>();
         for (String line : head.split("\r\n", -1)) {
             Matcher header = HEADER.matcher(line);
@@ -59,13 +68,16 @@ final class MultipartBody {
     }
 
     private static void readPart(Map<String, String> headers, Supplier<String> content, Fields fields) {
+        require(PLAIN_QUOTING
+                .matcher(headers.getOrDefault("content-disposition", ""))
+                .matches());
         ContentType disposition =
                 ContentType.parse("Content-Disposition", headers.getOrDefault("content-disposition", ""));
         String name = disposition.parameters().get("name");
         require(disposition.value().equals("form-data") && name != null);
         fields.addFormField(utf8(requireNonNull(name)), () -> {
             ContentType.parse("Content-Type", headers.getOrDefault("content-type", ""))
-                    .requireUtf8();
+                    .requireUtf8(() -> CaseFolding.isAscii(content.get()));
             if (!headers.getOrDefault("content-transfer-encoding", "8bit").matches("(?i)[78]bit|binary")) {
                 throw new ProblemException(415, "A field of the body must not be encoded");
             }

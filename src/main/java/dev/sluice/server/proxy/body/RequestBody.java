@@ -12,6 +12,7 @@ import dev.sluice.server.proxy.llm.LlmCall;
 import dev.sluice.support.text.BadInputException;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
+import java.nio.charset.StandardCharsets;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
@@ -88,12 +89,38 @@ public final class RequestBody {
             return addToUnread(request, maxBytes);
         }
         Request known =
-                request.with(Request.MODEL, fields.values().get(Request.MODEL)).copy();
-        needs.wanted().forEach(attribute -> known.set(attribute, fields.values().get(attribute)));
+                withFields(request.with(Request.MODEL, fields.values().get(Request.MODEL)), needs, fields.values());
         boolean chat = askUsage && requireNonNullElse(request.foldedPath(), "").endsWith("/completions");
         return new Described(
                 known.sized(size(body.length, fields.values(), call)),
                 call != null && chat ? call.askingForUsage() : null);
+    }
+
+    /**
+     * Returns a copy of the request with the fields that its body has given, and those of its query. Many servers
+     * look for a field in both. Throws {@link BadInputException} if a required one is ambiguous.
+     */
+    public static Request withFields(Request request, BodyNeeds needs, Map<String, String> ofBody) {
+        Map<String, String> values = ofBody;
+        if (!request.query().isEmpty()) {
+            Fields both = new Fields(needs.wanted(), needs.required());
+            both.values().putAll(ofBody);
+            try {
+                FormBody.read(request.query(), true, both);
+                // Rack 2 also splits a query at a semicolon, and PHP's own server skips further question marks.
+                FormBody.read(request.query().replace(';', '&').replaceFirst("^\\?+", ""), true, both);
+            } catch (BadInputException unreadable) {
+                if (!needs.required().isEmpty()) {
+                    throw unreadable;
+                }
+            }
+            values = both.values();
+        }
+        Request known = request.copy();
+        for (String attribute : needs.wanted()) {
+            known.set(attribute, values.get(attribute));
+        }
+        return known;
     }
 
     /** Like {@link #addTo}, for a body that is too long to read. {@code bytes} is a lower bound on its size. */
@@ -114,7 +141,7 @@ public final class RequestBody {
             throw new BadInputException("Content-Type is sent twice");
         }
         ContentType type = ContentType.parse("Content-Type", types.isEmpty() ? "" : types.get(0));
-        type.requireUtf8();
+        type.requireUtf8(() -> ByteBufUtil.isText(Unpooled.wrappedBuffer(body), StandardCharsets.US_ASCII));
         if (type.value().matches("application/([\\w.-]+\\+)?json")) {
             return readJson(checkedUtf8(body), fields);
         } else if (isCompressed()) {
@@ -122,7 +149,7 @@ public final class RequestBody {
             throw new ProblemException(415, "Only a JSON body may be compressed");
         } else if (type.value().equals("application/x-www-form-urlencoded")) {
             String form = new String(checkedUtf8(body), UTF_8);
-            FormBody.read(form, fields);
+            FormBody.read(form, type.isUtf8(), fields);
             // curl sends this type by default, and many backends parse JSON whatever the content type says.
             if (LIKE_JSON.matcher(form).lookingAt()) {
                 return readJson(body, fields);

@@ -62,7 +62,7 @@ final class SettlingFilter extends OncePerRequestFilter {
 
         void settle(int status) {
             for (Admission admission : open) {
-                admission.report(status, cost);
+                admission.report(status, name -> List.copyOf(getHeaders(name)), cost);
                 admission.release();
             }
         }

@@ -3,6 +3,7 @@ package dev.sluice.server.proxy.body;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.Child;
 import dev.sluice.Programs;
@@ -17,16 +18,19 @@ import java.nio.charset.StandardCharsets;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/** Sends generated bodies to real Django and Express. Whatever Sluice lets through, it must have read as they do. */
+/** Sends generated bodies and queries to real Django, Express and PHP. Whatever Sluice lets through, it must have read as they do. */
 class SpellingsTest extends StartsServers {
-    private static final String FIELD = "body.username";
+    private static final String FIELD = "body.user_name";
     private static final BodyNeeds NEEDS = new BodyNeeds(Set.of(FIELD), Set.of(FIELD), false);
     private static final String BOM = "\u00ef\u00bb\u00bf";
     private static final String FORM = "application/x-www-form-urlencoded";
@@ -34,7 +38,11 @@ class SpellingsTest extends StartsServers {
     private final SplittableRandom random = new SplittableRandom(Long.getLong("seed", 1));
 
     /** Each character of the text stands for one byte. */
-    private record Body(String type, String text) {}
+    private record Body(String type, String text, String query) {
+        Body(String type, String text) {
+            this(type, text, "");
+        }
+    }
 
     /** The first choice is the regular one, and comes most often. */
     private String any(String... choices) {
@@ -64,12 +72,12 @@ class SpellingsTest extends StartsServers {
                         ",",
                         () -> "\""
                                 + any(
-                                        "username",
+                                        "user_name",
                                         "other",
-                                        "\\u0075sername",
-                                        "Username",
-                                        "username ",
-                                        "x\":{\"username\":\"cy\"},\"y")
+                                        "\\u0075ser_name",
+                                        "User_name",
+                                        "user_name ",
+                                        "x\":{\"user_name\":\"cy\"},\"y")
                                 + "\":"
                                 + any(
                                         "\"ana\"",
@@ -81,8 +89,8 @@ class SpellingsTest extends StartsServers {
                                         "[\"ben\"]",
                                         "null",
                                         "true",
-                                        "\"&username=ben&\""))
-                + any("}", "} ", "}{\"username\":\"ben\"}", ",}");
+                                        "\"&user_name=ben&\""))
+                + any("}", "} ", "}{\"user_name\":\"ben\"}", ",}");
     }
 
     private String form() {
@@ -90,18 +98,22 @@ class SpellingsTest extends StartsServers {
                 + fields(
                         any("&", ";", "&&"),
                         () -> any(
-                                        "username",
+                                        "user_name",
                                         "other",
-                                        "%75sername",
-                                        "USERNAME",
-                                        "username[]",
-                                        "username[0]",
-                                        "[username]",
-                                        "%5Busername%5D",
-                                        "[username]%zz",
-                                        "[username]x=y]",
-                                        "+username",
-                                        "username%00",
+                                        "%75ser_name",
+                                        "USER_NAME",
+                                        "user_name[]",
+                                        "user_name[0]",
+                                        "[user_name]",
+                                        "%5Buser_name%5D",
+                                        "[user_name]%zz",
+                                        "[user_name]x=y]",
+                                        "+user_name",
+                                        "user_name%00",
+                                        "user_name%00x",
+                                        "user.name",
+                                        "user+name",
+                                        "user[name",
                                         "\u00ff")
                                 + any("=", "", "==")
                                 + any(
@@ -115,6 +127,7 @@ class SpellingsTest extends StartsServers {
                                         "%",
                                         "ana]=x",
                                         "ana;x",
+                                        "ana%01",
                                         "ana#x",
                                         ""));
     }
@@ -131,18 +144,20 @@ class SpellingsTest extends StartsServers {
                                         "Content-Disposition: form-data;\r\n ",
                                         "Content-Disposition: form-data; name=other\r\nContent-Disposition: form-data; ")
                                 + any(
-                                        "name=\"username\"",
+                                        "name=\"user_name\"",
                                         "name=\"other\"",
-                                        "name=username",
-                                        "NAME=\"username\"",
-                                        "name=\" username\"",
-                                        "name='username'",
-                                        "name*=utf-8''username",
-                                        "name=\"other\"; name=\"username\"",
-                                        "name=\"user\\name\"",
-                                        "name=\"username\"; filename=\"\"",
-                                        "name=\"username[]\"",
-                                        "filename=\"a; name=username\"; name=other")
+                                        "name=user_name",
+                                        "NAME=\"user_name\"",
+                                        "name=\" user_name\"",
+                                        "name='user_name'",
+                                        "name=\"user.name\"",
+                                        "a=it's; name=\"x';name=user_name;\"",
+                                        "name*=utf-8''user_name",
+                                        "name=\"other\"; name=\"user_name\"",
+                                        "name=\"user_\\name\"",
+                                        "name=\"user_name\"; filename=\"\"",
+                                        "name=\"user_name[]\"",
+                                        "filename=\"a; name=user_name\"; name=other")
                                 + any(
                                         "",
                                         "\r\nContent-Transfer-Encoding: base64",
@@ -155,7 +170,7 @@ class SpellingsTest extends StartsServers {
                         "--b--\r\n",
                         "--b--",
                         "",
-                        "--b--\r\n--b\r\nContent-Disposition: form-data; name=username\r\n\r\ncy\r\n--b--");
+                        "--b--\r\n--b\r\nContent-Disposition: form-data; name=user_name\r\n\r\ncy\r\n--b--");
     }
 
     private Body body() {
@@ -175,9 +190,17 @@ class SpellingsTest extends StartsServers {
         };
     }
 
+    private Body withQuery(Body body) {
+        String query = random.nextInt(4) > 0 ? "" : "?" + form().replaceAll("[^!-~]|#", "");
+        return new Body(body.type(), query.isEmpty() || random.nextBoolean() ? body.text() : "", query);
+    }
+
     private static Request read(Body body) {
         return new RequestBody(NEEDS, List.of(body.type()), List.of(), 1 << 20)
-                .addTo(Request.EMPTY, body.text().getBytes(ISO_8859_1), true)
+                .addTo(
+                        Request.EMPTY.with(Request.PATH, "/account" + body.query()),
+                        body.text().getBytes(ISO_8859_1),
+                        true)
                 .request();
     }
 
@@ -190,11 +213,19 @@ class SpellingsTest extends StartsServers {
                 "src/test/resources/django-account.py",
                 String.valueOf(django)));
         run(Programs.nodeScript("express-login.mjs", String.valueOf(express))).awaitPort(express);
+        int php = Child.freePort();
+        run(new Child(Programs.require("php", "php-cli"), "-S", "127.0.0.1:" + php, "src/test/resources/account.php"))
+                .awaitPort(php);
         python.awaitPort(django);
+        Map<String, Integer> ports = Map.of("Django", django, "Express", express, "PHP", php);
         Set<String> counted = new HashSet<>();
         int refused = 0;
 
-        for (Body body : Stream.generate(this::body).limit(6_000).distinct().toList()) {
+        for (Body body : Stream.generate(this::body)
+                .map(this::withQuery)
+                .limit(6_000)
+                .distinct()
+                .toList()) {
             String account;
             try {
                 account = requireNonNullElse(read(body).get(FIELD), "");
@@ -202,31 +233,58 @@ class SpellingsTest extends StartsServers {
                 refused++;
                 continue;
             }
-            for (int port : new int[] {django, express}) {
-                Wire.Answer answer = Wire.post(port, "/account", body.text(), "Content-Type: " + body.type());
+            for (String server : ports.keySet()) {
+                Wire.Answer answer = Wire.post(
+                        ports.get(server), "/account" + body.query(), body.text(), "Content-Type: " + body.type());
                 for (Object read : answer.status() == 200 ? new JsonArray(answer.body()) : new JsonArray()) {
-                    if (!read.toString().isBlank()) {
+                    if (!read.toString().isBlank() && !read.equals("None")) {
                         assertThat(account)
-                                .as("%s, as read by %s", body, port == django ? "Django" : "Express")
+                                .as("%s, as read by %s", body, server)
                                 .isEqualTo(read.equals("True") ? "true" : read); // Python spells the boolean so.
-                        counted.add(body.type().substring(0, 13).toLowerCase(Locale.ROOT) + " " + (port == django) + " "
-                                + read);
+                        String place =
+                                body.text().isEmpty() ? "query" : body.type().substring(0, 13);
+                        counted.add(place.toLowerCase(Locale.ROOT) + " " + server + " " + read);
                     }
                 }
             }
         }
-
         assertThat(refused).isGreaterThan(500);
-        for (String type : List.of("application/j", "application/x", "multipart/for")) {
-            assertThat(counted).contains(type + " true ana", type + " false ana", type + " true é", type + " false é");
+        for (String place : List.of("application/j", "application/x", "multipart/for", "query")) {
+            ports.keySet()
+                    .forEach(server ->
+                            assertThat(counted).contains(place + " " + server + " ana", place + " " + server + " é"));
         }
     }
 
     @Test
     void aNumberHasOneText() {
         assertThat(Stream.of("100", "1e2", "100.0", "100.000000000000000001")
-                        .map(number -> read(new Body("application/json", "{\"username\": " + number + "}"))
+                        .map(number -> read(new Body("application/json", "{\"user_name\": " + number + "}"))
                                 .get(FIELD)))
                 .containsOnly("100");
+    }
+
+    @Test
+    void asciiMayNameAnyCharsetThatExtendsIt() {
+        String latin = FORM + "; charset=ISO-8859-1";
+
+        assertThat(read(new Body(latin, "user_name=ana&password=%E9")).get(FIELD))
+                .isEqualTo("ana");
+        assertThatThrownBy(() -> read(new Body(latin, "user_name=%C3%A9"))).isInstanceOf(BadInputException.class);
+        assertThatThrownBy(() -> read(new Body(latin, "user_name=\u00c3\u00a9")))
+                .isInstanceOf(ProblemException.class);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "X: Content-Disposition: form-data; name=user_name\r\nContent-Disposition: form-data; name=other",
+                "Content-Disposition: form-data; name=other; filename=\"a; name=user_name\"",
+                "Content-Disposition: form-data; name='user_name'"
+            })
+    void aPartThatRackOrPhpWouldNameDifferentlyIsRefused(String head) {
+        assertThatThrownBy(() ->
+                        read(new Body("multipart/form-data; boundary=b", "--b\r\n" + head + "\r\n\r\nana\r\n--b--")))
+                .hasMessageContaining("not valid multipart");
     }
 }

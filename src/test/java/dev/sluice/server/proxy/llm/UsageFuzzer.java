@@ -28,9 +28,9 @@ public final class UsageFuzzer implements Fuzzer {
     @Override
     public void accept(byte[] input) {
         for (String type : List.of("application/json", "text/event-stream")) {
-            Metered whole = Metered.of(type, true, input);
+            MeterRun whole = MeterRun.of(type, true, input);
             assertThat(whole.usage().tokens().total()).isNotNegative();
-            assertThat(Metered.of(
+            assertThat(MeterRun.of(
                                     type,
                                     true,
                                     input,

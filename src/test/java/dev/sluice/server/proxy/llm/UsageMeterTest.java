@@ -166,7 +166,7 @@ class UsageMeterTest {
             byte[] response = text.replace('\'', '"').replace("\n", lineEnd).getBytes(UTF_8);
             String type = text.contains("data:") ? EVENTS : "application/json";
             splits(response.length)
-                    .forEach(cuts -> assertThat(Metered.of(type, false, response, cuts)
+                    .forEach(cuts -> assertThat(MeterRun.of(type, false, response, cuts)
                                     .usage()
                                     .tokens())
                             .isEqualTo(usage));
@@ -184,11 +184,11 @@ class UsageMeterTest {
         byte[] response = typed.apply(before + extra + "data: [DONE]\n").getBytes(UTF_8);
 
         splits(response.length).forEach(cuts -> {
-            Metered metered = Metered.of(EVENTS, true, response, cuts);
+            MeterRun metered = MeterRun.of(EVENTS, true, response, cuts);
             assertThat(metered.passedOn()).isEqualTo(typed.apply(before + "data: [DONE]\n"));
             assertThat(metered.usage().tokens().total()).isEqualTo(12);
         });
-        assertThat(Metered.of(EVENTS, false, response).passedOn()).contains(typed.apply(extra));
+        assertThat(MeterRun.of(EVENTS, false, response).passedOn()).contains(typed.apply(extra));
     }
 
     @ParameterizedTest
@@ -222,7 +222,7 @@ class UsageMeterTest {
                     new int[0],
                     IntStream.range(0, body.length).toArray(),
                     random.ints(20, 0, body.length).toArray())) {
-                UsageMeter.Measured usage = Metered.of(answer.getString("contentType"), cuts.length == 20, body, cuts)
+                UsageMeter.Measured usage = MeterRun.of(answer.getString("contentType"), cuts.length == 20, body, cuts)
                         .usage();
                 assertThat(usage.reported() ? Long.valueOf(usage.tokens().total()) : null)
                         .isEqualTo(answer.getLong("tokens"));
@@ -238,7 +238,7 @@ class UsageMeterTest {
             """)
     void anErrorAfterTheStatusIsNoticed(String event, boolean failed) {
         byte[] stream = ("data: " + event.replace('\'', '"') + "\n\n").getBytes(UTF_8);
-        assertThat(Metered.of("text/event-stream", false, stream).usage().failed())
+        assertThat(MeterRun.of("text/event-stream", false, stream).usage().failed())
                 .isEqualTo(failed);
     }
 }

@@ -9,10 +9,10 @@ import java.io.ByteArrayOutputStream;
 import java.util.stream.IntStream;
 
 /** What a meter makes of a whole response, and what it passes on. */
-record Metered(UsageMeter.Measured usage, String passedOn) {
+record MeterRun(UsageMeter.Measured usage, String passedOn) {
     static final int ESTIMATED_INPUT = 30;
 
-    static Metered of(String type, boolean asked, byte[] response, int... cuts) {
+    static MeterRun of(String type, boolean asked, byte[] response, int... cuts) {
         UsageMeter meter = new UsageMeter(type, asked);
         ByteArrayOutputStream passedOn = new ByteArrayOutputStream();
         int[] ends = IntStream.concat(IntStream.of(cuts).sorted(), IntStream.of(response.length))
@@ -22,6 +22,6 @@ record Metered(UsageMeter.Measured usage, String passedOn) {
             passedOn.writeBytes(ByteBufUtil.getBytes(kept));
             kept.release();
         }
-        return new Metered(meter.finish(ESTIMATED_INPUT, true), passedOn.toString(UTF_8));
+        return new MeterRun(meter.finish(ESTIMATED_INPUT, true), passedOn.toString(UTF_8));
     }
 }

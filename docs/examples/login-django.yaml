@@ -1,0 +1,59 @@
+# Protects Django's LoginView and the login of its admin site, at the proxy.
+headers:
+  site: {header: Sec-Fetch-Site, from: anyone}
+
+# Ana, ANA and ána are one account.
+ignore-case: [body.username]
+ignore-accents: [body.username]
+
+rules:
+  # A page on another site could otherwise send wrong passwords from its visitors' browsers.
+  - name: other-sites
+    match: {method: POST, path: &paths ["**/login"], site: cross-site}
+    limits: 0/s
+    status: 403
+    message: Log in from this site's own page
+
+  # An attempt counts as wrong until it is answered. Taking turns keeps many right passwords at once from reaching a limit.
+  - name: turns
+    match: &login {method: POST, path: *paths}
+    per: ip
+    algorithm: in-flight
+    limits: 2
+    queue: {wait: 30s}
+
+  # One address that guesses at one account. Requests without a name share one counter for their address.
+  - name: guesses
+    match: *login
+    per: [body.username, ip]
+    limits: 5/15m
+    # Django starts a session for a right password. With 403 it has rejected the CSRF token, and has checked no password.
+    count-unless: &outcome [{status: 3xx, sets-cookie: sessionid}, {status: 403}]
+
+  # One address that guesses at many accounts.
+  - name: address
+    match: &named {method: POST, path: *paths, body.username: "*"}
+    per: ip
+    limits: 30/15m
+    count-unless: *outcome
+
+  # Many addresses that guess at one account. One address alone gets only 20 guesses in an hour.
+  - name: account
+    match: *named
+    per: body.username
+    limits: 50/hour
+    count-unless: *outcome
+
+  # An address that goes on cannot log in for an hour, and after the third time for up to a day.
+  - name: ban
+    match: *named
+    per: ip
+    limits: [1/hour, 3/day]
+    count-when: {refused-by: address}
+    message: Too many failed logins
+
+# `sluice validate` runs these.
+tests:
+  - {request: {method: POST, path: /ADMIN/LOGIN/, ip: 203.0.113.7, body.username: ana}, meets: [turns, guesses, address, account, ban]}
+  - {request: {method: POST, path: /admin/login/, ip: 203.0.113.7, site: cross-site}, admits: 0}
+  - {request: {method: GET, path: /admin/login/, ip: 203.0.113.7}, meets: []}
