@@ -161,13 +161,22 @@ paths:
           description: Its shape follows the dashboard, and may change in any release.
         "401": {$ref: "#/components/responses/NoToken"}
 
-  /admin/api/lookup:
+  /admin/api/refusals:
     get:
-      summary: What the dashboard shows of the client whose attributes are in the query
+      summary: Finds refused requests on all nodes, whose waits have not passed
       security: [{adminToken: []}]
+      parameters:
+        - {name: q, in: query, description: Any part of any value of the request., schema: {type: string}}
       responses:
         "200":
-          description: Its shape follows the dashboard, and may change in any release.
+          description: "`refusals` has at most 50, and `silentNodes` says how many nodes did not answer."
+        "401": {$ref: "#/components/responses/NoToken"}
+    post:
+      summary: Explains what its rules would now make of one of those requests, which is the body
+      security: [{adminToken: []}]
+      responses:
+        "200": {description: "An explanation, as from `/admin/api/explain`."}
+        "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/NoToken"}
 
   /admin/api/overrides:

@@ -78,7 +78,7 @@ export function showCharts(now, rules) {
   const old = charts;
   charts = new Map();
   for (const rule of rules.slice(0, MAX_CHARTS)) {
-    const key = `${rule.shadow} ${rule.name}`;
+    const key = `${rule.shadow} ${rule.digest} ${rule.name}`;
     charts.set(key, old.get(key) ?? new Chart(rule));
     charts.get(key).update(now, rule.series);
   }

@@ -2,11 +2,13 @@
 import {api} from "./api.js";
 import {showCharts} from "./charts.js";
 import {$, render} from "./dom.js";
+import {followRules} from "./explanation.js";
 import {alert, showAlerts, showTiles} from "./health.js";
-import {followRules, refreshLookUp} from "./lookup.js";
 import {showOverrides} from "./overrides.js";
 import {showMostRefused} from "./refused.js";
 import {showRules, withTraffic} from "./rules.js";
+import {found} from "./search.js";
+import {showTrialFields, tried} from "./trial.js";
 
 const REFRESH_MS = 1000;
 
@@ -44,7 +46,7 @@ async function refresh() {
     // This call goes alone, so that a wrong token counts as one guess.
     const inForce = await api("rules");
     const scope = $("scope").value;
-    const [status, overrides] = await Promise.all([api(scope ? `status?node=${scope}` : "status"), api("overrides"), refreshLookUp()]);
+    const [status, overrides] = await Promise.all([api(scope ? `status?node=${scope}` : "status"), api("overrides"), found.refresh(), tried.refresh()]);
     // Another node's rules can be read only if it has the same token, and they arrive a moment after the page opens.
     const ofNode = status.inForce?.rules.length ? status.inForce : undefined;
     const unreadable = !ofNode && status.nodes.some(node => node.id === scope && node.otherRules);
@@ -59,9 +61,10 @@ async function refresh() {
     showTiles(status, rules);
     showCharts(status.now, filtered);
     showMostRefused(status, rules, shows);
-    followRules(inForce, status.store);
+    followRules(inForce.rules, status.store);
+    showTrialFields(inForce);
     showOverrides(overrides, inForce.rules);
-    showRules(filtered, unreadable ? "these are this node's rules, because those of the chosen node cannot be read" : (ofNode ?? inForce).file);
+    showRules(filtered, status.unmatched, unreadable ? "these are this node's rules, because those of the chosen node cannot be read" : (ofNode ?? inForce).file);
   } catch (problem) {
     if (problem.status === 401) return signOut("That token was not accepted.");
     if ($("dashboard").hidden) return signOut(problem.message);

@@ -13,8 +13,8 @@ const isNearlyFull = ({memoryUsed}) => memoryUsed > 0.75;
 function aboutOtherNode({name, editFailed, failedReload, otherRules, otherToken, hasToken}) {
   return [
     editFailed && alert(`The latest edit of the rules was not applied on ${name}.`, "Its old rules are in force.", failedReload?.mistakes.join("\n")),
-    otherRules && alert(`${name} has other rules than this node.`, "A look-up follows this node's rules."),
-    (otherToken || !hasToken) && alert(`${name} has ${hasToken ? "another" : "no"} admin token.`, "Its clients are missing from the most refused."),
+    otherRules && alert(`${name} has other rules than this node.`, "An explanation follows this node's rules."),
+    (otherToken || !hasToken) && alert(`${name} has ${hasToken ? "another" : "no"} admin token.`, "Its clients are missing from the most refused, and from a search."),
   ];
 }
 

@@ -1,7 +1,7 @@
 // Makes, lists and ends overrides.
 import {api} from "./api.js";
 import {$, button, cell, element, render, wideRow} from "./dom.js";
-import {isAddress, moment} from "./words.js";
+import {isAddress, moment, visible, withoutPrefix} from "./words.js";
 
 const form = $("override");
 
@@ -11,9 +11,12 @@ let inForce = [];
 let fading;
 let sending = false;
 
-/** A credential is stored as its last few characters, then # and a hash that people need not see. */
-const values = value => [value].flat().map(one => String(one).replace(/^(….{0,4})#[\w-]{20}$/, "$1")).join(", ");
-const matchInWords = match => Object.entries(match).map(([name, value]) => `${name} ${values(value)}`).join(" and ") || "everyone";
+/** What a counter has put into the form: the attributes that its client lacks, and the values that are not lists. */
+let drafted = {absent: [], values: []};
+
+const values = value => [value].flat().map(visible).join(", ");
+const matchInWords = match =>
+  Object.entries(match).map(([name, value]) => value?.absent ? `no ${name}` : `${name} ${values(value)}`).join(" and ") || "everyone";
 const furtherInputs = () => [...$("override-further").querySelectorAll("input")];
 
 /** Good news fades by itself. Any message goes when the form is edited. */
@@ -23,23 +26,25 @@ function say(tone, text) {
   if (tone === "good") fading = setTimeout(say, MESSAGE_MS);
 }
 
-/** An override on an attribute that the rule does not count by often matches nobody. */
-function followRule() {
-  const [attribute = "client"] = inForce.find(rule => rule.name === form.elements.rule.value)?.per ?? [];
-  form.elements.attribute.value = attribute.replace(/^ip\/.*/, "ip");
-  $("override-further").replaceChildren();
+/** An override on an attribute that the rule does not count by often matches nobody. But what the operator has entered stays. */
+function suggestAttribute() {
+  const {attribute, matched, rule} = form.elements;
+  if (!attribute.dataset.entered && !matched.value) attribute.value = withoutPrefix(inForce.find(({name}) => name === rule.value)?.per[0] ?? "client");
 }
 
 function clearForm() {
   form.reset();
-  followRule();
+  drafted = {absent: [], values: []};
+  delete form.elements.attribute.dataset.entered;
+  $("override-further").replaceChildren();
+  suggestAttribute();
 }
 
 export function showOverrides({overrides, kept}, rules) {
   render("override-rule", rules.map(rule => new Option(rule.name, rule.name)));
   const first = !inForce.length;
   inForce = rules;
-  if (first) followRule();
+  if (first) suggestAttribute();
   $("overrides-note").textContent = kept ? "" : "they end with this process, because it has no state directory";
   render("overrides", overrides.length ? overrides.map(row) : wideRow(6, "There are no overrides."));
 }
@@ -64,42 +69,47 @@ async function end(id) {
   }
 }
 
-/**
- * Fills the form in for one counter. If the counter has a single attribute, its id is also that attribute's `hash`, and
- * can stand for a credential. Otherwise the form asks for the credential.
- */
-export function draftOverride(rule, counter, hash) {
-  const literal = value => !value.startsWith("…") ? value.replaceAll("*", "\\*") : hash ? `${value}#${hash}` : "";
-  const [first = ["", ""], ...rest] = Object.entries(counter)
-    .map(([name, value]) => [name.replace(/^ip\/.*/, "ip"), literal(value)])
-    .sort(([, a], [, b]) => Boolean(a) - Boolean(b));
-  const missing = first[0] && !first[1];
+/** Fills the form in for exactly the client of one counter. That includes the attributes which the client lacks. */
+export function draftOverride({name: rule, per}, counter) {
+  const literal = value => value === visible(value) ? value.replaceAll("*", "\\*") : value;
+  const has = Object.entries(counter).map(([name, value]) => [withoutPrefix(name), literal(value)]);
+  const [first = ["", ""], ...rest] = has;
   clearForm();
+  drafted = {absent: per.filter(name => !(name in counter)).map(withoutPrefix), values: has.map(([, value]) => value)};
   [form.elements.attribute.value, form.elements.matched.value] = first;
+  form.elements.attribute.dataset.entered = "yes";
   form.elements.rule.value = rule;
-  $("override-further").append(...rest.map(([name, value]) => {
-    const input = Object.assign(element("input"), {value, spellcheck: false});
+  $("override-further").append(...[...rest, ...drafted.absent.map(name => [name, ""])].map(([name, value]) => {
+    const input = Object.assign(element("input"), {value, spellcheck: false, placeholder: value ? "any" : "none"});
     input.dataset.attribute = name;
     return element("label", "", `and ${name}`, input);
   }));
-  say("muted", missing && `Enter the whole ${first[0]}, because Sluice keeps only its end.`);
-  form.elements[missing ? "matched" : "limits"].focus();
+  say();
+  form.elements.limits.focus();
+}
+
+/** The value of a condition. Commas that were typed separate the values of a list. */
+function condition(name, text) {
+  if (!text) return drafted.absent.includes(name) && {absent: true};
+  const items = drafted.values.includes(text) ? [text] : text.replace(/^\[(.*)]$/, "$1").split(",").map(item => item.trim()).filter(Boolean);
+  return items.length === 1 ? items[0] : items;
 }
 
 /** Asks about a match that is probably not what was meant. */
 function confirmed(rule, match) {
   if (!Object.keys(match).length) return confirm(`Override ${rule} for everyone?`);
-  return !isAddress(match.client ?? "")
+  return ![match.client].flat().some(name => typeof name === "string" && isAddress(name))
     || confirm(`${match.client} looks like an address, which needs the attribute ip. Make the override for a client with this name instead?`);
 }
 
 form.oninput = () => say();
-form.elements.rule.onchange = followRule;
+form.elements.attribute.oninput = event => event.target.dataset.entered = "yes";
+form.elements.rule.onchange = suggestAttribute;
 form.onsubmit = async event => {
   event.preventDefault();
   const typed = name => form.elements[name].value.trim() || undefined;
-  const further = furtherInputs().map(input => [input.dataset.attribute, input.value.trim()]).filter(([, value]) => value);
-  const first = typed("attribute") || typed("matched") ? [[typed("attribute") ?? "", typed("matched") ?? ""]] : [];
+  const further = furtherInputs().map(input => [input.dataset.attribute, condition(input.dataset.attribute, input.value.trim())]).filter(([, value]) => value);
+  const first = typed("attribute") || typed("matched") ? [[typed("attribute") ?? "", condition("", typed("matched")) || ""]] : [];
   const match = Object.fromEntries([...further, ...first]);
   if (sending || !confirmed(typed("rule"), match)) return;
   const limits = (typed("limits") ?? "").replace(/^\[(.*)]$/, "$1").split(/,(?!\d{3}\b)/).map(limit => limit.trim());

@@ -1,10 +1,18 @@
 // The tables of the clients that were refused most.
 import {$, button, element, render, wideRow} from "./dom.js";
-import {pick} from "./lookup.js";
+import {search} from "./search.js";
+import {draftTrial} from "./trial.js";
 import {number, timeOfDay, who} from "./words.js";
 
 const ROWS = 15;
 const KEPT_SECONDS = 600;
+
+/** Explains the counter's latest refused request. If its wait has passed, only what names the counter is still known. */
+async function pick({rule, id, counter, shadow}) {
+  $("search-text").value = "";
+  $("search-text").focus();
+  if (shadow || !await search(id, refusal => refusal.rule === rule)) draftTrial(counter);
+}
 
 function rows(entries, rules) {
   return entries.toSorted((a, b) => b.refused - a.refused).slice(0, ROWS).map(entry => {
@@ -17,7 +25,8 @@ function rows(entries, rules) {
   });
 }
 
-function nobody({nodes, left, now}, filtered) {
+function nobody({nodes, left, now, remembered}, filtered) {
+  if (remembered > 0 && !filtered) return "Nobody was refused in the last few minutes, but earlier waits are still running. Search with no text to list them.";
   const started = Math.max(...nodes.map(node => node.startedAt ?? 0));
   const where = left.length ? " by the nodes that are still running" : "";
   const since = now - started < KEPT_SECONDS ? ` since ${nodes.length > 1 ? "the newest node" : "this node"} started at ${timeOfDay(started)}` : "";

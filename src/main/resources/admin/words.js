@@ -28,9 +28,14 @@ export function wait(millis) {
   return duration(Math.ceil(millis / step) * step);
 }
 
+export const withoutPrefix = name => name.replace(/^ip\/.*/, "ip");
+
+/** A credential is kept as its last few characters, then # and a hash that people need not see. */
+export const visible = value => String(value).replace(/^(….{0,4})#[\w-]{20}$/, "$1");
+
 /** Who a counter belongs to, given the attributes that its rule counts by. */
 export function who(counter, per) {
-  const has = Object.entries(counter).map(([name, value]) => name === "client" ? value : `${name} ${value}`);
+  const has = Object.entries(counter).map(([name, value]) => name === "client" ? visible(value) : `${name} ${visible(value)}`);
   const lacks = per.filter(name => !(name in counter) && !(name === "client" && "ip" in counter)).map(name => `no ${name}`);
   return [...has, ...lacks].join(", ") || "everyone together";
 }

@@ -1,13 +1,12 @@
 package dev.sluice.engine;
 
-import static java.util.Objects.requireNonNullElseGet;
-
 import dev.sluice.engine.Explanation.Finding;
 import dev.sluice.engine.Explanation.Hit;
 import dev.sluice.engine.Explanation.Miss;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Verdict;
+import dev.sluice.engine.stats.RefusedRequest;
 import dev.sluice.rules.Cors;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
@@ -22,7 +21,10 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Explains how a request would be decided, using the same matching and the same store query as the limiter. Nothing is
@@ -42,39 +44,54 @@ public final class Explainer {
     public CompletableFuture<Explanation> explain(Request asked) {
         Plans plans = limiter.plans();
         Request request = limiter.inspector().inOwnOrGivenRegion(asked);
-        List<Charge> charges = plans.charges(request);
         List<Request> readings = plans.readings(request);
-        Request read = readings.get(0);
+        return explain(
+                        plans,
+                        plans.charges(request),
+                        hit -> hit.readAs(readings),
+                        rule -> Stream.of(miss(rule, readings.get(0), plans.rules())))
+                .thenApply(found -> request.mode().canRefuse()
+                                || found.decision().failed()
+                        ? found
+                        : new Explanation(
+                                new Decision(Verdict.ADMITTED, found.decision().receipts()), found.findings()));
+    }
+
+    /** Explains what the rules that a refused request has met would make of it now. */
+    public CompletableFuture<Explanation> explain(RefusedRequest refused) {
+        Plans plans = limiter.plans();
+        Request request = refused.request(plans.rules());
+        List<Charge> charges = refused.counters().entrySet().stream()
+                .filter(counter -> plans.find(counter.getKey()) != null)
+                .map(counter -> plans.charge(counter.getKey(), request).onKey(counter.getValue()))
+                .toList();
+        return explain(plans, charges, hit -> hit, rule -> Stream.empty());
+    }
+
+    private CompletableFuture<Explanation> explain(
+            Plans plans, List<Charge> charges, UnaryOperator<Hit> complete, Function<Rule, Stream<Finding>> ifNotMet) {
         CompletableFuture<Decision> peek = limiter.inspector().peek(charges);
         List<CompletableFuture<Hit>> hits = charges.stream()
                 .map(charge ->
                         charge.spec().shadow() ? inspect(charge) : peek.thenApply(decision -> Hit.of(charge, decision)))
-                .map(found -> found.thenApply(hit -> hit.readAs(readings)))
+                .map(found -> found.thenApply(complete))
                 .toList();
         return Futures.all(hits.stream()).thenCombine(peek, (done, decision) -> {
             Map<String, List<Finding>> byRule = hits.stream()
                     .<Finding>map(CompletableFuture::join)
                     .collect(Collectors.groupingBy(hit -> hit.rule().name()));
-            List<Finding> findings = plans.rules().rules().stream()
-                    .flatMap(rule ->
-                            requireNonNullElseGet(
-                                    byRule.get(rule.name()), () -> List.<Finding>of(miss(rule, read, plans.rules())))
-                                    .stream())
-                    .toList();
-            boolean cannotBeRefused = !request.mode().canRefuse() && !decision.failed();
             return new Explanation(
-                    cannotBeRefused ? new Decision(Verdict.ADMITTED, decision.receipts()) : decision, findings);
+                    decision,
+                    plans.rules().rules().stream()
+                            .flatMap(rule -> byRule.containsKey(rule.name())
+                                    ? byRule.get(rule.name()).stream()
+                                    : ifNotMet.apply(rule))
+                            .toList());
         });
     }
 
-    /** Reads the state of one charge's counter, whether or not its rule applies. */
-    public CompletableFuture<Hit> inspect(Charge charge) {
+    private CompletableFuture<Hit> inspect(Charge charge) {
         return limiter.inspector().read(charge).thenApply(decision -> Hit.of(charge, decision));
-    }
-
-    /** Returns the normalized request once for each way in which servers may interpret its path. */
-    public List<Request> readings(Request asked) {
-        return limiter.plans().readings(limiter.inspector().inOwnOrGivenRegion(asked));
     }
 
     /** Describes why a rule does not apply. Matching has already excluded it, so this decides nothing. */

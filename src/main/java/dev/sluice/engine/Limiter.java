@@ -10,11 +10,13 @@ import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.engine.hold.Holds;
 import dev.sluice.engine.queue.Queues;
+import dev.sluice.engine.stats.Refusals;
 import dev.sluice.engine.stats.Statistics;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.limit.Sharing;
 import dev.sluice.rules.request.Request;
+import dev.sluice.support.io.Heap;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.BadInputException;
@@ -47,7 +49,7 @@ public final class Limiter {
      * The settings that do not come from the rules file.
      *
      * @param region this node's region
-     * @param trackedClients the size of each rule's table of most refused clients
+     * @param trackedClients the size of each rule's table of most refused clients. With 0, no refused request is remembered either.
      * @param maxWaiters how many requests may wait in all queues together
      * @param share the fraction of each limit that this node enforces
      */
@@ -62,6 +64,7 @@ public final class Limiter {
     private final Options options;
     private final Queues queues;
     private final Statistics statistics;
+    private final Refusals refusals;
     private final Holds holds;
     private final Bans bans;
     private final NearLimits nearLimits;
@@ -78,6 +81,8 @@ public final class Limiter {
         this.clock = clock;
         this.bans = new Bans(store);
         this.statistics = new Statistics(store, options.trackedClients());
+        this.refusals =
+                new Refusals(clock, options.trackedClients() == 0 ? 0 : Math.min(Heap.usableBytes() / 64, 16L << 20));
         this.holds = new Holds(store, clock, name -> plans().find(name), this::onSettled);
         this.queues =
                 new Queues(this::ask, holds::cancel, clock, options.maxWaiters(), request -> rules().priority(request));
@@ -231,6 +236,9 @@ public final class Limiter {
     private Decision conclude(Decision made, Mode mode) {
         Decision decision = made.withBlockEnds(clock);
         statistics.record(decision, mode);
+        if (decision.verdict() == Verdict.REFUSED && mode.charges()) {
+            refusals.add(decision, rules());
+        }
         for (int i = 0; i < decision.receipts().size(); i++) {
             Charge receipt = decision.receipts().get(i);
             Bans.hideUnspent(receipt);
@@ -307,6 +315,10 @@ public final class Limiter {
 
     public Statistics statistics() {
         return statistics;
+    }
+
+    public Refusals refusals() {
+        return refusals;
     }
 
     public int waiting() {

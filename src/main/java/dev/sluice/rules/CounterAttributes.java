@@ -124,10 +124,6 @@ public final class CounterAttributes {
                         .allMatch(attribute -> value(attribute, sender) != null || attribute.equals(Request.CLIENT));
     }
 
-    public boolean isSecret(String attribute) {
-        return display.isSecret(attribute);
-    }
-
     /** 2 if the request has all the attributes, 1 if its address stands in for one, and 0 if it lacks any. */
     public int completeness(Request request) {
         return attributes.stream()

@@ -14,10 +14,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One rule, compiled. The shorter constructor works out the last two components.
+ * One rule, compiled. The shorter constructor works out the last component.
  *
  * @param notifyAtPercent the part of a limit whose use is announced, or 0 if none is
- * @param selectors the attributes, other than those of its counter, that choose a request's limits or calendar
+ * @param digest a hash of everything that the file says about the rule. Its statistics start again when this changes.
  * @param captures whether the rule's path supplies attributes
  */
 public record Rule(
@@ -29,7 +29,7 @@ public record Rule(
         Refusal refusal,
         Metering metering,
         int notifyAtPercent,
-        List<String> selectors,
+        long digest,
         boolean captures) {
     /** The cost of a rule that sets none. */
     public static final long CALLERS_COST = -1;
@@ -82,7 +82,8 @@ public record Rule(
             CounterSpec spec,
             Refusal refusal,
             Metering metering,
-            int notifyAtPercent) {
+            int notifyAtPercent,
+            long digest) {
         this(
                 name,
                 scope,
@@ -92,19 +93,8 @@ public record Rule(
                 refusal,
                 metering,
                 notifyAtPercent,
-                selectorsOf(terms, per),
+                digest,
                 !scope.match().captures().isEmpty());
-    }
-
-    private static List<String> selectorsOf(Terms terms, CounterAttributes per) {
-        return Stream.of(
-                        terms.limits().attributes(),
-                        terms.resets().attributes(),
-                        terms.resets().values().flatMap(Resets::attributes))
-                .flatMap(names -> names)
-                .distinct()
-                .filter(attribute -> !per.attributes().contains(attribute))
-                .toList();
     }
 
     /** Throws {@link BadInputException} unless a rule may have this name. */
@@ -128,14 +118,17 @@ public record Rule(
                 spec.withWindows(changed.windows(), changed.hasCalendars()),
                 refusal,
                 metering,
-                notifyAtPercent);
+                notifyAtPercent,
+                // What a shadow rule would refuse is a forecast, which must be for the terms that are now in force.
+                spec.shadow() ? 31 * digest + changes.toString().hashCode() : digest);
     }
 
     /** The rule with another {@link CounterSpec#maxHoldMicros}. */
     public Rule withMaxHold(long micros) {
         return micros == spec.maxHoldMicros()
                 ? this
-                : new Rule(name, scope, per, terms, spec.withMaxHold(micros), refusal, metering, notifyAtPercent);
+                : new Rule(
+                        name, scope, per, terms, spec.withMaxHold(micros), refusal, metering, notifyAtPercent, digest);
     }
 
     /** How this request is answered if the rule refuses it. */
@@ -194,7 +187,7 @@ public record Rule(
                         scope.match().attributes(),
                         Stream.ofNullable(scope.except()).flatMap(Match::attributes),
                         overrideMatches().flatMap(Match::attributes),
-                        selectors.stream())
+                        terms.resets().values().flatMap(Resets::attributes))
                 .flatMap(names -> names);
     }
 

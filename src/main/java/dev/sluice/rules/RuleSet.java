@@ -61,6 +61,7 @@ public final class RuleSet {
     private final Usage usage;
     private final @Nullable Cors cors;
     private final List<Warning> warnings;
+    private final long digest;
     private final List<Rule> rules;
     private final Map<String, Rule> rulesByName;
     private final Map<String, List<String>> attributesByFoldedName;
@@ -80,7 +81,9 @@ public final class RuleSet {
             List<Rule> rules,
             @Nullable Cors cors,
             Usage usage,
-            List<Warning> warnings) {
+            List<Warning> warnings,
+            long digest) {
+        this.digest = digest;
         this.attributes = attributes;
         this.tiers = tiers;
         this.usage = usage;
@@ -120,18 +123,24 @@ public final class RuleSet {
                 listed().map(overridden).toList(),
                 cors == null ? null : new Cors(cors.origins(), overridden.apply(cors.preflights())),
                 usage.and(additions.stream().map(Addition::usage).toList()),
-                warnings);
+                warnings,
+                digest);
     }
 
     /** The rules with these after them. */
     public RuleSet plus(List<Rule> more) {
         return new RuleSet(
-                attributes, tiers, Stream.concat(listed(), more.stream()).toList(), cors, usage, warnings);
+                attributes, tiers, Stream.concat(listed(), more.stream()).toList(), cors, usage, warnings, digest);
     }
 
     /** The rules without the one for preflights, which comes last. */
     private Stream<Rule> listed() {
         return rules.stream().limit(rules.size() - (cors == null ? 0L : 1L));
+    }
+
+    /** A hash of the file's content, without the overrides that were added later. It has 48 bits, so that a metric holds it exactly. */
+    public long digest() {
+        return digest & ((1L << 48) - 1);
     }
 
     public Usage usage() {
@@ -201,11 +210,6 @@ public final class RuleSet {
     public Stream<String> bodyFieldsBehind(String attribute) {
         return (attribute.equals(Request.TIER) ? attributesOfTiers() : Stream.of(attribute))
                 .filter(name -> name.startsWith(Request.BODY));
-    }
-
-    /** Whether a request's tier follows from its other attributes, because no header, credential or caller is expected to give it. */
-    public boolean derivesTier() {
-        return !tiers.isEmpty() && usage.tiers() != null && attributesOfTiers().noneMatch(Request.TIER::equals);
     }
 
     public List<Tier> tiers() {

@@ -76,7 +76,7 @@ class LimiterTest {
             ask(limiter, i % 3 == 0 ? "mallory" : "c" + i);
         }
         List<MostRefused.Refused> top =
-                limiter.statistics().byRule().get("r").mostRefused(false).top(100);
+                limiter.statistics().byRule().get("r").mostRefused().top(100);
         assertThat(top).hasSizeLessThanOrEqualTo(4);
         assertThat(top.get(0).identity()).isEqualTo(Map.of("client", "mallory"));
     }

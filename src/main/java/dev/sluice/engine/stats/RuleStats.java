@@ -6,23 +6,23 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 
-/** What one rule has decided on this node. */
+/** What one version of a rule has decided on this node. */
 public final class RuleStats {
     private final AtomicBoolean leftOut = new AtomicBoolean();
     private final LongAdder[] counts = new LongAdder[Outcome.values().length];
     private final MostRefused mostRefused;
-    private final MostRefused mostShadowRefused;
+    private final long digest;
 
-    public RuleStats(int trackedClients, AtomicLong freeBytes) {
+    public RuleStats(long digest, int trackedClients, AtomicLong freeBytes) {
         Arrays.setAll(counts, i -> new LongAdder());
         mostRefused = new MostRefused(trackedClients, freeBytes);
-        mostShadowRefused = new MostRefused(trackedClients, freeBytes);
+        this.digest = digest;
     }
 
     public void add(Outcome outcome, Charge charge) {
         counter(outcome).increment();
         if (outcome == Outcome.REFUSED || outcome == Outcome.SHADOW_REFUSED) {
-            mostRefused(outcome == Outcome.SHADOW_REFUSED).add(charge);
+            mostRefused.add(charge);
         }
     }
 
@@ -30,12 +30,14 @@ public final class RuleStats {
         return counter(outcome).sum();
     }
 
-    /**
-     * Returns the table of shadow or of real refusals. They are kept apart, so that shadow refusals do not show up as
-     * real ones once the rule is enforced.
-     */
-    public MostRefused mostRefused(boolean shadow) {
-        return shadow ? mostShadowRefused : mostRefused;
+    /** The digest of the version of the rule that these figures are for. */
+    public long digest() {
+        return digest;
+    }
+
+    /** The counters that the rule has refused most, or as a shadow rule would have. */
+    public MostRefused mostRefused() {
+        return mostRefused;
     }
 
     @SuppressWarnings("EnumOrdinal") // This runs for every request, and the array is as long as the enum.

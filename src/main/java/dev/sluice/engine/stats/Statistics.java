@@ -14,7 +14,6 @@ import dev.sluice.support.io.Heap;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.Words;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -45,14 +44,13 @@ public final class Statistics {
     private final long trackingBytes = Heap.usableBytes() / 32;
     private final AtomicLong freeTrackingBytes = new AtomicLong(trackingBytes);
     private volatile Listener listener = (outcome, charge, decision) -> {};
-    private final RecentAttributes recentAttributes = new RecentAttributes();
+    private final LongAdder unmatched = new LongAdder();
     private final LongAdder failures = new LongAdder();
     private volatile Map<String, RuleStats> byRule = Map.of();
-    private volatile Map<String, Integer> shadowTerms = Map.of();
 
     /** Each plan's statistics. A rule that was removed during a decision gets a throwaway instance. */
-    private final Plan.Part<RuleStats> figures = new Plan.Part<>(plan ->
-            Objects.requireNonNullElseGet(byRule.get(plan.rule().name()), () -> new RuleStats(0, freeTrackingBytes)));
+    private final Plan.Part<RuleStats> figures = new Plan.Part<>(plan -> Objects.requireNonNullElseGet(
+            byRule.get(plan.rule().name()), () -> new RuleStats(0, 0, freeTrackingBytes)));
 
     /** {@code trackedClients} is the size of each rule's table of most refused clients. */
     public Statistics(Store store, int trackedClients) {
@@ -64,24 +62,14 @@ public final class Statistics {
         listener = only;
     }
 
-    /**
-     * Keeps the statistics of the rules that are still in force. A shadow rule's statistics are reset when its limits
-     * or cost change, because they describe only the old settings.
-     */
+    /** Keeps the statistics of the rules that have not changed. Those of any other would describe only its old settings. */
     public void follow(RuleSet rules) {
         Map<String, RuleStats> next = new LinkedHashMap<>();
-        Map<String, Integer> terms = new HashMap<>();
         for (Rule rule : rules.rules()) {
-            RuleStats kept = byRule.get(rule.name());
-            if (rule.spec().shadow()) {
-                int now = Objects.hash(
-                        rule.spec().id(), rule.limits(), rule.terms().cost().base());
-                terms.put(rule.name(), now);
-                kept = shadowTerms.getOrDefault(rule.name(), now) == now ? kept : null;
-            }
-            next.put(rule.name(), kept == null ? new RuleStats(trackedClients, freeTrackingBytes) : kept);
+            RuleStats old = byRule.get(rule.name());
+            boolean same = old != null && old.digest() == rule.digest();
+            next.put(rule.name(), same ? old : new RuleStats(rule.digest(), trackedClients, freeTrackingBytes));
         }
-        shadowTerms = terms;
         byRule = Collections.unmodifiableMap(next);
     }
 
@@ -90,9 +78,8 @@ public final class Statistics {
      * removed rules.
      */
     public void ageMostRefused() {
-        List<MostRefused> tables = byRule.values().stream()
-                .flatMap(stats -> Stream.of(stats.mostRefused(false), stats.mostRefused(true)))
-                .toList();
+        List<MostRefused> tables =
+                byRule.values().stream().map(RuleStats::mostRefused).toList();
         tables.forEach(MostRefused::age);
         freeTrackingBytes.set(
                 trackingBytes - tables.stream().mapToLong(MostRefused::bytes).sum());
@@ -103,6 +90,8 @@ public final class Statistics {
             failures.increment();
             recordFault(decision);
             return;
+        } else if (decision.receipts().isEmpty() && decision.unanswered().isEmpty() && mode.charges()) {
+            unmatched.increment();
         }
         for (int i = 0; i < decision.receipts().size(); i++) {
             Charge receipt = decision.receipts().get(i);
@@ -149,9 +138,7 @@ public final class Statistics {
 
     private void count(Outcome outcome, Charge charge, Decision decision) {
         figures.of(charge.plan()).add(outcome, charge);
-        if (trackedClients > 0) {
-            recentAttributes.note(charge);
-        }
+
         listener.onOutcome(outcome, charge, decision);
     }
 
@@ -178,8 +165,9 @@ public final class Statistics {
         return byRule;
     }
 
-    public RecentAttributes recentAttributes() {
-        return recentAttributes;
+    /** How many requests have met no rule, and so were not limited. */
+    public long unmatched() {
+        return unmatched.sum();
     }
 
     /** How many requests the store could not decide. */

@@ -53,7 +53,8 @@ public record CodeRule(String name, String counters, List<String> limits) {
                 List.of(compile(Match.ALL, attributes, ErrorFormat.PLAIN)),
                 null,
                 usage,
-                List.of());
+                List.of(),
+                limits.hashCode());
     }
 
     /** The file's rules and these, each of which meets only the requests that select it. Throws {@link InvalidRulesException}. */
@@ -97,7 +98,8 @@ public record CodeRule(String name, String counters, List<String> limits) {
                     new CounterSpec(id, algorithm, terms.windows(), Long.MAX_VALUE, false, Sharing.DEFAULT),
                     new Rule.Refusal(status, Rule.Refusal.usualMessage(status), null, errors),
                     Metering.AT_ONCE,
-                    0);
+                    0,
+                    limits.hashCode());
         } catch (BadInputException e) {
             throw new InvalidRulesException(
                     List.of("The limits of " + Words.quote(name) + " cannot be used: " + e.getMessage()));

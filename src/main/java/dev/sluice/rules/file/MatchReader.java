@@ -64,6 +64,12 @@ final class MatchReader {
                 .forEach((typed, values) -> document.check(values, () -> {
                     String attribute = Vocabulary.name(typed);
                     vocabulary.use(values, attribute, captures);
+                    if (isAbsence(values)) {
+                        document.take(values, CONDITION_BYTES);
+                        conditions.add(new Condition.Absent(attribute));
+                        text.add("no " + attribute);
+                        return;
+                    }
                     List<String> listed = document.values(
                             values,
                             attribute,
@@ -90,6 +96,14 @@ final class MatchReader {
                             + (listed.size() > SHOWN_VALUES ? " or " + (listed.size() - SHOWN_VALUES) + " more" : ""));
                 }));
         return new Match(conditions, text.toString());
+    }
+
+    /** Whether the node is {@code {absent: true}}. */
+    private static boolean isAbsence(YamlNode node) {
+        return node instanceof YamlNode.Mapping map
+                && map.keysAndValues().size() == 2
+                && MeteringReader.says(map.keysAndValues().get(0), "absent")
+                && MeteringReader.says(map.keysAndValues().get(1), "true");
     }
 
     /** A path supplies its segments in lower case, so a value with capitals would never match one. */

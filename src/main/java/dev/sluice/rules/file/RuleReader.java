@@ -126,7 +126,15 @@ final class RuleReader {
                 terms.hasCalendars(),
                 CounterSpec.USUAL_MAX_HOLD);
         return new Rule(
-                name, scope, per, terms, spec, refusal(keys), metering, notifyAtPercent(keys.get("notify-at"), spec));
+                name,
+                scope,
+                per,
+                terms,
+                spec,
+                refusal(keys),
+                metering,
+                notifyAtPercent(keys.get("notify-at"), spec),
+                node.digest());
     }
 
     private int notifyAtPercent(@Nullable YamlNode node, CounterSpec spec) {

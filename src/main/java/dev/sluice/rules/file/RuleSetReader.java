@@ -197,7 +197,7 @@ public final class RuleSetReader {
         if (keys != null) {
             warnings.addAll(keys.slips(vocabulary, attributes, usage.values()));
         }
-        return new WithTests(new RuleSet(attributes, tiers, rules, cors, usage, warnings), tests);
+        return new WithTests(new RuleSet(attributes, tiers, rules, cors, usage, warnings, root.digest()), tests);
     }
 
     private void warnOfSlips(@Nullable YamlNode table, Stream<String> supplied, Vocabulary vocabulary) {

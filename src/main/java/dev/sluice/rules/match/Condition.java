@@ -18,7 +18,12 @@ import org.jspecify.annotations.Nullable;
 
 /** What a match asks of one attribute. */
 public sealed interface Condition
-        permits Condition.Present, Condition.Hashed, Condition.OneOf, Condition.InRanges, PathCondition {
+        permits Condition.Present,
+                Condition.Absent,
+                Condition.Hashed,
+                Condition.OneOf,
+                Condition.InRanges,
+                PathCondition {
     String attribute();
 
     boolean test(Request request);
@@ -83,7 +88,7 @@ public sealed interface Condition
             }
             String value = request.get(attribute);
             if (value != null && depth == HASH) {
-                return CounterKey.of(value);
+                return Fingerprint.hashOf(request, attribute, value);
             } else if (value != null && attribute.equals(Request.PATH)) {
                 return PathPattern.segmentsAt(value, depth);
             }
@@ -105,12 +110,24 @@ public sealed interface Condition
         }
     }
 
+    record Absent(String attribute) implements Condition {
+        @Override
+        public boolean test(Request request) {
+            return request.get(attribute) == null;
+        }
+
+        @Override
+        public List<Key> keys() {
+            return List.of();
+        }
+    }
+
     /** The value must have one of the hashes of some {@link Fingerprint}s. */
     record Hashed(String attribute, Set<CounterKey> hashes) implements Condition {
         @Override
         public boolean test(Request request) {
             String value = request.get(attribute);
-            return value != null && hashes.contains(CounterKey.of(value));
+            return value != null && hashes.contains(Fingerprint.hashOf(request, attribute, value));
         }
 
         @Override

@@ -28,6 +28,11 @@ public final class Glob {
         return parts.get(0);
     }
 
+    /** Some text that matches. */
+    String example() {
+        return String.join("…", parts);
+    }
+
     public boolean matches(String text) {
         return matches(text, 0, text.length());
     }

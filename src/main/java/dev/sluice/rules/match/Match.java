@@ -24,6 +24,11 @@ public final class Match {
         return text;
     }
 
+    @Override
+    public String toString() {
+        return text;
+    }
+
     public List<Condition> conditions() {
         return conditions;
     }

@@ -20,6 +20,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.function.BinaryOperator;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -68,7 +69,11 @@ public final class Overrides {
         return CompletableFuture.supplyAsync(
                 () -> {
                     StoredOverride override = requested(json);
-                    OverrideList addition = new OverrideList(Map.of(override.id(), override), Map.of());
+                    OverrideList addition = new OverrideList(
+                            Map.of(override.id(), override),
+                            known.made().values().stream()
+                                    .filter(override::repeats)
+                                    .collect(Collectors.toMap(StoredOverride::id, old -> rules.now())));
                     if (new OverrideList(known.merge(addition, rules.now()).made(), Map.of())
                                     .text()
                                     .getBytes(UTF_8)

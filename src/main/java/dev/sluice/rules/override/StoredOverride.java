@@ -18,6 +18,7 @@ import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -114,6 +115,14 @@ public record StoredOverride(
     /** The same override with another place in the order of precedence. It ends when it would have. */
     StoredOverride dated(Instant created) {
         return new StoredOverride(id, rule, definition, note, created, expiresAt);
+    }
+
+    /** Whether this says the same as an earlier override and lasts at least as long, as when a save that timed out is repeated. */
+    boolean repeats(StoredOverride earlier) {
+        return rule.equals(earlier.rule)
+                && definition.equals(earlier.definition)
+                && Objects.equals(note, earlier.note)
+                && (expiresAt == null || (earlier.expiresAt != null && !expiresAt.isBefore(earlier.expiresAt)));
     }
 
     boolean hasExpired(Instant now) {

@@ -15,6 +15,7 @@ import dev.sluice.node.Engine;
 import dev.sluice.rules.identity.Credentials;
 import dev.sluice.rules.request.Address;
 import dev.sluice.rules.request.Request;
+import dev.sluice.server.admin.report.RefusalJson;
 import dev.sluice.server.admin.report.Reports;
 import dev.sluice.server.admin.report.RulesView;
 import dev.sluice.server.decision.CallJson;
@@ -27,6 +28,8 @@ import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
 import io.vertx.ext.web.RoutingContext;
 import java.security.MessageDigest;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
@@ -90,16 +93,21 @@ public final class AdminRoutes {
                 String node = http.request().getParam("node");
                 offTheLoop(http, () -> reports.status(node).toBuffer());
             }
-            case "GET /admin/api/lookup" -> {
-                CounterQuery query = CounterQuery.of(http);
-                offTheLoop(http, () -> Buffer.buffer(LookUp.of(limiter, query).toString()));
+            case "GET /admin/api/refusals" -> {
+                String text =
+                        CounterQuery.of(http).parameters().getOrDefault("q", "").strip();
+                offTheLoop(http, () -> reports.search().find(text).toBuffer());
             }
+            case "POST /admin/api/refusals" ->
+                new RouterCall(http, head)
+                        .readJson(body -> explain(http, explainer -> explainer.explain(RefusalJson.parse(body))));
             case "POST /admin/api/explain" -> new RouterCall(http, head).readJson(body -> explain(http, body));
             case "GET /admin/api/counters" -> counters.read(http);
             case "DELETE /admin/api/counters" -> counters.reset(http);
             default ->
                 Answers.send(
-                        Answers.problem(path.matches("/admin/api/(rules|status|lookup|explain|counters)") ? 405 : 404),
+                        Answers.problem(
+                                path.matches("/admin/api/(rules|status|refusals|explain|counters)") ? 405 : 404),
                         response);
         }
     }
@@ -107,8 +115,12 @@ public final class AdminRoutes {
     private void explain(RoutingContext http, byte[] body) {
         Request asked = CallJson.check(body).request();
         Request request = asked.with(Request.REGION, limiter.options().region());
+        explain(http, explainer -> explainer.explain(request));
+    }
+
+    private void explain(RoutingContext http, Function<Explainer, CompletableFuture<Explanation>> how) {
         offTheLoop(http, () -> {
-            Explanation explanation = new Explainer(limiter).explain(request).join();
+            Explanation explanation = how.apply(new Explainer(limiter)).join();
             return Buffer.buffer(ExplanationJson.of(explanation).toString());
         });
     }

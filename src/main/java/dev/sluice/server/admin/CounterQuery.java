@@ -44,22 +44,6 @@ record CounterQuery(Map<String, String> parameters) {
                 || (byAddress && parameters.containsKey(Request.IP));
     }
 
-    /**
-     * Whether the query determines the attribute's value, or that the request lacks it. An address without a client
-     * name means an anonymous request. An address range identifies a counter, but does not determine the address.
-     */
-    boolean settles(String attribute) {
-        String value = parameters.get(attribute);
-        if (value != null) {
-            return !(attribute.equals(Request.IP) && value.contains("/"));
-        }
-        return parameters.containsKey("no-others")
-                || attribute.equals(Request.REGION)
-                || (attribute.equals(Request.CLIENT) && parameters.containsKey(Request.IP) && counter() == null)
-                || (attribute.startsWith(Request.QUERY)
-                        && parameters.getOrDefault(Request.PATH, "").contains("?"));
-    }
-
     /** Returns the attributes that the query must still supply to identify one of these counters. */
     Stream<String> lacks(CounterAttributes per) {
         boolean byAddress =
@@ -69,18 +53,12 @@ record CounterQuery(Map<String, String> parameters) {
                         !gives(attribute) && !(byAddress && per.parties().contains(attribute)));
     }
 
-    boolean names(CounterAttributes per) {
-        return lacks(per).findAny().isEmpty();
-    }
-
-    /** Builds a request from the query's attributes and the {@code others}. The query's values take precedence. */
-    Request request(Map<String, String> others) {
+    Request request() {
         Request request = new Request();
-        Stream.of(others, parameters)
-                .forEach(attributes -> attributes.forEach((name, value) -> {
-                    boolean address = name.equals(Request.IP) || IpPrefix.parse(name) != null;
-                    request.set(address ? Request.IP : name, address ? value.replaceFirst("/\\d+$", "") : value);
-                }));
+        parameters.forEach((name, value) -> {
+            boolean address = name.equals(Request.IP) || IpPrefix.parse(name) != null;
+            request.set(address ? Request.IP : name, address ? value.replaceFirst("/\\d+$", "") : value);
+        });
         return request;
     }
 }

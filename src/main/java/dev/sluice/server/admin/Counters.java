@@ -1,6 +1,6 @@
 package dev.sluice.server.admin;
 
-import static java.util.Objects.requireNonNullElseGet;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charge;
@@ -8,7 +8,6 @@ import dev.sluice.http.Problem;
 import dev.sluice.http.vertx.Answers;
 import dev.sluice.http.vertx.VertxRequester;
 import dev.sluice.rules.Rule;
-import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.server.decision.DecisionJson;
 import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.support.text.BadInputException;
@@ -16,7 +15,6 @@ import dev.sluice.support.time.Clock;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.RoutingContext;
-import java.util.Map;
 
 /** Reads single counters, and resets them. */
 record Counters(Limiter limiter, Clock clock) {
@@ -67,13 +65,7 @@ record Counters(Limiter limiter, Clock clock) {
             throw new BadInputException("The rule counts per " + attribute + ": add &" + attribute
                     + "=, with no value for requests that lack it");
         }
-        CounterKey key = requireNonNullElseGet(
-                query.counter(),
-                () -> limiter.inspector().charge(name, query.request(Map.of())).key());
-        return limiter.inspector()
-                .charge(
-                        name,
-                        query.request(limiter.statistics().recentAttributes().of(rule.spec(), key)))
-                .onKey(key);
+        Charge charge = limiter.inspector().charge(name, query.request());
+        return charge.onKey(requireNonNullElse(query.counter(), charge.key()));
     }
 }

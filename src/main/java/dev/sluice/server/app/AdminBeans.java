@@ -21,6 +21,9 @@ import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.event.ObservesAsync;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Optional;
 import org.eclipse.microprofile.config.inject.ConfigProperty;
 import org.jboss.logging.Logger;
@@ -62,14 +65,24 @@ class AdminBeans {
             return;
         }
         RulesView rules = new RulesView(node, warnings);
-        Reports reports =
-                new Reports(node, rules, requireNonNullElse(System.getenv("HOSTNAME"), "node") + ":" + port, token);
+        Reports reports = new Reports(node, rules, hostName() + ":" + port, token);
         node.worker("sluice-history").every(Micros.SECOND, reports::record);
         Worker thread = node.worker("sluice-admin").every(Micros.SECOND, reports::share);
         if (token != null) {
             AdminRoutes routes = new AdminRoutes(token, node, reports, reader, rules);
             thread.every(Micros.SECOND, routes::sweep);
             router.route("/admin/*").handler(routes::handle);
+        }
+    }
+
+    /** Shells seldom export {@code HOSTNAME}, and the JDK's way to the name waits for DNS. */
+    private static String hostName() {
+        try {
+            return requireNonNullElse(
+                    System.getenv("HOSTNAME"),
+                    Files.readString(Path.of("/proc/sys/kernel/hostname")).strip());
+        } catch (IOException notLinux) {
+            return requireNonNullElse(System.getenv("HOSTNAME"), "node");
         }
     }
 

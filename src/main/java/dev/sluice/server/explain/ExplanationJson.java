@@ -39,7 +39,7 @@ public final class ExplanationJson {
         return json;
     }
 
-    public static ArrayNode of(List<Finding> findings, Explanation whole) {
+    private static ArrayNode of(List<Finding> findings, Explanation whole) {
         ArrayNode json = JsonNodeFactory.instance.arrayNode();
         for (Finding finding : findings) {
             json.add(whole.countsRefusal(finding) ? of(finding).put("countsRefusal", true) : of(finding));
@@ -47,7 +47,7 @@ public final class ExplanationJson {
         return json;
     }
 
-    public static ObjectNode of(Finding finding) {
+    private static ObjectNode of(Finding finding) {
         ObjectNode json = JsonNodeFactory.instance
                 .objectNode()
                 .put("rule", finding.rule().name())

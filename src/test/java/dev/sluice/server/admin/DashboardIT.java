@@ -6,6 +6,7 @@ import dev.sluice.Admin;
 import dev.sluice.Browser;
 import dev.sluice.Child;
 import dev.sluice.Node;
+import dev.sluice.Programs;
 import dev.sluice.RedisServer;
 import dev.sluice.Wire;
 import io.vertx.core.json.JsonObject;
@@ -13,8 +14,10 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -47,8 +50,12 @@ class DashboardIT {
         browser.awaitText("tiles", "Store");
     }
 
-    private static void lookUp(String field, String value) {
-        browser.fill("#lookup [name=" + field + "]", value + Browser.ENTER);
+    private static void tryWith(String field, String value) {
+        browser.fill("#trial [name=" + field + "]", value + Browser.ENTER);
+    }
+
+    private static void find(String text) {
+        browser.fill("#search-text", text + Browser.ENTER);
     }
 
     private static void send(Node node, int times, String... headers) {
@@ -84,10 +91,10 @@ class DashboardIT {
             pressTabUntil("Look up <img");
             browser.awaitText("refused-note", "paused");
             browser.type(Browser.ENTER);
-            browser.awaitText("lookup-result", "0 left of 3 per 1 h");
+            browser.awaitText("found", "0 left of 3 per 1 h");
             pressTabUntil("Reset <img");
             browser.type(Browser.ENTER);
-            browser.awaitText("lookup-result", "3 left of 3");
+            browser.awaitText("found", "3 left of 3");
             assertThat(node.data(TAG)).isEqualTo(200);
 
             assertThat(browser.evaluate("performance.getEntriesByType('resource').map(entry => entry.name).join(' ')")
@@ -110,146 +117,7 @@ class DashboardIT {
     }
 
     @Test
-    void aLookUpUsesTheClientsOwnAttributesOrSaysWhatItAssumed() throws IOException {
-        Path file = Files.writeString(
-                folder.resolve("rules.yaml"),
-                Files.readString(Path.of("src/test/resources/plans-by-header.yaml"))
-                        .replace("/minute", "/630m"));
-        String[] settings = {
-            "sluice.rules=" + file,
-            Admin.TOKEN,
-            "sluice.state-dir=" + folder.resolve("state"),
-            "quarkus.shutdown.delay=0"
-        };
-        try (Node node = new Node(settings)) {
-            signIn(node);
-            send(node, 70, "X-Client-Id: globex", "X-Plan: pro");
-            lookUp("client", "globex ");
-            browser.awaitText("lookup-result", "530 left of 600 per 10 h 30 min");
-            assertThat(browser.text("lookup-result"))
-                    .contains(
-                            "To check plan, enter the path",
-                            "for tier pro",
-                            "left of 4,000, refilled at 2,000 per 1 s");
-            browser.click("#no-others");
-            browser.awaitText("lookup-result", "The next request fits");
-
-            browser.click("[aria-label^='Override plan']");
-            browser.type("700/630m" + Browser.TAB + "7d" + Browser.ENTER);
-            browser.awaitText("overrides", "client globex");
-            browser.awaitText("lookup-result", "630 left of 700");
-            browser.click("#overrides button");
-            browser.awaitText("overrides", "There are no overrides");
-
-            browser.evaluate("setTimeout(() => document.getElementById('sign-out').click())");
-            Child.eventually(() -> browser.evaluate("document.getElementById('sign-in')?.hidden")
-                    .equals("false"));
-            assertThat(
-                            browser.evaluate(
-                                    "document.body.textContent + [...document.querySelectorAll('input')].map(input => input.value)"))
-                    .doesNotContain("globex");
-            node.stop("TERM");
-        }
-        try (Node restarted = new Node(settings)) {
-            signIn(restarted);
-            lookUp("client", "globex");
-            browser.awaitText("lookup-result", "70 used, of an assumed 60");
-            assertThat(browser.text("lookup-result"))
-                    .contains("To check quota, enter the tier")
-                    .doesNotContain("Over the limit");
-            lookUp("tier", "pro");
-            browser.awaitText("lookup-result", "530 left of 600");
-        }
-    }
-
-    @Test
-    void aClientThatIsKnownByACredentialCanBeOverriddenAndIsNotMisjudged() {
-        String rules = Node.rules("""
-                headers: {key: X-Api-Key}
-                rules:
-                  - {name: single, match: {client: ana}, per: key, limits: 2/hour}
-                  - {name: pair, match: {client: ben}, per: [client, key], limits: 1/hour}
-                """);
-        try (Node node = new Node(rules, Admin.TOKEN)) {
-            signIn(node);
-            String[] ana = {"X-Client-Id: ana", "X-Api-Key: first-long-secret"};
-            send(node, 3, ana);
-            browser.click("[aria-label^='Look up key']");
-            browser.click("[aria-label^='Override single']");
-            browser.type("9/hour" + Browser.ENTER);
-            browser.awaitText("lookup-result", "2 used, of an assumed 2");
-            assertThat(browser.text("lookup-result")).doesNotContain("Over the limit");
-            assertThat(node.get("/data", ana).status()).isEqualTo(200);
-
-            String[] ben = {"X-Client-Id: ben", "X-Api-Key: second-long-secret"};
-            send(node, 2, ben);
-            browser.click("[aria-label^='Look up'][aria-label*='ben']");
-            browser.click("[aria-label^='Override pair']");
-            browser.awaitText("override-result", "Enter the whole key");
-            browser.type("second-long-secret" + Browser.TAB + Browser.TAB + "9/hour" + Browser.ENTER);
-            browser.awaitText("overrides", "client ben");
-            assertThat(node.get("/data", ben).status()).isEqualTo(200);
-        }
-    }
-
-    @Test
-    void aResetSaysOnlyWhatIsTrue() {
-        String rules = Node.rules("""
-                attributes: [tenant]
-                rules:
-                  - {name: short, except: {api: "*"}, limits: 1/hour}
-                  - {name: long, except: {api: "*"}, limits: 1/day}
-                  - {name: files, match: {api: files}, per: path, limits: 1/hour}
-                  - {name: tenants, match: {api: tenants}, per: tenant, limits: 1/hour}
-                  - {name: all, per: global, limits: 1000/hour}
-                """);
-        try (Node node = new Node(rules, Admin.TOKEN)) {
-            signIn(node);
-            for (String body : List.of(
-                    "'client': 'ana'",
-                    "'ip': '2001:db8::1'",
-                    "'api': 'files', 'path': '/files/a%3Fb'",
-                    "'api': 'tenants'")) {
-                IntStream.range(0, 2).forEach(i -> node.check("{" + body + "}"));
-            }
-            lookUp("client", "192.0.2.1");
-            browser.awaitText("lookup-result", "No counter was found for this client. If that is an address");
-            assertThat(browser.evaluate("document.querySelector('[aria-label^=\"Reset 192\"]')"))
-                    .isEqualTo("null");
-            lookUp("client", "");
-            browser.awaitText("lookup-result", "Enter a client or an address");
-            browser.evaluate("window.confirm = question => !(document.title = question)");
-            browser.click("[aria-label^='Reset everyone']");
-            assertThat(browser.evaluate("document.title")).contains("Everyone shares");
-            assertThat(node.remaining("{'rules': ['all']}")).isEqualTo(996);
-
-            browser.click("#no-others");
-            lookUp("client", "ana");
-            browser.click("[aria-label='Reset ana under short']");
-            browser.awaitText("lookup-result", "The counter of short was reset");
-            assertThat(browser.text("lookup-result"))
-                    .contains("Over the limit of long")
-                    .doesNotContain("fits");
-
-            lookUp("client", "");
-            lookUp("api", "files");
-            lookUp("path", "/files/a%3Fb");
-            browser.click("[aria-label='Reset path /files/a%3Fb under files']");
-            browser.awaitText("lookup-result", "The next request fits");
-            assertThat(node.check("{'api': 'files', 'path': '/files/a%3Fb'}").getBoolean("allowed"))
-                    .isTrue();
-
-            browser.awaitText("most-refused", "no tenant");
-            browser.click("[aria-label^='Look up ip 2001:db8::/64']");
-            browser.fill("#lookup [name=api]", "");
-            browser.click("#no-others");
-            browser.click("#look-up");
-            browser.awaitText("lookup-result", "Over the limit of");
-        }
-    }
-
-    @Test
-    void shadowRefusalsStayApartAndALookUpFollowsEveryChange() throws IOException {
+    void shadowRefusalsStayApartAndATrialFollowsEveryChange() throws IOException {
         String rules =
                 "rules: [{name: real, match: {client: ana}, limits: 1/hour}, {name: trial, limits: 1/hour, shadow: true}]";
         Path file = Files.writeString(folder.resolve("rules.yaml"), rules);
@@ -260,31 +128,31 @@ class DashboardIT {
             browser.awaitText("rules", "trial\t31\t300");
             assertThat(browser.text("most-refused")).contains("ana\treal").doesNotContain("busy");
             assertThat(browser.text("shadow-refused")).contains("would have refused", "busy");
-            lookUp("client", "busy1");
-            browser.awaitText("lookup-result", "It would refuse the next request");
-            assertThat(browser.evaluate("document.querySelector('#lookup-result .bad')"))
+            tryWith("client", "busy1");
+            browser.awaitText("trial-result", "It would refuse this request");
+            assertThat(browser.evaluate("document.querySelector('#trial-result .bad')"))
                     .isEqualTo("null");
 
-            lookUp("client", "ben");
-            browser.awaitText("lookup-result", "No counter exists");
+            tryWith("client", "ben");
+            browser.awaitText("trial-result", "1 left of 1");
             node.data("ben");
-            browser.awaitText("lookup-result", "0 left of 1");
+            browser.awaitText("trial-result", "0 left of 1");
 
             // The answers about ana are held back until another name has been typed.
             browser.evaluate("""
                     (real => {
                       const gate = new Promise(open => window.release = open);
-                      window.fetch = (url, options) => url.includes('=ana') ? gate.then(() => real(url, options)) : real(url, options);
+                      window.fetch = (url, options) => options.body?.includes('"ana"') ? gate.then(() => real(url, options)) : real(url, options);
                     })(window.fetch)""");
-            lookUp("client", "ana");
-            browser.fill("#lookup [name=client]", "carl");
+            tryWith("client", "ana");
+            browser.fill("#trial [name=client]", "carl");
             browser.evaluate("(release(), new Promise(done => setTimeout(done, 1500)))");
-            assertThat(browser.text("lookup-result")).isEmpty();
+            assertThat(browser.text("trial-result")).isEmpty();
 
             Files.writeString(
                     file,
                     rules.replace("shadow: true", "max-counters: 99").replace("match: {client: ana}", "per: api"));
-            Child.eventually(() -> !browser.evaluate("document.querySelector('#lookup [name=api]')")
+            Child.eventually(() -> !browser.evaluate("document.querySelector('#trial [name=api]')")
                     .equals("null"));
             assertThat(browser.text("refused")).doesNotContain("busy");
         }
@@ -346,72 +214,21 @@ class DashboardIT {
             browser.evaluate(
                     "scope.value = [...scope.options].find(option => option.text.includes(':" + b.port() + "')).value");
             browser.awaitText("rules", "api\t5\t25");
-            lookUp("client", "secret-name");
-            browser.awaitText("lookup-result", "shared by all nodes");
+            tryWith("client", "secret-name");
+            browser.awaitText("trial-result", "shared by all nodes");
 
             redis.close();
-            browser.awaitText("lookup-result", "this node's own counts");
+            browser.awaitText("trial-result", "this node's own counts");
             browser.awaitText("scope", "Only 1 of 3 nodes report");
-            assertThat(browser.text("lookup-result")).doesNotContain("shared by all nodes");
+            assertThat(browser.text("trial-result")).doesNotContain("shared by all nodes");
             browser.click("[aria-label^='Reset secret-name']");
-            browser.awaitText("lookup-result", "the shared counter was not reset");
+            browser.awaitText("trial-result", "the shared counter was not reset");
             awaitTile(() -> a.check("{'api': 'pay', 'client': 'ana'}"), "pay (503)");
         }
     }
 
     private static void awaitOverride(Admin admin, String body) {
         assertThat(admin.override(body).status()).isEqualTo(201);
-    }
-
-    @Test
-    void aLookUpGivesNoVerdictThatItCannotKeep() throws IOException {
-        String rules = Node.rules("""
-                rules:
-                  - {name: pair, match: {api: login}, per: [client, ip], limits: 2/hour}
-                  - {name: account, match: {api: login}, limits: 2/hour}
-                  - {name: rows, except: {api: login}, limits: 5/hour, overrides: [{match: {client: dear}, cost: 9}]}
-                """);
-        try (Node node = new Node(rules, Admin.TOKEN)) {
-            signIn(node);
-            String login = "{'api': 'login', 'client': 'ana', 'ip': '203.0.113.7'}";
-            IntStream.range(0, 3).forEach(i -> node.check(login));
-            lookUp("client", "ana");
-            browser.awaitText("lookup-result", "To check pair, enter the ip and api.");
-            browser.click("[aria-label='Reset ana under account']");
-            browser.awaitText("lookup-result", "The counter of account was reset");
-            assertThat(browser.text("lookup-result"))
-                    .contains("There is no verdict")
-                    .doesNotContain("fits");
-            lookUp("api", "login");
-            lookUp("ip", "203.0.113.7");
-            browser.awaitText("lookup-result", "Over the limit of pair.");
-            assertThat(browser.text("lookup-result"))
-                    .contains("rows does not apply, because the rule makes an exception for api login");
-            JsonObject explained = new JsonObject(Wire.post(
-                            node.port(),
-                            "/admin/api/explain",
-                            login.replace('\'', '"'),
-                            "Authorization: Bearer open-sesame")
-                    .body());
-            assertThat(List.of(explained, node.check(login)))
-                    .allMatch(answer -> answer.getString("refusedBy").equals("pair"));
-
-            lookUp("api", "export");
-            lookUp("client", "dear");
-            browser.awaitText("lookup-result", "Each request costs 9.");
-            assertThat(browser.text("lookup-result"))
-                    .contains("Over the limit of rows", "The override for client dear sets the cost.");
-
-            awaitOverride(
-                    new Admin(node), "{'rule': 'rows', 'match': {'ip': '2001:db8::1'}, 'limits': '0/s', 'for': '7d'}");
-            lookUp("client", "ben");
-            lookUp("ip", "2001:db8::/64");
-            browser.awaitText("lookup-result", "To check rows, enter the ip.");
-            lookUp("ip", "2001:db8::1");
-            browser.awaitText("lookup-result", "Blocked by rows.");
-            assertThat(browser.text("lookup-result"))
-                    .containsPattern("The override for ip 2001:db8::1 sets the limits until \\d+ ");
-        }
     }
 
     @Test
@@ -425,10 +242,10 @@ class DashboardIT {
         try (Node node = new Node(rules, Admin.TOKEN)) {
             signIn(node);
             node.check("{'client': 'ana', 'ip': '203.0.113.7'}");
-            lookUp("ip", "203.0.113.7");
-            lookUp("client", "ana");
+            tryWith("ip", "203.0.113.7");
+            tryWith("client", "ana");
             browser.doubleClick("[aria-label^='Reset ana'][aria-label$='first']");
-            browser.awaitText("lookup-result", "The counter of first was reset");
+            browser.awaitText("trial-result", "The counter of first was reset");
             assertThat(node.remaining("{'client': 'ana', 'rules': ['second']}")).isZero();
 
             browser.click("[aria-label^='Override first']");
@@ -436,17 +253,16 @@ class DashboardIT {
             browser.click("[aria-label^='Override second']");
             assertThat(browser.text("override")).doesNotContain("and ip");
 
-            browser.fill("#override [name=note]", "");
-            browser.evaluate(
-                    "(select => (select.value = 'org', select.dispatchEvent(new Event('change'))))(document.getElementById('override-rule'))");
+            chooseRule("org");
             assertThat(browser.evaluate("document.querySelector('#override [name=attribute]').value"))
-                    .isEqualTo("org");
+                    .as("what the form already had")
+                    .isEqualTo("client");
             browser.evaluate("window.confirm = question => !(document.title = question)");
             draft("client", "203.0.113.9", "1d");
             assertThat(browser.evaluate("document.title")).contains("looks like an address");
             draft("ip", "203.0.113.9/2", "1d");
             browser.awaitText("override-result", "covers the whole range 192.0.0.0/2");
-            draft("client", "ana", "1M");
+            draft("client", "x1, x2", "1M");
             browser.awaitText("override-result", "could be minutes or months");
             browser.fill("#override [name=for]", "30d");
             assertThat(browser.text("override-result")).isEmpty();
@@ -455,10 +271,21 @@ class DashboardIT {
             assertThat(new Admin(node).get("overrides").getJsonArray("overrides"))
                     .hasSize(1);
 
+            assertThat(Stream.of("x1", "x2"))
+                    .noneMatch(name -> node.check("{'client': '" + name + "', 'path': '/orgs/a'}")
+                            .getBoolean("allowed"));
+            chooseRule("org");
+            assertThat(browser.evaluate("document.querySelector('#override [name=attribute]').value"))
+                    .isEqualTo("org");
             awaitOverride(new Admin(node), "{'rule': 'org', 'match': {'org': 'Acme'}, 'limits': '0/s'}");
             assertThat(node.check("{'client': 'ben', 'path': '/orgs/Acme'}").getString("refusedBy"))
                     .isEqualTo("org");
         }
+    }
+
+    private static void chooseRule(String name) {
+        browser.evaluate("(select => (select.value = '" + name
+                + "', select.dispatchEvent(new Event('change'))))(document.getElementById('override-rule'))");
     }
 
     private static void draft(String attribute, String value, String life) {
@@ -494,6 +321,18 @@ class DashboardIT {
             b.stop("TERM");
             browser.awaitText("alerts", ":" + b.port() + " left at");
             browser.awaitText("most-refused", "by the nodes that are still running");
+            try (Node back = new Node(
+                    Node.rules(common.replace("hour", "hour, shadow: true")),
+                    Admin.TOKEN,
+                    RedisServer.hosts(redis),
+                    "quarkus.http.port=" + b.port())) {
+                Child.eventually(() -> !browser.text("alerts").contains("left at"));
+                send(a, 3, "X-Client-Id: ben");
+                IntStream.range(0, 5).forEach(i -> Wire.get(b.port(), "/data", "X-Client-Id: cy"));
+                browser.awaitText("rules", "api\t1\t2\n");
+                browser.awaitText("rules", "would refuse 80%");
+                assertThat(back.child().output()).doesNotContain("ERROR");
+            }
 
             redis.call("CONFIG", "SET", "maxmemory", "500000");
             browser.awaitText("tiles", "Redis is full");
@@ -526,6 +365,166 @@ class DashboardIT {
             browser.evaluate("sessionStorage.setItem('token', 'revoked')");
             Child.eventually(() -> browser.evaluate("document.getElementById('sign-in-problem')?.innerText")
                     .contains("You were signed out"));
+        }
+    }
+
+    @Test
+    void oneOfSixteenLockedAccountsIsFoundOnAnotherNodeAndCanLogInAgain() throws IOException {
+        int backend = Child.freePort();
+        int proxy = Child.freePort();
+        String rules = "sluice.rules=docs/examples/login.yaml";
+        BiFunction<String, String, Integer> login = (name, password) -> Wire.post(
+                        proxy,
+                        "/api/login",
+                        JsonObject.of("username", name, "password", password).encode(),
+                        "Content-Type: application/json",
+                        "X-Forwarded-For: 198.51.100." + name.replaceAll("\\D", ""))
+                .status();
+        try (Child express = Programs.nodeScript("express-login.mjs", String.valueOf(backend));
+                RedisServer redis = new RedisServer().start();
+                Node a = new Node(rules, Admin.TOKEN, RedisServer.hosts(redis));
+                Node b = new Node(
+                        rules,
+                        Admin.TOKEN,
+                        RedisServer.hosts(redis),
+                        "sluice.proxy-port=" + proxy,
+                        "sluice.upstream=http://127.0.0.1:" + backend,
+                        "sluice.trusted-proxies=127.0.0.1")) {
+            express.awaitPort(backend);
+            List.of(a, b).forEach(Node::sharing);
+            signIn(a);
+            browser.awaitText("scope", "All 2 nodes");
+            for (int account = 1; account <= 16; account++) {
+                String name = "user" + account;
+                assertThat(Stream.generate(() -> login.apply(name, "guess"))
+                                .limit(6)
+                                .toList())
+                        .endsWith(401, 429);
+            }
+
+            find("USER1");
+            browser.awaitText("found", "Over the limit of guesses.");
+            assertThat(browser.text("search-result"))
+                    .startsWith("body.username user1, ip 198.51.100.1\n")
+                    .doesNotContain("user2");
+            assertThat(browser.evaluate("document.querySelector('#found strong').getBoundingClientRect().bottom < 768"))
+                    .isEqualTo("true");
+            browser.screenshot("light", Path.of("target/dashboard-search.png"));
+            browser.resize(360, 800);
+            browser.evaluate("document.getElementById('search').scrollIntoView()");
+            browser.screenshot("dark", Path.of("target/dashboard-search-phone.png"));
+            assertThat(browser.evaluate("document.documentElement.scrollWidth <= innerWidth"))
+                    .isEqualTo("true");
+            browser.click("#found [aria-label^='Reset'][aria-label$='under guesses']");
+            browser.awaitText("found", "would now be admitted");
+
+            Child.eventually(() -> login.apply("user1", "a-long-password") == 200);
+            assertThat(login.apply("user11", "a-long-password")).isEqualTo(429);
+            assertThat(redis.call("KEYS", "sluice:1:found:*"))
+                    .noneMatch(key -> String.valueOf(redis.text("GET", key)).contains("user1"));
+            assertThat(browser.text("rules"))
+                    .contains("a ban that counts the refusals of address", "counts only status 4xx");
+        }
+    }
+
+    @Test
+    void anOverrideIsForExactlyTheClientThatWasFound() {
+        String rules = Node.rules("""
+                headers: {key: X-Api-Key, tenant: X-Tenant, user: X-User}
+                rules:
+                  - {name: keys, match: {key: "*"}, per: [client, key], limits: 1/hour, overrides: [{match: {key: "gold-*"}, limits: 2/hour}]}
+                  - {name: users, match: {tenant: "*"}, per: [tenant, user], limits: 1/hour}
+                """);
+        try (Node node = new Node(rules, Admin.TOKEN)) {
+            signIn(node);
+            String[] ana = {"X-Client-Id: ana", "X-Api-Key: gold-first-long-secret"};
+            send(node, 3, ana);
+            find("ana");
+            browser.awaitText("found", "0 left of 2");
+            browser.click("[aria-label='Override keys for ana, key …cret']");
+            browser.type("9/hour" + Browser.ENTER);
+            browser.awaitText("found", "7 left of 9");
+            assertThat(node.get("/data", ana).status()).isEqualTo(200);
+            assertThat(new Admin(node).get("refusals").encode())
+                    .contains("…cret")
+                    .doesNotContain("long-se");
+
+            send(node, 2, "X-Tenant: t2");
+            browser.click("[aria-label='Look up tenant t2, no user under users']");
+            browser.click("[aria-label^='Override users']");
+            browser.type("0/s" + Browser.ENTER);
+            browser.awaitText("found", "Blocked by users.");
+            browser.awaitText("overrides", "no user and tenant t2");
+            assertThat(node.get("/data", "X-Tenant: t2", "X-User: ben").status())
+                    .isEqualTo(200);
+
+            browser.evaluate("setTimeout(() => document.getElementById('sign-out').click())");
+            Child.eventually(() -> browser.evaluate("document.getElementById('sign-in')?.hidden")
+                    .equals("false"));
+            assertThat(
+                            browser.evaluate(
+                                    "document.body.textContent + [...document.querySelectorAll('input')].map(input => input.value)"))
+                    .doesNotContain("t2");
+        }
+    }
+
+    @Test
+    void aTrialIsTheRequestAsTypedAndAResetSaysOnlyWhatIsTrue() {
+        String rules = Node.rules("""
+                rules:
+                  - {name: short, except: {api: "*"}, limits: 1/hour, overrides: [{match: {client: dear}, cost: 9}]}
+                  - {name: long, except: {api: "*"}, limits: 1/day}
+                  - {name: all, except: {api: "*"}, per: global, limits: 1000/hour}
+                """);
+        try (Node node = new Node(rules, Admin.TOKEN)) {
+            signIn(node);
+            node.check("{'client': 'ana'}");
+            String block = "{'rule': 'long', 'match': {'ip': '2001:db8::1'}, 'limits': '0/s', 'for': '7d'}";
+            awaitOverride(new Admin(node), block);
+            awaitOverride(new Admin(node), block);
+            assertThat(new Admin(node).get("overrides").getJsonArray("overrides"))
+                    .as("a repeated save")
+                    .hasSize(1);
+
+            tryWith("client", "ana");
+            browser.click("[aria-label='Reset ana under short']");
+            browser.awaitText("trial-result", "The counter of short was reset");
+            assertThat(browser.text("trial-result")).contains("Over the limit of long.");
+            browser.evaluate("window.confirm = question => !(document.title = question)");
+            browser.click("[aria-label^='Reset everyone']");
+            assertThat(browser.evaluate("document.title")).contains("Everyone shares");
+            assertThat(node.remaining("{'rules': ['all']}")).isEqualTo(999);
+
+            tryWith("client", "dear");
+            browser.awaitText("trial-result", "Each request costs 9.");
+            tryWith("client", "");
+            browser.awaitText("trial-result", "would now be admitted");
+            tryWith("ip", "2001:db8::1");
+            browser.awaitText("trial-result", "Blocked by long.");
+            assertThat(browser.text("trial-result"))
+                    .containsPattern("The override for ip 2001:db8::1 sets the limits until \\d+ ");
+            tryWith("api", "serach");
+            browser.awaitText("trial-result", "No rule applies");
+
+            node.check("{'api': 'serach'}");
+            browser.awaitText("unmatched", "No rule applied to 1 request.");
+            assertThat(node.metric("sluice_unmatched_total")).isEqualTo(1);
+            assertThat(node.metric("sluice_rules_digest")).isPositive();
+        }
+    }
+
+    @Test
+    void theFilterFindsTheMostRefusedOfAQuietRule() {
+        String rules = IntStream.range(0, 7)
+                .mapToObj(i -> "- {name: rule" + i + ", match: {api: a" + i + "}, limits: 0/s}\n")
+                .collect(Collectors.joining("", "rules:\n", ""));
+        try (Node node = new Node(Node.rules(rules), Admin.TOKEN)) {
+            signIn(node);
+            IntStream.range(0, 120)
+                    .forEach(i -> node.check("{'api': 'a" + i / 20 + "', 'client': 'loud" + i % 10 + "'}"));
+            node.check("{'api': 'a6', 'client': 'quiet'}");
+            browser.fill("#filter", "rule6");
+            browser.awaitText("most-refused", "quiet\trule6");
         }
     }
 }

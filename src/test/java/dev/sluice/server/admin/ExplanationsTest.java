@@ -2,13 +2,13 @@ package dev.sluice.server.admin;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.sluice.engine.Asking;
 import dev.sluice.engine.Explainer;
 import dev.sluice.engine.Explanation;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.stats.RefusedRequest;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.OverrideReader;
 import dev.sluice.rules.file.RuleSetReader;
@@ -17,17 +17,14 @@ import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.support.time.ManualClock;
 import dev.sluice.support.time.Micros;
 import java.nio.file.Path;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Random;
 import java.util.TreeMap;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
-import org.junit.jupiter.api.Test;
 
-/** Holds explanations and look-ups to the real requests that follow them. */
+/** Holds explanations, also those of remembered refusals, to the real requests that follow them. */
 class ExplanationsTest {
     private static final Map<String, List<String>> VALUES = new TreeMap<>(Map.of(
             "client", List.of("ana", "ben"),
@@ -140,19 +137,11 @@ class ExplanationsTest {
                 clock,
                 new Limiter.Options(null, 8, 0));
         for (int step = 0; step < 60; step++) {
-            clock.advance(random.nextInt(3) * Micros.SECOND);
+            clock.advance(200 * Micros.MILLI + random.nextInt(3) * Micros.SECOND);
             Map<String, String> attributes = new TreeMap<>();
             VALUES.forEach((name, values) -> attributes.put(name, random.nextInt(5) == 0 ? "" : any(random, values)));
-            Request request = new CounterQuery(attributes).request(Map.of());
-            Map<String, String> typed = new HashMap<>();
-            attributes.forEach((name, value) -> typed.putAll(random.nextInt(3) == 0 ? Map.of() : Map.of(name, value)));
-
-            typed.computeIfPresent(
-                    "ip", (name, ip) -> ip.startsWith("203") && random.nextBoolean() ? "203.0.113.0/24" : ip);
+            Request request = new CounterQuery(attributes).request();
             Explanation explanation = new Explainer(limiter).explain(request).join();
-            JsonNode partial = LookUp.of(limiter, new CounterQuery(typed));
-            attributes.put("no-others", "true");
-            JsonNode complete = LookUp.of(limiter, new CounterQuery(attributes));
             Decision real = limiter.decide(request, Asking.AT_ONCE).join();
 
             assertThat(explanation.decision().verdict()).isEqualTo(real.verdict());
@@ -175,43 +164,22 @@ class ExplanationsTest {
                         .isEqualTo(real.refusing().rule());
                 assertThat(explanation.decision().waitMicros()).isEqualTo(real.waitMicros());
             }
-            String truth = real.allowed() ? "fits" : "refused";
-            assertThat(complete.get("verdict").asText()).isEqualTo(truth);
-            if (statesNoOtherRequest(
-                    partial, typed, new Explainer(limiter).readings(request).get(0))) {
-                assertThat(partial.get("verdict").textValue())
-                        .as("%s for %s", partial, attributes)
-                        .isIn(truth, null);
+            if (!real.allowed()
+                    && request.otherReadings().isEmpty()
+                    && !limiter.rules().caseMatters(request)) {
+                RefusedRequest remembered = RefusedRequest.search(
+                                limiter.refusals().all(), real.refusing().key().toString())
+                        .filter(refused ->
+                                refused.rule().equals(real.refusing().rule().name()))
+                        .findFirst()
+                        .orElseThrow();
+                assertThat(new Explainer(limiter)
+                                .explain(remembered)
+                                .join()
+                                .decision()
+                                .waitMicros())
+                        .isEqualTo(real.waitMicros());
             }
         }
-    }
-
-    /** A look-up says what it remembered, and takes an address without a name for an anonymous request. */
-    private static boolean statesNoOtherRequest(JsonNode lookUp, Map<String, String> typed, Request request) {
-        return (typed.containsKey("client") || !typed.containsKey("ip") || request.get("client") == null)
-                && lookUp.get("remembered")
-                        .propertyStream()
-                        .allMatch(each ->
-                                each.getValue().asText().equals(Objects.toString(request.get(each.getKey()), "")));
-    }
-
-    @Test
-    void aLookUpKeepsToItsOwnClientAndRegion() {
-        ManualClock clock = new ManualClock(0);
-        RuleSet rules = RuleSetReader.parse("""
-                headers: {tier: X-Plan}
-                rules:
-                - {name: plan, per: [client, region], limits: 1/hour, overrides: [{match: {tier: pro}, limits: 9/hour}]}
-                - {name: address, per: ip, limits: 50/hour, overrides: [{match: {tier: pro}, limits: 90/hour}]}
-                """);
-        Limiter limiter = new Limiter(rules, new MemoryStore(clock, 1 << 20), clock, new Limiter.Options("eu", 8, 0));
-        Map<String, String> ana = Map.of("client", "ana", "ip", "203.0.113.7");
-        limiter.decide(new CounterQuery(ana).request(Map.of()), Asking.AT_ONCE).join();
-        limiter.decide(new CounterQuery(Map.of("client", "ben", "tier", "pro")).request(ana), Asking.AT_ONCE)
-                .join();
-        assertThat(LookUp.of(limiter, new CounterQuery(ana)).get("verdict").asText())
-                .isEqualTo("refused");
-        CounterQuery elsewhere = new CounterQuery(Map.of("client", "ana", "region", "asia", "no-others", "true"));
-        assertThat(LookUp.of(limiter, elsewhere).get("verdict").asText()).isEqualTo("fits");
     }
 }

@@ -62,6 +62,11 @@ class Metrics {
                 "failures",
                 "Requests that got 503 because memory was full, the store was away or the node was stopping",
                 limiter.statistics()::failures);
+        counter("unmatched", "Requests that met no rule, and so were not limited", limiter.statistics()::unmatched);
+        gauge(
+                "rules.digest",
+                "A hash of the rules file in force, which is equal on nodes with the same rules",
+                () -> limiter.rules().digest());
         for (Rejection reason : Rejection.values()) {
             LongSupplier rejected = () -> node.credentials().rejected(reason);
             counter("tokens.rejected", "Signed tokens that were not accepted", rejected, "reason", reason.label());

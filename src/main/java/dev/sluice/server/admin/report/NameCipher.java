@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;
 import java.security.SecureRandom;
 import java.util.Base64;
-import javax.crypto.AEADBadTagException;
+import java.util.Optional;
 import javax.crypto.Cipher;
 import javax.crypto.SecretKey;
 import javax.crypto.SecretKeyFactory;
@@ -30,22 +30,33 @@ final class NameCipher {
         this.token = token;
     }
 
-    String encrypt(String text) throws GeneralSecurityException {
+    String encrypt(String text) {
         byte[] nonce = new byte[NONCE_BYTES];
         random.nextBytes(nonce);
-        byte[] sealed = cipher(Cipher.ENCRYPT_MODE, nonce).doFinal(text.getBytes(UTF_8));
-        return Base64.getEncoder()
-                .encodeToString(ByteBuffer.allocate(NONCE_BYTES + sealed.length)
-                        .put(nonce)
-                        .put(sealed)
-                        .array());
+        try {
+            byte[] sealed = cipher(Cipher.ENCRYPT_MODE, nonce).doFinal(text.getBytes(UTF_8));
+            return Base64.getEncoder()
+                    .encodeToString(ByteBuffer.allocate(NONCE_BYTES + sealed.length)
+                            .put(nonce)
+                            .put(sealed)
+                            .array());
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException(e);
+        }
     }
 
-    /** Throws {@link AEADBadTagException} if the text was encrypted by a node with a different token. */
-    String decrypt(String text) throws GeneralSecurityException {
+    /** The result is empty if the text is empty, or was encrypted by a node with a different token. */
+    Optional<String> decrypt(String text) {
         byte[] bytes = Base64.getDecoder().decode(text);
-        return new String(
-                cipher(Cipher.DECRYPT_MODE, bytes).doFinal(bytes, NONCE_BYTES, bytes.length - NONCE_BYTES), UTF_8);
+        try {
+            return bytes.length == 0
+                    ? Optional.empty()
+                    : Optional.of(new String(
+                            cipher(Cipher.DECRYPT_MODE, bytes).doFinal(bytes, NONCE_BYTES, bytes.length - NONCE_BYTES),
+                            UTF_8));
+        } catch (GeneralSecurityException otherToken) {
+            return Optional.empty();
+        }
     }
 
     private Cipher cipher(int mode, byte[] nonce) throws GeneralSecurityException {

@@ -1,9 +1,11 @@
 package dev.sluice.server.admin.report;
 
 import dev.sluice.engine.Limiter;
+import dev.sluice.engine.stats.MostRefused;
 import dev.sluice.engine.stats.Outcome;
-import dev.sluice.engine.stats.Statistics;
+import dev.sluice.engine.stats.RuleStats;
 import dev.sluice.node.Engine;
+import dev.sluice.rules.Rule;
 import dev.sluice.rules.file.RulesFile;
 import dev.sluice.store.shared.Fleet;
 import dev.sluice.support.time.Micros;
@@ -15,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BinaryOperator;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Builds this node's activity report. Client names appear only in {@link #mostRefused()}. */
@@ -23,6 +26,8 @@ final class NodeReport {
     static final int RECENT_SECONDS = 5;
 
     private static final int TOP_CLIENTS = 10;
+
+    private record Ranked(Rule rule, int rank, MostRefused.Refused entry) {}
 
     private final Engine engine;
     private final History history;
@@ -52,10 +57,13 @@ final class NodeReport {
                 .put("budgetBytes", engine.memory().maxBytes())
                 .put("waiting", limiter.waiting())
                 .put("failures", limiter.statistics().failures())
+                .put("unmatched", limiter.statistics().unmatched())
+                .put("remembered", limiter.refusals().sweep())
                 .put(
                         "rules",
                         new JsonArray(busiest()
-                                .map(rule -> traffic(rule.getKey(), rule.getValue(), past))
+                                .map(rule -> traffic(rule.getKey(), rule.getValue(), past)
+                                        .put("digest", digestOf(rule.getKey())))
                                 .toList()));
     }
 
@@ -78,6 +86,11 @@ final class NodeReport {
                 .limit(History.MAX_RULES);
     }
 
+    private String digestOf(String rule) {
+        RuleStats stats = engine.limiter().statistics().byRule().get(rule);
+        return stats == null ? "" : Long.toHexString(stats.digest());
+    }
+
     private static JsonObject traffic(String rule, long[] totals, List<Map<String, long[]>> past) {
         JsonObject sums = new JsonObject();
         JsonObject series = new JsonObject();
@@ -94,27 +107,25 @@ final class NodeReport {
         return new JsonObject().put("name", rule).put("totals", sums).put("series", series);
     }
 
-    /** The counters that were refused most, and those that shadow rules would have refused most. */
-    JsonArray mostRefused() {
-        return new JsonArray(
-                Stream.concat(mostRefused(false), mostRefused(true)).toList());
-    }
-
-    private Stream<JsonObject> mostRefused(boolean shadow) {
-        Statistics statistics = engine.limiter().statistics();
+    /**
+     * The counters that each rule has refused most, or as a shadow rule would have. The first of every rule come before the second of
+     * any, so that a list which is cut short still has something for each rule.
+     */
+    Stream<JsonObject> mostRefused() {
+        Map<String, RuleStats> byRule = engine.limiter().statistics().byRule();
         return engine.limiter().rules().rules().stream()
-                .filter(rule -> rule.spec().shadow() == shadow)
-                .flatMap(rule -> Stream.ofNullable(statistics.byRule().get(rule.name()))
-                        .filter(stats -> stats.count(shadow ? Outcome.SHADOW_REFUSED : Outcome.REFUSED) > 0)
-                        .flatMap(stats -> stats.mostRefused(shadow).top(TOP_CLIENTS).stream())
-                        .map(entry -> new JsonObject()
-                                .put("rule", rule.name())
-                                .put("shadow", shadow)
-                                .put("id", entry.key().toString())
-                                .put("counter", entry.identity())
-                                .put("attributes", statistics.recentAttributes().of(rule.spec(), entry.key()))
-                                .put("refused", entry.refusals())))
-                .sorted(Comparator.comparingLong(entry -> -entry.getLong("refused")))
-                .limit(5L * TOP_CLIENTS);
+                .flatMap(rule -> Stream.ofNullable(byRule.get(rule.name()))
+                        .filter(stats -> stats.count(Outcome.REFUSED) + stats.count(Outcome.SHADOW_REFUSED) > 0)
+                        .map(stats -> stats.mostRefused().top(TOP_CLIENTS))
+                        .flatMap(top ->
+                                IntStream.range(0, top.size()).mapToObj(rank -> new Ranked(rule, rank, top.get(rank)))))
+                .sorted(Comparator.comparingInt(Ranked::rank)
+                        .thenComparingLong(ranked -> -ranked.entry().refusals()))
+                .map(ranked -> new JsonObject()
+                        .put("rule", ranked.rule().name())
+                        .put("shadow", ranked.rule().spec().shadow())
+                        .put("id", ranked.entry().key().toString())
+                        .put("counter", ranked.entry().identity())
+                        .put("refused", ranked.entry().refusals()));
     }
 }

@@ -1,5 +1,8 @@
 package dev.sluice.server.admin.report;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.node.Engine;
 import dev.sluice.store.shared.Fleet;
 import dev.sluice.store.shared.SharedValues;
@@ -9,11 +12,12 @@ import dev.sluice.support.time.Micros;
 import io.vertx.core.json.DecodeException;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
-import java.security.GeneralSecurityException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,12 +34,15 @@ public final class Reports {
     /** Caps the size of the rules so that the whole report fits in one Memcached item. */
     private static final int MAX_RULES_CHARS = 150_000;
 
+    private static final int MAX_CLIENTS_CHARS = 100_000;
+
     private final Engine engine;
     private final History history;
     private final NodeReport own;
     private final RulesView rules;
     private final Departures departures = new Departures();
     private final @Nullable NameCipher cipher;
+    private final @Nullable RefusalSearch search;
 
     /** {@code name} is what the dashboard calls this node. A node without a token tracks no names. */
     public Reports(Engine engine, RulesView rules, String name, @Nullable String token) {
@@ -44,6 +51,7 @@ public final class Reports {
         this.history = new History(engine.limiter().statistics());
         this.own = new NodeReport(engine, history, name);
         this.cipher = token == null ? null : new NameCipher(token);
+        this.search = cipher == null ? null : new RefusalSearch(engine, cipher);
     }
 
     /**
@@ -52,6 +60,12 @@ public final class Reports {
      */
     public void record() {
         history.tick();
+        engine.limiter().refusals().sweep();
+    }
+
+    /** Only a node with a token has this. */
+    public RefusalSearch search() {
+        return requireNonNull(search);
     }
 
     /** To be called once a second, by one thread. */
@@ -73,19 +87,33 @@ public final class Reports {
         boolean watched = !read(values, WATCHED).join().isEmpty();
         JsonObject report =
                 figures(watched ? History.SECONDS : NodeReport.RECENT_SECONDS).put("hasToken", cipher != null);
-        try {
-            if (cipher != null) {
-                report.put("sealed", cipher.encrypt(own.mostRefused().encode()))
-                        .put("sealedRules", watched ? cipher.encrypt(rulesThatFit()) : null);
-            }
-        } catch (GeneralSecurityException e) {
-            throw new IllegalStateException(e);
+        if (cipher != null) {
+            report.put(
+                            "sealed",
+                            cipher.encrypt(mostRefused(watched ? MAX_CLIENTS_CHARS : MAX_CLIENTS_CHARS / 10)
+                                    .encode()))
+                    .put("sealedRules", watched ? cipher.encrypt(rulesThatFit()) : null);
+            search().answer(fleet);
         }
         put(values, REPORT + fleet.id(), report.encode());
     }
 
+    private JsonArray mostRefused(int maxChars) {
+        return fitting(own.mostRefused(), maxChars);
+    }
+
+    /** As many of the first items as fit in this many characters. */
+    static JsonArray fitting(Stream<JsonObject> items, int maxChars) {
+        AtomicInteger chars = new AtomicInteger();
+        return new JsonArray(
+                items.takeWhile(item -> chars.addAndGet(item.encode().length()) <= maxChars)
+                        .toList());
+    }
+
     private JsonObject figures(int seconds) {
-        return own.figures(seconds).put("rulesDigest", rules.digest()).put("left", departures.json());
+        return own.figures(seconds)
+                .put("fileDigest", engine.limiter().rules().digest())
+                .put("left", departures.json());
     }
 
     private String rulesThatFit() {
@@ -96,7 +124,7 @@ public final class Reports {
     /** The sum of all the nodes' reports, or the report of the node with this id. */
     public JsonObject status(@Nullable String node) {
         List<JsonObject> reports =
-                new ArrayList<>(List.of(figures(History.SECONDS).put("mostRefused", own.mostRefused())));
+                new ArrayList<>(List.of(figures(History.SECONDS).put("mostRefused", mostRefused(MAX_CLIENTS_CHARS))));
         Fleet fleet = engine.fleet();
         if (fleet != null) {
             SharedValues values = fleet.backend().values();
@@ -123,27 +151,25 @@ public final class Reports {
     }
 
     private JsonObject unseal(JsonObject report) {
-        String refused = report.getString("sealed");
-        String inForce = report.getString("sealedRules");
-        report.put("mostRefused", new JsonArray());
-        try {
-            if (cipher != null && refused != null) {
-                report.put("mostRefused", new JsonArray(cipher.decrypt(refused)))
-                        .put("inForce", inForce == null ? null : new JsonObject(cipher.decrypt(inForce)));
-            }
-        } catch (GeneralSecurityException e) {
-            report.put("otherToken", true);
-        }
-        return report;
+        String sealed = requireNonNullElse(report.getString("sealed"), "");
+        NameCipher key = requireNonNull(cipher);
+        Optional<String> refused = key.decrypt(sealed);
+        return report.put("otherToken", refused.isEmpty() && !sealed.isEmpty())
+                .put("mostRefused", new JsonArray(refused.orElse("[]")))
+                .put(
+                        "inForce",
+                        key.decrypt(requireNonNullElse(report.getString("sealedRules"), ""))
+                                .map(JsonObject::new)
+                                .orElse(null));
     }
 
     /** Reads a shared value. The result is empty if the value is absent or the store is unavailable. */
-    private static CompletableFuture<String> read(SharedValues values, String name) {
+    static CompletableFuture<String> read(SharedValues values, String name) {
         return StoreUnavailableException.orElse(
                 values.read(name, SharedValues.Value.ABSENT).thenApply(SharedValues.Value::text), "");
     }
 
-    private static void put(SharedValues values, String name, String text) {
+    static void put(SharedValues values, String name, String text) {
         LOG.watch(
                 StoreUnavailableException.tolerate(values.put(name, text, LIFE_SECONDS)),
                 "A report could not be shared");

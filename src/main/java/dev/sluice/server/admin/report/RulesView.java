@@ -3,6 +3,8 @@ package dev.sluice.server.admin.report;
 import dev.sluice.engine.stats.RuleStats;
 import dev.sluice.http.HeaderWarnings;
 import dev.sluice.node.Engine;
+import dev.sluice.rules.Metering;
+import dev.sluice.rules.Outcomes;
 import dev.sluice.rules.Prices;
 import dev.sluice.rules.Resets;
 import dev.sluice.rules.Rule;
@@ -16,7 +18,7 @@ import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.AbstractList;
 import java.util.List;
-import java.util.Objects;
+import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -28,10 +30,6 @@ public final class RulesView {
 
     private final HeaderWarnings headerWarnings;
 
-    private record Digest(RuleSet of, String text) {}
-
-    private volatile @Nullable Digest digest;
-
     public RulesView(Engine engine, HeaderWarnings headerWarnings) {
         this.headerWarnings = headerWarnings;
         this.engine = engine;
@@ -39,34 +37,6 @@ public final class RulesView {
 
     public JsonObject json() {
         return json(Integer.MAX_VALUE);
-    }
-
-    /**
-     * Returns a hash that is equal on nodes whose files have the same rules, tiers and headers. It excludes overrides,
-     * because they reach the nodes at different times.
-     */
-    String digest() {
-        RuleSet rules = engine.fileRules();
-        Digest known = digest;
-        if (known == null || !known.of().equals(rules)) {
-            long hash = Objects.hash(
-                    rules.tiers().stream()
-                            .map(tier -> tier.name() + " " + tier.priority() + " "
-                                    + tier.match().text())
-                            .toList(),
-                    rules.attributes().claimedHeaders().toString());
-            for (Rule rule : rules.rules()) {
-                hash = 31 * hash
-                        + rule(rule).put("leftOutAtGateways", false).encode().hashCode()
-                        + Objects.hash(
-                                rule.terms().cost().base(),
-                                rule.metering(),
-                                rule.refusal().status());
-            }
-            known = new Digest(rules, Long.toHexString(hash));
-            digest = known;
-        }
-        return known.text();
     }
 
     /** Like {@link #json()}, but lists only the first {@code most} rules. */
@@ -122,7 +92,8 @@ public final class RulesView {
                 .put("match", rule.scope().match().text())
                 .put("except", except == null ? null : except.text())
                 .put("per", array(rule.per().attributes().stream()))
-                .put("selectors", array(rule.selectors().stream()))
+                .put("digest", Long.toHexString(rule.digest()))
+                .put("counts", counts(rule))
                 .put("conditions", array(rule.conditions().distinct()))
                 .put("algorithm", rule.algorithmName())
                 .put("limits", array(rule.limits().stream().map(rule::describe)))
@@ -144,6 +115,20 @@ public final class RulesView {
                                 : new JsonObject()
                                         .put("waitMs", queue.waitMicros() / Micros.MILLI)
                                         .put("size", queue.size()));
+    }
+
+    /** What the rule counts, in words, or null if that is simply the cost of every request. */
+    private static @Nullable String counts(Rule rule) {
+        Metering metering = rule.metering();
+        if (metering.isBan()) {
+            return "a ban that counts the refusals of " + String.join(", ", new TreeSet<>(metering.refusedBy()));
+        }
+        long own = rule.terms().cost().base();
+        String cost = metering.reported()
+                ? "cost " + (metering.isMoney() ? "price" : metering.tokens() ? "tokens" : "reported")
+                : own == Rule.CALLERS_COST || (metering.inFlight() && own == 1) ? null : "cost " + own;
+        Outcomes outcomes = metering.outcomes();
+        return outcomes == null ? cost : cost == null ? outcomes.text() : cost + ", " + outcomes.text();
     }
 
     private static JsonArray array(Stream<?> items) {

@@ -15,6 +15,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Adds up the reports of several nodes. Their series all end at the present, so the nodes' clocks need not agree. */
 final class Status {
+    private static final long MISSED_WITHIN_SECONDS = 30;
+
     private Status() {}
 
     /** The first report is this node's own. With {@code node} given, only that node's report is counted. */
@@ -27,43 +29,69 @@ final class Status {
                 .put(
                         "nodes",
                         new JsonArray(all.stream()
-                                .map(report -> node(report, all.get(0)))
+                                .map(report -> node(report, all))
                                 .sorted(Comparator.comparing(report -> report.getString("name")))
                                 .toList()))
-                .put("left", merged(all, "left", gone -> gone.getString("id"), (first, later) -> first))
+                .put(
+                        "left",
+                        new JsonArray(
+                                merged(all, "left", gone -> gone.getString("id"), (first, later) -> first).stream()
+                                        .filter(gone ->
+                                                all.stream().noneMatch(report -> replaces(report, (JsonObject) gone)))
+                                        .toList()))
                 .put(
                         "inForce",
                         node == null || reports.isEmpty()
                                 ? null
                                 : reports.get(0).getJsonObject("inForce"))
                 .put("store", fleet == null ? null : store(fleet))
-                .put("rules", merged(reports, "rules", rule -> rule.getString("name"), Status::addTraffic))
+                .put(
+                        "rules",
+                        merged(
+                                reports,
+                                "rules",
+                                rule -> rule.getString("digest") + " " + rule.getString("name"),
+                                Status::addTraffic))
                 .put(
                         "mostRefused",
                         merged(
                                 reports,
                                 "mostRefused",
-                                entry -> entry.getString("id") + entry.getString("rule"),
+                                entry -> entry.getString("id") + entry.getBoolean("shadow") + entry.getString("rule"),
                                 (one, other) -> one.put("refused", one.getLong("refused") + other.getLong("refused"))));
-        for (String figure : List.of("counters", "usedBytes", "budgetBytes", "waiting", "failures")) {
+        for (String figure :
+                List.of("counters", "usedBytes", "budgetBytes", "waiting", "failures", "unmatched", "remembered")) {
             status.put(
                     figure,
-                    reports.stream().mapToLong(report -> report.getLong(figure)).sum());
+                    reports.stream()
+                            .mapToLong(report -> report.getLong(figure, 0L))
+                            .sum());
         }
         return status;
     }
 
-    /** Summarizes one node. The defaults are for nodes of version 0.2.0, which do not report their rules or token. */
-    private static JsonObject node(JsonObject report, JsonObject self) {
-        String ownRules = self.getString("rulesDigest");
+    /** Whether the node is the one that left, started again. It has a new id then, and may be back before the old one is missed. */
+    private static boolean replaces(JsonObject report, JsonObject gone) {
+        return report.getString("name").equals(gone.getString("name"))
+                && report.getLong("startedAt", 0L) > gone.getLong("at") - MISSED_WITHIN_SECONDS;
+    }
+
+    /** Summarizes one node. The defaults are for nodes of an earlier version, during an upgrade. */
+    private static JsonObject node(JsonObject report, List<JsonObject> all) {
+        Long ownRules = all.get(0).getLong("fileDigest");
+        String name = report.getString("name");
+        boolean taken = all.stream()
+                        .filter(other -> other.getString("name").equals(name))
+                        .count()
+                > 1;
         JsonObject inForce = report.getJsonObject("inForce");
         return new JsonObject()
                 .put("id", report.getString("id"))
-                .put("name", report.getString("name"))
+                .put("name", taken ? name + " (" + report.getString("id") + ")" : name)
                 .put("region", report.getString("region"))
                 .put("startedAt", report.getLong("startedAt"))
                 .put("memoryUsed", report.getDouble("usedBytes") / report.getDouble("budgetBytes"))
-                .put("otherRules", !report.getString("rulesDigest", ownRules).equals(ownRules))
+                .put("otherRules", !report.getLong("fileDigest", ownRules).equals(ownRules))
                 .put("editFailed", report.getBoolean("editFailed", false))
                 .put("failedReload", inForce == null ? null : inForce.getJsonObject("failedReload"))
                 .put("otherToken", report.getBoolean("otherToken", false))

@@ -49,8 +49,7 @@ public final class Report {
                     .put("allowed", each.allowed())
                     .put("refused", each.refused());
             ArrayNode clients = rule.putArray("mostRefused");
-            for (MostRefused.Refused entry :
-                    each.stats().mostRefused(each.rule().spec().shadow()).top(JSON_CLIENTS)) {
+            for (MostRefused.Refused entry : each.stats().mostRefused().top(JSON_CLIENTS)) {
                 entry.identity()
                         .forEach(clients.addObject()
                                 .put("refused", entry.refusals())
@@ -92,7 +91,7 @@ public final class Report {
         List<String> lines = new ArrayList<>();
         lines.add(String.format(row, "rule", "admitted", "refused", "most refused"));
         for (Totals.OfRule each : of.rules()) {
-            String clients = each.stats().mostRefused(each.rule().spec().shadow()).top(TABLE_CLIENTS).stream()
+            String clients = each.stats().mostRefused().top(TABLE_CLIENTS).stream()
                     .map(entry -> client(entry, each.rule()))
                     .collect(Collectors.joining(", "));
             lines.add(String.format(row, label(each.rule()), number(each.allowed()), number(each.refused()), clients)
