@@ -28,14 +28,15 @@ rules:
     per: [body.username, ip]
     limits: 5/15m
     # Django starts a session for a right password. With 403 it has rejected the CSRF token, and has checked no password.
-    count-unless: &outcome [{status: 3xx, sets-cookie: sessionid}, {status: 403}]
+    count-unless: &outcome [{status: 3xx, sets-cookie: sessionid}, {status: [403, 502, 503]}]
 
-  # One address that guesses at many accounts.
+  # One address that guesses at many accounts. If it goes on, it cannot log in for up to a day.
   - name: address
     match: &named {method: POST, path: *paths, body.username: "*"}
     per: ip
-    limits: 30/15m
+    limits: [30/15m, 200/day]
     count-unless: *outcome
+    message: Too many failed logins
 
   # Many addresses that guess at one account. One address alone gets only 20 guesses in an hour.
   - name: account
@@ -44,16 +45,8 @@ rules:
     limits: 50/hour
     count-unless: *outcome
 
-  # An address that goes on cannot log in for an hour, and after the third time for up to a day.
-  - name: ban
-    match: *named
-    per: ip
-    limits: [1/hour, 3/day]
-    count-when: {refused-by: address}
-    message: Too many failed logins
-
 # `sluice validate` runs these.
 tests:
-  - {request: {method: POST, path: /ADMIN/LOGIN/, ip: 203.0.113.7, body.username: ana}, meets: [turns, guesses, address, account, ban]}
+  - {request: {method: POST, path: /ADMIN/LOGIN/, ip: 203.0.113.7, body.username: ana}, meets: [turns, guesses, address, account]}
   - {request: {method: POST, path: /admin/login/, ip: 203.0.113.7, site: cross-site}, admits: 0}
   - {request: {method: GET, path: /admin/login/, ip: 203.0.113.7}, meets: []}

@@ -30,12 +30,13 @@ rules:
     # passport answers a wrong password with 401, or with your failureRedirect. Change the location to match that.
     count-when: &outcome [{status: 401}, {location: ["*/login", "*/login?*"]}]
 
-  # One address that guesses at many accounts.
+  # One address that guesses at many accounts. If it goes on, it cannot log in for up to a day.
   - name: address
     match: &named {method: POST, path: *paths, body.username: "*"}
     per: ip
-    limits: 30/15m
+    limits: [30/15m, 200/day]
     count-when: *outcome
+    message: Too many failed logins
 
   # Many addresses that guess at one account. One address alone gets only 20 guesses in an hour.
   - name: account
@@ -44,16 +45,8 @@ rules:
     limits: 50/hour
     count-when: *outcome
 
-  # An address that goes on cannot log in for an hour, and after the third time for up to a day.
-  - name: ban
-    match: *named
-    per: ip
-    limits: [1/hour, 3/day]
-    count-when: {refused-by: address}
-    message: Too many failed logins
-
 # `sluice validate` runs these.
 tests:
-  - {request: {method: POST, path: /LOGIN, ip: 203.0.113.7, body.username: ana}, meets: [turns, guesses, address, account, ban]}
+  - {request: {method: POST, path: /LOGIN, ip: 203.0.113.7, body.username: ana}, meets: [turns, guesses, address, account]}
   - {request: {method: POST, path: /login, ip: 203.0.113.7, site: cross-site}, admits: 0}
   - {request: {method: GET, path: /login, ip: 203.0.113.7}, meets: []}

@@ -31,31 +31,25 @@ rules:
     match: *form
     per: [body.username, ip]
     limits: 5/15m
-    # Spring answers a wrong password with 401, or sends the browser back to the form.
+    # Spring answers a wrong password with 401, or sends the browser back to the form. Unless /error is open
+    # to everyone, it answers a missing CSRF token in the same way.
     count-when: &outcome [{status: 401}, {location: ["*/login", "*/login?*", "*/login;*"]}]
 
   - {name: basic-guesses, match: *basic, per: [basic.user, ip], limits: 5/15m, count-when: *outcome}
 
-  # One address that guesses at many accounts, in either way.
+  # One address that guesses at many accounts, in either way. If it goes on, it cannot log in for up to a day.
   - name: address
     per: ip
     limits: unlimited
     overrides:
-      - {match: &named {method: POST, path: "**/login", body.username: "*"}, limits: 30/15m}
-      - {match: *basic, limits: 30/15m}
+      - {match: &named {method: POST, path: "**/login", body.username: "*"}, limits: [30/15m, 200/day]}
+      - {match: *basic, limits: [30/15m, 200/day]}
     count-when: *outcome
+    message: Too many failed logins
 
   # Many addresses that guess at one account. One address alone gets only 20 guesses in an hour.
   - {name: account, match: *named, per: body.username, limits: 50/hour, count-when: *outcome}
   - {name: basic-account, match: *basic, per: basic.user, limits: 50/hour, count-when: *outcome}
-
-  # An address that goes on cannot log in for an hour, and after the third time for up to a day.
-  - name: ban
-    per: ip
-    limits: unlimited
-    overrides: [{match: *named, limits: [1/hour, 3/day]}, {match: *basic, limits: [1/hour, 3/day]}]
-    count-when: {refused-by: address}
-    message: Too many failed logins
 
 # `sluice validate` runs these. None of their requests ends, so each keeps its turn.
 tests:

@@ -14,6 +14,13 @@ rules:
     status: 403
     message: Log in from this site's own page
 
+  # WordPress drops tags, escapes and entities from a name, which would give an account endless spellings.
+  - name: odd-names
+    match: {method: POST, path: *paths, body.log: ["*<*", "*%*", "*&*;*", "*  *"]}
+    limits: 0/s
+    status: 400
+    message: No user has such a name
+
   # An attempt counts as wrong until it is answered. Taking turns keeps many right passwords at once from reaching a limit.
   - name: turns
     match: &login {method: POST, path: *paths}
@@ -28,14 +35,15 @@ rules:
     per: [body.log, ip]
     limits: 5/15m
     # WordPress sets the first cookie for a right password. The second is for a protected post, whose form has the same path.
-    count-unless: &outcome {sets-cookie: [wordpress_logged_in_*, wp-postpass_*]}
+    count-unless: &outcome [{sets-cookie: [wordpress_logged_in_*, wp-postpass_*]}, {status: [502, 503]}]
 
-  # One address that guesses at many accounts.
+  # One address that guesses at many accounts. If it goes on, it cannot log in for up to a day.
   - name: address
     match: &named {method: POST, path: *paths, body.log: "*"}
     per: ip
-    limits: 30/15m
+    limits: [30/15m, 200/day]
     count-unless: *outcome
+    message: Too many failed logins
 
   # Many addresses that guess at one account. One address alone gets only 20 guesses in an hour.
   - name: account
@@ -43,14 +51,6 @@ rules:
     per: body.log
     limits: 50/hour
     count-unless: *outcome
-
-  # An address that goes on cannot log in for an hour, and after the third time for up to a day.
-  - name: ban
-    match: *named
-    per: ip
-    limits: [1/hour, 3/day]
-    count-when: {refused-by: address}
-    message: Too many failed logins
 
   # XML-RPC takes passwords too, and answers 200 to a wrong one. So every call counts. Raise this if you use Jetpack or the mobile app.
   - name: xmlrpc
@@ -60,6 +60,6 @@ rules:
 
 # `sluice validate` runs these.
 tests:
-  - {request: {method: POST, path: /WP-LOGIN.PHP, ip: 203.0.113.7, body.log: ana}, meets: [turns, guesses, address, account, ban]}
+  - {request: {method: POST, path: /WP-LOGIN.PHP, ip: 203.0.113.7, body.log: ana}, meets: [turns, guesses, address, account]}
   - {request: {method: POST, path: /wp-login.php, ip: 203.0.113.7, site: cross-site}, admits: 0}
   - {request: {method: GET, path: /wp-login.php, ip: 203.0.113.7}, meets: []}

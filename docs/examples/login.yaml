@@ -10,14 +10,14 @@ ignore-accents: [body.username]
 rules:
   # A page on another site could otherwise send wrong passwords from its visitors' browsers.
   - name: other-sites
-    match: {method: POST, path: &paths ["**/login", "**/login.*"], site: cross-site}
+    match: {method: [POST, PUT, PATCH], path: &paths ["**/login", "**/login.*/**"], site: cross-site}
     limits: 0/s
     status: 403
     message: Log in from this site's own page
 
   # An attempt counts as wrong until it is answered. Taking turns keeps many right passwords at once from reaching a limit.
   - name: turns
-    match: &login {method: POST, path: *paths}
+    match: &login {method: [POST, PUT, PATCH], path: *paths}
     per: ip
     algorithm: in-flight
     limits: 2
@@ -31,12 +31,13 @@ rules:
     # The API must answer a wrong password with a status such as 401.
     count-when: &outcome {status: 4xx}
 
-  # One address that guesses at many accounts.
+  # One address that guesses at many accounts. If it goes on, it cannot log in for up to a day.
   - name: address
-    match: &named {method: POST, path: *paths, body.username: "*"}
+    match: &named {method: [POST, PUT, PATCH], path: *paths, body.username: "*"}
     per: ip
-    limits: 30/15m
+    limits: [30/15m, 200/day]
     count-when: *outcome
+    message: Too many failed logins
 
   # Many addresses that guess at one account. One address alone gets only 20 guesses in an hour.
   - name: account
@@ -45,16 +46,8 @@ rules:
     limits: 50/hour
     count-when: *outcome
 
-  # An address that goes on cannot log in for an hour, and after the third time for up to a day.
-  - name: ban
-    match: *named
-    per: ip
-    limits: [1/hour, 3/day]
-    count-when: {refused-by: address}
-    message: Too many failed logins
-
 # `sluice validate` runs these.
 tests:
-  - {request: {method: POST, path: /API/LOGIN, ip: 203.0.113.7, body.username: ana}, meets: [turns, guesses, address, account, ban]}
+  - {request: {method: POST, path: /API/LOGIN, ip: 203.0.113.7, body.username: ana}, meets: [turns, guesses, address, account]}
   - {request: {method: POST, path: /api/login, ip: 203.0.113.7, site: cross-site}, admits: 0}
   - {request: {method: GET, path: /api/login, ip: 203.0.113.7}, meets: []}

@@ -18,9 +18,11 @@ export function followRules(inForce, shared) {
 const ruleOf = finding => rules.find(rule => rule.name === finding.rule) ?? {per: []};
 const names = findings => listed([...new Set(findings.map(finding => finding.rule))]);
 
-function verdict({allowed, refusedBy, message, rules: findings}) {
+function verdict({allowed, refusedBy, message, rules: findings}, remembered) {
   const say = (tone, text) => element("p", tone, element("strong", "", text));
   const full = findings.filter(finding => finding.fits === false && !finding.shadow);
+  // A remembered request has not met the rules that came later, or those that would have read its body.
+  if (allowed && remembered) return say("good", "The rules below would now admit this request.");
   if (allowed) return say("good", findings.some(finding => finding.matches) ? "This request would now be admitted." : "No rule applies, so this request is not limited.");
   if (!refusedBy) return say("bad", `This request would now get 503. ${message}.`);
   const blocks = full.every(finding => finding.limits.some(limit => limit.count === 0));
@@ -72,7 +74,7 @@ export class Explanation {
     const local = answer.local || store?.servers.some(server => server.fault);
     const misses = answer.rules.filter(finding => !finding.matches);
     return element("div", "explanation",
-      verdict(answer),
+      verdict(answer, shown.path === "refusals"),
       element("div", "", store && element("p", local ? "bad" : "muted", local
         ? "The store is away, so these are this node's own counts against its share of each limit."
         : "These counters are shared by all nodes.")),

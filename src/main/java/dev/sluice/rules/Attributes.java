@@ -140,6 +140,16 @@ public final class Attributes {
                         && SECRET_NAME.matcher(attribute).matches());
     }
 
+    /** Whether the attribute is a credential, or has a name like one, such as {@code api-key} from a caller. */
+    public boolean mayBeSecret(String attribute) {
+        return isSecret(attribute) || SECRET_NAME.matcher(attribute).matches();
+    }
+
+    /** The last few characters of a credential. */
+    public static String hint(String value) {
+        return "…" + value.substring(value.length() - Math.min(4, value.length() / 4));
+    }
+
     /** The value of a match as it may be stored. That of a credential is a {@link Fingerprint}, unless it has a wildcard. */
     public String storable(String attribute, String value) {
         Glob pattern = new Glob(normalize(attribute, value));
@@ -150,6 +160,6 @@ public final class Attributes {
 
     /** The value as people may see it. Of a credential that is only its last few characters. */
     public String shown(String attribute, String value) {
-        return isSecret(attribute) ? "…" + value.substring(value.length() - Math.min(4, value.length() / 4)) : value;
+        return isSecret(attribute) ? hint(value) : value;
     }
 }

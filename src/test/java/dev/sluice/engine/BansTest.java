@@ -119,7 +119,7 @@ class BansTest {
     @CsvSource(delimiter = '|', textBlock = """
             count-when: {refused-by: nobody}            | no rule is named "nobody"
             count-when: {refused-by: ban}               | its own refusals
-            count-when: {refused-by: a, status: 401}    | either "status" or "refused-by"
+            count-when: {refused-by: a, status: 401}    | either an outcome or "refused-by"
             count-when: {refused-by: a}, cost: 2        | cost does not go with refused-by
             count-when: {refused-by: a}, sync: lease    | lease does not go with refused-by
             """)

@@ -75,6 +75,20 @@ class RefusalsTest {
         assertThat(find(refusals, "ana").get(0).attributes()).containsEntry("client", "ana");
     }
 
+    @Test
+    void neitherAPasswordNorACallersKeyIsKept() {
+        Limiter limiter = limiter(
+                "{attributes: [api-key], rules: [{name: r, match: {body.password: '*', api-key: '*'}, limits: 0/s}]}");
+        ask(limiter, "client", "ana", "body.password", "my-pet-hamster", "api-key", "a-long-secret");
+
+        assertThat(find(limiter.refusals(), "my-pet-hamster")).isEmpty();
+        assertThat(find(limiter.refusals(), "ana"))
+                .singleElement()
+                .asString()
+                .contains("…ret")
+                .doesNotContain("long", "ter#");
+    }
+
     @ParameterizedTest
     @CsvSource({"a-plain-long-secret, 1", "a-listed-long-secret, 2", "gold-a-long-secret, 3"})
     void aCredentialIsNotKeptButItsLimitIsExplained(String key, long limit) {

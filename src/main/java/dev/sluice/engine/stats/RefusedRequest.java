@@ -62,9 +62,8 @@ public record RefusedRequest(
         for (Set<String> names : List.of(Attributes.BUILT_IN, rules.usage().attributes())) {
             for (String name : names) {
                 String value = refused.attributes.size() < MAX_PARTS ? valueOf(name, request) : null;
-                if (value != null && rules.attributes().isSecret(name)) {
-                    refused.attributes.put(
-                            name, Fingerprint.of(rules.attributes().shown(name, value), value));
+                if (value != null && rules.attributes().mayBeSecret(name)) {
+                    refused.attributes.put(name, fingerprint(name, value, met));
                     Fingerprint.likeness(name, value, met.stream().flatMap(RefusedRequest::decisive))
                             .ifPresent(likeness -> refused.likenesses.put(name, likeness));
                 } else if (value != null) {
@@ -73,6 +72,17 @@ public record RefusedRequest(
             }
         }
         return refused;
+    }
+
+    /** A password could be guessed from its hash. So it gets none, unless a counter is named by it and has that hash anyway. */
+    private static String fingerprint(String name, String value, List<Charge> met) {
+        if (!CaseFolding.lower(name).contains("password")
+                && !value.regionMatches(true, 0, "Basic ", 0, "Basic ".length())) {
+            return Fingerprint.of(Attributes.hint(value), value);
+        }
+        boolean counted =
+                Charge.any(met, charge -> charge.rule().per().attributes().contains(name));
+        return Fingerprint.of(Attributes.hint(""), counted ? value : "");
     }
 
     private static @Nullable String valueOf(String name, Request request) {
@@ -99,7 +109,7 @@ public record RefusedRequest(
     public Request request(RuleSet rules) {
         Request request = cost < 0 ? new Request() : new Request().costing(Math.min(cost, Limit.MAX_COUNT));
         attributes.forEach((name, value) -> {
-            if (rules.attributes().isSecret(name) && Fingerprint.isOne(value)) {
+            if (rules.attributes().mayBeSecret(name) && Fingerprint.isOne(value)) {
                 Stream<Condition> conditions = rules.rules().stream()
                         .flatMap(Rule::overrideMatches)
                         .flatMap(match -> match.conditions().stream());

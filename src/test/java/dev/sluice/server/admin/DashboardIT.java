@@ -416,14 +416,13 @@ class DashboardIT {
             assertThat(browser.evaluate("document.documentElement.scrollWidth <= innerWidth"))
                     .isEqualTo("true");
             browser.click("#found [aria-label^='Reset'][aria-label$='under guesses']");
-            browser.awaitText("found", "would now be admitted");
+            browser.awaitText("found", "would now admit");
 
             Child.eventually(() -> login.apply("user1", "a-long-password") == 200);
             assertThat(login.apply("user11", "a-long-password")).isEqualTo(429);
             assertThat(redis.call("KEYS", "sluice:1:found:*"))
                     .noneMatch(key -> String.valueOf(redis.text("GET", key)).contains("user1"));
-            assertThat(browser.text("rules"))
-                    .contains("a ban that counts the refusals of address", "counts only status 4xx");
+            assertThat(browser.text("rules")).contains("counts only status 4xx");
         }
     }
 
@@ -475,6 +474,7 @@ class DashboardIT {
                   - {name: short, except: {api: "*"}, limits: 1/hour, overrides: [{match: {client: dear}, cost: 9}]}
                   - {name: long, except: {api: "*"}, limits: 1/day}
                   - {name: all, except: {api: "*"}, per: global, limits: 1000/hour}
+                  - {name: ban, match: {api: never}, limits: 1/hour, count-when: {refused-by: long}}
                 """);
         try (Node node = new Node(rules, Admin.TOKEN)) {
             signIn(node);
@@ -507,6 +507,7 @@ class DashboardIT {
             browser.awaitText("trial-result", "No rule applies");
 
             node.check("{'api': 'serach'}");
+            browser.awaitText("rules", "a ban that counts the refusals of long");
             browser.awaitText("unmatched", "No rule applied to 1 request.");
             assertThat(node.metric("sluice_unmatched_total")).isEqualTo(1);
             assertThat(node.metric("sluice_rules_digest")).isPositive();

@@ -123,7 +123,9 @@ class LoginsIT extends StartsServers {
                 .isEqualTo(30);
         Wire.Answer banned = attempt(login, 4, "ana", RIGHT, "Accept: text/html,*/*;q=0.8");
         assertThat(banned.body()).contains("<h1>Too many failed logins</h1>");
-        assertThat(Integer.valueOf(banned.headers().get("retry-after"))).isGreaterThan(900);
+        assertThat(Integer.valueOf(banned.headers().get("retry-after")))
+                .as("a right password adds no wait")
+                .isLessThanOrEqualTo(900);
         assertThat(send(4, "GET", path, "", Stream.of()).status())
                 .as("the rest of the site")
                 .isNotEqualTo(429);
@@ -171,7 +173,7 @@ class LoginsIT extends StartsServers {
                 "{\"username\": \"%s\", \"password\": \"%s\"}",
                 () -> new Session("", List.of("Content-Type: application/json")),
                 answer -> answer.status() == 200));
-        assertThat(Stream.of("/login.json", "/index.php/login"))
+        assertThat(Stream.of("/login.json", "/index.php/login", "/api/login.php/x"))
                 .allMatch(path ->
                         send(4, "POST", path, "username=ana", Stream.of(FORM)).status() == 429);
     }
@@ -215,6 +217,10 @@ class LoginsIT extends StartsServers {
         // With reauth, a wrong password deletes the cookie that a right one sets.
         assertThat(passed(7, i -> send(6, "POST", "/wp-login.php?reauth=1", "log=cy&pwd=guess", Stream.of(FORM))))
                 .isEqualTo(5);
+        assertThat(Stream.of("ana<a>", "ana%2541", "ana%26x;"))
+                .allMatch(name -> send(6, "POST", "/wp-login.php", "log=" + name + "&pwd=" + RIGHT, Stream.of(FORM))
+                                .status()
+                        == 400);
         String call = "<methodCall><methodName>wp.getUsersBlogs</methodName><params><param><value>ana</value></param>"
                 + "<param><value>guess</value></param></params></methodCall>";
         assertThat(passed(7, i -> send(6, "POST", "/xmlrpc.php/" + i, call, Stream.of("Content-Type: text/xml"))))

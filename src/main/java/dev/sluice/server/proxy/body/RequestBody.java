@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -102,13 +103,15 @@ public final class RequestBody {
      */
     public static Request withFields(Request request, BodyNeeds needs, Map<String, String> ofBody) {
         Map<String, String> values = ofBody;
-        if (!request.query().isEmpty()) {
+        String query = request.query();
+        if (!query.isEmpty()) {
             Fields both = new Fields(needs.wanted(), needs.required());
             both.values().putAll(ofBody);
             try {
-                FormBody.read(request.query(), true, both);
                 // Rack 2 also splits a query at a semicolon, and PHP's own server skips further question marks.
-                FormBody.read(request.query().replace(';', '&').replaceFirst("^\\?+", ""), true, both);
+                Stream.of(query, query.replace(';', '&'), query.replaceFirst("^\\?+", ""))
+                        .distinct()
+                        .forEach(reading -> FormBody.read(reading, true, both));
             } catch (BadInputException unreadable) {
                 if (!needs.required().isEmpty()) {
                     throw unreadable;
