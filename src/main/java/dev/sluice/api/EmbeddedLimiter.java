@@ -15,7 +15,6 @@ import dev.sluice.rules.request.Request;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.Threads;
 import dev.sluice.support.time.Micros;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
@@ -69,17 +68,13 @@ final class EmbeddedLimiter extends AsyncLimiter {
 
     private Permit permit(Decision decision) {
         Hold hold = decision.settlesLater() ? engine.limiter().holds().open(decision) : null;
-        return new Decided(decision, hold);
+        return new Permit(new Decided(this, decision, hold));
     }
 
-    final class Decided extends Permit {
-        private final Decision decision;
-        private final @Nullable Hold hold;
-
-        Decided(Decision decision, @Nullable Hold hold) {
-            this.decision = decision;
-            this.hold = hold;
-        }
+    private record Decided(
+            EmbeddedLimiter source,
+            Decision decision,
+            @Nullable Hold hold) implements Answer {
 
         @Override
         public boolean granted() {
@@ -92,20 +87,20 @@ final class EmbeddedLimiter extends AsyncLimiter {
         }
 
         @Override
-        public Optional<String> refusedBy() {
+        public @Nullable String refusedBy() {
             return decision.verdict() == Verdict.REFUSED
-                    ? Optional.of(decision.refusing().rule().name())
-                    : Optional.empty();
+                    ? decision.refusing().rule().name()
+                    : null;
         }
 
         @Override
-        long retryMillis() {
+        public long retryMillis() {
             long wait = decision.waitMicros();
             return wait == Micros.NEVER ? UNKNOWN : Micros.ceilMillis(wait);
         }
 
         @Override
-        long leastRemaining() {
+        public long remaining() {
             return decision.readings().stream()
                     .mapToLong(Reading::remaining)
                     .min()
@@ -113,19 +108,21 @@ final class EmbeddedLimiter extends AsyncLimiter {
         }
 
         @Override
-        Problem problem() {
+        public Problem problem() {
             return Problem.of(decision);
         }
 
         @Override
-        void writeHeaders(BiConsumer<CharSequence, CharSequence> header) {
-            headers.write(decision, header);
+        public void writeHeaders(BiConsumer<CharSequence, CharSequence> header) {
+            source.headers.write(decision, header);
         }
 
         /** Most calls report no cost, and they need no hold. */
         @Override
-        CompletableFuture<?> settle(@Nullable Long cost, @Nullable Integer status) {
-            Hold open = hold == null && cost != null ? engine.limiter().holds().open(decision) : hold;
+        public CompletableFuture<?> settle(@Nullable Long cost, @Nullable Integer status) {
+            Hold open = hold == null && cost != null
+                    ? source.engine.limiter().holds().open(decision)
+                    : hold;
             return open == null ? completedFuture(null) : open.settle(cost, status);
         }
     }

@@ -1,6 +1,5 @@
 package dev.sluice.api;
 
-import dev.sluice.http.Problem;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.Map;
@@ -8,7 +7,6 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,68 +15,61 @@ import org.jspecify.annotations.Nullable;
  * <p>Close the permit when the work is done. That gives back its in-flight slots, and settles the cost and the status that
  * you reported. Until then, an embedded limiter renews the slots.
  */
-public abstract sealed class Permit implements AutoCloseable permits EmbeddedLimiter.Decided, RemoteLimiter.Replied {
-    /** Stands for a wait or a count that is not known. */
-    static final long UNKNOWN = -1;
-
+public final class Permit implements AutoCloseable {
+    private final Answer answer;
     private boolean closed;
     private @Nullable Long cost;
     /** It is 0 until a status is reported. */
     private short reportedStatus;
 
-    Permit() {}
+    Permit(Answer answer) {
+        this.answer = answer;
+    }
 
     /** Whether the call may go ahead. */
-    public abstract boolean granted();
+    public boolean granted() {
+        return answer.granted();
+    }
 
     /**
      * Whether the limits decided the call. They did not if the limiter was out of memory, was closing, or could not reach its
      * server or a store that a rule insists on. The {@link #status} of such a refusal is 503.
      */
-    public abstract boolean decided();
+    public boolean decided() {
+        return answer.decided();
+    }
 
     /** The name of the rule that refused the call. */
-    public abstract Optional<String> refusedBy();
-
-    /** How long until a refused call would fit. */
-    abstract long retryMillis();
-
-    abstract long leastRemaining();
-
-    /** Why the call was not granted. */
-    abstract Problem problem();
-
-    abstract void writeHeaders(BiConsumer<CharSequence, CharSequence> header);
-
-    /** Settles a granted call. Null stands for what was not reported. */
-    abstract CompletableFuture<?> settle(@Nullable Long cost, @Nullable Integer status);
+    public Optional<String> refusedBy() {
+        return Optional.ofNullable(answer.refusedBy());
+    }
 
     /** How long until the call would fit. It is zero if the call was granted, and empty if it can never fit. */
     public Optional<Duration> retryAfter() {
-        long millis = granted() ? 0 : decided() ? retryMillis() : 1_000;
-        return millis == UNKNOWN ? Optional.empty() : Optional.of(Duration.ofMillis(millis));
+        long millis = granted() ? 0 : decided() ? answer.retryMillis() : 1_000;
+        return millis == Answer.UNKNOWN ? Optional.empty() : Optional.of(Duration.ofMillis(millis));
     }
 
     /** The least that is left under any of the call's limits. It is empty if no limit applied. */
     public OptionalLong remaining() {
-        long remaining = leastRemaining();
-        return remaining == UNKNOWN ? OptionalLong.empty() : OptionalLong.of(remaining);
+        long remaining = answer.remaining();
+        return remaining == Answer.UNKNOWN ? OptionalLong.empty() : OptionalLong.of(remaining);
     }
 
     /** The HTTP status that the server would answer with. It is 200 for a granted call, and otherwise usually 429. */
     public int status() {
-        return granted() ? 200 : problem().status();
+        return granted() ? 200 : answer.problem().status();
     }
 
     /** Why the call was not granted, in words that are meant for the client. It is empty for a granted call. */
     public String message() {
-        return granted() ? "" : problem().cause();
+        return granted() ? "" : answer.problem().cause();
     }
 
     /** The headers that the server would send, such as {@code RateLimit} and {@code Retry-After}. */
     public Map<String, String> headers() {
         Map<String, String> headers = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-        writeHeaders((name, value) -> headers.put(name.toString(), value.toString()));
+        answer.writeHeaders((name, value) -> headers.put(name.toString(), value.toString()));
         if (granted()) {
             // Whether an admitted request's response may be cached is the application's business.
             headers.remove("Cache-Control");
@@ -110,7 +101,7 @@ public abstract sealed class Permit implements AutoCloseable permits EmbeddedLim
         boolean open = granted() && !closed;
         closed = true;
         return open
-                ? settle(cost, reportedStatus == 0 ? null : (int) reportedStatus)
+                ? answer.settle(cost, reportedStatus == 0 ? null : (int) reportedStatus)
                         .thenAccept(settled -> {})
                 : CompletableFuture.completedFuture(null);
     }

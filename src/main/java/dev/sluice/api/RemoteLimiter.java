@@ -13,7 +13,6 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.URI;
 import java.time.Duration;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
@@ -53,9 +52,9 @@ final class RemoteLimiter extends AsyncLimiter {
         if (reply.status() == 200 && json.has("allowed")) {
             Problem refusal = new Problem(
                     json.path("status").asInt(), json.path("message").asText());
-            return new Replied(reply, json.get("allowed").asBoolean(), refusal);
+            return new Permit(new Replied(this, reply, json.get("allowed").asBoolean(), refusal));
         } else if (reply.status() == 503 && error != null) {
-            return new Replied(reply, false, new Problem(503, error));
+            return new Permit(new Replied(this, reply, false, new Problem(503, error)));
         } else if (reply.status() == 400 || reply.status() == 413) {
             throw new IllegalArgumentException(error);
         } else if (reply.status() > 0 && reply.status() < 500) {
@@ -68,10 +67,11 @@ final class RemoteLimiter extends AsyncLimiter {
             throw new UncheckedIOException(cause, new IOException(reply.failure()));
         }
         log.warn(() -> cause);
-        return new Replied(
+        return new Permit(new Replied(
+                this,
                 reply,
                 whenUnreachable == WhenUnreachable.ALLOW,
-                new Problem(503, "The rate limiter cannot be reached"));
+                new Problem(503, "The rate limiter cannot be reached")));
     }
 
     /** The work has been done by now, so a failure is only logged. A slot then frees itself after its timeout. */
@@ -97,54 +97,34 @@ final class RemoteLimiter extends AsyncLimiter {
         });
     }
 
-    final class Replied extends Permit {
-        private final Reply reply;
-        private final boolean granted;
-        private final Problem problem;
-
-        Replied(Reply reply, boolean granted, Problem problem) {
-            this.reply = reply;
-            this.granted = granted;
-            this.problem = problem;
-        }
-
-        @Override
-        public boolean granted() {
-            return granted;
-        }
-
-        @Override
-        Problem problem() {
-            return problem;
-        }
-
+    private record Replied(RemoteLimiter source, Reply reply, boolean granted, Problem problem) implements Answer {
         @Override
         public boolean decided() {
             return reply.status() == 200;
         }
 
         @Override
-        public Optional<String> refusedBy() {
-            return Optional.ofNullable(reply.json().path("refusedBy").textValue());
+        public @Nullable String refusedBy() {
+            return reply.json().path("refusedBy").textValue();
         }
 
         @Override
-        long retryMillis() {
+        public long retryMillis() {
             return reply.json().path("retryAfterMs").asLong(UNKNOWN);
         }
 
         @Override
-        long leastRemaining() {
-            return reply.json()
-                    .path("limits")
-                    .valueStream()
-                    .mapToLong(limit -> limit.path("remaining").asLong())
-                    .min()
-                    .orElse(UNKNOWN);
+        public long remaining() {
+            long least = UNKNOWN;
+            for (JsonNode limit : reply.json().path("limits")) {
+                long left = limit.path("remaining").asLong();
+                least = least == UNKNOWN ? left : Math.min(least, left);
+            }
+            return least;
         }
 
         @Override
-        void writeHeaders(BiConsumer<CharSequence, CharSequence> header) {
+        public void writeHeaders(BiConsumer<CharSequence, CharSequence> header) {
             if (!granted && !decided()) {
                 header.accept("Cache-Control", "no-store");
                 header.accept("Retry-After", "1");
@@ -154,8 +134,8 @@ final class RemoteLimiter extends AsyncLimiter {
         }
 
         @Override
-        CompletableFuture<?> settle(@Nullable Long cost, @Nullable Integer status) {
-            return RemoteLimiter.this.settle(reply.json(), cost, status);
+        public CompletableFuture<?> settle(@Nullable Long cost, @Nullable Integer status) {
+            return source.settle(reply.json(), cost, status);
         }
     }
 
