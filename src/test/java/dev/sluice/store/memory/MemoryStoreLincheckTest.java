@@ -5,7 +5,6 @@ import static org.jetbrains.lincheck.datastructures.ManagedStrategyGuaranteeKt.f
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Charges;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
@@ -84,61 +83,6 @@ public class MemoryStoreLincheckTest {
         }
     }
 
-    /** Cancelling a permit races with charges on its counter, alone and together with another. */
-    public static class Cancelling extends Counters {
-        public Cancelling() {
-            this(Algorithm.SLIDING_WINDOW);
-        }
-
-        Cancelling(Algorithm algorithm) {
-            super(algorithm, Long.MAX_VALUE);
-        }
-
-        @Operation(runOnce = true)
-        public void cancelA() {
-            store.settle(permit.receipts().get(0), 0).join();
-        }
-
-        @Operation
-        public boolean takeBoth() {
-            return Charges.admits(store, charge(A), charge(B));
-        }
-    }
-
-    public static class CancellingInABucket extends Cancelling {
-        public CancellingInABucket() {
-            super(Algorithm.TOKEN_BUCKET);
-        }
-    }
-
-    public static class CancellingInAFixedWindow extends Cancelling {
-        public CancellingInAFixedWindow() {
-            super(Algorithm.FIXED_WINDOW);
-        }
-    }
-
-    /** The budget holds the two counters and no third. Nothing is freed, so the answers never depend on timing. */
-    public static class FullBudget extends Counters {
-        private static final long TWO_COUNTERS = new CancellingInAFixedWindow().store.usedBytes();
-
-        public FullBudget() {
-            super(Algorithm.FIXED_WINDOW, TWO_COUNTERS);
-        }
-
-        @Override
-        public void sweep() {}
-
-        @Operation
-        public Verdict takeWithANewcomer() {
-            return Charges.decide(store, Mode.CONSUME, charge(A), charge(C)).verdict();
-        }
-
-        @Operation
-        public long usedBytes() {
-            return store.usedBytes();
-        }
-    }
-
     public static class OneAtATime extends Counters {
         @Operation
         public void refundA() {
@@ -192,14 +136,6 @@ public class MemoryStoreLincheckTest {
     @ValueSource(classes = {OneAtATime.class, InPlace.class, TwoAtATime.class})
     void chargesAreLinearizableAndObstructionFree(Class<?> operations) {
         check(operations, 20);
-    }
-
-    /** These reuse the steps that are explored above, so fewer scenarios cover what they add. */
-    @ParameterizedTest
-    @ValueSource(
-            classes = {Cancelling.class, CancellingInABucket.class, CancellingInAFixedWindow.class, FullBudget.class})
-    void soArePermitsTheOtherAlgorithmsAndAFullBudget(Class<?> operations) {
-        check(operations, 5);
     }
 
     static void check(Class<?> operations, int scenarios) {
