@@ -40,6 +40,8 @@ class RealLogsIT {
                 Files.writeString(conf, """
                         global
                           log stdout local0
+                          # HAProxy drops a line if another of its threads is writing one.
+                          nbthread 1
                         frontend web
                           mode http
                           log global
