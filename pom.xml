@@ -513,11 +513,12 @@
           <plugin>
             <artifactId>maven-failsafe-plugin</artifactId>
             <configuration>
-              <!-- The libraries and the parsers are the same in both builds, and the tutorial runs the jar. -->
+              <!-- The libraries, the parsers and the stored formats are the same in both builds, and the tutorial runs the jar. -->
               <excludes>
                 <exclude>**/api/*</exclude>
                 <exclude>**/docs/*</exclude>
                 <exclude>**/fuzz/*</exclude>
+                <exclude>**/PreviousReleaseIT*</exclude>
               </excludes>
               <systemPropertyVariables>
                 <native.image.path>${project.build.directory}/sluice-runner</native.image.path>
