@@ -83,9 +83,13 @@ public final class Limiter {
         this.statistics = new Statistics(store, options.trackedClients());
         this.refusals =
                 new Refusals(clock, options.trackedClients() == 0 ? 0 : Math.min(Heap.usableBytes() / 64, 16L << 20));
-        this.holds = new Holds(store, clock, name -> plans().find(name), this::onSettled);
-        this.queues =
-                new Queues(this::ask, holds::cancel, clock, options.maxWaiters(), request -> rules().priority(request));
+        this.queues = new Queues(
+                this::ask,
+                late -> holds().cancel(late),
+                clock,
+                options.maxWaiters(),
+                request -> rules().priority(request));
+        this.holds = new Holds(store, clock, queues.holders(), name -> plans().find(name), this::onSettled);
         this.nearLimits = new NearLimits(store, statistics);
         this.inspector = new Inspector(this, store, queues, clock);
         statistics.follow(rules);

@@ -146,6 +146,18 @@ public final class Charge implements Cloneable {
         return address == null ? 0 : address.site();
     }
 
+    /** Identifies the client by its name, or else by its address, so that queues can let clients take turns. */
+    public CounterKey sender() {
+        String name = request.get(Request.CLIENT);
+        Address address = request.address();
+        if (name != null || address == null) {
+            return CounterKey.of(name == null ? "" : name);
+        }
+        // A key's hash code comes from its first half, which is the same for all IPv4 addresses.
+        Address own = address.subscriber();
+        return new CounterKey(own.high() ^ own.low(), own.high());
+    }
+
     /** Whether this charge can refuse the request. */
     public boolean isEnforced() {
         return !spec().shadow() && !limits().isEmpty();

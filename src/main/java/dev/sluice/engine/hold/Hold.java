@@ -195,6 +195,9 @@ public final class Hold {
         boolean stillHeld;
         synchronized (this) {
             stillHeld = open.remove(old) && open.add(new Open(fresh.get(0), true));
+            if (stillHeld) {
+                holds.onTaken(fresh.get(0));
+            }
         }
         return holds.correct(stillHeld ? old.receipt() : fresh.get(0), 0);
     }

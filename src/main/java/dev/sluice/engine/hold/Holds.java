@@ -42,6 +42,7 @@ public final class Holds {
     final Set<WeakReference<Hold>> withSlots = ConcurrentHashMap.newKeySet();
     volatile boolean closed;
     private final Clock clock;
+    private final SlotHolders holders;
     private final Function<String, @Nullable Plan> plans;
     private final ObjLongConsumer<Charge> onSettled;
 
@@ -51,7 +52,13 @@ public final class Holds {
      * @param plans finds a current rule's plan by the rule's name
      * @param onSettled is called with each charge that a settlement may have changed, and with its new cost
      */
-    public Holds(Store store, Clock clock, Function<String, @Nullable Plan> plans, ObjLongConsumer<Charge> onSettled) {
+    public Holds(
+            Store store,
+            Clock clock,
+            SlotHolders holders,
+            Function<String, @Nullable Plan> plans,
+            ObjLongConsumer<Charge> onSettled) {
+        this.holders = holders;
         this.store = store;
         this.clock = clock;
         this.plans = plans;
@@ -61,8 +68,15 @@ public final class Holds {
     /** Holds the charges of an admitted request that ends in this process. Its slots are renewed until it ends. */
     public Hold open(Decision decision) {
         Hold hold = new Hold(charges(decision), this);
+        decision.receipts().forEach(this::onTaken);
         hold.keepSlots();
         return hold;
+    }
+
+    void onTaken(Charge receipt) {
+        if (receipt.isSlot() && receipt.isCharged()) {
+            holders.add(receipt, clock.nowMicros());
+        }
     }
 
     Clock.Timer scheduleRenewal(WeakReference<Hold> handle, long micros) {
@@ -119,6 +133,7 @@ public final class Holds {
 
     /** The permit for an admitted request whose charges the store keeps open. Any node that shares the store can settle it. */
     public String permit(Decision decision) {
+        decision.receipts().forEach(this::onTaken);
         return PermitToken.write(charges(decision));
     }
 
@@ -152,11 +167,15 @@ public final class Holds {
     }
 
     CompletableFuture<Boolean> correct(Charge receipt, long cost) {
-        return announcing(inForce(receipt), cost, store::settle);
+        return announcing(receipt, cost, store::settle);
     }
 
     private <T> CompletableFuture<T> announcing(
             Charge receipt, long cost, BiFunction<Charge, Long, CompletableFuture<T>> settlement) {
-        return settlement.apply(receipt, cost).whenComplete((changed, failure) -> onSettled.accept(receipt, cost));
+        if (receipt.isSlot()) {
+            holders.remove(receipt);
+        }
+        Charge current = inForce(receipt);
+        return settlement.apply(current, cost).whenComplete((changed, failure) -> onSettled.accept(current, cost));
     }
 }

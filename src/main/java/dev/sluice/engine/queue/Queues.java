@@ -6,8 +6,10 @@ import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Verdict;
+import dev.sluice.engine.hold.SlotHolders;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.limit.CounterId;
+import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.tasks.Futures;
@@ -51,6 +53,7 @@ public final class Queues {
     private final Clock clock;
     private final int maxWaiters;
     private final ToIntFunction<Request> priorities;
+    private final SlotHolders holders = new SlotHolders(this::onSlotFreed);
     private boolean draining;
 
     /** Creates the queues. {@code takeBack} undoes a decision whose caller hung up while the store was deciding. */
@@ -87,6 +90,7 @@ public final class Queues {
             List<Charge> charges, @Nullable Supplier<List<Charge>> matchAgain, long patienceMicros) {
         Waiter waiter = new Waiter(
                 matchAgain == null ? () -> charges : matchAgain,
+                charges.isEmpty() ? CounterKey.GLOBAL : charges.get(0).sender(),
                 priorityOf(charges),
                 tickets.incrementAndGet(),
                 clock.nowMicros());
@@ -133,7 +137,7 @@ public final class Queues {
         if (!waiter.answer.completeExceptionally(failure)) {
             LOG.error("A queued request failed after it had ended", failure);
         }
-        leave(waiter, 0);
+        leave(waiter);
     }
 
     /**
@@ -176,11 +180,11 @@ public final class Queues {
         waiter.asking = false;
         if (decision.failed() || (decision.allowed() && behindOthers.isEmpty())) {
             WaitingLine line = waiter.line;
-            leave(waiter, line != null && line.first() == waiter ? roomIn(line, decision) : 0);
+            leave(waiter, line != null && line.first() == waiter ? roomIn(line, decision) : 0, decision.allowed());
             answer(waiter, decision);
             return;
         }
-        Decision refusal = forecast(waiter, charges, decision, behindOthers);
+        Decision refusal = Forecast.refusal(waiter, charges, decision, behindOthers, lines);
         if (refusal.waitMicros() == 0) {
             // The rules that the others are waiting for were skipped during an outage, so this request need not wait.
             ask(waiter, charges, charges, Set.of());
@@ -192,25 +196,9 @@ public final class Queues {
         if (hopeful && !draining && join(waiter, refusal.refusing(), deadline)) {
             sleep(requireNonNull(waiter.line), waiter, refusal.waitMicros());
         } else {
-            leave(waiter, 0);
+            leave(waiter);
             answer(waiter, hopeful && draining ? drained(refusal.refusing()) : refusal);
         }
-    }
-
-    /** Turns the store's answer into a refusal whose waits include the time needed by the waiters ahead. */
-    private Decision forecast(Waiter waiter, List<Charge> charges, Decision decision, Set<CounterId> behindOthers) {
-        List<Charge> enforced = charges.stream().filter(Charge::isEnforced).toList();
-        List<Charge> receipts = new ArrayList<>(decision.receipts());
-        for (int i = 0; i < receipts.size(); i++) {
-            Charge receipt = enforced.get(i).answered(receipts.get(i).readings(), null);
-            WaitingLine line = lines.get(receipt.counter());
-            if (behindOthers.contains(receipt.counter()) || (line != null && receipt.waitMicros() > 0)) {
-                long before = line == null ? 0 : line.costBefore(waiter);
-                receipt = Forecast.lengthen(receipt, before + receipt.required());
-            }
-            receipts.set(i, receipt);
-        }
-        return new Decision(Verdict.REFUSED, receipts, decision.unanswered(), null, decision.local());
     }
 
     private static long roomIn(WaitingLine line, Decision decision) {
@@ -225,27 +213,30 @@ public final class Queues {
     private boolean join(Waiter waiter, Charge charge, long deadline) {
         WaitingLine line = lines.get(charge.counter());
         if (line == null || line != waiter.line) {
-            leave(waiter, 0);
+            leave(waiter);
             Rule.Queue queue = charge.rule().refusal().queue();
             int size = queue == null ? maxWaiters : queue.size();
             boolean full = waiting.get() >= maxWaiters || (line != null && line.size() >= size);
-            Waiter displaced = full && line != null && line.last().priority < waiter.priority ? line.last() : null;
+            Waiter displaced = full && line != null ? line.displacedBy(waiter) : null;
             if (full && displaced == null) {
                 return false;
             }
             waiter.cost = charge.required();
             waiter.waitsFor = charge;
-            waiter.line = lines.computeIfAbsent(charge.counter(), WaitingLine::new);
+            waiter.line = lines.computeIfAbsent(
+                    charge.counter(),
+                    counter -> new WaitingLine(
+                            counter, charge.isSlot() ? client -> holders.heldBy(counter, client) : null));
             waiter.line.add(waiter);
             waiting.incrementAndGet();
             if (waiter.timeout == null) {
                 var unused = waiter.answer.exceptionally(hungUp -> {
-                    serial.execute(() -> leave(waiter, 0));
+                    serial.execute(() -> leave(waiter));
                     return null;
                 });
             }
             if (displaced != null) {
-                leave(displaced, 0);
+                leave(displaced);
                 run(displaced, () -> dismiss(displaced));
             }
         }
@@ -261,7 +252,8 @@ public final class Queues {
     }
 
     private void sleep(WaitingLine line, Waiter waiter, long micros) {
-        if (line.first() == waiter) {
+        // The order may have changed while the store was answering, which would leave the line without an alarm.
+        if (line.first() == waiter || (line.alarm == null && !line.first().asking)) {
             cancel(line.alarm);
             line.alarm =
                     clock.schedule(Math.min(micros, LONGEST_SLEEP), () -> serial.execute(() -> retryFront(line, 0)));
@@ -270,15 +262,24 @@ public final class Queues {
 
     /** Retries as many waiters as the known room allows at once, so that a shared store gets them in one batch. */
     private void retryFront(WaitingLine line, long room) {
+        cancel(line.alarm);
+        line.alarm = null;
         line.front(room).forEach(waiter -> run(waiter, () -> attempt(waiter, waiter.line == line)));
     }
 
-    private void leave(Waiter waiter, long room) {
+    private void leave(Waiter waiter) {
+        leave(waiter, 0, false);
+    }
+
+    private void leave(Waiter waiter, long room, boolean served) {
         WaitingLine line = waiter.line;
         if (line == null) {
             return;
         }
-        boolean wasFirst = line.first() == waiter;
+        Waiter first = line.first();
+        if (served) {
+            line.onServed(waiter, tickets.incrementAndGet());
+        }
         line.remove(waiter);
         waiter.line = null;
         waiting.decrementAndGet();
@@ -286,7 +287,7 @@ public final class Queues {
         if (line.size() == 0) {
             lines.remove(line.counter);
             cancel(line.alarm);
-        } else if (wasFirst && !line.first().asking) {
+        } else if ((line.first() != first || line.alarm == null) && !line.first().asking) {
             retryFront(line, room);
         }
     }
@@ -311,6 +312,18 @@ public final class Queues {
         }
     }
 
+    /** Reorders the counter's line. It is woken afterwards, when the store has released the slot. */
+    private void onSlotFreed(CounterId counter, CounterKey client) {
+        WaitingLine line = lines.get(counter);
+        if (line != null) {
+            serial.execute(() -> line.onSlotFreed(client));
+        }
+    }
+
+    public SlotHolders holders() {
+        return holders;
+    }
+
     /** After a reload, reorders the waiters by their new priorities and retries the front of each line. */
     public void followRules() {
         serial.execute(() -> {
@@ -326,13 +339,15 @@ public final class Queues {
             return;
         }
         List<Charge> charges = waiter.charges.get();
-        line.remove(waiter);
-        waiter.priority = priorityOf(charges);
-        line.add(waiter);
+        if (waiter.priority != priorityOf(charges)) {
+            line.remove(waiter);
+            waiter.priority = priorityOf(charges);
+            line.add(waiter);
+        }
         if (charges.stream()
                 .noneMatch(
                         charge -> waiter.mayWaitFor(charge) && charge.counter().equals(line.counter))) {
-            leave(waiter, 0);
+            leave(waiter);
             attempt(waiter, false);
         }
     }
@@ -345,7 +360,7 @@ public final class Queues {
                 // Remove from the back, because removing the first waiter would make the next one retry.
                 while (line.size() > 0) {
                     Waiter waiter = line.last();
-                    leave(waiter, 0);
+                    leave(waiter);
                     waiter.answer.complete(drained(requireNonNull(waiter.waitsFor)));
                 }
             }

@@ -2,8 +2,8 @@ package dev.sluice.engine.queue;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
+import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.support.time.Clock;
-import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
@@ -11,13 +11,11 @@ import org.jspecify.annotations.Nullable;
 
 /** A request that may wait. Only {@link Queues} touches it, in its serial tasks. */
 final class Waiter {
-    /** Orders waiters by descending priority, and then by arrival. */
-    static final Comparator<Waiter> ORDER =
-            Comparator.<Waiter>comparingInt(waiter -> -waiter.priority).thenComparingLong(waiter -> waiter.ticket);
 
     /** Matches the request against the rules that are in force. */
     final Supplier<List<Charge>> charges;
 
+    final CounterKey client;
     final long ticket;
     final long arrivedMicros;
     final CompletableFuture<Decision> answer = new CompletableFuture<>();
@@ -45,7 +43,8 @@ final class Waiter {
     /** Whether its next answer is final, because it must not wait, was displaced, or has run out of time. */
     boolean leaving;
 
-    Waiter(Supplier<List<Charge>> charges, int priority, long ticket, long arrivedMicros) {
+    Waiter(Supplier<List<Charge>> charges, CounterKey client, int priority, long ticket, long arrivedMicros) {
+        this.client = client;
         this.charges = charges;
         this.priority = priority;
         this.ticket = ticket;
