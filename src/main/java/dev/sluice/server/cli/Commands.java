@@ -34,7 +34,7 @@ import picocli.CommandLine.ScopeType;
         sortOptions = false,
         description = "An exact rate limiter. With no command, it serves.",
         versionProvider = Commands.Version.class,
-        subcommands = {Validate.class, Explain.class, Replay.class})
+        subcommands = {Validate.class, Explain.class, Replay.class, Suggest.class})
 public final class Commands implements Callable<Integer> {
     /** What {@link #run} returns if the service is to start. */
     public static final int SERVE = -1;
@@ -47,7 +47,8 @@ public final class Commands implements Callable<Integer> {
     @Option(
             names = "--limit",
             paramLabel = "LIMIT",
-            description = "A limit for each client, such as 100/minute. It may be repeated.")
+            description =
+                    "A limit for each client, such as 100/minute, or auto to keep the backend from overload. It may be repeated.")
     List<String> limits = new ArrayList<>();
 
     @Option(names = "--rules", paramLabel = "FILE", description = "A rules file, in place of --limit.")

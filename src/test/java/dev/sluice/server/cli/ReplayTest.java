@@ -94,9 +94,9 @@ class ReplayTest {
 
                 What one client asked for in its busiest window, whether or not it was admitted:
 
-                rule                clients      refused  window    median      99th  greatest
-                r                         2            2     10s         2         3         3
-                trial (shadow)            2            2      1s         1         1         1
+                rule                clients      refused   window    median      99th  greatest
+                r                         2            2      10s         2         3         3
+                trial (shadow)            2            2       1s         1         1         1
                 """);
     }
 

@@ -32,6 +32,22 @@ public record LogLine(long timeMicros, boolean wholeSecond, long number, List<St
     /** The prefix of a field name that holds a request header. */
     static final String HEADER = "header ";
 
+    /** How a request in the proxy's own log ended. The cost and the price are null if they are unknown. */
+    public record Ending(
+            long micros, @Nullable Long cost, @Nullable Long price) {
+        public static @Nullable Ending of(Request request) {
+            String text = request.get(ENDING);
+            if (text == null) {
+                return null;
+            }
+            String[] parts = text.split(" ", -1);
+            return new Ending(
+                    Long.parseLong(parts[0]),
+                    parts.length > 1 ? Long.valueOf(parts[1]) : null,
+                    parts.length > 2 ? Long.valueOf(parts[2]) : null);
+        }
+    }
+
     /** Throws {@link BadInputException} if the values cannot be used. */
     public Request request(Attributes attributes) {
         Request request = new Request();

@@ -36,7 +36,7 @@ public final class TimeOrder implements AutoCloseable {
 
     private final long maxBytes;
     private final List<FileChannel> files = new ArrayList<>();
-    private final List<Iterator<byte[]>> runs = new ArrayList<>();
+    private final List<Iterable<byte[]>> runs = new ArrayList<>();
     private final List<byte[]> held = new ArrayList<>();
     private long bufferedBytes;
 
@@ -71,10 +71,20 @@ public final class TimeOrder implements AutoCloseable {
             out.write(line);
         }
         out.flush();
-        var in = new DataInputStream(new BufferedInputStream(Channels.newInputStream(file.position(0)), BUFFER_BYTES));
-        runs.add(Stream.generate(() -> read(in)).limit(held.size()).iterator());
+        int lines = held.size();
+        runs.add(() -> readBack(file, lines));
         held.clear();
         bufferedBytes = 0;
+    }
+
+    private static Iterator<byte[]> readBack(FileChannel file, int lines) {
+        try {
+            var in = new DataInputStream(
+                    new BufferedInputStream(Channels.newInputStream(file.position(0)), BUFFER_BYTES));
+            return Stream.generate(() -> read(in)).limit(lines).iterator();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     private static byte[] read(DataInputStream in) {
@@ -87,12 +97,15 @@ public final class TimeOrder implements AutoCloseable {
         }
     }
 
-    /** Passes every added line to the sink, in order. It can be called only once. */
+    /** Passes every added line to the sink, in order.  */
     public void forEach(Consumer<LogLine> sink) {
         held.sort(ORDER);
-        runs.add(held.iterator());
+
         PriorityQueue<Head> heads = new PriorityQueue<>(Comparator.comparing(Head::line, ORDER));
-        runs.stream().filter(Iterator::hasNext).forEach(run -> heads.add(new Head(run.next(), run)));
+        Stream.concat(runs.stream(), Stream.of(held))
+                .map(Iterable::iterator)
+                .filter(Iterator::hasNext)
+                .forEach(run -> heads.add(new Head(run.next(), run)));
         for (Head head; (head = heads.poll()) != null; ) {
             sink.accept(PackedLines.unpack(head.line()));
             if (head.rest().hasNext()) {

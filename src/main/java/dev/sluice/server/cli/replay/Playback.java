@@ -126,12 +126,9 @@ public final class Playback {
     /** Replaces an estimate with the final cost or price, if the log has it. */
     private static Charge asLogged(Charge charge) {
         Metering metering = charge.rule().metering();
-        String ending = metering.reported() ? charge.request().get(LogLine.ENDING) : null;
-        String[] parts = ending == null ? new String[0] : ending.split(" ", -1);
-        int place = metering.isMoney() ? 2 : 1;
-        return parts.length > place && !charge.rule().fixesCost(charge.request())
-                ? charge.withCost(Long.parseLong(parts[place]))
-                : charge;
+        LogLine.Ending ending = metering.reported() ? LogLine.Ending.of(charge.request()) : null;
+        Long cost = ending == null ? null : metering.isMoney() ? ending.price() : ending.cost();
+        return cost == null || charge.rule().fixesCost(charge.request()) ? charge : charge.withCost(cost);
     }
 
     private void record(long line, Decision decision) {
@@ -161,7 +158,7 @@ public final class Playback {
 
     private void settle(Decision decision, Request request) {
         Integer status = request.get(STATUS) == null ? null : Integer.valueOf(request.get(STATUS));
-        String ending = request.get(LogLine.ENDING);
+        LogLine.Ending ending = LogLine.Ending.of(request);
         if (ending == null) {
             // Other logs do not say how long a request was under way, so its slots are given back at once.
             if (decision.settlesLater()) {
@@ -169,18 +166,16 @@ public final class Playback {
             }
             return;
         }
-        String[] parts = ending.split(" ", -1);
-        Long cost = parts.length > 1 ? Long.valueOf(parts[1]) : null;
-        Long price = parts.length > 2 ? Long.valueOf(parts[2]) : null;
+        Long cost = ending.cost();
         // The proxy generates these statuses itself when it gets no response from the backend.
         boolean own = status != null && Set.of(499, 502, 504).contains(status);
         boolean neverReachedABackend = own && cost != null && cost == 0;
         Hold hold = limiter.holds().open(decision);
-        clock.schedule(Long.parseLong(parts[0]), () -> {
+        clock.schedule(ending.micros(), () -> {
             var unused = neverReachedABackend
                     ? hold.cancel()
                     : hold.report(own ? null : Response.of(status), cost)
-                            .thenCompose(done -> hold.reportUsage(receipt -> price))
+                            .thenCompose(done -> hold.reportUsage(receipt -> ending.price()))
                             .thenCompose(done -> hold.release());
         });
     }

@@ -62,7 +62,7 @@ public final class Report {
             each.demand()
                     .windows()
                     .forEach(window -> use.addObject()
-                            .put("window", Limit.windowName(window.micros()))
+                            .put("window", name(each.rule(), window))
                             .put("median", window.median())
                             .put("p99", window.percentile99())
                             .put("greatest", window.greatest()));
@@ -107,18 +107,25 @@ public final class Report {
     }
 
     private List<String> demand() {
-        String row = ruleColumn() + "  %11s  %11s  %6s  %8s  %8s  %8s%s";
+        String row = ruleColumn() + "  %11s  %11s  %7s  %8s  %8s  %8s%s";
         List<String> lines = new ArrayList<>();
         lines.add(String.format(row, "rule", "clients", "refused", "window", "median", "99th", "greatest", ""));
         for (Totals.OfRule each : totals.rules()) {
             Demand.Summary demand = each.demand();
+            if (each.rule().metering().inFlight()
+                    && demand.clients() > 0
+                    && demand.windows().isEmpty()) {
+                lines.add(String.format(
+                        ruleColumn() + "  unknown, because the log does not say how long requests took",
+                        label(each.rule())));
+            }
             for (Demand.Window window : demand.windows()) {
                 lines.add(String.format(
                         row,
                         label(each.rule()),
                         number(demand.clients()),
                         number(demand.refusedClients()),
-                        Limit.windowName(window.micros()),
+                        name(each.rule(), window),
                         amount(each.rule(), window.median()),
                         amount(each.rule(), window.percentile99()),
                         amount(each.rule(), window.greatest()),
@@ -126,6 +133,10 @@ public final class Report {
             }
         }
         return lines;
+    }
+
+    private static String name(Rule rule, Demand.Window window) {
+        return rule.metering().inFlight() ? "at once" : Limit.windowName(window.micros());
     }
 
     private String ruleColumn() {
@@ -152,7 +163,7 @@ public final class Report {
         return rule.metering().isMoney() ? rule.describe(value) : number(value);
     }
 
-    private static String number(long value) {
+    static String number(long value) {
         return String.format(Locale.ROOT, "%,d", value);
     }
 }
