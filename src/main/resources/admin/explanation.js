@@ -94,12 +94,12 @@ export class Explanation {
     const amount = finding.money ? dollars : number;
     const target = `${finding.rule} ${finding.id}`;
     const reset = button("Reset", `Reset ${name} under ${finding.rule}`, target, () => this.#reset(finding, rule));
-    reset.hidden = !finding.limits.some(limit => limit.used > 0);
+    reset.hidden = finding.auto || !finding.limits.some(limit => limit.used > 0);
     return element("div", "counter",
       element("div", "",
         element("h3", "", finding.rule, element("span", "muted", ` ${name}`)),
         finding.limits.map(limit =>
-          element("p", limit.remaining < Math.max(1, finding.cost) && !finding.fits && !finding.shadow && "bad", limitInWords(limit, rule, amount))),
+          element("p", limit.remaining < Math.max(1, finding.cost) && !finding.fits && !finding.shadow && "bad", finding.auto ? limit.limit : limitInWords(limit, rule, amount))),
         !finding.limits.length && element("p", "", finding.unreadable ? "It cannot be read now." : "Unlimited"),
         finding.cost > 1 && !finding.money && element("p", "", `Each request costs ${number(finding.cost)}.`),
         finding.overrides.map(({sets, match, until}) => element("p", "", `The override for ${match} sets the ${sets}${until ? ` until ${moment(until)}` : ""}.`)),
@@ -107,7 +107,7 @@ export class Explanation {
         finding.queues && !finding.fits && element("p", "muted", "At the proxy or a gateway, the request may wait in this rule's queue."),
         finding.shadow && element("p", "muted", `This shadow rule refuses nothing.${finding.fits ? "" : " It would refuse this request."}`)),
       reset,
-      button("Override", `Override ${finding.rule} for ${name}`, target, () => draftOverride(rule, counter)));
+      !finding.auto && button("Override", `Override ${finding.rule} for ${name}`, target, () => draftOverride(rule, counter)));
   }
 
   async #reset(finding, rule) {

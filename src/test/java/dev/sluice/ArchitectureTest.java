@@ -20,7 +20,7 @@ class ArchitectureTest {
             .importPackages("dev.sluice");
 
     private static final String[] ENGINE = packages(
-            "support.. rules rules.limit rules.request rules.match engine engine.decision engine.hold engine.queue engine.stats store.algorithm store.memory store.disk store.flood store.fallback store.shared store.lease");
+            "support.. rules rules.limit rules.request rules.match engine engine.decision engine.auto engine.hold engine.queue engine.stats store.algorithm store.memory store.disk store.flood store.fallback store.shared store.lease");
 
     private static String[] packages(String names) {
         return Stream.of(names.split(" ", -1)).map(name -> "dev.sluice." + name).toArray(String[]::new);
@@ -69,7 +69,7 @@ class ArchitectureTest {
         "rules.. engine.. store.., node",
         "api.. http.. rules.. engine.. store.. node, server..",
         "store.algorithm, store.memory store.shared store.redis.. store.memcached",
-        "store.., rules.request engine engine.hold engine.queue engine.stats",
+        "store.., rules.request engine engine.auto engine.hold engine.queue engine.stats",
         "engine.., store..",
         "http.. server.decision server.transport.., store.. server.admin.. server.cli.. server.grpc.."
     })

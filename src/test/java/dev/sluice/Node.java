@@ -131,7 +131,7 @@ public final class Node implements AutoCloseable {
                 .filter(Pattern.compile("^" + Pattern.quote(series) + "(?!\\w)").asPredicate())
                 .findFirst()
                 .orElseThrow();
-        return Double.parseDouble(line.substring(line.lastIndexOf(' ')));
+        return Double.parseDouble(line.substring(line.lastIndexOf(' ')).replace("Inf", "Infinity"));
     }
 
     /** The most memory that the process has had resident. */

@@ -2,6 +2,8 @@ package dev.sluice.engine;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.sluice.engine.auto.AutoLimit;
+import dev.sluice.engine.auto.AutoStore;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.LocalStore;
@@ -24,9 +26,11 @@ import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -59,7 +63,7 @@ public final class Limiter {
         }
     }
 
-    private final Store store;
+    private final AutoStore store;
     private final @Nullable LocalStore local;
     private final Options options;
     private final Queues queues;
@@ -74,21 +78,21 @@ public final class Limiter {
     private final List<Runnable> reloadListeners = new CopyOnWriteArrayList<>();
     private volatile Plans plans;
 
-    public Limiter(RuleSet rules, Store store, Clock clock, Options options) {
-        this.store = store;
-        this.local = store instanceof LocalStore inProcess ? inProcess : null;
-        this.options = options;
-        this.clock = clock;
-        this.bans = new Bans(store);
-        this.statistics = new Statistics(store, options.trackedClients());
-        this.refusals =
-                new Refusals(clock, options.trackedClients() == 0 ? 0 : Math.min(Heap.usableBytes() / 64, 16L << 20));
+    public Limiter(RuleSet rules, Store counters, Clock clock, Options options) {
         this.queues = new Queues(
                 this::ask,
                 late -> holds().cancel(late),
                 clock,
                 options.maxWaiters(),
                 request -> rules().priority(request));
+        this.store = new AutoStore(counters, clock, queues::waitingFor, queues::wake);
+        this.local = counters instanceof LocalStore inProcess ? inProcess : null;
+        this.options = options;
+        this.clock = clock;
+        this.bans = new Bans(store);
+        this.statistics = new Statistics(store, options.trackedClients());
+        this.refusals =
+                new Refusals(clock, options.trackedClients() == 0 ? 0 : Math.min(Heap.usableBytes() / 64, 16L << 20));
         this.holds = new Holds(store, clock, queues.holders(), name -> plans().find(name), this::onSettled);
         this.nearLimits = new NearLimits(store, statistics);
         this.inspector = new Inspector(this, store, queues, clock);
@@ -100,16 +104,20 @@ public final class Limiter {
      * Decides a request synchronously. Returns null, and charges nothing, if the decision needs the network or a queue.
      */
     public @Nullable Decision decideNow(Request request) {
-        return local == null ? null : decideNow(plans.charges(inRegion(request)), request.mode());
+        return local == null ? null : decideNow(withoutAuto(plans.charges(inRegion(request))), request.mode());
     }
 
     private @Nullable Decision decideNow(List<Charge> charges, Mode mode) {
-        if (local == null || (mode == Mode.CONSUME && Charge.any(charges, Charge::hasQueue))) {
+        boolean mayWait = mode == Mode.CONSUME && Charge.any(charges, Charge::hasQueue);
+        if (local == null || (mayWait && queues.hasWaitersFor(charges))) {
             return null;
         }
         List<Charge> enforced = enforced(charges);
         Decision decision =
-                (enforced.isEmpty() ? Decision.UNLIMITED : local.decideNow(enforced, mode)).answering(charges);
+                (enforced.isEmpty() ? Decision.UNLIMITED : store.decideNow(local, enforced, mode)).answering(charges);
+        if (mayWait && decision.verdict() == Verdict.REFUSED) {
+            return null;
+        }
         // A local store's futures are already complete.
         return conclude(mayBan(decision, mode) ? bans.count(decision).join() : decision, mode);
     }
@@ -124,7 +132,8 @@ public final class Limiter {
     private List<Charge> match(Request asked, Asking how) {
         Plans current = plans;
         Request request = inRegion(asked);
-        List<Charge> charges = current.charges(request);
+        boolean seesEnd = how.equals(Asking.IN_TURN) && request.get(Request.LISTENER) == null;
+        List<Charge> charges = seesEnd ? current.charges(request) : withoutAuto(current.charges(request));
         if (how.outcome() == Asking.Outcome.NEVER_TOLD) {
             if (!current.body().isEmpty()) {
                 current.readings(request).stream()
@@ -152,6 +161,15 @@ public final class Limiter {
                 && (charge.spec().sharing().sync() != Sharing.Sync.LEASE
                         || charge.settlesLater()
                         || !charge.rule().fixesCost(charge.request()));
+    }
+
+    /** An automatic slot has no timeout, so it is given only to an HTTP request that is sure to end in this process. */
+    private List<Charge> withoutAuto(List<Charge> charges) {
+        if (!Charge.any(charges, Charge::isAuto)) {
+            return charges;
+        }
+        charges.stream().filter(Charge::isAuto).forEach(charge -> statistics.recordLeftOut(charge.plan()));
+        return charges.stream().filter(charge -> !charge.isAuto()).toList();
     }
 
     private List<Charge> forGateway(List<Charge> charges) {
@@ -323,6 +341,13 @@ public final class Limiter {
 
     public Refusals refusals() {
         return refusals;
+    }
+
+    /** The limit of each rule with {@code limits: auto}, by the rule's name. */
+    public Map<String, AutoLimit> autoLimits() {
+        return plans.all().stream()
+                .filter(Plan::isAuto)
+                .collect(Collectors.toMap(plan -> plan.rule().name(), store::of));
     }
 
     public int waiting() {

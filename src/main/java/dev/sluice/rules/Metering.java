@@ -4,6 +4,7 @@ import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.text.Words;
+import dev.sluice.support.time.Micros;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -13,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param slotMicros the timeout of an in-flight rule, and 0 for any other. Its charges are slots, which are given back
  *     when the request ends. They are kept in a sliding window of this length, so one that is never given back frees itself.
+ * @param auto whether the rule has {@code limits: auto}. Its slots are not in any store, and never time out.
  * @param reported whether the true cost is charged afterwards
  * @param tokens whether that cost is an LLM's usage, which the proxy reads from the response
  * @param prices turn that usage into money, under {@code cost: price}
@@ -22,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Metering(
         long slotMicros,
+        boolean auto,
         boolean reported,
         boolean tokens,
         @Nullable Prices prices,
@@ -29,7 +32,10 @@ public record Metering(
         @Nullable Outcomes outcomes,
         Set<String> refusedBy) {
     /** The charge is final as soon as it is made. */
-    public static final Metering AT_ONCE = new Metering(0, false, false, null, 0, null, Set.of());
+    public static final Metering AT_ONCE = new Metering(0, false, false, false, null, 0, null, Set.of());
+
+    /** The timeout only bounds how long the proxy waits for the end of a request that it has given up on. */
+    public static final Metering AUTO = new Metering(Micros.MINUTE, true, false, false, null, 0, null, Set.of());
 
     /** What a reported cost is taken for until it is known. A guess from a body never takes more than a whole limit. */
     public long estimateFor(Request request, List<Limit> limits) {

@@ -69,7 +69,10 @@ public record Rule(
     }
 
     /** How long a request may wait, and how many may wait for one counter. */
-    public record Queue(long waitMicros, int size) {}
+    public record Queue(long waitMicros, int size) {
+        /** The queue of a rule with {@code limits: auto} that gives none. It leaves half of a node's room for other queues. */
+        public static final Queue OF_AUTO = new Queue(5 * Micros.SECOND, 5_000);
+    }
 
     /** Which requests a rule covers. */
     public record Scope(Match match, @Nullable Match except) {}
@@ -206,6 +209,9 @@ public record Rule(
     }
 
     public String describe(Limit limit) {
+        if (metering.auto()) {
+            return limit.count() == Limit.MAX_COUNT ? "auto, now open" : "auto, now " + limit.count() + " at once";
+        }
         return metering.inFlight() ? limit.count() + " at once" : limit.describe(this::describe);
     }
 

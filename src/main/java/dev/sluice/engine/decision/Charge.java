@@ -167,6 +167,10 @@ public final class Charge implements Cloneable {
         return spec().sharing().slots();
     }
 
+    public boolean isAuto() {
+        return plan().isAuto();
+    }
+
     /** Whether the rule is a ban. A ban's charge costs nothing, and only checks that its counter has room left. */
     public boolean isBan() {
         return spec().sharing().ban();

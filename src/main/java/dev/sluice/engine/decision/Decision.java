@@ -64,7 +64,7 @@ public record Decision(
      * release their slot much sooner.
      */
     Decision withSlotWaits() {
-        return !Charge.any(receipts, Charge::isSlot)
+        return !Charge.any(receipts, receipt -> receipt.isSlot() && receipt.readingCount() > 0)
                 ? this
                 : withReceipts(receipts.stream()
                         .map(receipt -> !receipt.isSlot()
@@ -122,7 +122,9 @@ public record Decision(
 
     /** The receipts of the charges that were made. */
     public List<Charge> charged() {
-        return receipts.stream().filter(Charge::isCharged).toList();
+        return Charge.any(receipts, receipt -> !receipt.isCharged())
+                ? receipts.stream().filter(Charge::isCharged).toList()
+                : receipts;
     }
 
     /** How long until a refused request would fit, or {@link Micros#NEVER}. It is 0 for any other request. */

@@ -111,6 +111,11 @@ public final class Plan {
         return rule != null && rule.metering().settlesLater();
     }
 
+    /** Whether the rule has {@code limits: auto}. */
+    public boolean isAuto() {
+        return rule != null && rule.metering().auto();
+    }
+
     /** Returns the spec's retention, which is cached here because a decision reads it several times. */
     public long retentionMicros() {
         return retentionMicros;

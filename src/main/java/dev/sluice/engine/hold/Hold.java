@@ -47,6 +47,11 @@ public final class Hold {
             return receipt.isSlot();
         }
 
+        /** Whether this is a slot that a store keeps, and which therefore times out unless it is renewed. */
+        boolean isStoredSlot() {
+            return isSlot() && !receipt.isAuto();
+        }
+
         /** Returns the charge's final cost once its request has ended. An argument is null if it is unknown. */
         long finalCost(@Nullable Long reported, @Nullable Response response) {
             if (isSlot() || metering().forgives(response)) {
@@ -79,8 +84,9 @@ public final class Hold {
     }
 
     /** The shortest timeout of the request's slots under the rules in force, or 0 if it has none. */
-    public long timeoutMicros() {
-        return slots().stream()
+    public synchronized long timeoutMicros() {
+        return open.stream()
+                .filter(Open::isSlot)
                 .mapToLong(
                         slot -> holds.inForce(slot.receipt()).rule().metering().slotMicros())
                 .min()
@@ -89,10 +95,12 @@ public final class Hold {
 
     /**
      * Settles the charges whose final cost follows from this response or cost, either of which may be unknown. The cost
-     * applies only to rules with {@code cost: reported} or {@code cost: tokens}.
+     * applies only to rules with {@code cost: reported} or {@code cost: tokens}. A response also gives back an
+     * automatic slot, because the length of a stream or a download says nothing about the backend's load.
      */
     public CompletableFuture<Void> report(@Nullable Response response, @Nullable Long cost) {
         Predicate<Open> known = charge -> charge.metering().forgives(response)
+                || (response != null && charge.receipt().isAuto())
                 || (charge.metering().reported() && !charge.metering().isMoney() && cost != null);
         return settle(known, receipt -> cost, response);
     }
@@ -129,17 +137,32 @@ public final class Hold {
 
     private CompletableFuture<Void> settle(
             Predicate<Open> which, Function<Charge, @Nullable Long> costs, @Nullable Response response) {
-        CompletableFuture<Void> done = Futures.all(take(which).stream()
-                .filter(charge -> charge.changes(costs.apply(charge.receipt()), response))
-                .map(charge ->
-                        holds.correct(charge.receipt(), charge.finalCost(costs.apply(charge.receipt()), response))));
+        List<CompletableFuture<Boolean>> corrections = new ArrayList<>();
+        for (Open charge : take(which)) {
+            Long cost = costs.apply(charge.receipt());
+            if (charge.receipt().isAuto()) {
+                holds.endAuto(charge.receipt(), response);
+            } else if (charge.changes(cost, response)) {
+                corrections.add(holds.correct(charge.receipt(), charge.finalCost(cost, response)));
+            }
+        }
+        if (corrections.isEmpty()) {
+            return completedFuture(null);
+        }
+        CompletableFuture<Void> done = Futures.all(corrections.stream());
         LOG.watch(done, "A charge could not be settled");
         return done;
     }
 
     private synchronized List<Open> take(Predicate<Open> which) {
-        List<Open> taken = open.stream().filter(which).toList();
-        open.removeIf(which);
+        List<Open> taken = new ArrayList<>();
+        for (int i = 0; i < open.size(); ) {
+            if (which.test(open.get(i))) {
+                taken.add(open.remove(i));
+            } else {
+                i++;
+            }
+        }
         if (renewal != null && slots().isEmpty()) {
             renewal.cancel();
             holds.withSlots.remove(handle);
@@ -148,12 +171,15 @@ public final class Hold {
     }
 
     synchronized List<Open> slots() {
-        return open.stream().filter(Open::isSlot).toList();
+        return open.stream().filter(Open::isStoredSlot).toList();
     }
 
     /** Schedules the next renewal, if there are slots. */
     synchronized void keepSlots() {
-        pacedByMicros = timeoutMicros();
+        pacedByMicros = 0;
+        for (Open charge : open) {
+            pacedByMicros = charge.isStoredSlot() ? timeoutMicros() : pacedByMicros;
+        }
         if (pacedByMicros > 0 && !holds.closed) {
             if (renewal != null) {
                 renewal.cancel();

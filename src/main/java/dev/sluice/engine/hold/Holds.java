@@ -3,14 +3,15 @@ package dev.sluice.engine.hold;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.sluice.engine.auto.AutoStore;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Plan;
-import dev.sluice.engine.decision.Store;
 import dev.sluice.rules.Response;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.time.Clock;
 import java.lang.ref.WeakReference;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -38,7 +39,7 @@ public final class Holds {
         UNAVAILABLE
     }
 
-    final Store store;
+    final AutoStore store;
     final Set<WeakReference<Hold>> withSlots = ConcurrentHashMap.newKeySet();
     volatile boolean closed;
     private final Clock clock;
@@ -53,7 +54,7 @@ public final class Holds {
      * @param onSettled is called with each charge that a settlement may have changed, and with its new cost
      */
     public Holds(
-            Store store,
+            AutoStore store,
             Clock clock,
             SlotHolders holders,
             Function<String, @Nullable Plan> plans,
@@ -138,7 +139,11 @@ public final class Holds {
     }
 
     private static List<Hold.Open> charges(Decision decision) {
-        return decision.charged().stream().map(Hold.Open::of).toList();
+        List<Hold.Open> open = new ArrayList<>(decision.receipts().size());
+        for (Charge receipt : decision.charged()) {
+            open.add(Hold.Open.of(receipt));
+        }
+        return open;
     }
 
     /** Settles a permit. The cost and the status are null if the caller does not know them. */
@@ -167,7 +172,17 @@ public final class Holds {
     }
 
     CompletableFuture<Boolean> correct(Charge receipt, long cost) {
+        if (receipt.isAuto()) {
+            holders.remove(receipt);
+            store.cancel(receipt);
+            return completedFuture(true);
+        }
         return announcing(receipt, cost, store::settle);
+    }
+
+    void endAuto(Charge receipt, @Nullable Response response) {
+        holders.remove(receipt);
+        store.end(receipt, response);
     }
 
     private <T> CompletableFuture<T> announcing(

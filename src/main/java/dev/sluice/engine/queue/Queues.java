@@ -96,7 +96,7 @@ public final class Queues {
                 clock.nowMicros());
         waiter.leaving = matchAgain == null;
         waiter.patienceMicros = patienceMicros;
-        if (charges.stream().anyMatch(charge -> lines.containsKey(charge.counter()))) {
+        if (hasWaitersFor(charges)) {
             run(waiter, () -> attempt(waiter, false));
         } else {
             // Nobody is waiting for these counters, so a request that fits can skip the serial executor.
@@ -109,6 +109,15 @@ public final class Queues {
             });
         }
         return waiter.answer;
+    }
+
+    public boolean hasWaitersFor(List<Charge> charges) {
+        return !lines.isEmpty() && Charge.any(charges, charge -> lines.containsKey(charge.counter()));
+    }
+
+    public int waitingFor(CounterId counter) {
+        WaitingLine line = lines.get(counter);
+        return line == null ? 0 : line.size();
     }
 
     private int priorityOf(List<Charge> charges) {

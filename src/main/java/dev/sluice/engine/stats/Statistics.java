@@ -155,8 +155,10 @@ public final class Statistics {
             Logger.getLogger(Statistics.class.getName())
                     .warning(
                             "The rule " + Words.quote(plan.rule().name())
-                                    + " does not apply to requests from gateways, which"
-                                    + " neither show a request's body nor say how it ended. Use the proxy or /v1/check for it.");
+                                    + (plan.isAuto()
+                                            ? " has limits: auto, so it applies only at the HTTP proxy and under @RateLimited."
+                                            : " does not apply to requests from gateways, which"
+                                                    + " neither show a request's body nor say how it ended. Use the proxy or /v1/check for it."));
         }
     }
 

@@ -24,6 +24,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /**
@@ -42,19 +43,31 @@ public record CodeRule(String name, String counters, List<String> limits) {
         return new CodeRule(name, counters, otherLimits);
     }
 
+    /** The rules of a service that is given limits in place of a file. One of them may be {@code auto}. */
+    public static RuleSet ofService(List<String> limits) {
+        List<String> ofClients = limits.stream()
+                .filter(limit -> !limit.strip().equalsIgnoreCase("auto"))
+                .toList();
+        if (ofClients.size() == limits.size()) {
+            return BUILT_IN.with(limits).alone();
+        }
+        List<Rule> auto = RuleSetReader.parse("rules: [{name: auto, per: global, algorithm: in-flight, limits: auto}]")
+                .rules();
+        return ofClients.isEmpty()
+                ? BUILT_IN.with(limits).ruleSet(attributes -> auto)
+                : BUILT_IN.with(ofClients).alone().plus(auto);
+    }
+
     /** The rule as the only one, which every request meets. Throws {@link InvalidRulesException}. */
     public RuleSet alone() {
+        return ruleSet(attributes -> List.of(compile(Match.ALL, attributes, ErrorFormat.PLAIN)));
+    }
+
+    private RuleSet ruleSet(Function<Attributes, List<Rule>> rules) {
         Attributes attributes = new Attributes(List.of(HeaderSource.CLIENT_ID), Set.of(), Set.of(), Identity.NONE);
         RuleSet.Usage usage =
                 new RuleSet.Usage(Set.of(), Set.of(Request.CLIENT), List.of(), Set.of(), new NamedValues(Map.of()));
-        return new RuleSet(
-                attributes,
-                List.of(),
-                List.of(compile(Match.ALL, attributes, ErrorFormat.PLAIN)),
-                null,
-                usage,
-                List.of(),
-                limits.hashCode());
+        return new RuleSet(attributes, List.of(), rules.apply(attributes), null, usage, List.of(), limits.hashCode());
     }
 
     /** The file's rules and these, each of which meets only the requests that select it. Throws {@link InvalidRulesException}. */

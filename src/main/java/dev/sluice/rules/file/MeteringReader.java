@@ -16,6 +16,9 @@ final class MeteringReader {
     private static final long DEFAULT_OUTPUT_TOKENS = 1_000;
     private static final long DEFAULT_TIMEOUT = 5 * Micros.MINUTE;
 
+    private static final Set<String> KEYS_WITH_AUTO =
+            Set.of("name", "match", "except", "per", "algorithm", "limits", "status", "message", "queue");
+
     private final YamlDocument document;
 
     /** Each rule that a ban names, and where. */
@@ -37,8 +40,12 @@ final class MeteringReader {
         boolean tokens = priced || says(keys.get("cost"), "tokens");
         boolean reported = tokens || says(keys.get("cost"), "reported");
         String cost = priced ? "cost: price" : tokens ? "cost: tokens" : "cost: reported";
+        if (says(keys.get("limits"), "auto")) {
+            return auto(keys, inFlight);
+        }
         Metering metering = new Metering(
                 inFlight ? timeoutMicros(keys) : 0,
+                false,
                 reported,
                 tokens,
                 priced ? prices : null,
@@ -76,6 +83,18 @@ final class MeteringReader {
                 "a shadow rule is never settled, so it cannot have algorithm: in-flight, "
                         + (counted == null ? "count-when" : counting) + " or " + cost);
         return metering.settlesLater() || metering.isBan() ? metering : Metering.AT_ONCE;
+    }
+
+    private Metering auto(Map<String, YamlNode> keys, boolean inFlight) {
+        forbid(
+                keys,
+                "limits",
+                !inFlight || !says(keys.get("per"), "global"),
+                "limits: auto needs algorithm: in-flight and per: global");
+        for (String key : keys.keySet()) {
+            forbid(keys, key, !KEYS_WITH_AUTO.contains(key), key + " does not go with limits: auto");
+        }
+        return Metering.AUTO;
     }
 
     /** How long a slot of an in-flight rule lasts if nobody releases it. */

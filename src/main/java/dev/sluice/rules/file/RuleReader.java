@@ -114,7 +114,8 @@ final class RuleReader {
                 : document.value(keys.get("algorithm"), "algorithm", Algorithm.SLIDING_WINDOW, RuleReader::algorithm);
         Terms terms = new TermsReader(document, matches, vocabulary, algorithm, metering, captures).read(keys);
         // A rule that begins or ceases to count money gets new counters, because the old ones have another unit.
-        String counting = metering.algorithmName(algorithm) + (metering.isMoney() ? " of money" : "");
+        String counting =
+                metering.algorithmName(algorithm) + (metering.isMoney() ? " of money" : metering.auto() ? " auto" : "");
         CounterSpec spec = new CounterSpec(
                 CounterSpec.id(name, counting, per.attributes()),
                 algorithm,
@@ -131,7 +132,7 @@ final class RuleReader {
                 per,
                 terms,
                 spec,
-                refusal(keys),
+                refusal(keys, metering.auto()),
                 metering,
                 notifyAtPercent(keys.get("notify-at"), spec),
                 node.digest());
@@ -230,25 +231,27 @@ final class RuleReader {
         return new CounterAttributes(List.copyOf(listed), attributes);
     }
 
-    private Rule.Refusal refusal(Map<String, YamlNode> keys) {
-        int status = (int) document.number(keys.get("status"), "status", Rule.Refusal.USUAL_STATUS, 400, 599);
+    private Rule.Refusal refusal(Map<String, YamlNode> keys, boolean auto) {
+        int status =
+                (int) document.number(keys.get("status"), "status", auto ? 503 : Rule.Refusal.USUAL_STATUS, 400, 599);
         return new Rule.Refusal(
                 status,
                 document.value(keys.get("message"), "message", Rule.Refusal.usualMessage(status), RuleReader::message),
-                queue(keys.get("queue")),
+                queue(keys.get("queue"), auto ? Rule.Queue.OF_AUTO : null),
                 errors);
     }
 
-    private Rule.@Nullable Queue queue(@Nullable YamlNode node) {
+    private Rule.@Nullable Queue queue(@Nullable YamlNode node, Rule.@Nullable Queue usual) {
         if (node == null) {
-            return null;
+            return usual;
         }
         Map<String, YamlNode> keys = document.map(node, "a queue", "wait", "size");
         document.require(node, keys, "a queue", "wait");
         return new Rule.Queue(
                 document.value(
                         keys.get("wait"), "wait", 0L, text -> Quantities.durationMicros("wait", text, Micros.HOUR)),
-                (int) document.number(keys.get("size"), "size", DEFAULT_QUEUE_SIZE, 1, 1_000_000));
+                (int) document.number(
+                        keys.get("size"), "size", usual == null ? DEFAULT_QUEUE_SIZE : usual.size(), 1, 1_000_000));
     }
 
     /** nginx gets the message in a header, and has 4 KiB for them all. */

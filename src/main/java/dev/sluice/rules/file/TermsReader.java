@@ -74,7 +74,9 @@ record TermsReader(
         if (parts.containsKey("match") && Stream.of("limits", "cost", "resets").noneMatch(parts::containsKey)) {
             document.mistake(node, "an override needs \"limits\" or \"cost\", or \"resets\" on a fixed window");
         }
-        if (parts.containsKey("cost") && metering.isBan()) {
+        if (metering.auto()) {
+            document.mistake(node, "a rule with limits: auto cannot have overrides; exempt requests with except");
+        } else if (parts.containsKey("cost") && metering.isBan()) {
             document.mistake(node, "cost does not go with refused-by");
         }
         return new Terms.Change(
@@ -89,7 +91,9 @@ record TermsReader(
         if (node == null || MeteringReader.says(node, "unlimited")) {
             return List.of();
         } else if (metering.inFlight()) {
-            long slots = document.number(node, "an in-flight limit", 0, 0, Limit.MAX_COUNT);
+            long slots = metering.auto()
+                    ? Limit.MAX_COUNT
+                    : document.number(node, "an in-flight limit", 0, 0, Limit.MAX_COUNT);
             return List.of(new Limit(slots, metering.slotMicros()));
         }
         List<Optional<Limit>> items = document.values(node, "limits", text -> limit(node, text));

@@ -41,10 +41,7 @@ class EngineBeans {
                 "sluice.limit",
                 "left out when sluice.rules is set, because the file has the limits");
         RuleSet withoutFile = Setting.checked(
-                "sluice.limit",
-                () -> CodeRule.BUILT_IN
-                        .with(settings.limit().orElse(CodeRule.BUILT_IN.limits()))
-                        .alone());
+                "sluice.limit", () -> CodeRule.ofService(settings.limit().orElse(CodeRule.BUILT_IN.limits())));
         Storage storage = storageSettings.open(clock);
         // Only the dashboard shows refused clients, so track none if it is disabled.
         var options = new Limiter.Options(

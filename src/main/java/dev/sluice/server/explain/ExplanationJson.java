@@ -65,6 +65,7 @@ public final class ExplanationJson {
                 .put("shadow", rule.spec().shadow())
                 .put("cost", charge.cost())
                 .put("money", rule.metering().isMoney())
+                .put("auto", rule.metering().auto())
                 .put("fits", hit.fits())
                 .put("queues", charge.hasQueue())
                 .put("unreadable", hit.readings().isEmpty() && !charge.limits().isEmpty());

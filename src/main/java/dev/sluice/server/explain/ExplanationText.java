@@ -39,7 +39,8 @@ public final class ExplanationText {
                 .collect(Collectors.joining(", "));
         String limits = rule.get("limits")
                 .valueStream()
-                .map(limit -> limit.get("limit").asText() + " (" + amount(rule, limit.get("remaining")) + " left)")
+                .map(limit -> limit.get("limit").asText()
+                        + (rule.get("auto").asBoolean() ? "" : " (" + amount(rule, limit.get("remaining")) + " left)"))
                 .collect(Collectors.joining(", "));
         lines.add(name + ": matches" + (rule.get("shadow").asBoolean() ? " as a shadow rule" : "")
                 + (rule.get("fits").asBoolean() ? "" : ", and has no room"));

@@ -13,6 +13,7 @@ import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.Words;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -42,10 +43,11 @@ final class TokenBill {
 
     /** Returns null unless one of the decision's rules counts tokens or their price. */
     static @Nullable TokenBill of(Decision decision, BackendFigures figures) {
-        List<Charge> receipts = decision.receipts().stream()
-                .filter(receipt -> receipt.rule().metering().tokens())
-                .toList();
-        return receipts.isEmpty() ? null : new TokenBill(receipts, figures);
+        Predicate<Charge> countsTokens = receipt -> receipt.rule().metering().tokens();
+        return Charge.any(decision.receipts(), countsTokens)
+                ? new TokenBill(
+                        decision.receipts().stream().filter(countsTokens).toList(), figures)
+                : null;
     }
 
     /** The call reached no backend, or was answered with an error. */

@@ -58,6 +58,7 @@ class Metrics {
         RulesFile file = node.rulesFile();
         Runtime runtime = Runtime.getRuntime();
         registry.getPrometheusRegistry().register(new DecisionCounts(limiter.statistics()));
+        registry.getPrometheusRegistry().register(new AutoLimitGauges(limiter));
         counter(
                 "failures",
                 "Requests that got 503 because memory was full, the store was away or the node was stopping",

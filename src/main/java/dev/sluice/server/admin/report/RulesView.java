@@ -1,5 +1,6 @@
 package dev.sluice.server.admin.report;
 
+import dev.sluice.engine.auto.AutoLimit;
 import dev.sluice.engine.stats.RuleStats;
 import dev.sluice.http.HeaderWarnings;
 import dev.sluice.node.Engine;
@@ -11,6 +12,7 @@ import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.Warning;
 import dev.sluice.rules.file.RulesFile;
+import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.match.Match;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
@@ -96,7 +98,8 @@ public final class RulesView {
                 .put("counts", counts(rule))
                 .put("conditions", array(rule.conditions().distinct()))
                 .put("algorithm", rule.algorithmName())
-                .put("limits", array(rule.limits().stream().map(rule::describe)))
+                .put("limits", array(limitsNow(rule).stream().map(rule::describe)))
+                .put("auto", rule.metering().auto())
                 .put("resets", resets.equals(Resets.NONE) ? null : resets.toString())
                 .put("overrides", array(rule.overrides().limit(LISTED)))
                 .put(
@@ -115,6 +118,13 @@ public final class RulesView {
                                 : new JsonObject()
                                         .put("waitMs", queue.waitMicros() / Micros.MILLI)
                                         .put("size", queue.size()));
+    }
+
+    private List<Limit> limitsNow(Rule rule) {
+        AutoLimit auto = rule.metering().auto() ? engine.limiter().autoLimits().get(rule.name()) : null;
+        return auto == null
+                ? rule.limits()
+                : List.of(new Limit(auto.limit(), rule.metering().slotMicros()));
     }
 
     /** What the rule counts, in words, or null if that is simply the cost of every request. */
