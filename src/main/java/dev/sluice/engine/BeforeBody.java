@@ -51,6 +51,13 @@ public final class BeforeBody {
                 .thenCompose(counted -> failedFuture(cause));
     }
 
+    /** Like {@link #countAndFail}, except that a rule's refusal comes first. */
+    public CompletableFuture<Decision> refuseOrFail(Request request, Throwable cause) {
+        return refuse(request)
+                .thenCompose(refusal ->
+                        refusal.map(CompletableFuture::completedFuture).orElseGet(() -> countAndFail(request, cause)));
+    }
+
     /** Returns the charges that do not depend on the body and whose rules have no queue. */
     Stream<Charge> charges(Request request) {
         Plans plans = limiter.plans();

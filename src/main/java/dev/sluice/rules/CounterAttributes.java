@@ -27,7 +27,8 @@ public final class CounterAttributes {
             Request.PATH,
             Request.METHOD,
             Request.DOMAIN,
-            Request.LISTENER);
+            Request.LISTENER,
+            Request.ROUTE);
 
     private final List<String> attributes;
     private final List<String> parties;

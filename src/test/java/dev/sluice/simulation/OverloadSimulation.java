@@ -76,7 +76,7 @@ final class OverloadSimulation {
         this.clock = new ManualClock(Charges.START + random.nextLong(Micros.HOUR));
         this.backend = new ModelBackend(clock, kind, capacity);
         this.lengths = lengths;
-        RuleSet rules = CodeRule.ofService(List.of("auto"));
+        RuleSet rules = CodeRule.ofService(List.of("auto"), List.of());
         this.nodes = Stream.generate(() -> new Limiter(
                         rules, new MemoryStore(clock, 1 << 20), clock, new Limiter.Options(null, 0, 10_000)))
                 .limit(nodeCount)

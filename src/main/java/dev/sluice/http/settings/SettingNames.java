@@ -59,7 +59,8 @@ public final class SettingNames {
         }
     }
 
-    private static String asVariable(String name) {
+    /** Spells a setting's name as an environment variable. */
+    public static String asVariable(String name) {
         return name.toUpperCase(Locale.ROOT).replaceAll("[.-]", "_");
     }
 

@@ -21,11 +21,13 @@ import dev.sluice.rules.request.Request;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * A rule that a program gives in its code, which is no more than some limits for each client. Making one needs no YAML.
@@ -43,15 +45,19 @@ public record CodeRule(String name, String counters, List<String> limits) {
         return new CodeRule(name, counters, otherLimits);
     }
 
-    /** The rules of a service that is given limits in place of a file. One of them may be {@code auto}. */
-    public static RuleSet ofService(List<String> limits) {
+    /** The rules of a service that is given limits in place of a file. One of them may be {@code auto}, which gives each route a limit of its own. */
+    public static RuleSet ofService(List<String> limits, Collection<String> routes) {
         List<String> ofClients = limits.stream()
                 .filter(limit -> !limit.strip().equalsIgnoreCase("auto"))
                 .toList();
         if (ofClients.size() == limits.size()) {
             return BUILT_IN.with(limits).alone();
         }
-        List<Rule> auto = RuleSetReader.parse("rules: [{name: auto, per: global, algorithm: in-flight, limits: auto}]")
+        String rule = "{name: '%s', match: {%s}, per: global, algorithm: in-flight, limits: auto}";
+        List<Rule> auto = RuleSetReader.parse(Stream.concat(
+                                Stream.of(rule.formatted("auto", routes.isEmpty() ? "" : "route: {absent: true}")),
+                                routes.stream().map(route -> rule.formatted("auto-" + route, "route: '" + route + "'")))
+                        .collect(Collectors.joining(", ", "rules: [", "]")))
                 .rules();
         return ofClients.isEmpty()
                 ? BUILT_IN.with(limits).ruleSet(attributes -> auto)

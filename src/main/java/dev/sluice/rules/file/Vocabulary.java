@@ -25,6 +25,7 @@ final class Vocabulary {
         known.addAll(declared);
         known.add(Request.DOMAIN);
         known.add(Request.LISTENER);
+        known.add(Request.ROUTE);
         known.add(Request.BASIC_USER);
     }
 

@@ -26,6 +26,9 @@ public final class Request implements Cloneable {
     /** The name of the TCP listener that a connection came to. */
     public static final String LISTENER = "listener";
 
+    /** The name of the proxy's route that a request takes. */
+    public static final String ROUTE = "route";
+
     /** Envoy's name for {@link #IP}. */
     public static final String REMOTE_ADDRESS = "remote_address";
 

@@ -26,7 +26,7 @@ final class DataAccess implements OwnResource {
     DataAccess(Settings settings, Predicate<@Nullable Address> trusted) {
         this.open = settings.rules().isEmpty()
                 && settings.limit().isEmpty()
-                && settings.upstream().isEmpty()
+                && !RouteSettings.hasAny(settings)
                 && settings.tcp().isEmpty();
         this.trusted = trusted;
     }

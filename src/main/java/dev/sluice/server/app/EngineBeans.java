@@ -41,7 +41,9 @@ class EngineBeans {
                 "sluice.limit",
                 "left out when sluice.rules is set, because the file has the limits");
         RuleSet withoutFile = Setting.checked(
-                "sluice.limit", () -> CodeRule.ofService(settings.limit().orElse(CodeRule.BUILT_IN.limits())));
+                "sluice.limit",
+                () -> CodeRule.ofService(
+                        settings.limit().orElse(CodeRule.BUILT_IN.limits()), RouteSettings.names(settings)));
         Storage storage = storageSettings.open(clock);
         // Only the dashboard shows refused clients, so track none if it is disabled.
         var options = new Limiter.Options(

@@ -7,6 +7,7 @@ import dev.sluice.http.HeaderWarnings;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.settings.SettingNames;
+import dev.sluice.rules.request.AddressRanges;
 import dev.sluice.rules.request.Paths;
 import dev.sluice.server.audit.AccessLog;
 import dev.sluice.server.proxy.BackendFigures;
@@ -14,6 +15,7 @@ import dev.sluice.server.proxy.HttpProxy;
 import dev.sluice.server.proxy.TcpProxy;
 import dev.sluice.server.proxy.Traffic;
 import dev.sluice.server.proxy.backend.Backends;
+import dev.sluice.server.proxy.backend.ProxyRoutes;
 import dev.sluice.server.proxy.backend.Upstream;
 import dev.sluice.server.proxy.io.BodyRoom;
 import dev.sluice.server.proxy.io.ServedCertificate;
@@ -31,32 +33,23 @@ import io.quarkus.runtime.ShutdownEvent;
 import io.quarkus.runtime.StartupEvent;
 import io.quarkus.runtime.configuration.ConfigurationException;
 import io.vertx.core.Vertx;
-import io.vertx.core.buffer.Buffer;
-import io.vertx.core.net.PemTrustOptions;
 import jakarta.annotation.Priority;
 import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
-import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
-import javax.net.ssl.TrustManager;
+import javax.net.ssl.SSLContext;
 import org.eclipse.microprofile.config.ConfigProvider;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
@@ -68,8 +61,6 @@ class Proxies {
 
     /** How long to wait at shutdown for forcibly closed connections to release their slots. */
     private static final Duration RELEASE_TIME = Duration.ofSeconds(1);
-
-    private static final String HEADER_VARIABLE = "SLUICE_UPSTREAM_HEADERS_";
 
     private final Traffic traffic = new Traffic();
     private final Worker thread = new Worker("sluice-certificate");
@@ -83,7 +74,12 @@ class Proxies {
     private final Vertx vertx;
 
     Proxies(Settings settings, Vertx vertx, Connections connections) {
-        this.sockets = new Sockets(vertx, connections);
+        this.sockets = new Sockets(
+                vertx,
+                connections,
+                Setting.checked(
+                        "sluice.proxy-protocol-from",
+                        () -> new AddressRanges(settings.proxyProtocolFrom().orElse(List.of()))));
         this.settings = settings;
         this.vertx = vertx;
     }
@@ -91,7 +87,7 @@ class Proxies {
     @Produces
     @Singleton
     Optional<BackendFigures> figures() {
-        return settings.upstream().map(any -> figures);
+        return Optional.of(figures).filter(any -> RouteSettings.hasAny(settings));
     }
 
     void start(
@@ -104,23 +100,13 @@ class Proxies {
             Optional<AccessLog> accessLog) {
         Set<Integer> ports =
                 new HashSet<>(Set.of(ConfigProvider.getConfig().getValue("quarkus.http.port", Integer.class)));
-        settings.upstream().ifPresent(urls -> {
+        ProxyRoutes routes = new RouteSettings(settings, vertx, this::backends).read();
+        if (RouteSettings.hasAny(settings)) {
             int port = checked("sluice.proxy-port", proxyPort(), ports);
-            List<Upstream> upstreams = urls.stream().map(this::upstream).toList();
-            Setting.require(settings.upstreamTimeout().toMillis() > 0, "sluice.upstream-timeout", "at least 1ms");
-            tls = new Tls(
-                    certificate(), settings.upstreamCa().map(this::authorities).orElse(null));
-            if (upstreams.stream().anyMatch(Upstream::usesTls)) {
-                var unused = tls.outgoing();
-            }
+            tls = new Tls(certificate());
             warnings.watch(limiter, reader.proxies());
             HttpProxy proxy = new HttpProxy(
-                    new HttpProxy.Options(
-                            settings.upstreamTimeout(),
-                            upstreamHeaders(),
-                            maxBodyBytes(),
-                            settings.askUsage(),
-                            usagePath()),
+                    new HttpProxy.Options(maxBodyBytes(), usagePath()),
                     new HttpProxy.Parts(
                             limiter,
                             reader,
@@ -131,12 +117,12 @@ class Proxies {
                             new BodyRoom(heapBytes / 32, sockets::nowNanos),
                             figures,
                             accessLog.orElse(null)),
-                    backends(upstreams),
+                    routes,
                     sockets,
                     tls,
                     traffic);
             open("The proxy", port, proxy::accept);
-        });
+        }
         settings.tcp().forEach((name, listener) -> {
             Upstream upstream = listener.upstream().strip().matches(".*:\\d+")
                     ? Upstream.parse("http://" + listener.upstream().strip())
@@ -147,7 +133,12 @@ class Proxies {
             open(
                     "The listener " + Words.quote(name),
                     port,
-                    new TcpProxy(name, backends(List.of(requireNonNull(upstream))), limiter, sockets, traffic)::accept);
+                    new TcpProxy(
+                            name,
+                            backends(List.of(requireNonNull(upstream)), settings.upstreamTimeout(), null),
+                            limiter,
+                            sockets,
+                            traffic)::accept);
         });
     }
 
@@ -177,42 +168,13 @@ class Proxies {
      * Creates the backends and waits briefly for the first DNS lookup. Start-up continues if a name does not resolve
      * yet.
      */
-    private Backends backends(List<Upstream> upstreams) {
-        Backends backends = new Backends(upstreams, InetAddress::getAllByName);
+    private Backends backends(List<Upstream> upstreams, Duration timeout, @Nullable SSLContext trust) {
+        Backends backends = new Backends(upstreams, InetAddress::getAllByName, timeout, trust);
         CompletableFuture.runAsync(backends::resolve, lookUps)
                 .completeOnTimeout(null, 3, TimeUnit.SECONDS)
                 .join();
         lookUps.every(Backends.RESOLVE_MICROS, backends::resolve);
         return backends;
-    }
-
-    /**
-     * Collects the headers to add to upstream requests. It reads variables such as
-     * {@code SLUICE_UPSTREAM_HEADERS_X_API_KEY} directly, because Quarkus cannot map them to header names. Errors name
-     * the header but never its value, which may be a secret.
-     */
-    private Map<String, String> upstreamHeaders() {
-        Map<String, String> given = new LinkedHashMap<>(settings.upstreamHeaders());
-        System.getenv().forEach((variable, value) -> {
-            if (variable.startsWith(HEADER_VARIABLE)) {
-                given.put(
-                        variable.substring(HEADER_VARIABLE.length())
-                                .toLowerCase(Locale.ROOT)
-                                .replace('_', '-'),
-                        value);
-            }
-        });
-        Map<String, String> headers = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-        given.forEach((name, value) -> {
-            Setting.require(
-                    name.matches("[\\w-]+")
-                            && !name.matches("(?i)content-length|transfer-encoding|connection|upgrade")
-                            && value.strip().matches("[ -~]*"),
-                    "sluice.upstream-headers." + Words.printable(name),
-                    "a header that does not frame the request, with printable ASCII as its value");
-            headers.putIfAbsent(name, value.strip());
-        });
-        return headers;
     }
 
     /**
@@ -242,20 +204,6 @@ class Proxies {
         return port;
     }
 
-    private Upstream upstream(String url) {
-        Upstream parsed = Upstream.parse(url);
-        Setting.require(
-                parsed != null,
-                "sluice.upstream",
-                "a URL that starts with http:// or https:// and has no path, such as http://127.0.0.1:9000, or a list of them");
-        Upstream upstream = requireNonNull(parsed);
-        return settings.upstreamHost()
-                .map(word -> Setting.checked(
-                        "sluice.upstream-host",
-                        () -> upstream.with(Words.parse("it", word.strip(), Upstream.HostHeader.values()))))
-                .orElse(upstream);
-    }
-
     private @Nullable ServedCertificate certificate() {
         Setting.require(
                 settings.proxyCertificate().isPresent() == settings.proxyKey().isPresent(),
@@ -271,18 +219,6 @@ class Proxies {
                     return certificate;
                 })
                 .orElse(null);
-    }
-
-    private TrustManager[] authorities(Path file) {
-        try {
-            return new PemTrustOptions()
-                    .addCertValue(Buffer.buffer(Files.readAllBytes(file)))
-                    .getTrustManagerFactory(vertx)
-                    .getTrustManagers();
-        } catch (Exception e) {
-            throw new ConfigurationException(
-                    "sluice.upstream-ca: " + (e instanceof IOException unread ? Words.of(unread) : e.getMessage()));
-        }
     }
 
     private void open(String what, int port, BiConsumer<Channel, Account> onAccepted) {

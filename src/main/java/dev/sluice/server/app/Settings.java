@@ -74,6 +74,10 @@ interface Settings {
     @WithDefault("true")
     boolean askUsage();
 
+    Map<String, NamedRoute> route();
+
+    Optional<List<String>> proxyProtocolFrom();
+
     Optional<String> usagePath();
 
     @WithDefault("${quarkus.http.host:0.0.0.0}")
@@ -91,6 +95,25 @@ interface Settings {
     Optional<Path> proxyKey();
 
     Map<String, TcpListener> tcp();
+
+    /** The settings under {@code sluice.route.<name>}. */
+    interface NamedRoute {
+        Optional<List<String>> upstream();
+
+        Optional<List<String>> host();
+
+        Optional<List<String>> path();
+
+        Map<String, String> upstreamHeaders();
+
+        Optional<String> upstreamHost();
+
+        Optional<Duration> upstreamTimeout();
+
+        Optional<Path> upstreamCa();
+
+        Optional<Boolean> askUsage();
+    }
 
     /** The settings under {@code sluice.tcp.<name>}. */
     interface TcpListener {

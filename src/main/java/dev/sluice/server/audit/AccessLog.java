@@ -48,6 +48,7 @@ public final class AccessLog implements AutoCloseable {
         private @Nullable String method;
         private @Nullable String host;
         private String path = "";
+        private @Nullable String route;
         private @Nullable Long cost;
         private @Nullable String refusedBy;
 
@@ -67,6 +68,7 @@ public final class AccessLog implements AutoCloseable {
             method = cut(request.get(Request.METHOD));
             host = cut(request.get(Request.HOST));
             path = LogQueue.cut(target.split("\\?", 2)[0]);
+            route = cut(request.get(Request.ROUTE));
             cost = finalCost;
             refusedBy = refusingRule;
             // Lines without a cost may fill only half the queue, so that a flood of refusals cannot crowd out those
@@ -86,6 +88,7 @@ public final class AccessLog implements AutoCloseable {
                     + length(method)
                     + length(host)
                     + length(path)
+                    + length(route)
                     + length(metered == null ? null : metered.model());
         }
 
@@ -114,6 +117,9 @@ public final class AccessLog implements AutoCloseable {
             json.writeNumberField("durationMs", BigDecimal.valueOf(durationMicros, 3));
             write(json, "cost", cost);
             json.writeStringField("refusedBy", refusedBy);
+            if (route != null) {
+                json.writeStringField("route", route);
+            }
             if (metered != null) {
                 TokenUsage tokens = metered.tokens();
                 json.writeStringField("model", metered.model());

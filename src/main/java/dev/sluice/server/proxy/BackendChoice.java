@@ -12,19 +12,22 @@ import org.jspecify.annotations.Nullable;
 /** Chooses the backend for each attempt of one request, and tracks whether the request may still be retried. */
 final class BackendChoice {
     private final Pool pool;
+    private final Backends backends;
     private List<Backends.Target> unreachable = List.of();
     private Backends.@Nullable Target current;
     private boolean repeated;
 
-    BackendChoice(Pool pool) {
+    BackendChoice(Pool pool, Backends backends) {
+        this.backends = backends;
         this.pool = pool;
     }
 
     /** The backend to try, or null if none is left. */
     Backends.@Nullable Target next(long nowNanos) {
-        Backends backends = pool.backends();
+
         // On a retry, prefer another backend, because one that has just closed a connection may be shutting down.
-        Backends.Target other = current == null ? pool.ownersBackend() : backends.choose(withCurrent(), nowNanos);
+        Backends.Target other =
+                current == null ? pool.ownersBackend(backends) : backends.choose(withCurrent(), nowNanos);
         Backends.Target chosen = other != null ? other : backends.choose(unreachable, nowNanos);
         if (chosen == null && unreachable.size() == 1 && repeat()) {
             // If there is only one backend, retry it once.
@@ -51,6 +54,15 @@ final class BackendChoice {
 
     boolean isRepeated() {
         return repeated;
+    }
+
+    /** Tells the backend's health how a request went. Every answer but 502, 503 and 504 shows that it works. */
+    void onAnswer(int status, long sentNanos, long nowNanos) {
+        if (status >= 502 && status <= 504) {
+            requireNonNull(current).onFailure(sentNanos, nowNanos);
+        } else {
+            requireNonNull(current).onSuccess(sentNanos);
+        }
     }
 
     Upstream upstream() {

@@ -198,7 +198,10 @@ final class BodyReading {
         if (gathered != null) {
             describe(() -> {
                 try {
-                    return body.addTo(request, ByteBufUtil.getBytes(gathered), proxy.options.askUsage());
+                    return body.addTo(
+                            request,
+                            ByteBufUtil.getBytes(gathered),
+                            exchange.inquiry.route().askUsage());
                 } finally {
                     gathered.release();
                 }

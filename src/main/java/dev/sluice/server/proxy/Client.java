@@ -5,8 +5,6 @@ import dev.sluice.server.transport.Account;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
-import io.netty.util.NetUtil;
-import java.net.InetSocketAddress;
 import java.util.regex.Pattern;
 
 /** One client's connection, as each of its requests sees it. Use it only on the connection's event loop. */
@@ -26,7 +24,7 @@ final class Client {
         this.pool = shared;
         this.connection = connection;
         this.account = account;
-        this.address = NetUtil.toAddressString(((InetSocketAddress) connection.remoteAddress()).getAddress());
+        this.address = account.peer().toString();
     }
 
     /**

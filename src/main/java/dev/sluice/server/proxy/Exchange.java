@@ -112,8 +112,7 @@ final class Exchange implements Requester {
     }
 
     void start() {
-        Problem flaw = HeadChecks.check(
-                request, !client.proxy().options.upstreamHeaders().isEmpty());
+        Problem flaw = HeadChecks.check(request, client.proxy().addsHeaders);
         if (flaw != null) {
             reusable = false;
             answer(answers -> answers.malformed(flaw));

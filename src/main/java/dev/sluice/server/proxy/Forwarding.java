@@ -7,6 +7,7 @@ import dev.sluice.http.Problem;
 import dev.sluice.server.proxy.backend.BackendConnection;
 import dev.sluice.server.proxy.backend.Backends;
 import dev.sluice.server.proxy.backend.Pool;
+import dev.sluice.server.proxy.backend.ProxyRoute;
 import dev.sluice.server.proxy.io.Sockets;
 import dev.sluice.server.transport.PeerLimits;
 import dev.sluice.support.tasks.Futures;
@@ -60,6 +61,7 @@ final class Forwarding implements BackendConnection.User {
     private final Exchange exchange;
     private final HttpProxy proxy;
     private final HttpRequest request;
+    private final ProxyRoute route;
     private final Bill bill;
     private final Pool pool;
     private final BackendChoice choice;
@@ -77,7 +79,8 @@ final class Forwarding implements BackendConnection.User {
 
     private @Nullable ScheduledFuture<?> lastWait;
     private Stage stage = Stage.CONNECTING;
-    private long sinceNanos;
+    private final long admittedNanos;
+    private long sentNanos;
 
     private boolean upgrading;
     private boolean interim;
@@ -89,26 +92,26 @@ final class Forwarding implements BackendConnection.User {
 
     Forwarding(Exchange exchange, Decision decision) {
         this.exchange = exchange;
-        this.sinceNanos = exchange.client.nowNanos();
+        this.route = exchange.inquiry.route();
+        this.admittedNanos = exchange.client.nowNanos();
         this.proxy = exchange.client.proxy();
         this.request = exchange.request;
         this.bill = new Bill(proxy.parts, decision, exchange.askedForUsage);
         this.pool = exchange.client.poolFor(request.headers());
-        this.choice = new BackendChoice(pool);
+        this.choice = new BackendChoice(pool, route.backends());
     }
 
     void start(@Nullable String clientsName) {
         clientsHost = request.headers().get(HttpHeaderNames.HOST);
-        upgrading = RequestHeaders.prepare(request, exchange.client, clientsName, exchange.canUpgrade());
+        upgrading = RequestHeaders.prepare(request, exchange.client, route, clientsName, exchange.canUpgrade());
         if (bill.readsUsage()) {
             request.headers().set(HttpHeaderNames.ACCEPT_ENCODING, HttpHeaderValues.IDENTITY);
         }
-        connect("it has no address");
+        connect(admittedNanos, "it has no address");
     }
 
-    private void connect(String causeIfNoneIsLeft) {
-
-        Backends.Target chosen = choice.next(sinceNanos);
+    private void connect(long nowNanos, String causeIfNoneIsLeft) {
+        Backends.Target chosen = choice.next(nowNanos);
         stage = Stage.CONNECTING;
         if (chosen == null) {
             fail(causeIfNoneIsLeft);
@@ -118,7 +121,7 @@ final class Forwarding implements BackendConnection.User {
                 ? null
                 : pool.take(chosen, exchange.client.account().peer(), this);
         if (connection != null) {
-            onConnected();
+            send(nowNanos);
             return;
         }
         try {
@@ -130,9 +133,14 @@ final class Forwarding implements BackendConnection.User {
 
     @Override
     public void onConnected() {
+        send(exchange.client.nowNanos());
+    }
+
+    private void send(long nowNanos) {
+        sentNanos = nowNanos;
         BackendConnection backend = requireNonNull(connection);
         stage = Stage.AWAITING_HEADERS;
-        RequestHeaders.address(request.headers(), choice.upstream(), clientsHost, proxy.options.upstreamHeaders());
+        RequestHeaders.address(request.headers(), choice.upstream(), clientsHost, route.headers());
         backend.awaitResponse(request.method().equals(HttpMethod.HEAD));
         exchange.download.from(backend.channel());
         // Write failures are ignored here. They surface as a closed connection, after any response from the backend has
@@ -161,13 +169,13 @@ final class Forwarding implements BackendConnection.User {
         connection = null;
         if (stage == Stage.CONNECTING) {
             choice.onUnreachable();
-            connect(cause);
+            connect(exchange.client.nowNanos(), cause);
         } else if (stale
                 && !abandoned
                 && !exchange.hasBody()
                 && IDEMPOTENT.contains(request.method())
                 && choice.repeat()) {
-            connect(cause);
+            connect(exchange.client.nowNanos(), cause);
         } else {
             fail(cause);
         }
@@ -208,7 +216,9 @@ final class Forwarding implements BackendConnection.User {
             return;
         }
         stage = Stage.RESPONDING;
-        proxy.parts.figures().onResponse(status, exchange.client.nowNanos() - sinceNanos);
+        long now = exchange.client.nowNanos();
+        proxy.parts.figures().onResponse(status, now - admittedNanos);
+        choice.onAnswer(status, sentNanos, now);
         mayHaveTrailers = HttpUtil.isTransferEncodingChunked(response);
         keepAlive = headers.get(ResponseHeaders.KEEP_ALIVE);
         reusable = exchange.isUploaded() && ResponseHeaders.allowsReuse(request, response, pool.isShared());
@@ -281,17 +291,18 @@ final class Forwarding implements BackendConnection.User {
 
     /**
      * Enforces the upstream timeout, which restarts whenever the backend accepts part of the body. Returns the time of
-     * the next check.
+     * the next check. Connecting has a timeout of its own.
      */
     long enforceTimeout(long nowNanos) {
-        long deadline = Math.max(sinceNanos, exchange.upload.movedNanos())
-                + proxy.options.timeout().toNanos();
-        if (abandoned || stage.compareTo(Stage.RESPONDING) >= 0) {
+        long deadline = Math.max(sentNanos, exchange.upload.movedNanos())
+                + route.backends().timeout().toNanos();
+        if (abandoned || stage != Stage.AWAITING_HEADERS) {
             return nowNanos + PeerLimits.IDLE_NANOS;
         } else if (deadline - nowNanos <= 0) {
             TIMEOUTS.warn(() -> "The backend" + choice.where() + " did not answer within sluice.upstream-timeout");
             proxy.parts.figures().onFailure();
-            exchange.fail(TOO_SLOW, stage != Stage.CONNECTING);
+            blameBackend(TOO_SLOW);
+            exchange.fail(TOO_SLOW, true);
             abandon();
         }
         return deadline;
@@ -313,7 +324,7 @@ final class Forwarding implements BackendConnection.User {
         if (mayWait
                 && bill.awaitsCost()
                 && (stage == Stage.AWAITING_HEADERS ? exchange.isUploaded() : mayHaveTrailers)) {
-            waitAtMost(proxy.options.timeout().toNanos());
+            waitAtMost(route.backends().timeout().toNanos());
         } else if (mayWait && bill.slotMicros() > 0 && !bill.readsUsage() && stage == Stage.AWAITING_HEADERS) {
             var unused = Sockets.endOutput(requireNonNull(connection).channel());
             waitAtMost(TimeUnit.MICROSECONDS.toNanos(bill.slotMicros()));
@@ -333,11 +344,19 @@ final class Forwarding implements BackendConnection.User {
         onReadComplete();
         if (!abandoned && !proxy.sockets.areClosing()) {
             LOG.warn(() -> "A request to the backend failed" + choice.where() + ": " + Words.printable(cause));
+            blameBackend(UNREACHABLE);
             bill.onFailure();
             proxy.parts.figures().onFailure();
             exchange.fail(UNREACHABLE, stage != Stage.CONNECTING);
         }
         end();
+    }
+
+    /** A backend that still waits for the client's body is not at fault, and no client may have a backend left out. */
+    private void blameBackend(Problem problem) {
+        if (stage == Stage.AWAITING_HEADERS && exchange.isUploaded()) {
+            choice.onAnswer(problem.status(), sentNanos, exchange.client.nowNanos());
+        }
     }
 
     private void end() {

@@ -5,8 +5,8 @@ import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.RequestReader;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.audit.AccessLog;
-import dev.sluice.server.proxy.backend.Backends;
 import dev.sluice.server.proxy.backend.Pool;
+import dev.sluice.server.proxy.backend.ProxyRoutes;
 import dev.sluice.server.proxy.io.BodyRoom;
 import dev.sluice.server.proxy.io.Sockets;
 import dev.sluice.server.proxy.io.Tls;
@@ -16,7 +16,6 @@ import dev.sluice.support.tasks.FairQueue;
 import dev.sluice.support.time.Clock;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
-import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
@@ -27,18 +26,12 @@ public final class HttpProxy {
     /**
      * The proxy's settings.
      *
-     * @param timeout how long a backend may take to begin its response
-     * @param upstreamHeaders set on every forwarded request
+     *
      * @param maxBodyBytes the longest body that is read for the rules
-     * @param askUsage whether a streamed chat is changed so that its answer reports its usage
+     *
      * @param usagePath the path, in its normal form, at which the proxy shows a client its own limits
      */
-    public record Options(
-            Duration timeout,
-            Map<String, String> upstreamHeaders,
-            long maxBodyBytes,
-            boolean askUsage,
-            @Nullable String usagePath) {}
+    public record Options(long maxBodyBytes, @Nullable String usagePath) {}
 
     /** The components that decide and record requests. Long bodies are queued on {@code parser} to be parsed. */
     public record Parts(
@@ -62,17 +55,25 @@ public final class HttpProxy {
     final long tickNanos;
 
     private final Map<EventLoop, Pool> pools = new ConcurrentHashMap<>();
-    private final Backends backends;
+    final ProxyRoutes routes;
 
-    public HttpProxy(Options options, Parts parts, Backends backends, Sockets sockets, Tls tls, Traffic traffic) {
+    /** Whether any route sets headers of its own, which may be secrets. */
+    final boolean addsHeaders;
+
+    public HttpProxy(Options options, Parts parts, ProxyRoutes routes, Sockets sockets, Tls tls, Traffic traffic) {
         this.options = options;
         this.parts = parts;
-        this.backends = backends;
+        this.routes = routes;
+        this.addsHeaders =
+                routes.all().stream().anyMatch(route -> !route.headers().isEmpty());
         this.sockets = sockets;
         this.tls = tls;
         this.traffic = traffic;
         this.tickNanos = Math.max(
-                TimeUnit.MILLISECONDS.toNanos(100), Math.min(options.timeout().toNanos(), PeerLimits.HEADERS_NANOS));
+                TimeUnit.MILLISECONDS.toNanos(100),
+                routes.all().stream()
+                        .mapToLong(route -> route.backends().timeout().toNanos())
+                        .reduce(PeerLimits.HEADERS_NANOS, Math::min));
     }
 
     /**
@@ -85,7 +86,7 @@ public final class HttpProxy {
     }
 
     public void accept(Channel channel, Account account) {
-        Pool pool = pools.computeIfAbsent(channel.eventLoop(), loop -> new Pool(loop, backends, sockets, tls));
+        Pool pool = pools.computeIfAbsent(channel.eventLoop(), loop -> new Pool(loop, sockets, tls));
         channel.pipeline().addLast(new Opening(new Client(this, pool, channel, account)));
     }
 }

@@ -16,6 +16,8 @@ import dev.sluice.http.vertx.VertxHeaders;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.audit.AccessLog;
+import dev.sluice.server.proxy.backend.ProxyRoute;
+import dev.sluice.server.proxy.backend.ProxyRoutes;
 import dev.sluice.server.proxy.body.RequestBody;
 import dev.sluice.server.transport.CutOff;
 import dev.sluice.server.transport.EventLoops;
@@ -36,6 +38,7 @@ final class Inquiry {
     private final Limiter limiter;
     private final AccessLog.@Nullable Line line;
     private @Nullable Request identified;
+    private @Nullable ProxyRoute route;
     private boolean asksForUsage;
     private @Nullable CutOff cutOff;
 
@@ -69,21 +72,32 @@ final class Inquiry {
                             .set(Request.MODEL, request.get(Request.QUERY + "model"))
                             .estimating(0));
         }
+        ProxyRoutes routes = exchange.client.proxy().routes;
+        try {
+            route = routes.choose(request);
+        } catch (BadInputException unclear) {
+            return limiter.beforeBody().refuseOrFail(request, unclear);
+        }
+        if (route == null) {
+            return limiter.beforeBody()
+                    .refuseOrFail(request, new ProblemException(404, "No service has this host and path"));
+        }
+        identified = routes.hasNamedRoutes()
+                ? request.copy().without(Request.ROUTE).set(Request.ROUTE, route.name())
+                : request;
+        return decideRouted(identified);
+    }
+
+    private CompletableFuture<Decision> decideRouted(Request request) {
         boolean upgrades = exchange.canUpgrade() && RequestHeaders.upgrade(exchange.request.headers()) != null;
         boolean mayHaveFields = exchange.hasBody() || exchange.request.uri().indexOf('?') >= 0;
         BodyNeeds needs = mayHaveFields || upgrades ? limiter.beforeBody().needs(request) : null;
         if (upgrades && needs != null && needs.tokens()) {
             return limiter.beforeBody()
-                    .refuse(request)
-                    .thenCompose(
-                            refusal -> refusal.map(CompletableFuture::completedFuture)
-                                    .orElseGet(
-                                            () -> limiter.beforeBody()
-                                                    .countAndFail(
-                                                            request,
-                                                            new ProblemException(
-                                                                    403,
-                                                                    "The tokens of a WebSocket or another upgrade cannot be counted"))));
+                    .refuseOrFail(
+                            request,
+                            new ProblemException(
+                                    403, "The tokens of a WebSocket or another upgrade cannot be counted"));
         }
         if (needs == null) {
             return limiter.decide(request, Asking.IN_TURN);
@@ -109,6 +123,11 @@ final class Inquiry {
                         || (!answer.failed()
                                 && Problem.of(answer).status() != 401
                                 && !answer.refusing().isBan()));
+    }
+
+    /** Call this only for a request that has been put to the rules. */
+    ProxyRoute route() {
+        return requireNonNull(route);
     }
 
     /** The client's name, if it has one. Call this only once the request has been decided. */

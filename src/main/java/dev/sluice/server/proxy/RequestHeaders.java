@@ -7,6 +7,7 @@ import dev.sluice.rules.Attributes;
 import dev.sluice.rules.HeaderSource;
 import dev.sluice.rules.Identity;
 import dev.sluice.rules.request.Request;
+import dev.sluice.server.proxy.backend.ProxyRoute;
 import dev.sluice.server.proxy.backend.Upstream;
 import dev.sluice.support.text.Words;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -46,7 +47,8 @@ final class RequestHeaders {
     private RequestHeaders() {}
 
     /** Rewrites the client's headers for the backend, and returns whether they ask for a protocol upgrade. */
-    static boolean prepare(HttpRequest request, Client client, @Nullable String clientsName, boolean canUpgrade) {
+    static boolean prepare(
+            HttpRequest request, Client client, ProxyRoute route, @Nullable String clientsName, boolean canUpgrade) {
         HttpHeaders headers = request.headers();
         String upgrade = canUpgrade ? upgrade(headers) : null;
         boolean chunked = headers.contains(HttpHeaderNames.TRANSFER_ENCODING);
@@ -57,8 +59,7 @@ final class RequestHeaders {
         Attributes attributes = client.proxy().parts.limiter().rules().attributes();
         removeUnfit(headers, attributes, client.trusted());
         Identity.ApiKeys keys = attributes.identity().apiKeys();
-        if (keys != null
-                && client.proxy().options.upstreamHeaders().keySet().stream().anyMatch(keys::comeIn)) {
+        if (keys != null && route.headers().keySet().stream().anyMatch(keys::comeIn)) {
             // The backend is sent a configured key, so it is a third party that must not see the client's key.
             keys.headers().forEach(headers::remove);
         }

@@ -27,7 +27,6 @@ import org.jspecify.annotations.Nullable;
 /** Proxies the connections of one TCP listener. The rules see each new connection as one request. */
 public final class TcpProxy {
     private static final ThrottledLog LOG = new ThrottledLog(TcpProxy.class);
-    private static final int CONNECT_MILLIS = 10_000;
 
     private final String name;
     private final Backends backends;
@@ -94,7 +93,8 @@ public final class TcpProxy {
         }
 
         private void connect(Hold hold, String causeIfNoneIsLeft) {
-            Backends.Target target = backends.choose(unreachable, sockets.nowNanos());
+            long began = sockets.nowNanos();
+            Backends.Target target = backends.choose(unreachable, began);
             if (target == null) {
                 LOG.warn(() -> "The listener " + Words.quote(name) + " cannot reach its backend: " + causeIfNoneIsLeft);
                 refuse(hold);
@@ -109,7 +109,7 @@ public final class TcpProxy {
                 return;
             }
             Account account = sockets.adopt(backend, client);
-            backend.config().setAutoRead(false).setConnectTimeoutMillis(CONNECT_MILLIS);
+            backend.config().setAutoRead(false).setConnectTimeoutMillis(backends.connectMillis());
             var unused = backend.connect(target.address()).addListener(connected -> {
                 if (!connected.isSuccess()) {
                     if (connected.cause() instanceof ClosedChannelException) {
@@ -118,9 +118,12 @@ public final class TcpProxy {
                         return;
                     }
                     account.drop();
-                    target.onUnreachable(connected.cause(), account.nowNanos());
+                    target.onUnreachable(connected.cause(), began, account.nowNanos());
                     connect(hold, connected.cause().toString());
-                } else if (tunnel.hasEnded()) {
+                    return;
+                }
+                target.onSuccess(began);
+                if (tunnel.hasEnded()) {
                     account.drop();
                     traffic.end(hold.release());
                 } else {

@@ -75,7 +75,7 @@ public final class Account {
         return connections.nowNanos();
     }
 
-    /** A connection to a backend counts against the client that it serves. */
+    /** A connection to a backend, or from a balancer, counts against the client that it serves. */
     public void assign(Address client) {
         peer = client;
     }

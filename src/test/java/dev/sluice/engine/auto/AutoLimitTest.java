@@ -89,7 +89,7 @@ class AutoLimitTest {
 
     @Test
     void anAdmissionShowsInNoHeaderAndTouchesNoStore() {
-        start(CodeRule.ofService(List.of("auto")));
+        start(CodeRule.ofService(List.of("auto"), List.of()));
         Decision decision = ask("a").join();
         assertThat(decision.allowed()).isTrue();
         assertThat(decision.readings()).isEmpty();
@@ -104,7 +104,7 @@ class AutoLimitTest {
 
     @Test
     void aRequestThatAnotherRuleRefusesKeepsNoSlot() {
-        start(CodeRule.ofService(List.of("1/minute", " Auto")));
+        start(CodeRule.ofService(List.of("1/minute", " Auto"), List.of()));
         assertThat(ask("a").join().allowed()).isTrue();
         assertThat(Problem.of(ask("a").join()).status()).isEqualTo(429);
         assertThat(auto().inFlight()).isEqualTo(1);

@@ -24,7 +24,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Generated exchanges give the same result through the proxy as directly, with many clients at once. */
 class ComparisonIT extends StartsServers {
@@ -41,8 +41,8 @@ class ComparisonIT extends StartsServers {
     }
 
     @ParameterizedTest
-    @ValueSource(booleans = {false, true})
-    void theProxyChangesNothing(boolean secure, @TempDir Path folder) throws Exception {
+    @CsvSource({"false, false", "true, false", "false, true"})
+    void theProxyChangesNothing(boolean secure, boolean routed, @TempDir Path folder) throws Exception {
         ScriptServer backend = run(new ScriptServer());
         Certificate files = Certificate.forLocalhost(folder);
         SslContext tls = secure
@@ -53,7 +53,9 @@ class ComparisonIT extends StartsServers {
         int port = Child.freePort();
         Node node = run(new Node(
                         Node.rules("rules: [{name: a, per: global, algorithm: in-flight, limits: 1000}]"),
-                        "sluice.upstream=http://127.0.0.1:" + backend.port(),
+                        (routed ? "sluice.route.all.upstream" : "sluice.upstream") + "=http://127.0.0.1:"
+                                + backend.port(),
+                        routed ? "sluice.route.all.path=/**" : "sluice.weight=1",
                         "sluice.proxy-port=" + port,
                         "sluice.proxy-certificate=" + (secure ? files.certificate() : ""),
                         "sluice.proxy-key=" + (secure ? files.key() : ""),

@@ -13,6 +13,8 @@ import dev.sluice.rules.identity.Credentials;
 import dev.sluice.rules.request.AddressRanges;
 import dev.sluice.rules.request.TrustedProxies;
 import dev.sluice.server.proxy.backend.Backends;
+import dev.sluice.server.proxy.backend.ProxyRoute;
+import dev.sluice.server.proxy.backend.ProxyRoutes;
 import dev.sluice.server.proxy.backend.Upstream;
 import dev.sluice.server.proxy.io.BodyRoom;
 import dev.sluice.server.proxy.io.Sockets;
@@ -44,7 +46,7 @@ class DeadlinesTest {
     private final Vertx vertx = Vertx.vertx();
     private final int port = Child.freePort();
     private final Connections connections = Connections.sizedFor(1 << 28, 4_096, peer -> false, this::nowNanos);
-    private final Sockets sockets = new Sockets(vertx, connections);
+    private final Sockets sockets = new Sockets(vertx, connections, new AddressRanges(List.of()));
     private Backend backend;
     private Wire wire;
 
@@ -63,10 +65,11 @@ class DeadlinesTest {
                           - {name: names, match: {path: /form}, per: body.name, limits: 9/h}
                           - {name: hourly, match: {path: /slow}, per: global, limits: 1/20m, queue: {wait: 30m}}
                         """), new MemoryStore(clock, 1 << 20), clock, new Limiter.Options(null, 10, 10));
-        Backends backends = new Backends(List.of(Upstream.parse(backend.url())), InetAddress::getAllByName);
+        Backends backends =
+                new Backends(List.of(Upstream.parse(backend.url())), InetAddress::getAllByName, UPSTREAM_TIMEOUT, null);
         backends.resolve();
         HttpProxy proxy = new HttpProxy(
-                new HttpProxy.Options(UPSTREAM_TIMEOUT, Map.of(), 1 << 20, true, null),
+                new HttpProxy.Options(1 << 20, null),
                 new HttpProxy.Parts(
                         limiter,
                         new RequestReader(
@@ -79,9 +82,9 @@ class DeadlinesTest {
                         new BodyRoom(1 << 20, this::nowNanos),
                         new BackendFigures(),
                         null),
-                backends,
+                new ProxyRoutes(new ProxyRoute(null, backends, Map.of(), true)),
                 sockets,
-                new Tls(null, null),
+                new Tls(null),
                 new Traffic());
         sockets.listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), port), proxy::accept);
         wire = new Wire(port);

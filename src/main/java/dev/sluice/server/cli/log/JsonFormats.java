@@ -44,6 +44,7 @@ record JsonFormats(LogTimes times, TrustedProxies proxies) {
         return new Fields(proxies)
                 .add(LogLine.JSON, check((ObjectNode) line).toString())
                 .add(LogLine.ENDING, ending)
+                .add(Request.ROUTE, ending == null ? null : line.path("route").textValue())
                 .add(Request.MODEL, ending == null ? null : line.path("model").textValue())
                 .status(line.path("status").asText(), 0)
                 .at(time, number);

@@ -76,21 +76,23 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
             channel.pipeline().addLast(tls);
         }
         channel.pipeline().addLast(new LateFlush(), new Encoder(), decoder, this);
+        long began = account.nowNanos();
         var unused = channel.connect(target.address).addListener(connected -> {
             if (tls != null && connected.isSuccess()) {
-                var unusedHandshake = tls.handshakeFuture().addListener(shaken -> onConnectEnded(shaken.cause()));
+                var unusedHandshake =
+                        tls.handshakeFuture().addListener(shaken -> onConnectEnded(began, shaken.cause()));
             } else {
-                onConnectEnded(connected.cause());
+                onConnectEnded(began, connected.cause());
             }
         });
     }
 
-    private void onConnectEnded(@Nullable Throwable failure) {
+    private void onConnectEnded(long beganNanos, @Nullable Throwable failure) {
         if (user != null && failure == null) {
             user.onConnected();
         } else if (user != null && failure != null) {
             if (!(failure instanceof ClosedChannelException)) {
-                target.onUnreachable(failure, account.nowNanos());
+                target.onUnreachable(failure, beganNanos, account.nowNanos());
             }
             fail(String.valueOf(failure.getMessage()));
         }

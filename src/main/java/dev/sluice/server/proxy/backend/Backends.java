@@ -7,13 +7,14 @@ import io.netty.util.NetUtil;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
+import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
 /** Resolves the upstreams' host names, and balances requests across their addresses. All event loops share it. */
@@ -23,7 +24,12 @@ public final class Backends {
 
     private static final ThrottledLog LOG = new ThrottledLog(Backends.class);
     private static final ThrottledLog SKIPS = new ThrottledLog(Backends.class);
-    private static final long SKIP_NANOS = TimeUnit.SECONDS.toNanos(2);
+    private static final ThrottledLog RECOVERIES = new ThrottledLog(Backends.class);
+    private static final long LEAST_CONNECT_MILLIS = 1_000;
+    private static final long CONNECT_MILLIS = 10_000;
+
+    /** This is used when there are other backends to try, and leaves time for one lost packet to be sent again. */
+    private static final long CONNECT_MILLIS_WITH_A_CHOICE = 2_000;
 
     /** Finds every address of a host name. It may block. */
     public interface Resolver {
@@ -31,22 +37,44 @@ public final class Backends {
     }
 
     /** One address of one upstream. */
-    public static final class Target {
+    public final class Target {
         final Upstream upstream;
         final InetSocketAddress address;
         final AtomicInteger underWay = new AtomicInteger();
-        private volatile long skippedUntilNanos = Long.MIN_VALUE;
+        private final Health health = new Health();
 
         private Target(Upstream upstream, InetSocketAddress address) {
             this.upstream = upstream;
             this.address = address;
         }
 
-        /** Avoids this target for a while, unless there is no other. */
-        public void onUnreachable(Throwable cause, long nowNanos) {
+        /** Records that a request or a connection that was begun at this time has gone well. */
+        public void onSuccess(long sentNanos) {
+            if (health.onSuccess(sentNanos) && targets.size() > 1) {
+                RECOVERIES.warn(() -> "The backend at " + this + " is in use again");
+            }
+        }
+
+        /** Records a 502, 503 or 504, or the lack of any answer. */
+        public void onFailure(long sentNanos, long nowNanos) {
+            if (health.onFailure(sentNanos, nowNanos, false, othersAreWell()) && othersAreWell()) {
+                SKIPS.warn(() -> "The backend at " + this + " keeps failing, so it is left out for now");
+            }
+        }
+
+        public void onUnreachable(Throwable cause, long sentNanos, long nowNanos) {
             SKIPS.warn(() -> "The backend at " + this + " cannot be reached: "
                     + Words.printable(String.valueOf(cause.getMessage())));
-            skippedUntilNanos = nowNanos + SKIP_NANOS;
+            health.onFailure(sentNanos, nowNanos, true, othersAreWell());
+        }
+
+        private boolean othersAreWell() {
+            return targets.stream().anyMatch(other -> other != this && !other.health.isLeftOut());
+        }
+
+        /** The backends of which this is one. */
+        Backends group() {
+            return Backends.this;
         }
 
         @Override
@@ -65,9 +93,17 @@ public final class Backends {
 
     private final Map<Upstream, List<Target>> byUpstream = new LinkedHashMap<>();
     private final Resolver resolver;
+    private final Duration timeout;
+    final @Nullable SSLContext tls;
     private volatile List<Target> targets = List.of();
 
-    public Backends(List<Upstream> upstreams, Resolver resolver) {
+    /**
+     * @param timeout how long a backend may take to begin its response
+     * @param tls decides which certificates are trusted. It is null if no upstream uses TLS.
+     */
+    public Backends(List<Upstream> upstreams, Resolver resolver, Duration timeout, @Nullable SSLContext tls) {
+        this.timeout = timeout;
+        this.tls = tls;
         upstreams.forEach(upstream -> byUpstream.put(upstream, List.of()));
         this.resolver = resolver;
     }
@@ -105,7 +141,10 @@ public final class Backends {
         targets = byUpstream.values().stream().flatMap(List::stream).toList();
     }
 
-    /** The target with the fewest requests under way, or null if all have been tried. */
+    /**
+     * Returns the healthy target with the fewest requests under way, or one that is due for a trial, or null if all have
+     * been tried. Those that are left out are used when there is no other, so that clients get a backend's own answer.
+     */
     public @Nullable Target choose(List<Target> tried, long nowNanos) {
         List<Target> all = targets;
         int start = all.size() < 2 ? 0 : ThreadLocalRandom.current().nextInt(all.size());
@@ -113,8 +152,15 @@ public final class Backends {
         long fewest = Long.MAX_VALUE;
         for (int i = 0; i < all.size(); i++) {
             Target target = all.get((start + i) % all.size());
-            long load = target.underWay.get() + (nowNanos < target.skippedUntilNanos ? (long) Integer.MAX_VALUE : 0);
-            if (load < fewest && !tried.contains(target)) {
+            if (tried.contains(target)) {
+                continue;
+            }
+            boolean leftOut = target.health.isLeftOut();
+            if (leftOut && target.health.claimTrial(nowNanos, timeout.toNanos())) {
+                return target;
+            }
+            long load = target.underWay.get() + (leftOut ? (long) Integer.MAX_VALUE : 0);
+            if (load < fewest) {
                 best = target;
                 fewest = load;
             }
@@ -122,7 +168,13 @@ public final class Backends {
         return best;
     }
 
-    public int size() {
-        return targets.size();
+    public Duration timeout() {
+        return timeout;
+    }
+
+    /** How long connecting may take, and also a TLS handshake. */
+    public int connectMillis() {
+        long most = targets.size() > 1 ? CONNECT_MILLIS_WITH_A_CHOICE : CONNECT_MILLIS;
+        return (int) Math.min(most, Math.max(LEAST_CONNECT_MILLIS, timeout.toMillis()));
     }
 }

@@ -1,10 +1,13 @@
 package dev.sluice.server.proxy.backend;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.rules.request.Address;
 import dev.sluice.server.proxy.io.Sockets;
 import dev.sluice.server.proxy.io.Tls;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
+import io.netty.handler.ssl.SslHandler;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
@@ -16,40 +19,36 @@ import org.jspecify.annotations.Nullable;
  * that event loop.
  */
 public final class Pool {
-    private static final int CONNECT_MILLIS = 10_000;
-
-    /** A shorter connect timeout, used when there are other backends to try. */
-    private static final int CONNECT_MILLIS_WITH_A_CHOICE = 3_000;
 
     /** The idle connections. The most recently used is taken first, so that surplus ones time out and close. */
     private final Map<Backends.Target, Deque<BackendConnection>> idle = new HashMap<>();
 
-    /** In a private pool, the oldest open connection. The client authenticated on it, so it is used first. */
-    private @Nullable BackendConnection signedIn;
+    /** In a private pool, the oldest open connection of each route. The client authenticated on it, so it is used first. */
+    private final Map<Backends, BackendConnection> signedIn = new HashMap<>();
 
     private final EventLoop loop;
-    private final Backends backends;
+
     private final Sockets sockets;
     private final Tls tls;
 
     /** The only client connection that these connections may serve, or null if they are shared. */
     private final @Nullable Channel owner;
 
-    public Pool(EventLoop loop, Backends backends, Sockets sockets, Tls tls) {
-        this(loop, backends, sockets, tls, null);
+    public Pool(EventLoop loop, Sockets sockets, Tls tls) {
+        this(loop, sockets, tls, null);
     }
 
-    private Pool(EventLoop loop, Backends backends, Sockets sockets, Tls tls, @Nullable Channel owner) {
+    private Pool(EventLoop loop, Sockets sockets, Tls tls, @Nullable Channel owner) {
         this.owner = owner;
         this.loop = loop;
-        this.backends = backends;
+
         this.sockets = sockets;
         this.tls = tls;
     }
 
     /** A new pool whose connections serve only this client connection, and last for as long as it does. */
     public Pool forOneClient(Channel client) {
-        Pool own = new Pool(loop, backends, sockets, tls, client);
+        Pool own = new Pool(loop, sockets, tls, client);
         var unused = client.closeFuture()
                 .addListener(closed -> own.idle.values().stream()
                         .flatMap(Deque::stream)
@@ -68,8 +67,9 @@ public final class Pool {
     }
 
     /** Returns the backend with which a private pool's client may have authenticated, or null. */
-    public Backends.@Nullable Target ownersBackend() {
-        return signedIn != null && signedIn.channel().isOpen() ? signedIn.target : null;
+    public Backends.@Nullable Target ownersBackend(Backends among) {
+        BackendConnection own = signedIn.get(among);
+        return own != null && own.channel().isOpen() ? own.target : null;
     }
 
     /** Gives the user an idle connection, if there is one. */
@@ -88,22 +88,26 @@ public final class Pool {
     public BackendConnection open(Backends.Target target, Address client, BackendConnection.User user) {
         Channel channel = sockets.register(loop);
         BackendConnection connection = new BackendConnection(channel, sockets.adopt(channel, client), target, this);
-        if (!isShared() && (signedIn == null || !signedIn.channel().isOpen())) {
-            signedIn = connection;
+        if (!isShared() && ownersBackend(target.group()) == null) {
+            signedIn.put(target.group(), connection);
         }
         connection.lend(user, client);
-        channel.config().setConnectTimeoutMillis(backends.size() > 1 ? CONNECT_MILLIS_WITH_A_CHOICE : CONNECT_MILLIS);
+        channel.config().setConnectTimeoutMillis(target.group().connectMillis());
         // Connect in a separate task, because an immediate failure would reach the user before this method returns.
-        loop.execute(() -> connection.connect(
-                target.upstream.usesTls()
-                        ? tls.toBackend(target.upstream.name(), target.upstream.port(), client)
-                        : null));
+        loop.execute(() -> connection.connect(target.upstream.usesTls() ? tlsTo(target, client) : null));
         return connection;
+    }
+
+    private SslHandler tlsTo(Backends.Target target, Address client) {
+        SslHandler handler = tls.toBackend(
+                requireNonNull(target.group().tls), target.upstream.name(), target.upstream.port(), client);
+        handler.setHandshakeTimeoutMillis(target.group().connectMillis());
+        return handler;
     }
 
     void put(Backends.Target target, BackendConnection connection) {
         Deque<BackendConnection> own = idle.computeIfAbsent(target, any -> new ArrayDeque<>());
-        if (isShared() || connection == signedIn) {
+        if (isShared() || connection == signedIn.get(target.group())) {
             own.addFirst(connection);
         } else {
             own.addLast(connection);
@@ -115,9 +119,5 @@ public final class Pool {
             own.removeLastOccurrence(connection);
             return own.isEmpty() ? null : own;
         });
-    }
-
-    public Backends backends() {
-        return backends;
     }
 }

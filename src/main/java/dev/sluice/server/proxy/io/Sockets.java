@@ -1,6 +1,7 @@
 package dev.sluice.server.proxy.io;
 
 import dev.sluice.rules.request.Address;
+import dev.sluice.rules.request.AddressRanges;
 import dev.sluice.server.transport.Account;
 import dev.sluice.server.transport.Connections;
 import dev.sluice.server.transport.EventLoops;
@@ -39,9 +40,12 @@ public final class Sockets {
     private final ChannelGroup open = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE, true);
     private final Vertx vertx;
     private final Connections connections;
+    private final AddressRanges balancers;
     private volatile boolean closing;
 
-    public Sockets(Vertx vertx, Connections connections) {
+    /** {@code balancers} are the peers that start each connection with a PROXY protocol header. */
+    public Sockets(Vertx vertx, Connections connections, AddressRanges balancers) {
+        this.balancers = balancers;
         this.vertx = vertx;
         this.connections = connections;
     }
@@ -53,9 +57,17 @@ public final class Sockets {
                     @Override
                     protected void initChannel(Channel channel) {
                         channel.config().setOption(ChannelOption.ALLOW_HALF_CLOSURE, true);
-                        onAccepted.accept(
-                                channel,
-                                adopt(channel, Address.of(((InetSocketAddress) channel.remoteAddress()).getAddress())));
+                        Account account =
+                                adopt(channel, Address.of(((InetSocketAddress) channel.remoteAddress()).getAddress()));
+                        Runnable serve = () -> {
+                            channel.pipeline().addLast(new ForgedProxyHeader(account));
+                            onAccepted.accept(channel, account);
+                        };
+                        if (balancers.contains(account.peer())) {
+                            ProxyProtocol.expect(channel, account, serve);
+                        } else {
+                            serve.run();
+                        }
                     }
                 })
                 .bind(address)

@@ -19,13 +19,10 @@ public final class Tls implements AutoCloseable {
 
     private final Handshakes handshakes = new Handshakes();
     private final @Nullable ServedCertificate certificate;
-    private final TrustManager @Nullable [] authorities;
-    private @Nullable SSLContext outgoing;
 
-    /** Without a certificate, clients speak plain HTTP. Without authorities, those of the system are trusted. */
-    public Tls(@Nullable ServedCertificate certificate, TrustManager @Nullable [] authorities) {
+    /** Without a certificate, clients speak plain HTTP.  */
+    public Tls(@Nullable ServedCertificate certificate) {
         this.certificate = certificate;
-        this.authorities = authorities;
     }
 
     public boolean servesClients() {
@@ -40,8 +37,8 @@ public final class Tls implements AutoCloseable {
         return handler(engine, client);
     }
 
-    public SslHandler toBackend(String host, int port, Address client) {
-        SSLEngine engine = outgoing().createSSLEngine(host, port);
+    public SslHandler toBackend(SSLContext context, String host, int port, Address client) {
+        SSLEngine engine = context.createSSLEngine(host, port);
         engine.setUseClientMode(true);
         SSLParameters parameters = engine.getSSLParameters();
         parameters.setEndpointIdentificationAlgorithm("HTTPS");
@@ -53,20 +50,15 @@ public final class Tls implements AutoCloseable {
         return handler(engine, client);
     }
 
-    /**
-     * Returns the TLS context for backends. Loading the system's trust store is slow, so call this once before the
-     * first request if a backend uses TLS.
-     */
-    public synchronized SSLContext outgoing() {
-        if (outgoing == null) {
-            try {
-                outgoing = SSLContext.getInstance("TLS");
-                outgoing.init(null, authorities, null);
-            } catch (GeneralSecurityException e) {
-                throw new IllegalStateException(e);
-            }
+    /** Makes a TLS context for backends, which is slow. Without authorities, those of the system are trusted. */
+    public static SSLContext trusting(TrustManager @Nullable [] authorities) {
+        try {
+            SSLContext context = SSLContext.getInstance("TLS");
+            context.init(null, authorities, null);
+            return context;
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException(e);
         }
-        return outgoing;
     }
 
     private SslHandler handler(SSLEngine engine, Address client) {
