@@ -300,6 +300,7 @@ public final class Request implements Cloneable {
     public static boolean describesTheCall(String attribute) {
         return attribute.equals(PATH)
                 || attribute.equals(METHOD)
+                || attribute.equals(ROUTE)
                 || attribute.startsWith(QUERY)
                 || attribute.startsWith(BODY);
     }

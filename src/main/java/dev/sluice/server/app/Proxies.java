@@ -105,6 +105,8 @@ class Proxies {
             int port = checked("sluice.proxy-port", proxyPort(), ports);
             tls = new Tls(certificate());
             warnings.watch(limiter, reader.proxies());
+            RouteSettings.warnOfUnknownRoutes(settings, limiter.rules());
+            limiter.onReload(() -> RouteSettings.warnOfUnknownRoutes(settings, limiter.rules()));
             HttpProxy proxy = new HttpProxy(
                     new HttpProxy.Options(maxBodyBytes(), usagePath()),
                     new HttpProxy.Parts(
@@ -135,7 +137,7 @@ class Proxies {
                     port,
                     new TcpProxy(
                             name,
-                            backends(List.of(requireNonNull(upstream)), settings.upstreamTimeout(), null),
+                            backends(List.of(requireNonNull(upstream)), Duration.ofMinutes(1), null),
                             limiter,
                             sockets,
                             traffic)::accept);

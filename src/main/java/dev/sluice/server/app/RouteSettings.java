@@ -3,6 +3,9 @@ package dev.sluice.server.app;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.http.settings.SettingNames;
+import dev.sluice.rules.Rule;
+import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.request.Request;
 import dev.sluice.server.proxy.backend.Backends;
 import dev.sluice.server.proxy.backend.ProxyRoute;
 import dev.sluice.server.proxy.backend.ProxyRoutes;
@@ -27,6 +30,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManager;
+import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /** Checks the settings of {@code sluice.upstream} and of each route, and makes the proxy's routes from them. */
@@ -35,6 +39,9 @@ final class RouteSettings {
     interface Opener {
         Backends open(List<Upstream> upstreams, Duration timeout, @Nullable SSLContext tls);
     }
+
+    private static final Logger LOG = Logger.getLogger(RouteSettings.class);
+    private static final String VARIABLE_ENDS = "_(HOST|PATH|ASK_USAGE|UPSTREAM(_HOST|_TIMEOUT|_CA|_HEADERS_.+)?)";
 
     private final Settings settings;
     private final Vertx vertx;
@@ -74,8 +81,11 @@ final class RouteSettings {
                 routes.add(route, own.host().orElse(List.of()), own.path().orElse(List.of()));
                 return route;
             });
+            LOG.infof(
+                    "The route %s leads to %s",
+                    name, String.join(", ", own.upstream().orElseThrow()));
         }
-        checkThatHeadersHaveARoute();
+        checkThatNothingIsIgnored();
         return routes;
     }
 
@@ -148,16 +158,35 @@ final class RouteSettings {
         return headers;
     }
 
-    /** A header with a slip in its route's name would be left out, and the client's own key would be sent in its place. */
-    private void checkThatHeadersHaveARoute() {
+    /** A route or a header that is ignored would send requests, or the clients' own keys, to the wrong service. */
+    private void checkThatNothingIsIgnored() {
+        Setting.require(
+                settings.upstream().isPresent()
+                        || settings.route().isEmpty()
+                        || headers("sluice.upstream-headers.", settings.upstreamHeaders())
+                                .isEmpty(),
+                "sluice.upstream-headers",
+                "left out without sluice.upstream, because a route gets only its own");
         System.getenv().keySet().stream()
-                .filter(variable -> variable.matches("SLUICE_ROUTE_.+_UPSTREAM_HEADERS_.+"))
+                .filter(variable -> variable.matches("SLUICE_ROUTE_.+" + VARIABLE_ENDS))
                 .forEach(variable -> Setting.require(
                         names(settings).stream()
-                                .anyMatch(name -> variable.startsWith(
-                                        SettingNames.asVariable("sluice.route." + name + ".upstream-headers."))),
+                                .anyMatch(name -> variable.matches(
+                                        SettingNames.asVariable("sluice.route." + name) + VARIABLE_ENDS)),
                         Words.printable(variable),
-                        "for a route that has an upstream"));
+                        "for a route that has an upstream, and whose name has only letters and digits"));
+    }
+
+    /** Warns of each rule that asks for a route which does not exist, and would therefore limit nothing. */
+    static void warnOfUnknownRoutes(Settings settings, RuleSet rules) {
+        Set<String> names = names(settings);
+        for (Rule rule : names.isEmpty() ? List.<Rule>of() : rules.rules()) {
+            if (!names.containsAll(rule.scope().match().literals(Request.ROUTE))) {
+                LOG.warnf(
+                        "The rule %s names a route that is not one of these: %s",
+                        Words.quote(rule.name()), String.join(", ", names));
+            }
+        }
     }
 
     private TrustManager[] authorities(String prefix, Path file) {

@@ -65,6 +65,10 @@ final class BackendChoice {
         }
     }
 
+    void onGivenUp(long sentNanos) {
+        requireNonNull(current).onGivenUp(sentNanos);
+    }
+
     Upstream upstream() {
         return requireNonNull(current).upstream();
     }

@@ -51,6 +51,9 @@ final class Forwarding implements BackendConnection.User {
     private static final Set<HttpMethod> IDEMPOTENT = Set.of(
             HttpMethod.GET, HttpMethod.HEAD, HttpMethod.OPTIONS, HttpMethod.TRACE, HttpMethod.PUT, HttpMethod.DELETE);
 
+    /** No further backend is tried after this long. */
+    private static final long CONNECTING_NANOS = TimeUnit.SECONDS.toNanos(10);
+
     private enum Stage {
         CONNECTING,
         AWAITING_HEADERS,
@@ -86,6 +89,7 @@ final class Forwarding implements BackendConnection.User {
     private boolean interim;
     private boolean reusable;
     private boolean mayHaveTrailers;
+    private boolean cutBySluice;
 
     /** Nobody wants the response any more, but the backend may still be working on it. */
     private boolean abandoned;
@@ -166,8 +170,11 @@ final class Forwarding implements BackendConnection.User {
     @Override
     public void onClosed(String cause) {
         boolean stale = requireNonNull(connection).mayHaveBeenStale();
+        cutBySluice = connection.account().wasCut();
         connection = null;
-        if (stage == Stage.CONNECTING) {
+        if (stage == Stage.CONNECTING && exchange.client.nowNanos() - admittedNanos > CONNECTING_NANOS) {
+            fail(cause);
+        } else if (stage == Stage.CONNECTING) {
             choice.onUnreachable();
             connect(exchange.client.nowNanos(), cause);
         } else if (stale
@@ -218,7 +225,10 @@ final class Forwarding implements BackendConnection.User {
         stage = Stage.RESPONDING;
         long now = exchange.client.nowNanos();
         proxy.parts.figures().onResponse(status, now - admittedNanos);
-        choice.onAnswer(status, sentNanos, now);
+        // Some servers answer with 502 or 503 when they notice that the client has gone.
+        if (!abandoned || status < 500) {
+            choice.onAnswer(status, sentNanos, now);
+        }
         mayHaveTrailers = HttpUtil.isTransferEncodingChunked(response);
         keepAlive = headers.get(ResponseHeaders.KEEP_ALIVE);
         reusable = exchange.isUploaded() && ResponseHeaders.allowsReuse(request, response, pool.isShared());
@@ -302,6 +312,7 @@ final class Forwarding implements BackendConnection.User {
             TIMEOUTS.warn(() -> "The backend" + choice.where() + " did not answer within sluice.upstream-timeout");
             proxy.parts.figures().onFailure();
             blameBackend(TOO_SLOW);
+            abandoned = true;
             exchange.fail(TOO_SLOW, true);
             abandon();
         }
@@ -316,6 +327,9 @@ final class Forwarding implements BackendConnection.User {
      * stops the generation.
      */
     void abandon() {
+        if (!abandoned && isBackendsTurn()) {
+            choice.onGivenUp(sentNanos);
+        }
         abandoned = true;
         if (stage == Stage.ENDED) {
             return;
@@ -352,9 +366,13 @@ final class Forwarding implements BackendConnection.User {
         end();
     }
 
-    /** A backend that still waits for the client's body is not at fault, and no client may have a backend left out. */
+    /** A backend that still waits for the client's body is not at fault, or any client could have it left out. */
+    private boolean isBackendsTurn() {
+        return stage == Stage.AWAITING_HEADERS && (exchange.isUploaded() || exchange.upload.isWaiting());
+    }
+
     private void blameBackend(Problem problem) {
-        if (stage == Stage.AWAITING_HEADERS && exchange.isUploaded()) {
+        if (isBackendsTurn() && !cutBySluice) {
             choice.onAnswer(problem.status(), sentNanos, exchange.client.nowNanos());
         }
     }

@@ -45,8 +45,10 @@ class RoutesIT extends StartsServers {
             seen.get(name).add(new TreeMap<>(exchange.getRequestHeaders()).toString());
             byte[] body = ("{\"id\": \"" + name + "\", \"usage\": " + usage + "}").getBytes(UTF_8);
             exchange.getResponseHeaders().add("Content-Type", "application/json");
-            exchange.sendResponseHeaders(200, body.length);
-            exchange.getResponseBody().write(body);
+            exchange.getResponseHeaders().add("X-Provider", name);
+            boolean posts = exchange.getRequestMethod().equals("POST");
+            exchange.sendResponseHeaders(200, posts ? body.length : -1);
+            exchange.getResponseBody().write(body, 0, posts ? body.length : 0);
             exchange.close();
         });
         server.start();
@@ -146,9 +148,9 @@ class RoutesIT extends StartsServers {
     @Test
     void theRouteIsAnAttributeAndOtherRequestsGet404() throws IOException {
         Path log = folder.resolve("access.jsonl");
-        run(new Node(
+        Node node = run(new Node(
                         Node.rules(
-                                "{headers: {route: {header: X-Route, from: anyone}}, rules: [{name: each, per: route, limits: 1/hour}]}"),
+                                "{headers: {route: {header: X-Route, from: anyone}}, rules: [{name: each, per: route, limits: 1/hour}, {name: slip, match: {route: API}, limits: 0/s}]}"),
                         "sluice.route.my-site.upstream=" + provider("site", "0"),
                         "sluice.route.my-site.path=/site/**,/",
                         "sluice.route.my-site.upstream-headers.X-Secret=of-site",
@@ -157,10 +159,11 @@ class RoutesIT extends StartsServers {
                         "sluice.access-log=" + log,
                         "sluice.proxy-port=" + port))
                 .ready();
-        assertThat(Wire.get(port, "/site/a").body()).contains("site");
+        assertThat(Wire.get(port, "/site/a").headers()).containsEntry("x-provider", "site");
         assertThat(Wire.get(port, "/", "X-Route: api").status()).isEqualTo(429);
-        assertThat(Wire.get(port, "http://api.test/site/a").body()).contains("api");
+        assertThat(Wire.get(port, "http://api.test/site/a").headers()).containsEntry("x-provider", "api");
         assertThat(Wire.get(port, "/other").status()).isEqualTo(404);
+        assertThat(node.child().output()).contains("\"slip\" names a route that is not one of these: api, my-site");
         assertThat(seen.get("site").remove()).contains("of-site");
         assertThat(seen.get("api").remove()).doesNotContain("of-site");
         Child.eventually(() -> Files.readString(log).contains("\"route\":\"my-site\""));
@@ -186,7 +189,9 @@ class RoutesIT extends StartsServers {
             SLUICE_ROUTE_B_PATH                       | /b        | sluice.route.b.upstream must be set
             SLUICE_ROUTE_B_UPSTREAM                   | http://b  | sluice.route.b.host or sluice.route.b.path must be set
             SLUICE_ROUTE_B_UPSTREAM_HEADERS_X_API_KEY | secret    | must be for a route that has an upstream
-            SLUICE_ROUTE_A_HOST                       | a/b       | sluice.route.a: "a/b" is not a host name
+            SLUICE_UPSTREAM_HEADERS_AUTHORIZATION     | secret    | because a route gets only its own
+SLUICE_ROUTE_MY_API_UPSTREAM              | http://b  | only letters and digits
+SLUICE_ROUTE_A_HOST                       | a/b       | sluice.route.a: "a/b" is not a host name
             """)
     void aMistakeStopsStartUp(String variable, String value, String message) {
         Node node = run(new Node(

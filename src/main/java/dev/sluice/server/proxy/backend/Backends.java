@@ -57,7 +57,16 @@ public final class Backends {
 
         /** Records a 502, 503 or 504, or the lack of any answer. */
         public void onFailure(long sentNanos, long nowNanos) {
-            if (health.onFailure(sentNanos, nowNanos, false, othersAreWell()) && othersAreWell()) {
+            onFailure(sentNanos, nowNanos, false);
+        }
+
+        /** Records that a client has hung up while it waited for the answer. */
+        public void onGivenUp(long sentNanos) {
+            health.onGivenUp(sentNanos);
+        }
+
+        private void onFailure(long sentNanos, long nowNanos, boolean grave) {
+            if (health.onFailure(sentNanos, nowNanos, grave, others()) && targets.size() > 1) {
                 SKIPS.warn(() -> "The backend at " + this + " keeps failing, so it is left out for now");
             }
         }
@@ -65,11 +74,14 @@ public final class Backends {
         public void onUnreachable(Throwable cause, long sentNanos, long nowNanos) {
             SKIPS.warn(() -> "The backend at " + this + " cannot be reached: "
                     + Words.printable(String.valueOf(cause.getMessage())));
-            health.onFailure(sentNanos, nowNanos, true, othersAreWell());
+            health.onFailure(sentNanos, nowNanos, true, others());
         }
 
-        private boolean othersAreWell() {
-            return targets.stream().anyMatch(other -> other != this && !other.health.isLeftOut());
+        private List<Health> others() {
+            return targets.stream()
+                    .filter(other -> other != this)
+                    .map(other -> other.health)
+                    .toList();
         }
 
         /** The backends of which this is one. */
@@ -155,6 +167,9 @@ public final class Backends {
             if (tried.contains(target)) {
                 continue;
             }
+            if (target.health.hangs(nowNanos)) {
+                target.onFailure(nowNanos, nowNanos, true);
+            }
             boolean leftOut = target.health.isLeftOut();
             if (leftOut && target.health.claimTrial(nowNanos, timeout.toNanos())) {
                 return target;
@@ -172,7 +187,7 @@ public final class Backends {
         return timeout;
     }
 
-    /** How long connecting may take, and also a TLS handshake. */
+    /** How long connecting may take. */
     public int connectMillis() {
         long most = targets.size() > 1 ? CONNECT_MILLIS_WITH_A_CHOICE : CONNECT_MILLIS;
         return (int) Math.min(most, Math.max(LEAST_CONNECT_MILLIS, timeout.toMillis()));

@@ -68,7 +68,7 @@ public final class Pool {
 
     /** Returns the backend with which a private pool's client may have authenticated, or null. */
     public Backends.@Nullable Target ownersBackend(Backends among) {
-        BackendConnection own = signedIn.get(among);
+        BackendConnection own = isShared() ? null : signedIn.get(among);
         return own != null && own.channel().isOpen() ? own.target : null;
     }
 
@@ -99,10 +99,8 @@ public final class Pool {
     }
 
     private SslHandler tlsTo(Backends.Target target, Address client) {
-        SslHandler handler = tls.toBackend(
+        return tls.toBackend(
                 requireNonNull(target.group().tls), target.upstream.name(), target.upstream.port(), client);
-        handler.setHandshakeTimeoutMillis(target.group().connectMillis());
-        return handler;
     }
 
     void put(Backends.Target target, BackendConnection connection) {

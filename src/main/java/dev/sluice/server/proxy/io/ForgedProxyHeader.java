@@ -30,9 +30,8 @@ final class ForgedProxyHeader extends ChannelInboundHandlerAdapter {
         start += bytes.toString(
                 bytes.readerIndex(), Math.min(bytes.readableBytes(), VERSION_2.length() - start.length()), ISO_8859_1);
         if (start.startsWith(VERSION_1) || start.startsWith(VERSION_2)) {
-            LOG.warn(
-                    () ->
-                            "A connection was closed, because it sent a PROXY protocol header from an address that is not in sluice.proxy-protocol-from");
+            LOG.warn(() -> "A connection from " + account.peer()
+                    + " was closed, because it sent a PROXY protocol header and is not in sluice.proxy-protocol-from");
             bytes.release();
             account.drop();
             return;

@@ -69,7 +69,7 @@ class BackendsTest {
             fail(sick, 1, now);
         }
         assertThat(isChosen(sick, now + 32)).isTrue();
-        assertThat(isChosen(sick, now + 92))
+        assertThat(isChosen(sick, now + 64))
                 .as("after a trial that never reported")
                 .isTrue();
         sick.onSuccess(seconds(now + 92));
@@ -77,16 +77,27 @@ class BackendsTest {
     }
 
     @Test
-    void whenAllFailNoneIsLeftOutAndAllComeBackSoon() {
+    void theLastBackendIsNeverLeftOutAndTheOthersComeBackSoonAfterIt() {
         List<Backends.Target> both = two();
         for (int second = 0; second <= 100; second++) {
             fail(both.get(0), 3, second);
             fail(both.get(1), 3, second);
-            assertThat(isChosen(both.get(0), second)).isTrue();
+            assertThat(isChosen(both.get(1), second)).isTrue();
         }
         both.get(1).onSuccess(seconds(101));
         assertThat(List.of(isChosen(both.get(0), 101), isChosen(both.get(0), 102)))
                 .containsExactly(false, true);
+    }
+
+    @Test
+    void aBackendIsLeftOutIfClientsKeepGivingUpAndItAnswersNobody() {
+        Backends.Target target = two().get(0);
+        IntStream.range(0, 3).forEach(i -> target.onGivenUp(0));
+        target.onSuccess(0);
+        assertThat(isChosen(target, 20)).isTrue();
+        IntStream.range(0, 3).forEach(i -> target.onGivenUp(seconds(20)));
+        assertThat(List.of(isChosen(target, 30), isChosen(target, 31), isChosen(target, 32), isChosen(target, 33)))
+                .containsExactly(true, false, false, true);
     }
 
     @Test
