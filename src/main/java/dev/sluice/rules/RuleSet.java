@@ -212,10 +212,6 @@ public final class RuleSet {
                 .filter(name -> name.startsWith(Request.BODY));
     }
 
-    public List<Tier> tiers() {
-        return tiers;
-    }
-
     public Stream<String> attributesOfTiers() {
         return tiers.stream().flatMap(tier -> tier.match().attributes());
     }
