@@ -50,6 +50,6 @@ public record Inspector(Limiter limiter, Store store, Queues queues, Clock clock
 
     /** Resets the charge's counter. The future fails if the store is unavailable. */
     public CompletableFuture<Void> reset(Charge charge) {
-        return store.reset(charge.spec(), charge.key()).thenRun(() -> queues.wake(charge.counter()));
+        return store.reset(charge.spec(), charge.key()).thenRun(() -> queues.wake(charge));
     }
 }

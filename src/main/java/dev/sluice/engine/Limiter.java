@@ -1,5 +1,6 @@
 package dev.sluice.engine;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.auto.AutoLimit;
@@ -132,7 +133,8 @@ public final class Limiter {
     private List<Charge> match(Request asked, Asking how) {
         Plans current = plans;
         Request request = inRegion(asked);
-        boolean seesEnd = how.equals(Asking.IN_TURN) && request.get(Request.LISTENER) == null;
+        boolean seesEnd =
+                how.joinsQueues() && how.outcome() == Asking.Outcome.SEEN && request.get(Request.LISTENER) == null;
         List<Charge> charges = seesEnd ? current.charges(request) : withoutAuto(current.charges(request));
         if (how.outcome() == Asking.Outcome.NEVER_TOLD) {
             if (!current.body().isEmpty()) {
@@ -264,17 +266,22 @@ public final class Limiter {
         for (int i = 0; i < decision.receipts().size(); i++) {
             Charge receipt = decision.receipts().get(i);
             Bans.hideUnspent(receipt);
+            if (receipt.isAuto() && receipt.waitMicros() == 0 && receipt.readingCount() > 0) {
+                // An automatic limit is no quota of the client's, so it shows in the headers only when it refuses.
+                receipt.beginAnswer(
+                        receipt.isCharged() ? requireNonNull(receipt.stamp()).fromMicros() : Charge.NOT_CHARGED);
+            }
             if (decision.allowed() && mode.charges()) {
                 nearLimits.onCharged(receipt);
             } else if (mode == Mode.REFUND) {
-                queues.wake(receipt.counter());
+                queues.wake(receipt);
             }
         }
         return decision;
     }
 
     private void onSettled(Charge receipt, long cost) {
-        queues.wake(receipt.counter());
+        queues.wake(receipt);
         nearLimits.onSettled(receipt, cost);
     }
 

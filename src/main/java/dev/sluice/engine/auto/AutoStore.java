@@ -9,7 +9,6 @@ import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.Response;
-import dev.sluice.rules.limit.CounterId;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
@@ -32,16 +31,16 @@ import org.jspecify.annotations.Nullable;
  */
 public final class AutoStore implements Store {
     private final Store store;
-    private final ToIntFunction<CounterId> waiting;
-    private final Consumer<CounterId> onFreed;
+    private final ToIntFunction<Charge> waiting;
+    private final Consumer<Charge> onFreed;
     private final Map<String, AutoLimit> bySpec = new ConcurrentHashMap<>();
     private final Plan.Part<AutoLimit> limits;
 
     /**
-     * @param waiting tells how many requests are waiting for a counter
+     * @param waiting tells how many requests are waiting for a charge's counter
      * @param onFreed is called whenever an automatic slot has been given back
      */
-    public AutoStore(Store store, Clock clock, ToIntFunction<CounterId> waiting, Consumer<CounterId> onFreed) {
+    public AutoStore(Store store, Clock clock, ToIntFunction<Charge> waiting, Consumer<Charge> onFreed) {
         this.store = store;
         this.waiting = waiting;
         this.onFreed = onFreed;
@@ -99,10 +98,7 @@ public final class AutoStore implements Store {
             for (int i = 0; i < all.size(); i++) {
                 Charge charge = all.get(i);
                 if (charge.isAuto()) {
-                    all.set(
-                            i,
-                            of(charge.plan())
-                                    .decide(charge, mode == Mode.CONSUME, waiting.applyAsInt(charge.counter())));
+                    all.set(i, of(charge.plan()).decide(charge, mode == Mode.CONSUME, waiting.applyAsInt(charge)));
                     mode = all.get(i).waitMicros() > 0 ? Mode.PEEK : mode;
                 } else {
                     others.add(charge);
@@ -140,13 +136,13 @@ public final class AutoStore implements Store {
     /** Gives back the slot of a request that never reached the backend. */
     public void cancel(Charge receipt) {
         of(receipt.plan()).cancel();
-        onFreed.accept(receipt.counter());
+        onFreed.accept(receipt);
     }
 
     /** Gives back the slot of a request that has ended. The response is null if there was none. */
     public void end(Charge receipt, @Nullable Response response) {
         of(receipt.plan()).end(receipt, response != null && response.status() < 500);
-        onFreed.accept(receipt.counter());
+        onFreed.accept(receipt);
     }
 
     @Override

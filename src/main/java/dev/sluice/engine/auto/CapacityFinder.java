@@ -3,6 +3,7 @@ package dev.sluice.engine.auto;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.support.time.Micros;
+import java.util.function.LongSupplier;
 
 /**
  * Finds how many requests at once a backend can use, from the requests that start and end. It has no clock, thread or
@@ -46,6 +47,8 @@ final class CapacityFinder {
     private final Knee knee = new Knee();
     private final OverloadWatch watch = new OverloadWatch(knee);
 
+    private final LongSupplier correction;
+
     private Phase phase = Phase.OPEN;
     private Sample sample;
     private int inFlight;
@@ -66,7 +69,9 @@ final class CapacityFinder {
     private long nextProbeMicros;
     private long lastEndMicros;
 
-    CapacityFinder(long nowMicros) {
+    /** {@code correction} tells how far the wall clock is ahead of the times that are given here. */
+    CapacityFinder(long nowMicros, LongSupplier correction) {
+        this.correction = correction;
         sample = new Sample(nowMicros);
     }
 
@@ -118,9 +123,14 @@ final class CapacityFinder {
         }
     }
 
-    /** Calls off a limit that is still in doubt if its queue is half full, or has used half of its time. */
+    /**
+     * Calls off a limit that is still in doubt if its queue is half full, or has used half of its time. A queue counts as
+     * at least the usual one, because a smaller one would call off every probe.
+     */
     void onQueue(long nowMicros, int waiting, Rule.Queue queue) {
-        double room = Math.min(queue.size(), knee.throughput() * queue.waitMicros());
+        double room = Math.min(
+                Math.max(queue.size(), Rule.Queue.OF_AUTO.size()),
+                knee.throughput() * Math.max(queue.waitMicros(), Rule.Queue.OF_AUTO.waitMicros()));
         if (phase != Phase.OPEN && doubts > 0 && waiting > room / 2 && !afterSurge) {
             open(nowMicros);
         }
@@ -136,7 +146,9 @@ final class CapacityFinder {
                 target = Math.max(1, limit / 4);
                 lastEndMicros = nowMicros;
                 quickAnswers = 0;
-                doubts = 0;
+                // Without a healthy time to compare with, the backend may only be slow.
+                doubts = knee.latency() == 0 ? 1 : 0;
+                afterSurge = true;
             }
             case SLOW, SLOW_AFTER_A_SURGE, OVERLOAD -> {
                 doubts = finding == OverloadWatch.Finding.OVERLOAD ? 0 : 2;
@@ -153,7 +165,10 @@ final class CapacityFinder {
     }
 
     private void drain(long nowMicros, long latencyMicros) {
-        if (!watch.isQuick(latencyMicros)) {
+        if (doubts > 0 && sample.ended == Sample.FEW_ANSWERS && sample.keepsUp()) {
+            knee.onOverload(sample, inFlight);
+            open(nowMicros);
+        } else if (!watch.isQuick(latencyMicros)) {
             quickAnswers = 0;
             lower();
             if (limit <= target) {
@@ -166,7 +181,7 @@ final class CapacityFinder {
 
     private void firstProbe(long nowMicros) {
         knee.onOverload(sample, inFlight);
-        enter(Phase.PROBING, nowMicros, doubts > 0 ? limit / 2 : Math.min(knee.firstGuess(), limit / 2));
+        enter(Phase.PROBING, nowMicros, doubts > 1 ? limit / 2 : Math.min(knee.firstGuess(), limit / 2));
     }
 
     private void endProbe(long nowMicros) {
@@ -183,7 +198,8 @@ final class CapacityFinder {
         enter(Phase.HOLDING, nowMicros, knee.afterProbes());
         // The period is a power of two, so that nodes whose samples differ in length still share most of their probes.
         long period = 2 * Long.highestOneBit((long) (SAMPLES_BETWEEN_PROBES * answersNeeded() / knee.throughput()) + 1);
-        nextProbeMicros = ((nowMicros + period / 2) / period + 1) * period;
+        long earliest = nowMicros + period / 2;
+        nextProbeMicros = earliest + period - Math.floorMod(earliest + correction.getAsLong(), period);
         quietSamples = 0;
     }
 

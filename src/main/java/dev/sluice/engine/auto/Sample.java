@@ -25,6 +25,7 @@ final class Sample {
     boolean heldBack;
 
     private long lastMicros;
+    private long firstEndMicros;
     private double busyMicros;
     private double logLatencies;
 
@@ -40,9 +41,17 @@ final class Sample {
     }
 
     void onEnd(long latencyMicros, boolean answered) {
-        ended++;
-        done += answered ? 1 : 0;
-        logLatencies += Math.log((double) Math.max(1, latencyMicros));
+        firstEndMicros = ended++ == 0 ? lastMicros : firstEndMicros;
+        // A client can make requests fail at once by hanging up, which must not make the backend look quick.
+        if (answered) {
+            done++;
+            logLatencies += Math.log((double) Math.max(1, latencyMicros));
+        }
+    }
+
+    /** Whether requests have been ending, since the first one did, at least half as fast as they began before that. */
+    boolean keepsUp() {
+        return 2.0 * ended * (firstEndMicros - startMicros) > (double) started * (lastMicros - firstEndMicros);
     }
 
     long micros() {
@@ -65,6 +74,6 @@ final class Sample {
 
     /** Returns the geometric mean of the latencies, which a few very slow requests hardly move. */
     double typicalLatency() {
-        return Math.exp(logLatencies / ended);
+        return done == 0 ? meanLatency() : Math.exp(logLatencies / done);
     }
 }

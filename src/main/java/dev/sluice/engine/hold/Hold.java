@@ -115,6 +115,17 @@ public final class Hold {
         return settle(Open::isSlot, receipt -> null, null);
     }
 
+    /** Gives back only the automatic slots. Without a response, the request does not count in what they measure. */
+    public void releaseAuto(@Nullable Response response) {
+        for (Open slot : take(charge -> charge.receipt().isAuto())) {
+            if (response == null) {
+                holds.cancelAuto(slot.receipt());
+            } else {
+                holds.endAuto(slot.receipt(), response);
+            }
+        }
+    }
+
     /** Takes back every charge that is still open. */
     public CompletableFuture<Void> cancel() {
         CompletableFuture<Void> done =

@@ -75,7 +75,10 @@ public final class Holds {
     }
 
     void onTaken(Charge receipt) {
-        if (receipt.isSlot() && receipt.isCharged()) {
+        // Nobody waits for an open limit, and the slots that it gave are soon gone once it closes.
+        if (receipt.isSlot()
+                && receipt.isCharged()
+                && !(receipt.isAuto() && store.of(receipt.plan()).isOpen())) {
             holders.add(receipt, clock.nowMicros());
         }
     }
@@ -173,11 +176,15 @@ public final class Holds {
 
     CompletableFuture<Boolean> correct(Charge receipt, long cost) {
         if (receipt.isAuto()) {
-            holders.remove(receipt);
-            store.cancel(receipt);
+            cancelAuto(receipt);
             return completedFuture(true);
         }
         return announcing(receipt, cost, store::settle);
+    }
+
+    void cancelAuto(Charge receipt) {
+        holders.remove(receipt);
+        store.cancel(receipt);
     }
 
     void endAuto(Charge receipt, @Nullable Response response) {

@@ -3,9 +3,11 @@ package dev.sluice.engine.hold;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.rules.limit.CounterId;
 import dev.sluice.rules.limit.CounterKey;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
 
@@ -37,6 +39,7 @@ public final class SlotHolders {
                 new Holder(receipt.counter(), receipt.sender()),
                 receipt.cost(),
                 nowMicros + receipt.plan().retentionMicros());
+        List<Holder> forgotten = new ArrayList<>(0);
         synchronized (this) {
             if (slots.putIfAbsent(id(receipt), slot) == null) {
                 count(slot, 1);
@@ -48,14 +51,16 @@ public final class SlotHolders {
                 }
                 oldestFirst.remove();
                 count(oldest, -1);
+                forgotten.add(oldest.holder());
             }
         }
+        forgotten.forEach(holder -> onFreed.accept(holder.counter(), holder.client()));
     }
 
     void remove(Charge receipt) {
         Slot slot;
         synchronized (this) {
-            slot = slots.remove(id(receipt));
+            slot = slots.isEmpty() ? null : slots.remove(id(receipt));
             if (slot == null) {
                 return;
             }

@@ -112,11 +112,15 @@ public final class Queues {
     }
 
     public boolean hasWaitersFor(List<Charge> charges) {
-        return !lines.isEmpty() && Charge.any(charges, charge -> lines.containsKey(charge.counter()));
+        return Charge.any(charges, charge -> lineOf(charge) != null);
     }
 
-    public int waitingFor(CounterId counter) {
-        WaitingLine line = lines.get(counter);
+    private @Nullable WaitingLine lineOf(Charge charge) {
+        return lines.isEmpty() ? null : lines.get(charge.counter());
+    }
+
+    public int waitingFor(Charge charge) {
+        WaitingLine line = lineOf(charge);
         return line == null ? 0 : line.size();
     }
 
@@ -313,9 +317,9 @@ public final class Queues {
         }
     }
 
-    /** Tells the counter's line that there may be room sooner than it expects. */
-    public void wake(CounterId counter) {
-        WaitingLine line = lines.get(counter);
+    /** Tells the line of the charge's counter that there may be room sooner than it expects. */
+    public void wake(Charge charge) {
+        WaitingLine line = lineOf(charge);
         if (line != null) {
             serial.execute(() -> retryFront(line, 0));
         }

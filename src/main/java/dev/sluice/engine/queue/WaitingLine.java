@@ -99,7 +99,7 @@ final class WaitingLine {
     void onServed(Waiter waiter, long turn) {
         Lane lane = requireNonNull(laneOf(waiter));
         if (lane.waiters.size() > 1) {
-            move(lane, slots == null ? 0 : lane.slots + waiter.cost, turn);
+            move(lane, slots == null ? 0 : slots.applyAsLong(waiter.client) + waiter.cost, turn);
         }
     }
 

@@ -96,6 +96,13 @@ public final class Admission {
         }
     }
 
+    /** Gives back an automatic slot early, for a framework that can {@link #report} a stream only at its end. */
+    public void onResponseBegun(int status) {
+        if (hold != null) {
+            hold.releaseAuto(Response.of(status));
+        }
+    }
+
     /** Gives back the request's in-flight slots. A second call does nothing. */
     public void release() {
         if (hold != null) {

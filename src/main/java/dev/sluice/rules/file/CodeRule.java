@@ -47,9 +47,7 @@ public record CodeRule(String name, String counters, List<String> limits) {
 
     /** The rules of a service that is given limits in place of a file. One of them may be {@code auto}, which gives each route a limit of its own. */
     public static RuleSet ofService(List<String> limits, Collection<String> routes) {
-        List<String> ofClients = limits.stream()
-                .filter(limit -> !limit.strip().equalsIgnoreCase("auto"))
-                .toList();
+        List<String> ofClients = withoutAuto(limits);
         if (ofClients.size() == limits.size()) {
             return BUILT_IN.with(limits).alone();
         }
@@ -62,6 +60,12 @@ public record CodeRule(String name, String counters, List<String> limits) {
         return ofClients.isEmpty()
                 ? BUILT_IN.with(limits).ruleSet(attributes -> auto)
                 : BUILT_IN.with(ofClients).alone().plus(auto);
+    }
+
+    public static List<String> withoutAuto(List<String> limits) {
+        return limits.stream()
+                .filter(limit -> !limit.strip().equalsIgnoreCase("auto"))
+                .toList();
     }
 
     /** The rule as the only one, which every request meets. Throws {@link InvalidRulesException}. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.sluice.http.HeaderWarnings;
 import dev.sluice.http.RequestReader;
 import dev.sluice.node.Engine;
+import dev.sluice.rules.file.CodeRule;
 import dev.sluice.rules.file.RulesFile;
 import dev.sluice.server.admin.AdminRoutes;
 import dev.sluice.server.admin.metrics.Scrapers;
@@ -24,6 +25,7 @@ import jakarta.inject.Singleton;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 import org.eclipse.microprofile.config.inject.ConfigProperty;
 import org.jboss.logging.Logger;
@@ -86,6 +88,13 @@ class AdminBeans {
         }
     }
 
+    private static String describe(List<String> limits) {
+        String ofClients = Words.printable(String.join(" and ", CodeRule.withoutAuto(limits))) + " for each client";
+        return CodeRule.withoutAuto(limits).equals(limits)
+                ? ofClients
+                : "an automatic limit" + (CodeRule.withoutAuto(limits).isEmpty() ? "" : ", and " + ofClients);
+    }
+
     void announce(@ObservesAsync HttpServerStart server, Settings settings) {
         int rules = node.limiter().rules().rules().size();
         RulesFile file = node.rulesFile();
@@ -94,9 +103,7 @@ class AdminBeans {
                 "Sluice is limiting on port %d with %s; counters are in %s%s",
                 server.options().getPort(),
                 file == null
-                        ? settings.limit()
-                                .map(limits -> Words.printable(String.join(" and ", limits)) + " for each client")
-                                .orElse("the built-in rule (3/10s for each client)")
+                        ? settings.limit().map(AdminBeans::describe).orElse("the built-in rule (3/10s for each client)")
                         : rules
                                 + (rules == 1 ? " rule from " : " rules from ")
                                 + Words.printable(file.path().toString()),

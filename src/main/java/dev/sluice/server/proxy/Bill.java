@@ -14,8 +14,10 @@ import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.AsciiString;
+import io.netty.util.concurrent.ScheduledFuture;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Works out an admitted request's final cost as its response streams through, and settles its charges. */
@@ -31,6 +33,7 @@ final class Bill {
     private final boolean askedForUsage;
     private @Nullable UsageMeter meter;
     private @Nullable Response response;
+    private @Nullable ScheduledFuture<?> uploadWatch;
     private boolean failed;
     private boolean usageReported;
 
@@ -107,6 +110,24 @@ final class Bill {
         return hold == null ? null : hold.report(begun, cost);
     }
 
+    /**
+     * Gives back an automatic slot if the client is still sending its body after a second. The backend is then waiting
+     * and not working, and slow uploads could otherwise take every slot.
+     */
+    void watchUpload(Exchange exchange) {
+        if (hold != null && Charge.any(decision.receipts(), Charge::isAuto)) {
+            uploadWatch = exchange.loop()
+                    .schedule(
+                            () -> {
+                                if (!exchange.isUploaded()) {
+                                    hold.releaseAuto(null);
+                                }
+                            },
+                            1,
+                            TimeUnit.SECONDS);
+        }
+    }
+
     /** Whether the backend has yet to report the cost. */
     boolean awaitsCost() {
         return hold != null && hold.awaitsCost();
@@ -120,6 +141,9 @@ final class Bill {
     /** Settles what is left. A request that never reached a backend is charged nothing. */
     @Nullable
     CompletableFuture<Void> close(boolean reached) {
+        if (uploadWatch != null) {
+            uploadWatch.cancel(false);
+        }
         if (!reached) {
             reported = 0L;
             Optional.ofNullable(tokens).ifPresent(TokenBill::onFailure);

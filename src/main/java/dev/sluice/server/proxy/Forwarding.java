@@ -111,6 +111,9 @@ final class Forwarding implements BackendConnection.User {
         if (bill.readsUsage()) {
             request.headers().set(HttpHeaderNames.ACCEPT_ENCODING, HttpHeaderValues.IDENTITY);
         }
+        if (!exchange.isUploaded()) {
+            bill.watchUpload(exchange);
+        }
         connect(admittedNanos, "it has no address");
     }
 

@@ -4,6 +4,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -34,15 +35,28 @@ public final class Futures {
         return CompletableFuture.allOf(futures.toArray(CompletableFuture<?>[]::new));
     }
 
-    /** Like {@code thenCompose}, except that cancelling the result also cancels the second step. */
+    /**
+     * Like {@code thenCompose}, except that cancelling the result also cancels the second step. If it is too late for
+     * that, the result is not cancelled either, so that its caller learns of whatever that step has acquired.
+     */
     public static <T, R> CompletableFuture<R> then(CompletableFuture<T> first, Function<T, CompletableFuture<R>> next) {
         if (succeeded(first)) {
             return next.apply(first.join());
         }
-        CompletableFuture<R> result = new CompletableFuture<>();
+        AtomicBoolean claimed = new AtomicBoolean();
+        CompletableFuture<Boolean> unwanted = new CompletableFuture<>();
+        CompletableFuture<R> result = new CompletableFuture<>() {
+            @Override
+            public boolean cancel(boolean interrupts) {
+                unwanted.complete(true);
+                return claimed.compareAndSet(false, true) ? super.cancel(interrupts) : isCancelled();
+            }
+        };
+        var unusedEnd = result.whenComplete((answer, failure) -> unwanted.complete(true));
         var unused = first.thenCompose(value -> {
-                    CompletableFuture<R> second = result.isDone() ? result : next.apply(value);
-                    var unusedWatch = result.whenComplete((answer, failure) -> second.cancel(false));
+                    CompletableFuture<R> second =
+                            claimed.compareAndSet(false, true) && !result.isDone() ? next.apply(value) : result;
+                    var unusedWatch = unwanted.thenRun(() -> second.cancel(false));
                     return second;
                 })
                 .whenComplete((answer, failure) -> {

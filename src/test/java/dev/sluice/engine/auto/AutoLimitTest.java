@@ -6,16 +6,21 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.sluice.engine.Asking;
 import dev.sluice.engine.Explainer;
 import dev.sluice.engine.Limiter;
+import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Charges;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
+import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.hold.Hold;
 import dev.sluice.http.Problem;
 import dev.sluice.rules.Response;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.CodeRule;
 import dev.sluice.rules.file.RuleSetReader;
+import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
+import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.explain.ExplanationText;
 import dev.sluice.store.memory.MemoryStore;
@@ -133,6 +138,58 @@ class AutoLimitTest {
         assertThat(sendPolitely(1_000)).isZero();
         assertThat(auto().limit()).isEqualTo(Limit.MAX_COUNT);
         assertThat(limiter.waiting()).isZero();
+    }
+
+    @Test
+    void startingBeforeABusyBackendThatIsOnlySlowRefusesNothing() {
+        start(rules("", ""));
+        List<CompletableFuture<Decision>> all = new ArrayList<>();
+        for (int i = 0; i < 10_000; i++) {
+            all.add(send("client " + i % 50, 2_000));
+            clock.advance(2_500);
+        }
+        clock.advance(Micros.MINUTE);
+        assertThat(all)
+                .allMatch(answer -> answer.getNow(null).allowed()
+                        && answer.join().readings().isEmpty());
+    }
+
+    @Test
+    void waitersAreAdmittedManyAtATimeWhenAnotherRuleIsInASlowStore() {
+        Store slow = new Store() {
+            @Override
+            public CompletableFuture<Decision> decide(List<Charge> charges, Mode mode) {
+                CompletableFuture<Decision> later = new CompletableFuture<>();
+                clock.schedule(5 * Micros.MILLI, () -> later.complete(memory.decideNow(charges, mode)));
+                return later;
+            }
+
+            @Override
+            public CompletableFuture<Boolean> settle(Charge receipt, long cost) {
+                return memory.settle(receipt, cost);
+            }
+
+            @Override
+            public CompletableFuture<Void> reset(CounterSpec spec, CounterKey key) {
+                return memory.reset(spec, key);
+            }
+
+            @Override
+            public void configure(List<CounterSpec> specs) {
+                memory.configure(specs);
+            }
+        };
+        limiter = new Limiter(
+                rules("", ", {name: own, limits: 100/s}"), slow, clock, new Limiter.Options(null, 0, 10_000));
+        List<CompletableFuture<Decision>> all = new ArrayList<>();
+        // The store's round trip allows 200 requests a second if they go one by one.
+        for (int i = 0; i < 20_000; i++) {
+            all.add(send("client " + i % 50, 100));
+            clock.advance(Micros.MILLI);
+        }
+        clock.advance(Micros.MINUTE);
+        assertThat(all).allMatch(answer -> answer.getNow(null).allowed());
+        assertThat(auto().inFlight()).isZero();
     }
 
     @Test

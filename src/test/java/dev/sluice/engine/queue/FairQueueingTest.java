@@ -164,7 +164,7 @@ class FairQueueingTest {
                     .mapToLong(other -> other.cost)
                     .sum();
             assertThat(order).containsExactlyInAnyOrderElementsOf(line.all());
-            assertThat(promised).isBetween(alone ? actual : actual - 4 * 3, actual);
+            assertThat(promised).isBetween(alone ? actual : actual - 4 * 3L, actual);
             for (Waiter next : order.subList(0, random.nextInt(Math.min(3, order.size())))) {
                 assertThat(line.first()).isSameAs(next);
                 line.onServed(next, ++ticket);

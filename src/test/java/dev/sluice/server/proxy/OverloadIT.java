@@ -79,6 +79,8 @@ class OverloadIT extends StartsServers {
         assertThat(node.metric("sluice_decisions_total{outcome=\"allowed\",rule=\"auto\",}"))
                 .isEqualTo(3);
         assertThat(node.metric(inFlight)).isEqualTo(1);
+        run(new Wire(port)).send(Wire.request("POST", "/", "Content-Length: 9"));
+        Child.eventually(() -> backend.requests.get() == 3 && node.metric(inFlight) == 1);
         held.close();
         assertThat(node.metric(inFlight))
                 .as("while the backend still works for a client that has gone")

@@ -67,6 +67,13 @@ final class SettlingFilter extends OncePerRequestFilter {
             }
         }
 
+        /** Spring calls this for each event of a stream. */
+        @Override
+        public void flushBuffer() throws IOException {
+            open.forEach(admission -> admission.onResponseBegun(getStatus()));
+            super.flushBuffer();
+        }
+
         private boolean takesCost(String name, String value) {
             boolean isCost = !open.isEmpty() && Admission.COST_HEADER.equalsIgnoreCase(name);
             cost = isCost ? value : cost;
