@@ -17,7 +17,6 @@ import dev.sluice.engine.stats.Refusals;
 import dev.sluice.engine.stats.Statistics;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.limit.Mode;
-import dev.sluice.rules.limit.Sharing;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.io.Heap;
 import dev.sluice.support.tasks.Futures;
@@ -25,7 +24,6 @@ import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -69,6 +67,7 @@ public final class Limiter {
     private final Options options;
     private final Queues queues;
     private final Statistics statistics;
+    private final Matching matching;
     private final Refusals refusals;
     private final Holds holds;
     private final Bans bans;
@@ -92,6 +91,7 @@ public final class Limiter {
         this.clock = clock;
         this.bans = new Bans(store);
         this.statistics = new Statistics(store, options.trackedClients());
+        this.matching = new Matching(statistics);
         this.refusals =
                 new Refusals(clock, options.trackedClients() == 0 ? 0 : Math.min(Heap.usableBytes() / 64, 16L << 20));
         this.holds = new Holds(store, clock, queues.holders(), name -> plans().find(name), this::onSettled);
@@ -105,7 +105,7 @@ public final class Limiter {
      * Decides a request synchronously. Returns null, and charges nothing, if the decision needs the network or a queue.
      */
     public @Nullable Decision decideNow(Request request) {
-        return local == null ? null : decideNow(withoutAuto(plans.charges(inRegion(request))), request.mode());
+        return local == null ? null : decideNow(matching.withoutAuto(plans.charges(inRegion(request))), request.mode());
     }
 
     private @Nullable Decision decideNow(List<Charge> charges, Mode mode) {
@@ -126,75 +126,15 @@ public final class Limiter {
     /** Decides a request, which may have to wait. Cancel the future if the caller hangs up. */
     public CompletableFuture<Decision> decide(Request request, Asking how) {
         Supplier<List<Charge>> matchAgain =
-                how.joinsQueues() || how.waitMicros() > 0 ? () -> match(request, how) : null;
-        return decide(match(request, how), request.mode(), matchAgain, how.waitMicros());
-    }
-
-    private List<Charge> match(Request asked, Asking how) {
-        Plans current = plans;
-        Request request = inRegion(asked);
-        boolean seesEnd =
-                how.joinsQueues() && how.outcome() == Asking.Outcome.SEEN && request.get(Request.LISTENER) == null;
-        List<Charge> charges = seesEnd ? current.charges(request) : withoutAuto(current.charges(request));
-        if (how.outcome() == Asking.Outcome.NEVER_TOLD) {
-            if (!current.body().isEmpty()) {
-                current.readings(request).stream()
-                        .flatMap(current.body()::blind)
-                        .forEach(statistics::recordLeftOut);
-            }
-            return forGateway(charges);
-        }
-        boolean getsPermit = how.outcome() == Asking.Outcome.BY_PERMIT
-                || (how.outcome() == Asking.Outcome.BY_PERMIT_IF_NEEDED && Charge.any(charges, Charge::settlesLater));
-        return getsPermit && request.mode().charges()
-                ? charges.stream()
-                        .map(charge -> canChange(charge) ? charge.held() : charge)
-                        .toList()
-                : charges;
-    }
-
-    /**
-     * Whether the charge should be held for a permit. Holding a charge bypasses its lease and costs a call to the
-     * store, so a leased charge is held only if a settlement could change it.
-     */
-    private static boolean canChange(Charge charge) {
-        return charge.isEnforced()
-                && !charge.isBan()
-                && (charge.spec().sharing().sync() != Sharing.Sync.LEASE
-                        || charge.settlesLater()
-                        || !charge.rule().fixesCost(charge.request()));
-    }
-
-    /** An automatic slot has no timeout, so it is given only to an HTTP request that is sure to end in this process. */
-    private List<Charge> withoutAuto(List<Charge> charges) {
-        if (!Charge.any(charges, Charge::isAuto)) {
-            return charges;
-        }
-        charges.stream().filter(Charge::isAuto).forEach(charge -> statistics.recordLeftOut(charge.plan()));
-        return charges.stream().filter(charge -> !charge.isAuto()).toList();
-    }
-
-    private List<Charge> forGateway(List<Charge> charges) {
-        BodyPlans body = plans.body();
-        if (!rules().needsOutcomes() && body.isEmpty()) {
-            return charges;
-        }
-        List<Charge> kept = new ArrayList<>(charges.size());
-        for (Charge charge : charges) {
-            if (charge.rule().metering().needsOutcome() || body.isBlind(charge)) {
-                statistics.recordLeftOut(charge.plan());
-            } else {
-                kept.add(charge);
-            }
-        }
-        return kept;
+                how.joinsQueues() || how.waitMicros() > 0 ? () -> matching.match(plans, inRegion(request), how) : null;
+        return decide(matching.match(plans, inRegion(request), how), request.mode(), matchAgain, how.waitMicros());
     }
 
     /** Decides several requests from a gateway as one, all or nothing, and charges each counter once. */
     public CompletableFuture<BatchDecision> decideTogether(List<Request> requests) {
         return BatchDecision.decide(
                 plans.charges(requests.stream().map(this::inRegion).toList()),
-                (charges, mode) -> decide(forGateway(charges), mode, null, 0));
+                (charges, mode) -> decide(matching.forGateway(plans, charges), mode, null, 0));
     }
 
     Request inRegion(Request request) {
