@@ -154,7 +154,7 @@ class FairQueueingTest {
         for (int step = 0; step < 200; step++) {
             Waiter newcomer =
                     new Waiter(List::of, CounterKey.of("client " + random.nextInt(5)), random.nextInt(2), ++ticket, 0);
-            newcomer.cost = 1 + random.nextInt(3);
+            newcomer.cost = 1L + random.nextInt(3);
             long promised = line.costBefore(newcomer);
             boolean alone = line.all().stream()
                     .noneMatch(other -> other.client.equals(newcomer.client) && other.priority == newcomer.priority);
