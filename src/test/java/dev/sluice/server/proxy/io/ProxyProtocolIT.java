@@ -150,13 +150,13 @@ class ProxyProtocolIT extends StartsServers {
                     header("nonsense"),
                     header("::1"),
                     "PROXY " + "x".repeat(200),
-                    binary + "\u0021\u0011\u00ff\u00ff" + "x".repeat(9),
-                    binary + "\u0031\u0011\0\0")) {
+                    binary + "\41\21\377\377" + "x".repeat(9),
+                    binary + "\61\21\0\0")) {
                 assertThat(run(new Wire(listener, BALANCER)).send(flawed + get).awaitClose())
                         .as(flawed)
                         .isTrue();
             }
-            for (String forged : List.of(header("192.0.2.1"), binary + "\u0020\0\0\0")) {
+            for (String forged : List.of(header("192.0.2.1"), binary + "\40\0\0\0")) {
                 assertThat(run(new Wire(listener, "127.0.0.2"))
                                 .send(forged + get)
                                 .awaitClose())
@@ -169,7 +169,7 @@ class ProxyProtocolIT extends StartsServers {
                         .body())
                 .isEqualTo("2001:db8::7");
         assertThat(run(new Wire(port, BALANCER))
-                        .send(binary + "\u0020\0\0\0" + get)
+                        .send(binary + "\40\0\0\0" + get)
                         .read()
                         .body())
                 .as("a health check")
