@@ -11,7 +11,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 class OverloadSimulationTest {
     /** Set this property to try more seeds than a build has time for. */
-    private static final int SEEDS = Integer.getInteger("sluice.seeds", 1);
+    private static final int SEEDS = Integer.getInteger("seeds", 1);
 
     enum Overload {
         STEADY,
