@@ -48,7 +48,7 @@ async function run(port, capacity, name, file) {
 }
 
 function plot(files) {
-  const x = second => 60 + second * 15, y = ms => (230 - ms / 3).toFixed(0);
+  const x = second => 60 + second * 15, y = ms => (230 - ms / 4.5).toFixed(0);
   const text = (left, top, words, more = "") => `<text x="${left}" y="${top}"${more}>${words}</text>`;
   const colors = ["#767676", "#b35900", "#8250df", "#0969da"];
   const lines = files.map(file => JSON.parse(readFileSync(file))).map(({name, seconds, served}, i) =>
@@ -58,7 +58,7 @@ function plot(files) {
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 760 270" font-family="sans-serif" font-size="13">',
     '<rect width="760" height="270" fill="#fff"/>',
     text(10, 16, `The median latency of polite requests that were served. The greedy client starts at ${CALM} s.`),
-    ...[0, 200, 400, 600].map(ms => `<path d="M60 ${y(ms)}H510" stroke="#ddd"/>` + text(54, +y(ms) + 4, `${ms} ms`, ' text-anchor="end"')),
+    ...[0, 200, 400, 600, 800].map(ms => `<path d="M60 ${y(ms)}H510" stroke="#ddd"/>` + text(54, +y(ms) + 4, `${ms} ms`, ' text-anchor="end"')),
     ...[0, 10, 20, 30].map(second => text(x(second), 250, `${second} s`, ' text-anchor="middle"')),
     ...lines,
     "</svg>"].join("\n"));
