@@ -30,7 +30,7 @@ function init()
       local headers = {["X-Client-Id"] = "client-" .. i}
       if wrk.path:find("^/v1/") then headers["X-Forwarded-Uri"] = os.getenv("TARGET") or "/data" end
       if os.getenv("ADDRESSES") then headers["X-Forwarded-For"] = "198.18." .. math.floor(i / 250) .. "." .. i % 250 end
-      if wrk.path == "/browser" or os.getenv("BROWSER_HEADERS") then
+      if os.getenv("BROWSER_HEADERS") then
         for name, value in pairs(browser) do headers[name] = value end
       end
       headers["Authorization"] = os.getenv("AUTHORIZATION")

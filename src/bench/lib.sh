@@ -45,6 +45,18 @@ stop_all() {
   started=("${started[@]:0:kept}")
 }
 
+# web PORT CORE HTTP-BLOCK [MAIN-BLOCK]: an nginx that knows the backend, and keeps its connections to it.
+web() {
+  echo "${4:-} daemon off; master_process off; pid $work/$1.pid; error_log /dev/null crit; events {}
+    http { access_log off; keepalive_requests 100000000; client_body_temp_path $work; proxy_temp_path $work;
+      upstream backend { server 127.0.0.1:18009; keepalive 64; keepalive_requests 100000000; }
+      proxy_http_version 1.1; proxy_set_header Connection ''; $3 }" >"$work/$1.conf"
+  start "$1" taskset -c "$2" nginx -e /dev/null -c "$work/$1.conf"
+}
+
+# The backend of the proxies, on the load generator's core. It serves the file $work/large too.
+backend() { web 18009 1 "sendfile on; server { listen 127.0.0.1:18009; location / { return 200 ok; } location = /large { root $work; } }"; }
+
 # sluice PORT RULES [-Dsetting=value...]: the jar, or the executable that NATIVE names.
 sluice() {
   local port=$1
