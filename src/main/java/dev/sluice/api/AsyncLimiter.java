@@ -11,10 +11,13 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Function;
 
-/** What the embedded and the remote limiter have in common. They differ only in how they decide a call. */
-abstract class AsyncLimiter implements RateLimiter {
+/**
+ * What the embedded and the remote limiter have in common. They differ only in how they decide a call.
+ *
+ * @param <T> what the engine or the server answers with
+ */
+abstract class AsyncLimiter<T> implements RateLimiter {
     private static final ThrottledLog LOG = new ThrottledLog(AsyncLimiter.class);
 
     final Threads threads;
@@ -25,29 +28,33 @@ abstract class AsyncLimiter implements RateLimiter {
     }
 
     /** Cancelling the future gives up the call. */
-    abstract CompletableFuture<Permit> decide(Call call, long waitMicros);
+    abstract CompletableFuture<T> decide(Call call, long waitMicros);
+
+    abstract Permit permit(T answer);
 
     abstract void shutDown();
 
-    private CompletableFuture<Permit> start(Call call, long waitMicros) {
+    /** An answer that is not ready at once is handed over on the executor. */
+    private CompletableFuture<Permit> start(Call call, Duration maxWait, Executor executor) {
         if (isClosed()) {
             throw new IllegalStateException("The limiter is closed");
         }
-        return decide(call, waitMicros);
+        long waitMicros = Math.max(0, Math.min(Micros.HOUR, TimeUnit.MICROSECONDS.convert(maxWait)));
+        CompletableFuture<T> answer = decide(call, waitMicros);
+        if (Futures.succeeded(answer)) {
+            return CompletableFuture.completedFuture(permit(answer.join()));
+        }
+        return follow(answer, answer.isDone() ? Runnable::run : executor);
     }
 
     final boolean isClosed() {
         return closed.get();
     }
 
-    private static long micros(Duration maxWait) {
-        return Math.max(0, Math.min(Micros.HOUR, TimeUnit.MICROSECONDS.convert(maxWait)));
-    }
-
     @Override
     public Permit tryAcquire(Call call) {
         try {
-            return start(call, 0).join();
+            return start(call, Duration.ZERO, Runnable::run).join();
         } catch (CompletionException e) {
             throw unchecked(e);
         }
@@ -55,11 +62,13 @@ abstract class AsyncLimiter implements RateLimiter {
 
     @Override
     public final Permit acquire(Call call, Duration maxWait) throws InterruptedException {
-        CompletableFuture<Permit> permit = start(call, micros(maxWait));
+        CompletableFuture<Permit> permit = start(call, maxWait, Runnable::run);
         try {
             return permit.get();
         } catch (InterruptedException e) {
-            giveUp(permit);
+            if (!permit.cancel(true) && Futures.succeeded(permit)) {
+                release(permit.join());
+            }
             throw e;
         } catch (ExecutionException e) {
             throw unchecked(e);
@@ -69,20 +78,18 @@ abstract class AsyncLimiter implements RateLimiter {
     /** The answer changes threads, because a slow callback would otherwise hold up every other waiting call. */
     @Override
     public final CompletableFuture<Permit> acquireAsync(Call call, Duration maxWait) {
-        CompletableFuture<Permit> permit = Futures.start(() -> start(call, micros(maxWait)));
-        return permit.isDone() ? permit : follow(permit, threads, answer -> answer, () -> giveUp(permit));
+        return Futures.start(() -> start(call, maxWait, threads));
     }
 
-    /** A future for a function of the source's value. If its caller ends it first, as by a timeout, {@code onCancel} runs. */
-    static <T> CompletableFuture<Permit> follow(
-            CompletableFuture<T> source, Executor executor, Function<T, Permit> toPermit, Runnable onCancel) {
+    /** The future permit for an answer. If the caller ends that future first, as by a timeout, the call is given up. */
+    private CompletableFuture<Permit> follow(CompletableFuture<T> answer, Executor executor) {
         CompletableFuture<Permit> result = new CompletableFuture<>();
         var unusedWatch = result.whenComplete((permit, failure) -> {
-            if (!source.isDone()) {
-                onCancel.run();
+            if (!answer.isDone()) {
+                answer.cancel(false);
             }
         });
-        var unused = source.thenApply(toPermit)
+        var unused = answer.thenApply(this::permit)
                 .whenCompleteAsync(
                         (permit, failure) -> {
                             if (failure != null) {
@@ -93,12 +100,6 @@ abstract class AsyncLimiter implements RateLimiter {
                         },
                         executor);
         return result;
-    }
-
-    private static void giveUp(CompletableFuture<Permit> permit) {
-        if (!permit.cancel(true) && Futures.succeeded(permit)) {
-            release(permit.join());
-        }
     }
 
     /** The permit came just as its caller gave up. */

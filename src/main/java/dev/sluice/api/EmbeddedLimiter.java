@@ -12,7 +12,6 @@ import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.Problem;
 import dev.sluice.node.Engine;
 import dev.sluice.rules.request.Request;
-import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.Threads;
 import dev.sluice.support.time.Micros;
 import java.util.concurrent.CompletableFuture;
@@ -20,7 +19,7 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Decides in this process, with the same engine as the service. */
-final class EmbeddedLimiter extends AsyncLimiter {
+final class EmbeddedLimiter extends AsyncLimiter<Decision> {
     final Engine engine;
     final LimitHeaders headers;
     private final Runnable afterEngine;
@@ -51,11 +50,8 @@ final class EmbeddedLimiter extends AsyncLimiter {
     }
 
     @Override
-    CompletableFuture<Permit> decide(Call call, long waitMicros) {
-        CompletableFuture<Decision> decision = engine.limiter().decide(request(call), Asking.waiting(waitMicros));
-        return Futures.succeeded(decision)
-                ? completedFuture(permit(decision.join()))
-                : follow(decision, Runnable::run, this::permit, () -> decision.cancel(false));
+    CompletableFuture<Decision> decide(Call call, long waitMicros) {
+        return engine.limiter().decide(request(call), Asking.waiting(waitMicros));
     }
 
     private static Request request(Call call) {
@@ -66,7 +62,8 @@ final class EmbeddedLimiter extends AsyncLimiter {
         return call.cost == null ? request : request.costing(call.cost);
     }
 
-    private Permit permit(Decision decision) {
+    @Override
+    Permit permit(Decision decision) {
         Hold hold = decision.settlesLater() ? engine.limiter().holds().open(decision) : null;
         return new Permit(new Decided(this, decision, hold));
     }

@@ -18,7 +18,7 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Asks a Sluice server, through {@code /v1/check} and {@code /v1/settle}. */
-final class RemoteLimiter extends AsyncLimiter {
+final class RemoteLimiter extends AsyncLimiter<Reply> {
     private final ThrottledLog log = new ThrottledLog(RateLimiter.class);
     private final String base;
     private final WhenUnreachable whenUnreachable;
@@ -33,7 +33,7 @@ final class RemoteLimiter extends AsyncLimiter {
 
     /** A permit takes memory at the server, so one is asked for only if the caller has said that it will settle. */
     @Override
-    CompletableFuture<Permit> decide(Call call, long waitMicros) {
+    CompletableFuture<Reply> decide(Call call, long waitMicros) {
         ObjectNode body = JsonNodeFactory.instance
                 .objectNode()
                 .put("client", call.client)
@@ -42,11 +42,11 @@ final class RemoteLimiter extends AsyncLimiter {
                 .put("settle", call.estimated)
                 .put("waitMs", Micros.ceilMillis(waitMicros));
         call.attributes.forEach(body.putObject("attributes")::put);
-        CompletableFuture<Reply> reply = calls.post(base + "/v1/check", body, waitMicros);
-        return follow(reply, Runnable::run, this::permit, () -> reply.cancel(true));
+        return calls.post(base + "/v1/check", body, waitMicros);
     }
 
-    private Permit permit(Reply reply) {
+    @Override
+    Permit permit(Reply reply) {
         JsonNode json = reply.json();
         String error = json.path("error").textValue();
         if (reply.status() == 200 && json.has("allowed")) {
