@@ -19,6 +19,7 @@ import jakarta.ws.rs.container.ContainerRequestFilter;
 import jakarta.ws.rs.core.Response;
 import java.security.Principal;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Flow;
 import org.jboss.resteasy.reactive.server.core.LazyResponse;
@@ -73,7 +74,7 @@ final class RateLimitFilter implements ContainerRequestFilter {
         OwnResource sample = own;
         if (sample == null) {
             Principal principal = context.getSecurityContext().getUserPrincipal();
-            return asked.admit(endpoint, head, principal == null ? null : principal.getName());
+            return asked.admit(endpoint, head, principal == null ? null : principal.getName(), Set.of());
         }
         Problem denial = sample.denial(head.peer());
         return denial == null ? asked.admitAsSent(head) : CompletableFuture.completedFuture(asked.deny(head, denial));

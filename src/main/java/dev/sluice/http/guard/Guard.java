@@ -52,12 +52,11 @@ public final class Guard {
         endpoints.register(all);
     }
 
-    /** The future never fails, because a fault is an answer too. Cancel it if the client hangs up. */
-    public CompletableFuture<Admission> admit(Endpoint endpoint, RequestHead head, @Nullable String principal) {
-        return admit(endpoint, head, principal, Set.of());
-    }
-
-    /** The same for a request that the application has forwarded. It does not meet the rules that have {@code counted} it already. */
+    /**
+     * Decides a request. The future never fails, because a fault is an answer too. Cancel it if the client hangs up.
+     *
+     * @param counted the rules to leave out, because they counted the request before the application forwarded it
+     */
     public CompletableFuture<Admission> admit(
             Endpoint endpoint, RequestHead head, @Nullable String principal, Set<String> counted) {
         return admit(head, false, rules -> {

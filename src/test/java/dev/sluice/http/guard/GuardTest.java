@@ -16,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -72,7 +73,7 @@ class GuardTest extends StartsServers {
     private static long admitted(Guard guard, Endpoint endpoint) {
         RequestHead head = RequestHead.of("GET", "/", "shop.example", name -> List.of(), "203.0.113.7");
         return IntStream.range(0, 10)
-                .filter(i -> guard.admit(endpoint, head, null).join().refusal() == null)
+                .filter(i -> guard.admit(endpoint, head, null, Set.of()).join().refusal() == null)
                 .count();
     }
 

@@ -1,4 +1,4 @@
-/** Reads fields from the body of a request, and an LLM's usage from the body of a response. */
+/** Reads the fields that rules need from the body and the query of a request. */
 @NullMarked
 package dev.sluice.server.proxy.body;
 

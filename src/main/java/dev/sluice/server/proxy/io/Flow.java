@@ -180,26 +180,15 @@ public final class Flow {
 
     private void pause(boolean wanted) {
         Channel channel = source;
-        if (channel != null && wanted != paused) {
-            paused = wanted;
-
-            if (wanted) {
-                channel.config().setAutoRead(false);
-            } else {
-                resume(channel);
-            }
+        if (channel == null || wanted == paused) {
+            return;
         }
-    }
-
-    /**
-     * Resumes reading. An HTTP/2 stream is resumed in a separate task, because it would deliver its queued frames
-     * reentrantly.
-     */
-    private void resume(Channel channel) {
-        if (channel instanceof Http2StreamChannel) {
+        paused = wanted;
+        if (!wanted && channel instanceof Http2StreamChannel) {
+            // A stream is resumed in a separate task, because it would deliver its queued frames reentrantly.
             channel.eventLoop().execute(() -> channel.config().setAutoRead(!paused));
         } else {
-            channel.config().setAutoRead(true);
+            channel.config().setAutoRead(!wanted);
         }
     }
 

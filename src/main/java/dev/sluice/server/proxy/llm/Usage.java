@@ -42,7 +42,9 @@ final class Usage {
     /** The tokens of the text that came after the latest figure for the output. */
     private long generated;
 
+    /** Whether the provider has reported more than the first figures of a stream. */
     private boolean reported;
+
     private boolean failed;
     private boolean eventHasUsage;
     private boolean eventHasChoice;
@@ -113,21 +115,13 @@ final class Usage {
         return onlyUsage;
     }
 
-    /** Whether the provider has reported more than the first figures of a stream. */
-    boolean isReported() {
-        return reported;
-    }
-
-    boolean hasFailed() {
-        return failed;
-    }
-
-    boolean isEmpty() {
-        return figures.isEmpty() && generated == 0;
+    UsageMeter.Measured measured(long estimatedInput, boolean ended) {
+        boolean empty = figures.isEmpty() && generated == 0;
+        return new UsageMeter.Measured(tokens(estimatedInput, ended), reported, empty, failed);
     }
 
     /** The reported usage. Unless the answer has {@code ended} with a report, the text that no figure covers is added. */
-    TokenUsage tokens(long estimatedInput, boolean ended) {
+    private TokenUsage tokens(long estimatedInput, boolean ended) {
         long total = get(Count.TOTAL);
         long output = Math.max(get(Count.OUTPUT), get(Count.BILLED_OUTPUT)) + get(Count.THOUGHTS);
         long input = Math.max(get(Count.INPUT), get(Count.BILLED_INPUT));

@@ -109,8 +109,7 @@ public final class UsageMeter {
     /** Call this once, when the response has {@code ended} or has been cut short. */
     public Measured finish(long estimatedInput, boolean ended) {
         json.endValue();
-        return new Measured(
-                usage.tokens(estimatedInput, ended), usage.isReported(), usage.isEmpty(), usage.hasFailed());
+        return usage.measured(estimatedInput, ended);
     }
 
     /**
