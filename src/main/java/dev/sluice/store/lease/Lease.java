@@ -128,7 +128,7 @@ final class Lease {
         }
         // Use the overdraft only if the store answered the last call. In an outage, on-store-failure decides.
         if (lastGrant.isCurrent() && promise(cost)) {
-            return completedFuture(new Reservation.Promised(lastGrant.stamp()));
+            return completedFuture(new Reservation.Taken(this::endPromise, lastGrant.stamp()));
         }
         Waiter waiter = new Waiter(cost, calls, nowMicros, new CompletableFuture<>());
         waiters.add(waiter);
@@ -144,10 +144,7 @@ final class Lease {
         return known.isDry(nowMicros) ? Reservation.refusal(known.receipt(), cost) : Reservation.Declined.UNDECIDED;
     }
 
-    /**
-     * Ends a reservation on the overdraft. It becomes a debt if its request was admitted, and is otherwise released.
-     */
-    synchronized void endPromise(long cost, boolean admitted) {
+    private synchronized void endPromise(long cost, boolean admitted) {
         overdraft.settle(cost, admitted);
     }
 
@@ -272,7 +269,7 @@ final class Lease {
                 // Try the overdraft, because the tokens that this waiter was told to retry for may have been used to
                 // repay it.
                 reservation = promise(waiter.cost())
-                        ? new Reservation.Promised(stamp)
+                        ? new Reservation.Taken(this::endPromise, stamp)
                         : Reservation.refusal(heard, waiter.cost());
             } else if (closed || calls - waiter.sinceCall() >= MAX_REFILLS_AWAITED) {
                 reservation = Reservation.Declined.UNDECIDED;
@@ -324,15 +321,16 @@ final class Lease {
 
     /** Tells the store what has been spent up to now, and gives back the rest. */
     CompletableFuture<Void> report() {
-        return requireNonNullElse(callUnderWay, CompletableFuture.<Void>completedFuture(null))
-                .thenCompose(earlier -> renew(false));
+        return endOfCall().thenCompose(earlier -> renew(false));
     }
 
     /** Tells the store what has been spent up to now, in an ordinary refill. */
     CompletableFuture<Void> flush() {
-        return requireNonNullElse(callUnderWay, CompletableFuture.<Void>completedFuture(null))
-                .thenCompose(earlier ->
-                        hasUnreported() ? renew(true) : requireNonNullElse(callUnderWay, completedFuture(null)));
+        return endOfCall().thenCompose(earlier -> hasUnreported() ? renew(true) : endOfCall());
+    }
+
+    private CompletableFuture<Void> endOfCall() {
+        return requireNonNullElse(callUnderWay, completedFuture(null));
     }
 
     private synchronized boolean hasUnreported() {
@@ -351,8 +349,7 @@ final class Lease {
                 && clock.nowMicros() < tokens.deadlineMicros()
                 && serves(receipt);
         if (unreported) {
-            tokens.spend(-count);
-            tokens.putBack(count);
+            tokens.refund(count);
         }
         return unreported;
     }

@@ -18,7 +18,7 @@ final class LeaseParticipant implements Participant {
     private final Lease lease;
     private final Charge charge;
     private final SharedCounters counters;
-    private @Nullable Reservation reservation;
+    private Reservation.@Nullable Taken taken;
     private @Nullable Participant inStore;
 
     LeaseParticipant(Lease lease, Charge charge, SharedCounters counters) {
@@ -41,34 +41,29 @@ final class LeaseParticipant implements Participant {
     }
 
     private CompletableFuture<Decision> conclude(Reservation reserved, Mode mode) {
-        reservation = reserved;
+
         if (reserved == Reservation.Declined.UNDECIDED) {
             inStore = counters.participants(charges(), mode).get(0);
             return inStore.decide(mode);
         }
-        Stamp stamp = reserved instanceof Reservation.Taken taken
-                ? taken.stamp()
-                : reserved instanceof Reservation.Promised promised ? promised.stamp() : null;
-        boolean refused = stamp == null;
-        Charge receipt = charge.answered(lease.readings(refused), mode.charges() ? stamp : null);
+        taken = reserved instanceof Reservation.Taken granted ? granted : null;
+        boolean refused = taken == null;
+        Stamp stamp = taken != null && mode.charges() ? taken.stamp() : null;
+        Charge receipt = charge.answered(lease.readings(refused), stamp);
         return completedFuture(new Decision(refused ? Verdict.REFUSED : Verdict.ADMITTED, List.of(receipt)));
     }
 
     @Override
     public void commit() {
-        if (reservation instanceof Reservation.Taken taken) {
-            taken.tokens().spend(charge.cost());
-        } else if (reservation instanceof Reservation.Promised) {
-            lease.endPromise(charge.cost(), true);
+        if (taken != null) {
+            taken.source().end(charge.cost(), true);
         }
     }
 
     @Override
     public CompletableFuture<?> rollBack(Decision result) {
-        if (reservation instanceof Reservation.Taken taken) {
-            taken.tokens().putBack(charge.cost());
-        } else if (reservation instanceof Reservation.Promised) {
-            lease.endPromise(charge.cost(), false);
+        if (taken != null) {
+            taken.source().end(charge.cost(), false);
         }
         return inStore == null ? completedFuture(null) : inStore.rollBack(result);
     }

@@ -133,32 +133,13 @@ public final class Leases {
         spent.add(tokens);
     }
 
-    /** Completes once the store has been told what was spent from these counters' leases, and has the rest back. */
-    public CompletableFuture<Void> report(List<Charge> charges) {
-        return Futures.all(
-                charges.stream().flatMap(charge -> of(charge.counter())).map(Lease::report));
-    }
-
-    /** Refunds tokens whose spending has not yet been reported to the store, and returns whether it could. */
-    boolean takeBack(Charge receipt, long tokens) {
-        return of(receipt.counter()).anyMatch(lease -> lease.takeBack(receipt, tokens));
-    }
-
-    /** Completes once the store has been told what was spent from the counter's leases. They keep their tokens. */
-    CompletableFuture<Void> flush(CounterId counter) {
-        return Futures.all(of(counter).map(Lease::flush));
-    }
-
-    public void reconsider(CounterId counter) {
-        of(counter).forEach(Lease::reconsider);
-    }
-
     public CompletableFuture<Void> close() {
         closed = true;
         return Futures.all(leases.values().stream().flatMap(List::stream).map(Lease::close));
     }
 
-    private Stream<Lease> of(CounterId counter) {
+    /** Returns the counter's leases, of which it has one for each list of limits. */
+    Stream<Lease> of(CounterId counter) {
         return leases.getOrDefault(counter, List.of()).stream();
     }
 

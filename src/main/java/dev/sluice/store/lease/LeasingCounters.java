@@ -13,16 +13,18 @@ import dev.sluice.rules.limit.Sharing;
 import dev.sluice.store.algorithm.Entry;
 import dev.sluice.store.shared.Participant;
 import dev.sluice.store.shared.SharedCounters;
+import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.time.Micros;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 
 /** Shared counters that decide a charge from a lease where there is one, and ask the store about all the others. */
 public record LeasingCounters(SharedCounters exact, Leases leases) implements SharedCounters {
     @Override
     public List<Participant> participants(List<Charge> charges, Mode mode) {
-        if (!anyLeased(charges)) {
+        if (!Charge.any(charges, LeasingCounters::isLeased)) {
             return exact.participants(charges, mode);
         } else if (!mode.canRefuse()) {
             return exact.participants(charges, mode).stream()
@@ -45,18 +47,19 @@ public record LeasingCounters(SharedCounters exact, Leases leases) implements Sh
         return participants;
     }
 
-    private static boolean anyLeased(List<Charge> charges) {
-        return Charge.any(charges, charge -> charge.spec().sharing().sync() == Sharing.Sync.LEASE);
+    private static boolean isLeased(Charge charge) {
+        return charge.spec().sharing().sync() == Sharing.Sync.LEASE;
     }
 
     @Override
     public CompletableFuture<Boolean> settle(Charge receipt, long cost) {
         Stamp stamp = receipt.stamp();
-        if (receipt.spec().sharing().sync() != Sharing.Sync.LEASE || stamp == null) {
+        if (!isLeased(receipt) || stamp == null) {
             return exact.settle(receipt, cost);
         }
+        CounterId counter = receipt.counter();
         boolean returnsLeased = cost < receipt.cost() && stamp.fromMicros() < stamp.untilMicros();
-        if (returnsLeased && leases.takeBack(receipt, receipt.cost() - cost)) {
+        if (returnsLeased && leases.of(counter).anyMatch(lease -> lease.takeBack(receipt, receipt.cost() - cost))) {
             return completedFuture(true);
         }
         // A refund removes the oldest entry that could be its own. That may belong to another request, leased or not,
@@ -65,9 +68,10 @@ public record LeasingCounters(SharedCounters exact, Leases leases) implements Sh
                 ? receipt.answered(
                         receipt.readings(), new Stamp(stamp.fromMicros(), stamp.fromMicros() + Micros.CENTURY, false))
                 : receipt;
-        return (returnsLeased ? leases.flush(receipt.counter()) : CompletableFuture.<Void>completedFuture(null))
-                .thenCompose(reported -> exact.settle(sought, cost))
-                .whenComplete((done, failure) -> leases.reconsider(receipt.counter()));
+        CompletableFuture<Void> flushed =
+                returnsLeased ? Futures.all(leases.of(counter).map(Lease::flush)) : completedFuture(null);
+        return flushed.thenCompose(reported -> exact.settle(sought, cost))
+                .whenComplete((done, failure) -> leases.of(counter).forEach(Lease::reconsider));
     }
 
     @Override
@@ -77,7 +81,9 @@ public record LeasingCounters(SharedCounters exact, Leases leases) implements Sh
 
     @Override
     public CompletableFuture<Void> reset(CounterSpec spec, CounterKey key) {
-        return exact.reset(spec, key).whenComplete((done, failure) -> leases.reconsider(new CounterId(spec.id(), key)));
+        return exact.reset(spec, key)
+                .whenComplete((done, failure) ->
+                        leases.of(new CounterId(spec.id(), key)).forEach(Lease::reconsider));
     }
 
     @Override
@@ -95,9 +101,13 @@ public record LeasingCounters(SharedCounters exact, Leases leases) implements Sh
         /** Changes the counters after this node's leases on them have reported what they spent. */
         @Override
         public CompletableFuture<Decision> decide(Mode mode) {
-            return leases.report(charges())
+            return Futures.all(affected().map(Lease::report))
                     .thenCompose(reported -> inStore.decide(mode))
-                    .whenComplete((done, failure) -> charges().forEach(charge -> leases.reconsider(charge.counter())));
+                    .whenComplete((done, failure) -> affected().forEach(Lease::reconsider));
+        }
+
+        private Stream<Lease> affected() {
+            return charges().stream().map(Charge::counter).flatMap(leases::of);
         }
 
         @Override

@@ -5,15 +5,14 @@ import dev.sluice.engine.decision.Stamp;
 
 /** What became of a request for leased tokens. */
 sealed interface Reservation {
-    /**
-     * Tokens were set aside.
-     *
-     * @param stamp the time span in which the store will record them
-     */
-    record Taken(TokenStock tokens, Stamp stamp) implements Reservation {}
+    /** Where a cost was set aside: in the lease's tokens, or on its overdraft. */
+    interface Source {
+        /** Spends the cost if its request was admitted, and otherwise releases it. */
+        void end(long cost, boolean admitted);
+    }
 
-    /** The request was admitted on the overdraft. */
-    record Promised(Stamp stamp) implements Reservation {}
+    /** The cost was set aside. The stamp is the time span in which the store will record it. */
+    record Taken(Source source, Stamp stamp) implements Reservation {}
 
     enum Declined implements Reservation {
         /** The store has no more tokens for now. */

@@ -6,7 +6,7 @@ import java.util.concurrent.atomic.AtomicLong;
  * The tokens of one lease. Taking, spending and putting back are lock-free. Everything else needs the lock of the
  * {@link Lease}.
  */
-final class TokenStock {
+final class TokenStock implements Reservation.Source {
     private final long lease;
     private final AtomicLong left = new AtomicLong();
     private final AtomicLong spent = new AtomicLong();
@@ -30,12 +30,15 @@ final class TokenStock {
         }
     }
 
-    void spend(long cost) {
-        spent.addAndGet(cost);
+    @Override
+    public void end(long cost, boolean admitted) {
+        (admitted ? spent : left).addAndGet(cost);
     }
 
-    void putBack(long cost) {
-        left.addAndGet(cost);
+    /** Makes spent tokens usable again. */
+    void refund(long count) {
+        spent.addAndGet(-count);
+        left.addAndGet(count);
     }
 
     /**
