@@ -21,6 +21,7 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -45,8 +46,8 @@ public final class Backlog {
         NOT_HERE
     }
 
-    /** The unwritten charges of one counter. */
-    public record Item(CounterSpec log, Charge charge, List<Entry> entries) {
+    /** The unwritten charges of one counter. The id lets the store ignore a repeat of their write. */
+    public record Item(CounterSpec log, Charge charge, List<Entry> entries, long id) {
         /** The local counter that holds the entries. */
         private CounterId counter() {
             return new CounterId(log.id(), charge.key());
@@ -144,24 +145,25 @@ public final class Backlog {
      */
     public synchronized @Nullable Item take(CounterSpec log, CounterKey key) {
         CounterId counter = new CounterId(log.id(), key);
-        Item item = beingWritten.containsKey(counter) ? null : item(log, key);
-        if (item != null) {
-            long newest = item.entries().get(item.entries().size() - 1).micros();
-            // A long log rounds its newest entry up to the end of the slice, which may be in the future.
-            beingWritten.put(counter, Math.min(newest, clock.nowMicros()));
-        }
-        return item;
-    }
-
-    private @Nullable Item item(CounterSpec log, CounterKey key) {
         CounterSpec rule = inForce.get(log.ruleId());
-        if (rule == null || rule.windows().isEmpty()) {
+        if (beingWritten.containsKey(counter) || rule == null || rule.windows().isEmpty()) {
             return null;
         }
         List<Entry> entries = memory.entries(log, key);
         if (entries.isEmpty()) {
             return null;
         }
+        List<Entry> oldest = entries.subList(0, Math.min(entries.size(), 2 * SLICES));
+        // The id must not be negative, because Memcached's stored format could mistake it for the time of a hold.
+        long id = ThreadLocalRandom.current().nextLong(Long.MAX_VALUE);
+        Item item = new Item(log, restore(rule, log, key), oldest, id);
+        // A long log rounds its newest entry up to the end of the slice, which may be in the future.
+        beingWritten.put(counter, Math.min(oldest.get(oldest.size() - 1).micros(), clock.nowMicros()));
+        return item;
+    }
+
+    /** Reads the limits and the calendar that {@link #charge} encoded in the log's spec. */
+    private static Charge restore(CounterSpec rule, CounterSpec log, CounterKey key) {
         String[] terms = log.purpose().substring(PURPOSE.length()).split("@", 2);
         QuotaCalendar calendar = terms.length == 1 ? QuotaCalendar.DEFAULT : QuotaCalendar.parse(terms[1]);
         List<Limit> limits = Stream.of(terms[0].split(" ", -1))
@@ -170,8 +172,7 @@ public final class Backlog {
                         .toArray())
                 .map(numbers -> new Limit(numbers[0], numbers[1], numbers[2]))
                 .toList();
-        Charge charge = new Charge(rule, key, limits, 0).withCalendar(calendar);
-        return new Item(log, charge, entries.subList(0, Math.min(entries.size(), 2 * SLICES)));
+        return new Charge(rule, key, limits, 0).withCalendar(calendar);
     }
 
     /** Releases an item that was never sent, so that it can be taken again. */

@@ -12,6 +12,7 @@ import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.Mode;
+import dev.sluice.rules.limit.Sharing;
 import dev.sluice.store.algorithm.CounterState;
 import dev.sluice.store.algorithm.SlidingLog;
 import dev.sluice.store.memory.MemoryStore;
@@ -37,7 +38,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>There is one local counter for each window of a rule, with the rule's own algorithm.
  */
-final class Estimates {
+public final class Estimates {
     /** Estimates count in small units, since a share need not divide a cost evenly. */
     private static final long UNIT = 1_024;
 
@@ -71,6 +72,11 @@ final class Estimates {
         this.clock = clock;
         this.memory = memory;
         this.shares = shares;
+    }
+
+    /** Whether the charge's rule is decided locally in an outage. No other rule has estimates. */
+    static boolean covers(Charge charge) {
+        return charge.spec().sharing().onFailure() == Sharing.OnFailure.LOCAL;
     }
 
     private Scale scale(Charge charge, Limit limit) {
@@ -159,14 +165,15 @@ final class Estimates {
         });
     }
 
-    /** Turns readings into estimates, which the state directory then saves, for as long as half of the memory stays free. */
-    void buildAll() {
+    /** Turns readings into estimates while half of the memory is free, so that they are saved and survive a restart. */
+    public void buildAll() {
         readings.keySet().stream()
                 .takeWhile(counter -> memory.usedBytes() <= memory.maxBytes() / 2)
                 .forEach(this::build);
     }
 
-    void sweep() {
+    /** Forgets the readings that no longer matter. */
+    public void sweep() {
         long nowMicros = clock.nowMicros();
         long correctionMicros = clock.correctionMicros();
         readings.keySet()
@@ -175,7 +182,10 @@ final class Estimates {
     }
 
     /** Applies a settlement to the estimates. A refund is ignored if its charge has already left the window. */
-    void settle(Charge receipt, long cost) {
+    public void settle(Charge receipt, long cost) {
+        if (!covers(receipt)) {
+            return;
+        }
         Stamp stamp = requireNonNull(receipt.stamp());
         long chargedMicros = stamp.fromMicros() + (stamp.local() ? clock.correctionMicros() : 0);
         for (Limit limit : receipt.limits()) {
@@ -188,20 +198,19 @@ final class Estimates {
                             .startMicros()
                     : clock.wallMicros() - limit.windowMicros();
             if (change > 0 || (change < 0 && chargedMicros >= windowStart)) {
-                readings.compute(charge.counter(), (id, reading) -> {
-                    if (reading != null) {
-                        reading.correct(change);
-                    } else {
-                        memory.update(
-                                charge,
-                                0,
-                                (state, nowMicros) -> state.using(
-                                        charge, Math.max(0, state.used(charge, nowMicros) + change), nowMicros));
-                    }
-                    return reading;
-                });
+                readings.compute(charge.counter(), (id, reading) -> correct(reading, charge, change));
             }
         }
+    }
+
+    private @Nullable LastReading correct(@Nullable LastReading reading, Charge charge, long change) {
+        if (reading != null) {
+            reading.correct(change);
+        } else {
+            memory.update(
+                    charge, 0, (state, now) -> state.using(charge, Math.max(0, state.used(charge, now) + change), now));
+        }
+        return reading;
     }
 
     /** The local charges that stand for a charge: one for each of its windows, under the tightest limit of that window. */

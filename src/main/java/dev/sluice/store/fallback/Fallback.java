@@ -40,11 +40,13 @@ public final class Fallback {
 
     private static final int RECOVERY_PLACES = 1 << 14;
 
+    public final Estimates estimates;
+    public final Backlog backlog;
+
     private final MemoryStore memory;
     private final Clock clock;
     private final ToDoubleFunction<CounterSpec> shares;
-    private final Estimates estimates;
-    private final Backlog backlog;
+
     private final LongAdder decisions = new LongAdder();
 
     /** When each counter's recovery ends, indexed by hash. A collision only prolongs a recovery. */
@@ -75,7 +77,7 @@ public final class Fallback {
                         .map(charge -> charge.holdId() == 0 ? charge : charge.held())
                         .toList(),
                 mode,
-                Fallback::isLocal);
+                Estimates::covers);
     }
 
     private Decision decide(List<Charge> charges, Mode mode, Predicate<Charge> counts) {
@@ -127,13 +129,14 @@ public final class Fallback {
         boolean spent = result.receipts().subList(from, receipts.nextIndex()).stream()
                         .anyMatch(estimate -> Estimates.isSpent(charge, estimate))
                 && !backlog.has(charge);
-        return spent
-                ? receipt
-                : receipt.reread(reading -> reading.withWait(Math.min(reading.waitMicros(), LONGEST_SHARE_WAIT)));
+        return spent ? receipt : waitingAtMost(LONGEST_SHARE_WAIT, receipt);
     }
 
-    private static boolean isLocal(Charge charge) {
-        return charge.spec().sharing().onFailure() == Sharing.OnFailure.LOCAL;
+    /** Returns the receipt with every finite wait cut to this length. */
+    private static Charge waitingAtMost(long micros, Charge receipt) {
+        return receipt.reread(reading -> reading.waitMicros() == Micros.NEVER
+                ? reading
+                : reading.withWait(Math.min(reading.waitMicros(), micros)));
     }
 
     private static boolean fitsTheWholeLimit(Charge charge) {
@@ -149,18 +152,14 @@ public final class Fallback {
         if (peek.verdict() != Verdict.REFUSED) {
             return null;
         }
-        return new Decision(
-                Verdict.REFUSED,
-                peek.receipts().stream()
-                        .map(receipt -> receipt.reread(reading -> reading.waitMicros() == Micros.NEVER
-                                ? reading
-                                : reading.withWait(Math.min(reading.waitMicros(), RECOVERY_MICROS))))
-                        .toList());
+        return peek.withReceipts(peek.receipts().stream()
+                .map(receipt -> waitingAtMost(RECOVERY_MICROS, receipt))
+                .toList());
     }
 
     private boolean isRecovering(Charge charge) {
         return mayBeRecovering()
-                && isLocal(charge)
+                && Estimates.covers(charge)
                 && (clock.nowMicros() < recoveries.get(place(charge)) || backlog.has(charge));
     }
 
@@ -187,15 +186,8 @@ public final class Fallback {
 
     /** Updates the estimates from an answer of the shared store. */
     public void observe(Charge receipt) {
-        if (isLocal(receipt)) {
+        if (Estimates.covers(receipt)) {
             estimates.observe(receipt, isRecovering(receipt));
-        }
-    }
-
-    /** Applies a settlement to the estimates. */
-    public void settle(Charge receipt, long cost) {
-        if (isLocal(receipt)) {
-            estimates.settle(receipt, cost);
         }
     }
 
@@ -216,20 +208,6 @@ public final class Fallback {
     public void configure(List<CounterSpec> specs) {
         memory.configure(specs);
         backlog.configure(specs);
-    }
-
-    /** Makes the estimates of all counters now, so that they are saved and a restart during the outage finds them. */
-    public void prepareForRestart() {
-        estimates.buildAll();
-    }
-
-    /** Forgets the readings that no longer matter. */
-    public void sweep() {
-        estimates.sweep();
-    }
-
-    public Backlog backlog() {
-        return backlog;
     }
 
     public long decisions() {

@@ -41,7 +41,7 @@ public final class Fleet {
 
     private final SharedBackend backend;
     private final Clock clock;
-    private final Self self;
+
     private final Member member;
     private final Membership membership;
 
@@ -54,10 +54,11 @@ public final class Fleet {
     public Fleet(SharedBackend backend, Self self, MemoryStore memory, Clock clock) {
         this.backend = backend;
         this.clock = clock;
-        this.self = self;
+
         this.member = new Member(UUID.randomUUID().toString(), self.weight(), requireNonNullElse(self.region(), ""));
-        this.membership = new Membership(member);
-        this.fallback = new Fallback(memory, spec -> requireNonNullElse(self.share(), membership.share(spec)), clock);
+        this.membership = new Membership(member, self.share());
+        this.fallback =
+                new Fallback(memory, spec -> membership.share(spec.sharing().regional()), clock);
         this.store = new SharedStore(backend.counters(), fallback, clock);
     }
 
@@ -78,19 +79,19 @@ public final class Fleet {
 
     /** Frees what this node has cached and no longer needs. Call it from one background thread. */
     public void sweep() {
-        store.sweep();
+        store.refusals.sweep();
         if (!health().allUp()) {
-            fallback.prepareForRestart();
+            fallback.estimates.buildAll();
         } else if (sweeps++ % SWEEPS_PER_PASS == 0) {
-            fallback.sweep();
+            fallback.estimates.sweep();
         }
     }
 
     /** Tells the other nodes that this one is leaving, and disconnects. */
     public CompletableFuture<?> stop() {
         stopped = true;
-        store.stop();
-        fallback.prepareForRestart();
+        store.writeBack.stop();
+        fallback.estimates.buildAll();
         Member leaving = new Member(member.id(), 0, member.region());
         return StoreUnavailableException.tolerate(backend.announce(leaving, ALIVE_SECONDS))
                 .thenCompose(told -> backend.stop());
@@ -140,7 +141,7 @@ public final class Fleet {
     }
 
     public double share() {
-        return requireNonNullElse(self.share(), membership.share());
+        return membership.share(false);
     }
 
     public long fallbackDecisions() {

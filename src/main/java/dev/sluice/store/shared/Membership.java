@@ -1,11 +1,11 @@
 package dev.sluice.store.shared;
 
-import dev.sluice.rules.limit.CounterSpec;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The nodes that use the shared store, known from their heartbeats, and this node's share of a limit among them.
@@ -20,12 +20,13 @@ final class Membership {
 
     private final Map<String, Sighting> sightings = new HashMap<>();
     private final Member self;
+    private final @Nullable Double fixedShare;
     private long beats;
     private volatile double share = 1;
     private volatile double regionalShare = 1;
-    private volatile int count;
 
-    Membership(Member self) {
+    Membership(Member self, @Nullable Double fixedShare) {
+        this.fixedShare = fixedShare;
         this.self = self;
     }
 
@@ -36,7 +37,6 @@ final class Membership {
         sightings.values().removeIf(seen -> seen.member().weight() == 0 || beats - seen.beat() >= BEATS_TO_FORGET);
         share = shareAmong(member -> true);
         regionalShare = shareAmong(member -> member.region().equals(self.region()));
-        count = sightings.size();
     }
 
     /** Adds the nodes that were known before a restart. They expire like any other member. */
@@ -62,15 +62,12 @@ final class Membership {
         return self.weight() / Math.max(self.weight(), weights);
     }
 
-    double share(CounterSpec spec) {
-        return spec.sharing().regional() ? regionalShare : share;
+    double share(boolean regional) {
+        double byWeight = regional ? regionalShare : share;
+        return fixedShare == null ? byWeight : fixedShare;
     }
 
-    double share() {
-        return share;
-    }
-
-    int count() {
-        return count;
+    synchronized int count() {
+        return sightings.size();
     }
 }

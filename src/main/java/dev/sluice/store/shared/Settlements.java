@@ -64,8 +64,8 @@ final class Settlements {
         storeAheadMicros = micros;
     }
 
-    /** Notes a charge of an admitted request. If it is a slot that this node gave out by itself, the store must learn of it. */
-    void onAdmitted(Charge receipt) {
+    /** Notes a charge that the fallback admitted. If it took a slot, the store must learn of that. */
+    void onAdmittedLocally(Charge receipt) {
         if (receipt.isSlot() && isLocal(receipt)) {
             outageSlots.add(receipt);
         }
@@ -96,7 +96,7 @@ final class Settlements {
         if (heldHere && !fallback.closeHold(receipt)) {
             return completedFuture(false);
         }
-        fallback.settle(receipt, cost);
+        fallback.estimates.settle(receipt, cost);
         if (!heldHere) {
             return correct(receipt, cost);
         } else if (receipt.isSlot()) {
@@ -115,7 +115,7 @@ final class Settlements {
         return StoreUnavailableException.orElse(
                 send(receipt, cost).thenApply(settled -> {
                     if (settled) {
-                        fallback.settle(receipt, cost);
+                        fallback.estimates.settle(receipt, cost);
                         refusals.forget(receipt.spec(), receipt.key());
                     }
                     return Optional.of(settled);
@@ -124,8 +124,7 @@ final class Settlements {
     }
 
     private CompletableFuture<Boolean> correct(Charge receipt, long cost) {
-        Backlog.Settled locally =
-                isLocal(receipt) ? fallback.backlog().settle(receipt, cost) : Backlog.Settled.NOT_HERE;
+        Backlog.Settled locally = isLocal(receipt) ? fallback.backlog.settle(receipt, cost) : Backlog.Settled.NOT_HERE;
         if (locally == Backlog.Settled.YES) {
             onWork.run();
             return completedFuture(true);

@@ -5,7 +5,6 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Store;
-import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
@@ -14,20 +13,21 @@ import dev.sluice.support.time.Clock;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
 
 /** The store of one node among many. It tries the refusal cache, then the shared counters, then the fallback. */
 public final class SharedStore implements Store {
-    private final SharedCounters counters;
-    private final RefusalCache refusals;
-    private final Fallback fallback;
-    private final WriteBack writeBack;
+    final SharedCounters counters;
+    final RefusalCache refusals;
+    final Fallback fallback;
+    final WriteBack writeBack;
+    final Settlements settlements;
 
     public SharedStore(SharedCounters counters, Fallback fallback, Clock clock) {
         this.counters = counters;
         this.fallback = fallback;
         this.refusals = new RefusalCache(clock);
         this.writeBack = new WriteBack(counters, fallback, refusals, clock);
+        this.settlements = writeBack.settlements;
     }
 
     @Override
@@ -39,38 +39,17 @@ public final class SharedStore implements Store {
                         .toList()
                 : asked;
         Decision refusal = mode.canRefuse() ? refusals.find(charges) : null;
-        if (refusal != null) {
-            return completedFuture(refusal);
-        }
-        Decision overShare = mode.canRefuse() ? fallback.refusalWhileRecovering(charges) : null;
-        Transaction transaction = new Transaction(
-                charges, counters, overShare == null ? mode : Mode.PEEK, fallback, writeBack.settlements());
-        Consumer<Decision> cache = refusals.prepare(charges);
-        return transaction.run().thenApply(result -> {
-            if (transaction.fellBack()) {
-                writeBack.wake();
-            }
-            if (!mode.canRefuse()) {
-                charges.forEach(charge -> refusals.forget(charge.spec(), charge.key()));
-            } else if (result.verdict() == Verdict.REFUSED
-                    && transaction.isWorthCaching()
-                    && !Charge.any(charges, Charge::isSlot)) {
-                cache.accept(result);
-            }
-            return overShare != null && result.allowed()
-                    ? overShare.madeLocally()
-                    : transaction.fellBack() ? result.madeLocally() : result;
-        });
+        return refusal != null ? completedFuture(refusal) : new Transaction(this, charges, mode).run();
     }
 
     @Override
     public CompletableFuture<Boolean> settle(Charge receipt, long cost) {
-        return writeBack.settlements().settle(receipt, cost);
+        return settlements.settle(receipt, cost);
     }
 
     @Override
     public CompletableFuture<Optional<Boolean>> settleAtOnce(Charge receipt, long cost) {
-        return writeBack.settlements().settleAtOnce(receipt, cost);
+        return settlements.settleAtOnce(receipt, cost);
     }
 
     @Override
@@ -85,14 +64,6 @@ public final class SharedStore implements Store {
         fallback.configure(specs);
         counters.configure(specs);
         writeBack.wake();
-    }
-
-    void sweep() {
-        refusals.sweep();
-    }
-
-    void stop() {
-        writeBack.stop();
     }
 
     public long cachedRefusals() {

@@ -2,8 +2,8 @@ package dev.sluice.store.shared;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Mode;
-import dev.sluice.store.fallback.Fallback;
 import dev.sluice.support.tasks.CurrentLoop;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.ThrottledLog;
@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,26 +27,30 @@ final class Transaction {
 
     private record Charged(Participant participant, Decision result) {}
 
+    private final SharedStore store;
     private final List<Charge> charges;
-    private final SharedCounters counters;
-    private final Deque<Participant> participants;
+
+    /** The refusal by this node's share of a recovering counter, if any. The store is then only asked to peek. */
+    private final @Nullable Decision overShare;
+
     private final Mode mode;
-    private final Fallback fallback;
-    private final Settlements settlements;
+    private final Deque<Participant> participants;
+    private final Consumer<Decision> cacheRefusal;
     private final Charge[] receipts;
     private final List<Charged> charged = new ArrayList<>(2);
     private final List<Charge> stranded = new ArrayList<>(0);
     private final CompletableFuture<Decision> result = new CompletableFuture<>();
     private Decision outcome = Decision.UNLIMITED;
+    /** Whether asking again would cost a round trip, which makes a refusal worth caching. */
     private boolean remote;
 
-    Transaction(List<Charge> charges, SharedCounters counters, Mode mode, Fallback fallback, Settlements settlements) {
-        this.settlements = settlements;
+    Transaction(SharedStore store, List<Charge> charges, Mode asked) {
+        this.store = store;
         this.charges = charges;
-        this.counters = counters;
-        this.participants = new ArrayDeque<>(counters.participants(charges, mode));
-        this.mode = mode;
-        this.fallback = fallback;
+        this.overShare = asked.canRefuse() ? store.fallback.refusalWhileRecovering(charges) : null;
+        this.mode = overShare == null ? asked : Mode.PEEK;
+        this.participants = new ArrayDeque<>(store.counters.participants(charges, mode));
+        this.cacheRefusal = store.refusals.prepare(charges);
         this.receipts = new Charge[charges.size()];
     }
 
@@ -64,16 +69,6 @@ final class Transaction {
                             .whenComplete((done, fault) -> result.completeExceptionally(Futures.cause(e))),
                     "A charge could not be given back");
         }
-    }
-
-    /** Whether any charge was decided without the shared store. */
-    boolean fellBack() {
-        return !stranded.isEmpty();
-    }
-
-    /** Whether the shared store gave the whole answer, and asking it again would cost a round trip. */
-    boolean isWorthCaching() {
-        return remote && !fellBack();
     }
 
     private void askTheRest() {
@@ -97,11 +92,13 @@ final class Transaction {
             note(participant.charges(), answer);
         } else if (Futures.cause(failure) instanceof SplitRequiredException
                 && participant.charges().size() > 1) {
-            participant.charges().forEach(charge -> participants.addAll(counters.participants(List.of(charge), mode)));
+            for (Charge charge : participant.charges()) {
+                participants.addAll(store.counters.participants(List.of(charge), mode));
+            }
         } else if (StoreUnavailableException.isCauseOf(failure)) {
             stranded.addAll(participant.charges());
             if (currentMode().charges() && !StoreUnavailableException.leftUnsent(failure)) {
-                participant.charges().forEach(settlements::abandon);
+                participant.charges().forEach(store.settlements::abandon);
             }
         } else {
             throw new CompletionException(Futures.cause(failure));
@@ -124,36 +121,50 @@ final class Transaction {
     }
 
     private void finish() {
-        if (fellBack()) {
-            note(stranded, fallback.decide(stranded, currentMode()));
+        if (!stranded.isEmpty()) {
+            note(stranded, store.fallback.decide(stranded, currentMode()));
         }
-        if (outcome.allowed()) {
-            charged.forEach(each -> each.participant().commit());
-            for (int i = 0; fellBack() && i < receipts.length; i++) {
-                settlements.onAdmitted(receipts[i]);
-            }
-            complete();
-        } else if (charged.isEmpty()) {
+        if (outcome.allowed() || charged.isEmpty()) {
             complete();
         } else {
-            var unused = rollBack()
-                    .whenComplete((done, failure) -> attempt(() -> {
-                        if (failure != null) {
-                            throw new CompletionException(Futures.cause(failure));
-                        }
-                        complete();
-                    }));
+            var unused = rollBack().thenRun(this::complete).exceptionally(failure -> {
+                result.completeExceptionally(Futures.cause(failure));
+                return null;
+            });
         }
     }
 
+    /** Commits last, because a failure in an earlier step rolls back, and a commit cannot be undone. */
     private void complete() {
         for (int i = 0; !outcome.failed() && i < receipts.length; i++) {
             receipts[i] = outcome.allowed() ? receipts[i] : receipts[i].takenBack();
             if (!stranded.contains(charges.get(i))) {
-                fallback.observe(receipts[i]);
+                store.fallback.observe(receipts[i]);
+            } else if (outcome.allowed()) {
+                store.settlements.onAdmittedLocally(receipts[i]);
             }
         }
-        result.complete(outcome.failed() ? outcome : new Decision(outcome.verdict(), List.of(receipts)));
+        Decision answer = outcome.failed() ? outcome : new Decision(outcome.verdict(), List.of(receipts));
+        updateRefusalCache(answer);
+        if (!stranded.isEmpty()) {
+            store.writeBack.wake();
+            answer = answer.madeLocally();
+        }
+        while (!charged.isEmpty()) {
+            charged.remove(charged.size() - 1).participant().commit();
+        }
+        result.complete(overShare != null && answer.allowed() ? overShare.madeLocally() : answer);
+    }
+
+    private void updateRefusalCache(Decision answer) {
+        if (!mode.canRefuse()) {
+            charges.forEach(charge -> store.refusals.forget(charge.spec(), charge.key()));
+        } else if (answer.verdict() == Verdict.REFUSED
+                && remote
+                && stranded.isEmpty()
+                && !Charge.any(charges, Charge::isSlot)) {
+            cacheRefusal.accept(answer);
+        }
     }
 
     /**
@@ -166,7 +177,7 @@ final class Transaction {
         return StoreUnavailableException.tolerate(Futures.all(undone.stream()
                 .map(each -> each.participant().rollBack(each.result()).whenComplete((done, failure) -> {
                     if (failure != null) {
-                        each.participant().charges().forEach(settlements::abandon);
+                        each.participant().charges().forEach(store.settlements::abandon);
                     }
                 }))));
     }

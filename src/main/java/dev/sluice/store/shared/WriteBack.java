@@ -18,7 +18,6 @@ import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 
@@ -31,15 +30,15 @@ final class WriteBack {
     private static final long RETRY_MICROS = 100 * Micros.MILLI;
     private static final int PAGE = 256;
 
-    private record Write(Backlog.Item item, long id) {}
+    final Settlements settlements;
 
     private final SharedCounters counters;
     private final Fallback fallback;
-    private final Settlements settlements;
+
     private final Clock clock;
 
     /** Writes that may have run. Each is retried unchanged, and its counter gets no other write until it succeeds. */
-    private final Queue<Write> unconfirmed = new ConcurrentLinkedQueue<>();
+    private final Queue<Backlog.Item> unconfirmed = new ConcurrentLinkedQueue<>();
 
     private final AtomicBoolean running = new AtomicBoolean();
     private final AtomicBoolean wanted = new AtomicBoolean();
@@ -66,10 +65,6 @@ final class WriteBack {
 
     void stop() {
         stopped = true;
-    }
-
-    Settlements settlements() {
-        return settlements;
     }
 
     private void writePage() {
@@ -102,15 +97,15 @@ final class WriteBack {
     private CompletableFuture<Void> nextPage() {
         if (logs.isEmpty()) {
             wanted.set(false);
-            logs.addAll(fallback.backlog().logs());
-            keys = logs.isEmpty() ? keys : fallback.backlog().keys(logs.getFirst());
+            logs.addAll(fallback.backlog.logs());
+            keys = logs.isEmpty() ? keys : fallback.backlog.keys(logs.getFirst());
         }
         return settlements.retry(PAGE).thenCompose(settled -> {
-            List<Write> repeats = Stream.generate(unconfirmed::poll)
+            List<Backlog.Item> repeats = Stream.generate(unconfirmed::poll)
                     .limit(PAGE / 2)
                     .takeWhile(Objects::nonNull)
                     .toList();
-            List<Write> fresh = nextWrites(PAGE - repeats.size());
+            List<Backlog.Item> fresh = nextWrites(PAGE - repeats.size());
             // Another pass finds what was added meanwhile, and ends the work if there is nothing.
             wanted.compareAndSet(false, repeats.size() + fresh.size() > 0);
             return Futures.all(Stream.concat(
@@ -119,19 +114,17 @@ final class WriteBack {
         });
     }
 
-    private List<Write> nextWrites(int most) {
-        List<Write> page = new ArrayList<>();
+    private List<Backlog.Item> nextWrites(int most) {
+        List<Backlog.Item> page = new ArrayList<>();
         while (page.size() < most && !logs.isEmpty()) {
             if (keys.hasNext()) {
-                Backlog.Item item = fallback.backlog().take(logs.getFirst(), keys.next());
+                Backlog.Item item = fallback.backlog.take(logs.getFirst(), keys.next());
                 if (item != null) {
-                    // The id must not be negative, because Memcached's stored format could mistake it for the time of a
-                    // hold.
-                    page.add(new Write(item, ThreadLocalRandom.current().nextLong(Long.MAX_VALUE)));
+                    page.add(item);
                 }
             } else {
                 logs.removeFirst();
-                keys = logs.isEmpty() ? keys : fallback.backlog().keys(logs.getFirst());
+                keys = logs.isEmpty() ? keys : fallback.backlog.keys(logs.getFirst());
             }
         }
         return page;
@@ -141,22 +134,21 @@ final class WriteBack {
      * Sends one write. The charges of a damaged counter are dropped, because they would be retried for ever. They still
      * count in this node's estimate.
      */
-    private CompletableFuture<Void> send(Write write, boolean repeat) {
-        Backlog.Item item = write.item();
+    private CompletableFuture<Void> send(Backlog.Item item, boolean repeat) {
         long nowMicros = clock.nowMicros();
         CompletableFuture<Void> written = Futures.start(
-                        () -> counters.backfill(item.charge(), item.ages(nowMicros), write.id()))
+                        () -> counters.backfill(item.charge(), item.ages(nowMicros), item.id()))
                 .thenAccept(storeMicros -> {
                     settlements.setStoreAhead(storeMicros - nowMicros);
                     fallback.extendRecovery(item.charge());
                 });
         return Damage.tolerate(written).whenComplete((done, failure) -> {
             if (failure == null) {
-                fallback.backlog().remove(item);
+                fallback.backlog.remove(item);
             } else if (repeat || !StoreUnavailableException.leftUnsent(failure)) {
-                unconfirmed.add(write);
+                unconfirmed.add(item);
             } else {
-                fallback.backlog().putBack(item);
+                fallback.backlog.putBack(item);
             }
         });
     }
