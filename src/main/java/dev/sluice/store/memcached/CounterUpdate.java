@@ -17,12 +17,12 @@ final class CounterUpdate<T> extends ItemOperation<T> {
     }
 
     @Override
-    void apply(Item[] items) {
+    void apply() {
         outcome = change.apply(items[0]);
     }
 
     @Override
-    boolean conclude(Item[] items) {
+    boolean conclude() {
         if (items[0].hasNoRoom()) {
             // Like a call in an outage, the update is kept and tried again later.
             result.completeExceptionally(new StoreUnavailableException());

@@ -8,19 +8,24 @@ import java.util.concurrent.CompletableFuture;
 abstract class ItemOperation<T> {
     final List<Charge> charges;
     final List<String> keys;
+
+    /** The present round's items, one for each charge. */
+    final Item[] items;
+
     final CompletableFuture<T> result = new CompletableFuture<>();
     final long submittedNanos = System.nanoTime();
 
     ItemOperation(List<Charge> charges, List<String> keys) {
         this.charges = charges;
         this.keys = keys;
+        this.items = new Item[charges.size()];
     }
 
-    /** Applies the operation to the items, one for each charge, before they are written. */
-    abstract void apply(Item[] items);
+    /** Applies the operation to the items, before they are written. */
+    abstract void apply();
 
     /** Called after the round's writes. Returns false to be retried in the next round. */
-    abstract boolean conclude(Item[] items);
+    abstract boolean conclude();
 
     /** Ends an operation that cannot go on, and leaves its counters as they were. */
     void giveUp(RuntimeException cause) {

@@ -38,7 +38,7 @@ final class JointDecision extends ItemOperation<Decision> {
     }
 
     @Override
-    void apply(Item[] items) {
+    void apply() {
         refused = false;
         for (int i = 0; mode.canRefuse() && i < items.length; i++) {
             refused |= !written[i]
@@ -57,7 +57,7 @@ final class JointDecision extends ItemOperation<Decision> {
     }
 
     @Override
-    boolean conclude(Item[] items) {
+    boolean conclude() {
         boolean stale = false;
         Decision full = null;
         for (int i = 0; i < items.length; i++) {
@@ -83,7 +83,10 @@ final class JointDecision extends ItemOperation<Decision> {
         takeBack(() -> super.giveUp(cause));
     }
 
-    /** Undoes the charges already written. If that meets an outage, they stay, which errs on the safe side. */
+    /**
+     * Undoes the charges already written. If that meets an outage, they stay, which errs on the safe side. A slot must
+     * not stay, so the decision then fails as one that may have run, whose slots are released later.
+     */
     private void takeBack(Runnable then) {
         List<CompletableFuture<?>> undone = new ArrayList<>(0);
         for (int i = 0; mode.charges() && i < receipts.length; i++) {
@@ -93,11 +96,13 @@ final class JointDecision extends ItemOperation<Decision> {
             }
         }
         var unused = StoreUnavailableException.tolerate(Futures.all(undone.stream()))
-                .whenComplete((done, failure) -> {
-                    if (failure == null) {
-                        then.run();
-                    } else {
+                .whenComplete((reached, failure) -> {
+                    if (failure != null) {
                         result.completeExceptionally(failure);
+                    } else if (!reached && Charge.any(charges, Charge::isSlot)) {
+                        result.completeExceptionally(new StoreUnavailableException("a slot was left taken", true));
+                    } else {
+                        then.run();
                     }
                 });
     }

@@ -55,10 +55,10 @@ public final class MemcachedBackend implements SharedBackend {
         servers = new ServerChoice(hosts.stream()
                 .map(MemcachedBackend::address)
                 .distinct()
-                .map(address -> new MemcachedServer(address, bootstrap, loop, timeout.toMillis(), health))
+                .map(address -> new MemcachedServer(address, bootstrap, loop, timeout.toMillis(), health, clock))
                 .toList());
         this.namespace = namespace;
-        counters = new MemcachedCounters(servers, namespace, clock);
+        counters = new MemcachedCounters(servers, namespace.prefix());
         values = new MemcachedValues(servers, namespace.prefix());
     }
 
@@ -98,22 +98,20 @@ public final class MemcachedBackend implements SharedBackend {
     public CompletableFuture<List<Member>> announce(Member self, int aliveSeconds) {
         return values.put(NODE + self.id(), self.description(), aliveSeconds + 1)
                 .thenCompose(announced -> values.read(NODES, SharedValues.Value.ABSENT))
-                .thenCompose(list -> members(Stream.concat(
-                                        list.text().lines().filter(id -> id.matches("[\\w-]{1,64}")),
-                                        Stream.of(self.id()))
-                                .distinct()
-                                .toList())
-                        .thenCompose(alive -> {
-                            // If another node changes the list first, the next heartbeat tries again.
-                            String ids = alive.stream().map(Member::id).collect(Collectors.joining("\n"));
-                            return ids.equals(list.text())
-                                    ? completedFuture(alive)
-                                    : values.replace(NODES, list, ids).thenApply(replaced -> alive);
-                        }));
+                .thenCompose(list -> members(list, self).thenCompose(alive -> {
+                    // If another node changes the list first, the next heartbeat tries again.
+                    String ids = alive.stream().map(Member::id).collect(Collectors.joining("\n"));
+                    return ids.equals(list.text())
+                            ? completedFuture(alive)
+                            : values.replace(NODES, list, ids).thenApply(replaced -> alive);
+                }));
     }
 
-    private CompletableFuture<List<Member>> members(List<String> ids) {
-        List<CompletableFuture<Stream<Member>>> members = ids.stream()
+    /** Returns those of the listed nodes, and this one, whose items have not expired. */
+    private CompletableFuture<List<Member>> members(SharedValues.Value list, Member self) {
+        Stream<String> listed = list.text().lines().filter(id -> id.matches("[\\w-]{1,64}"));
+        List<CompletableFuture<Stream<Member>>> members = Stream.concat(listed, Stream.of(self.id()))
+                .distinct()
                 .map(id -> values.read(NODE + id, SharedValues.Value.ABSENT)
                         .thenApply(value -> Member.parse(id, value.text())))
                 .toList();

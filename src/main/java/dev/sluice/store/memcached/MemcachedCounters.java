@@ -1,7 +1,5 @@
 package dev.sluice.store.memcached;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Plan;
@@ -9,32 +7,18 @@ import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.store.algorithm.Entry;
-import dev.sluice.store.shared.Namespace;
 import dev.sluice.store.shared.Participant;
 import dev.sluice.store.shared.SharedCounters;
-import dev.sluice.support.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 
 /** The counters in Memcached. A key is {@code sluice:1:<identity>:<rule>}, where both parts are hashes. */
-final class MemcachedCounters implements SharedCounters {
+record MemcachedCounters(ServerChoice servers, String prefix) implements SharedCounters {
 
     private static final Plan.Part<CounterKey> RULE_HASH =
             new Plan.Part<>(plan -> CounterKey.of(plan.spec().id()));
-
-    private final String prefix;
-    private final ServerChoice servers;
-    private final Map<MemcachedServer, Rounds> rounds;
-
-    MemcachedCounters(ServerChoice servers, Namespace namespace, Clock clock) {
-        this.prefix = namespace.prefix();
-        this.servers = servers;
-        this.rounds =
-                servers.all().stream().collect(Collectors.toMap(server -> server, server -> new Rounds(server, clock)));
-    }
 
     String key(CounterSpec spec, CounterKey key) {
         return prefix + key + ":" + CounterKey.of(spec.id());
@@ -45,8 +29,7 @@ final class MemcachedCounters implements SharedCounters {
     }
 
     private <T> CompletableFuture<T> submit(ItemOperation<T> operation) {
-        return requireNonNull(rounds.get(servers.of(operation.charges.get(0).key())))
-                .submit(operation);
+        return servers.of(operation.charges.get(0).key()).rounds.submit(operation);
     }
 
     @Override
@@ -69,12 +52,10 @@ final class MemcachedCounters implements SharedCounters {
     public CompletableFuture<Long> backfill(Charge charge, List<Entry> ages, long id) {
         return submit(new CounterUpdate<>(charge, key(charge), item -> {
             if (item.noteBackfill(id)) {
-                item.set(item.state.backfill(
-                        charge,
-                        ages.stream()
-                                .map(age -> new Entry(item.nowMicros - age.micros(), age.cost()))
-                                .toList(),
-                        item.nowMicros));
+                List<Entry> entries = ages.stream()
+                        .map(age -> new Entry(item.nowMicros - age.micros(), age.cost()))
+                        .toList();
+                item.set(item.state.backfill(charge, entries, item.nowMicros));
             }
             return item.nowMicros;
         }));

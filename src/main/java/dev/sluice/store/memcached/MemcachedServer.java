@@ -3,9 +3,11 @@ package dev.sluice.store.memcached;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
+import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.store.shared.StoreHealth;
 import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.support.text.Words;
+import dev.sluice.support.time.Clock;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.channel.EventLoop;
 import java.net.InetSocketAddress;
@@ -24,7 +26,9 @@ final class MemcachedServer {
     final EventLoop loop;
     final long timeoutMillis;
     final String name;
+    final long seed;
     final StoreHealth health;
+    final Rounds rounds;
     private final InetSocketAddress address;
     private final Bootstrap bootstrap;
     private final CompletableFuture<Void> tried = new CompletableFuture<>();
@@ -33,13 +37,20 @@ final class MemcachedServer {
     private boolean stopped;
 
     MemcachedServer(
-            InetSocketAddress address, Bootstrap bootstrap, EventLoop loop, long timeoutMillis, StoreHealth health) {
+            InetSocketAddress address,
+            Bootstrap bootstrap,
+            EventLoop loop,
+            long timeoutMillis,
+            StoreHealth health,
+            Clock clock) {
         this.name = address.getHostString() + ":" + address.getPort();
+        this.seed = CounterKey.of(name).high();
         this.address = address;
         this.bootstrap = bootstrap;
         this.loop = loop;
         this.timeoutMillis = timeoutMillis;
         this.health = health;
+        this.rounds = new Rounds(this, clock);
     }
 
     /** Connects. The future completes after the first attempt, whether or not it succeeded. */
@@ -70,10 +81,8 @@ final class MemcachedServer {
                 boolean evicts = "on".equals(checked.statistic("evictions"));
                 up = true;
                 health.up(name);
-                health.evictionPolicy(
-                        name,
-                        evicts ? "LRU" : "none",
-                        evicts ? "evicts items when it is full, so it may drop live counters. Start it with -M" : null);
+                String warning = "evicts items when it is full, so it may drop live counters. Start it with -M";
+                health.memory(name, 0, evicts ? "LRU" : "none", evicts ? warning : null);
                 tried.complete(null);
                 var unusedTimer = loop.schedule(() -> check(checked), CHECK_MILLIS, TimeUnit.MILLISECONDS);
             }

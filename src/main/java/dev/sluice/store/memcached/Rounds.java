@@ -4,7 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.sluice.rules.limit.CounterSpec;
-import dev.sluice.store.shared.Damage;
+import dev.sluice.store.shared.DamagedCounterException;
 import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.ThrottledLog;
@@ -19,7 +19,6 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Stream;
 
 /**
  * Runs one server's operations in rounds. A round reads the counters of all the waiting operations, applies the operations
@@ -98,7 +97,7 @@ final class Rounds {
     private final class Round {
         private final List<ItemOperation<?>> operations;
         private final Map<String, Item> items = new HashMap<>();
-        private final List<Item[]> itemsOfEach = new ArrayList<>();
+
         private boolean writing;
 
         Round(List<ItemOperation<?>> operations) {
@@ -107,34 +106,29 @@ final class Rounds {
 
         CompletableFuture<Void> read() {
             for (ItemOperation<?> operation : operations) {
-                Item[] own = new Item[operation.keys.size()];
-                for (int i = 0; i < own.length; i++) {
+                for (int i = 0; i < operation.items.length; i++) {
                     CounterSpec spec = operation.charges.get(i).spec();
-                    own[i] = items.computeIfAbsent(operation.keys.get(i), key -> new Item(key, spec));
+                    operation.items[i] = items.computeIfAbsent(operation.keys.get(i), key -> new Item(key, spec));
                 }
-                itemsOfEach.add(own);
             }
             return Futures.all(items.values().stream()
                     .map(item -> server.send(MemcachedRequest.get(item.key))
                             .thenAccept(reply -> item.load(reply, previous.get(item.key), clock.wallMicros()))));
         }
 
-        private void dropThoseOnDamagedItems() {
-            for (int i = operations.size() - 1; i >= 0; i--) {
-                if (Stream.of(itemsOfEach.get(i)).anyMatch(item -> item.damaged)) {
-                    Item[] own = itemsOfEach.remove(i);
-                    operations.remove(i).giveUp(Damage.failure("Memcached", own[0].key, own.length));
+        private static boolean giveUpIfDamaged(ItemOperation<?> operation) {
+            for (Item item : operation.items) {
+                if (item.damaged) {
+                    operation.giveUp(DamagedCounterException.of("Memcached", item.key, operation.items.length));
+                    return true;
                 }
             }
+            return false;
         }
 
         CompletableFuture<Void> write() {
-            if (items.values().stream().anyMatch(item -> item.damaged)) {
-                dropThoseOnDamagedItems();
-            }
-            for (int i = 0; i < operations.size(); i++) {
-                operations.get(i).apply(itemsOfEach.get(i));
-            }
+            operations.removeIf(Round::giveUpIfDamaged);
+            operations.forEach(ItemOperation::apply);
             writing = true;
             return Futures.all(items.values().stream().map(item -> {
                 MemcachedRequest request = item.write();
@@ -147,34 +141,29 @@ final class Rounds {
         void conclude() {
             previous = items;
             long oldest = System.nanoTime() - TimeUnit.MILLISECONDS.toNanos(PATIENCE_TIMEOUTS * server.timeoutMillis);
-            for (int i = 0; i < operations.size(); i++) {
-                ItemOperation<?> operation = operations.get(i);
-                if (!operation.conclude(itemsOfEach.get(i))) {
-                    retry(operation, operation.submittedNanos - oldest > 0);
+            for (ItemOperation<?> operation : operations) {
+                if (operation.conclude()) {
+                    continue;
+                }
+                if (operation.submittedNanos - oldest > 0) {
+                    losers.add(operation);
+                } else {
+                    LOG.warn(() -> "Other nodes keep changing a counter in Memcached first,"
+                            + " so a request followed its on-store-failure");
+                    operation.giveUp(new StoreUnavailableException());
                 }
             }
         }
 
-        private void retry(ItemOperation<?> operation, boolean inTime) {
-            if (inTime) {
-                losers.add(operation);
-            } else {
-                LOG.warn(
-                        () ->
-                                "Other nodes keep changing a counter in Memcached first, so a request followed its on-store-failure");
-                operation.giveUp(new StoreUnavailableException());
-            }
-        }
-
-        /**
-         * Fails the round's operations. They count as unsent if an outage ended this round before it wrote anything.
-         */
+        /** Fails the round's operations. In an outage, each first tries to undo what it wrote in earlier rounds. */
         void fail(Throwable failure) {
-            Throwable cause = StoreUnavailableException.isCauseOf(failure)
-                    ? new StoreUnavailableException(String.valueOf(failure.getMessage()), writing)
-                    : failure;
             losers.clear();
-            operations.forEach(operation -> operation.result.completeExceptionally(cause));
+            if (StoreUnavailableException.isCauseOf(failure)) {
+                var outage = new StoreUnavailableException(String.valueOf(failure.getMessage()), writing);
+                operations.forEach(operation -> operation.giveUp(outage));
+            } else {
+                operations.forEach(operation -> operation.result.completeExceptionally(failure));
+            }
         }
     }
 }

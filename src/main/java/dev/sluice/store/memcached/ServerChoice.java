@@ -4,31 +4,17 @@ import dev.sluice.rules.limit.CounterKey;
 import java.util.List;
 
 /** Picks a key's server by rendezvous hashing, so the order of the list does not matter, and a change moves few keys. */
-final class ServerChoice {
-    private final List<MemcachedServer> servers;
-    private final long[] seeds;
-
-    ServerChoice(List<MemcachedServer> servers) {
-        this.servers = servers;
-        this.seeds = servers.stream()
-                .mapToLong(server -> CounterKey.of(server.name).high())
-                .toArray();
-    }
-
+record ServerChoice(List<MemcachedServer> all) {
     MemcachedServer of(CounterKey key) {
-        int best = 0;
-        for (int i = 1; i < seeds.length; i++) {
-            best = score(key, i) > score(key, best) ? i : best;
+        MemcachedServer best = all.get(0);
+        for (int i = 1; i < all.size(); i++) {
+            best = score(key, all.get(i)) > score(key, best) ? all.get(i) : best;
         }
-        return servers.get(best);
+        return best;
     }
 
-    private long score(CounterKey key, int server) {
-        long mixed = (key.high() ^ seeds[server]) * 0x9e3779b97f4a7c15L;
+    private static long score(CounterKey key, MemcachedServer server) {
+        long mixed = (key.high() ^ server.seed) * 0x9e3779b97f4a7c15L;
         return (mixed ^ (mixed >>> 32)) * 0xbf58476d1ce4e5b9L;
-    }
-
-    List<MemcachedServer> all() {
-        return servers;
     }
 }

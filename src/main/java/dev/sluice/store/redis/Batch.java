@@ -6,11 +6,9 @@ import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.Period;
 import dev.sluice.rules.limit.QuotaCalendar;
 import dev.sluice.rules.limit.Sharing;
-import dev.sluice.store.redis.client.ScriptBatch;
-import dev.sluice.store.shared.Damage;
+import dev.sluice.store.shared.DamagedCounterException;
 import dev.sluice.support.time.Micros;
 import io.vertx.core.buffer.Buffer;
-import io.vertx.redis.client.Command;
 import io.vertx.redis.client.Request;
 import io.vertx.redis.client.Response;
 import java.util.ArrayList;
@@ -23,7 +21,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** Operations that go to Redis as one call of the script. The encoding must match decide.lua. */
-public final class Batch implements ScriptBatch {
+final class Batch {
     /**
      * The calendar periods sent to the script. It needs the current one and the next four, and its clock may be one
      * period ahead of or behind this node's.
@@ -45,33 +43,33 @@ public final class Batch implements ScriptBatch {
     private final List<List<Operation<?>>> steps = new ArrayList<>();
     private final Map<String, List<Operation<?>>> latestByKey = new HashMap<>();
 
-    private final RedisTime time;
+    private final Script script;
 
-    Batch(List<Operation<?>> operations, RedisTime time) {
-        this.time = time;
+    Batch(List<Operation<?>> operations, Script script) {
+        this.script = script;
         operations.forEach(this::add);
     }
 
     /** Merges identical requests into one step, which makes a hot counter cheap. */
     private void add(Operation<?> operation) {
-        List<Operation<?>> step = latestByKey.get(operation.keys().get(0));
+        List<Operation<?>> step = latestByKey.get(operation.keys.get(0));
         if (step == null || !step.get(0).isLike(operation)) {
             step = new ArrayList<>(1);
             steps.add(step);
-            latestByKey.put(operation.keys().get(0), step);
+            latestByKey.put(operation.keys.get(0), step);
         }
         step.add(operation);
     }
 
-    @Override
-    public Request request(Command command, String script) {
+    /** Adds the keys and the arguments to a call that names the script. */
+    Request request(Request call) {
         List<String> keys = new ArrayList<>(steps.size());
         List<Charge> rules = new ArrayList<>();
         Buffer packed = Buffer.buffer(25 * steps.size());
         for (List<Operation<?>> step : steps) {
             Operation<?> operation = step.get(0);
-            keys.addAll(operation.keys());
-            packed.appendByte((byte) (operation.code() + (operation.held ? HELD : 0)))
+            keys.addAll(operation.keys);
+            packed.appendByte((byte) (operation.code + (operation.held ? HELD : 0)))
                     .appendIntLE(operation.charges.size())
                     .appendIntLE(step.size())
                     .appendIntLE(0);
@@ -91,11 +89,11 @@ public final class Batch implements ScriptBatch {
             operation.writeArguments(packed);
             packed.setIntLE(start - Integer.BYTES, packed.length() - start);
         }
-        Request request = Request.cmd(command).arg(script).arg(keys.size());
-        keys.forEach(request::arg);
-        request.arg(packed);
-        rules.forEach(rule -> request.arg(packed(rule)));
-        return request;
+        call.arg(keys.size());
+        keys.forEach(call::arg);
+        call.arg(packed);
+        rules.forEach(rule -> call.arg(packed(rule)));
+        return call;
     }
 
     /**
@@ -157,7 +155,7 @@ public final class Batch implements ScriptBatch {
     private void packPeriods(Buffer packed, QuotaCalendar calendar, long window) {
         int count = QuotaCalendar.followsZone(window) ? PERIODS : 0;
         packed.appendByte((byte) count);
-        long at = calendar.period(window, time.nowMicros()).startMicros() - 1;
+        long at = calendar.period(window, script.nowMicros()).startMicros() - 1;
         for (int i = 0; i < count; i++) {
             Period period = calendar.period(window, at);
             packed.appendLongLE(period.startMicros())
@@ -167,18 +165,16 @@ public final class Batch implements ScriptBatch {
         }
     }
 
-    @Override
-    public void complete(Response response) {
+    /** Gives each operation its part of the reply. Returns false if nothing ran, and they must be sent again. */
+    boolean complete(Response response) {
         long[] numbers = new long[response.size()];
         Arrays.setAll(numbers, i -> response.get(i).toLong());
         PrimitiveIterator.OfLong reply = Arrays.stream(numbers).iterator();
         long redisMicros = reply.nextLong();
         if (redisMicros < 0) {
-            // The calendar periods did not cover Redis's time, so the script ran nothing. Correct the clock estimate
-            // and retry.
-            time.learn(-redisMicros);
-            steps.forEach(step -> step.forEach(Operation::sendAgain));
-            return;
+            // The calendar periods did not cover Redis's time, so the script ran nothing.
+            script.learnTime(-redisMicros);
+            return false;
         }
         int end = numbers.length - 1;
         int nextDamaged = end - (int) numbers[end];
@@ -186,11 +182,12 @@ public final class Batch implements ScriptBatch {
             List<Operation<?>> step = steps.get(i);
             if (nextDamaged < end && numbers[nextDamaged] == i + 1) {
                 nextDamaged++;
-                step.forEach(operation ->
-                        operation.fail(Damage.failure("Redis", operation.keys().get(0), operation.charges.size())));
+                step.forEach(operation -> operation.fail(
+                        DamagedCounterException.of("Redis", operation.keys.get(0), operation.charges.size())));
             } else {
                 step.get(0).complete(step, redisMicros, reply);
             }
         }
+        return true;
     }
 }

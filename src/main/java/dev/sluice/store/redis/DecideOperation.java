@@ -6,58 +6,68 @@ import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Stamp;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Mode;
+import dev.sluice.store.flood.FloodControl;
+import dev.sluice.store.redis.client.ServerMemory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.PrimitiveIterator;
 
 /** A decision on counters in one hash slot. */
 final class DecideOperation extends Operation<Decision> {
-    /** What a decision may add to Redis's memory. */
-    enum Room {
-        ANYTHING,
-        NO_NEW_COUNTERS,
-        NO_GROWTH
-    }
+    // These flags restrict what a decision may add to Redis's memory. They must match those in the script.
+    private static final int NO_NEW_COUNTERS = 8;
+    private static final int NO_GROWTH = 16;
 
     private final Mode mode;
-    private final Room room;
-    private final List<Charge> created = new ArrayList<>(0);
+    private final ServerMemory memory;
+    private final FloodControl floods;
 
-    DecideOperation(List<Charge> charges, List<String> keys, Mode mode, Room room) {
-        super(charges, keys, mode.charges());
+    DecideOperation(List<Charge> charges, List<String> keys, Mode mode, ServerMemory memory, FloodControl floods) {
+        super(codeOf(mode) + restriction(charges, memory, floods), charges, keys, mode.charges());
         this.mode = mode;
-        this.room = room;
+        this.memory = memory;
+        this.floods = floods;
     }
 
-    /** The charges whose counters this decision created, once it has ended. */
-    List<Charge> created() {
-        return created;
-    }
-
-    @Override
-    int code() {
+    private static int codeOf(Mode mode) {
         return switch (mode) {
-                    case CONSUME -> 0;
-                    case PEEK -> 1;
-                    case FORCE -> 2;
-                    case REFUND -> 3;
-                }
-                + switch (room) {
-                    case ANYTHING -> 0;
-                    case NO_NEW_COUNTERS -> 8;
-                    case NO_GROWTH -> 16;
-                };
+            case CONSUME -> 0;
+            case PEEK -> 1;
+            case FORCE -> 2;
+            case REFUND -> 3;
+        };
+    }
+
+    /**
+     * Decides what a decision may add to Redis's memory. Growth is stopped only beyond {@code maxmemory}, which Redis
+     * itself does not enforce on this script, or earlier if the decision needs a permit's marker.
+     */
+    private static int restriction(List<Charge> charges, ServerMemory memory, FloodControl floods) {
+        long used = memory.usedBytes();
+        long max = memory.maxBytes();
+        if (!FloodControl.isShort(used, max)
+                || !Charge.any(charges, charge -> charge.spec().shadow() || !floods.mayCreate(charge, used, max))) {
+            return 0;
+        }
+        boolean fits = used < max && !Charge.any(charges, DecideOperation::isPermit);
+        return fits || floods.mayGrow(charges.get(0), used, max) ? NO_NEW_COUNTERS : NO_GROWTH;
+    }
+
+    /**
+     * Whether the charge has a permit, whose marker takes as much memory as a counter. Slots are excluded because their
+     * limit already bounds their number.
+     */
+    private static boolean isPermit(Charge charge) {
+        return charge.holdId() != 0 && !charge.isSlot();
     }
 
     @Override
     boolean isLike(Operation<?> other) {
         return mode == Mode.CONSUME
+                && code == other.code
                 && !held
                 && !other.held
-                && other instanceof DecideOperation that
-                && that.mode == mode
-                && that.room == room
-                && Charge.askTheSame(charges, that.charges);
+                && Charge.askTheSame(charges, other.charges);
     }
 
     @Override
@@ -65,14 +75,17 @@ final class DecideOperation extends Operation<Decision> {
         long admitted = reply.nextLong();
         if (admitted < 0) {
             // A negative count is the negated, 1-based position of the charge that found no memory.
-            Decision full = Decision.full(charges.get((int) -admitted - 1).spec(), 0);
+            Decision full = floods.refusal(charges.get((int) -admitted - 1).spec());
             alike.forEach(operation -> ((DecideOperation) operation).result.complete(full));
             return;
         }
         List<List<Reading>> readings = new ArrayList<>(charges.size());
         for (Charge charge : charges) {
             if (reply.nextLong() == 1) {
-                created.add(charge);
+                onCreated(charge);
+            }
+            if (held && admitted > 0 && isPermit(charge)) {
+                onCreated(charge);
             }
             readings.add(readings(charge, reply));
         }
@@ -80,6 +93,11 @@ final class DecideOperation extends Operation<Decision> {
         for (int i = 0; i < alike.size(); i++) {
             ((DecideOperation) alike.get(i)).complete(readings, admitted - 1 - i, anyRefused, redisMicros);
         }
+    }
+
+    private void onCreated(Charge charge) {
+        floods.onCreated(charge);
+        memory.add(FloodControl.COUNTER_BYTES);
     }
 
     /**

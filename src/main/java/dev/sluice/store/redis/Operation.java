@@ -1,49 +1,43 @@
 package dev.sluice.store.redis;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Reading;
-import dev.sluice.store.redis.client.ClusterRouter;
-import dev.sluice.store.redis.client.ScriptCall;
 import dev.sluice.support.time.Micros;
 import io.vertx.core.buffer.Buffer;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.PrimitiveIterator;
 import java.util.concurrent.CompletableFuture;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** One step of the script, on counters that share a hash slot, and the future of its result. */
-public abstract class Operation<T> extends ScriptCall {
+abstract class Operation<T> {
+    /** The script's number for the operation. */
+    final int code;
+
     final List<Charge> charges;
+    final List<String> keys;
     final CompletableFuture<T> result = new CompletableFuture<>();
-    private final List<String> keys;
-    private @Nullable ClusterRouter<Operation<?>> sentTo;
 
     /** Whether the step opens or closes a hold. If so, the counter keys are followed by one marker key per charge. */
     final boolean held;
 
-    Operation(List<Charge> charges, List<String> keys) {
-        this(charges, keys, false);
-    }
+    // The router keeps these up to date as it follows redirections.
+    int slot;
+    int redirects;
+    boolean asking;
 
-    Operation(List<Charge> charges, List<String> keys, boolean usesHolds) {
+    /** Whether the operation must not share a batch with those on other keys. */
+    boolean alone;
+
+    Operation(int code, List<Charge> charges, List<String> keys, boolean usesHolds) {
+        this.code = code;
         this.charges = charges;
         this.held = usesHolds && Charge.any(charges, charge -> charge.holdId() != 0);
-        this.keys = !held
-                ? keys
-                : Stream.concat(
-                                keys.stream(),
-                                IntStream.range(0, keys.size())
-                                        .mapToObj(i -> Keys.marker(
-                                                keys.get(i), charges.get(i).storedId())))
-                        .toList();
+        this.keys = held ? new ArrayList<>(keys) : keys;
+        for (int i = 0; held && i < charges.size(); i++) {
+            this.keys.add(Keys.marker(keys.get(i), charges.get(i).storedId()));
+        }
     }
-
-    /** The script's number for the operation. */
-    abstract int code();
 
     /** Appends what the script expects after the charges. */
     void writeArguments(Buffer out) {}
@@ -56,23 +50,7 @@ public abstract class Operation<T> extends ScriptCall {
     /** Reads this step's part of the reply, and completes every operation that was merged into the step. */
     abstract void complete(List<Operation<?>> alike, long redisMicros, PrimitiveIterator.OfLong reply);
 
-    final CompletableFuture<T> sendTo(ClusterRouter<Operation<?>> router) {
-        sentTo = router;
-        router.submit(this);
-        return result;
-    }
-
-    final void sendAgain() {
-        requireNonNull(sentTo).submit(this);
-    }
-
-    @Override
-    public final List<String> keys() {
-        return keys;
-    }
-
-    @Override
-    public final void fail(Throwable failure) {
+    final void fail(Throwable failure) {
         result.completeExceptionally(failure);
     }
 

@@ -2,9 +2,7 @@ package dev.sluice.store.redis;
 
 import dev.sluice.store.lease.Leases;
 import dev.sluice.store.lease.LeasingCounters;
-import dev.sluice.store.redis.client.ClusterRouter;
 import dev.sluice.store.redis.client.RedisContext;
-import dev.sluice.store.redis.client.Script;
 import dev.sluice.store.shared.Member;
 import dev.sluice.store.shared.Namespace;
 import dev.sluice.store.shared.SharedBackend;
@@ -34,7 +32,7 @@ public final class RedisBackend implements SharedBackend {
 
     private final String heartbeat = lua("heartbeat");
     private final StoreHealth health = new StoreHealth("Redis");
-    private final ClusterRouter<Operation<?>> router;
+    private final ClusterRouter router;
     private final Namespace namespace;
     private final Keys keys;
     private final Leases leases;
@@ -46,11 +44,9 @@ public final class RedisBackend implements SharedBackend {
             Vertx vertx, RedisOptions options, Namespace namespace, Duration timeout, double weight, Clock clock) {
         this.namespace = namespace;
         keys = new Keys(namespace);
-        RedisContext context = new RedisContext(
-                vertx.getOrCreateContext(), options, timeout.toMillis(), script(), keys.nodes(), health);
-        RedisTime time = new RedisTime(clock);
-        router = new ClusterRouter<>(context, operations -> new Batch(operations, time));
-        RedisCounters exact = new RedisCounters(context, router, keys, clock);
+        RedisContext context = new RedisContext(vertx.getOrCreateContext(), options, timeout.toMillis(), health);
+        router = new ClusterRouter(context, new Script(script(), clock), keys.nodes());
+        RedisCounters exact = new RedisCounters(router, keys, clock);
         leases = new Leases(exact, clock, weight);
         counters = new LeasingCounters(exact, leases);
         values = new RedisValues(router, keys, lua("values"));
@@ -67,12 +63,11 @@ public final class RedisBackend implements SharedBackend {
                                 && uri.getPath().matches("(/\\d{0,9})?")));
     }
 
-    /** The one script that reads and writes counters. */
-    static Script script() {
-        return Script.of(
-                Stream.of("prelude", "leases", "layout", "ledger", "log", "steady", "buckets", "periods", "decide")
-                        .map(RedisBackend::lua)
-                        .collect(Collectors.joining()));
+    /** Returns the source of the {@link Script}. */
+    static String script() {
+        return Stream.of("prelude", "leases", "layout", "ledger", "log", "steady", "buckets", "periods", "decide")
+                .map(RedisBackend::lua)
+                .collect(Collectors.joining());
     }
 
     static String lua(String name) {
@@ -101,13 +96,8 @@ public final class RedisBackend implements SharedBackend {
 
     @Override
     public CompletableFuture<List<Member>> announce(Member self, int aliveSeconds) {
-        Request request = Request.cmd(Command.EVAL)
-                .arg(heartbeat)
-                .arg(1)
-                .arg(keys.nodes())
-                .arg(self.id())
-                .arg(self.description())
-                .arg(aliveSeconds);
+        Request request =
+                Request.cmd(Command.EVAL, heartbeat, 1, keys.nodes(), self.id(), self.description(), aliveSeconds);
         return router.command(keys.nodes(), request).thenApply(RedisBackend::members);
     }
 

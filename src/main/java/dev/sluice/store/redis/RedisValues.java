@@ -1,6 +1,5 @@
 package dev.sluice.store.redis;
 
-import dev.sluice.store.redis.client.ClusterRouter;
 import dev.sluice.store.shared.SharedValues;
 import io.vertx.redis.client.Command;
 import io.vertx.redis.client.Request;
@@ -12,7 +11,7 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Stream;
 
 /** The shared values in Redis. The server side is {@code script}, which is values.lua. */
-record RedisValues(ClusterRouter<Operation<?>> router, Keys keys, String script) implements SharedValues {
+record RedisValues(ClusterRouter router, Keys keys, String script) implements SharedValues {
     private static final int VERSION_CHARS = 16;
 
     @Override

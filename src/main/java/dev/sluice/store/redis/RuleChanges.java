@@ -8,10 +8,9 @@ import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.limit.QuotaCalendar;
 import dev.sluice.store.flood.FloodControl;
-import dev.sluice.store.redis.client.ClusterRouter;
-import dev.sluice.store.redis.client.PrimaryLink;
 import dev.sluice.store.redis.client.RedisContext;
-import dev.sluice.store.shared.Damage;
+import dev.sluice.store.redis.client.ServerMemory;
+import dev.sluice.store.shared.DamagedCounterException;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.Words;
@@ -38,16 +37,18 @@ final class RuleChanges {
 
     private final RedisContext context;
     private final Keys keys;
-    private final ClusterRouter<Operation<?>> router;
+    private final ClusterRouter router;
+    private final FloodControl floods;
 
     private final Map<String, CounterSpec> removed = new LinkedHashMap<>();
     private Map<String, CounterSpec> inForce = Map.of();
     private boolean watching;
 
-    RuleChanges(RedisContext context, ClusterRouter<Operation<?>> router, Keys keys) {
-        this.keys = keys;
-        this.context = context;
+    RuleChanges(ClusterRouter router, Keys keys, FloodControl floods) {
+        this.context = router.context;
         this.router = router;
+        this.keys = keys;
+        this.floods = floods;
     }
 
     void follow(List<CounterSpec> specs) {
@@ -72,27 +73,25 @@ final class RuleChanges {
         });
     }
 
-    /**
-     * Extends the expiry of a rule's counters and hold markers. A peek is enough for a counter, because the script
-     * extends any key that needs it.
-     */
+    /** Extends the expiry of a rule's counters and hold markers. */
     private void extend(String id) {
         CounterSpec spec = inForce.get(id);
         if (spec != null && !spec.windows().isEmpty()) {
-            List<Charge> nothing = List.of(new Charge(spec, CounterKey.GLOBAL, List.of(), 0)
-                    .withCalendar(spec.movable() ? QuotaCalendar.UTC : QuotaCalendar.DEFAULT));
+            long holdMillis = Micros.ceilMillis(spec.holdMicros());
             forEachKey(
                             keys.allOf(spec) + ":*",
-                            marker -> router.command(
-                                    marker,
-                                    Request.cmd(Command.PEXPIRE).arg(marker).arg(Micros.ceilMillis(spec.holdMicros()))))
-                    .compose(extended -> forEachKey(
-                            keys.allOf(spec),
-                            key -> Damage.tolerate(
-                                    new DecideOperation(nothing, List.of(key), Mode.PEEK, DecideOperation.Room.ANYTHING)
-                                            .sendTo(router))))
+                            key -> router.command(key, Request.cmd(Command.PEXPIRE, key, holdMillis)))
+                    .compose(extended -> forEachKey(keys.allOf(spec), key -> extendCounter(spec, key)))
                     .onFailure(failure -> context.after(RETRY_MILLIS, () -> extend(id)));
         }
+    }
+
+    /** A peek is enough, because the script extends any key that needs it. */
+    private CompletableFuture<?> extendCounter(CounterSpec spec, String key) {
+        Charge nothing = new Charge(spec, CounterKey.GLOBAL, List.of(), 0)
+                .withCalendar(spec.movable() ? QuotaCalendar.UTC : QuotaCalendar.DEFAULT);
+        return DamagedCounterException.skip(router.submit(
+                new DecideOperation(List.of(nothing), List.of(key), Mode.PEEK, ServerMemory.UNKNOWN, floods)));
     }
 
     private void deleteRemovedIfShort() {
@@ -101,19 +100,17 @@ final class RuleChanges {
             return;
         }
         CounterSpec oldest = removed.values().iterator().next();
-        boolean isShort = router.primaries().stream()
-                .anyMatch(link -> FloodControl.isShort(
-                        link.memory().usedBytes(), link.memory().maxBytes()));
-        Future<?> deleted = isShort
-                ? forEachKey(
-                                keys.allOf(oldest),
-                                key -> removed.containsKey(oldest.id())
-                                        ? router.command(
-                                                key, Request.cmd(Command.DEL).arg(key))
-                                        : completedFuture(null))
+        Future<?> deleted = router.primaries().stream().anyMatch(link -> link.memory.isShort())
+                ? forEachKey(keys.allOf(oldest), key -> deleteIfStillRemoved(oldest, key))
                         .onSuccess(done -> removed.remove(oldest.id()))
                 : Future.succeededFuture();
         deleted.onComplete(outcome -> context.after(RETRY_MILLIS, this::deleteRemovedIfShort));
+    }
+
+    private CompletableFuture<?> deleteIfStillRemoved(CounterSpec spec, String key) {
+        return removed.containsKey(spec.id())
+                ? router.command(key, Request.cmd(Command.DEL, key))
+                : completedFuture(null);
     }
 
     private Future<?> forEachKey(String pattern, Function<String, CompletableFuture<?>> action) {
@@ -125,19 +122,12 @@ final class RuleChanges {
     }
 
     private void scan(
-            PrimaryLink<?> link,
+            PrimaryLink link,
             String pattern,
             String cursor,
             Function<String, CompletableFuture<?>> action,
             Promise<Void> done) {
-        link.command(
-                        Request.cmd(Command.SCAN)
-                                .arg(cursor)
-                                .arg("MATCH")
-                                .arg(pattern)
-                                .arg("COUNT")
-                                .arg(500),
-                        false)
+        link.command(Request.cmd(Command.SCAN, cursor, "MATCH", pattern, "COUNT", 500), false)
                 .compose(found -> Future.fromCompletionStage(
                                 Futures.all(found.get(1).stream().map(key -> action.apply(key.toString()))),
                                 context.loop())

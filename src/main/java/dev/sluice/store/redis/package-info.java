@@ -1,4 +1,4 @@
-/** Keeps shared counters in Redis: the key format, and the calls to the Lua script. */
+/** Keeps shared counters in Redis: the key format, and the batched and routed calls to the Lua script. */
 @NullMarked
 package dev.sluice.store.redis;
 

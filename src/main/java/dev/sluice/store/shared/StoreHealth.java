@@ -18,16 +18,18 @@ public final class StoreHealth {
      * @param fault why it cannot be used, or null if it can
      * @param evictionPolicy what it does when its memory is full, or null if it has not said
      * @param evicts whether that policy may drop live counters
+     * @param memoryUsed the fraction of its memory limit that it uses, or 0 if it has no limit or has not reported
      */
     public record Server(
             String address,
             @Nullable String fault,
             @Nullable String evictionPolicy,
-            boolean evicts) {}
+            boolean evicts,
+            double memoryUsed) {}
 
     private final String product;
     private final Map<String, Server> servers = new ConcurrentHashMap<>();
-    private final Map<String, Double> memoryUsed = new ConcurrentHashMap<>();
+
     private volatile LongConsumer latencyNanos = nanos -> {};
 
     /** {@code product} names the kind of store in messages. */
@@ -36,9 +38,7 @@ public final class StoreHealth {
     }
 
     public void up(String address) {
-        Server before = server(address);
-        servers.put(address, new Server(address, null, before.evictionPolicy(), before.evicts()));
-        if (before.fault() != null) {
+        if (setFault(address, null) != null) {
             LOG.info(product + " at " + address + " is back");
         }
     }
@@ -48,43 +48,40 @@ public final class StoreHealth {
      * middle of an outage, but only for the first server that has it.
      */
     public void down(String address, String fault, boolean misconfiguration) {
-        Server before = server(address);
-        boolean news = misconfiguration
-                ? servers().stream().noneMatch(server -> fault.equals(server.fault()))
-                : before.fault() == null;
-        servers.put(address, new Server(address, fault, before.evictionPolicy(), before.evicts()));
-        if (news) {
+        boolean known = servers.values().stream().anyMatch(server -> fault.equals(server.fault()));
+        boolean wasUp = setFault(address, fault) == null;
+        if (misconfiguration ? !known : wasUp) {
             LOG.warning(product + " at " + address + " cannot be used: " + fault
                     + ". Rules follow their on-store-failure until it can");
         }
     }
 
-    /** {@code warning} says how to stop the server from evicting, and is null if it does not evict. */
-    public void evictionPolicy(String address, String policy, @Nullable String warning) {
+    /** Sets the server's fault, and returns the one that it had. */
+    private @Nullable String setFault(String address, @Nullable String fault) {
+        Server old = server(address);
+        servers.put(address, new Server(address, fault, old.evictionPolicy(), old.evicts(), old.memoryUsed()));
+        return old.fault();
+    }
+
+    /** Notes what a server says of its memory. {@code warning} says how to stop it evicting, and is null if it does not. */
+    public void memory(String address, double used, String policy, @Nullable String warning) {
         Server before = server(address);
-        servers.put(address, new Server(address, before.fault(), policy, warning != null));
+        servers.put(address, new Server(address, before.fault(), policy, warning != null, used));
         if (warning != null && !policy.equals(before.evictionPolicy())) {
             LOG.warning(product + " at " + address + " " + warning);
         }
     }
 
-    /** A {@code maxBytes} of 0 means that the server has no limit. */
-    public void memory(String address, long usedBytes, long maxBytes) {
-        memoryUsed.put(address, maxBytes == 0 ? 0 : (double) usedBytes / maxBytes);
-    }
-
-    /** Returns the fraction of its memory limit that the server uses, or 0 if it has no limit or has not reported. */
     public double memoryUsed(String address) {
-        return memoryUsed.getOrDefault(address, 0.0);
+        return server(address).memoryUsed();
     }
 
     public void forget(String address) {
-        memoryUsed.remove(address);
         servers.remove(address);
     }
 
     private Server server(String address) {
-        return servers.getOrDefault(address, new Server(address, null, null, false));
+        return servers.getOrDefault(address, new Server(address, null, null, false, 0));
     }
 
     public void answered(long nanos) {

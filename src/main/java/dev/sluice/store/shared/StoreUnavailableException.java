@@ -8,9 +8,8 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** The shared store could not be asked, did not answer in time, or has a damaged value. No other failure counts as an outage. */
-public final class StoreUnavailableException extends RuntimeException {
+public class StoreUnavailableException extends RuntimeException {
     private final boolean mayHaveRun;
-    private final boolean damage;
 
     /** For a call that was never sent. */
     public StoreUnavailableException() {
@@ -18,22 +17,8 @@ public final class StoreUnavailableException extends RuntimeException {
     }
 
     public StoreUnavailableException(String cause, boolean mayHaveRun) {
-        this(cause, mayHaveRun, false);
-    }
-
-    private StoreUnavailableException(String cause, boolean mayHaveRun, boolean damage) {
         super(cause, null, false, false);
         this.mayHaveRun = mayHaveRun;
-        this.damage = damage;
-    }
-
-    /** Creates the failure for a damaged counter. It is marked as possibly run, because a retry would not help. */
-    static StoreUnavailableException ofDamage() {
-        return new StoreUnavailableException("the counter's value is damaged", true, true);
-    }
-
-    boolean isDamage() {
-        return damage;
     }
 
     /** Whether the failure is an outage that the call met before it was sent, so that sending it later is safe. */
@@ -45,7 +30,7 @@ public final class StoreUnavailableException extends RuntimeException {
 
     /** Whether the failure is a transient outage, which a retry may get past, rather than a damaged value. */
     static boolean mayPass(@Nullable Throwable failure) {
-        return failure != null && Futures.cause(failure) instanceof StoreUnavailableException outage && !outage.damage;
+        return failure != null && isCauseOf(failure) && !(Futures.cause(failure) instanceof DamagedCounterException);
     }
 
     public static boolean isCauseOf(@Nullable Throwable failure) {

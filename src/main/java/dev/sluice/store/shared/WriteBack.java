@@ -142,7 +142,7 @@ final class WriteBack {
                     settlements.setStoreAhead(storeMicros - nowMicros);
                     fallback.extendRecovery(item.charge());
                 });
-        return Damage.tolerate(written).whenComplete((done, failure) -> {
+        return DamagedCounterException.skip(written).whenComplete((done, failure) -> {
             if (failure == null) {
                 fallback.backlog.remove(item);
             } else if (repeat || !StoreUnavailableException.leftUnsent(failure)) {

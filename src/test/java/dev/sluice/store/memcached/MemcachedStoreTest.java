@@ -14,8 +14,10 @@ import dev.sluice.engine.decision.Timeline;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.CounterKey;
+import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.Mode;
+import dev.sluice.rules.limit.Sharing;
 import dev.sluice.store.algorithm.Entry;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.store.shared.StoreUnavailableException;
@@ -25,9 +27,11 @@ import io.netty.handler.codec.memcache.binary.BinaryMemcacheResponseStatus;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.function.LongSupplier;
@@ -100,18 +104,50 @@ class MemcachedStoreTest extends StoreContract {
                 .map(rule -> Charges.sliding(rule, "ana", Charges.limit(9, 60)))
                 .toList();
         JointDecision decision = new JointDecision(charges, List.of("own", "hot"), Mode.CONSUME, counters);
-        Item[] items =
-                charges.stream().map(charge -> new Item("", charge.spec())).toArray(Item[]::new);
+        Item[] items = decision.items;
+        Arrays.setAll(items, i -> new Item("", charges.get(i).spec()));
         Stream.of(items).forEach(item -> item.nowMicros = clock.nowMicros());
 
         // This plays one round, in which the first swap wins and the second loses.
-        decision.apply(items);
+        decision.apply();
         Charges.admits(store, charges.get(0));
         items[1].rejection = new MemcachedReply(BinaryMemcacheResponseStatus.KEY_EEXISTS, 0, new byte[0]);
-        assertThat(decision.conclude(items)).isFalse();
+        assertThat(decision.conclude()).isFalse();
         decision.giveUp(new StoreUnavailableException());
         assertThatThrownBy(decision.result::join).hasCauseInstanceOf(StoreUnavailableException.class);
         assertThat(Charges.peek(store, charges.get(0)).used()).isZero();
+    }
+
+    @Test
+    void anOutageBetweenTwoRoundsIsNotReportedAsUnsentOnceASlotIsTaken() {
+        Limit limit = Charges.limit(9, 60);
+        Sharing slots = new Sharing(Sharing.Sync.EXACT, 0, Sharing.OnFailure.LOCAL, false, true, false, false);
+        CounterSpec slotSpec = Charges.spec("slot", Algorithm.SLIDING_WINDOW, slots, limit);
+        Charge slot = Charges.charge(slotSpec, "ana", List.of(limit), 1).held();
+        Charge hot = Charges.sliding("hot", "ana", limit);
+        try (MemcachedRig failing = new MemcachedRig()) {
+            Store rival = failing.store(clock);
+            AtomicInteger reads = new AtomicInteger();
+            // A round asks the time once for each item that it has read. The rival spoils the first round's swap of
+            // the hot counter, and the second round meets an outage before it writes.
+            Store node = failing.store(new ManualClock(Charges.START) {
+                @Override
+                public long wallMicros() {
+                    int read = reads.incrementAndGet();
+                    if (read == 2) {
+                        Charges.admits(rival, hot);
+                    } else if (read == 3) {
+                        failing.memcached.close();
+                        throw new StoreUnavailableException();
+                    }
+                    return super.wallMicros();
+                }
+            });
+
+            assertThatThrownBy(() -> Charges.admits(node, slot, hot))
+                    .matches(StoreUnavailableException::isCauseOf)
+                    .matches(failure -> !StoreUnavailableException.leftUnsent(failure));
+        }
     }
 
     @Test

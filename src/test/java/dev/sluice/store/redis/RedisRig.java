@@ -4,9 +4,7 @@ import dev.sluice.RedisServer;
 import dev.sluice.engine.decision.Charges;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.store.lease.Lender;
-import dev.sluice.store.redis.client.ClusterRouter;
 import dev.sluice.store.redis.client.RedisContext;
-import dev.sluice.store.redis.client.Script;
 import dev.sluice.store.shared.Namespace;
 import dev.sluice.store.shared.SharedCounters;
 import dev.sluice.store.shared.StoreHealth;
@@ -50,19 +48,17 @@ public final class RedisRig implements AutoCloseable {
     /** Runs an edited script. */
     RedisRig(UnaryOperator<String> edit) {
         setTime(Charges.START);
-        Script script = Script.of(edit.apply(RedisBackend.script().source()).replaceFirst("#!lua .*\n", ON_TEST_CLOCK));
+        String source = edit.apply(RedisBackend.script()).replaceFirst("#!lua .*\n", ON_TEST_CLOCK);
         context = new RedisContext(
                 vertx.getOrCreateContext(),
                 new RedisOptions().setConnectionString(redis.uri()),
                 30_000,
-                script,
-                KEYS.nodes(),
                 new StoreHealth("Redis"));
         // This clock stands still, so the tests also cover a node whose time is far from Redis's.
-        RedisTime time = new RedisTime(new ManualClock(Charges.START));
-        ClusterRouter<Operation<?>> servers = new ClusterRouter<>(context, operations -> new Batch(operations, time));
+        Script script = new Script(source, new ManualClock(Charges.START));
+        ClusterRouter servers = new ClusterRouter(context, script, KEYS.nodes());
         servers.start().join();
-        counters = new RedisCounters(context, servers, KEYS, new ManualClock(Charges.START));
+        counters = new RedisCounters(servers, KEYS, new ManualClock(Charges.START));
     }
 
     public SharedCounters counters() {

@@ -2,10 +2,8 @@ package dev.sluice.store.redis.client;
 
 import dev.sluice.store.shared.Deadline;
 import dev.sluice.store.shared.StoreUnavailableException;
-import dev.sluice.support.time.Clock;
 import io.vertx.core.Future;
 import io.vertx.core.Promise;
-import io.vertx.core.Vertx;
 import io.vertx.redis.client.Redis;
 import io.vertx.redis.client.RedisClientType;
 import io.vertx.redis.client.RedisConnection;
@@ -15,6 +13,7 @@ import io.vertx.redis.client.Response;
 import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
@@ -27,8 +26,8 @@ import org.jspecify.annotations.Nullable;
  * repeat calls, but batching by slot, one breaker for each primary, splitting a call during a migration and deadlines that
  * ignore this node's own pauses would all remain ours, and they are most of the code.
  */
-final class Connection {
-    static final int MAX_PENDING = 32_768;
+public final class Connection {
+    public static final int MAX_PENDING = 32_768;
 
     /** One way to sign in. */
     private record Credentials(boolean fromUri, boolean fromSetting) {}
@@ -36,26 +35,24 @@ final class Connection {
     private static final List<Credentials> CREDENTIALS =
             List.of(new Credentials(true, true), new Credentials(false, true), new Credentials(false, false));
 
-    private final Vertx vertx;
-    private final RedisOptions options;
+    private final RedisContext context;
     private final Endpoint endpoint;
     private @Nullable Redis client;
     private @Nullable Future<RedisConnection> opened;
     private int generation;
 
-    Connection(Vertx vertx, RedisOptions options, Endpoint endpoint) {
-        this.vertx = vertx;
-        this.options = options;
+    public Connection(RedisContext context, Endpoint endpoint) {
+        this.context = context;
         this.endpoint = endpoint;
     }
 
-    Future<Response> send(Request request, long timeoutMillis) {
+    public Future<Response> send(Request request, long timeoutMillis) {
         if (opened == null) {
             int opening = generation;
             opened = reachableHost().compose(host -> connect(host, 0, opening));
         }
         Promise<Response> answer = Promise.promise();
-        Deadline deadline = new Deadline(this::after, timeoutMillis, () -> answer.tryFail(new TimeoutException()));
+        Deadline deadline = new Deadline(context::after, timeoutMillis, () -> answer.tryFail(new TimeoutException()));
         opened.compose(connection -> connection.send(request)).onComplete(outcome -> {
             deadline.cancel();
             if (outcome.succeeded()) {
@@ -65,11 +62,6 @@ final class Connection {
             }
         });
         return answer.future();
-    }
-
-    private Clock.Timer after(long millis, Runnable task) {
-        long timer = vertx.setTimer(millis, id -> task.run());
-        return () -> vertx.cancelTimer(timer);
     }
 
     /**
@@ -82,12 +74,11 @@ final class Connection {
         if (host.matches("[\\d.]*|\\[.*")) {
             return Future.succeededFuture(host);
         }
-        return vertx.executeBlocking(
-                () -> {
-                    String address = InetAddress.getAllByName(host)[0].getHostAddress();
-                    return host.contains("_") ? endpoint.at(address, 0).host() : host;
-                },
-                false);
+        Callable<String> lookUp = () -> {
+            String address = InetAddress.getAllByName(host)[0].getHostAddress();
+            return host.contains("_") ? endpoint.at(address, 0).host() : host;
+        };
+        return context.loop().executeBlocking(lookUp, false);
     }
 
     /** Sentinels and their primary often have different credentials, so under Sentinel each way to sign in is tried. */
@@ -96,8 +87,9 @@ final class Connection {
             return Future.failedFuture(new StoreUnavailableException());
         }
         Credentials credentials = CREDENTIALS.get(attempt);
+        RedisOptions options = context.options();
         Redis fresh = Redis.createClient(
-                vertx,
+                context.loop().owner(),
                 new RedisOptions(options)
                         .setType(RedisClientType.STANDALONE)
                         .setEndpoints(new ArrayList<>(List.of(endpoint.uri(host, credentials.fromUri()))))
@@ -126,7 +118,7 @@ final class Connection {
     }
 
     /** The next call opens a new connection. */
-    void close() {
+    public void close() {
         generation++;
         if (client != null) {
             client.close();

@@ -17,9 +17,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Finds the primaries: the configured server, the one that a Sentinel names, or those of a Cluster. It runs on the event loop.
  */
-final class Discovery {
+public final class Discovery {
     /** A primary and its slots, both ends included. Outside a Cluster there is only slot 0. */
-    record Shard(Endpoint primary, int firstSlot, int lastSlot) {}
+    public record Shard(Endpoint primary, int firstSlot, int lastSlot) {}
 
     private final RedisContext context;
     private final List<Endpoint> seeds;
@@ -28,7 +28,7 @@ final class Discovery {
     private int turn;
     private @Nullable Connection connection;
 
-    Discovery(RedisContext context) {
+    public Discovery(RedisContext context) {
         this.context = context;
         this.seeds = context.options().getEndpoints().stream()
                 .map(uri -> new Endpoint(URI.create(uri)))
@@ -37,7 +37,7 @@ final class Discovery {
     }
 
     /** Returns the primaries. With Sentinel or Cluster, it asks the known servers in turn until one answers. */
-    Future<List<Shard>> shards() {
+    public Future<List<Shard>> shards() {
         return context.options().getType() == RedisClientType.STANDALONE
                 ? Future.succeededFuture(List.of(new Shard(seeds.get(0), 0, 0)))
                 : ask(informants.size());
@@ -47,13 +47,13 @@ final class Discovery {
         Endpoint informant = informants.get(turn % informants.size());
         boolean sentinel = context.options().getType() == RedisClientType.SENTINEL;
         if (connection == null) {
-            connection = context.connect(informant.withoutDatabase());
+            connection = new Connection(context, informant.withoutDatabase());
         }
         Request request = sentinel
                 ? Request.cmd(Command.SENTINEL)
                         .arg("GET-MASTER-ADDR-BY-NAME")
                         .arg(context.options().getMasterName())
-                : Request.cmd(Command.CLUSTER).arg("SLOTS");
+                : Request.cmd(Command.CLUSTER, "SLOTS");
         return connection
                 .send(request, context.patienceMillis())
                 .map(answer -> sentinel ? primary(informant, answer) : slots(informant, answer))
@@ -96,31 +96,31 @@ final class Discovery {
      * host name is preferred, because certificates are issued for names.
      */
     private Endpoint clusterNode(Endpoint informant, Response node) {
-        Map<String, String> names = new HashMap<>();
-        Response details = node.size() > 3 ? node.get(3) : null;
-        for (String kind : details == null ? List.<String>of() : List.of("ip", "hostname")) {
-            if (details != null
-                    && details.containsKey(kind)
-                    && !details.get(kind).toString().isEmpty()) {
-                names.put(kind, details.get(kind).toString());
-            }
-        }
         Endpoint preferred = at(informant, node);
-        String host = informant.usesTls() ? names.getOrDefault("hostname", preferred.host()) : preferred.host();
-        host = host.equals("?") ? names.get("ip") : host;
-        if (host == null) {
+        String hostname = otherName(node, "hostname");
+        String host = informant.usesTls() && !hostname.isEmpty() ? hostname : preferred.host();
+        String ip = otherName(node, "ip");
+        if (host.equals("?") && ip.isEmpty()) {
             throw new StoreUnavailableException(
                     "a Cluster node announces no address; set its cluster-announce-hostname", false);
         }
-        Endpoint chosen = informant.at(host, preferred.port());
+        Endpoint chosen = informant.at(host.equals("?") ? ip : host, preferred.port());
         announced.put(preferred, chosen);
         return chosen;
     }
 
+    /** Returns one of the other names of a node in {@code CLUSTER SLOTS}, which is empty if it announces none. */
+    private static String otherName(Response node, String kind) {
+        Response names = node.size() > 3 ? node.get(3) : null;
+        return names != null && names.containsKey(kind) ? names.get(kind).toString() : "";
+    }
+
     /** The server that a redirection names. It is null for an unknown endpoint, which only the next discovery can find. */
     @Nullable
-    Endpoint redirected(Endpoint from, String host, int port) {
-        Endpoint named = from.at(host, port);
+    public Endpoint redirected(Endpoint from, String address) {
+        int colon = address.lastIndexOf(':');
+        String host = address.substring(0, colon);
+        Endpoint named = from.at(host, Integer.parseInt(address.substring(colon + 1)));
         return host.equals("?") ? null : announced.getOrDefault(named, named);
     }
 
@@ -133,12 +133,12 @@ final class Discovery {
     /**
      * Switches to the next server, because one that is partitioned from the others would name a dead primary for ever.
      */
-    void askAnotherNextTime() {
+    public void askAnotherNextTime() {
         turn = (turn + 1) % informants.size();
         close();
     }
 
-    void close() {
+    public void close() {
         if (connection != null) {
             connection.close();
         }

@@ -13,7 +13,7 @@ import java.util.stream.Stream;
  * @param configured the URI from the settings, which gives the scheme, the credentials and the database
  * @param selectsDatabase is false for a Sentinel, which has no databases
  */
-record Endpoint(URI configured, String host, int port, boolean selectsDatabase) {
+public record Endpoint(URI configured, String host, int port, boolean selectsDatabase) {
     Endpoint(URI uri) {
         this(uri, requireNonNullElse(uri.getHost(), ""), uri.getPort() < 0 ? 6379 : uri.getPort(), true);
     }

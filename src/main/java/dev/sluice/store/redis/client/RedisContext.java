@@ -1,6 +1,7 @@
 package dev.sluice.store.redis.client;
 
 import dev.sluice.store.shared.StoreHealth;
+import dev.sluice.support.time.Clock;
 import io.vertx.core.Context;
 import io.vertx.redis.client.RedisOptions;
 
@@ -9,17 +10,11 @@ import io.vertx.redis.client.RedisOptions;
  *
  * @param loop the one event loop that they run on
  * @param timeoutMillis the deadline of a call that a request waits for
- * @param probeKey any key that the script may touch
  */
-public record RedisContext(
-        Context loop, RedisOptions options, long timeoutMillis, Script script, String probeKey, StoreHealth health) {
+public record RedisContext(Context loop, RedisOptions options, long timeoutMillis, StoreHealth health) {
     /** The deadline of a call that no request waits for, which may have to open a connection first. */
-    long patienceMillis() {
+    public long patienceMillis() {
         return Math.max(1_000, Math.min(4 * timeoutMillis, timeoutMillis + 1_000));
-    }
-
-    Connection connect(Endpoint endpoint) {
-        return new Connection(loop.owner(), options, endpoint);
     }
 
     public void run(Runnable task) {
@@ -27,7 +22,8 @@ public record RedisContext(
     }
 
     /** Must be called on the event loop. */
-    public void after(long millis, Runnable task) {
-        loop.owner().setTimer(millis, id -> task.run());
+    public Clock.Timer after(long millis, Runnable task) {
+        long timer = loop.owner().setTimer(millis, id -> task.run());
+        return () -> loop.owner().cancelTimer(timer);
     }
 }

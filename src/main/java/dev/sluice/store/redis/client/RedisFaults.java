@@ -10,15 +10,15 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Tells what a failed call to Redis means. */
-final class RedisFaults {
+public final class RedisFaults {
     private RedisFaults() {}
 
-    static boolean says(Throwable failure, String code) {
+    public static boolean says(Throwable failure, String code) {
         return String.valueOf(failure.getMessage()).startsWith(code);
     }
 
     /** Whether a Cluster sent the call elsewhere, or refused its combination of keys, without running it. */
-    static boolean isRedirect(Throwable failure) {
+    public static boolean isRedirect(Throwable failure) {
         return says(failure, "MOVED ")
                 || says(failure, "ASK ")
                 || says(failure, "TRYAGAIN")
@@ -26,19 +26,19 @@ final class RedisFaults {
     }
 
     /** Looks anywhere in the message, because hosted services put a prefix of their own before the error code. */
-    static boolean isCrossSlot(@Nullable String message) {
+    public static boolean isCrossSlot(@Nullable String message) {
         return message != null && message.contains("CROSSSLOT");
     }
 
-    static boolean isWrongPassword(Throwable failure) {
+    public static boolean isWrongPassword(Throwable failure) {
         return says(failure, "WRONGPASS") || says(failure, "NOAUTH");
     }
 
-    static void report(StoreHealth health, String address, Throwable failure) {
+    public static void report(StoreHealth health, String address, Throwable failure) {
         health.down(address, describe(failure), isWrongPassword(failure) || says(failure, "NOPERM"));
     }
 
-    static String describe(Throwable failure) {
+    public static String describe(Throwable failure) {
         if (isWrongPassword(failure)) {
             return "the password is wrong or missing (quarkus.redis.password)";
         } else if (failure instanceof TimeoutException) {

@@ -1,4 +1,4 @@
-/** Reaches the right Redis primary with deadlines and batching, in standalone, Sentinel and Cluster deployments. */
+/** Finds the primaries of a standalone, Sentinel or Cluster deployment, and connects to single servers. */
 @NullMarked
 package dev.sluice.store.redis.client;
 

@@ -3,6 +3,7 @@ package dev.sluice.store.redis.client;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.RedisServer;
+import dev.sluice.store.shared.StoreHealth;
 import io.vertx.core.Context;
 import io.vertx.core.Vertx;
 import io.vertx.redis.client.Command;
@@ -33,7 +34,9 @@ class ConnectionTest {
             CompletableFuture<List<Object>> failed = new CompletableFuture<>();
             loop.runOnContext(ignored -> {
                 Thread asker = Thread.currentThread();
-                new Connection(vertx, new RedisOptions(), new Endpoint(URI.create(redis.uri())))
+                new Connection(
+                                new RedisContext(loop, new RedisOptions(), 20, new StoreHealth("Redis")),
+                                new Endpoint(URI.create(redis.uri())))
                         .send(Request.cmd(Command.PING), 20)
                         .onFailure(cause -> failed.complete(
                                 List.of(cause instanceof TimeoutException, Thread.currentThread() == asker)));

@@ -9,34 +9,34 @@ import dev.sluice.support.text.Words;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Handles a stored counter that cannot be read. That counter follows its rule's {@code on-store-failure}, and no other
- * counter is affected.
+ * A stored counter cannot be read. That counter follows its rule's {@code on-store-failure}, and no other counter is
+ * affected. The call is marked as possibly run, because a retry would not help.
  */
-public final class Damage {
-    private static final ThrottledLog LOG = new ThrottledLog(Damage.class);
+public final class DamagedCounterException extends StoreUnavailableException {
+    private static final ThrottledLog LOG = new ThrottledLog(DamagedCounterException.class);
 
-    private Damage() {}
+    private DamagedCounterException() {
+        super("the counter's value is damaged", true);
+    }
 
     /**
      * Returns the exception for a call that met a damaged value. A call on several counters must be split, because only
      * asking about each one alone shows which is damaged.
      */
-    public static RuntimeException failure(String product, String key, int counters) {
+    public static RuntimeException of(String product, String key, int counters) {
         if (counters > 1) {
             return new SplitRequiredException();
         }
         LOG.warn(
                 () -> "The value of " + Words.printable(key) + " in " + product
                         + " is damaged, so that counter follows its rule's on-store-failure. Reset the counter, or delete that key");
-        return StoreUnavailableException.ofDamage();
+        return new DamagedCounterException();
     }
 
     /** Completes when the work has succeeded or has met a damaged counter. */
-    public static CompletableFuture<Void> tolerate(CompletableFuture<?> work) {
-        return work.thenAccept(done -> {})
-                .exceptionallyCompose(
-                        failure -> Futures.cause(failure) instanceof StoreUnavailableException fault && fault.isDamage()
-                                ? completedFuture(null)
-                                : failedFuture(failure));
+    public static <T> CompletableFuture<T> skip(CompletableFuture<T> work) {
+        return work.exceptionallyCompose(failure -> Futures.cause(failure) instanceof DamagedCounterException
+                ? completedFuture(null)
+                : failedFuture(failure));
     }
 }

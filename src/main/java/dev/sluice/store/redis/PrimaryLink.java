@@ -1,5 +1,10 @@
-package dev.sluice.store.redis.client;
+package dev.sluice.store.redis;
 
+import dev.sluice.store.redis.client.Connection;
+import dev.sluice.store.redis.client.Endpoint;
+import dev.sluice.store.redis.client.RedisContext;
+import dev.sluice.store.redis.client.RedisFaults;
+import dev.sluice.store.redis.client.ServerMemory;
 import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.support.tasks.ThrottledLog;
 import io.vertx.core.AsyncResult;
@@ -15,8 +20,6 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.BiConsumer;
-import java.util.function.Function;
 
 /**
  * The connection to one primary. It gathers calls into batches, and is a circuit breaker.
@@ -25,7 +28,7 @@ import java.util.function.Function;
  * that one is answered, or after 2 ms if Redis is far away. A batch that fails may have run, so it is never sent again.
  * From then on calls fail at once, until a probe is answered in time. Everything but {@link #submit} runs on the loop.
  */
-public final class PrimaryLink<C extends ScriptCall> {
+final class PrimaryLink {
     private static final ThrottledLog LOG = new ThrottledLog(PrimaryLink.class);
     private static final int MAX_BATCH = 256;
     private static final long GATHER_MILLIS = 2;
@@ -34,11 +37,14 @@ public final class PrimaryLink<C extends ScriptCall> {
     /** What the calls of one batch have in common. */
     private record Group(int slot, boolean asking, String onlyKey) {}
 
+    final Endpoint endpoint;
+    final ServerMemory memory;
+
+    private final ClusterRouter router;
     private final RedisContext context;
-    private final Endpoint endpoint;
+    private final Script script;
     private final Connection connection;
-    private final BiConsumer<C, String> redirect;
-    private final Queue<C> queue = new ConcurrentLinkedQueue<>();
+    private final Queue<Operation<?>> queue = new ConcurrentLinkedQueue<>();
     private final AtomicInteger pending = new AtomicInteger();
     private final AtomicBoolean woken = new AtomicBoolean();
     private volatile boolean down;
@@ -47,27 +53,20 @@ public final class PrimaryLink<C extends ScriptCall> {
     private int underWay;
     private int outages;
     private String probeKey;
-    private final ServerMemory memory;
     private boolean infoRefused;
-    private final Function<List<C>, ScriptBatch> batcher;
 
-    /** {@code redirect} receives each call that a Cluster redirected without running it, and the error message. */
-    PrimaryLink(
-            RedisContext context,
-            Endpoint endpoint,
-            Function<List<C>, ScriptBatch> batcher,
-            BiConsumer<C, String> redirect) {
-        this.batcher = batcher;
-        this.memory = new ServerMemory(() -> context.run(this::checkMemory));
-        this.probeKey = context.probeKey();
-        this.context = context;
+    PrimaryLink(ClusterRouter router, Endpoint endpoint, String probeKey) {
+        this.router = router;
+        this.context = router.context;
+        this.script = router.script;
         this.endpoint = endpoint;
-        this.connection = context.connect(endpoint);
-        this.redirect = redirect;
+        this.probeKey = probeKey;
+        this.memory = new ServerMemory(() -> context.run(this::checkMemory));
+        this.connection = new Connection(context, endpoint);
     }
 
     /** Any thread may call this. */
-    void submit(C call) {
+    void submit(Operation<?> call) {
         if (down || pending.get() >= Connection.MAX_PENDING) {
             call.fail(new StoreUnavailableException());
             return;
@@ -98,16 +97,11 @@ public final class PrimaryLink<C extends ScriptCall> {
     private void flush() {
         woken.set(false);
         // A Cluster runs a script on one slot only.
-        Map<Group, List<C>> batches = new HashMap<>();
+        Map<Group, List<Operation<?>>> batches = new HashMap<>();
         int size = 0;
-        for (C call; (call = queue.poll()) != null; ) {
-            batches.computeIfAbsent(
-                            new Group(
-                                    call.slot,
-                                    call.asking,
-                                    call.alone ? call.keys().get(0) : ""),
-                            group -> new ArrayList<>())
-                    .add(call);
+        for (Operation<?> call; (call = queue.poll()) != null; ) {
+            Group group = new Group(call.slot, call.asking, call.alone ? call.keys.get(0) : "");
+            batches.computeIfAbsent(group, absent -> new ArrayList<>()).add(call);
             if (++size % MAX_BATCH == 0) {
                 batches.values().forEach(this::send);
                 batches.clear();
@@ -116,23 +110,19 @@ public final class PrimaryLink<C extends ScriptCall> {
         batches.values().forEach(this::send);
     }
 
-    private void send(List<C> batched) {
+    private void send(List<Operation<?>> batched) {
         long sent = System.nanoTime();
         int outage = outages;
-        ScriptBatch batch;
+        Batch batch;
         Future<Response> answer;
         try {
-            batch = batcher.apply(batched);
+            batch = new Batch(batched, script);
             boolean asking = batched.get(0).asking;
             answer = down
                     ? Future.failedFuture(new StoreUnavailableException())
-                    : run(batch.request(Command.EVALSHA, context.script().sha1()), asking)
+                    : run(batch.request(script.byHash()), asking)
                             .recover(failure -> RedisFaults.says(failure, "NOSCRIPT") && outage == outages
-                                    ? run(
-                                            batch.request(
-                                                    Command.EVAL,
-                                                    context.script().source()),
-                                            asking)
+                                    ? run(batch.request(script.bySource()), asking)
                                     : Future.failedFuture(failure));
         } catch (RuntimeException | Error e) {
             pending.addAndGet(-batched.size());
@@ -157,11 +147,13 @@ public final class PrimaryLink<C extends ScriptCall> {
     }
 
     private void handOut(
-            ScriptBatch batch, List<C> batched, AsyncResult<Response> outcome, long sentNanos, int outage) {
+            Batch batch, List<Operation<?>> batched, AsyncResult<Response> outcome, long sentNanos, int outage) {
         try {
             if (outcome.succeeded()) {
                 context.health().answered(System.nanoTime() - sentNanos);
-                batch.complete(outcome.result());
+                if (!batch.complete(outcome.result())) {
+                    batched.forEach(this::submit);
+                }
             } else {
                 fail(batched, outcome.cause(), outage);
             }
@@ -171,7 +163,7 @@ public final class PrimaryLink<C extends ScriptCall> {
     }
 
     /** Fails a batch after a fault in Sluice itself. That is not an outage, but no call may be left hanging. */
-    private void abandon(List<C> batched, Throwable failure) {
+    private void abandon(List<Operation<?>> batched, Throwable failure) {
         LOG.error("A call to Redis could not be handled", failure);
         batched.forEach(call -> call.fail(failure));
     }
@@ -185,13 +177,13 @@ public final class PrimaryLink<C extends ScriptCall> {
         return connection.send(request, millis);
     }
 
-    private void fail(List<C> batched, Throwable failure, int outage) {
+    private void fail(List<Operation<?>> batched, Throwable failure, int outage) {
         if (RedisFaults.isRedirect(failure)) {
-            batched.forEach(call -> redirect.accept(call, String.valueOf(failure.getMessage())));
+            batched.forEach(call -> router.redirect(call, String.valueOf(failure.getMessage())));
             return;
         }
         if (outage == outages && !down) {
-            probeKey = batched.get(0).keys().get(0);
+            probeKey = batched.get(0).keys.get(0);
             trip(failure, 1);
         }
         Throwable unavailable = failure instanceof StoreUnavailableException
@@ -216,8 +208,8 @@ public final class PrimaryLink<C extends ScriptCall> {
             return Future.succeededFuture();
         }
         int outage = outages;
-        return emptyCall(Command.EVAL, context.script().source(), context.patienceMillis())
-                .compose(loaded -> emptyCall(Command.EVALSHA, context.script().sha1(), context.timeoutMillis()))
+        return emptyCall(script.bySource(), context.patienceMillis())
+                .compose(loaded -> emptyCall(script.byHash(), context.timeoutMillis()))
                 .andThen(outcome -> {
                     if (outage != outages || retired) {
                         return;
@@ -236,9 +228,9 @@ public final class PrimaryLink<C extends ScriptCall> {
      * Runs the script with no operations. The call still names a key and makes the script check its permissions, so it
      * fails wherever a real call would.
      */
-    private Future<Response> emptyCall(Command command, String script, long millis) {
+    private Future<Response> emptyCall(Request call, long millis) {
         return connection
-                .send(Request.cmd(command).arg(script).arg(1).arg(probeKey).arg(""), millis)
+                .send(call.arg(1).arg(probeKey).arg(""), millis)
                 .recover(failure ->
                         RedisFaults.isRedirect(failure) ? Future.succeededFuture() : Future.failedFuture(failure));
     }
@@ -249,7 +241,11 @@ public final class PrimaryLink<C extends ScriptCall> {
      */
     void checkMemory() {
         command(Request.cmd(Command.INFO).arg("memory"), false)
-                .onSuccess(info -> onMemoryInfo(MemoryInfo.parse(info.toString())))
+                .onSuccess(info -> {
+                    if (!retired) {
+                        memory.report(info.toString(), context.health(), endpoint.toString());
+                    }
+                })
                 .onFailure(failure -> {
                     if (!infoRefused && RedisFaults.says(failure, "NOPERM")) {
                         infoRefused = true;
@@ -260,23 +256,8 @@ public final class PrimaryLink<C extends ScriptCall> {
                 });
     }
 
-    private void onMemoryInfo(MemoryInfo info) {
-        // Treat a Redis that evicts as unlimited. It is often a cache, which is always full but can always make room.
-        memory.report(info.usedBytes(), info.evicts() ? 0 : info.maxBytes());
-        if (!retired) {
-            String warning =
-                    "has maxmemory-policy " + info.policy() + ", so it may drop live counters. Set it to noeviction";
-            context.health().memory(endpoint.toString(), info.usedBytes(), info.evicts() ? 0 : info.maxBytes());
-            context.health().evictionPolicy(endpoint.toString(), info.policy(), info.evicts() ? warning : null);
-        }
-    }
-
-    public ServerMemory memory() {
-        return memory;
-    }
-
     /** A single command. If it is {@code vital}, a failure opens the breaker, so an idle node notices an outage too. */
-    public Future<Response> command(Request request, boolean vital) {
+    Future<Response> command(Request request, boolean vital) {
         if (down) {
             return Future.failedFuture(new StoreUnavailableException());
         }
@@ -300,9 +281,5 @@ public final class PrimaryLink<C extends ScriptCall> {
         retired = true;
         trip(new StoreUnavailableException(), 0);
         flush();
-    }
-
-    Endpoint endpoint() {
-        return endpoint;
     }
 }
