@@ -33,14 +33,13 @@ final class SavedState {
     private final @Nullable Fleet fleet;
     private final Worker thread = new Worker("sluice-state");
     private final MemoryStore memory;
-    private final String slotsOfLastRun;
     private final Map<String, String> savedTexts = new HashMap<>();
 
     SavedState(StateDirectory directory, MemoryStore memory, @Nullable Fleet fleet, Clock clock) throws IOException {
         this.directory = directory;
         this.fleet = fleet;
         this.memory = memory;
-        this.slotsOfLastRun = requireNonNullElse(directory.read(SLOTS), "");
+        savedTexts.put(SLOTS, requireNonNullElse(directory.read(SLOTS), ""));
         this.journal = new CounterJournal(directory, memory, clock);
         if (fleet != null) {
             fleet.restoreMembers(requireNonNullElse(directory.read(MEMBERS), ""));
@@ -57,7 +56,7 @@ final class SavedState {
                     .filter(spec -> spec.sharing().slots())
                     .forEach(memory::freeSlotsWithoutHolds);
         } else {
-            limiter.holds().releaseSlots(slotsOfLastRun);
+            limiter.holds().releaseSlots(savedTexts.getOrDefault(SLOTS, ""));
             thread.every(CounterJournal.SAVE_MICROS, () -> {
                 save(MEMBERS, shared.members());
                 save(SLOTS, limiter.holds().openSlots());
@@ -67,7 +66,7 @@ final class SavedState {
 
     private void save(String name, String text) {
         try {
-            if (!text.equals(savedTexts.getOrDefault(name, name.equals(SLOTS) ? slotsOfLastRun : ""))) {
+            if (!text.equals(savedTexts.getOrDefault(name, ""))) {
                 directory.write(name, text);
                 savedTexts.put(name, text);
             }

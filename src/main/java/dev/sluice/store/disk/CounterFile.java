@@ -106,34 +106,24 @@ final class CounterFile extends RecordWriter {
                 } else if (kind == SPEC_RECORD) {
                     specs.put(number, readSpec(record));
                 } else if (kind == COUNTER_RECORD) {
-                    Restored restored = restore(record, specs.get(number), memory, nowMicros);
-                    unusableBytes += restored == Restored.UNUSABLE ? record.limit() : 0;
-                    withoutRoom += restored == Restored.NO_ROOM ? 1 : 0;
+                    try {
+                        withoutRoom += restore(record, specs.get(number), memory, nowMicros) ? 0 : 1;
+                    } catch (BufferUnderflowException | IllegalArgumentException unusable) {
+                        unusableBytes += record.limit();
+                    }
                 }
             }
             return new Losses(records.damagedBytes() + unusableBytes, withoutRoom);
         }
     }
 
-    private enum Restored {
-        WHOLE,
-        NO_ROOM,
-        /** The record of the counter's spec was lost, or no counter can have this state. */
-        UNUSABLE
-    }
-
-    private static Restored restore(ByteBuffer in, @Nullable CounterSpec spec, MemoryImage memory, long nowMicros) {
+    /** Returns whether there was room. Throws if the spec's record was lost, or if no counter can have this state. */
+    private static boolean restore(ByteBuffer in, @Nullable CounterSpec spec, MemoryImage memory, long nowMicros) {
         if (spec == null) {
-            return Restored.UNUSABLE;
+            throw new IllegalArgumentException("The record of the counter's spec was lost");
         }
-        try {
-            CounterKey key = new CounterKey(in.getLong(), in.getLong());
-            return memory.restore(spec, key, earlier -> earlier.read(in, spec, nowMicros))
-                    ? Restored.WHOLE
-                    : Restored.NO_ROOM;
-        } catch (BufferUnderflowException | IllegalArgumentException impossibleState) {
-            return Restored.UNUSABLE;
-        }
+        CounterKey key = new CounterKey(in.getLong(), in.getLong());
+        return memory.restore(spec, key, earlier -> earlier.read(in, spec, nowMicros));
     }
 
     /** Reads a spec. Only the fields that determine expiry are stored, and the current rules supply the rest. */

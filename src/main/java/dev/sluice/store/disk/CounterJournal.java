@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.store.memory.MemoryImage;
 import dev.sluice.store.memory.MemoryStore;
-import dev.sluice.store.memory.SavedCounter;
+import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
@@ -12,7 +12,6 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Iterator;
 import java.util.Map;
 import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
@@ -34,7 +33,7 @@ public final class CounterJournal implements AutoCloseable {
     /** A small file loads in no time, so it is not worth compacting. */
     private static final long SMALL_FILE_BYTES = 16 << 20;
 
-    /** The counters copied per step. That takes about 0.1 s, after which pending changes are saved again. */
+    /** Copying this many counters takes about 0.1 s, after which pending changes are saved again. */
     private static final int COPIED_AT_ONCE = 200_000;
 
     private final StateDirectory directory;
@@ -46,7 +45,7 @@ public final class CounterJournal implements AutoCloseable {
 
     private long number;
     private @Nullable CounterFile file;
-    private @Nullable Iterator<SavedCounter> uncopied;
+    private long copied;
     private boolean copyNeeded = true;
     private long compactBytes;
     private volatile boolean failing;
@@ -81,9 +80,14 @@ public final class CounterJournal implements AutoCloseable {
         copyNeeded |= correction != correctionMicros;
         correctionMicros = correction;
         try {
-            do {
-                step();
-            } while (uncopied != null);
+            if (file == null || (!failing && (copyNeeded || file.size() > compactBytes))) {
+                beginFile();
+            }
+            if (copyNeeded) {
+                copyAll(requireNonNull(file));
+            } else {
+                saveChanges(requireNonNull(file));
+            }
             if (failing) {
                 LOG.info("Counters are being saved in " + directory + " again");
             }
@@ -95,29 +99,26 @@ public final class CounterJournal implements AutoCloseable {
         }
     }
 
-    private void step() throws IOException {
-        if (file == null || (uncopied == null && !failing && (copyNeeded || file.size() > compactBytes))) {
-            beginFile();
-        }
-        CounterFile current = requireNonNull(file);
-        if (copyNeeded && uncopied == null) {
-            current.restart();
-            uncopied = memory.all();
-            copyNeeded = false;
-        }
+    private void saveChanges(CounterFile current) {
         copyNeeded |= !memory.drainChanges(changed -> current.append(changed, correctionMicros));
-        Iterator<SavedCounter> rest = uncopied;
-        for (int i = 0; rest != null && i < COPIED_AT_ONCE && rest.hasNext(); i++) {
-            current.append(rest.next(), correctionMicros);
-        }
         current.sync();
-        if (rest != null && !rest.hasNext()) {
-            for (Path older : directory.counterFiles().headMap(number).values()) {
-                Files.delete(older);
+    }
+
+    private void copyAll(CounterFile current) throws IOException {
+        current.restart();
+        copyNeeded = false;
+        saveChanges(current);
+        memory.forEach(counter -> {
+            current.append(counter, correctionMicros);
+            if (++copied % COPIED_AT_ONCE == 0) {
+                saveChanges(current);
             }
-            compactBytes = current.size() + Math.max(current.size(), SMALL_FILE_BYTES);
-            uncopied = null;
+        });
+        current.sync();
+        for (Path older : directory.counterFiles().headMap(number).values()) {
+            Files.delete(older);
         }
+        compactBytes = current.size() + Math.max(current.size(), SMALL_FILE_BYTES);
     }
 
     private void beginFile() throws IOException {
@@ -138,7 +139,6 @@ public final class CounterJournal implements AutoCloseable {
         }
         failing = true;
         copyNeeded = true;
-        uncopied = null;
     }
 
     /** Whether the latest try to save has failed. */

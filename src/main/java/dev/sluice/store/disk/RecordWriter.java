@@ -65,11 +65,15 @@ class RecordWriter implements AutoCloseable {
     }
 
     /** Returns once everything so far is on the disk. */
-    void sync() throws IOException {
+    void sync() {
         write();
-        if (size != syncedSize) {
-            file.truncate(size).force(false);
-            syncedSize = size;
+        try {
+            if (size != syncedSize) {
+                file.truncate(size).force(false);
+                syncedSize = size;
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 

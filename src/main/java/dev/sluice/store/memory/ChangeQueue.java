@@ -1,6 +1,5 @@
 package dev.sluice.store.memory;
 
-import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.store.algorithm.CounterState;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -53,11 +52,7 @@ final class ChangeQueue {
             long from = change.cell().takeChange();
             CounterState state = change.cell().snapshot();
             if (from < Cell.NEW && (state != null || change.table().find(change.cell()) == null)) {
-                CounterSpec spec = change.table().spec();
-                sink.accept(
-                        state == null
-                                ? new SavedCounter(spec, change.cell(), CounterState.empty(spec.algorithm()), 0)
-                                : new SavedCounter(spec, change.cell(), state, from));
+                sink.accept(SavedCounter.of(change.table().spec(), change.cell(), state, from));
             }
         }
         return complete;

@@ -189,8 +189,8 @@ final class CounterTable {
         }
     }
 
-    Iterator<Cell> iterator() {
-        return counters.values().iterator();
+    Iterable<Cell> cells() {
+        return counters.values();
     }
 
     long size() {

@@ -1,17 +1,13 @@
 package dev.sluice.store.memory;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.store.algorithm.CounterState;
 import dev.sluice.support.time.Clock;
-import java.util.Collections;
-import java.util.Iterator;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
-import org.jspecify.annotations.Nullable;
 
 /** A view of a {@link MemoryStore} for saving its counters and putting them back. It is for one thread at a time. */
 public final class MemoryImage {
@@ -51,30 +47,13 @@ public final class MemoryImage {
         return changes.drain(sink);
     }
 
-    /** Iterates over every counter, and marks each one as saved when it is returned. */
-    public Iterator<SavedCounter> all() {
-        return new Iterator<>() {
-            private final Iterator<CounterTable> pending = tables.all().iterator();
-            private Iterator<Cell> counters = Collections.emptyIterator();
-            private @Nullable CounterTable table;
-
-            @Override
-            public boolean hasNext() {
-                while (!counters.hasNext() && pending.hasNext()) {
-                    table = pending.next();
-                    counters = table.iterator();
-                }
-                return counters.hasNext();
-            }
-
-            @Override
-            public SavedCounter next() {
-                Cell cell = counters.next();
-                CounterSpec spec = requireNonNull(table).spec();
+    /** Hands over every counter, and marks each one as saved just before. */
+    public void forEach(Consumer<SavedCounter> sink) {
+        for (CounterTable table : tables.all()) {
+            for (Cell cell : table.cells()) {
                 cell.takeChange();
-                CounterState state = requireNonNullElse(cell.snapshot(), CounterState.empty(spec.algorithm()));
-                return new SavedCounter(spec, cell, state, 0);
+                sink.accept(SavedCounter.of(table.spec(), cell, cell.snapshot(), 0));
             }
-        };
+        }
     }
 }

@@ -47,13 +47,13 @@ final class Sweeper {
             tables.dropIfUnused(table);
         }
         table = pending.hasNext() ? pending.next() : null;
-        entries = table == null ? Collections.emptyIterator() : table.iterator();
+        entries = table == null ? Collections.emptyIterator() : table.cells().iterator();
         return table != null;
     }
 
     private void makeRoom() {
         for (CounterTable yielding : tables.yielding()) {
-            var counters = yielding.iterator();
+            var counters = yielding.cells().iterator();
             while (tables.budget().isShort() && counters.hasNext()) {
                 Cell cell = counters.next();
                 CounterState state = cell.state();

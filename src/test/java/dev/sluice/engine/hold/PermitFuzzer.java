@@ -82,7 +82,7 @@ public final class PermitFuzzer implements Fuzzer {
                 .isEqualTo(Holds.Settled.NO);
         assertThat(limiter.decide(REQUEST, Asking.AT_ONCE).join().readings())
                 .allMatch(reading -> reading.remaining() <= reading.limit().burst());
-        store.image().all().forEachRemaining(this::survivesARestart);
+        store.image().forEach(this::survivesARestart);
     }
 
     private void survivesARestart(SavedCounter saved) {
