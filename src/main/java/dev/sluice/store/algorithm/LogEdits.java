@@ -30,23 +30,18 @@ public final class LogEdits {
             SlidingLog corrected = ledger.minus(amount, stamp.fromMicros(), stamp.untilMicros());
             return corrected == ledger ? log : corrected;
         }
-        LogBuilder lowered = new LogBuilder(log.last + 2 - live);
-        long owed = amount;
-        for (int entry = live; entry <= log.last; entry++) {
-            long taken = entry >= start && log.time(entry) <= stamp.untilMicros() ? Math.min(owed, log.cost(entry)) : 0;
-            lowered.add(log.time(entry), log.cost(entry) - taken);
-            owed -= taken;
-        }
-        return owed == amount ? log : lowered.build();
+        int end = log.firstAfter(stamp.untilMicros());
+        return start < end ? lightened(log, live, amount, start, end) : log;
     }
 
-    /** The entries from {@code first} on, with this much cost taken from the oldest of them. */
-    static SlidingLog lightened(SlidingLog log, int first, long cost) {
+    /** The entries from {@code first} on, with this much cost taken from the oldest from {@code start} up to {@code end}. */
+    static SlidingLog lightened(SlidingLog log, int first, long cost, int start, int end) {
         LogBuilder lighter = new LogBuilder(log.last + 2 - first);
         long owed = cost;
         for (int entry = first; entry <= log.last; entry++) {
-            lighter.add(log.time(entry), log.cost(entry) - owed);
-            owed = Math.max(0, owed - log.cost(entry));
+            long taken = entry >= start && entry < end ? Math.min(owed, log.cost(entry)) : 0;
+            lighter.add(log.time(entry), log.cost(entry) - taken);
+            owed -= taken;
         }
         return lighter.build();
     }

@@ -137,7 +137,9 @@ public sealed class SlidingLog extends CounterState permits SlidingLog.Weighted,
     final CounterState withUse(Charge charge, long used, long nowMicros) {
         int live = firstAfter(nowMicros - charge.plan().retentionMicros());
         long surplus = costFrom(live) - used;
-        return surplus < 0 ? charge(charge.withCost(-surplus), nowMicros) : LogEdits.lightened(this, live, surplus);
+        return surplus < 0
+                ? charge(charge.withCost(-surplus), nowMicros)
+                : LogEdits.lightened(this, live, surplus, live, last + 1);
     }
 
     /** The cost that still counts within the stamp's time span. */

@@ -70,6 +70,17 @@ final class Attempt {
                     : (plain != null || ring.isCurrent()) && cell.content() == content();
         }
 
+        boolean publishAlone(long nowMicros) {
+            return replacement == null
+                    ? Ring.write(ring.places(), ring.endPlace(), ring.atEnd(), nowMicros)
+                    : requireNonNull(cell).replace(content(), replacement);
+        }
+
+        Commit.Part asPartBefore(Commit.@Nullable Part next) {
+            Object after = requireNonNullElse(replacement, content());
+            return new Commit.Part(requireNonNull(cell), content(), after, ring.endPlace(), ring.atEnd(), next);
+        }
+
         @Override
         public boolean equals(@Nullable Object other) {
             return other instanceof CounterKey key && key.high() == keyHigh && key.low() == keyLow;
@@ -175,7 +186,7 @@ final class Attempt {
                 break;
             }
         }
-        boolean done = reserved == writes && Commit.publish(parts(writes), nowMicros);
+        boolean done = reserved == writes && publish(writes, nowMicros);
         for (int i = 0; i < reserved; i++) {
             Cursor cursor = cursors[writers[i]];
             cursor.table.account(cursor.growth, done);
@@ -197,23 +208,16 @@ final class Attempt {
         return null;
     }
 
-    private Commit.Part parts(int writes) {
-        Commit.Part rest = null;
-        for (int i = writes - 1; i > 0; i--) {
-            rest = part(cursors[writers[i]], rest);
+    /** Makes all the changes or none, and says which. A single change is one CAS, which needs no {@link Commit}. */
+    private boolean publish(int writes, long nowMicros) {
+        if (writes == 1) {
+            return cursors[writers[0]].publishAlone(nowMicros);
         }
-        return part(cursors[writers[0]], rest);
-    }
-
-    private static Commit.Part part(Cursor cursor, Commit.@Nullable Part next) {
-        Object before = cursor.content();
-        return new Commit.Part(
-                requireNonNull(cursor.cell),
-                before,
-                requireNonNullElse(cursor.replacement, before),
-                cursor.ring.endPlace(),
-                cursor.ring.atEnd(),
-                next);
+        Commit.Part parts = null;
+        for (int i = writes - 1; i >= 0; i--) {
+            parts = cursors[writers[i]].asPartBefore(parts);
+        }
+        return new Commit(requireNonNull(parts), nowMicros).finish();
     }
 
     /**

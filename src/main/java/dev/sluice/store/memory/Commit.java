@@ -49,20 +49,9 @@ final class Commit {
     private final long nowMicros;
     private volatile Outcome outcome = Outcome.OPEN;
 
-    private Commit(Part parts, long nowMicros) {
+    Commit(Part parts, long nowMicros) {
         this.parts = parts;
         this.nowMicros = nowMicros;
-    }
-
-    /** Makes all the changes or none, and says which. A single change is one CAS, which needs no helper. */
-    static boolean publish(Part parts, long nowMicros) {
-        if (parts.next != null) {
-            return new Commit(parts, nowMicros).finish();
-        }
-        long[] ring = parts.ringInPlace();
-        return ring == null
-                ? parts.cell.replace(parts.before, parts.after)
-                : Ring.write(ring, parts.place, parts.found, nowMicros);
     }
 
     /** Drives the commit to its end, and says whether it took effect. */
