@@ -44,6 +44,20 @@ final class CapacityFinder {
         HOLDING
     }
 
+    /**
+     * How far an overload is from being proven.
+     *
+     * @param probes how many more probes must leave throughput as it was
+     * @param afterSurge whether a surge makes the overload likely enough for a probe to refuse requests meanwhile
+     */
+    private record Doubt(int probes, boolean afterSurge) {
+        static final Doubt NONE = new Doubt(0, false);
+
+        boolean remains() {
+            return probes > 0;
+        }
+    }
+
     private final Knee knee = new Knee();
     private final OverloadWatch watch = new OverloadWatch(knee);
 
@@ -58,11 +72,7 @@ final class CapacityFinder {
 
     private double target = NO_LIMIT;
 
-    /** How many more probes must leave throughput as it was, before the overload counts as proven. */
-    private int doubts;
-
-    /** Whether a surge makes an overload likely enough for a probe to refuse requests while it is still in doubt. */
-    private boolean afterSurge;
+    private Doubt doubt = Doubt.NONE;
 
     private int quietSamples;
     private int quickAnswers;
@@ -131,7 +141,7 @@ final class CapacityFinder {
         double room = Math.min(
                 Math.max(queue.size(), Rule.Queue.OF_AUTO.size()),
                 knee.throughput() * Math.max(queue.waitMicros(), Rule.Queue.OF_AUTO.waitMicros()));
-        if (phase != Phase.OPEN && doubts > 0 && waiting > room / 2 && !afterSurge) {
+        if (phase != Phase.OPEN && doubt.remains() && !doubt.afterSurge() && waiting > room / 2) {
             open(nowMicros);
         }
     }
@@ -147,12 +157,11 @@ final class CapacityFinder {
                 lastEndMicros = nowMicros;
                 quickAnswers = 0;
                 // Without a healthy time to compare with, the backend may only be slow.
-                doubts = knee.latency() == 0 ? 1 : 0;
-                afterSurge = true;
+                doubt = knee.latency() == 0 ? new Doubt(1, true) : Doubt.NONE;
             }
             case SLOW, SLOW_AFTER_A_SURGE, OVERLOAD -> {
-                doubts = finding == OverloadWatch.Finding.OVERLOAD ? 0 : 2;
-                afterSurge = finding == OverloadWatch.Finding.SLOW_AFTER_A_SURGE;
+                boolean afterSurge = finding == OverloadWatch.Finding.SLOW_AFTER_A_SURGE;
+                doubt = finding == OverloadWatch.Finding.OVERLOAD ? Doubt.NONE : new Doubt(2, afterSurge);
                 limit = inFlight + 1;
                 firstProbe(nowMicros);
             }
@@ -165,7 +174,7 @@ final class CapacityFinder {
     }
 
     private void drain(long nowMicros, long latencyMicros) {
-        if (doubts > 0 && sample.ended == Sample.FEW_ANSWERS && sample.keepsUp()) {
+        if (doubt.remains() && sample.ended == Sample.FEW_ANSWERS && sample.keepsUp()) {
             knee.onOverload(sample, inFlight);
             open(nowMicros);
         } else if (!watch.isQuick(latencyMicros)) {
@@ -181,13 +190,13 @@ final class CapacityFinder {
 
     private void firstProbe(long nowMicros) {
         knee.onOverload(sample, inFlight);
-        enter(Phase.PROBING, nowMicros, doubts > 1 ? limit / 2 : Math.min(knee.firstGuess(), limit / 2));
+        enter(Phase.PROBING, nowMicros, doubt.probes() > 1 ? limit / 2 : Math.min(knee.firstGuess(), limit / 2));
     }
 
     private void endProbe(long nowMicros) {
-        double lower = knee.afterProbe(sample, limit, doubts > 0);
+        double lower = knee.afterProbe(sample, limit, doubt.remains());
         if (lower < limit) {
-            doubts = Math.max(0, doubts - 1);
+            doubt = doubt.remains() ? new Doubt(doubt.probes() - 1, doubt.afterSurge()) : doubt;
             enter(Phase.PROBING, nowMicros, lower);
         } else {
             hold(nowMicros);
@@ -208,12 +217,12 @@ final class CapacityFinder {
             quietSamples = 0;
             double next = knee.afterHolding(sample, limit);
             // After a steep fall, either capacity has shrunk or each request takes longer. Only a probe can tell which.
-            boolean steep = next < 0.65 * limit;
-            enter(
-                    steep ? Phase.PROBING : Phase.HOLDING,
-                    nowMicros,
-                    steep ? Math.max(limit / 3, knee.below(limit)) : next);
-        } else if (++quietSamples >= QUIET_SAMPLES_TO_OPEN || doubts > 0) {
+            if (next < Knee.STEEP_FALL * limit) {
+                enter(Phase.PROBING, nowMicros, Math.max(limit / 3, knee.below(limit)));
+            } else {
+                enter(Phase.HOLDING, nowMicros, next);
+            }
+        } else if (++quietSamples >= QUIET_SAMPLES_TO_OPEN || doubt.remains()) {
             open(nowMicros);
         } else {
             sample = new Sample(nowMicros);
@@ -228,7 +237,7 @@ final class CapacityFinder {
             lastEndMicros = nowMicros;
             limit = inFlight + 1;
         } else if (phase == Phase.PROBING && hasCollapsed(silence)) {
-            knee.afterFailedProbe(sample, doubts > 0);
+            knee.afterFailedProbe(sample, doubt.remains());
             hold(nowMicros);
         } else if (phase == Phase.HOLDING && silence > Math.max(Micros.SECOND, 4 * knee.latency())) {
             // Stuck requests have taken every slot. They say nothing about what the backend can do for others.
@@ -241,8 +250,8 @@ final class CapacityFinder {
 
     /** Whether a probe has cost so much throughput that its end is not worth waiting for. */
     private boolean hasCollapsed(long silenceMicros) {
-        double enough = (doubts > 0 ? Sample.FEW_ANSWERS : 2 * Sample.ANSWERS) + 2.0 * inFlight;
-        if (doubts == 0 && limit > target) {
+        double enough = (doubt.remains() ? Sample.FEW_ANSWERS : 2 * Sample.ANSWERS) + 2.0 * inFlight;
+        if (!doubt.remains() && limit > target) {
             // The backend is still working off its overload, which may take long but must not stop altogether.
             return knee.throughput() * silenceMicros > enough;
         }
@@ -251,7 +260,7 @@ final class CapacityFinder {
     }
 
     private void open(long nowMicros) {
-        if (doubts > 0) {
+        if (doubt.remains()) {
             watch.acceptAsUsual(knee.typicalLatency());
         }
         enter(Phase.OPEN, nowMicros, NO_LIMIT);

@@ -10,6 +10,20 @@ final class Knee {
 
     private static final double BELOW = 0.75;
 
+    /** A throughput or a limit that changes by one of these factors has really changed, and is not merely noisy. */
+    static final double STEEP_FALL = 0.65;
+
+    private static final double STEEP_RISE = 1.2;
+
+    /** A latency that changes by more than this factor has really changed. */
+    private static final double LARGE_CHANGE = 1.8;
+
+    // How much one sample may raise the unqueued latency. The likelier it is to have had a queue, the less it may.
+    private static final double ANY_GROWTH = Double.MAX_VALUE;
+    private static final double USUAL_GROWTH = 1.6;
+    private static final double WARY_GROWTH = 1.2;
+    private static final double LEAST_GROWTH = 1.05;
+
     /** No latency counts as less than this, so that a very fast backend is not given a needlessly small limit. */
     private static final double LEAST_LATENCY = OverloadWatch.HARMLESS_MICROS / 3.0;
 
@@ -64,7 +78,7 @@ final class Knee {
     }
 
     void onCalm(Sample sample) {
-        learnUnqueued(sample, Double.MAX_VALUE);
+        learnUnqueued(sample, ANY_GROWTH);
     }
 
     void onOverload(Sample sample, int inFlight) {
@@ -85,8 +99,9 @@ final class Knee {
         boolean stillFull = probe.heldBack && limit >= 2 && (faster || kept > (1 + keptIfNotFull) / 2);
         // A latency that fell with the limit may still have a queue in it, which other nodes may be filling.
         boolean fell = cut < 0.9 * kept || probe.typicalLatency() < 0.75 * typical;
-        slowProbes = !stillFull && probe.meanLatency() > 1.8 * unqueuedMean ? slowProbes + 1 : 0;
-        learnUnqueued(probe, slowProbes >= 2 || (inDoubt && !fell) ? Double.MAX_VALUE : fell ? 1.2 : 1.6);
+        slowProbes = !stillFull && probe.meanLatency() > LARGE_CHANGE * unqueuedMean ? slowProbes + 1 : 0;
+        double growth = fell ? WARY_GROWTH : USUAL_GROWTH;
+        learnUnqueued(probe, slowProbes >= 2 || (inDoubt && !fell) ? ANY_GROWTH : growth);
         typical = probe.typicalLatency();
         if (!stillFull) {
             return limit;
@@ -99,7 +114,7 @@ final class Knee {
     /** Learns from a probe that was called off, and whose few answers are therefore trusted only if nothing else is. */
     void afterFailedProbe(Sample probe, boolean inDoubt) {
         slowProbes++;
-        unqueuedMean = blend(unqueuedMean, probe.meanLatency(), inDoubt || slowProbes >= 2 ? Double.MAX_VALUE : 1.05);
+        unqueuedMean = blend(unqueuedMean, probe.meanLatency(), inDoubt || slowProbes >= 2 ? ANY_GROWTH : LEAST_GROWTH);
     }
 
     /** Returns the limit to hold once the probes have ended. */
@@ -114,13 +129,14 @@ final class Knee {
         roomySamples = roomy ? roomySamples + 1 : 0;
         if (typical < 1.2 * unqueuedTypical && sample.meanLatency() > 1.25 * unqueuedMean) {
             // Typical requests are as quick as in a probe, so there is no queue, and the mean was underestimated.
-            unqueuedMean = blend(unqueuedMean, sample.meanLatency(), 1.6);
+            unqueuedMean = blend(unqueuedMean, sample.meanLatency(), USUAL_GROWTH);
         }
         double now = sample.throughput();
-        throughput = now > 1.2 * throughput || now < 0.65 * throughput ? now : (now + throughput) / 2;
+        throughput = now > STEEP_RISE * throughput || now < STEEP_FALL * throughput ? now : (now + throughput) / 2;
         fullInFlight = sample.meanInFlight();
         // A small fall is ignored, or the node with the lowest estimate would lose all its share to the others.
-        double next = roomySamples >= 2 ? 1.3 * above() : above() < 0.85 * limit ? above() : Math.max(limit, above());
+        double steady = above() < 0.85 * limit ? above() : Math.max(limit, above());
+        double next = roomySamples >= 2 ? 1.3 * above() : steady;
         // Among requests of mixed length, a queue shows in the typical latency long before it shows in the mean.
         return typical > 1.9 * Math.max(unqueuedTypical, LEAST_LATENCY) ? Math.min(next, 0.92 * limit) : next;
     }
@@ -133,6 +149,6 @@ final class Knee {
     /** Smooths out the noise in a series of measurements, but follows a large change at once. */
     private static double blend(double before, double measured, double mostGrowth) {
         double now = before == 0 ? measured : Math.min(measured, mostGrowth * before);
-        return now > 1.8 * before || now < before / 1.8 ? now : 0.65 * before + 0.35 * now;
+        return now > LARGE_CHANGE * before || now < before / LARGE_CHANGE ? now : 0.65 * before + 0.35 * now;
     }
 }
