@@ -61,11 +61,4 @@ record Bans(Store store) {
                             : ban;
                 });
     }
-
-    /** Leaves a ban out of the headers unless it refused the request. */
-    static void hideUnspent(Charge receipt) {
-        if (receipt.isBan() && receipt.waitMicros() == 0) {
-            receipt.beginAnswer(Charge.NOT_CHARGED);
-        }
-    }
 }

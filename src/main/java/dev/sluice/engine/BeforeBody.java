@@ -15,12 +15,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Makes the decisions that are possible before a request's body has been read. */
-public final class BeforeBody {
-    private final Limiter limiter;
-
-    BeforeBody(Limiter limiter) {
-        this.limiter = limiter;
-    }
+public record BeforeBody(Limiter limiter) {
 
     /** What must be read from the request's body before it can be decided, or null if nothing must. */
     public @Nullable BodyNeeds needs(Request request) {
@@ -41,14 +36,12 @@ public final class BeforeBody {
 
     /** Charges a request that cannot be put to all its rules, so that such requests are rate limited too, and then fails with the cause. */
     public CompletableFuture<Decision> countAndFail(Request request, Throwable cause) {
-        return Futures.start(() -> limiter.decide(
-                        charges(request)
-                                .filter(charge -> !charge.settlesLater())
-                                .toList(),
-                        Mode.CONSUME,
-                        null,
-                        0))
-                .thenCompose(counted -> failedFuture(cause));
+        return Futures.start(() -> count(request)).thenCompose(counted -> failedFuture(cause));
+    }
+
+    private CompletableFuture<Decision> count(Request request) {
+        Stream<Charge> immediate = charges(request).filter(charge -> !charge.settlesLater());
+        return limiter.decide(immediate.toList(), Mode.CONSUME, null, 0);
     }
 
     /** Like {@link #countAndFail}, except that a rule's refusal comes first. */

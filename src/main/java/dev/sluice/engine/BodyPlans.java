@@ -8,6 +8,7 @@ import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.match.Match;
 import dev.sluice.rules.match.MatchIndex;
 import dev.sluice.rules.request.Request;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -67,22 +68,17 @@ final class BodyPlans {
         Match except = rule.scope().except();
         Stream<String> resets = rule.terms().resets().values().flatMap(Resets::attributes);
         Stream<String> prices = Stream.ofNullable(rule.metering().prices()).flatMap(all -> all.attributes().stream());
-        Stream<Use> uses = Stream.of(
-                        Stream.of(
-                                use(
-                                        Stream.concat(
-                                                rule.scope().match().attributes(), rule.per().attributes().stream()),
-                                        Match.ALL,
-                                        true),
-                                use(Stream.concat(resets, prices), Match.ALL, false)),
-                        Stream.ofNullable(except).map(match -> use(match.attributes(), match, true)),
-                        rule.overrideMatches().map(match -> use(match.attributes(), match, false)))
-                .flatMap(some -> some);
-        return new BodyRule(
-                plan,
-                rule.scope().match().ignoring(this::isUnknown),
-                except == null || except.attributes().anyMatch(this::isUnknown) ? null : except,
-                uses.filter(use -> !use.fields().isEmpty()).toList());
+        Match match = rule.scope().match();
+        List<Use> uses = new ArrayList<>();
+        uses.add(use(Stream.concat(match.attributes(), rule.per().attributes().stream()), Match.ALL, true));
+        uses.add(use(Stream.concat(resets, prices), Match.ALL, false));
+        if (except != null) {
+            uses.add(use(except.attributes(), except, true));
+        }
+        rule.overrideMatches().forEach(override -> uses.add(use(override.attributes(), override, false)));
+        uses.removeIf(use -> use.fields().isEmpty());
+        boolean knowsExcept = except != null && except.attributes().noneMatch(this::isUnknown);
+        return new BodyRule(plan, match.ignoring(this::isUnknown), knowsExcept ? except : null, List.copyOf(uses));
     }
 
     private Use use(Stream<String> attributes, Match match, boolean essential) {

@@ -30,12 +30,7 @@ import java.util.stream.Stream;
  * Explains how a request would be decided, using the same matching and the same store query as the limiter. Nothing is
  * charged or recorded.
  */
-public final class Explainer {
-    private final Limiter limiter;
-
-    public Explainer(Limiter limiter) {
-        this.limiter = limiter;
-    }
+public record Explainer(Limiter limiter) {
 
     /**
      * Explains a request, which may name a region other than this node's. Throws {@link BadInputException} if the
@@ -45,16 +40,14 @@ public final class Explainer {
         Plans plans = limiter.plans();
         Request request = limiter.inspector().inOwnOrGivenRegion(asked);
         List<Request> readings = plans.readings(request);
-        return explain(
-                        plans,
-                        plans.charges(request),
-                        hit -> hit.readAs(readings),
-                        rule -> Stream.of(miss(rule, readings.get(0), plans.rules())))
-                .thenApply(found -> request.mode().canRefuse()
-                                || found.decision().failed()
-                        ? found
-                        : new Explanation(
-                                new Decision(Verdict.ADMITTED, found.decision().receipts()), found.findings()));
+        Function<Rule, Stream<Finding>> misses = rule -> Stream.of(miss(rule, readings.get(0), plans.rules()));
+        return explain(plans, plans.charges(request), hit -> hit.readAs(readings), misses)
+                .thenApply(
+                        found -> request.mode().canRefuse() || found.decision().failed() ? found : admitted(found));
+    }
+
+    private static Explanation admitted(Explanation found) {
+        return new Explanation(new Decision(Verdict.ADMITTED, found.decision().receipts()), found.findings());
     }
 
     /** Explains what the rules that a refused request has met would make of it now. */
@@ -72,9 +65,8 @@ public final class Explainer {
             Plans plans, List<Charge> charges, UnaryOperator<Hit> complete, Function<Rule, Stream<Finding>> ifNotMet) {
         CompletableFuture<Decision> peek = limiter.inspector().peek(charges);
         List<CompletableFuture<Hit>> hits = charges.stream()
-                .map(charge ->
-                        charge.spec().shadow() ? inspect(charge) : peek.thenApply(decision -> Hit.of(charge, decision)))
-                .map(found -> found.thenApply(complete))
+                .map(charge -> (charge.spec().shadow() ? limiter.inspector().read(charge) : peek)
+                        .thenApply(decision -> complete.apply(Hit.of(charge, decision))))
                 .toList();
         return Futures.all(hits.stream()).thenCombine(peek, (done, decision) -> {
             Map<String, List<Finding>> byRule = hits.stream()
@@ -88,10 +80,6 @@ public final class Explainer {
                                     : ifNotMet.apply(rule))
                             .toList());
         });
-    }
-
-    private CompletableFuture<Hit> inspect(Charge charge) {
-        return limiter.inspector().read(charge).thenApply(decision -> Hit.of(charge, decision));
     }
 
     /** Describes why a rule does not apply. Matching has already excluded it, so this decides nothing. */

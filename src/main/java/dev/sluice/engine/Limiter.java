@@ -1,6 +1,5 @@
 package dev.sluice.engine;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.auto.AutoLimit;
@@ -29,6 +28,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
+import java.util.function.ToIntFunction;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -79,12 +79,8 @@ public final class Limiter {
     private volatile Plans plans;
 
     public Limiter(RuleSet rules, Store counters, Clock clock, Options options) {
-        this.queues = new Queues(
-                this::ask,
-                late -> holds().cancel(late),
-                clock,
-                options.maxWaiters(),
-                request -> rules().priority(request));
+        ToIntFunction<Request> priorities = request -> rules().priority(request);
+        this.queues = new Queues(this::ask, late -> holds().cancel(late), clock, options.maxWaiters(), priorities);
         this.store = new AutoStore(counters, clock, queues::waitingFor, queues::wake);
         this.local = counters instanceof LocalStore inProcess ? inProcess : null;
         this.options = options;
@@ -205,12 +201,7 @@ public final class Limiter {
         }
         for (int i = 0; i < decision.receipts().size(); i++) {
             Charge receipt = decision.receipts().get(i);
-            Bans.hideUnspent(receipt);
-            if (receipt.isAuto() && receipt.waitMicros() == 0 && receipt.readingCount() > 0) {
-                // An automatic limit is no quota of the client's, so it shows in the headers only when it refuses.
-                receipt.beginAnswer(
-                        receipt.isCharged() ? requireNonNull(receipt.stamp()).fromMicros() : Charge.NOT_CHARGED);
-            }
+            receipt.hideUnlessRefusing();
             if (decision.allowed() && mode.charges()) {
                 nearLimits.onCharged(receipt);
             } else if (mode == Mode.REFUND) {
@@ -247,8 +238,7 @@ public final class Limiter {
     }
 
     private Plans compile(RuleSet rules, @Nullable Plans earlier) {
-        Plans compiled = new Plans(
-                rules, rule -> new Plan(rule, options.share(), earlier == null ? null : earlier.find(rule.name())));
+        Plans compiled = new Plans(rules, options.share(), earlier);
         store.configure(compiled.all().stream().flatMap(NearLimits::specs).toList());
         return compiled;
     }

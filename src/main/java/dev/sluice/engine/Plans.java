@@ -18,7 +18,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -33,13 +32,15 @@ public final class Plans {
     private final BodyPlans body;
 
     public Plans(RuleSet rules) {
-        this(rules, rule -> new Plan(rule, 1, null));
+        this(rules, 1, null);
     }
 
-    /** Indexes the rules, using {@code planOf} to make each rule's plan. */
-    public Plans(RuleSet rules, Function<Rule, Plan> planOf) {
+    /** Makes a plan for each rule. See {@link Plan} for the meaning of the share and of the earlier plans. */
+    Plans(RuleSet rules, double share, @Nullable Plans earlier) {
         this.rules = rules;
-        this.all = rules.rules().stream().map(planOf).toList();
+        this.all = rules.rules().stream()
+                .map(rule -> new Plan(rule, share, earlier == null ? null : earlier.find(rule.name())))
+                .toList();
         this.body = new BodyPlans(rules, all);
         this.byName = all.stream().collect(Collectors.toMap(plan -> plan.rule().name(), plan -> plan));
         this.preflights = rules.cors() == null ? null : byName.get(Cors.RULE_NAME);
@@ -59,11 +60,6 @@ public final class Plans {
     /** The plan of the rule with that name, if there is one. */
     public @Nullable Plan find(String name) {
         return byName.get(name);
-    }
-
-    /** Throws {@link BadInputException} if there is no rule of that name. */
-    private Plan named(String name) {
-        return requireNonNull(byName.get(rules.rule(name).name()));
     }
 
     /**
@@ -175,18 +171,20 @@ public final class Plans {
                 .without(Request.METHOD)
                 .without(Request.PATH)
                 .in(Mode.PEEK);
-        return rules.rules().stream()
-                .filter(rule -> rule.per().namesOnly(sender)
-                        && !rule.spec().shadow()
-                        && !rule.metering().isBan())
-                .filter(rule ->
-                        rule.scope().match().ignoring(Request::describesTheCall).test(sender) && !rule.excepts(sender))
-                .map(rule -> named(rule.name()))
-                .filter(plan -> !plan.equals(preflights))
+        return all.stream()
+                .filter(plan -> !plan.equals(preflights) && isQuotaOf(sender, plan.rule()))
                 .map(plan -> Charge.of(plan, sender))
                 .filter(charge ->
                         charge.limits().stream().allMatch(limit -> limit.count() > 0) || isUnconditional(charge.rule()))
                 .toList();
+    }
+
+    private static boolean isQuotaOf(Request sender, Rule rule) {
+        return rule.per().namesOnly(sender)
+                && !rule.spec().shadow()
+                && !rule.metering().isBan()
+                && rule.scope().match().ignoring(Request::describesTheCall).test(sender)
+                && !rule.excepts(sender);
     }
 
     /**
@@ -197,9 +195,9 @@ public final class Plans {
         return rule.attributes().noneMatch(Request::describesTheCall);
     }
 
-    /** The named rule's charge on a request, whether or not the rule matches it. */
+    /** The named rule's charge, whether or not it matches. Throws {@link BadInputException} for an unknown name. */
     public Charge charge(String name, Request request) {
-        Plan plan = named(name);
+        Plan plan = requireNonNull(find(rules.rule(name).name()));
         Request normal = rules.withTier(rules.attributes().normalize(request)).copy();
         for (String capture : plan.rule().scope().match().captures()) {
             normal.set(capture, CaseFolding.fold(requireNonNullElse(request.get(capture), "")));

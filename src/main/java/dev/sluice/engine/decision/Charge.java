@@ -328,6 +328,15 @@ public final class Charge implements Cloneable {
         return answered(List.of(), null);
     }
 
+    /** Keeps a ban or an automatic limit out of the headers unless it refused, because neither is a client's quota. */
+    public void hideUnlessRefusing() {
+        if (waitMicros == 0 && isBan()) {
+            beginAnswer(NOT_CHARGED);
+        } else if (waitMicros == 0 && isAuto()) {
+            tightest = null;
+        }
+    }
+
     /** Returns a copy with each reading changed, and marked as not charged. */
     public Charge reread(UnaryOperator<Reading> change) {
         return answered(readings().stream().map(change).toList(), null);
@@ -349,7 +358,7 @@ public final class Charge implements Cloneable {
 
     /**
      * Returns how many limits were applied. It is 0 before the answer, for a rule that was skipped during an outage,
-     * and for a ban that is hidden because it did not refuse the request.
+     * and after {@link #hideUnlessRefusing} has hidden the readings.
      */
     public int readingCount() {
         return several != null ? several.size() : tightest == null ? 0 : 1;

@@ -6,6 +6,8 @@ import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
 import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,6 +50,10 @@ public record Decision(
         return new Decision(verdict, others, unanswered, shortage, local);
     }
 
+    private Decision withEachReceipt(UnaryOperator<Charge> change) {
+        return withReceipts(receipts.stream().map(change).toList());
+    }
+
     /** Extends the store's decision to all of a request's charges, by listing those without a receipt as unanswered. */
     public Decision answering(List<Charge> charges) {
         if (receipts.size() == charges.size()) {
@@ -64,17 +70,16 @@ public record Decision(
      * release their slot much sooner.
      */
     Decision withSlotWaits() {
-        return !Charge.any(receipts, receipt -> receipt.isSlot() && receipt.readingCount() > 0)
-                ? this
-                : withReceipts(receipts.stream()
-                        .map(receipt -> !receipt.isSlot()
-                                ? receipt
-                                : receipt.answered(
-                                        receipt.readings().stream()
-                                                .map(reading -> reading.within(SLOT_RETRY_MICROS))
-                                                .toList(),
-                                        receipt.stamp()))
-                        .toList());
+        boolean hasSlots = Charge.any(receipts, receipt -> receipt.isSlot() && receipt.readingCount() > 0);
+        return hasSlots ? withEachReceipt(Decision::withSlotWait) : this;
+    }
+
+    private static Charge withSlotWait(Charge receipt) {
+        if (!receipt.isSlot()) {
+            return receipt;
+        }
+        Stream<Reading> capped = receipt.readings().stream().map(reading -> reading.within(SLOT_RETRY_MICROS));
+        return receipt.answered(capped.toList(), receipt.stamp());
     }
 
     /**
@@ -82,11 +87,8 @@ public record Decision(
      * store does not know of the expiry, so it reports that the request can never fit.
      */
     public Decision withBlockEnds(Clock clock) {
-        return verdict != Verdict.REFUSED || waitMicros() != Micros.NEVER
-                ? this
-                : withReceipts(receipts.stream()
-                        .map(receipt -> withBlockEnd(receipt, clock))
-                        .toList());
+        boolean blocked = verdict == Verdict.REFUSED && waitMicros() == Micros.NEVER;
+        return blocked ? withEachReceipt(receipt -> withBlockEnd(receipt, clock)) : this;
     }
 
     private static Charge withBlockEnd(Charge receipt, Clock clock) {

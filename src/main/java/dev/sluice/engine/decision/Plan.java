@@ -9,6 +9,7 @@ import dev.sluice.rules.request.Request;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -68,20 +69,14 @@ public final class Plan {
                 && earlier.spec.outlasts(own);
         this.rule = rule;
         this.spec = keepsTimeout ? own.withWindows(requireNonNull(earlier).spec.windows(), false) : own;
-        if (keepsTimeout || (share < 1 && !spec.sharing().ban())) {
-            rule.terms()
-                    .limits()
-                    .values()
-                    .forEach(limits -> enforced.put(
-                            limits,
-                            limits.stream()
-                                    .map(limit -> (keepsTimeout
-                                                    ? new Limit(limit.count(), spec.retentionMicros())
-                                                    : limit)
-                                            .scaled(share))
-                                    .toList()));
-        }
         this.retentionMicros = spec.retentionMicros();
+        if (keepsTimeout || (share < 1 && !spec.sharing().ban())) {
+            UnaryOperator<Limit> adjust =
+                    limit -> (keepsTimeout ? new Limit(limit.count(), retentionMicros) : limit).scaled(share);
+            for (List<Limit> limits : rule.terms().limits().values().toList()) {
+                enforced.put(limits, limits.stream().map(adjust).toList());
+            }
+        }
         this.usual = Demand.of(this, Request.EMPTY, null);
     }
 

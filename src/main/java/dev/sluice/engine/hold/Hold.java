@@ -119,7 +119,7 @@ public final class Hold {
     public void releaseAuto(@Nullable Response response) {
         for (Open slot : take(charge -> charge.receipt().isAuto())) {
             if (response == null) {
-                holds.cancelAuto(slot.receipt());
+                var unused = holds.correct(slot.receipt(), 0);
             } else {
                 holds.endAuto(slot.receipt(), response);
             }
@@ -174,11 +174,20 @@ public final class Hold {
                 i++;
             }
         }
-        if (renewal != null && slots().isEmpty()) {
+        if (renewal != null && !hasStoredSlot()) {
             renewal.cancel();
             holds.withSlots.remove(handle);
         }
         return taken;
+    }
+
+    private boolean hasStoredSlot() {
+        for (Open charge : open) {
+            if (charge.isStoredSlot()) {
+                return true;
+            }
+        }
+        return false;
     }
 
     synchronized List<Open> slots() {
@@ -187,10 +196,7 @@ public final class Hold {
 
     /** Schedules the next renewal, if there are slots. */
     synchronized void keepSlots() {
-        pacedByMicros = 0;
-        for (Open charge : open) {
-            pacedByMicros = charge.isStoredSlot() ? timeoutMicros() : pacedByMicros;
-        }
+        pacedByMicros = hasStoredSlot() ? timeoutMicros() : 0;
         if (pacedByMicros > 0 && !holds.closed) {
             if (renewal != null) {
                 renewal.cancel();

@@ -155,20 +155,20 @@ public final class Holds {
         if (charges == null) {
             return completedFuture(Settled.NO);
         }
+        Response response = Response.of(status);
         List<CompletableFuture<Optional<Boolean>>> answers = charges.stream()
-                .map(charge ->
-                        announcing(charge.receipt(), charge.finalCost(cost, Response.of(status)), store::settleAtOnce))
+                .map(charge -> announcing(charge.receipt(), charge.finalCost(cost, response), store::settleAtOnce))
                 .toList();
         return Futures.all(answers.stream()).thenApply(done -> {
             // If the settlement changes any cost, at least one of those changes must have taken effect.
-            boolean anyChanges = charges.stream().anyMatch(charge -> charge.changes(cost, Response.of(status)));
+            boolean anyChanges = charges.stream().anyMatch(charge -> charge.changes(cost, response));
             boolean settled = false;
             for (int i = 0; i < answers.size(); i++) {
                 Optional<Boolean> answer = answers.get(i).join();
                 if (answer.isEmpty()) {
                     return Settled.UNAVAILABLE;
                 }
-                settled |= answer.get() && (!anyChanges || charges.get(i).changes(cost, Response.of(status)));
+                settled |= answer.get() && (!anyChanges || charges.get(i).changes(cost, response));
             }
             return settled ? Settled.YES : Settled.NO;
         });
@@ -176,15 +176,12 @@ public final class Holds {
 
     CompletableFuture<Boolean> correct(Charge receipt, long cost) {
         if (receipt.isAuto()) {
-            cancelAuto(receipt);
+            // The slot belongs to the limit that gave it, so it must not be bound to an edited rule.
+            holders.remove(receipt);
+            store.cancel(receipt);
             return completedFuture(true);
         }
         return announcing(receipt, cost, store::settle);
-    }
-
-    void cancelAuto(Charge receipt) {
-        holders.remove(receipt);
-        store.cancel(receipt);
     }
 
     void endAuto(Charge receipt, @Nullable Response response) {

@@ -15,7 +15,7 @@ final class Lane {
             ? Integer.compare(one.priority, other.priority)
             : one.waiters.size() != other.waiters.size()
                     ? Integer.compare(other.waiters.size(), one.waiters.size())
-                    : Long.compare(other.newestTicket, one.newestTicket);
+                    : Long.compare(other.waiters.last().ticket, one.waiters.last().ticket);
 
     final TreeSet<Waiter> waiters = new TreeSet<>(Comparator.comparingLong(waiter -> waiter.ticket));
     final int priority;
@@ -26,8 +26,6 @@ final class Lane {
     /** The lane's place in the round. No two lanes have the same one. */
     long turn;
 
-    long newestTicket;
-
     /** Whether the lane has ever had waiters of different costs. */
     boolean uneven;
 
@@ -35,5 +33,10 @@ final class Lane {
         this.priority = priority;
         this.slots = slots;
         this.turn = turn;
+    }
+
+    /** Counts the waiters that came before this one. That takes no search for a newcomer, which is the usual case. */
+    int countBefore(Waiter waiter) {
+        return (waiter.ticket > waiters.last().ticket ? waiters : waiters.headSet(waiter)).size();
     }
 }

@@ -341,9 +341,13 @@ public final class Queues {
     public void followRules() {
         serial.execute(() -> {
             List<WaitingLine> all = List.copyOf(lines.values());
-            all.forEach(line -> line.all().forEach(waiter -> run(waiter, () -> reconsider(waiter))));
+            allWaiters().forEach(waiter -> run(waiter, () -> reconsider(waiter)));
             serial.execute(() -> all.forEach(line -> retryFront(line, 0)));
         });
+    }
+
+    private List<Waiter> allWaiters() {
+        return lines.values().stream().flatMap(line -> line.all().stream()).toList();
     }
 
     private void reconsider(Waiter waiter) {
@@ -357,9 +361,7 @@ public final class Queues {
             waiter.priority = priorityOf(charges);
             line.add(waiter);
         }
-        if (charges.stream()
-                .noneMatch(
-                        charge -> waiter.mayWaitFor(charge) && charge.counter().equals(line.counter))) {
+        if (!Charge.any(charges, charge -> waiter.mayWaitFor(charge) && line.counter.equals(charge.counter()))) {
             leave(waiter);
             attempt(waiter, false);
         }
@@ -369,13 +371,10 @@ public final class Queues {
     public void drain() {
         serial.execute(() -> {
             draining = true;
-            for (WaitingLine line : List.copyOf(lines.values())) {
-                // Remove from the back, because removing the first waiter would make the next one retry.
-                while (line.size() > 0) {
-                    Waiter waiter = line.last();
-                    leave(waiter);
-                    waiter.answer.complete(drained(requireNonNull(waiter.waitsFor)));
-                }
+            // The retries that leaving sets off run after this task, and find their waiters answered.
+            for (Waiter waiter : allWaiters()) {
+                leave(waiter);
+                waiter.answer.complete(drained(requireNonNull(waiter.waitsFor)));
             }
         });
     }

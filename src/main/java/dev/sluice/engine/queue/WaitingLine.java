@@ -89,7 +89,6 @@ final class WaitingLine {
         if (lane.waiters.isEmpty()) {
             byTurn.remove(lane);
         } else {
-            lane.newestTicket = lane.waiters.last().ticket;
             bySurplus.add(lane);
         }
         size.addAndGet(sign);
@@ -140,11 +139,7 @@ final class WaitingLine {
             return 0;
         }
         Lane own = laneOf(waiter);
-        int fullRounds = own == null
-                ? 1
-                : waiter.ticket > own.newestTicket
-                        ? own.waiters.size()
-                        : own.waiters.headSet(waiter).size();
+        int fullRounds = own == null ? 1 : own.countBefore(waiter);
         Rounds equals = rounds.get(waiter.priority);
         return (equals == null ? 0 : equals.costOfFirst(fullRounds))
                 + rounds.tailMap(waiter.priority, false).values().stream()
@@ -195,11 +190,6 @@ final class WaitingLine {
 
     Waiter first() {
         return byTurn.first().waiters.first();
-    }
-
-    /** Returns a waiter that is not the first, unless it is the only one. */
-    Waiter last() {
-        return byTurn.last().waiters.last();
     }
 
     /** Any thread may call this. */

@@ -152,13 +152,12 @@ public final class Statistics {
      */
     public void recordLeftOut(Plan plan) {
         if (figures.of(plan).markLeftOut()) {
+            String why = plan.isAuto()
+                    ? " has limits: auto, so it applies only at the HTTP proxy and under @RateLimited."
+                    : " does not apply to requests from gateways, which neither show a request's body"
+                            + " nor say how it ended. Use the proxy or /v1/check for it.";
             Logger.getLogger(Statistics.class.getName())
-                    .warning(
-                            "The rule " + Words.quote(plan.rule().name())
-                                    + (plan.isAuto()
-                                            ? " has limits: auto, so it applies only at the HTTP proxy and under @RateLimited."
-                                            : " does not apply to requests from gateways, which"
-                                                    + " neither show a request's body nor say how it ended. Use the proxy or /v1/check for it."));
+                    .warning("The rule " + Words.quote(plan.rule().name()) + why);
         }
     }
 
