@@ -4,6 +4,10 @@ import dev.sluice.rules.Attributes;
 import dev.sluice.rules.Identity;
 import dev.sluice.rules.NamedValues;
 import dev.sluice.rules.Warning;
+import dev.sluice.rules.file.yaml.HeapBudget;
+import dev.sluice.rules.file.yaml.YamlDocument;
+import dev.sluice.rules.file.yaml.YamlMap;
+import dev.sluice.rules.file.yaml.YamlValue;
 import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.io.Hashes;
@@ -23,6 +27,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
@@ -59,30 +64,29 @@ final class KeysFile {
         file.failOnMistakes();
     }
 
-    private long add(YamlNode entry) {
-        Map<String, YamlNode> fields = file.map(entry, "a key");
-        file.require(entry, fields, "a key", HASH, Request.CLIENT);
-        String hash = file.value(fields.remove(HASH), HASH, "", KeysFile::hash);
+    private long add(YamlValue entry) {
+        YamlMap fields = entry.map("a key").require(HASH, Request.CLIENT);
+        String hash = fields.get(HASH).parse("", KeysFile::hash);
         if (hash.equals(OF_NOTHING)) {
-            file.warn(
-                    entry, "this is the hash of an empty key, which is never accepted; perhaps $KEY was not set", true);
+            entry.warn("this is the hash of an empty key, which is never accepted; perhaps $KEY was not set", true);
         }
-        long endMicros = file.value(fields.remove(EXPIRES), EXPIRES, Micros.NEVER, KeysFile::endMicros);
+        long endMicros = fields.get(EXPIRES).parse(Micros.NEVER, KeysFile::endMicros);
+        fields.entries().keySet().removeAll(Set.of(HASH, EXPIRES));
         Map<String, String> attributes = new HashMap<>();
         long bytes = KEY_BYTES;
         for (Map.Entry<String, String> attribute :
-                IdentityReader.attributes(file, fields).entrySet()) {
+                IdentityReader.attributes(fields).entrySet()) {
             String value = attribute.getValue();
             boolean sharing = shared.containsKey(value);
             attributes.put(
                     share(attribute.getKey()),
                     attribute.getKey().equals(Request.CLIENT) && !sharing ? value : share(value));
-            bytes += ATTRIBUTE_BYTES + (sharing ? 0 : STRING_BYTES + 2 * YamlNodeReader.textBytes(value));
+            bytes += ATTRIBUTE_BYTES + (sharing ? 0 : STRING_BYTES + 2 * HeapBudget.textBytes(value));
         }
         Key key = new Key(entry.line(), Map.copyOf(attributes));
         keys.add(key);
         if (!hash.isEmpty() && byHash.put(hash, new Identity.ApiKey(key.attributes(), endMicros)) != null) {
-            file.mistake(entry, "two keys have the same hash");
+            entry.mistake("two keys have the same hash");
         }
         return bytes;
     }
@@ -125,38 +129,38 @@ final class KeysFile {
 
     /** Warns of each name or value that is one slip away from one that the rules use. */
     List<Warning> slips(Vocabulary vocabulary, Attributes attributes, NamedValues named) {
-        Map<String, Optional<String>> namesMeant = new HashMap<>();
-        Map<String, Map<String, String>> byFoldedValue = new HashMap<>();
+        Map<String, Optional<String>> slipsInNames = new HashMap<>();
+        Map<String, Map<String, String>> choices = new HashMap<>();
         for (Key key : keys) {
             key.attributes().forEach((name, typed) -> {
-                namesMeant
-                        .computeIfAbsent(
-                                name,
-                                same -> LIKE_EXPIRES.matcher(name).matches()
-                                                && named.of(name).isEmpty()
-                                        ? Optional.of(Words.quote(name) + " does not end a key; did you mean "
-                                                + Words.quote(EXPIRES) + "?")
-                                        : vocabulary.slipIn(name))
+                slipsInNames
+                        .computeIfAbsent(name, same -> slipIn(name, vocabulary, named))
                         .ifPresent(cause -> file.warn(key.line(), cause, true));
                 String value = attributes.normalize(name, typed);
-                Map<String, String> choices = byFoldedValue.computeIfAbsent(
-                        name,
-                        same -> named.of(name).stream()
-                                .collect(Collectors.toMap(
-                                        CaseFolding::foldName, choice -> choice, (first, later) -> first)));
-                meant(name, value, choices)
+                meant(name, value, choices.computeIfAbsent(name, same -> byFoldedValue(named.of(name))))
                         .filter(meant -> named.rank(name, value) == Integer.MAX_VALUE)
-                        .ifPresent(meant -> file.warn(
-                                key.line(),
-                                name.equals(Request.CLIENT)
-                                        ? "the rules spell this client's name with other letter case or spaces"
-                                        : "the rules never name the " + name + " " + Words.quote(value)
-                                                + "; did you mean " + Words.quote(meant)
-                                                + "? If not, name it in the rules",
-                                true));
+                        .ifPresent(meant -> file.warn(key.line(), describeSlip(name, value, meant), true));
             });
         }
         return file.warnings();
+    }
+
+    private static Optional<String> slipIn(String name, Vocabulary vocabulary, NamedValues named) {
+        return LIKE_EXPIRES.matcher(name).matches() && named.of(name).isEmpty()
+                ? Optional.of(Words.quote(name) + " does not end a key; did you mean " + Words.quote(EXPIRES) + "?")
+                : vocabulary.slipIn(name);
+    }
+
+    private static Map<String, String> byFoldedValue(List<String> values) {
+        return values.stream()
+                .collect(Collectors.toMap(CaseFolding::foldName, value -> value, (first, later) -> first));
+    }
+
+    private static String describeSlip(String name, String value, String meant) {
+        return name.equals(Request.CLIENT)
+                ? "the rules spell this client's name with other letter case or spaces"
+                : "the rules never name the " + name + " " + Words.quote(value) + "; did you mean " + Words.quote(meant)
+                        + "? If not, name it in the rules";
     }
 
     /** Clients, and values such as {@code plan1} and {@code plan2}, are often one letter apart on purpose. */

@@ -3,6 +3,7 @@ package dev.sluice.rules.file;
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.NamedValues;
 import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.file.yaml.YamlValue;
 import dev.sluice.rules.match.Condition;
 import dev.sluice.rules.match.Fingerprint;
 import dev.sluice.rules.match.Glob;
@@ -35,15 +36,13 @@ final class MatchReader {
 
     private record Mention(int line, String attribute, List<String> values) {}
 
-    private final YamlDocument document;
     private final List<Mention> mentions = new ArrayList<>();
     private final Attributes attributes;
     private final Vocabulary vocabulary;
     private final List<String> pathsAsRead = new ArrayList<>();
     private @Nullable Set<String> tiers;
 
-    MatchReader(YamlDocument document, Attributes attributes, Vocabulary vocabulary) {
-        this.document = document;
+    MatchReader(Attributes attributes, Vocabulary vocabulary) {
         this.attributes = attributes;
         this.vocabulary = vocabulary;
     }
@@ -54,56 +53,32 @@ final class MatchReader {
     }
 
     /** {@code captures} has the attributes that the rule's own path supplies. */
-    Match read(@Nullable YamlNode node, PathCase pathCase, Set<String> captures) {
-        if (node == null) {
+    Match read(YamlValue match, PathCase pathCase, Set<String> captures) {
+        if (!match.isPresent()) {
             return Match.ALL;
         }
         List<Condition> conditions = new ArrayList<>();
         StringJoiner text = new StringJoiner(" and ");
-        document.map(node, "a match")
-                .forEach((typed, values) -> document.check(values, () -> {
-                    String attribute = Vocabulary.name(typed);
-                    vocabulary.use(values, attribute, captures);
-                    if (isAbsence(values)) {
-                        document.take(values, CONDITION_BYTES);
-                        conditions.add(new Condition.Absent(attribute));
-                        text.add("no " + attribute);
-                        return;
-                    }
-                    List<String> listed = document.values(
-                            values,
-                            attribute,
-                            value -> Fingerprint.isOne(value)
-                                    ? value
-                                    : checked(attribute, attributes.normalize(attribute, value)));
-                    document.take(
-                            values,
-                            CONDITION_BYTES
-                                    + listed.stream()
-                                            .mapToLong(value -> bytes(attribute, value, listed.size()))
-                                            .sum());
-                    conditions.add(Condition.of(
-                            attribute, captures.contains(attribute) ? withFolded(listed) : listed, pathCase));
-                    mention(values, attribute, listed);
-                    if (attribute.equals(Request.PATH) && pathCase == PathCase.AS_READ) {
-                        pathsAsRead.addAll(listed);
-                    }
-                    text.add(attribute + " "
-                            + listed.stream()
-                                    .limit(SHOWN_VALUES)
-                                    .map(value -> shown(attribute, value))
-                                    .collect(Collectors.joining(", "))
-                            + (listed.size() > SHOWN_VALUES ? " or " + (listed.size() - SHOWN_VALUES) + " more" : ""));
-                }));
+        match.map("a match").forEach((typed, values) -> {
+            String attribute = Vocabulary.name(typed);
+            vocabulary.use(values, attribute, captures);
+            values.takes(CONDITION_BYTES);
+            if (values.says("absent", "true")) {
+                conditions.add(new Condition.Presence(attribute, false));
+                text.add("no " + attribute);
+                return;
+            }
+            List<String> listed = values.named(attribute).parseAll(value -> checked(attribute, value));
+            listed.forEach(value -> values.takes(bytes(attribute, value, listed.size())));
+            conditions.add(
+                    Condition.of(attribute, captures.contains(attribute) ? withFolded(listed) : listed, pathCase));
+            mention(values, attribute, listed);
+            if (attribute.equals(Request.PATH) && pathCase == PathCase.AS_READ) {
+                pathsAsRead.addAll(listed);
+            }
+            text.add(attribute + " " + shown(attribute, listed));
+        });
         return new Match(conditions, text.toString());
-    }
-
-    /** Whether the node is {@code {absent: true}}. */
-    private static boolean isAbsence(YamlNode node) {
-        return node instanceof YamlNode.Mapping map
-                && map.keysAndValues().size() == 2
-                && MeteringReader.says(map.keysAndValues().get(0), "absent")
-                && MeteringReader.says(map.keysAndValues().get(1), "true");
     }
 
     /** A path supplies its segments in lower case, so a value with capitals would never match one. */
@@ -126,20 +101,33 @@ final class MatchReader {
     }
 
     /** Notes that the file names these values here. */
-    void mention(YamlNode node, String attribute, List<String> values) {
+    void mention(YamlValue place, String attribute, List<String> values) {
         if (attributes.isVerified(attribute)) {
-            mentions.add(new Mention(node.line(), attribute, values));
+            mentions.add(new Mention(place.line(), attribute, values));
         }
     }
 
-    private String shown(String attribute, String value) {
-        return value.equals("*")
-                ? value
-                : Fingerprint.isOne(value) ? Fingerprint.hint(value) : attributes.shown(attribute, value);
+    private String shown(String attribute, List<String> values) {
+        String rest = values.size() > SHOWN_VALUES ? " or " + (values.size() - SHOWN_VALUES) + " more" : "";
+        return values.stream()
+                .limit(SHOWN_VALUES)
+                .map(value -> shown(attribute, value))
+                .collect(Collectors.joining(", ", "", rest));
     }
 
-    /** Checks values one by one, so that a mistake is reported on its own line. */
-    private String checked(String attribute, String value) {
+    private String shown(String attribute, String value) {
+        if (Fingerprint.isOne(value)) {
+            return Fingerprint.hint(value);
+        }
+        return value.equals("*") ? value : attributes.shown(attribute, value);
+    }
+
+    /** The normal form of a value. Values are checked one by one, so that a mistake is reported on its own line. */
+    private String checked(String attribute, String typed) {
+        if (Fingerprint.isOne(typed)) {
+            return typed;
+        }
+        String value = attributes.normalize(attribute, typed);
         if (attribute.equals(Request.TIER)
                 && !value.equals("*")
                 && tiers != null

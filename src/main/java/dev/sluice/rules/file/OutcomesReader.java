@@ -1,48 +1,50 @@
 package dev.sluice.rules.file;
 
 import dev.sluice.rules.Outcomes;
+import dev.sluice.rules.file.yaml.YamlMap;
+import dev.sluice.rules.file.yaml.YamlValue;
 import dev.sluice.rules.match.Glob;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.StringJoiner;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** Reads a {@code count-when} or a {@code count-unless} that describes responses. */
-record OutcomesReader(YamlDocument document) {
-    Outcomes read(String key, YamlNode node) {
-        boolean counted = key.equals("count-when");
+final class OutcomesReader {
+    private OutcomesReader() {}
+
+    static Outcomes read(YamlValue outcomes) {
+        boolean counted = outcomes.name().equals("count-when");
+        List<YamlValue> items = outcomes.list();
         List<Outcomes.Kind> kinds = new ArrayList<>();
         StringJoiner text = new StringJoiner(", or ", counted ? "counts only " : "counts all but ", "");
-        for (YamlNode item : document.list(node)) {
-            Map<String, YamlNode> parts = document.map(item, key, "status", "location", "sets-cookie");
-            if (parts.isEmpty()) {
+        for (YamlValue item : items) {
+            YamlMap parts = item.map(outcomes.name(), "status", "location", "sets-cookie");
+            if (parts.entries().isEmpty()) {
                 break;
             }
             kinds.add(new Outcomes.Kind(
-                    document.values(parts.get("status"), "status", OutcomesReader::statuses).stream()
+                    parts.get("status").parseAll(OutcomesReader::statuses).stream()
                             .flatMap(List::stream)
                             .collect(Collectors.toUnmodifiableSet()),
-                    document.values(parts.get("location"), "location", Glob::new),
-                    document.values(parts.get("sets-cookie"), "sets-cookie", Glob::new)));
-            text.add(parts.entrySet().stream().map(this::inWords).collect(Collectors.joining(" and ")));
+                    parts.get("location").parseAll(Glob::new),
+                    parts.get("sets-cookie").parseAll(Glob::new)));
+            text.add(parts.entries().values().stream()
+                    .map(OutcomesReader::inWords)
+                    .collect(Collectors.joining(" and ")));
         }
-        if (kinds.size() < Math.max(1, document.list(node).size())) {
-            document.mistake(
-                    node,
-                    key + " needs \"status\", \"location\" or \"sets-cookie\""
-                            + (counted ? ", or else \"refused-by\"" : ""));
+        if (kinds.isEmpty() || kinds.size() < items.size()) {
+            outcomes.mistake(outcomes.name() + " needs \"status\", \"location\" or \"sets-cookie\""
+                    + (counted ? ", or else \"refused-by\"" : ""));
         }
         return new Outcomes(counted, kinds, text.toString());
     }
 
-    private String inWords(Map.Entry<String, YamlNode> part) {
-        return document.list(part.getValue()).stream()
-                .map(value -> value instanceof YamlNode.Scalar scalar ? scalar.text() : "")
-                .collect(Collectors.joining(" ", part.getKey() + " ", ""));
+    private static String inWords(YamlValue part) {
+        return part.list().stream().map(YamlValue::asTyped).collect(Collectors.joining(" ", part.name() + " ", ""));
     }
 
     private static List<Integer> statuses(String text) {

@@ -3,15 +3,13 @@ package dev.sluice.rules.file;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.Terms;
+import dev.sluice.rules.file.yaml.HeapBudget;
+import dev.sluice.rules.file.yaml.YamlDocument;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
-import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Reads an override that is not in a file, exactly as it would be read in one. Each method throws {@link BadInputException}. */
 public final class OverrideReader {
@@ -23,20 +21,15 @@ public final class OverrideReader {
     public static RuleSet.Addition read(RuleSet rules, String name, Map<String, Object> definition) {
         Rule rule = rules.rule(name);
         RuleSet.Usage usage = rules.usage();
-        YamlDocument document = new YamlDocument("", new HeapUse(Long.MAX_VALUE));
-        Vocabulary vocabulary = new Vocabulary(
-                document,
-                Stream.concat(usage.attributes().stream(), usage.declared().stream())
-                        .toList());
-        MatchReader matches = new MatchReader(document, rules.attributes(), vocabulary);
+        YamlDocument document = new YamlDocument("", new HeapBudget(Long.MAX_VALUE), InvalidRulesException::new);
+        Vocabulary vocabulary = new Vocabulary(usage.declared(), usage.attributes());
+        MatchReader matches = new MatchReader(rules.attributes(), vocabulary);
         matches.restrictTiers(usage.tiers());
         Set<String> captures = rule.scope().match().captures();
-        TermsReader terms =
-                new TermsReader(document, matches, vocabulary, rule.spec().algorithm(), rule.metering(), captures);
-
+        TermsReader terms = new TermsReader(matches, vocabulary, rule.spec().algorithm(), rule.metering(), captures);
         try {
-            Terms.Change change =
-                    terms.override(node(definition), rule.terms().resets().base());
+            Terms.Change change = terms.override(
+                    document.valueOf(0, definition), rule.terms().resets().base());
             document.failOnMistakes();
             if (!document.warnings().isEmpty()) {
                 throw mistake(document.warnings().get(0).text());
@@ -57,20 +50,6 @@ public final class OverrideReader {
 
     private static BadInputException mistake(String withPosition) {
         return new BadInputException(withPosition.replaceFirst("^:1: (warning: )?", ""));
-    }
-
-    private static YamlNode node(@Nullable Object value) {
-        if (value instanceof Map<?, ?> map) {
-            return new YamlNode.Mapping(
-                    0,
-                    map.entrySet().stream()
-                            .flatMap(entry -> Stream.of(node(entry.getKey()), node(entry.getValue())))
-                            .toList());
-        }
-        return value instanceof List<?> list
-                ? new YamlNode.Sequence(
-                        0, list.stream().map(OverrideReader::node).toList())
-                : new YamlNode.Scalar(0, Objects.toString(value, ""));
     }
 
     /** How long an override lasts, such as {@code 7d}. */

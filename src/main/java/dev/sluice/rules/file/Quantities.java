@@ -1,6 +1,7 @@
 package dev.sluice.rules.file;
 
 import dev.sluice.rules.Prices;
+import dev.sluice.rules.file.yaml.YamlValue;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.request.CaseFolding;
@@ -13,9 +14,8 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Reads numbers, durations and limits as people type them. Each method throws {@link BadInputException} with the cause. */
+/** Reads money, durations and limits as people type them. Each method throws {@link BadInputException} with the cause. */
 final class Quantities {
-    private static final Pattern NUMBER = Pattern.compile("-?(\\d{1,18}|\\d{1,3}(_\\d{3}){1,5})");
     private static final Pattern DURATION = Pattern.compile("(\\d{0,12}) ?([a-z]+)");
     private static final Pattern LIMIT = Pattern.compile("([^ /]+?)r?(?: ?/ ?| per )(.+?)(?: burst (\\S+))?");
 
@@ -23,17 +23,6 @@ final class Quantities {
     private static final int MAX_LIMITS = 16;
 
     private Quantities() {}
-
-    static long number(String what, String text, long min, long max) {
-        if (NUMBER.matcher(text.strip()).matches()) {
-            long number = Long.parseLong(text.strip().replace("_", ""));
-            if (number >= min && number <= max) {
-                return number;
-            }
-        }
-        throw new BadInputException(
-                what + " must be a whole number from " + min + " to " + max + ", not " + Words.quote(text));
-    }
 
     /** An amount of money in millionths. The dollar sign is optional. */
     static long money(String what, String text, long max) {
@@ -56,11 +45,16 @@ final class Quantities {
                             ? "under cost: price, a limit is money; write it with a dollar sign, as in $500/month"
                             : "a limit in money needs cost: price");
         } else if (!money) {
-            return number(what, text, min, Limit.MAX_COUNT);
+            return Words.number(what, text, min, Limit.MAX_COUNT);
         }
         return algorithm == Algorithm.FIXED_WINDOW
                 ? money("a budget", text, Limit.MAX_BUDGET)
                 : Math.max(min, money("without algorithm: fixed-window, a budget", text, Limit.MAX_COUNT));
+    }
+
+    /** The duration under a key. A bad one is noted as a mistake, and is not thrown. */
+    static long durationMicros(YamlValue value, long otherwise, long maxMicros) {
+        return value.parse(otherwise, text -> durationMicros(value.name(), text, maxMicros));
     }
 
     static long durationMicros(String what, String text, long maxMicros) {

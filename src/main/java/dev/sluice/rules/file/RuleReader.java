@@ -1,7 +1,6 @@
 package dev.sluice.rules.file;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.CounterAttributes;
@@ -10,6 +9,8 @@ import dev.sluice.rules.Metering;
 import dev.sluice.rules.Prices;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.Terms;
+import dev.sluice.rules.file.yaml.YamlMap;
+import dev.sluice.rules.file.yaml.YamlValue;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
@@ -23,7 +24,6 @@ import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
@@ -65,32 +65,23 @@ final class RuleReader {
         "notify-at"
     };
 
-    private final YamlDocument document;
     private final MatchReader matches;
     private final MeteringReader meterings;
     private final Set<String> names = new HashSet<>();
-
     private final Attributes attributes;
     private final Vocabulary vocabulary;
     private final ErrorFormat errors;
 
-    RuleReader(
-            YamlDocument document,
-            MatchReader matches,
-            Attributes attributes,
-            Vocabulary vocabulary,
-            Prices prices,
-            ErrorFormat errors) {
+    RuleReader(MatchReader matches, Attributes attributes, Vocabulary vocabulary, Prices prices, ErrorFormat errors) {
         this.errors = errors;
         this.attributes = attributes;
         this.vocabulary = vocabulary;
-        this.document = document;
         this.matches = matches;
-        this.meterings = new MeteringReader(document, prices);
+        this.meterings = new MeteringReader(prices);
     }
 
-    List<Rule> readAll(List<YamlNode> nodes) {
-        List<Rule> rules = nodes.stream().map(this::read).toList();
+    List<Rule> readAll(YamlValue list) {
+        List<Rule> rules = list.list().stream().map(this::read).toList();
         meterings.checkThatNamedRulesAreAmong(names);
         // Work may take as long as its slot lasts, and its cost is known only at the end.
         long maxHoldMicros = rules.stream()
@@ -100,19 +91,18 @@ final class RuleReader {
         return rules.stream().map(rule -> rule.withMaxHold(maxHoldMicros)).toList();
     }
 
-    Rule read(YamlNode node) {
-        Map<String, YamlNode> keys = document.map(node, "a rule", KEYS);
-        document.require(node, keys, "a rule", "name", "limits");
-        String name = document.value(keys.get("name"), "name", "", this::name);
-        document.take(node, RULE_BYTES + NAME_COPIES * (64L + name.getBytes(UTF_8).length));
+    Rule read(YamlValue rule) {
+        YamlMap keys = rule.map("a rule", KEYS).require("name", "limits");
+        String name = keys.get("name").parse("", this::name);
+        rule.takes(RULE_BYTES + NAME_COPIES * (64L + name.getBytes(UTF_8).length));
         Rule.Scope scope = scope(keys);
         Set<String> captures = scope.match().captures();
         CounterAttributes per = per(keys.get("per"), captures);
         Metering metering = meterings.read(name, keys);
         Algorithm algorithm = metering.inFlight()
                 ? Algorithm.SLIDING_WINDOW
-                : document.value(keys.get("algorithm"), "algorithm", Algorithm.SLIDING_WINDOW, RuleReader::algorithm);
-        Terms terms = new TermsReader(document, matches, vocabulary, algorithm, metering, captures).read(keys);
+                : keys.get("algorithm").parse(Algorithm.SLIDING_WINDOW, RuleReader::algorithm);
+        Terms terms = new TermsReader(matches, vocabulary, algorithm, metering, captures).read(keys);
         // A rule that begins or ceases to count money gets new counters, because the old ones have another unit.
         String counting =
                 metering.algorithmName(algorithm) + (metering.isMoney() ? " of money" : metering.auto() ? " auto" : "");
@@ -120,32 +110,21 @@ final class RuleReader {
                 CounterSpec.id(name, counting, per.attributes()),
                 algorithm,
                 terms.windows(),
-                document.number(keys.get("max-counters"), "max-counters", Long.MAX_VALUE, 1, Limit.MAX_COUNT),
-                document.flag(keys.get("shadow"), "shadow"),
+                keys.get("max-counters").number(Long.MAX_VALUE, 1, Limit.MAX_COUNT),
+                keys.get("shadow").flag(),
                 sharing(keys, algorithm, per, scope, metering),
                 0,
                 terms.hasCalendars(),
                 CounterSpec.USUAL_MAX_HOLD);
-        return new Rule(
-                name,
-                scope,
-                per,
-                terms,
-                spec,
-                refusal(keys, metering.auto()),
-                metering,
-                notifyAtPercent(keys.get("notify-at"), spec),
-                node.digest());
+        Rule.Refusal refusal = refusal(keys, metering.auto());
+        return new Rule(name, scope, per, terms, spec, refusal, metering, notifyAtPercent(keys, spec), rule.digest());
     }
 
-    private int notifyAtPercent(@Nullable YamlNode node, CounterSpec spec) {
-        if (node != null
-                && (spec.sharing().sync() == Sharing.Sync.LEASE
-                        || spec.sharing().ban()
-                        || spec.shadow())) {
-            document.mistake(node, "notify-at does not go with sync: lease, refused-by or shadow");
-        }
-        return document.value(node, "notify-at", 0, text -> {
+    private static int notifyAtPercent(YamlMap keys, CounterSpec spec) {
+        boolean unannounced =
+                spec.sharing().sync() == Sharing.Sync.LEASE || spec.sharing().ban() || spec.shadow();
+        keys.forbid("notify-at", unannounced, "notify-at does not go with sync: lease, refused-by or shadow");
+        return keys.get("notify-at").parse(0, text -> {
             if (!text.matches("(100|[1-9]\\d?) ?%")) {
                 throw new BadInputException("notify-at must be from 1% to 100%, not " + Words.quote(text));
             }
@@ -169,89 +148,70 @@ final class RuleReader {
         return text;
     }
 
-    private Rule.Scope scope(Map<String, YamlNode> keys) {
-        YamlNode except = keys.get("except");
-        if (except != null && document.map(except, "a match").isEmpty()) {
-            document.mistake(except, "an empty except would take out every request");
-        }
+    private Rule.Scope scope(YamlMap keys) {
+        YamlValue except = keys.get("except");
+        keys.forbid(
+                "except", except.map("a match").entries().isEmpty(), "an empty except would take out every request");
         Match match = matches.read(keys.get("match"), PathCase.IGNORED, Set.of());
         for (String capture : match.captures()) {
-            if (Attributes.BUILT_IN.contains(capture)
-                    && !Set.of(Request.CLIENT, Request.API).contains(capture)) {
-                document.mistake(
-                        requireNonNull(keys.get("match")),
-                        "a path cannot supply " + capture + "; choose another name for that segment");
-            }
+            keys.forbid(
+                    "match",
+                    Attributes.BUILT_IN.contains(capture)
+                            && !capture.equals(Request.CLIENT)
+                            && !capture.equals(Request.API),
+                    "a path cannot supply " + capture + "; choose another name for that segment");
         }
-        return new Rule.Scope(match, except == null ? null : matches.read(except, PathCase.EXACT, Set.of()));
+        return new Rule.Scope(match, except.isPresent() ? matches.read(except, PathCase.EXACT, Set.of()) : null);
     }
 
-    private Sharing sharing(
-            Map<String, YamlNode> keys,
-            Algorithm algorithm,
-            CounterAttributes per,
-            Rule.Scope scope,
-            Metering metering) {
-        Sharing.Sync sync = document.choice(keys.get("sync"), "sync", Sharing.Sync.EXACT, Sharing.Sync.values());
-        YamlNode overdraft = keys.get("overdraft");
-        if (sync == Sharing.Sync.LEASE && algorithm != Algorithm.SLIDING_WINDOW) {
-            document.mistake(requireNonNull(keys.get("sync")), "sync: lease needs algorithm: sliding-window");
-        } else if (overdraft != null && sync != Sharing.Sync.LEASE) {
-            document.mistake(overdraft, "overdraft needs sync: lease");
-        }
+    private static Sharing sharing(
+            YamlMap keys, Algorithm algorithm, CounterAttributes per, Rule.Scope scope, Metering metering) {
+        Sharing.Sync sync = keys.get("sync").choice(Sharing.Sync.EXACT, Sharing.Sync.values());
+        boolean leased = sync == Sharing.Sync.LEASE;
+        keys.forbid(
+                "sync", leased && algorithm != Algorithm.SLIDING_WINDOW, "sync: lease needs algorithm: sliding-window");
+        keys.forbid("overdraft", !leased, "overdraft needs sync: lease");
         boolean oneRegion = scope.match().literals(Request.REGION).size() == 1;
         return new Sharing(
                 sync,
-                document.number(overdraft, "overdraft", 0, 0, Limit.MAX_COUNT),
-                document.choice(
-                        keys.get("on-store-failure"),
-                        "on-store-failure",
-                        Sharing.OnFailure.LOCAL,
-                        Sharing.OnFailure.values()),
+                keys.get("overdraft").number(0, 0, Limit.MAX_COUNT),
+                keys.get("on-store-failure").choice(Sharing.OnFailure.LOCAL, Sharing.OnFailure.values()),
                 oneRegion || per.attributes().contains(Request.REGION),
                 metering.inFlight(),
                 metering.isBan(),
                 metering.reported());
     }
 
-    private CounterAttributes per(@Nullable YamlNode node, Set<String> captures) {
-        if (node == null) {
+    private CounterAttributes per(YamlValue per, Set<String> captures) {
+        if (!per.isPresent()) {
             return new CounterAttributes(List.of(Request.CLIENT), attributes);
         }
         // The names are sorted, so that reordering the list keeps the counters.
-        Set<String> listed = new TreeSet<>(document.values(node, "per", Vocabulary::name));
+        Set<String> listed = new TreeSet<>(per.parseAll(Vocabulary::name));
         if (listed.remove("global") && !listed.isEmpty()) {
-            document.mistake(node, "per is either global or a list of attributes");
+            per.mistake("per is either global or a list of attributes");
         }
         Set<String> alsoKnown =
                 Stream.concat(captures.stream(), Stream.of("global")).collect(Collectors.toSet());
         listed.stream()
                 .filter(name -> IpPrefix.parse(name) == null)
-                .forEach(name -> vocabulary.use(node, name, alsoKnown));
+                .forEach(name -> vocabulary.use(per, name, alsoKnown));
         return new CounterAttributes(List.copyOf(listed), attributes);
     }
 
-    private Rule.Refusal refusal(Map<String, YamlNode> keys, boolean auto) {
-        int status =
-                (int) document.number(keys.get("status"), "status", auto ? 503 : Rule.Refusal.USUAL_STATUS, 400, 599);
-        return new Rule.Refusal(
-                status,
-                document.value(keys.get("message"), "message", Rule.Refusal.usualMessage(status), RuleReader::message),
-                queue(keys.get("queue"), auto ? Rule.Queue.OF_AUTO : null),
-                errors);
+    private Rule.Refusal refusal(YamlMap keys, boolean auto) {
+        int status = (int) keys.get("status").number(auto ? 503 : Rule.Refusal.USUAL_STATUS, 400, 599);
+        String message = keys.get("message").parse(Rule.Refusal.usualMessage(status), RuleReader::message);
+        return new Rule.Refusal(status, message, queue(keys.get("queue"), auto ? Rule.Queue.OF_AUTO : null), errors);
     }
 
-    private Rule.@Nullable Queue queue(@Nullable YamlNode node, Rule.@Nullable Queue usual) {
-        if (node == null) {
+    private static Rule.@Nullable Queue queue(YamlValue queue, Rule.@Nullable Queue usual) {
+        if (!queue.isPresent()) {
             return usual;
         }
-        Map<String, YamlNode> keys = document.map(node, "a queue", "wait", "size");
-        document.require(node, keys, "a queue", "wait");
-        return new Rule.Queue(
-                document.value(
-                        keys.get("wait"), "wait", 0L, text -> Quantities.durationMicros("wait", text, Micros.HOUR)),
-                (int) document.number(
-                        keys.get("size"), "size", usual == null ? DEFAULT_QUEUE_SIZE : usual.size(), 1, 1_000_000));
+        YamlMap keys = queue.map("a queue", "wait", "size").require("wait");
+        return new Rule.Queue(Quantities.durationMicros(keys.get("wait"), 0, Micros.HOUR), (int)
+                keys.get("size").number(usual == null ? DEFAULT_QUEUE_SIZE : usual.size(), 1, 1_000_000));
     }
 
     /** nginx gets the message in a header, and has 4 KiB for them all. */

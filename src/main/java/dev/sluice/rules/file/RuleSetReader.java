@@ -1,7 +1,6 @@
 package dev.sluice.rules.file;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.Cors;
@@ -13,6 +12,10 @@ import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.Tier;
 import dev.sluice.rules.Warning;
+import dev.sluice.rules.file.yaml.HeapBudget;
+import dev.sluice.rules.file.yaml.YamlDocument;
+import dev.sluice.rules.file.yaml.YamlMap;
+import dev.sluice.rules.file.yaml.YamlValue;
 import dev.sluice.rules.match.Condition;
 import dev.sluice.rules.match.Glob;
 import dev.sluice.rules.match.Match;
@@ -28,6 +31,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -36,7 +40,6 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the top level of a rules file: its headers, its tiers and the list of its rules. */
@@ -47,7 +50,7 @@ public final class RuleSetReader {
     private final YamlDocument document;
 
     private final Path folder;
-    private final HeapUse heap;
+    private final HeapBudget heap;
     private final Consumer<Path> onRead;
     private @Nullable KeysFile keys;
 
@@ -55,11 +58,11 @@ public final class RuleSetReader {
     public record WithTests(RuleSet rules, List<RuleTest> tests) {}
 
     private interface Reading<T> {
-        T read(String name, InputStream in) throws IOException;
+        T read(YamlDocument document, InputStream in) throws IOException;
     }
 
-    private RuleSetReader(String name, Path folder, HeapUse heap, Consumer<Path> onRead) {
-        this.document = new YamlDocument(name, heap);
+    private RuleSetReader(YamlDocument document, Path folder, HeapBudget heap, Consumer<Path> onRead) {
+        this.document = document;
         this.folder = folder;
         this.heap = heap;
         this.onRead = onRead;
@@ -67,8 +70,10 @@ public final class RuleSetReader {
 
     /** Throws {@link InvalidRulesException} with every mistake in the text. */
     public static RuleSet parse(String text) {
+        HeapBudget heap = HeapUse.atStartUp();
+        YamlDocument document = new YamlDocument("rules", heap, InvalidRulesException::new);
         try {
-            return new RuleSetReader("rules", Path.of(""), HeapUse.atStartUp(), file -> {})
+            return new RuleSetReader(document, Path.of(""), heap, file -> {})
                     .read(new ByteArrayInputStream(text.getBytes(UTF_8)))
                     .rules();
         } catch (IOException e) {
@@ -87,21 +92,21 @@ public final class RuleSetReader {
     }
 
     /** {@code onRead} hears of each further file that the rules name, just before it is read. */
-    static WithTests load(Path file, HeapUse heap, Consumer<Path> onRead) {
+    static WithTests load(Path file, HeapBudget heap, Consumer<Path> onRead) {
         Path folder = file.toAbsolutePath().resolveSibling("");
-        return open(file, heap, (name, in) -> new RuleSetReader(name, folder, heap, onRead).read(in));
+        return open(file, heap, (document, in) -> new RuleSetReader(document, folder, heap, onRead).read(in));
     }
 
     private Map<String, Identity.ApiKey> loadKeys(Path file) {
         onRead.accept(file);
-        keys = open(file, heap, (name, in) -> new KeysFile(new YamlDocument(name, heap), in));
+        keys = open(file, heap, KeysFile::new);
         return keys.byHash();
     }
 
-    private static <T> T open(Path file, HeapUse heap, Reading<T> reader) {
+    private static <T> T open(Path file, HeapBudget heap, Reading<T> reader) {
         String name = Words.printable(file.toString());
         try (InputStream in = Files.newInputStream(file)) {
-            return reader.read(name, in);
+            return reader.read(new YamlDocument(name, heap, InvalidRulesException::new), in);
         } catch (OutOfMemoryError e) {
             // The estimate usually stops a file first. What was built so far is garbage by now.
             throw new InvalidRulesException(List.of(name + ": " + heap.tooLarge()));
@@ -111,9 +116,8 @@ public final class RuleSetReader {
     }
 
     private WithTests read(InputStream in) throws IOException {
-        YamlNode root = document.parse(in, "the file has no rules");
-        Map<String, YamlNode> top = document.map(
-                root,
+        YamlValue root = document.parse(in, "the file has no rules");
+        YamlMap top = root.map(
                 "the file",
                 "headers",
                 "attributes",
@@ -126,72 +130,51 @@ public final class RuleSetReader {
                 "errors",
                 "prices",
                 "tests");
-        Identity identity = new IdentityReader(document, folder, this::loadKeys).read(top.get("identity"));
-        Set<String> verified = identity.attributes();
+        Identity identity = new IdentityReader(folder, this::loadKeys).read(top.get("identity"));
         List<HeaderSource> headers = headers(top.get("headers"));
-        List<String> listed = names(top.get("attributes"), "attributes");
-        List<String> declared = new ArrayList<>(listed);
-        headers.forEach(source -> declared.add(source.attribute()));
-        declared.addAll(verified);
-        Vocabulary vocabulary = new Vocabulary(document, declared);
-        vocabulary.confirm(listed);
-        Map<String, Set<String>> ignoring = new LinkedHashMap<>();
-        for (String key : List.of("ignore-case", "ignore-accents")) {
-            ignoring.put(key, new LinkedHashSet<>(names(top.get(key), key)));
-        }
-        ignoring.forEach(
-                (key, names) -> names.forEach(name -> vocabulary.use(requireNonNull(top.get(key)), name, Set.of())));
-        Attributes attributes = new Attributes(
-                headers,
-                requireNonNull(ignoring.get("ignore-case")),
-                requireNonNull(ignoring.get("ignore-accents")),
-                identity);
+        Set<String> supplied = new HashSet<>(identity.attributes());
+        headers.forEach(source -> supplied.add(source.attribute()));
+        Set<String> listed = names(top.get("attributes"));
+        Vocabulary vocabulary = new Vocabulary(supplied, listed);
+        Set<String> ignoringCase = names(top.get("ignore-case"));
+        Set<String> ignoringAccents = names(top.get("ignore-accents"));
+        ignoringCase.forEach(name -> vocabulary.use(top.get("ignore-case"), name, Set.of()));
+        ignoringAccents.forEach(name -> vocabulary.use(top.get("ignore-accents"), name, Set.of()));
+        Attributes attributes = new Attributes(headers, ignoringCase, ignoringAccents, identity);
 
-        MatchReader matches = new MatchReader(document, attributes, vocabulary);
+        MatchReader matches = new MatchReader(attributes, vocabulary);
         List<Tier> tiers = tiers(top.get("tiers"), matches, attributes);
-        // A slip in the name is the real mistake then, and is reported where it was made.
-        if (declared.stream()
-                .noneMatch(name -> name.equals(Request.TIER)
-                        || (!listed.contains(name) && Words.isOneSlipApart(name, Request.TIER)))) {
+        // A slip in the name "tier" is the real mistake, and is reported where it was made.
+        boolean slip =
+                supplied.stream().anyMatch(name -> !listed.contains(name) && Words.isOneSlipApart(name, Request.TIER));
+        if (!supplied.contains(Request.TIER) && !listed.contains(Request.TIER) && !slip) {
             matches.restrictTiers(tiers.stream().map(Tier::name).collect(Collectors.toSet()));
         }
-        Prices prices = new PricesReader(document, matches).read(top.get("prices"));
-        RuleReader reader = new RuleReader(
-                document,
-                matches,
-                attributes,
-                vocabulary,
-                prices,
-                document.choice(top.get("errors"), "errors", ErrorFormat.PLAIN, ErrorFormat.values()));
-        Cors cors = cors(top.get("cors"), reader);
-        List<Rule> rules = reader.readAll(document.list(top.get("rules")));
+        Prices prices = MeteringReader.prices(top.get("prices"), matches);
+        ErrorFormat errors = top.get("errors").choice(ErrorFormat.PLAIN, ErrorFormat.values());
+        RuleReader reader = new RuleReader(matches, attributes, vocabulary, prices, errors);
+        Cors cors = top.has("cors") ? cors(top.get("cors"), reader) : null;
+        List<Rule> rules = reader.readAll(top.get("rules"));
         if (rules.isEmpty()) {
-            document.mistake(top.getOrDefault("rules", root), "the file has no rules");
+            top.entries().getOrDefault("rules", root).mistake("the file has no rules");
         }
-        List<RuleTest> tests = document.list(top.get("tests")).stream()
-                .map(test -> RuleTest.read(document, test, vocabulary))
+        List<RuleTest> tests = top.get("tests").list().stream()
+                .map(test -> RuleTest.read(test, vocabulary))
                 .toList();
         document.failOnMistakes();
+
         if (!tiers.isEmpty()) {
             vocabulary.use(root, Request.TIER, Set.of());
         }
-        warnOfSlips(top.get("headers"), headers.stream().map(HeaderSource::attribute), vocabulary);
-        warnOfSlips(
-                top.get("identity"),
-                Stream.ofNullable(identity.jwt()).flatMap(jwt -> jwt.claims().keySet().stream()),
-                vocabulary);
-        Set<String> lookedAt = Stream.concat(
-                        rules.stream().flatMap(Rule::attributes),
-                        tiers.stream().flatMap(tier -> tier.match().attributes()))
-                .collect(Collectors.toSet());
-        ignoring.forEach((key, names) -> names.stream()
-                .filter(name -> name.startsWith(Request.BODY)
-                        && !lookedAt.contains(name)
-                        && !prices.attributes().contains(name))
-                .forEach(name -> document.warn(
-                        requireNonNull(top.get(key)),
-                        "no rule looks at " + Words.quote(name) + "; give the field the same name here as in the rules",
-                        true)));
+        headers.forEach(source -> vocabulary.warnOfSlip(top.get("headers"), source.attribute()));
+        if (identity.jwt() != null) {
+            identity.jwt().claims().keySet().forEach(name -> vocabulary.warnOfSlip(top.get("identity"), name));
+        }
+        Set<String> lookedAt = new HashSet<>(prices.attributes());
+        rules.stream().flatMap(Rule::attributes).forEach(lookedAt::add);
+        tiers.stream().flatMap(tier -> tier.match().attributes()).forEach(lookedAt::add);
+        warnOfUnseenFields(top.get("ignore-case"), ignoringCase, lookedAt);
+        warnOfUnseenFields(top.get("ignore-accents"), ignoringAccents, lookedAt);
         RuleSet.Usage usage = matches.usage();
         List<Warning> warnings = new ArrayList<>(document.warnings());
         if (keys != null) {
@@ -200,29 +183,25 @@ public final class RuleSetReader {
         return new WithTests(new RuleSet(attributes, tiers, rules, cors, usage, warnings, root.digest()), tests);
     }
 
-    private void warnOfSlips(@Nullable YamlNode table, Stream<String> supplied, Vocabulary vocabulary) {
-        if (table != null) {
-            supplied.flatMap(name -> vocabulary.slipIn(name).stream())
-                    .forEach(cause -> document.warn(table, cause, true));
+    private static void warnOfUnseenFields(YamlValue list, Set<String> names, Set<String> lookedAt) {
+        for (String name : names) {
+            if (name.startsWith(Request.BODY) && !lookedAt.contains(name)) {
+                list.warn(
+                        "no rule looks at " + Words.quote(name) + "; give the field the same name here as in the rules",
+                        true);
+            }
         }
     }
 
-    private List<String> names(@Nullable YamlNode list, String what) {
-        return document.list(list).isEmpty() ? List.of() : document.values(list, what, Vocabulary::name);
+    private static Set<String> names(YamlValue list) {
+        return list.list().isEmpty() ? Set.of() : new LinkedHashSet<>(list.parseAll(Vocabulary::name));
     }
 
-    private @Nullable Cors cors(@Nullable YamlNode node, RuleReader rules) {
-        if (node == null) {
-            return null;
-        }
-        Map<String, YamlNode> keys = document.map(node, "cors", "origins");
-        document.require(node, keys, "cors", "origins");
-        List<YamlNode> preflights = Stream.of("name", Cors.RULE_NAME, "per", Request.IP, "limits", "100/s")
-                .<YamlNode>map(text -> new YamlNode.Scalar(node.line(), text))
-                .toList();
-        return new Cors(
-                document.values(keys.get("origins"), "origins", RuleSetReader::origin),
-                rules.read(new YamlNode.Mapping(node.line(), preflights)));
+    private Cors cors(YamlValue cors, RuleReader rules) {
+        YamlMap keys = cors.map("cors", "origins").require("origins");
+        YamlValue preflights =
+                document.valueOf(cors.line(), Map.of("name", Cors.RULE_NAME, "per", Request.IP, "limits", "100/s"));
+        return new Cors(keys.get("origins").parseAll(RuleSetReader::origin), rules.read(preflights));
     }
 
     /** A browser sends an origin in lower case, without a final slash or its scheme's usual port. */
@@ -235,17 +214,15 @@ public final class RuleSetReader {
                 .replaceFirst("^(https://.*):443$|^(http://.*):80$", "$1$2"));
     }
 
-    private List<HeaderSource> headers(@Nullable YamlNode node) {
+    private static List<HeaderSource> headers(YamlValue tables) {
         Map<String, HeaderSource> headers = new LinkedHashMap<>(Map.of(Request.CLIENT, HeaderSource.CLIENT_ID));
-        for (YamlNode table : document.list(node)) {
-            document.map(table, "headers").forEach((attribute, header) -> {
+        for (YamlValue table : tables.list()) {
+            table.map("headers").forEach((typed, header) -> {
+                String attribute = Vocabulary.name(typed);
                 if (attribute.equals(Request.REGION)) {
-                    document.mistake(
-                            header, "a header cannot supply region; set this node's region with sluice.region");
+                    header.mistake("a header cannot supply region; set this node's region with sluice.region");
                 }
-                document.check(
-                        header,
-                        () -> headers.put(Vocabulary.name(attribute), source(Vocabulary.name(attribute), header)));
+                headers.put(attribute, source(attribute, header));
             });
         }
         return headers.values().stream()
@@ -253,16 +230,13 @@ public final class RuleSetReader {
                 .toList();
     }
 
-    private HeaderSource source(String attribute, YamlNode node) {
-        Map<String, YamlNode> keys = node instanceof YamlNode.Mapping
-                ? document.map(node, "a header", "header", "from")
-                : Map.of("header", node);
-        document.require(node, keys, "a header", "header");
-        HeaderSource usual = HeaderSource.named(
-                attribute, document.value(keys.get("header"), "a header", "none", RuleSetReader::headerName));
+    private static HeaderSource source(String attribute, YamlValue value) {
+        YamlMap keys = value.mapIfAny("a header", "header", "from").require("header");
+        YamlValue header = value.isMap() ? keys.get("header") : value;
+        HeaderSource usual =
+                HeaderSource.named(attribute, header.named("a header").parse("none", RuleSetReader::headerName));
         HeaderSource.From[] senders = {HeaderSource.From.TRUSTED_PROXIES, HeaderSource.From.ANYONE};
-        return new HeaderSource(
-                attribute, usual.header(), document.choice(keys.get("from"), "from", usual.from(), senders));
+        return new HeaderSource(attribute, usual.header(), keys.get("from").choice(usual.from(), senders));
     }
 
     static String headerName(String text) {
@@ -272,27 +246,23 @@ public final class RuleSetReader {
         return text;
     }
 
-    private List<Tier> tiers(@Nullable YamlNode list, MatchReader matches, Attributes attributes) {
+    private static List<Tier> tiers(YamlValue list, MatchReader matches, Attributes attributes) {
         Map<String, Tier> tiers = new LinkedHashMap<>();
         String takesAll = null;
-        for (YamlNode node : document.list(list)) {
-            Map<String, YamlNode> keys = document.map(node, "a tier", "name", "match", "priority");
-            document.require(node, keys, "a tier", "name");
-            String name =
-                    document.value(keys.get("name"), "name", "", text -> attributes.normalize(Request.TIER, text));
-            matches.mention(node, Request.TIER, List.of(name));
+        for (YamlValue tier : list.list()) {
+            YamlMap keys = tier.map("a tier", "name", "match", "priority").require("name");
+            String name = keys.get("name").parse("", text -> attributes.normalize(Request.TIER, text));
+            matches.mention(tier, Request.TIER, List.of(name));
             Match match = matches.read(keys.get("match"), PathCase.AS_READ, Set.of());
-            int priority = (int) document.number(keys.get("priority"), "priority", 0, -1_000_000, 1_000_000);
+            int priority = (int) keys.get("priority").number(0, -1_000_000, 1_000_000);
             if (!name.isEmpty() && tiers.putIfAbsent(name, new Tier(name, match, priority)) != null) {
-                document.mistake(node, "two tiers are named " + Words.quote(name));
+                tier.mistake("two tiers are named " + Words.quote(name));
             }
-            if (takesAll == null && !keys.containsKey("match")) {
+            if (takesAll == null && !keys.has("match")) {
                 takesAll = name;
             } else if (takesAll != null && !match.conditions().stream().allMatch(RuleSetReader::isOnTier)) {
-                document.mistake(
-                        node,
-                        "the tier " + Words.quote(name) + " can never match: " + Words.quote(takesAll)
-                                + " comes before it and matches every request");
+                tier.mistake("the tier " + Words.quote(name) + " can never match: " + Words.quote(takesAll)
+                        + " comes before it and matches every request");
             }
         }
         return List.copyOf(tiers.values());

@@ -1,9 +1,12 @@
 package dev.sluice.rules.file;
 
+import dev.sluice.rules.file.yaml.YamlMap;
+import dev.sluice.rules.file.yaml.YamlValue;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.request.Request;
+import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.Words;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,38 +26,29 @@ public record RuleTest(
     /** Gives a request an attribute, or its cost. Throws {@link BadInputException}. */
     public static void set(Request request, String name, String value) {
         if (name.equals("cost")) {
-            request.costing(Quantities.number("cost", value, 0, Limit.MAX_COUNT));
+            request.costing(Words.number("cost", value, 0, Limit.MAX_COUNT));
         } else {
             request.set(Vocabulary.name(name), value);
         }
     }
 
-    static RuleTest read(YamlDocument document, YamlNode node, Vocabulary vocabulary) {
-        Map<String, YamlNode> keys = document.map(node, "a test", "request", "meets", "admits");
-        document.require(node, keys, "a test", "request");
-        YamlNode fields = keys.get("request");
-        YamlNode meets = keys.get("meets");
-        YamlNode admits = keys.get("admits");
-        if (fields != null && meets == null && admits == null) {
-            document.mistake(node, "a test needs \"meets\" or \"admits\"");
+    static RuleTest read(YamlValue test, Vocabulary vocabulary) {
+        YamlMap keys = test.map("a test", "request", "meets", "admits").require("request");
+        if (keys.has("request") && !keys.has("meets") && !keys.has("admits")) {
+            test.mistake("a test needs \"meets\" or \"admits\"");
         }
         Request request = new Request();
-        if (fields != null) {
-            document.map(fields, "a request")
-                    .forEach((name, value) -> document.value(value, name, false, text -> {
-                        set(request, name, text);
-                        vocabulary.slipIn(name).ifPresent(cause -> document.warn(value, cause, true));
-                        return true;
-                    }));
-        }
+        keys.get("request").map("a request").forEach((name, value) -> {
+            String text = value.text();
+            if (!text.isEmpty()) {
+                set(request, name, text);
+                vocabulary.warnOfSlip(value, name);
+            }
+        });
+        List<String> meets =
+                keys.get("meets").list().stream().map(YamlValue::text).toList();
+        Long admits = keys.get("admits").number(0, 0, MAX_ADMITS);
         return new RuleTest(
-                node.line() + 1,
-                request,
-                meets == null
-                        ? null
-                        : document.list(meets).stream()
-                                .map(name -> document.value(name, "meets", "", text -> text))
-                                .toList(),
-                admits == null ? null : Long.valueOf(document.number(admits, "admits", 0, 0, MAX_ADMITS)));
+                test.line() + 1, request, keys.has("meets") ? meets : null, keys.has("admits") ? admits : null);
     }
 }

@@ -1,6 +1,7 @@
 package dev.sluice.rules.file;
 
 import dev.sluice.rules.RuleSet;
+import dev.sluice.rules.file.yaml.HeapBudget;
 import dev.sluice.support.time.Micros;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -52,7 +53,7 @@ public final class RulesFile {
     public RuleSet load() {
         others.clear();
         read = stamp(path);
-        HeapUse heap = new HeapUse(freeBytes.getAsLong());
+        HeapBudget heap = new HeapBudget(freeBytes.getAsLong());
         RuleSetReader.WithTests loaded = RuleSetReader.load(path, heap, other -> {
             others.add(other);
             read += stamp(other);

@@ -4,6 +4,8 @@ import dev.sluice.rules.Metering;
 import dev.sluice.rules.Resets;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.Terms;
+import dev.sluice.rules.file.yaml.YamlMap;
+import dev.sluice.rules.file.yaml.YamlValue;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.QuotaCalendar;
@@ -11,11 +13,9 @@ import dev.sluice.rules.match.PathCase;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,132 +24,123 @@ import org.jspecify.annotations.Nullable;
  * @param captures the attributes that the rule's path supplies
  */
 record TermsReader(
-        YamlDocument document,
-        MatchReader matches,
-        Vocabulary vocabulary,
-        Algorithm algorithm,
-        Metering metering,
-        Set<String> captures) {
+        MatchReader matches, Vocabulary vocabulary, Algorithm algorithm, Metering metering, Set<String> captures) {
     static final String COST_ENDS_METERING =
             "this cost replaces the count of tokens, however many a call uses; to charge more for a model, list it under prices and give the rule cost: price";
 
     private static final Pattern CAPITAL_M = Pattern.compile("[/\\d ]M\\b");
 
-    Terms read(Map<String, YamlNode> rule) {
-        long cost = metering.reported()
-                ? Rule.REPORTED_COST
-                : metering.isBan() ? 0 : metering.inFlight() && !rule.containsKey("cost") ? 1 : cost(rule.get("cost"));
-        YamlNode calendar = rule.get("resets");
-        Resets resets = calendar == null ? Resets.NONE : resets(calendar, Resets.NONE);
+    Terms read(YamlMap rule) {
+        long cost = costOfRule(rule.get("cost"));
+        YamlValue calendar = rule.get("resets");
+        Resets resets = calendar.isPresent() ? resets(calendar, Resets.NONE) : Resets.NONE;
         Terms terms = new Terms(limits(rule.get("limits")), cost, resets)
-                .overriddenBy(document.list(rule.get("overrides")).stream()
-                        .map(node -> overrideInFile(node, resets))
+                .overriddenBy(rule.get("overrides").list().stream()
+                        .map(override -> overrideInFile(override, resets))
                         .toList());
-        if (calendar != null && terms.windows().stream().noneMatch(QuotaCalendar::followsZone)) {
-            document.warn(
-                    calendar,
+        boolean setsDay = resets.dayFrom() != null || resets.calendar().day() > 1;
+        if (terms.windows().stream().noneMatch(QuotaCalendar::followsZone)) {
+            calendar.warn(
                     "resets has no effect, because it moves only windows of whole hours, days, weeks or a month",
                     false);
-        } else if (calendar != null
-                && (resets.dayFrom() != null || resets.calendar().day() > 1)
-                && !terms.windows().contains(Limit.MONTH)) {
-            document.warn(calendar, "day has no effect, because the rule has no limit per month", false);
+        } else if (setsDay && !terms.windows().contains(Limit.MONTH)) {
+            calendar.warn("day has no effect, because the rule has no limit per month", false);
         }
         return terms;
     }
 
-    private Terms.Change overrideInFile(YamlNode node, Resets ofRule) {
-        Terms.Change change = override(node, ofRule);
+    private Terms.Change overrideInFile(YamlValue override, Resets ofRule) {
+        Terms.Change change = override(override, ofRule);
         if (change.cost() != null && metering.tokens()) {
-            document.warn(node, COST_ENDS_METERING, true);
+            override.warn(COST_ENDS_METERING, true);
         }
         return change;
     }
 
     /** The override's {@code resets} keeps whichever of the zone and the day it leaves out from the rule's. */
-    Terms.Change override(YamlNode node, Resets ofRule) {
-        Map<String, YamlNode> parts = document.map(node, "an override", "match", "limits", "cost", "resets");
-        document.require(node, parts, "an override", "match");
-        YamlNode resets = parts.get("resets");
-        if (parts.containsKey("match") && Stream.of("limits", "cost", "resets").noneMatch(parts::containsKey)) {
-            document.mistake(node, "an override needs \"limits\" or \"cost\", or \"resets\" on a fixed window");
+    Terms.Change override(YamlValue override, Resets ofRule) {
+        YamlMap parts =
+                override.map("an override", "match", "limits", "cost", "resets").require("match");
+        if (parts.has("match") && parts.entries().size() == 1) {
+            override.mistake("an override needs \"limits\" or \"cost\", or \"resets\" on a fixed window");
         }
         if (metering.auto()) {
-            document.mistake(node, "a rule with limits: auto cannot have overrides; exempt requests with except");
-        } else if (parts.containsKey("cost") && metering.isBan()) {
-            document.mistake(node, "cost does not go with refused-by");
+            override.mistake("a rule with limits: auto cannot have overrides; exempt requests with except");
+        } else if (parts.has("cost") && metering.isBan()) {
+            override.mistake("cost does not go with refused-by");
         }
         return new Terms.Change(
                 matches.read(parts.get("match"), PathCase.AS_READ, captures),
-                parts.containsKey("limits") ? limits(parts.get("limits")) : null,
-                parts.containsKey("cost") ? Long.valueOf(cost(parts.get("cost"))) : null,
-                resets == null ? null : resets(resets, ofRule),
+                parts.has("limits") ? limits(parts.get("limits")) : null,
+                parts.has("cost") ? Long.valueOf(cost(parts.get("cost"))) : null,
+                parts.has("resets") ? resets(parts.get("resets"), ofRule) : null,
                 Micros.NEVER);
     }
 
-    private List<Limit> limits(@Nullable YamlNode node) {
-        if (node == null || MeteringReader.says(node, "unlimited")) {
+    private List<Limit> limits(YamlValue limits) {
+        if (!limits.isPresent() || limits.says("unlimited")) {
             return List.of();
         } else if (metering.inFlight()) {
             long slots = metering.auto()
                     ? Limit.MAX_COUNT
-                    : document.number(node, "an in-flight limit", 0, 0, Limit.MAX_COUNT);
+                    : limits.named("an in-flight limit").number(0, 0, Limit.MAX_COUNT);
             return List.of(new Limit(slots, metering.slotMicros()));
         }
-        List<Optional<Limit>> items = document.values(node, "limits", text -> limit(node, text));
-        return document.attempt(node, List.of(), () -> Quantities.limits(items));
+        List<Optional<Limit>> items = limits.parseAll(text -> limit(limits, text));
+        return limits.attempt(List.of(), () -> Quantities.limits(items));
     }
 
-    private Optional<Limit> limit(YamlNode node, String text) {
+    private Optional<Limit> limit(YamlValue limits, String text) {
         if (CAPITAL_M.matcher(text).find()) {
-            document.warn(
-                    node,
+            limits.warn(
                     "M in " + Words.quote(text) + " means minutes; write m or minute for that, and month for a month",
                     false);
         }
         return Quantities.limitIfAny(text, algorithm, metering.isMoney());
     }
 
-    private long cost(@Nullable YamlNode node) {
-        if (node instanceof YamlNode.Scalar word && word.text().matches("[A-Za-z]+")) {
-            document.mistake(
-                    node,
-                    "cost must be a whole number, or for a whole rule reported, tokens or price, not "
-                            + Words.quote(word.text()));
-            return Rule.CALLERS_COST;
+    private long costOfRule(YamlValue cost) {
+        if (metering.reported()) {
+            return Rule.REPORTED_COST;
+        } else if (metering.isBan()) {
+            return 0;
         }
-        return document.number(node, "cost", Rule.CALLERS_COST, 0, Limit.MAX_COUNT);
+        return metering.inFlight() && !cost.isPresent() ? 1 : cost(cost);
     }
 
-    private Resets resets(YamlNode node, Resets inherited) {
-        Map<String, YamlNode> keys = document.map(node, "resets", "zone", "day");
-        if (algorithm != Algorithm.FIXED_WINDOW) {
-            document.mistake(node, "resets needs algorithm: fixed-window");
+    private static long cost(YamlValue cost) {
+        if (cost.asTyped().matches("[A-Za-z]+")) {
+            cost.mistake("cost must be a whole number, or for a whole rule reported, tokens or price, not "
+                    + Words.quote(cost.asTyped()));
+            return Rule.CALLERS_COST;
         }
-        YamlNode zone = keys.get("zone");
-        YamlNode day = keys.get("day");
+        return cost.number(Rule.CALLERS_COST, 0, Limit.MAX_COUNT);
+    }
+
+    private Resets resets(YamlValue resets, Resets inherited) {
+        YamlMap keys = resets.map("resets", "zone", "day");
+        if (algorithm != Algorithm.FIXED_WINDOW) {
+            resets.mistake("resets needs algorithm: fixed-window");
+        }
+        YamlValue zone = keys.get("zone");
+        YamlValue day = keys.get("day");
         QuotaCalendar base = inherited.calendar();
         return new Resets(
                 new QuotaCalendar(
-                        zone instanceof YamlNode.Mapping
-                                ? base.zone()
-                                : document.value(zone, "zone", base.zone(), Resets::zone),
-                        day instanceof YamlNode.Mapping
-                                ? base.day()
-                                : document.value(day, "day", base.day(), Resets::day)),
-                zone == null ? inherited.zoneFrom() : source(zone, "zone"),
-                day == null ? inherited.dayFrom() : source(day, "day"));
+                        zone.isMap() ? base.zone() : zone.parse(base.zone(), Resets::zone),
+                        day.isMap() ? base.day() : day.parse(base.day(), Resets::day)),
+                zone.isPresent() ? source(zone) : inherited.zoneFrom(),
+                day.isPresent() ? source(day) : inherited.dayFrom());
     }
 
     /** The attribute in {@code {from: name}}, or null for a plain value. */
-    private @Nullable String source(YamlNode node, String what) {
-        if (!(node instanceof YamlNode.Mapping)) {
+    private @Nullable String source(YamlValue value) {
+        if (!value.isMap()) {
             return null;
         }
-        Map<String, YamlNode> keys = document.map(node, what, "from");
-        document.require(node, keys, what, "from");
-        String attribute = document.value(keys.get("from"), "from", "", Vocabulary::name);
-        vocabulary.use(node, attribute, captures);
+        String attribute =
+                value.map(value.name(), "from").require("from").get("from").parse("", Vocabulary::name);
+        vocabulary.use(value, attribute, captures);
         return attribute;
     }
 }

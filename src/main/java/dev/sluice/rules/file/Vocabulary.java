@@ -1,12 +1,14 @@
 package dev.sluice.rules.file;
 
 import dev.sluice.rules.Attributes;
+import dev.sluice.rules.file.yaml.YamlValue;
 import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import java.util.Collection;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -14,19 +16,16 @@ import java.util.stream.Stream;
 
 /** Keeps track of the attribute names that a file uses, and warns of those that nothing seems to supply. */
 final class Vocabulary {
-    private final YamlDocument document;
     private final Set<String> known = new TreeSet<>(Attributes.BUILT_IN);
     private final Set<String> used = new HashSet<>();
     private final Set<String> confirmed = new HashSet<>(Attributes.BUILT_IN);
 
-    /** {@code declared} has the names that the file supplies or lists. */
-    Vocabulary(YamlDocument document, Collection<String> declared) {
-        this.document = document;
-        known.addAll(declared);
-        known.add(Request.DOMAIN);
-        known.add(Request.LISTENER);
-        known.add(Request.ROUTE);
-        known.add(Request.BASIC_USER);
+    /** {@code listed} has the names under {@code attributes}, which are therefore spelled as they were meant. */
+    Vocabulary(Collection<String> supplied, Collection<String> listed) {
+        known.addAll(supplied);
+        known.addAll(listed);
+        known.addAll(List.of(Request.DOMAIN, Request.LISTENER, Request.ROUTE, Request.BASIC_USER));
+        confirmed.addAll(listed);
     }
 
     /** Checks a name's spelling, and returns its usual form. Throws {@link BadInputException}. */
@@ -46,7 +45,7 @@ final class Vocabulary {
     }
 
     /** Notes that a rule matches or counts by this attribute. {@code alsoKnown} has further names that it may use. */
-    void use(YamlNode node, String name, Set<String> alsoKnown) {
+    void use(YamlValue place, String name, Set<String> alsoKnown) {
         used.add(name);
         if (known.contains(name)
                 || alsoKnown.contains(name)
@@ -57,18 +56,12 @@ final class Vocabulary {
                 .flatMap(Set::stream)
                 .filter(other -> Words.isOneSlipApart(name, other))
                 .findFirst();
-        document.warn(
-                node,
-                "nothing supplies the attribute " + Words.quote(name)
-                        + meant.map(other ->
-                                        "; did you mean " + Words.quote(other) + "? If not, list it under attributes")
-                                .orElse("; if callers send it, list it under attributes"),
-                meant.isPresent());
+        String advice = meant.map(Vocabulary::didYouMean).orElse("; if callers send it, list it under attributes");
+        place.warn("nothing supplies the attribute " + Words.quote(name) + advice, meant.isPresent());
     }
 
-    /** Notes that the file lists these under {@code attributes}, which says that they are spelled as they were meant. */
-    void confirm(Collection<String> names) {
-        confirmed.addAll(names);
+    private static String didYouMean(String meant) {
+        return "; did you mean " + Words.quote(meant) + "? If not, list it under attributes";
     }
 
     /** The warning for an attribute that is supplied, if the rules do not use it but use one that is nearly the same. */
@@ -78,8 +71,11 @@ final class Vocabulary {
                 : known.stream()
                         .filter(other -> used.contains(other) && Words.isOneSlipApart(supplied, other))
                         .findFirst()
-                        .map(meant -> "the rules never use the attribute " + Words.quote(supplied) + "; did you mean "
-                                + Words.quote(meant) + "? If not, list it under attributes");
+                        .map(meant -> "the rules never use the attribute " + Words.quote(supplied) + didYouMean(meant));
+    }
+
+    void warnOfSlip(YamlValue place, String supplied) {
+        slipIn(supplied).ifPresent(cause -> place.warn(cause, true));
     }
 
     Set<String> known() {

@@ -17,13 +17,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What a match asks of one attribute. */
-public sealed interface Condition
-        permits Condition.Present,
-                Condition.Absent,
-                Condition.Hashed,
-                Condition.OneOf,
-                Condition.InRanges,
-                PathCondition {
+public interface Condition {
     String attribute();
 
     boolean test(Request request);
@@ -39,7 +33,7 @@ public sealed interface Condition
     /** Throws {@link BadInputException} for a value that the attribute cannot have. */
     static Condition of(String attribute, List<String> values, PathCase pathCase) {
         if (values.contains("*")) {
-            return new Present(attribute);
+            return new Presence(attribute, true);
         } else if (values.stream().anyMatch(Fingerprint::isOne)) {
             if (!values.stream().allMatch(Fingerprint::isOne)) {
                 throw new BadInputException("list whole credentials and wildcards in separate overrides");
@@ -98,22 +92,11 @@ public sealed interface Condition
 
     record Key(Probe probe, Object value) {}
 
-    record Present(String attribute) implements Condition {
+    /** The attribute must have some value, or must have none. */
+    record Presence(String attribute, boolean present) implements Condition {
         @Override
         public boolean test(Request request) {
-            return request.get(attribute) != null;
-        }
-
-        @Override
-        public List<Key> keys() {
-            return List.of();
-        }
-    }
-
-    record Absent(String attribute) implements Condition {
-        @Override
-        public boolean test(Request request) {
-            return request.get(attribute) == null;
+            return (request.get(attribute) != null) == present;
         }
 
         @Override
@@ -140,6 +123,14 @@ public sealed interface Condition
 
     /** The value must be one of some literal values, or match one of some wildcards. */
     record OneOf(String attribute, Set<String> values, List<Glob> wildcards) implements Condition {
+        /** Those of the conditions that list values for the attribute. */
+        static Stream<OneOf> among(Stream<Condition> conditions, String attribute) {
+            return conditions
+                    .filter(OneOf.class::isInstance)
+                    .map(OneOf.class::cast)
+                    .filter(oneOf -> oneOf.attribute.equals(attribute));
+        }
+
         static OneOf of(String attribute, Stream<String> patterns) {
             OneOf condition = new OneOf(attribute, new HashSet<>(), new ArrayList<>(0));
             patterns.map(Glob::new).forEach(glob -> {

@@ -6,10 +6,13 @@ import java.nio.file.NoSuchFileException;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.Locale;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /** How things are spelled for users, in files, JSON and messages. */
 public final class Words {
+    private static final Pattern NUMBER = Pattern.compile("-?(\\d{1,18}|\\d{1,3}(_\\d{3}){1,5})");
+
     private Words() {}
 
     /** Why a file could not be read or written. */
@@ -36,6 +39,18 @@ public final class Words {
         }
         throw new BadInputException(what + " must be one of "
                 + Arrays.stream(choices).map(Words::of).collect(Collectors.joining(", ")) + ", not " + quote(word));
+    }
+
+    /** Reads a whole number, which may be grouped as in {@code 1_000}, or throws a message that gives the range. */
+    public static long number(String what, String text, long min, long max) {
+        if (NUMBER.matcher(text.strip()).matches()) {
+            long number = Long.parseLong(text.strip().replace("_", ""));
+            if (number >= min && number <= max) {
+                return number;
+            }
+        }
+        throw new BadInputException(
+                what + " must be a whole number from " + min + " to " + max + ", not " + quote(text));
     }
 
     /** Quotes a user's text for a message: short, and with nothing that a log or terminal would act on. */

@@ -9,6 +9,7 @@ import dev.sluice.engine.Plans;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.Warning;
+import dev.sluice.rules.file.yaml.YamlDocument;
 import dev.sluice.rules.limit.Algorithm;
 import dev.sluice.rules.request.Request;
 import java.io.IOException;

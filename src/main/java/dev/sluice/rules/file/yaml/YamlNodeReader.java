@@ -1,6 +1,5 @@
-package dev.sluice.rules.file;
+package dev.sluice.rules.file.yaml;
 
-import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import java.util.ArrayList;
@@ -25,12 +24,12 @@ final class YamlNodeReader {
 
     private final Parser parser;
     private final Map<String, YamlNode> anchors = new HashMap<>();
-    private final HeapUse heap;
+    private final HeapBudget heap;
     private final @Nullable ToLongFunction<YamlNode> items;
     private int aliases;
 
     /** If the file is a list, {@code items} gets each item in place of that list, and says how many bytes it has kept. */
-    YamlNodeReader(Parser parser, HeapUse heap, @Nullable ToLongFunction<YamlNode> items) {
+    YamlNodeReader(Parser parser, HeapBudget heap, @Nullable ToLongFunction<YamlNode> items) {
         this.parser = parser;
         this.heap = heap;
         this.items = items;
@@ -59,7 +58,7 @@ final class YamlNodeReader {
         }
         YamlNode node;
         if (event instanceof ScalarEvent scalar) {
-            heap.take(NODE_BYTES + 2 * textBytes(scalar.getValue()));
+            heap.take(NODE_BYTES + 2 * HeapBudget.textBytes(scalar.getValue()));
             node = new YamlNode.Scalar(line, scalar.getValue());
         } else if (depth >= MAX_DEPTH) {
             throw new BadInputException("the file has more than " + MAX_DEPTH + " levels of nesting");
@@ -100,9 +99,5 @@ final class YamlNodeReader {
         long kept = consumer.applyAsLong(node(1));
         heap.giveBack(anchors.size() == anchored ? heap.bytes() - before : 0);
         heap.take(kept);
-    }
-
-    static long textBytes(String text) {
-        return (CaseFolding.isAscii(text) ? 1L : 2L) * text.length();
     }
 }
