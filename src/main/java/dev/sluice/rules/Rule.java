@@ -14,11 +14,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One rule, compiled. The shorter constructor works out the last component.
+ * One rule, compiled.
  *
  * @param notifyAtPercent the part of a limit whose use is announced, or 0 if none is
  * @param digest a hash of everything that the file says about the rule. Its statistics start again when this changes.
- * @param captures whether the rule's path supplies attributes
  */
 public record Rule(
         String name,
@@ -29,8 +28,7 @@ public record Rule(
         Refusal refusal,
         Metering metering,
         int notifyAtPercent,
-        long digest,
-        boolean captures) {
+        long digest) {
     /** The cost of a rule that sets none. */
     public static final long CALLERS_COST = -1;
 
@@ -77,29 +75,6 @@ public record Rule(
     /** Which requests a rule covers. */
     public record Scope(Match match, @Nullable Match except) {}
 
-    public Rule(
-            String name,
-            Scope scope,
-            CounterAttributes per,
-            Terms terms,
-            CounterSpec spec,
-            Refusal refusal,
-            Metering metering,
-            int notifyAtPercent,
-            long digest) {
-        this(
-                name,
-                scope,
-                per,
-                terms,
-                spec,
-                refusal,
-                metering,
-                notifyAtPercent,
-                digest,
-                !scope.match().captures().isEmpty());
-    }
-
     /** Throws {@link BadInputException} unless a rule may have this name. */
     public static void checkName(String name) {
         if (name.length() > MAX_NAME_LENGTH || !Words.printable(name).equals(name)) {
@@ -113,25 +88,15 @@ public record Rule(
             return this;
         }
         Terms changed = terms.overriddenBy(changes);
-        return new Rule(
-                name,
-                scope,
-                per,
-                changed,
-                spec.withWindows(changed.windows(), changed.hasCalendars()),
-                refusal,
-                metering,
-                notifyAtPercent,
-                // What a shadow rule would refuse is a forecast, which must be for the terms that are now in force.
-                spec.shadow() ? 31 * digest + changes.toString().hashCode() : digest);
+        CounterSpec widened = spec.withWindows(changed.windows(), changed.hasCalendars());
+        // What a shadow rule would refuse is a forecast, which must be for the terms that are now in force.
+        long newDigest = spec.shadow() ? 31 * digest + changes.toString().hashCode() : digest;
+        return new Rule(name, scope, per, changed, widened, refusal, metering, notifyAtPercent, newDigest);
     }
 
     /** The rule with another {@link CounterSpec#maxHoldMicros}. */
     public Rule withMaxHold(long micros) {
-        return micros == spec.maxHoldMicros()
-                ? this
-                : new Rule(
-                        name, scope, per, terms, spec.withMaxHold(micros), refusal, metering, notifyAtPercent, digest);
+        return new Rule(name, scope, per, terms, spec.withMaxHold(micros), refusal, metering, notifyAtPercent, digest);
     }
 
     /** How this request is answered if the rule refuses it. */
@@ -230,6 +195,6 @@ public record Rule(
 
     /** The request with the attributes that this rule's path supplies. */
     public Request capture(Request request) {
-        return captures ? scope.match().capture(request) : request;
+        return scope.match().capture(request);
     }
 }

@@ -30,7 +30,7 @@ public final class Fingerprint {
             @Nullable String likeness,
             Stream<Condition> conditions) {
         CounterKey hash = hash(fingerprint);
-        String value = listing(attribute, conditions)
+        String value = Condition.OneOf.among(conditions, attribute)
                 .flatMap(oneOf -> oneOf.values().stream())
                 .filter(listed -> CounterKey.of(listed).equals(hash))
                 .findFirst()
@@ -40,18 +40,11 @@ public final class Fingerprint {
 
     /** Text without any of the credential's secret, which matches the most specific of the wildcards that the credential matches. */
     public static Optional<String> likeness(String attribute, String credential, Stream<Condition> conditions) {
-        return listing(attribute, conditions)
+        return Condition.OneOf.among(conditions, attribute)
                 .flatMap(oneOf -> oneOf.wildcards().stream())
                 .filter(wildcard -> wildcard.matches(credential))
                 .map(Glob::example)
                 .max(Comparator.comparingInt(String::length));
-    }
-
-    private static Stream<Condition.OneOf> listing(String attribute, Stream<Condition> conditions) {
-        return conditions.flatMap(condition ->
-                condition instanceof Condition.OneOf oneOf && oneOf.attribute().equals(attribute)
-                        ? Stream.of(oneOf)
-                        : Stream.empty());
     }
 
     static CounterKey hashOf(Request request, String attribute, String value) {

@@ -6,6 +6,7 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Conditions that must all hold, and the same in words. */
 public final class Match {
@@ -14,9 +15,13 @@ public final class Match {
     private final List<Condition> conditions;
     private final String text;
 
+    /** The condition on the path, if that supplies attributes. */
+    private final @Nullable PathCondition capturing;
+
     public Match(List<Condition> conditions, String text) {
         this.conditions = List.copyOf(conditions);
         this.text = text;
+        this.capturing = PathCondition.capturingAmong(conditions);
     }
 
     /** For people. Long lists of values are cut short. */
@@ -61,25 +66,18 @@ public final class Match {
 
     /** The literal values that this match lists for an attribute. */
     public Set<String> literals(String attribute) {
-        return conditions.stream()
-                .flatMap(condition -> condition instanceof Condition.OneOf oneOf
-                                && oneOf.attribute().equals(attribute)
-                        ? oneOf.values().stream()
-                        : Stream.empty())
+        return Condition.OneOf.among(conditions.stream(), attribute)
+                .flatMap(oneOf -> oneOf.values().stream())
                 .collect(Collectors.toSet());
     }
 
     /** The attributes that {@code {name}} segments of the path supply. */
     public Set<String> captures() {
-        return paths().flatMap(PathCondition::captures).collect(Collectors.toSet());
+        return capturing == null ? Set.of() : capturing.captures().collect(Collectors.toSet());
     }
 
     /** The request with those attributes. */
     public Request capture(Request request) {
-        return paths().findFirst().map(path -> path.capture(request)).orElse(request);
-    }
-
-    private Stream<PathCondition> paths() {
-        return conditions.stream().filter(PathCondition.class::isInstance).map(PathCondition.class::cast);
+        return capturing == null ? request : capturing.capture(request);
     }
 }

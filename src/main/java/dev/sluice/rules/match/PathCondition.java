@@ -45,6 +45,16 @@ final class PathCondition implements Condition {
         return Request.PATH;
     }
 
+    static @Nullable PathCondition capturingAmong(List<Condition> conditions) {
+        for (Condition condition : conditions) {
+            if (condition instanceof PathCondition path
+                    && path.captures().findAny().isPresent()) {
+                return path;
+            }
+        }
+        return null;
+    }
+
     Stream<String> captures() {
         return folded.stream().flatMap(PathPattern::captures);
     }
