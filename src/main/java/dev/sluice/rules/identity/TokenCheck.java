@@ -34,7 +34,8 @@ record TokenCheck(Identity.Jwt settings) {
 
     Judgement judge(String token, PublicKeys keys, long wallMicros) {
         try {
-            JsonWebSignature signature = read(token);
+            JsonWebSignature signature = new Signature();
+            signature.setCompactSerialization(token);
             List<PublicKey> candidates = keys.candidates(signature.getKeyIdHeaderValue());
             if (!ASYMMETRIC.contains(signature.getAlgorithmHeaderValue())) {
                 return Judgement.rejected(Rejection.ALGORITHM, "it is not signed with RSA, ECDSA or EdDSA");
@@ -48,12 +49,6 @@ record TokenCheck(Identity.Jwt settings) {
             // The parser's message may quote the token.
             return Judgement.rejected(Rejection.MALFORMED, "it is not a signed JWT");
         }
-    }
-
-    private static JsonWebSignature read(String token) throws JoseException {
-        JsonWebSignature signature = new Signature();
-        signature.setCompactSerialization(token);
-        return signature;
     }
 
     private static boolean isSignedBy(JsonWebSignature signature, PublicKey key) {
@@ -85,15 +80,12 @@ record TokenCheck(Identity.Jwt settings) {
         settings.claims().forEach((attribute, claim) -> attributes.put(attribute, values(claims, claim)));
         attributes.values().removeIf(List::isEmpty);
         long expiry = micros(claims, "exp", Long.MAX_VALUE);
-        return attributes.containsKey(Request.CLIENT)
-                ? new Judgement(Map.copyOf(attributes), expiry, null, "")
-                : new Judgement(
-                        Map.copyOf(attributes),
-                        expiry,
-                        Rejection.NO_CLIENT,
-                        "it lacks the claim "
-                                + Words.quote(String.valueOf(settings.claims().get(Request.CLIENT)))
-                                + ", which names the client");
+        if (attributes.containsKey(Request.CLIENT)) {
+            return new Judgement(Map.copyOf(attributes), expiry, null, "");
+        }
+        String claim = Words.quote(String.valueOf(settings.claims().get(Request.CLIENT)));
+        String cause = "it lacks the claim " + claim + ", which names the client";
+        return new Judgement(Map.copyOf(attributes), expiry, Rejection.NO_CLIENT, cause);
     }
 
     private static String describe(List<String> values) {

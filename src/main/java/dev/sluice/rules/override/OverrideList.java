@@ -11,9 +11,9 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.StringJoiner;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /**
  * The overrides that were made, and the ids of those that were ended early. Two lists merge by taking everything from
@@ -55,18 +55,19 @@ record OverrideList(Map<String, StoredOverride> made, Map<String, Instant> ended
     }
 
     String text() {
-        return Stream.of(
-                        Stream.of(StrictJson.JSON.createObjectNode().put("format", FORMAT)),
-                        newestFirst().stream().map(StoredOverride::toJson),
-                        new TreeMap<>(ended)
-                                .entrySet().stream()
-                                        .map(entry -> StrictJson.JSON
-                                                .createObjectNode()
-                                                .put("ended", entry.getKey())
-                                                .put("at", entry.getValue().toString())))
-                .flatMap(lines -> lines)
-                .map(line -> line + "\n")
-                .collect(Collectors.joining());
+        StringJoiner lines = new StringJoiner("\n", "", "\n");
+        lines.add(StrictJson.JSON.createObjectNode().put("format", FORMAT).toString());
+        newestFirst().forEach(override -> lines.add(override.toJson().toString()));
+        new TreeMap<>(ended).forEach((id, at) -> lines.add(ending(id, at)));
+        return lines.toString();
+    }
+
+    private static String ending(String id, Instant at) {
+        return StrictJson.JSON
+                .createObjectNode()
+                .put("ended", id)
+                .put("at", at.toString())
+                .toString();
     }
 
     /** Everything from both lists, without what has ended or expired. */

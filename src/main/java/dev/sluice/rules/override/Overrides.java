@@ -13,6 +13,7 @@ import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -66,26 +67,22 @@ public final class Overrides {
 
     /** The future fails with {@link BadInputException}, {@link StoreUnavailableException} or {@link UncheckedIOException}. */
     public CompletableFuture<StoredOverride> make(byte[] json) {
-        return CompletableFuture.supplyAsync(
-                () -> {
-                    StoredOverride override = requested(json);
-                    OverrideList addition = new OverrideList(
-                            Map.of(override.id(), override),
-                            known.made().values().stream()
-                                    .filter(override::repeats)
-                                    .collect(Collectors.toMap(StoredOverride::id, old -> rules.now())));
-                    if (new OverrideList(known.merge(addition, rules.now()).made(), Map.of())
-                                    .text()
-                                    .getBytes(UTF_8)
-                                    .length
-                            > MAX_BYTES) {
-                        throw new BadInputException("The overrides would take over " + MAX_BYTES / 1_000
-                                + " KB; end some, or move them to the rules file");
-                    }
-                    publish(addition);
-                    return override;
-                },
-                thread);
+        return CompletableFuture.supplyAsync(() -> add(requested(json)), thread);
+    }
+
+    /** Publishes the override, and ends those that it repeats. */
+    private StoredOverride add(StoredOverride override) {
+        Map<String, Instant> repeated = known.made().values().stream()
+                .filter(override::repeats)
+                .collect(Collectors.toMap(StoredOverride::id, old -> rules.now()));
+        OverrideList addition = new OverrideList(Map.of(override.id(), override), repeated);
+        OverrideList live = new OverrideList(known.merge(addition, rules.now()).made(), Map.of());
+        if (live.text().getBytes(UTF_8).length > MAX_BYTES) {
+            throw new BadInputException("The overrides would take over " + MAX_BYTES / 1_000
+                    + " KB; end some, or move them to the rules file");
+        }
+        publish(addition);
+        return override;
     }
 
     /** The newest override wins. So a new one is dated after all others, even if this node's clock is behind. */

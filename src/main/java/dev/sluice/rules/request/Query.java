@@ -9,14 +9,10 @@ final class Query {
     private Query() {}
 
     /** Throws {@link BadInputException} if it is repeated with different values, since servers disagree on which counts. */
-    static @Nullable String parameter(String target, String name) {
-        int start = target.indexOf('?');
-        int fragment = target.indexOf('#', start + 1);
+    static @Nullable String parameter(String query, String name) {
+        int fragment = query.indexOf('#');
         String found = null;
-        for (String pair : start < 0
-                ? new String[0]
-                : target.substring(start + 1, fragment < 0 ? target.length() : fragment)
-                        .split("&", -1)) {
+        for (String pair : (fragment < 0 ? query : query.substring(0, fragment)).split("&", -1)) {
             String[] parts = pair.split("=", 2);
             if (decode(parts[0]).equals(name)) {
                 String value = parts.length == 1 ? "" : decode(parts[1]);

@@ -205,8 +205,8 @@ public final class Request implements Cloneable {
         if (cookies != null) {
             return Cookies.value(cookies, attribute.substring(COOKIE.length()));
         }
-        return value == null && target != null && attribute.startsWith(QUERY)
-                ? Query.parameter(target, attribute.substring(QUERY.length()))
+        return value == null && attribute.startsWith(QUERY)
+                ? Query.parameter(query(), attribute.substring(QUERY.length()))
                 : value;
     }
 
