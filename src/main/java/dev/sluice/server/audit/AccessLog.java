@@ -6,18 +6,15 @@ import dev.sluice.rules.TokenUsage;
 import dev.sluice.rules.request.Address;
 import dev.sluice.rules.request.Request;
 import dev.sluice.support.time.Clock;
-import dev.sluice.support.time.Micros;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Writes a JSON line for each request to the proxy. Another thread writes, so a slow disk can cost lines but never delays a request. */
-public final class AccessLog implements AutoCloseable {
-    /** How often {@link #write} is meant to run. */
-    public static final long WRITE_MICROS = 100 * Micros.MILLI;
-
+/** Writes a JSON line for each request to the proxy. */
+public final class AccessLog extends JsonLog<AccessLog.Line> {
     private static final long LINE_BYTES = 400;
 
     /**
@@ -65,88 +62,30 @@ public final class AccessLog implements AutoCloseable {
             durationMicros = clock.nowMicros() - beganMicros;
             ip = request.address();
             client = name == null ? null : cut(attributes.shown(Request.CLIENT, name));
-            method = cut(request.get(Request.METHOD));
-            host = cut(request.get(Request.HOST));
-            path = LogQueue.cut(target.split("\\?", 2)[0]);
-            route = cut(request.get(Request.ROUTE));
+            method = attribute(request, Request.METHOD);
+            host = attribute(request, Request.HOST);
+            path = cut(target.split("\\?", 2)[0]);
+            route = attribute(request, Request.ROUTE);
             cost = finalCost;
             refusedBy = refusingRule;
             // Lines without a cost may fill only half the queue, so that a flood of refusals cannot crowd out those
             // used for billing.
-            if (queue.admitOrDrop(cost == null || cost == 0 ? 0.5 : 1)) {
-                queue.add(this);
+            if (admitOrDrop(cost == null || cost == 0 ? 0.5 : 1)) {
+                enqueue(this);
             }
         }
 
-        private static @Nullable String cut(@Nullable String text) {
-            return text == null ? null : LogQueue.cut(text);
-        }
-
-        private long bytes() {
-            return LINE_BYTES
-                    + length(client)
-                    + length(method)
-                    + length(host)
-                    + length(path)
-                    + length(route)
-                    + length(metered == null ? null : metered.model());
-        }
-
-        private static int length(@Nullable String text) {
-            return text == null ? 0 : text.length();
-        }
-
-        private static void write(JsonGenerator json, String name, @Nullable Long number) throws IOException {
-            json.writeNumberField(name, number == null ? null : BigDecimal.valueOf(number));
-        }
-
-        /** Returns 1, because a line stands for one request. */
-        private long writeTo(JsonGenerator json) throws IOException {
-            json.writeStartObject();
-            json.writeStringField(
-                    "time",
-                    Instant.EPOCH
-                            .plus(beganMicros + clock.correctionMicros(), ChronoUnit.MICROS)
-                            .toString());
-            json.writeStringField("ip", ip == null ? null : ip.toString());
-            json.writeStringField("client", client);
-            json.writeStringField("method", method);
-            json.writeStringField("host", host);
-            json.writeStringField("path", path);
-            json.writeNumberField("status", status);
-            json.writeNumberField("durationMs", BigDecimal.valueOf(durationMicros, 3));
-            write(json, "cost", cost);
-            json.writeStringField("refusedBy", refusedBy);
-            if (route != null) {
-                json.writeStringField("route", route);
-            }
-            if (metered != null) {
-                TokenUsage tokens = metered.tokens();
-                json.writeStringField("model", metered.model());
-                write(json, "inputTokens", tokens == null ? null : tokens.allInput());
-                write(json, "cachedTokens", tokens == null ? null : tokens.cached());
-                write(json, "outputTokens", tokens == null ? null : tokens.output());
-                write(json, "price", metered.price());
-            }
-            if (cutOff != null) {
-                json.writeStringField("cutOff", cutOff);
-            }
-            json.writeEndObject();
-            json.writeRaw('\n');
-            return 1;
+        private static @Nullable String attribute(Request request, String name) {
+            String value = request.get(name);
+            return value == null ? null : cut(value);
         }
     }
 
-    private final LogQueue<Line> queue;
     private final Clock clock;
 
     /** {@code name} is a path, or {@code -} for standard output. Pending lines may hold {@code maxBytes} of memory. */
     public AccessLog(String name, long maxBytes, Clock clock) throws IOException {
-        this.queue = new LogQueue<>(
-                new LogQueue.Names(AccessLog.class, "access log", "requests"),
-                new LogFile(name),
-                maxBytes,
-                Line::bytes);
+        super("access log", "requests", new LogFile(name), maxBytes);
         this.clock = clock;
     }
 
@@ -155,19 +94,57 @@ public final class AccessLog implements AutoCloseable {
         return new Line();
     }
 
-    /** Writes the pending lines. Only one thread at a time may call it. */
-    public void write() {
-        queue.writeWhile(line -> true, Line::writeTo);
-    }
-
-    /** How many requests were left out. */
-    public long dropped() {
-        return queue.dropped();
-    }
-
-    /** Writes whatever is pending. */
     @Override
-    public void close() throws IOException {
-        queue.close(Line::writeTo);
+    long bytes(Line line) {
+        String model = line.metered == null ? null : line.metered.model();
+        return LINE_BYTES
+                + length(line.client)
+                + length(line.method)
+                + length(line.host)
+                + length(line.path)
+                + length(line.route)
+                + length(model);
+    }
+
+    private static int length(@Nullable String text) {
+        return text == null ? 0 : text.length();
+    }
+
+    @Override
+    long format(Line line, JsonGenerator json) throws IOException {
+        Instant time = Instant.EPOCH.plus(line.beganMicros + clock.correctionMicros(), ChronoUnit.MICROS);
+        json.writeStartObject();
+        json.writeStringField("time", time.toString());
+        json.writeStringField("ip", Objects.toString(line.ip, null));
+        json.writeStringField("client", line.client);
+        json.writeStringField("method", line.method);
+        json.writeStringField("host", line.host);
+        json.writeStringField("path", line.path);
+        json.writeNumberField("status", line.status);
+        json.writeNumberField("durationMs", BigDecimal.valueOf(line.durationMicros, 3));
+        writeNumber(json, "cost", line.cost);
+        json.writeStringField("refusedBy", line.refusedBy);
+        if (line.route != null) {
+            json.writeStringField("route", line.route);
+        }
+        Metered metered = line.metered;
+        if (metered != null) {
+            TokenUsage tokens = metered.tokens();
+            json.writeStringField("model", metered.model());
+            writeNumber(json, "inputTokens", tokens == null ? null : tokens.allInput());
+            writeNumber(json, "cachedTokens", tokens == null ? null : tokens.cached());
+            writeNumber(json, "outputTokens", tokens == null ? null : tokens.output());
+            writeNumber(json, "price", metered.price());
+        }
+        if (line.cutOff != null) {
+            json.writeStringField("cutOff", line.cutOff);
+        }
+        json.writeEndObject();
+        json.writeRaw('\n');
+        return 1;
+    }
+
+    private static void writeNumber(JsonGenerator json, String name, @Nullable Long number) throws IOException {
+        json.writeNumberField(name, number == null ? null : BigDecimal.valueOf(number));
     }
 }

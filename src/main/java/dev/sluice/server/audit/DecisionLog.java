@@ -1,5 +1,6 @@
 package dev.sluice.server.audit;
 
+import com.fasterxml.jackson.core.JsonGenerator;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.stats.Outcome;
@@ -16,13 +17,9 @@ import org.jspecify.annotations.Nullable;
  * queued one. Another thread writes the lines a second later, so a slow disk can lose lines but never delays a
  * decision.
  */
-public final class DecisionLog implements Statistics.Listener, AutoCloseable {
-    /** How often {@link #write} is meant to run. */
-    public static final long WRITE_MICROS = 100 * Micros.MILLI;
-
+public final class DecisionLog extends JsonLog<PendingLine> implements Statistics.Listener {
     private final Repeats repeats = new Repeats();
     private final LineWriter writer = new LineWriter();
-    private final LogQueue<PendingLine> queue;
     private final Clock clock;
 
     /** When the latest complete run of {@link #write} began. */
@@ -30,11 +27,7 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
 
     /** {@code name} is a path, or {@code -} for standard output. Pending lines may hold {@code maxBytes} of memory. */
     public DecisionLog(String name, long maxBytes, Clock clock) throws IOException {
-        this.queue = new LogQueue<>(
-                new LogQueue.Names(DecisionLog.class, "decision log", "refusals and faults"),
-                new LogFile(name),
-                maxBytes,
-                line -> line.bytes);
+        super("decision log", "refusals and faults", new LogFile(name), maxBytes);
         this.clock = clock;
         this.writtenMicros = clock.nowMicros();
     }
@@ -67,8 +60,8 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
                 subject.fingerprint(nowMicros - writtenMicros > Micros.SECOND ? nowMicros / Micros.SECOND : 0);
         long high = charge.key().high() ^ fingerprint;
         long low = charge.key().low() ^ fingerprint;
-        if (!repeats.add(high, low) && queue.admitOrDrop(1)) {
-            queue.add(new PendingLine(subject, charge, repeats.open(high, low), nowMicros));
+        if (!repeats.add(high, low) && admitOrDrop(1)) {
+            enqueue(new PendingLine(subject, charge, repeats.open(high, low), nowMicros));
         }
     }
 
@@ -86,32 +79,23 @@ public final class DecisionLog implements Statistics.Listener, AutoCloseable {
         return null;
     }
 
-    /**
-     * Writes the lines that are a second old, and newer ones if memory is short. Only one thread at a time may call it.
-     */
-    public void write() {
+    /** Writes the lines that are a second old, and newer ones if memory is short. */
+    @Override
+    void write() {
         long nowMicros = clock.nowMicros();
-        queue.writeWhile(line -> line.micros <= nowMicros - Micros.SECOND || queue.isOverHalfFull(), format());
+        writeWhile(line -> line.micros <= nowMicros - Micros.SECOND || isOverHalfFull());
         writtenMicros = nowMicros;
     }
 
-    private LogQueue.Format<PendingLine> format() {
-        long correctionMicros = clock.correctionMicros();
-        return (line, json) -> {
-            long count = repeats.close(line.place);
-            writer.write(json, line, line.micros + correctionMicros, count);
-            return count;
-        };
-    }
-
-    /** How many refusals and faults were left out. */
-    public long dropped() {
-        return queue.dropped();
-    }
-
-    /** Writes whatever is pending. */
     @Override
-    public void close() throws IOException {
-        queue.close(format());
+    long bytes(PendingLine line) {
+        return line.bytes;
+    }
+
+    @Override
+    long format(PendingLine line, JsonGenerator json) throws IOException {
+        long count = repeats.close(line.place);
+        writer.write(json, line, line.micros + clock.correctionMicros(), count);
+        return count;
     }
 }

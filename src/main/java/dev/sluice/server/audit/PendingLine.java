@@ -13,7 +13,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One line of the decision log that is not yet written. */
 final class PendingLine {
-
     private static final Pattern TRACEPARENT = Pattern.compile("\\p{XDigit}{2}-(\\p{XDigit}{32})-\\p{XDigit}{16}-");
 
     private static final int OVERHEAD_BYTES = 400;
@@ -67,7 +66,7 @@ final class PendingLine {
         this.subject = subject;
         this.micros = micros;
         per = charge.rule().per().identity(charge.request());
-        per.replaceAll((name, value) -> LogQueue.cut(value));
+        per.replaceAll((name, value) -> JsonLog.cut(value));
         counter = per.isEmpty() && !charge.rule().per().attributes().isEmpty()
                 ? charge.key().toString()
                 : null;

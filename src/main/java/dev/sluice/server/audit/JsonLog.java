@@ -5,7 +5,9 @@ import com.fasterxml.jackson.core.JsonFactoryBuilder;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import dev.sluice.support.tasks.ThrottledLog;
+import dev.sluice.support.tasks.Worker;
 import dev.sluice.support.text.Words;
+import dev.sluice.support.time.Micros;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.Queue;
@@ -13,13 +15,13 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Predicate;
-import java.util.function.ToLongFunction;
 
 /**
- * A memory-bounded queue of log lines waiting to be written. Any thread may add lines, and one thread at a time writes
+ * A log of JSON lines, which wait in a queue of bounded memory. Any thread may add lines, and the log's own thread writes
  * them. A slow disk can therefore lose lines, but never delays a request.
  */
-final class LogQueue<L> {
+public abstract class JsonLog<L> implements AutoCloseable {
+    private static final long WRITE_MICROS = 100 * Micros.MILLI;
     private static final int BATCH_BYTES = 64 * 1024;
     private static final int MAX_VALUE_LENGTH = 1_024;
 
@@ -29,35 +31,41 @@ final class LogQueue<L> {
             .rootValueSeparator("")
             .build();
 
-    interface Format<L> {
-        /** Writes the line, and returns how many events it stands for. */
-        long write(L line, JsonGenerator json) throws IOException;
-    }
-
-    /**
-     * The logger for warnings, and the words they use for the log and its events, such as "access log" and "requests".
-     */
-    record Names(Class<?> logger, String log, String events) {}
-
-    private final ThrottledLog failures;
-    private final ThrottledLog overflows;
+    private final ThrottledLog failures = new ThrottledLog(getClass());
+    private final ThrottledLog overflows = new ThrottledLog(getClass());
     private final Queue<L> oldestFirst = new ConcurrentLinkedQueue<>();
     private final AtomicLong bufferedBytes = new AtomicLong();
     private final LongAdder dropped = new LongAdder();
-    private final Names names;
+    private final String title;
+    private final String eventsName;
+    private final Worker thread;
     private final LogFile file;
     private final long maxBytes;
-    private final ToLongFunction<L> bytes;
     private long reportedDrops;
 
-    /** {@code bytes} gives the memory that a line holds while it waits. */
-    LogQueue(Names names, LogFile file, long maxBytes, ToLongFunction<L> bytes) {
-        this.failures = new ThrottledLog(names.logger());
-        this.overflows = new ThrottledLog(names.logger());
-        this.names = names;
+    /** Warnings call the log {@code title} and its events {@code eventsName}, such as "access log" and "requests". */
+    JsonLog(String title, String eventsName, LogFile file, long maxBytes) {
+        this.title = title;
+        this.eventsName = eventsName;
+        this.thread = new Worker("sluice-" + title.replace(' ', '-'));
         this.file = file;
         this.maxBytes = maxBytes;
-        this.bytes = bytes;
+    }
+
+    /** Returns the memory that a line holds while it waits. */
+    abstract long bytes(L line);
+
+    /** Writes the line, and returns how many events it stands for. */
+    abstract long format(L line, JsonGenerator json) throws IOException;
+
+    /** Starts the thread that writes the lines. */
+    public void start() {
+        thread.every(WRITE_MICROS, this::write);
+    }
+
+    /** Writes the lines that are due, which by default are all of them. Only one thread at a time may call it. */
+    void write() {
+        writeWhile(line -> true);
     }
 
     /** Truncates a value that is too long to log. */
@@ -77,8 +85,8 @@ final class LogQueue<L> {
         return hasRoom;
     }
 
-    void add(L line) {
-        bufferedBytes.addAndGet(bytes.applyAsLong(line));
+    void enqueue(L line) {
+        bufferedBytes.addAndGet(bytes(line));
         oldestFirst.add(line);
     }
 
@@ -87,14 +95,14 @@ final class LogQueue<L> {
     }
 
     /** Writes lines up to the first that is not due, and warns of any that were left out. */
-    void writeWhile(Predicate<L> isDue, Format<L> format) {
+    void writeWhile(Predicate<L> isDue) {
         while (nextIs(isDue)) {
-            writeBatch(isDue, format);
+            writeBatch(isDue);
         }
         long drops = dropped();
         if (drops > reportedDrops) {
             reportedDrops = drops;
-            overflows.warn(() -> "The " + names.log() + " has left out " + drops + " " + names.events()
+            overflows.warn(() -> "The " + title + " has left out " + drops + " " + eventsName
                     + ", because it could not write them in time");
         }
     }
@@ -104,31 +112,34 @@ final class LogQueue<L> {
         return next != null && isDue.test(next);
     }
 
-    private void writeBatch(Predicate<L> isDue, Format<L> format) {
+    private void writeBatch(Predicate<L> isDue) {
         ByteArrayOutputStream batch = new ByteArrayOutputStream(2 * BATCH_BYTES);
         long events = 0;
         try (JsonGenerator json = JSON.createGenerator(batch)) {
             do {
                 L line = oldestFirst.remove();
-                bufferedBytes.addAndGet(-bytes.applyAsLong(line));
-                events += format.write(line, json);
+                bufferedBytes.addAndGet(-bytes(line));
+                events += format(line, json);
             } while (batch.size() < BATCH_BYTES && nextIs(isDue));
             json.flush();
             file.write(batch.toByteArray());
         } catch (IOException e) {
             dropped.add(events);
-            failures.warn(() -> "The " + names.log() + " cannot be written: " + Words.of(e));
+            failures.warn(() -> "The " + title + " cannot be written: " + Words.of(e));
         }
     }
 
     /** How many events were left out. */
-    long dropped() {
+    public long dropped() {
         return dropped.sum();
     }
 
-    /** Writes every line that waits, and closes the file. */
-    void close(Format<L> format) throws IOException {
-        writeWhile(line -> true, format);
-        file.close();
+    /** Writes every line that waits, and closes the file. It does neither if the log's thread is stuck in a write. */
+    @Override
+    public void close() throws IOException {
+        if (thread.stop()) {
+            writeWhile(line -> true);
+            file.close();
+        }
     }
 }
