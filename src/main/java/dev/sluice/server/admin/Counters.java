@@ -8,6 +8,7 @@ import dev.sluice.http.Problem;
 import dev.sluice.http.vertx.Answers;
 import dev.sluice.http.vertx.VertxRequester;
 import dev.sluice.rules.Rule;
+import dev.sluice.rules.limit.Limit;
 import dev.sluice.server.decision.DecisionJson;
 import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.support.text.BadInputException;
@@ -29,13 +30,20 @@ record Counters(Limiter limiter, Clock clock) {
                 Answers.send(Problem.of(peek), http.response());
             } else {
                 JsonObject json = new JsonObject(Buffer.buffer(DecisionJson.of(peek, clock)));
-                AdminRoutes.send(
-                        http,
-                        json.put("rule", charge.rule().name())
-                                .put("local", peek.local())
-                                .toBuffer());
+                json.put("rule", charge.rule().name()).put("local", peek.local());
+                if (charge.rule().metering().auto()) {
+                    json.getJsonArray("limits").forEach(limit -> markIfOpen((JsonObject) limit));
+                }
+                AdminRoutes.send(http, json.toBuffer());
             }
         });
+    }
+
+    /** An automatic limit that is open has no count, and so no remainder either. */
+    private static void markIfOpen(JsonObject limit) {
+        if (limit.getLong("limit") == Limit.MAX_COUNT) {
+            limit.putNull("limit").putNull("remaining");
+        }
     }
 
     void reset(RoutingContext http) {
