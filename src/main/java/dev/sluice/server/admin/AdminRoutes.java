@@ -37,6 +37,7 @@ import java.util.function.Supplier;
  * the token check. Only the dashboard's static files need no token.
  */
 public final class AdminRoutes {
+    private static final String KNOWN_PATHS = "/admin/api/(rules|status|refusals|explain|counters)";
     private static final Problem NO_TOKEN = new Problem(401, "Send sluice.admin-token as a bearer token");
     private static final Problem GUESSING = new Problem(429, "Too many wrong tokens have come from this address");
 
@@ -96,7 +97,7 @@ public final class AdminRoutes {
             case "GET /admin/api/refusals" -> {
                 String text =
                         CounterQuery.of(http).parameters().getOrDefault("q", "").strip();
-                offTheLoop(http, () -> reports.search().find(text).toBuffer());
+                offTheLoop(http, () -> reports.search(text).toBuffer());
             }
             case "POST /admin/api/refusals" ->
                 new RouterCall(http, head)
@@ -104,11 +105,7 @@ public final class AdminRoutes {
             case "POST /admin/api/explain" -> new RouterCall(http, head).readJson(body -> explain(http, body));
             case "GET /admin/api/counters" -> counters.read(http);
             case "DELETE /admin/api/counters" -> counters.reset(http);
-            default ->
-                Answers.send(
-                        Answers.problem(
-                                path.matches("/admin/api/(rules|status|refusals|explain|counters)") ? 405 : 404),
-                        response);
+            default -> Answers.send(Answers.problem(path.matches(KNOWN_PATHS) ? 405 : 404), response);
         }
     }
 

@@ -12,7 +12,6 @@ import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.support.text.Words;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpMethod;
-import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import io.vertx.ext.web.RoutingContext;
 import java.io.UncheckedIOException;
@@ -43,9 +42,9 @@ record OverrideRoutes(Overrides overrides) {
     }
 
     private Buffer list() {
-        JsonArray list = new JsonArray(overrides.standings().stream()
+        var list = overrides.standings().stream()
                 .map(standing -> standing.override().toJson().put("problem", standing.problem()))
-                .toList());
+                .toList();
         return JsonObject.of("overrides", list, "kept", overrides.areKept()).toBuffer();
     }
 

@@ -8,6 +8,7 @@ import dev.sluice.server.audit.AccessLog;
 import dev.sluice.server.audit.DecisionLog;
 import dev.sluice.server.proxy.BackendFigures;
 import dev.sluice.server.transport.Connections;
+import dev.sluice.store.disk.CounterJournal;
 import dev.sluice.store.lease.Leases;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.store.redis.RedisBackend;
@@ -24,6 +25,7 @@ import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -36,20 +38,26 @@ import java.util.stream.LongStream;
 @Singleton
 @UnlessBuildProperty(name = "quarkus.micrometer.enabled", stringValue = "false", enableIfMissing = true)
 class Metrics {
+    private static final long[] UPSTREAM_BUCKET_MICROS = {
+        1_000, 5_000, 25_000, 100_000, 250_000, 1_000_000, 5_000_000, 30_000_000
+    };
+    private static final long[] STORE_BUCKET_MICROS = {
+        250, 500, 1_000, 2_500, 5_000, 10_000, 25_000, 50_000, 100_000, 250_000
+    };
+
     private final PrometheusMeterRegistry registry;
-    private final Engine node;
 
-    private final Connections connections;
-    private final Optional<DecisionLog> decisionLog;
-
-    Metrics(PrometheusMeterRegistry registry, Engine node, Connections connections, Optional<DecisionLog> decisionLog) {
-        this.decisionLog = decisionLog;
-        this.connections = connections;
+    Metrics(PrometheusMeterRegistry registry) {
         this.registry = registry;
-        this.node = node;
     }
 
-    void register(@Observes StartupEvent event, Optional<BackendFigures> backends, Optional<AccessLog> accessLog) {
+    void register(
+            @Observes StartupEvent event,
+            Engine node,
+            Connections connections,
+            Optional<BackendFigures> backends,
+            Optional<DecisionLog> decisionLog,
+            Optional<AccessLog> accessLog) {
         backends.ifPresent(this::register);
         accessLog.ifPresent(
                 log -> counter("access.log.dropped", "Requests that the access log left out", log::dropped));
@@ -57,8 +65,7 @@ class Metrics {
         MemoryStore memory = node.memory();
         RulesFile file = node.rulesFile();
         Runtime runtime = Runtime.getRuntime();
-        registry.getPrometheusRegistry().register(new DecisionCounts(limiter.statistics()));
-        registry.getPrometheusRegistry().register(new AutoLimitGauges(limiter));
+        registry.getPrometheusRegistry().register(new RuleMetrics(limiter));
         counter(
                 "failures",
                 "Requests that got 503 because memory was full, the store was away or the node was stopping",
@@ -79,11 +86,10 @@ class Metrics {
                 "heap.used.bytes",
                 "The heap in use, garbage included",
                 () -> runtime.totalMemory() - runtime.freeMemory());
-        Optional.ofNullable(node.journal())
-                .ifPresent(saved -> gauge(
-                        "state.failing",
-                        "1 while counters cannot be saved in sluice.state-dir",
-                        () -> saved.isFailing() ? 1 : 0));
+        CounterJournal journal = node.journal();
+        if (journal != null) {
+            flag("state.failing", "1 while counters cannot be saved in sluice.state-dir", journal::isFailing);
+        }
         decisionLog.ifPresent(log ->
                 counter("decision.log.dropped", "Refusals and faults that the decision log left out", log::dropped));
         gauge("connections", "Open connections", connections::count);
@@ -96,16 +102,13 @@ class Metrics {
                 "reload.failures",
                 "Edits of the rules file that were not applied",
                 () -> file == null ? 0 : file.failures());
-        gauge(
+        flag(
                 "rules.stale",
                 "1 while the rules file has an edit that was not applied",
-                () -> file != null && file.failure() != null ? 1 : 0);
+                () -> file != null && file.failure() != null);
         Fleet fleet = node.fleet();
         if (fleet != null) {
             register(fleet);
-        }
-        if (fleet != null && fleet.backend() instanceof RedisBackend redis) {
-            register(redis.leases());
         }
     }
 
@@ -119,19 +122,10 @@ class Metrics {
                 "Answers of an LLM whose usage was not understood, and was estimated",
                 backends::withoutUsage);
         backends.onLatency(latency(
-                "upstream.latency",
-                "How long the proxy's backends took to begin a response",
-                1_000,
-                5_000,
-                25_000,
-                100_000,
-                250_000,
-                1_000_000,
-                5_000_000,
-                30_000_000));
+                "upstream.latency", "How long the proxy's backends took to begin a response", UPSTREAM_BUCKET_MICROS));
     }
 
-    private LongConsumer latency(String name, String description, long... bucketMicros) {
+    private LongConsumer latency(String name, String description, long[] bucketMicros) {
         Timer timer = Timer.builder("sluice." + name)
                 .description(description)
                 .serviceLevelObjectives(LongStream.of(bucketMicros)
@@ -150,11 +144,11 @@ class Metrics {
 
     private void register(Fleet fleet) {
         StoreHealth health = fleet.health();
-        gauge("store.fallback", "1 while a server of the shared store is away", () -> health.allUp() ? 0 : 1);
-        gauge(
+        flag("store.fallback", "1 while a server of the shared store is away", () -> !health.allUp());
+        flag(
                 "store.evicts",
                 "1 if the shared store may evict counters",
-                () -> health.servers().stream().anyMatch(StoreHealth.Server::evicts) ? 1 : 0);
+                () -> health.servers().stream().anyMatch(StoreHealth.Server::evicts));
         counter("store.fallback.decisions", "Decisions made by on-store-failure", fleet::fallbackDecisions);
         counter(
                 "store.repeated.refusals",
@@ -166,16 +160,14 @@ class Metrics {
         health.onLatency(latency(
                 "store.latency",
                 "The round trip of an answered call to the shared store, which carries a batch of decisions",
-                250,
-                500,
-                1_000,
-                2_500,
-                5_000,
-                10_000,
-                25_000,
-                50_000,
-                100_000,
-                250_000));
+                STORE_BUCKET_MICROS));
+        if (fleet.backend() instanceof RedisBackend redis) {
+            register(redis.leases());
+        }
+    }
+
+    private void flag(String name, String description, BooleanSupplier value) {
+        gauge(name, description, () -> value.getAsBoolean() ? 1 : 0);
     }
 
     private void gauge(String name, String description, Supplier<Number> value) {

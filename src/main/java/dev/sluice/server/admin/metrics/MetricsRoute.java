@@ -81,13 +81,8 @@ class MetricsRoute {
             }
         });
         VertxRequester.of(http).await(rendering.text().copy(), http::fail, text -> {
-            http.response()
-                    .putHeader("Content-Type", type)
-                    .putHeader(
-                            "Content-Length",
-                            Long.toString(text.stream()
-                                    .mapToLong(slice -> slice.length)
-                                    .sum()));
+            long length = text.stream().mapToLong(slice -> slice.length).sum();
+            http.response().putHeader("Content-Type", type).putHeader("Content-Length", Long.toString(length));
             send(http.response(), text.iterator());
         });
     }

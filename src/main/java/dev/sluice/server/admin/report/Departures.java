@@ -1,6 +1,5 @@
 package dev.sluice.server.admin.report;
 
-import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.HashMap;
 import java.util.List;
@@ -25,10 +24,7 @@ final class Departures {
     void follow(List<String> ids, UnaryOperator<String> nameOf, long nowSeconds) {
         Stream<JsonObject> gone = names.entrySet().stream()
                 .filter(node -> !ids.contains(node.getKey()) && !node.getValue().isEmpty())
-                .map(node -> new JsonObject()
-                        .put("id", node.getKey())
-                        .put("name", node.getValue())
-                        .put("at", nowSeconds));
+                .map(node -> JsonObject.of("id", node.getKey(), "name", node.getValue(), "at", nowSeconds));
         left = Stream.concat(gone, left.stream())
                 .filter(node -> nowSeconds - node.getLong("at") < KEPT_SECONDS && !ids.contains(node.getString("id")))
                 .limit(MAX_KEPT)
@@ -37,7 +33,7 @@ final class Departures {
         ids.forEach(id -> names.compute(id, (same, name) -> name == null || name.isEmpty() ? nameOf.apply(id) : name));
     }
 
-    JsonArray json() {
-        return new JsonArray(left);
+    List<JsonObject> left() {
+        return left;
     }
 }

@@ -35,11 +35,9 @@ final class NameCipher {
         random.nextBytes(nonce);
         try {
             byte[] sealed = cipher(Cipher.ENCRYPT_MODE, nonce).doFinal(text.getBytes(UTF_8));
+            ByteBuffer both = ByteBuffer.allocate(NONCE_BYTES + sealed.length);
             return Base64.getEncoder()
-                    .encodeToString(ByteBuffer.allocate(NONCE_BYTES + sealed.length)
-                            .put(nonce)
-                            .put(sealed)
-                            .array());
+                    .encodeToString(both.put(nonce).put(sealed).array());
         } catch (GeneralSecurityException e) {
             throw new IllegalStateException(e);
         }
@@ -48,12 +46,12 @@ final class NameCipher {
     /** The result is empty if the text is empty, or was encrypted by a node with a different token. */
     Optional<String> decrypt(String text) {
         byte[] bytes = Base64.getDecoder().decode(text);
+        if (bytes.length == 0) {
+            return Optional.empty();
+        }
         try {
-            return bytes.length == 0
-                    ? Optional.empty()
-                    : Optional.of(new String(
-                            cipher(Cipher.DECRYPT_MODE, bytes).doFinal(bytes, NONCE_BYTES, bytes.length - NONCE_BYTES),
-                            UTF_8));
+            byte[] plain = cipher(Cipher.DECRYPT_MODE, bytes).doFinal(bytes, NONCE_BYTES, bytes.length - NONCE_BYTES);
+            return Optional.of(new String(plain, UTF_8));
         } catch (GeneralSecurityException otherToken) {
             return Optional.empty();
         }
@@ -63,11 +61,9 @@ final class NameCipher {
         if (key == null) {
             PBEKeySpec password =
                     new PBEKeySpec(token.toCharArray(), "sluice reports".getBytes(UTF_8), ITERATIONS, 256);
-            key = new SecretKeySpec(
-                    SecretKeyFactory.getInstance("PBKDF2WithHmacSHA256")
-                            .generateSecret(password)
-                            .getEncoded(),
-                    "AES");
+            SecretKey derived =
+                    SecretKeyFactory.getInstance("PBKDF2WithHmacSHA256").generateSecret(password);
+            key = new SecretKeySpec(derived.getEncoded(), "AES");
         }
         Cipher cipher = Cipher.getInstance("AES/GCM/NoPadding");
         cipher.init(mode, key, new GCMParameterSpec(128, nonce, 0, NONCE_BYTES));

@@ -9,7 +9,6 @@ import dev.sluice.rules.Rule;
 import dev.sluice.rules.file.RulesFile;
 import dev.sluice.store.shared.Fleet;
 import dev.sluice.support.time.Micros;
-import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -45,10 +44,10 @@ final class NodeReport {
         Limiter limiter = engine.limiter();
         Fleet fleet = engine.fleet();
         RulesFile file = engine.rulesFile();
-        List<Map<String, long[]>> past = history.last(seconds);
         return new JsonObject()
                 .put("id", fleet == null ? "" : fleet.id())
                 .put("startedAt", startedSeconds)
+                .put("fileDigest", limiter.rules().digest())
                 .put("editFailed", file != null && file.failure() != null)
                 .put("name", name)
                 .put("region", limiter.options().region())
@@ -59,52 +58,41 @@ final class NodeReport {
                 .put("failures", limiter.statistics().failures())
                 .put("unmatched", limiter.statistics().unmatched())
                 .put("remembered", limiter.refusals().sweep())
-                .put(
-                        "rules",
-                        new JsonArray(busiest()
-                                .map(rule -> traffic(rule.getKey(), rule.getValue(), past)
-                                        .put("digest", digestOf(rule.getKey())))
-                                .toList()));
+                .put("rules", busiest(history.last(seconds)));
     }
 
-    /**
-     * Returns the rules that have decided anything, with their totals. Those with recent failures or refusals come
-     * first.
-     */
-    private Stream<Map.Entry<String, long[]>> busiest() {
-        long[] none = new long[History.OUTCOMES.size()];
-        Map<String, long[]> recent = new HashMap<>();
-        history.last(RECENT_SECONDS)
-                .forEach(second -> second.forEach((rule, counts) ->
-                        recent.merge(rule, counts, BinaryOperator.minBy(History.MOST_TROUBLED_FIRST))));
+    /** Describes the rules that have decided anything. Those with recent failures or refusals come first. */
+    private List<JsonObject> busiest(List<Map<RuleStats, long[]>> past) {
+        Map<RuleStats, long[]> totals = history.totals();
+        Map<RuleStats, long[]> recent = new HashMap<>();
+        for (Map<RuleStats, long[]> second : history.last(RECENT_SECONDS)) {
+            second.forEach(
+                    (rule, counts) -> recent.merge(rule, counts, BinaryOperator.minBy(History.MOST_TROUBLED_FIRST)));
+        }
         return engine.limiter().statistics().byRule().entrySet().stream()
-                .map(rule -> Map.entry(rule.getKey(), History.counts(rule.getValue())))
-                .filter(rule -> !Arrays.equals(rule.getValue(), none))
-                .sorted(Comparator.<Map.Entry<String, long[]>, long[]>comparing(
-                                rule -> recent.getOrDefault(rule.getKey(), none), History.MOST_TROUBLED_FIRST)
-                        .thenComparing(Map.Entry::getValue, History.MOST_TROUBLED_FIRST))
-                .limit(History.MAX_RULES);
+                .filter(rule -> !Arrays.equals(totals.getOrDefault(rule.getValue(), History.NONE), History.NONE))
+                .sorted(Map.Entry.comparingByValue(byTrouble(recent).thenComparing(byTrouble(totals))))
+                .limit(History.MAX_RULES)
+                .map(rule -> traffic(rule.getValue(), past).put("name", rule.getKey()))
+                .toList();
     }
 
-    private String digestOf(String rule) {
-        RuleStats stats = engine.limiter().statistics().byRule().get(rule);
-        return stats == null ? "" : Long.toHexString(stats.digest());
+    private static Comparator<RuleStats> byTrouble(Map<RuleStats, long[]> counts) {
+        return Comparator.comparing(rule -> counts.getOrDefault(rule, History.NONE), History.MOST_TROUBLED_FIRST);
     }
 
-    private static JsonObject traffic(String rule, long[] totals, List<Map<String, long[]>> past) {
-        JsonObject sums = new JsonObject();
+    private static JsonObject traffic(RuleStats rule, List<Map<RuleStats, long[]>> past) {
+        JsonObject totals = new JsonObject();
         JsonObject series = new JsonObject();
-        for (int i = 0; i < totals.length; i++) {
-            int outcome = i;
-            String label = History.OUTCOMES.get(i).label();
+        for (Outcome outcome : History.OUTCOMES) {
             List<Long> counts = past.stream()
-                    .map(second -> second.containsKey(rule) ? second.get(rule)[outcome] : 0)
+                    .map(second -> History.count(second.getOrDefault(rule, History.NONE), outcome))
                     .dropWhile(count -> count == 0)
                     .toList();
-            sums.put(label, totals[i]);
-            series.put(label, new JsonArray(counts));
+            totals.put(outcome.label(), rule.count(outcome));
+            series.put(outcome.label(), counts);
         }
-        return new JsonObject().put("name", rule).put("totals", sums).put("series", series);
+        return JsonObject.of("digest", Long.toHexString(rule.digest()), "totals", totals, "series", series);
     }
 
     /**

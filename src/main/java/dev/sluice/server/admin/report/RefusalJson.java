@@ -25,18 +25,10 @@ public final class RefusalJson {
         return new JsonObject()
                 .put("rule", refused.rule())
                 .put("id", refused.id())
-                .put(
-                        "at",
-                        Instant.EPOCH
-                                .plus(refused.atMicros(), ChronoUnit.MICROS)
-                                .toString())
-                .put(
-                        "until",
-                        Instant.EPOCH
-                                .plus(refused.untilMicros(), ChronoUnit.MICROS)
-                                .toString())
-                .put("attributes", new JsonObject(new TreeMap<String, Object>(refused.attributes())))
-                .put("likenesses", new JsonObject(new TreeMap<String, Object>(refused.likenesses())))
+                .put("at", time(refused.atMicros()))
+                .put("until", time(refused.untilMicros()))
+                .put("attributes", new TreeMap<>(refused.attributes()))
+                .put("likenesses", new TreeMap<>(refused.likenesses()))
                 .put("cost", refused.cost() < 0 ? null : refused.cost())
                 .put("counters", counters);
     }
@@ -67,6 +59,10 @@ public final class RefusalJson {
         object.properties()
                 .forEach(field -> texts.put(field.getKey(), field.getValue().asText()));
         return texts;
+    }
+
+    private static String time(long micros) {
+        return Instant.EPOCH.plus(micros, ChronoUnit.MICROS).toString();
     }
 
     private static long micros(JsonNode time) {

@@ -26,7 +26,7 @@ import java.util.stream.Stream;
  * Searches the refused requests that the nodes remember. The node that is asked puts the text into the shared store, and
  * every other node answers there within a second. Both are encrypted. All the methods block.
  */
-public final class RefusalSearch {
+record RefusalSearch(Engine engine, NameCipher cipher) {
     private static final String QUESTION = "search";
     private static final int MAX_RESULTS = 50;
     private static final int MAX_TEXT_LENGTH = 1_024;
@@ -37,16 +37,8 @@ public final class RefusalSearch {
     private static final int POLLS = 25;
     private static final long POLL_NANOS = 100_000_000;
 
-    private final Engine engine;
-    private final NameCipher cipher;
-
-    RefusalSearch(Engine engine, NameCipher cipher) {
-        this.engine = engine;
-        this.cipher = cipher;
-    }
-
     /** Returns the best results of all nodes, with the latest request of each counter, and how many nodes did not answer. */
-    public JsonObject find(String text) {
+    JsonObject find(String text) {
         if (text.length() > MAX_TEXT_LENGTH) {
             throw new BadInputException("Search for at most " + MAX_TEXT_LENGTH + " characters");
         }
@@ -74,16 +66,11 @@ public final class RefusalSearch {
                         refused -> refused,
                         BinaryOperator.maxBy(Comparator.comparingLong(RefusedRequest::atMicros))))
                 .values();
-        return JsonObject.of(
-                "refusals",
-                new JsonArray(RefusedRequest.search(latest.stream(), text)
-                        .limit(MAX_RESULTS)
-                        .map(RefusalJson::of)
-                        .toList()),
-                "more",
-                latest.size() > MAX_RESULTS,
-                "silentNodes",
-                silent.size());
+        List<JsonObject> best = RefusedRequest.search(latest.stream(), text)
+                .limit(MAX_RESULTS)
+                .map(RefusalJson::of)
+                .toList();
+        return JsonObject.of("refusals", best, "more", latest.size() > MAX_RESULTS, "silentNodes", silent.size());
     }
 
     private Stream<RefusedRequest> own(String text) {

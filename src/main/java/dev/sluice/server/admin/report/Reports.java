@@ -42,7 +42,6 @@ public final class Reports {
     private final RulesView rules;
     private final Departures departures = new Departures();
     private final @Nullable NameCipher cipher;
-    private final @Nullable RefusalSearch search;
 
     /** {@code name} is what the dashboard calls this node. A node without a token tracks no names. */
     public Reports(Engine engine, RulesView rules, String name, @Nullable String token) {
@@ -51,7 +50,6 @@ public final class Reports {
         this.history = new History(engine.limiter().statistics());
         this.own = new NodeReport(engine, history, name);
         this.cipher = token == null ? null : new NameCipher(token);
-        this.search = cipher == null ? null : new RefusalSearch(engine, cipher);
     }
 
     /**
@@ -63,9 +61,9 @@ public final class Reports {
         engine.limiter().refusals().sweep();
     }
 
-    /** Only a node with a token has this. */
-    public RefusalSearch search() {
-        return requireNonNull(search);
+    /** Searches the refusals that all the nodes remember. Only a node with a token can do that. */
+    public JsonObject search(String text) {
+        return new RefusalSearch(engine, requireNonNull(cipher)).find(text);
     }
 
     /** To be called once a second, by one thread. */
@@ -88,18 +86,12 @@ public final class Reports {
         JsonObject report =
                 figures(watched ? History.SECONDS : NodeReport.RECENT_SECONDS).put("hasToken", cipher != null);
         if (cipher != null) {
-            report.put(
-                            "sealed",
-                            cipher.encrypt(mostRefused(watched ? MAX_CLIENTS_CHARS : MAX_CLIENTS_CHARS / 10)
-                                    .encode()))
-                    .put("sealedRules", watched ? cipher.encrypt(rulesThatFit()) : null);
-            search().answer(fleet);
+            JsonArray refused = fitting(own.mostRefused(), watched ? MAX_CLIENTS_CHARS : MAX_CLIENTS_CHARS / 10);
+            report.put("sealed", cipher.encrypt(refused.encode()));
+            report.put("sealedRules", watched ? cipher.encrypt(rulesThatFit()) : null);
+            new RefusalSearch(engine, cipher).answer(fleet);
         }
         put(values, REPORT + fleet.id(), report.encode());
-    }
-
-    private JsonArray mostRefused(int maxChars) {
-        return fitting(own.mostRefused(), maxChars);
     }
 
     /** As many of the first items as fit in this many characters. */
@@ -111,9 +103,7 @@ public final class Reports {
     }
 
     private JsonObject figures(int seconds) {
-        return own.figures(seconds)
-                .put("fileDigest", engine.limiter().rules().digest())
-                .put("left", departures.json());
+        return own.figures(seconds).put("left", departures.left());
     }
 
     private String rulesThatFit() {
@@ -123,8 +113,8 @@ public final class Reports {
 
     /** The sum of all the nodes' reports, or the report of the node with this id. */
     public JsonObject status(@Nullable String node) {
-        List<JsonObject> reports =
-                new ArrayList<>(List.of(figures(History.SECONDS).put("mostRefused", mostRefused(MAX_CLIENTS_CHARS))));
+        List<JsonObject> reports = new ArrayList<>();
+        reports.add(figures(History.SECONDS).put("mostRefused", fitting(own.mostRefused(), MAX_CLIENTS_CHARS)));
         Fleet fleet = engine.fleet();
         if (fleet != null) {
             SharedValues values = fleet.backend().values();
@@ -154,13 +144,10 @@ public final class Reports {
         String sealed = requireNonNullElse(report.getString("sealed"), "");
         NameCipher key = requireNonNull(cipher);
         Optional<String> refused = key.decrypt(sealed);
+        Optional<String> inForce = key.decrypt(requireNonNullElse(report.getString("sealedRules"), ""));
         return report.put("otherToken", refused.isEmpty() && !sealed.isEmpty())
                 .put("mostRefused", new JsonArray(refused.orElse("[]")))
-                .put(
-                        "inForce",
-                        key.decrypt(requireNonNullElse(report.getString("sealedRules"), ""))
-                                .map(JsonObject::new)
-                                .orElse(null));
+                .put("inForce", inForce.map(JsonObject::new).orElse(null));
     }
 
     /** Reads a shared value. The result is empty if the value is absent or the store is unavailable. */

@@ -16,26 +16,17 @@ import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.match.Match;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
-import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.AbstractList;
 import java.util.List;
+import java.util.Map;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The rules in force, as the admin API shows them. */
-public final class RulesView {
+public record RulesView(Engine engine, HeaderWarnings headerWarnings) {
     private static final int LISTED = 50;
-
-    private final Engine engine;
-
-    private final HeaderWarnings headerWarnings;
-
-    public RulesView(Engine engine, HeaderWarnings headerWarnings) {
-        this.headerWarnings = headerWarnings;
-        this.engine = engine;
-    }
 
     public JsonObject json() {
         return json(Integer.MAX_VALUE);
@@ -48,22 +39,20 @@ public final class RulesView {
                 rules.rules().subList(0, Math.min(most, rules.rules().size()));
         RulesFile file = engine.rulesFile();
         RulesFile.Failure failure = file == null ? null : file.failure();
+        Stream<String> warnings = Stream.concat(
+                headerWarnings.current().stream(), rules.warnings().stream().map(Warning::text));
         return new JsonObject()
                 .put("file", file == null ? null : file.path().toString())
-                .put("rules", new JsonArray(described(listed)))
-                .put("attributesOfTiers", array(rules.attributesOfTiers().distinct()))
-                .put(
-                        "warnings",
-                        array(Stream.concat(
-                                headerWarnings.current().stream(),
-                                rules.warnings().stream().map(Warning::text))))
+                .put("rules", described(listed))
+                .put("attributesOfTiers", rules.attributesOfTiers().distinct().toList())
+                .put("warnings", warnings.toList())
                 .put("failedReload", failure == null ? null : failedReload(failure));
     }
 
     private static JsonObject failedReload(RulesFile.Failure failure) {
         return new JsonObject()
                 .put("at", failure.at().toString())
-                .put("mistakes", array(failure.mistakes().stream().limit(LISTED)));
+                .put("mistakes", failure.mistakes().stream().limit(LISTED).toList());
     }
 
     /**
@@ -71,10 +60,11 @@ public final class RulesView {
      * the heap.
      */
     private List<JsonObject> described(List<Rule> rules) {
+        Map<String, AutoLimit> autoLimits = engine.limiter().autoLimits();
         return new AbstractList<>() {
             @Override
             public JsonObject get(int index) {
-                return rule(rules.get(index));
+                return rule(rules.get(index), autoLimits);
             }
 
             @Override
@@ -84,47 +74,42 @@ public final class RulesView {
         };
     }
 
-    private JsonObject rule(Rule rule) {
+    private JsonObject rule(Rule rule, Map<String, AutoLimit> autoLimits) {
         RuleStats stats = engine.limiter().statistics().byRule().get(rule.name());
         Match except = rule.scope().except();
         Rule.Queue queue = rule.refusal().queue();
         Resets resets = rule.terms().resets().base();
+        Prices prices = rule.metering().prices();
+        AutoLimit auto = rule.metering().auto() ? autoLimits.get(rule.name()) : null;
+        List<Limit> limits = auto == null
+                ? rule.limits()
+                : List.of(new Limit(auto.limit(), rule.metering().slotMicros()));
         return new JsonObject()
                 .put("name", rule.name())
                 .put("match", rule.scope().match().text())
                 .put("except", except == null ? null : except.text())
-                .put("per", array(rule.per().attributes().stream()))
+                .put("per", rule.per().attributes())
                 .put("digest", Long.toHexString(rule.digest()))
                 .put("counts", counts(rule))
-                .put("conditions", array(rule.conditions().distinct()))
+                .put("conditions", rule.conditions().distinct().toList())
                 .put("algorithm", rule.algorithmName())
-                .put("limits", array(limitsNow(rule).stream().map(rule::describe)))
-                .put("auto", rule.metering().auto())
+                .put("limits", limits.stream().map(rule::describe).toList())
                 .put("resets", resets.equals(Resets.NONE) ? null : resets.toString())
-                .put("overrides", array(rule.overrides().limit(LISTED)))
+                .put("overrides", rule.overrides().limit(LISTED).toList())
                 .put(
                         "prices",
-                        array(Stream.ofNullable(rule.metering().prices())
-                                .flatMap(Prices::describe)
-                                .limit(LISTED)))
+                        prices == null
+                                ? List.of()
+                                : prices.describe().limit(LISTED).toList())
                 .put("shadow", rule.spec().shadow())
                 .put("leftOutAtGateways", stats != null && stats.wasLeftOut())
                 .put("sync", Words.of(rule.spec().sharing().sync()))
                 .put("onStoreFailure", Words.of(rule.spec().sharing().onFailure()))
-                .put(
-                        "queue",
-                        queue == null
-                                ? null
-                                : new JsonObject()
-                                        .put("waitMs", queue.waitMicros() / Micros.MILLI)
-                                        .put("size", queue.size()));
+                .put("queue", queue == null ? null : queue(queue));
     }
 
-    private List<Limit> limitsNow(Rule rule) {
-        AutoLimit auto = rule.metering().auto() ? engine.limiter().autoLimits().get(rule.name()) : null;
-        return auto == null
-                ? rule.limits()
-                : List.of(new Limit(auto.limit(), rule.metering().slotMicros()));
+    private static JsonObject queue(Rule.Queue queue) {
+        return JsonObject.of("waitMs", queue.waitMicros() / Micros.MILLI, "size", queue.size());
     }
 
     /** What the rule counts, in words, or null if that is simply the cost of every request. */
@@ -139,9 +124,5 @@ public final class RulesView {
                 : own == Rule.CALLERS_COST || (metering.inFlight() && own == 1) ? null : "cost " + own;
         Outcomes outcomes = metering.outcomes();
         return outcomes == null ? cost : cost == null ? outcomes.text() : cost + ", " + outcomes.text();
-    }
-
-    private static JsonArray array(Stream<?> items) {
-        return new JsonArray(items.toList());
     }
 }

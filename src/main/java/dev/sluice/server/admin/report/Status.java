@@ -2,6 +2,7 @@ package dev.sluice.server.admin.report;
 
 import dev.sluice.engine.stats.Outcome;
 import dev.sluice.store.shared.Fleet;
+import dev.sluice.store.shared.StoreHealth;
 import io.vertx.core.json.JsonArray;
 import io.vertx.core.json.JsonObject;
 import java.util.Comparator;
@@ -9,8 +10,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BinaryOperator;
-import java.util.function.Function;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Adds up the reports of several nodes. Their series all end at the present, so the nodes' clocks need not agree. */
@@ -24,48 +25,29 @@ final class Status {
         List<JsonObject> reports = all.stream()
                 .filter(report -> node == null || node.equals(report.getString("id")))
                 .toList();
+        List<JsonObject> nodes = all.stream()
+                .map(report -> node(report, all))
+                .sorted(Comparator.comparing(report -> report.getString("name")))
+                .toList();
+        List<JsonObject> left = merged(all, "left", (first, later) -> first, "id").stream()
+                .filter(gone -> all.stream().noneMatch(report -> replaces(report, gone)))
+                .toList();
+        JsonObject inForce =
+                node == null || reports.isEmpty() ? null : reports.get(0).getJsonObject("inForce");
         JsonObject status = new JsonObject()
                 .put("self", all.get(0).getString("id"))
-                .put(
-                        "nodes",
-                        new JsonArray(all.stream()
-                                .map(report -> node(report, all))
-                                .sorted(Comparator.comparing(report -> report.getString("name")))
-                                .toList()))
-                .put(
-                        "left",
-                        new JsonArray(
-                                merged(all, "left", gone -> gone.getString("id"), (first, later) -> first).stream()
-                                        .filter(gone ->
-                                                all.stream().noneMatch(report -> replaces(report, (JsonObject) gone)))
-                                        .toList()))
-                .put(
-                        "inForce",
-                        node == null || reports.isEmpty()
-                                ? null
-                                : reports.get(0).getJsonObject("inForce"))
+                .put("nodes", nodes)
+                .put("left", left)
+                .put("inForce", inForce)
                 .put("store", fleet == null ? null : store(fleet))
-                .put(
-                        "rules",
-                        merged(
-                                reports,
-                                "rules",
-                                rule -> rule.getString("digest") + " " + rule.getString("name"),
-                                Status::addTraffic))
-                .put(
-                        "mostRefused",
-                        merged(
-                                reports,
-                                "mostRefused",
-                                entry -> entry.getString("id") + entry.getBoolean("shadow") + entry.getString("rule"),
-                                (one, other) -> one.put("refused", one.getLong("refused") + other.getLong("refused"))));
+                .put("rules", merged(reports, "rules", Status::addTraffic, "digest", "name"))
+                .put("mostRefused", merged(reports, "mostRefused", Status::addRefusals, "id", "shadow", "rule"));
         for (String figure :
                 List.of("counters", "usedBytes", "budgetBytes", "waiting", "failures", "unmatched", "remembered")) {
-            status.put(
-                    figure,
-                    reports.stream()
-                            .mapToLong(report -> report.getLong(figure, 0L))
-                            .sum());
+            long sum = reports.stream()
+                    .mapToLong(report -> report.getLong(figure, 0L))
+                    .sum();
+            status.put(figure, sum);
         }
         return status;
     }
@@ -80,14 +62,13 @@ final class Status {
     private static JsonObject node(JsonObject report, List<JsonObject> all) {
         Long ownRules = all.get(0).getLong("fileDigest");
         String name = report.getString("name");
-        boolean taken = all.stream()
-                        .filter(other -> other.getString("name").equals(name))
-                        .count()
-                > 1;
+        long namesakes = all.stream()
+                .filter(other -> other.getString("name").equals(name))
+                .count();
         JsonObject inForce = report.getJsonObject("inForce");
         return new JsonObject()
                 .put("id", report.getString("id"))
-                .put("name", taken ? name + " (" + report.getString("id") + ")" : name)
+                .put("name", namesakes > 1 ? name + " (" + report.getString("id") + ")" : name)
                 .put("region", report.getString("region"))
                 .put("startedAt", report.getLong("startedAt"))
                 .put("memoryUsed", report.getDouble("usedBytes") / report.getDouble("budgetBytes"))
@@ -98,16 +79,21 @@ final class Status {
                 .put("hasToken", report.getBoolean("hasToken", true));
     }
 
-    private static JsonArray merged(
-            List<JsonObject> reports, String list, Function<JsonObject, String> key, BinaryOperator<JsonObject> sum) {
-        Map<String, JsonObject> items = new LinkedHashMap<>();
+    /** Joins the reports' lists of this name, and adds up the items that agree in all the {@code keys}. */
+    private static List<JsonObject> merged(
+            List<JsonObject> reports, String list, BinaryOperator<JsonObject> sum, String... keys) {
+        Map<List<Object>, JsonObject> items = new LinkedHashMap<>();
         for (JsonObject report : reports) {
-            JsonArray own = report.getJsonArray(list, new JsonArray());
-            IntStream.range(0, own.size())
-                    .mapToObj(own::getJsonObject)
-                    .forEach(item -> items.merge(key.apply(item), item, sum));
+            for (Object each : report.getJsonArray(list, new JsonArray())) {
+                JsonObject item = (JsonObject) each;
+                items.merge(Stream.of(keys).map(item::getValue).toList(), item, sum);
+            }
         }
-        return new JsonArray(List.copyOf(items.values()));
+        return List.copyOf(items.values());
+    }
+
+    private static JsonObject addRefusals(JsonObject one, JsonObject other) {
+        return one.put("refused", one.getLong("refused") + other.getLong("refused"));
     }
 
     private static JsonObject addTraffic(JsonObject one, JsonObject other) {
@@ -123,11 +109,11 @@ final class Status {
         return one;
     }
 
-    private static JsonArray addSeries(JsonArray one, JsonArray other) {
+    private static List<Long> addSeries(JsonArray one, JsonArray other) {
         int length = Math.max(one.size(), other.size());
-        return new JsonArray(IntStream.range(0, length)
+        return IntStream.range(0, length)
                 .mapToObj(i -> fromEnd(one, length - i) + fromEnd(other, length - i))
-                .toList());
+                .toList();
     }
 
     private static long fromEnd(JsonArray series, int steps) {
@@ -135,19 +121,16 @@ final class Status {
     }
 
     private static JsonObject store(Fleet fleet) {
-        return new JsonObject()
-                .put("product", fleet.health().product())
-                .put("nodes", fleet.nodes())
-                .put("share", fleet.share())
-                .put(
-                        "servers",
-                        new JsonArray(fleet.health().servers().stream()
-                                .map(server -> new JsonObject()
-                                        .put("address", server.address())
-                                        .put("fault", server.fault())
-                                        .put("evictionPolicy", server.evictionPolicy())
-                                        .put("evicts", server.evicts())
-                                        .put("memoryUsed", fleet.health().memoryUsed(server.address())))
-                                .toList()));
+        StoreHealth health = fleet.health();
+        List<JsonObject> servers = health.servers().stream()
+                .map(server -> new JsonObject()
+                        .put("address", server.address())
+                        .put("fault", server.fault())
+                        .put("evictionPolicy", server.evictionPolicy())
+                        .put("evicts", server.evicts())
+                        .put("memoryUsed", health.memoryUsed(server.address())))
+                .toList();
+        return JsonObject.of(
+                "product", health.product(), "nodes", fleet.nodes(), "share", fleet.share(), "servers", servers);
     }
 }
