@@ -15,7 +15,6 @@ import dev.sluice.store.shared.Fleet;
 import dev.sluice.support.tasks.Worker;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
-import io.quarkus.runtime.StartupEvent;
 import io.quarkus.vertx.http.HttpServerStart;
 import io.vertx.ext.web.Router;
 import jakarta.enterprise.event.Observes;
@@ -49,11 +48,8 @@ class AdminBeans {
     @Produces
     @Singleton
     Scrapers scrapers(Settings settings) {
-        return new Scrapers(HttpBeans.ranges("sluice.scrapers", settings.scrapers()));
+        return new Scrapers(Setting.ranges("sluice.scrapers", settings.scrapers()));
     }
-
-    /** Forces the {@link Scrapers} bean to be created, so that its setting is validated before the port opens. */
-    void start(@Observes StartupEvent event, Scrapers scrapers) {}
 
     /** Without a token nothing is mounted, so all of {@code /admin} is 404. A node still reports to the rest of its fleet. */
     void mount(
@@ -89,10 +85,12 @@ class AdminBeans {
     }
 
     private static String describe(List<String> limits) {
-        String ofClients = Words.printable(String.join(" and ", CodeRule.withoutAuto(limits))) + " for each client";
-        return CodeRule.withoutAuto(limits).equals(limits)
-                ? ofClients
-                : "an automatic limit" + (CodeRule.withoutAuto(limits).isEmpty() ? "" : ", and " + ofClients);
+        List<String> fixed = CodeRule.withoutAuto(limits);
+        String ofClients = Words.printable(String.join(" and ", fixed)) + " for each client";
+        if (fixed.equals(limits)) {
+            return ofClients;
+        }
+        return "an automatic limit" + (fixed.isEmpty() ? "" : ", and " + ofClients);
     }
 
     void announce(@ObservesAsync HttpServerStart server, Settings settings) {

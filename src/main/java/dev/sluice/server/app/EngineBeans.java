@@ -1,7 +1,6 @@
 package dev.sluice.server.app;
 
 import dev.sluice.engine.Limiter;
-import dev.sluice.http.RequestReader;
 import dev.sluice.node.Engine;
 import dev.sluice.node.Storage;
 import dev.sluice.rules.RuleSet;
@@ -12,10 +11,12 @@ import io.quarkus.arc.DefaultBean;
 import io.quarkus.runtime.ShutdownDelayInitiatedEvent;
 import io.quarkus.runtime.ShutdownEvent;
 import io.quarkus.runtime.StartupEvent;
+import io.vertx.core.Vertx;
 import jakarta.annotation.PreDestroy;
 import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
+import org.eclipse.microprofile.config.inject.ConfigProperty;
 
 /** Builds the engine from the settings, and starts and stops it with the server. */
 @Singleton
@@ -33,7 +34,12 @@ class EngineBeans {
 
     @Produces
     @Singleton
-    Engine engine(Settings settings, StorageSettings storageSettings, Clock clock) {
+    Engine engine(
+            Settings settings,
+            RedisSettings redis,
+            Vertx vertx,
+            Clock clock,
+            @ConfigProperty(name = "quarkus.http.port", defaultValue = "8080") int port) {
         Setting.require(settings.maxWaiters() >= 0, "sluice.max-waiters", "at least 0");
 
         Setting.require(
@@ -44,7 +50,7 @@ class EngineBeans {
                 "sluice.limit",
                 () -> CodeRule.ofService(
                         settings.limit().orElse(CodeRule.BUILT_IN.limits()), RouteSettings.names(settings)));
-        Storage storage = storageSettings.open(clock);
+        Storage storage = new StorageSettings(settings, redis, vertx, port).open(clock);
         // Only the dashboard shows refused clients, so track none if it is disabled.
         var options = new Limiter.Options(
                 settings.region().orElse(null),
@@ -63,7 +69,7 @@ class EngineBeans {
     }
 
     /** This runs before the port opens, so that a mistake in a setting stops start-up. */
-    void start(@Observes StartupEvent event, Engine engine, RequestReader reader) {
+    void start(@Observes StartupEvent event, Engine engine) {
         engine.start(engine.worker("sluice-sweeper"));
     }
 

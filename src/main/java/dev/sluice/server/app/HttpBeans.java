@@ -9,7 +9,6 @@ import dev.sluice.http.guard.Guard;
 import dev.sluice.http.vertx.Answers;
 import dev.sluice.node.Engine;
 import dev.sluice.rules.request.Address;
-import dev.sluice.rules.request.AddressRanges;
 import dev.sluice.rules.request.TrustedProxies;
 import dev.sluice.server.decision.Callers;
 import dev.sluice.server.grpc.EnvoyRoute;
@@ -23,6 +22,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -30,44 +30,47 @@ import org.jspecify.annotations.Nullable;
 /** Builds the HTTP layer's parts from the settings. */
 @Singleton
 class HttpBeans {
-    private final RequestReader reader;
-    private final Callers callers;
-    private final LimitHeaders headers;
-
-    HttpBeans(Settings settings, Engine engine, Clock clock) {
-        reader = new RequestReader(
-                new TrustedProxies(ranges(
-                        "sluice.trusted-proxies", settings.trustedProxies().orElse(List.of()))),
-                engine.credentials());
-        callers = new Callers(ranges("sluice.callers", settings.callers()));
-        headers = Setting.checked("sluice.headers", () -> new LimitHeaders(settings.headers(), clock, Answers.ASCII));
-    }
-
-    static AddressRanges ranges(String setting, List<String> entries) {
-        return Setting.checked(setting, () -> new AddressRanges(entries));
+    @Produces
+    @Singleton
+    RequestReader reader(Settings settings, Engine engine) {
+        List<String> proxies = settings.trustedProxies().orElse(List.of());
+        return new RequestReader(
+                new TrustedProxies(Setting.ranges("sluice.trusted-proxies", proxies)), engine.credentials());
     }
 
     @Produces
     @Singleton
-    GrpcMethod envoy(Limiter limiter) {
+    Callers callers(Settings settings) {
+        return new Callers(Setting.ranges("sluice.callers", settings.callers()));
+    }
+
+    @Produces
+    @Singleton
+    LimitHeaders headers(Settings settings, Clock clock) {
+        return Setting.checked("sluice.headers", () -> new LimitHeaders(settings.headers(), clock, Answers.ASCII));
+    }
+
+    @Produces
+    @Singleton
+    GrpcMethod envoy(Limiter limiter, RequestReader reader, Callers callers, LimitHeaders headers) {
         return new GrpcMethod(
                 EnvoyRoute.PATH, new EnvoyRoute(new EnvoyService(limiter, headers, reader.proxies()), callers));
     }
 
     @Produces
     @Singleton
-    Guard guard(Engine engine) {
+    Guard guard(Engine engine, RequestReader reader, LimitHeaders headers) {
         return new Guard(engine.limiter(), reader, headers, engine::add, "");
     }
 
     @Produces
     @Singleton
-    OwnResource data(Settings settings) {
-        return new DataAccess(settings, this::isTrusted);
+    OwnResource data(Settings settings, Callers callers, RequestReader reader) {
+        return new DataAccess(settings, trusted(callers, reader));
     }
 
-    private boolean isTrusted(@Nullable Address peer) {
-        return callers.allow(peer) || reader.proxies().contains(peer);
+    private static Predicate<@Nullable Address> trusted(Callers callers, RequestReader reader) {
+        return peer -> callers.allow(peer) || reader.proxies().contains(peer);
     }
 
     @Produces
@@ -78,9 +81,9 @@ class HttpBeans {
 
     @Produces
     @Singleton
-    Connections connections() {
+    Connections connections(Callers callers, RequestReader reader) {
         return Connections.sizedFor(
-                Runtime.getRuntime().maxMemory(), maxOpenFiles(), this::isTrusted, System::nanoTime);
+                Runtime.getRuntime().maxMemory(), maxOpenFiles(), trusted(callers, reader), System::nanoTime);
     }
 
     /**
@@ -95,23 +98,5 @@ class HttpBeans {
         } catch (IOException notLinux) {
             return Long.MAX_VALUE;
         }
-    }
-
-    @Produces
-    @Singleton
-    RequestReader reader() {
-        return reader;
-    }
-
-    @Produces
-    @Singleton
-    Callers callers() {
-        return callers;
-    }
-
-    @Produces
-    @Singleton
-    LimitHeaders headers() {
-        return headers;
     }
 }

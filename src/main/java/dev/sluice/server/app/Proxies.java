@@ -7,7 +7,6 @@ import dev.sluice.http.HeaderWarnings;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.settings.SettingNames;
-import dev.sluice.rules.request.AddressRanges;
 import dev.sluice.rules.request.Paths;
 import dev.sluice.server.audit.AccessLog;
 import dev.sluice.server.proxy.BackendFigures;
@@ -39,7 +38,9 @@ import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -47,10 +48,9 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
-import java.util.stream.Stream;
-import java.util.stream.StreamSupport;
 import javax.net.ssl.SSLContext;
 import org.eclipse.microprofile.config.ConfigProvider;
+import org.eclipse.microprofile.config.spi.ConfigSource;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
@@ -74,12 +74,8 @@ class Proxies {
     private final Vertx vertx;
 
     Proxies(Settings settings, Vertx vertx, Connections connections) {
-        this.sockets = new Sockets(
-                vertx,
-                connections,
-                Setting.checked(
-                        "sluice.proxy-protocol-from",
-                        () -> new AddressRanges(settings.proxyProtocolFrom().orElse(List.of()))));
+        List<String> balancers = settings.proxyProtocolFrom().orElse(List.of());
+        this.sockets = new Sockets(vertx, connections, Setting.ranges("sluice.proxy-protocol-from", balancers));
         this.settings = settings;
         this.vertx = vertx;
     }
@@ -132,15 +128,9 @@ class Proxies {
             Setting.require(
                     upstream != null, "sluice.tcp." + name + ".upstream", "a host and a port, such as 127.0.0.1:6379");
             int port = checked("sluice.tcp." + name + ".port", listener.port(), ports);
-            open(
-                    "The listener " + Words.quote(name),
-                    port,
-                    new TcpProxy(
-                            name,
-                            backends(List.of(requireNonNull(upstream)), Duration.ofMinutes(1), null),
-                            limiter,
-                            sockets,
-                            traffic)::accept);
+            Backends backends = backends(List.of(requireNonNull(upstream)), Duration.ofMinutes(1), null);
+            TcpProxy proxy = new TcpProxy(name, backends, limiter, sockets, traffic);
+            open("The listener " + Words.quote(name), port, proxy::accept);
         });
     }
 
@@ -183,14 +173,11 @@ class Proxies {
      * Returns the configured proxy port, or 0 if it is not a number. Service links injected by Kubernetes are ignored.
      */
     private int proxyPort() {
-        String text = Stream.concat(
-                        Stream.of(settings.proxyPort()),
-                        StreamSupport.stream(
-                                        ConfigProvider.getConfig()
-                                                .getConfigSources()
-                                                .spliterator(),
-                                        false)
-                                .map(source -> source.getValue("sluice.proxy-port")))
+        List<String> values = new ArrayList<>(List.of(settings.proxyPort()));
+        for (ConfigSource source : ConfigProvider.getConfig().getConfigSources()) {
+            values.add(source.getValue("sluice.proxy-port"));
+        }
+        String text = values.stream()
                 .filter(value -> value != null && !SettingNames.isServiceLink(value))
                 .findFirst()
                 .orElseThrow()
@@ -207,20 +194,17 @@ class Proxies {
     }
 
     private @Nullable ServedCertificate certificate() {
+        Path file = settings.proxyCertificate().orElse(null);
+        Path key = settings.proxyKey().orElse(null);
         Setting.require(
-                settings.proxyCertificate().isPresent() == settings.proxyKey().isPresent(),
-                "sluice.proxy-key",
-                "set together with sluice.proxy-certificate");
-        return settings.proxyCertificate()
-                .map(file -> {
-                    ServedCertificate certificate = Setting.checked(
-                            "sluice.proxy-certificate",
-                            () -> new ServedCertificate(
-                                    file, settings.proxyKey().orElseThrow(), vertx));
-                    thread.every(ServedCertificate.POLL_MICROS, certificate::reload);
-                    return certificate;
-                })
-                .orElse(null);
+                (file == null) == (key == null), "sluice.proxy-key", "set together with sluice.proxy-certificate");
+        if (file == null || key == null) {
+            return null;
+        }
+        ServedCertificate certificate =
+                Setting.checked("sluice.proxy-certificate", () -> new ServedCertificate(file, key, vertx));
+        thread.every(ServedCertificate.POLL_MICROS, certificate::reload);
+        return certificate;
     }
 
     private void open(String what, int port, BiConsumer<Channel, Account> onAccepted) {

@@ -28,13 +28,14 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManager;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /** Checks the settings of {@code sluice.upstream} and of each route, and makes the proxy's routes from them. */
-final class RouteSettings {
+record RouteSettings(Settings settings, Vertx vertx, Opener opener) {
     /** Creates backends, and keeps their addresses up to date. */
     interface Opener {
         Backends open(List<Upstream> upstreams, Duration timeout, @Nullable SSLContext tls);
@@ -42,16 +43,6 @@ final class RouteSettings {
 
     private static final Logger LOG = Logger.getLogger(RouteSettings.class);
     private static final String VARIABLE_ENDS = "_(HOST|PATH|ASK_USAGE|UPSTREAM(_HOST|_TIMEOUT|_CA|_HEADERS_.+)?)";
-
-    private final Settings settings;
-    private final Vertx vertx;
-    private final Opener opener;
-
-    RouteSettings(Settings settings, Vertx vertx, Opener opener) {
-        this.settings = settings;
-        this.vertx = vertx;
-        this.opener = opener;
-    }
 
     /** Whether the settings turn the proxy on. */
     static boolean hasAny(Settings settings) {
@@ -138,11 +129,8 @@ final class RouteSettings {
         Map<String, String> given = new LinkedHashMap<>(configured);
         System.getenv().forEach((variable, value) -> {
             if (variable.startsWith(start)) {
-                given.put(
-                        variable.substring(start.length())
-                                .toLowerCase(Locale.ROOT)
-                                .replace('_', '-'),
-                        value);
+                String name = variable.substring(start.length()).toLowerCase(Locale.ROOT);
+                given.put(name.replace('_', '-'), value);
             }
         });
         Map<String, String> headers = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
@@ -167,14 +155,16 @@ final class RouteSettings {
                                 .isEmpty(),
                 "sluice.upstream-headers",
                 "left out without sluice.upstream, because a route gets only its own");
-        System.getenv().keySet().stream()
-                .filter(variable -> variable.matches("SLUICE_ROUTE_.+" + VARIABLE_ENDS))
-                .forEach(variable -> Setting.require(
-                        names(settings).stream()
-                                .anyMatch(name -> variable.matches(
-                                        SettingNames.asVariable("sluice.route." + name) + VARIABLE_ENDS)),
-                        Words.printable(variable),
-                        "for a route that has an upstream, and whose name has only letters and digits"));
+        String ofKnownRoutes = names(settings).stream()
+                .map(name -> SettingNames.asVariable("sluice.route." + name))
+                .collect(Collectors.joining("|", "(", ")"));
+        for (String variable : System.getenv().keySet()) {
+            Setting.require(
+                    !variable.matches("SLUICE_ROUTE_.+" + VARIABLE_ENDS)
+                            || variable.matches(ofKnownRoutes + VARIABLE_ENDS),
+                    Words.printable(variable),
+                    "for a route that has an upstream, and whose name has only letters and digits");
+        }
     }
 
     /** Warns of each rule that asks for a route which does not exist, and would therefore limit nothing. */

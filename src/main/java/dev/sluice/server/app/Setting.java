@@ -1,8 +1,10 @@
 package dev.sluice.server.app;
 
 import dev.sluice.rules.file.InvalidRulesException;
+import dev.sluice.rules.request.AddressRanges;
 import dev.sluice.support.text.BadInputException;
 import io.quarkus.runtime.configuration.ConfigurationException;
+import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -18,6 +20,10 @@ final class Setting {
         } catch (InvalidRulesException e) {
             throw new ConfigurationException("The rules cannot be used:\n" + String.join("\n", e.mistakes()));
         }
+    }
+
+    static AddressRanges ranges(String name, List<String> entries) {
+        return checked(name, () -> new AddressRanges(entries));
     }
 
     static void require(boolean holds, String name, String must) {

@@ -16,35 +16,16 @@ import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Clock;
 import io.quarkus.runtime.configuration.MemorySize;
 import io.vertx.core.Vertx;
-import jakarta.inject.Singleton;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.logging.Logger;
-import org.eclipse.microprofile.config.inject.ConfigProperty;
 import org.jspecify.annotations.Nullable;
 
 /** Works out from the settings where the counters go. */
-@Singleton
-class StorageSettings {
+record StorageSettings(Settings settings, RedisSettings redis, Vertx vertx, int port) {
     private static final Logger LOG = Logger.getLogger("dev.sluice");
-
-    private final Settings settings;
-    private final RedisSettings redis;
-    private final Vertx vertx;
-    private final int port;
-
-    StorageSettings(
-            Settings settings,
-            RedisSettings redis,
-            Vertx vertx,
-            @ConfigProperty(name = "quarkus.http.port", defaultValue = "8080") int port) {
-        this.settings = settings;
-        this.redis = redis;
-        this.vertx = vertx;
-        this.port = port;
-    }
 
     Storage open(Clock clock) {
         long heap = Runtime.getRuntime().maxMemory();
