@@ -9,7 +9,6 @@ import dev.sluice.rules.request.TrustedProxies;
 import dev.sluice.server.cli.log.LogLine;
 import dev.sluice.server.cli.log.LogReader;
 import dev.sluice.server.cli.log.TimeOrder;
-import dev.sluice.server.cli.replay.Playback;
 import dev.sluice.support.io.Heap;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
@@ -66,9 +65,7 @@ final class Logs {
                 boolean first = passes.getAndIncrement() == 0;
                 lines.forEach(line -> {
                     try {
-                        Request logged = line.request(rules.attributes());
-                        boolean needsStatus = rules.needsOutcomes() || logged.get(LogLine.ENDING) != null;
-                        player.play(logged.with(Playback.STATUS, needsStatus ? line.status() : null), line);
+                        player.play(line.request(rules), line);
                     } catch (BadInputException e) {
                         if (first) {
                             reader.skip(line.number(), e.getMessage());

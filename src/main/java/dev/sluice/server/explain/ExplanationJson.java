@@ -16,7 +16,6 @@ import dev.sluice.rules.Rule;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.support.time.Micros;
 import java.time.Instant;
-import java.util.List;
 
 /** An explanation as JSON, for the command, the admin API and the dashboard. */
 public final class ExplanationJson {
@@ -35,29 +34,23 @@ public final class ExplanationJson {
         if (!decision.failed() && decision.waitMicros() != Micros.NEVER) {
             json.put("retryAfterMs", decision.allowed() ? 0 : Micros.ceilMillis(decision.waitMicros()));
         }
-        json.put("local", decision.local()).set("rules", of(explanation.findings(), explanation));
-        return json;
-    }
-
-    private static ArrayNode of(List<Finding> findings, Explanation whole) {
-        ArrayNode json = JsonNodeFactory.instance.arrayNode();
-        for (Finding finding : findings) {
-            json.add(whole.countsRefusal(finding) ? of(finding).put("countsRefusal", true) : of(finding));
+        ArrayNode rules = json.put("local", decision.local()).putArray("rules");
+        for (Finding finding : explanation.findings()) {
+            ObjectNode rule =
+                    rules.addObject().put("rule", finding.rule().name()).put("matches", finding instanceof Hit);
+            if (finding instanceof Miss miss) {
+                rule.put("failed", miss.attribute()).put("reason", miss.reason());
+            } else {
+                describe((Hit) finding, rule);
+            }
+            if (explanation.countsRefusal(finding)) {
+                rule.put("countsRefusal", true);
+            }
         }
         return json;
     }
 
-    private static ObjectNode of(Finding finding) {
-        ObjectNode json = JsonNodeFactory.instance
-                .objectNode()
-                .put("rule", finding.rule().name())
-                .put("matches", finding instanceof Hit);
-        return finding instanceof Miss miss
-                ? json.put("failed", miss.attribute()).put("reason", miss.reason())
-                : describe((Hit) finding, json);
-    }
-
-    private static ObjectNode describe(Hit hit, ObjectNode json) {
+    private static void describe(Hit hit, ObjectNode json) {
         Charge charge = hit.charge();
         Rule rule = hit.rule();
         rule.per().identity(charge.request()).forEach(json.putObject("counter")::put);
@@ -84,26 +77,23 @@ public final class ExplanationJson {
         addOverride(overrides, "limits", rule.terms().limits(), hit);
         addOverride(overrides, "cost", rule.terms().cost(), hit);
         addOverride(overrides, "resets", rule.terms().resets(), hit);
-        return json;
     }
 
     private static void addOverride(ArrayNode overrides, String part, Overridable<?> values, Hit hit) {
         hit.requests().stream()
                 .flatMap(request -> values.overrideFor(request).stream())
                 .distinct()
-                .forEach(override -> overrides
-                        .addObject()
-                        .put("sets", part)
-                        .put(
-                                "match",
-                                override.match().text().isEmpty()
-                                        ? "everyone"
-                                        : override.match().text())
-                        .put(
-                                "until",
-                                override.endMicros() == Micros.NEVER
-                                        ? null
-                                        : Instant.ofEpochSecond(override.endMicros() / Micros.SECOND)
-                                                .toString()));
+                .forEach(override -> {
+                    String match = override.match().text();
+                    long end = override.endMicros();
+                    String until = end == Micros.NEVER
+                            ? null
+                            : Instant.ofEpochSecond(end / Micros.SECOND).toString();
+                    overrides
+                            .addObject()
+                            .put("sets", part)
+                            .put("match", match.isEmpty() ? "everyone" : match)
+                            .put("until", until);
+                });
     }
 }

@@ -16,14 +16,13 @@ public final class ExplanationText {
         JsonNode json = ExplanationJson.of(explanation);
         List<String> lines = new ArrayList<>();
         json.get("rules").forEach(rule -> describe(rule, lines));
-        lines.add(
-                json.get("allowed").asBoolean()
-                        ? explanation.met().isEmpty() ? "Admitted, because no rule matches." : "Admitted."
-                        : "Refused"
-                                + (json.has("refusedBy")
-                                        ? " by " + json.get("refusedBy").asText()
-                                        : "") + " with " + json.get("status") + ": "
-                                + json.get("message").asText());
+        if (json.get("allowed").asBoolean()) {
+            lines.add(explanation.met().isEmpty() ? "Admitted, because no rule matches." : "Admitted.");
+        } else {
+            String by = json.has("refusedBy") ? " by " + json.get("refusedBy").asText() : "";
+            lines.add("Refused" + by + " with " + json.get("status") + ": "
+                    + json.get("message").asText());
+        }
         return lines.stream().map(Words::printable).toList();
     }
 

@@ -14,16 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the JSON logs of Caddy and Traefik, and JSON Lines with the fields of {@code /v1/check}. */
 record JsonFormats(LogTimes times, TrustedProxies proxies) {
-    private static final List<String> ATTRIBUTES = List.of(
-            Request.CLIENT,
-            Request.IP,
-            Request.METHOD,
-            Request.PATH,
-            Request.HOST,
-            Request.API,
-            Request.TIER,
-            "attributes");
-    private static final List<String> OPTIONS = List.of("cost", "mode", "rules");
+    private static final List<String> FIELDS_OF_CHECK =
+            List.of("client", "ip", "method", "path", "host", "api", "tier", "attributes", "cost", "mode", "rules");
 
     /** Throws {@link BadInputException} for any other JSON. */
     LogLine read(long number, JsonNode line) {
@@ -87,8 +79,7 @@ record JsonFormats(LogTimes times, TrustedProxies proxies) {
      * line instead, because an unknown field might.
      */
     private static ObjectNode check(ObjectNode line) {
-        ObjectNode known = line.deepCopy()
-                .retain(Stream.concat(ATTRIBUTES.stream(), OPTIONS.stream()).toList());
+        ObjectNode known = line.deepCopy().retain(FIELDS_OF_CHECK);
         boolean hasOthers = known.size() + (line.has("status") ? 2 : 1) < line.size();
         if (hasOthers && Stream.of(Request.CLIENT, Request.IP, "attributes").noneMatch(known::has)) {
             throw new BadInputException("the line has neither \"client\" nor \"ip\", and its other fields are unknown");

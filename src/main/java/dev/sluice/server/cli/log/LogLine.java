@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.HeaderSource;
+import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.decision.RequestJson;
 import dev.sluice.support.text.BadInputException;
@@ -23,8 +24,8 @@ public record LogLine(long timeMicros, boolean wholeSecond, long number, List<St
     /** The value is a host name that a server logged in place of an address. */
     static final String HOST_NAME = "host name";
 
-    /** The value is the status of the response. */
-    static final String STATUS = "response status";
+    /** The value is the status of the response. No rule can name this attribute, because it has a space. */
+    public static final String STATUS = "response status";
 
     /** The value is the request's duration in microseconds, and then its final cost and its price if those are known. */
     public static final String ENDING = "logged ending";
@@ -49,7 +50,8 @@ public record LogLine(long timeMicros, boolean wholeSecond, long number, List<St
     }
 
     /** Throws {@link BadInputException} if the values cannot be used. */
-    public Request request(Attributes attributes) {
+    public Request request(RuleSet rules) {
+        Attributes attributes = rules.attributes();
         Request request = new Request();
         for (int i = 0; i < fields.size(); i += 2) {
             String name = fields.get(i);
@@ -62,7 +64,9 @@ public record LogLine(long timeMicros, boolean wholeSecond, long number, List<St
                             source.attribute(),
                             name.substring(HEADER.length()).equalsIgnoreCase(source.header()) ? value : null);
                 }
-            } else if (!name.equals(HOST_NAME) && !name.equals(STATUS)) {
+            } else if (name.equals(STATUS)) {
+                request.set(STATUS, rules.needsOutcomes() || request.get(ENDING) != null ? value : null);
+            } else if (!name.equals(HOST_NAME)) {
                 request.set(name, value);
             }
         }
@@ -72,11 +76,5 @@ public record LogLine(long timeMicros, boolean wholeSecond, long number, List<St
         boolean onlyAHostName =
                 !fields.isEmpty() && fields.get(0).equals(HOST_NAME) && request.get(Request.CLIENT) == null;
         return onlyAHostName ? request.with(Request.CLIENT, fields.get(1)) : request;
-    }
-
-    /** The three digits of the response's status, if the log has them. */
-    public @Nullable String status() {
-        int last = fields.size() - 2;
-        return last >= 0 && fields.get(last).equals(STATUS) ? fields.get(last + 1) : null;
     }
 }

@@ -31,9 +31,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Replays logged requests against a limiter whose clock follows the log's timestamps. */
 public final class Playback {
-    /** The attribute that carries the logged status. No rule can name it, because it has a space. */
-    public static final String STATUS = "logged status";
-
     private static final ThrottledLog LOG = new ThrottledLog(Playback.class);
     private static final int TRACKED_CLIENTS = 50_000;
     private static final int MAX_WAITERS = 10_000;
@@ -73,7 +70,7 @@ public final class Playback {
         this.limiter = new Limiter(rules, store, clock, new Limiter.Options(region, TRACKED_CLIENTS, MAX_WAITERS));
         this.decisions = decisions;
         rules.rules().forEach(rule -> demands.put(rule.name(), new Demand(rule.spec())));
-        limiter.statistics().listen(this::measure);
+        limiter.statistics().listen(this::onOutcome);
     }
 
     /** Throws {@link BadInputException} for a request that the service would answer with 400. */
@@ -103,7 +100,7 @@ public final class Playback {
         }
     }
 
-    private void measure(Outcome outcome, Charge charge, Decision decision) {
+    private void onOutcome(Outcome outcome, Charge charge, Decision decision) {
         if (!decision.failed()) {
             boolean refused = outcome == Outcome.REFUSED || outcome == Outcome.SHADOW_REFUSED;
             measure(charge, refused);
@@ -157,7 +154,8 @@ public final class Playback {
     }
 
     private void settle(Decision decision, Request request) {
-        Integer status = request.get(STATUS) == null ? null : Integer.valueOf(request.get(STATUS));
+        String logged = request.get(LogLine.STATUS);
+        Integer status = logged == null ? null : Integer.valueOf(logged);
         LogLine.Ending ending = LogLine.Ending.of(request);
         if (ending == null) {
             // Other logs do not say how long a request was under way, so its slots are given back at once.

@@ -13,20 +13,17 @@ import java.util.Locale;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The result of a replay, for people or as JSON. */
-public final class Report {
+/**
+ * The result of a replay, for people or as JSON.
+ *
+ * @param spread the result of an {@link EvenSpread}, which is shown only if it differs
+ */
+public record Report(Totals totals, @Nullable Totals spread, long skipped) {
     private static final int TABLE_CLIENTS = 3;
     private static final int JSON_CLIENTS = 10;
 
-    private final Totals totals;
-    private final @Nullable Totals spread;
-    private final long skipped;
-
-    /** {@code spread} is the result of an {@link EvenSpread}, which is shown only if it differs. */
-    public Report(Totals totals, @Nullable Totals spread, long skipped) {
-        this.totals = totals;
-        this.spread = spread == null || spread.agreesWith(totals) ? null : spread;
-        this.skipped = skipped;
+    public Report {
+        spread = spread == null || spread.agreesWith(totals) ? null : spread;
     }
 
     public String json() {
@@ -50,10 +47,8 @@ public final class Report {
                     .put("refused", each.refused());
             ArrayNode clients = rule.putArray("mostRefused");
             for (MostRefused.Refused entry : each.stats().mostRefused().top(JSON_CLIENTS)) {
-                entry.identity()
-                        .forEach(clients.addObject()
-                                .put("refused", entry.refusals())
-                                .putObject("counter")::put);
+                ObjectNode client = clients.addObject().put("refused", entry.refusals());
+                entry.identity().forEach(client.putObject("counter")::put);
             }
             ArrayNode use = rule.put("clients", each.demand().clients())
                     .put("refusedClients", each.demand().refusedClients())
@@ -153,10 +148,10 @@ public final class Report {
 
     private static String client(MostRefused.Refused entry, Rule rule) {
         String nobody = rule.per().attributes().isEmpty() ? "everyone" : "requests without " + rule.per();
-        return Words.printable(
-                        entry.identity().isEmpty()
-                                ? nobody
-                                : String.join(" ", entry.identity().values())) + " (" + number(entry.refusals()) + ")";
+        String name = entry.identity().isEmpty()
+                ? nobody
+                : String.join(" ", entry.identity().values());
+        return Words.printable(name) + " (" + number(entry.refusals()) + ")";
     }
 
     private static String amount(Rule rule, long value) {

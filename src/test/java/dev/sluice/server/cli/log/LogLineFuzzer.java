@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.fuzz.Fuzzer;
-import dev.sluice.rules.Attributes;
+import dev.sluice.rules.RuleSet;
 import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.request.AddressRanges;
@@ -15,11 +15,10 @@ import java.util.List;
 
 /** A line of a log becomes a request at a plausible time, or is skipped with a cause. */
 public final class LogLineFuzzer implements Fuzzer {
-    private final Attributes attributes = RuleSetReader.parse(
-                    "{headers: {agent: User-Agent}, rules: [{name: r, per: agent, limits: 1/s}]}")
-            .attributes();
+    private final RuleSet rules =
+            RuleSetReader.parse("{headers: {agent: User-Agent}, rules: [{name: r, per: agent, limits: 1/s}]}");
     private final LogFormat format =
-            new LogFormat(new TrustedProxies(new AddressRanges(List.of("10.0.0.0/8"))), attributes);
+            new LogFormat(new TrustedProxies(new AddressRanges(List.of("10.0.0.0/8"))), rules.attributes());
 
     @Override
     public List<String> seeds() {
@@ -44,7 +43,7 @@ public final class LogLineFuzzer implements Fuzzer {
             if (!text.isEmpty()) {
                 LogLine line = format.read(1, text);
                 assertThat(line.timeMicros()).isBetween(0L, 231 * 366 * Micros.DAY);
-                assertThat(line.request(attributes).cost()).isBetween(0L, Limit.MAX_COUNT);
+                assertThat(line.request(rules).cost()).isBetween(0L, Limit.MAX_COUNT);
             }
         } catch (BadInputException skipped) {
             assertThat(skipped.getMessage()).isNotBlank();
