@@ -33,7 +33,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Three nodes on one Redis, under churning clients, reloads, queues, permits, the proxy, restarts, misbehaving peers and faults. It judges them only by what the clients
+ * Three nodes on one Redis, under churning clients, reloads, queues, permits, the proxy's routes, overloads, restarts, misbehaving peers and faults. It judges them only by what the clients
  * saw, with none of the service's code, and by the processes' memory. The argument is the number of minutes.
  */
 public final class Soak {
@@ -68,7 +68,12 @@ public final class Soak {
     /** Odd from the start of a fault until all nodes are back on Redis. */
     private final AtomicInteger phase = new AtomicInteger();
 
-    private Soak(int minutes) {
+    private final SoakRoutes proxyRoutes;
+    private final SoakOverload overload;
+
+    private Soak(int minutes, SoakRoutes proxyRoutes) {
+        this.proxyRoutes = proxyRoutes;
+        overload = new SoakOverload(proxyRoutes);
         end = began + minutes * Micros.MINUTE;
     }
 
@@ -77,11 +82,13 @@ public final class Soak {
         rules.toFile().deleteOnExit();
         Path state = Files.createTempDirectory(Path.of("target"), "soak");
         SoakFeatures features = new SoakFeatures();
+        SoakRoutes proxyRoutes = new SoakRoutes();
         boolean passed;
         try (RedisServer redis = new RedisServer().start()) {
             List<SoakNode> nodes = IntStream.range(0, 3)
                     .mapToObj(i -> new SoakNode(
                             state.resolve("node" + i),
+                            proxyRoutes.settings(),
                             "sluice.rules=" + rules,
                             RedisServer.hosts(redis),
                             "sluice.admin-token=soak",
@@ -89,8 +96,9 @@ public final class Soak {
                             "sluice.decision-log=" + state.resolve("log" + i)))
                     .toList();
             Child.eventually(() -> nodes.stream().allMatch(each -> each.node().metric("sluice_nodes") == 3));
-            Soak soak = new Soak(Integer.parseInt(args[0]));
+            Soak soak = new Soak(Integer.parseInt(args[0]), proxyRoutes);
             soak.run(nodes, redis, rules, features);
+            boolean idle = judgeIdle(nodes);
             nodes.forEach(each -> soak.logs.append(each.node().child().output()));
             nodes.forEach(SoakNode::close);
             List<String> errors = soak.logs
@@ -99,7 +107,14 @@ public final class Soak {
                     .filter(line -> line.matches(".* (ERROR|SEVERE) .*"))
                     .toList();
             errors.stream().limit(10).forEach(System.out::println);
-            passed = !List.of(soak.judgeAnswers(), soak.judgeMemory(), features.judge(), errors.isEmpty())
+            passed = !List.of(
+                            soak.judgeAnswers(),
+                            soak.judgeMemory(),
+                            features.judge(),
+                            proxyRoutes.judge(),
+                            soak.overload.judge(),
+                            idle,
+                            errors.isEmpty())
                     .contains(false);
         }
         System.out.println(passed ? "Passed" : "FAILED");
@@ -115,7 +130,7 @@ public final class Soak {
                                         route.name(), route.limit(), route.windowSeconds(), route.keys(), 2 + edit % 3))
                 .collect(Collectors.joining(
                         "",
-                        "rules:\n" + SoakFeatures.RULES
+                        SoakFeatures.PRICES + "rules:\n" + SoakFeatures.RULES + SoakOverload.RULES
                                 + "- {name: slots, match: {api: slots}, per: global, algorithm: in-flight, limits: "
                                 + SLOTS + ", timeout: 5s}\n- {name: trial" + edit
                                 + ", match: {path: /client}, limits: 1/s, shadow: true}\n",
@@ -134,8 +149,10 @@ public final class Soak {
                             for (int round = 1; micros() < end; round++) {
                                 features.round(
                                         round, nodes.get(round % 2), nodes.get(1 - round % 2), redis, phase::get);
+                                proxyRoutes.round(nodes.get(round % 2));
                             }
-                        }))
+                        }),
+                        overloads(nodes))
                 .flatMap(tasks -> tasks)
                 .map(task -> CompletableFuture.runAsync(task, threads))
                 .toList();
@@ -165,6 +182,21 @@ public final class Soak {
         }
         clients.forEach(CompletableFuture::join);
         threads.shutdown();
+    }
+
+    /** The two nodes that are never restarted take turns to be flooded. */
+    private Stream<Runnable> overloads(List<SoakNode> nodes) {
+        return Stream.of(
+                () -> {
+                    for (int round = 0; micros() + 10 * Micros.SECOND < end; round++) {
+                        overload.fairRound(nodes.get(round % 2), nodes.get(1 - round % 2), phase::get);
+                    }
+                },
+                () -> {
+                    for (int round = 0; micros() + SoakOverload.ROUND_MICROS < end; round++) {
+                        overload.autoRound(nodes.get(round % 2));
+                    }
+                });
     }
 
     /** Takes a slot on one node and gives it back on another. A permit from an outage then waits for its timeout. */
@@ -311,6 +343,16 @@ public final class Soak {
             passed &= calm <= route.limit() && calm >= route.limit() * 9 / 10 && always <= route.limit() * 11 / 10;
         }
         return passed;
+    }
+
+    /** Once the clients have gone, nothing may wait or hold a slot. */
+    private static boolean judgeIdle(List<SoakNode> nodes) {
+        long taken = SLOTS - nodes.get(0).node().remaining("{'api': 'slots'}");
+        double waiting = nodes.stream()
+                .mapToDouble(each -> each.node().metric("sluice_queue_waiters"))
+                .sum();
+        System.out.printf("At the end: %d slots taken, %.0f requests waiting%n", taken, waiting);
+        return taken == 0 && waiting == 0;
     }
 
     /** Compares the last quarter of the run with the second. The heap's lowest point stands for what is live in it. */

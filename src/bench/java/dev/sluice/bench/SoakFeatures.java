@@ -20,13 +20,20 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntSupplier;
 
-/** The proxy's part of the soak: two backends of which one keeps restarting, bans, an LLM's tokens, hang-ups and a damaged key. */
+/** The proxy's part of the soak: two backends of which one keeps restarting, bans, an LLM's tokens and their prices, hang-ups and a damaged key. */
 final class SoakFeatures {
     static final String RULES = """
             - {name: guesses, match: {path: /guess}, per: query.who, limits: 1/5s}
             - {name: ban, match: {path: [/guess, /site]}, per: query.who, limits: 1/5s, count-when: {refused-by: guesses}}
             - {name: tokens, match: {path: /llm}, per: query.who, cost: tokens, limits: 100000/10s}
+            - {name: budget, match: {path: /priced}, per: query.who, cost: price, limits: $1/10s}
             - {name: damaged, match: {path: /damaged}, per: query.who, limits: 100/5s}
+            """;
+
+    static final String PRICES = """
+            prices:
+            - {match: {body.model: large}, input: 3, cached: 0.30, output: 15}
+            - {match: {body.model: small}, input: 0.25, output: 1.25}
             """;
 
     private static final int TOKENS = 50;
@@ -49,10 +56,9 @@ final class SoakFeatures {
         try {
             HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), port), 0);
             server.setExecutor(threads);
-            server.createContext("/", exchange -> {
-                exchange.sendResponseHeaders(200, -1);
-                exchange.close();
-            });
+            server.createContext(
+                    "/", exchange -> SoakRoutes.answer(exchange, SoakRoutes.REST, port == ports[0] ? 0 : 1));
+            server.createContext("/priced", SoakFeatures::echo);
             server.createContext("/llm", SoakFeatures::complete);
             server.start();
             return server;
@@ -71,6 +77,16 @@ final class SoakFeatures {
             exchange.getResponseBody().flush();
             LockSupport.parkNanos(100_000_000);
             exchange.getResponseBody().write(usage);
+        }
+    }
+
+    /** The answer is the call itself, so a client chooses the usage that is reported. */
+    private static void echo(HttpExchange exchange) throws IOException {
+        try (exchange) {
+            byte[] call = exchange.getRequestBody().readAllBytes();
+            exchange.getResponseHeaders().set("Content-Type", "application/json");
+            exchange.sendResponseHeaders(200, call.length);
+            exchange.getResponseBody().write(call);
         }
     }
 
@@ -94,7 +110,19 @@ final class SoakFeatures {
                             + "{}")
                     .bytes(12);
         }
+        int input = 1 + number % 997;
+        int cached = number % 101;
+        int output = 1 + number % 89;
+        List<Integer> priced = List.of(
+                call(one, who, "large", input, cached, output),
+                call(other, who, "small", input, cached, output),
+                call(one, who, "unpriced", input, cached, output));
+        // Each call is rounded up to a millionth of a dollar. The prices are in cents here, to keep the sums whole.
+        long price = (300L * input + 30L * cached + 1_500L * output + 99) / 100
+                + (25L * (input + cached) + 125L * output + 99) / 100;
         LockSupport.parkNanos(300_000_000);
+        long spent = 1_000_000 - other.node().remaining("{'path': '/priced" + who + "'}");
+        held.put("price", priced.equals(List.of(200, 200, 403)) && spent == price);
         held.put("tokens", used(other, "/llm" + who) == TOKENS);
         // The estimate is far more than TOKENS, so this also shows that the charge was settled.
         long charged = used(one, "/llm" + who + "-gone");
@@ -111,6 +139,14 @@ final class SoakFeatures {
             LockSupport.parkNanos(500_000_000);
             restarting = backend(ports[1]);
         }
+    }
+
+    private static int call(SoakNode node, String who, String model, int input, int cached, int output) {
+        String body = """
+                {"model": "%s", "usage": {"input_tokens": %d, "cache_read_input_tokens": %d, "output_tokens": %d}}
+                """.formatted(model, input, cached, output);
+        return Wire.post(node.proxyPort, "/priced" + who, body, "Content-Type: application/json")
+                .status();
     }
 
     private static boolean survivesDamage(int number, SoakNode node, RedisServer redis) {
@@ -145,6 +181,6 @@ final class SoakFeatures {
 
     boolean judge() {
         System.out.println("Features at the proxy, away from faults: " + outcomes);
-        return outcomes.size() == 4 && outcomes.keySet().stream().allMatch(outcome -> outcome.endsWith("right"));
+        return outcomes.size() == 5 && outcomes.keySet().stream().allMatch(outcome -> outcome.endsWith("right"));
     }
 }

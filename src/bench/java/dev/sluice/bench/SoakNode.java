@@ -3,6 +3,7 @@ package dev.sluice.bench;
 import dev.sluice.Child;
 import dev.sluice.Node;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.stream.Stream;
@@ -18,10 +19,10 @@ final class SoakNode implements AutoCloseable {
     private final String[] settings;
     private volatile Node node;
 
-    SoakNode(Path state, String... shared) {
+    SoakNode(Path state, List<String> routes, String... shared) {
         inUse = rotation.readLock();
         settings = Stream.concat(
-                        Stream.of(shared),
+                        Stream.concat(routes.stream(), Stream.of(shared)),
                         Stream.of(
                                 "-Xmx256m",
                                 "sluice.state-dir=" + state,
