@@ -6,10 +6,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.engine.hold.PermitFuzzer;
 import dev.sluice.rules.file.RulesFuzzer;
+import dev.sluice.rules.identity.CredentialsFuzzer;
 import dev.sluice.rules.request.AddressFuzzer;
 import dev.sluice.rules.request.PathFuzzer;
 import dev.sluice.server.cli.log.LogLineFuzzer;
 import dev.sluice.server.proxy.body.BodyFuzzer;
+import dev.sluice.server.proxy.io.ProxyHeaderFuzzer;
 import dev.sluice.server.proxy.llm.UsageFuzzer;
 import dev.sluice.store.memcached.StoredCounterFuzzer;
 import java.math.BigInteger;
@@ -29,6 +31,8 @@ class FindingsTest {
                 new LogLineFuzzer(),
                 new BodyFuzzer(),
                 new UsageFuzzer(),
+                new CredentialsFuzzer(),
+                new ProxyHeaderFuzzer(),
                 new PermitFuzzer(),
                 new StoredCounterFuzzer());
     }

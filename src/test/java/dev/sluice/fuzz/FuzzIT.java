@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.Child;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -40,7 +41,13 @@ class FuzzIT {
                 "com.code_intelligence.jazzer.Jazzer",
                 "--target_class=" + Target.class.getName(),
                 "--target_args=" + fuzzer.getClass().getName(),
-                "--instrumentation_includes=dev.sluice.**",
+                // These two libraries parse a peer's bytes for Sluice, so their branches guide the search too.
+                "--instrumentation_includes="
+                        + String.join(
+                                File.pathSeparator,
+                                "dev.sluice.**",
+                                "io.airlift.compress.zstd.**",
+                                "io.netty.handler.codec.haproxy.**"),
                 "--custom_hook_includes=dev.sluice.**",
                 "--reproducer_path=" + findings,
                 "-artifact_prefix=" + findings + "/",

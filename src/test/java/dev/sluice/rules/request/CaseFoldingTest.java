@@ -23,7 +23,7 @@ class CaseFoldingTest {
         return Normalizer.normalize(fold(visible), Normalizer.Form.NFKC).strip();
     }
 
-    private static boolean differs(String text) {
+    static boolean differs(String text) {
         return !CaseFolding.fold(text).equals(fold(text))
                 || !CaseFolding.foldName(text).equals(foldName(text));
     }
