@@ -83,6 +83,8 @@ public final class BodyFuzzer implements Fuzzer {
                                 "application/json\n{\"Stream_Options\": {\"INCLUDE_USAGE\": 0, \"a\": 1} , \"stream\": 1, \"source\": {\"data\": \"A\"}}",
                                 "application/json\n{\"model\": \"m\", \"generationConfig\": {\"maxOutputTokens\": 5}, \"options\": {\"num_predict\": 7}}",
                                 FORM + "\n{\"name\": \"a\", \"stream\": true}",
+                                // This frame's header has no window, and a negative size.
+                                "zstd\n(\265/\375\340" + "\377".repeat(8),
                                 FORM + "; charset=iso-8859-1\nn%61me=a;b&user_id=%E9&name=a;b",
                                 MULTIPART
                                         + "\n--b\r\nContent-Disposition: form-data; name=f; filename*=utf-8''a\r\n\r\nx\r\n"
