@@ -25,7 +25,11 @@ final class Unpacking {
                 default ->
                     throw new ProblemException(415, "The body may be compressed only once, with gzip, deflate or zstd");
             };
-        } catch (IOException | MalformedInputException | IllegalArgumentException | IndexOutOfBoundsException e) {
+        } catch (IOException
+                | MalformedInputException
+                | IllegalArgumentException
+                | IllegalStateException
+                | IndexOutOfBoundsException e) {
             throw new ProblemException(400, "The body is not valid " + encoding);
         }
     }
