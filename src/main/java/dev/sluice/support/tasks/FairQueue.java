@@ -12,7 +12,7 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs slow tasks one at a time, and lets their origins take turns. A flood from one address then delays another
+ * Runs slow tasks on an executor, and lets their origins take turns. A flood from one address then delays another
  * address by one task, and when the queue is full it is the longest line that loses a task.
  */
 public final class FairQueue {
@@ -20,16 +20,22 @@ public final class FairQueue {
 
     private record Task(Runnable run, Runnable drop) {}
 
-    private final Map<Long, Deque<Task>> lines = new LinkedHashMap<>();
+    private final Map<Object, Deque<Task>> lines = new LinkedHashMap<>();
     private final Executor thread;
+    private final int maxTasks;
     private int size;
 
     public FairQueue(Executor thread) {
+        this(thread, MAX_TASKS);
+    }
+
+    public FairQueue(Executor thread, int maxTasks) {
         this.thread = thread;
+        this.maxTasks = maxTasks;
     }
 
     /** Exactly one of {@code run} and {@code drop} is called. */
-    public void add(long origin, Runnable run, Runnable drop) {
+    public void add(Object origin, Runnable run, Runnable drop) {
         Task dropped = offer(origin, new Task(run, drop));
         if (dropped == null) {
             thread.execute(() -> next().run().run());
@@ -38,13 +44,13 @@ public final class FairQueue {
         }
     }
 
-    private synchronized @Nullable Task offer(long origin, Task task) {
+    private synchronized @Nullable Task offer(Object origin, Task task) {
         lines.computeIfAbsent(origin, key -> new ArrayDeque<>(2)).add(task);
-        if (size < MAX_TASKS) {
+        if (size < maxTasks) {
             size++;
             return null;
         }
-        Map.Entry<Long, Deque<Task>> longest = Collections.max(
+        Map.Entry<Object, Deque<Task>> longest = Collections.max(
                 lines.entrySet(),
                 Comparator.comparingInt(line -> line.getValue().size()));
         Task dropped = longest.getValue().removeLast();
@@ -55,7 +61,7 @@ public final class FairQueue {
     }
 
     private synchronized Task next() {
-        Long origin = lines.keySet().iterator().next();
+        Object origin = lines.keySet().iterator().next();
         Deque<Task> line = requireNonNull(lines.remove(origin));
         Task task = line.removeFirst();
         if (!line.isEmpty()) {

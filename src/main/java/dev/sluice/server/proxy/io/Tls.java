@@ -3,9 +3,16 @@ package dev.sluice.server.proxy.io;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.rules.request.Address;
+import dev.sluice.support.tasks.FairQueue;
 import io.netty.handler.ssl.SslHandler;
+import io.netty.util.concurrent.DefaultThreadFactory;
 import java.security.GeneralSecurityException;
 import java.util.List;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import javax.net.ssl.SNIHostName;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
@@ -17,7 +24,13 @@ import org.jspecify.annotations.Nullable;
 public final class Tls implements AutoCloseable {
     private static final List<String> PROTOCOLS = List.of("h2", "http/1.1");
 
-    private final Handshakes handshakes = new Handshakes();
+    private final ExecutorService threads = Executors.newFixedThreadPool(
+            Math.max(1, Runtime.getRuntime().availableProcessors() / 2),
+            new DefaultThreadFactory("sluice-handshakes", true));
+
+    /** This needs no bound of its own, because the cap on connection memory limits how many steps can wait. */
+    private final FairQueue handshakes = new FairQueue(threads, Integer.MAX_VALUE);
+
     private final @Nullable ServedCertificate certificate;
 
     /** Without a certificate, clients speak plain HTTP.  */
@@ -61,12 +74,18 @@ public final class Tls implements AutoCloseable {
         }
     }
 
+    /** The handler runs the expensive steps of its handshake off the event loop, where addresses take turns. */
     private SslHandler handler(SSLEngine engine, Address client) {
-        Handshakes.Steps steps = handshakes.new Steps(client);
-        SslHandler handler = new SslHandler(engine, steps);
+        Queue<Runnable> steps = new ConcurrentLinkedQueue<>();
+        Runnable runStep = () -> Optional.ofNullable(steps.poll()).ifPresent(Runnable::run);
+        SslHandler handler = new SslHandler(engine, step -> {
+            steps.add(step);
+            handshakes.add(client.subscriber(), runStep, steps::clear);
+        });
         var unused = handler.handshakeFuture().addListener(ended -> {
             if (!ended.isSuccess()) {
-                steps.cancel();
+                // A waiting step would keep the closed connection's buffers alive.
+                steps.clear();
             }
         });
         return handler;
@@ -74,6 +93,6 @@ public final class Tls implements AutoCloseable {
 
     @Override
     public void close() {
-        handshakes.close();
+        threads.shutdownNow();
     }
 }
