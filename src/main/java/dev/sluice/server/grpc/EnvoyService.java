@@ -18,6 +18,7 @@ import dev.sluice.rules.request.Request;
 import dev.sluice.rules.request.TrustedProxies;
 import dev.sluice.server.grpc.wire.Answer;
 import dev.sluice.server.grpc.wire.Code;
+import dev.sluice.server.grpc.wire.Count;
 import dev.sluice.server.grpc.wire.Descriptor;
 import dev.sluice.server.grpc.wire.DescriptorStatus;
 import dev.sluice.server.grpc.wire.Pair;
@@ -27,6 +28,7 @@ import dev.sluice.server.grpc.wire.Span;
 import dev.sluice.server.grpc.wire.Unit;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.time.Micros;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -37,6 +39,19 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Translates the messages of Envoy's rate limit service to requests, and decisions back. */
+// Protobuf's lite runtime finds the messages' fields by reflection, and reads them through Unsafe.
+@RegisterForReflection(
+        classNames = "sun.misc.Unsafe",
+        targets = {
+            Question.class,
+            Descriptor.class,
+            Answer.class,
+            DescriptorStatus.class,
+            Quota.class,
+            Pair.class,
+            Count.class,
+            Span.class
+        })
 public record EnvoyService(Limiter limiter, LimitHeaders headers, TrustedProxies proxies) {
     private static final int MAX_DESCRIPTORS = 100;
     private static final String FORWARDED_FOR = "x-forwarded-for";
