@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.server.proxy.io.Sockets;
 import dev.sluice.server.transport.PeerLimits;
+import dev.sluice.server.transport.wire.HeaderChecks;
 import dev.sluice.server.transport.wire.HeaderLines;
+import dev.sluice.server.transport.wire.LineBuffer;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
@@ -35,8 +37,6 @@ final class Http1Connection extends ClientSide {
      */
     private static final long LINGER_NANOS = TimeUnit.SECONDS.toNanos(5);
 
-    private static final int SMALL_HEAD_BYTES = 1_024;
-
     private enum Stage {
         IDLE,
         HEAD,
@@ -46,7 +46,7 @@ final class Http1Connection extends ClientSide {
         CLOSING
     }
 
-    private Decoder decoder = new Decoder();
+    private final Decoder decoder = new Decoder();
     private Stage stage = Stage.HEAD;
     private long sinceNanos;
     private boolean answersHead;
@@ -74,27 +74,17 @@ final class Http1Connection extends ClientSide {
             return;
         }
         stage = Stage.IDLE;
-        boolean wasLarge = headBytes > SMALL_HEAD_BYTES;
+
         headBytes = 0;
-        if (wasLarge || decoder.unread() > 0) {
+        if (decoder.unread() > 0) {
             // Continue in a separate task, because the decoder may be in the middle of a call.
-            channel.eventLoop().execute(() -> goOn(wasLarge));
+            channel.eventLoop().execute(this::resumeDecoding);
         }
         account();
     }
 
-    /**
-     * Resumes decoding, with a new decoder if asked. Netty never shrinks a decoder's line buffer, so only replacing the
-     * decoder frees that memory.
-     */
-    private void goOn(boolean withNewDecoder) {
-        if (stage != Stage.IDLE || !channel.isActive()) {
-            return;
-        } else if (withNewDecoder) {
-            Decoder old = decoder;
-            decoder = new Decoder();
-            channel.pipeline().replace(old, null, decoder);
-        } else {
+    private void resumeDecoding() {
+        if (stage == Stage.IDLE && channel.isActive()) {
             requireNonNull(channel.pipeline().context(Encoder.class)).fireChannelRead(Unpooled.EMPTY_BUFFER);
         }
     }
@@ -147,10 +137,12 @@ final class Http1Connection extends ClientSide {
     }
 
     private final class Decoder extends HttpRequestDecoder {
+        private final LineBuffer line = new LineBuffer(this);
         private int headers;
 
         Decoder() {
             super(new HttpDecoderConfig()
+                    .setHeadersFactory(HeaderChecks.FACTORY)
                     .setMaxInitialLineLength(PeerLimits.MAX_LINE_BYTES)
                     .setMaxHeaderSize(PeerLimits.MAX_HEADER_BYTES)
                     .setMaxChunkSize(Integer.MAX_VALUE));
@@ -211,7 +203,10 @@ final class Http1Connection extends ClientSide {
                     answersHead = request.method().equals(HttpMethod.HEAD);
                     client.account().touch(true, sinceNanos);
                 }
-                stage = out.get(i) instanceof LastHttpContent ? Stage.WAITING : stage;
+                if (out.get(i) instanceof LastHttpContent) {
+                    stage = Stage.WAITING;
+                    line.shrink();
+                }
             }
         }
 

@@ -26,7 +26,6 @@ public final class HttpProxy {
     /**
      * The proxy's settings.
      *
-     *
      * @param maxBodyBytes the longest body that is read for the rules
      *
      * @param usagePath the path, in its normal form, at which the proxy shows a client its own limits

@@ -3,17 +3,22 @@ package dev.sluice.server.transport;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.server.transport.direct.DirectHttp1;
+import dev.sluice.server.transport.wire.HeaderChecks;
+import dev.sluice.server.transport.wire.LineBuffer;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.netty.channel.ChannelPromise;
+import io.netty.handler.codec.http.DefaultHttpRequest;
 import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpHeaderNames;
-import io.netty.handler.codec.http.HttpObjectDecoder;
+import io.netty.handler.codec.http.HttpMessage;
+import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpStatusClass;
+import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.handler.codec.http.TooLongHttpHeaderException;
 import io.netty.util.AsciiString;
@@ -21,7 +26,6 @@ import io.vertx.core.MultiMap;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.http.impl.VertxHttpRequestDecoder;
 import java.io.IOException;
-import java.lang.reflect.Field;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -30,10 +34,6 @@ import org.jspecify.annotations.Nullable;
  * the peer is reading its responses, so a connection holds one request at a time however many are pipelined.
  */
 final class Http1Bounds extends VertxHttpRequestDecoder implements Protocol, DirectHttp1.Decoder {
-    /** Netty's private line buffer, which is shrunk by reflection because Netty would keep it at its peak size. */
-    private static final Field LINE_BUFFER = lineBuffer();
-
-    private static final int SMALL_HEAD_BYTES = 512;
 
     private enum Stage {
         NOTHING,
@@ -42,6 +42,7 @@ final class Http1Bounds extends VertxHttpRequestDecoder implements Protocol, Dir
     }
 
     private final ConnectionBounds bounds;
+    private final LineBuffer line = new LineBuffer(this);
 
     private @Nullable ChannelHandlerContext context;
     private Stage stage = Stage.HEAD;
@@ -114,7 +115,14 @@ final class Http1Bounds extends VertxHttpRequestDecoder implements Protocol, Dir
         }
     }
 
-    private void onDecoded(Object part) throws IllegalAccessException {
+    @Override
+    protected HttpMessage createMessage(String[] words) {
+        return new DefaultHttpRequest(
+                HttpVersion.valueOf(words[2]), HttpMethod.valueOf(words[0]), words[1], HeaderChecks.forVertx());
+    }
+
+    private void onDecoded(Object part) {
+        line.shrink();
         if (part instanceof HttpRequest request) {
             stage = Stage.BODY;
             unanswered = true;
@@ -124,9 +132,6 @@ final class Http1Bounds extends VertxHttpRequestDecoder implements Protocol, Dir
             // the gateway's trusted address. Vert.x's only setting against this also disables cleartext HTTP/2, which
             // gRPC needs.
             request.headers().remove(HttpHeaderNames.UPGRADE);
-            if (headBytes > SMALL_HEAD_BYTES) {
-                ((ByteBuf) LINE_BUFFER.get(this)).clear().capacity(SMALL_HEAD_BYTES);
-            }
         }
         if (part instanceof HttpContent content) {
 
@@ -226,15 +231,5 @@ final class Http1Bounds extends VertxHttpRequestDecoder implements Protocol, Dir
                 }
             }
         };
-    }
-
-    private static Field lineBuffer() {
-        try {
-            Field field = HttpObjectDecoder.class.getDeclaredField("parserScratchBuffer");
-            field.setAccessible(true);
-            return field;
-        } catch (NoSuchFieldException e) {
-            throw new LinkageError("Netty's decoder has changed", e);
-        }
     }
 }

@@ -1,6 +1,7 @@
 package dev.sluice.server.proxy.backend;
 
 import dev.sluice.server.transport.PeerLimits;
+import dev.sluice.server.transport.wire.HeaderChecks;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.http.HttpDecoderConfig;
@@ -25,6 +26,7 @@ public final class ResponseDecoder extends HttpResponseDecoder {
 
     ResponseDecoder() {
         super(new HttpDecoderConfig()
+                .setHeadersFactory(HeaderChecks.FACTORY)
                 .setMaxInitialLineLength(PeerLimits.MAX_LINE_BYTES)
                 .setMaxHeaderSize(PeerLimits.MAX_HEADER_BYTES)
                 .setMaxChunkSize(Integer.MAX_VALUE));
