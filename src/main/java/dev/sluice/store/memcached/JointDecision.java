@@ -11,6 +11,8 @@ import dev.sluice.support.time.Micros;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
 
 /**
  * Decides the charges that share a server, all or nothing. A round sees all their counters at once, so a request that does
@@ -71,23 +73,25 @@ final class JointDecision extends ItemOperation<Decision> {
         }
         if (full != null || (refused && !stale)) {
             Decision fault = full;
-            takeBack(() -> result.complete(fault != null ? fault : new Decision(Verdict.REFUSED, List.of(receipts))));
+            takeBack(undone ->
+                    result.complete(fault != null ? fault : new Decision(Verdict.REFUSED, List.of(receipts))));
         } else if (!stale) {
             result.complete(new Decision(Verdict.ADMITTED, List.of(receipts)));
         }
         return full != null || !stale;
     }
 
+    /** If a slot could not be taken back, the decision fails as one that may have run, whose slots are released later. */
     @Override
     void giveUp(RuntimeException cause) {
-        takeBack(() -> super.giveUp(cause));
+        boolean tookSlot = IntStream.range(0, written.length)
+                .anyMatch(i -> written[i] && charges.get(i).isSlot());
+        takeBack(undone -> super.giveUp(
+                undone || !tookSlot ? cause : new StoreUnavailableException("a slot was left taken", true)));
     }
 
-    /**
-     * Undoes the charges already written. If that meets an outage, they stay, which errs on the safe side. A slot must
-     * not stay, so the decision then fails as one that may have run, whose slots are released later.
-     */
-    private void takeBack(Runnable then) {
+    /** Undoes the charges already written, and tells whether it could. In an outage they stay, which errs on the safe side. */
+    private void takeBack(Consumer<Boolean> then) {
         List<CompletableFuture<?>> undone = new ArrayList<>(0);
         for (int i = 0; mode.charges() && i < receipts.length; i++) {
             if (written[i]) {
@@ -97,12 +101,10 @@ final class JointDecision extends ItemOperation<Decision> {
         }
         var unused = StoreUnavailableException.tolerate(Futures.all(undone.stream()))
                 .whenComplete((reached, failure) -> {
-                    if (failure != null) {
-                        result.completeExceptionally(failure);
-                    } else if (!reached && Charge.any(charges, Charge::isSlot)) {
-                        result.completeExceptionally(new StoreUnavailableException("a slot was left taken", true));
+                    if (failure == null) {
+                        then.accept(reached);
                     } else {
-                        then.run();
+                        result.completeExceptionally(failure);
                     }
                 });
     }

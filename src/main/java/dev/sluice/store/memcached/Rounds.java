@@ -155,7 +155,7 @@ final class Rounds {
             }
         }
 
-        /** Fails the round's operations. In an outage, each first tries to undo what it wrote in earlier rounds. */
+        /** Fails the round's operations. In an outage, what they wrote in earlier rounds stays, but slots are released later. */
         void fail(Throwable failure) {
             losers.clear();
             if (StoreUnavailableException.isCauseOf(failure)) {

@@ -119,6 +119,34 @@ class MemcachedStoreTest extends StoreContract {
     }
 
     @Test
+    void aRefusalStandsWhenAnOutageKeepsItsSlotFromBeingTakenBack() {
+        Limit limit = Charges.limit(1, 60);
+        Sharing slots = new Sharing(Sharing.Sync.EXACT, 0, Sharing.OnFailure.LOCAL, false, true, false, false);
+        CounterSpec slotSpec = Charges.spec("slot", Algorithm.SLIDING_WINDOW, slots, limit);
+        Charge hot = Charges.sliding("hot", "ana", limit);
+        List<Charge> charges =
+                List.of(Charges.charge(slotSpec, "ana", List.of(limit), 1).held(), hot);
+        try (MemcachedRig failing = new MemcachedRig()) {
+            JointDecision decision =
+                    new JointDecision(charges, List.of("slot", "hot"), Mode.CONSUME, failing.counters(clock));
+            Item[] items = decision.items;
+            Arrays.setAll(items, i -> new Item("", charges.get(i).spec()));
+            Stream.of(items).forEach(item -> item.nowMicros = clock.nowMicros());
+
+            // The first round takes the slot and loses the other swap. The second finds that counter full.
+            decision.apply();
+            items[1].rejection = new MemcachedReply(BinaryMemcacheResponseStatus.KEY_EEXISTS, 0, new byte[0]);
+            assertThat(decision.conclude()).isFalse();
+            items[1].rejection = null;
+            decision.apply();
+            failing.memcached.close();
+
+            assertThat(decision.conclude()).isTrue();
+            assertThat(decision.result.join().verdict()).isEqualTo(Verdict.REFUSED);
+        }
+    }
+
+    @Test
     void anOutageBetweenTwoRoundsIsNotReportedAsUnsentOnceASlotIsTaken() {
         Limit limit = Charges.limit(9, 60);
         Sharing slots = new Sharing(Sharing.Sync.EXACT, 0, Sharing.OnFailure.LOCAL, false, true, false, false);
