@@ -152,7 +152,7 @@ final class PrimaryLink {
             if (outcome.succeeded()) {
                 context.health().answered(System.nanoTime() - sentNanos);
                 if (!batch.complete(outcome.result())) {
-                    batched.forEach(this::submit);
+                    batched.forEach(router::submit);
                 }
             } else {
                 fail(batched, outcome.cause(), outage);
