@@ -74,7 +74,7 @@ final class ClusterRouter {
         return call.result;
     }
 
-    private void route(Operation<?> call) {
+    void route(Operation<?> call) {
         call.slot = hashSlot(call.keys.get(0));
         PrimaryLink link = owner(call.slot);
         if (link == null) {

@@ -152,7 +152,7 @@ final class PrimaryLink {
             if (outcome.succeeded()) {
                 context.health().answered(System.nanoTime() - sentNanos);
                 if (!batch.complete(outcome.result())) {
-                    batched.forEach(router::submit);
+                    batched.forEach(router::route);
                 }
             } else {
                 fail(batched, outcome.cause(), outage);
