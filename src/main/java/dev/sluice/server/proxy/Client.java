@@ -1,6 +1,7 @@
 package dev.sluice.server.proxy;
 
 import dev.sluice.server.proxy.backend.Pool;
+import dev.sluice.server.proxy.head.RequestHeaders;
 import dev.sluice.server.transport.Account;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -15,7 +16,7 @@ final class Client {
     private final HttpProxy proxy;
     private final Channel connection;
     private final Account account;
-    private final String address;
+    private final RequestHeaders.Peer peer;
     private Pool pool;
 
     /** {@code shared} has the connections to the backends that belong to this connection's event loop. */
@@ -24,7 +25,10 @@ final class Client {
         this.pool = shared;
         this.connection = connection;
         this.account = account;
-        this.address = account.peer().toString();
+        this.peer = new RequestHeaders.Peer(
+                account.peer().toString(),
+                proxy.parts.reader().proxies().contains(account.peer()),
+                proxy.tls.servesClients());
     }
 
     /**
@@ -53,13 +57,7 @@ final class Client {
         return account.nowNanos();
     }
 
-    /** The peer's address as text. */
-    String address() {
-        return address;
-    }
-
-    /** Whether the peer is a trusted proxy. */
-    boolean trusted() {
-        return proxy.parts.reader().proxies().contains(account.peer());
+    RequestHeaders.Peer peer() {
+        return peer;
     }
 }

@@ -12,6 +12,9 @@ import dev.sluice.http.Requester;
 import dev.sluice.http.vertx.Answers;
 import dev.sluice.server.proxy.backend.BackendConnection;
 import dev.sluice.server.proxy.backend.ResponseDecoder;
+import dev.sluice.server.proxy.head.ForgedHeaders;
+import dev.sluice.server.proxy.head.HeadChecks;
+import dev.sluice.server.proxy.head.ResponseHeaders;
 import dev.sluice.server.proxy.io.Flow;
 import dev.sluice.server.proxy.io.Tunnel;
 import dev.sluice.server.transport.CutOff;
@@ -221,7 +224,7 @@ final class Exchange implements Requester {
             part.release();
         } else {
             if (part instanceof LastHttpContent end && !end.trailingHeaders().isEmpty()) {
-                RequestHeaders.removeUnfit(
+                ForgedHeaders.remove(
                         end.trailingHeaders(), parts.limiter().rules().attributes(), false);
             }
             bodyBytes += part.content().readableBytes();

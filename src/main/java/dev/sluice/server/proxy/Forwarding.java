@@ -8,6 +8,9 @@ import dev.sluice.server.proxy.backend.BackendConnection;
 import dev.sluice.server.proxy.backend.Backends;
 import dev.sluice.server.proxy.backend.Pool;
 import dev.sluice.server.proxy.backend.ProxyRoute;
+import dev.sluice.server.proxy.head.HeadChecks;
+import dev.sluice.server.proxy.head.RequestHeaders;
+import dev.sluice.server.proxy.head.ResponseHeaders;
 import dev.sluice.server.proxy.io.Sockets;
 import dev.sluice.server.transport.PeerLimits;
 import dev.sluice.support.tasks.Futures;
@@ -107,7 +110,13 @@ final class Forwarding implements BackendConnection.User {
 
     void start(@Nullable String clientsName) {
         clientsHost = request.headers().get(HttpHeaderNames.HOST);
-        upgrading = RequestHeaders.prepare(request, exchange.client, route, clientsName, exchange.canUpgrade());
+        upgrading = RequestHeaders.prepare(
+                request,
+                exchange.client.peer(),
+                proxy.parts.limiter().rules().attributes(),
+                route,
+                clientsName,
+                exchange.canUpgrade());
         if (bill.readsUsage()) {
             request.headers().set(HttpHeaderNames.ACCEPT_ENCODING, HttpHeaderValues.IDENTITY);
         }

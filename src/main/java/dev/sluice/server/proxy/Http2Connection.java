@@ -73,7 +73,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
                         .maxHeaderListSize(PeerLimits.MAX_HEADER_BYTES))
                 // Do not limit a trusted balancer's resets, since it sends one whenever a client disconnects.
                 .decoderEnforceMaxRstFramesPerWindow(
-                        client.trusted() ? 0 : PeerLimits.MAX_RESETS, PeerLimits.RESETS_SECONDS)
+                        client.peer().trusted() ? 0 : PeerLimits.MAX_RESETS, PeerLimits.RESETS_SECONDS)
                 .gracefulShutdownTimeoutMillis(0)
                 .build();
         // Netty would apply the advertised cap only once the peer has acknowledged it.

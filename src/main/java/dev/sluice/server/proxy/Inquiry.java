@@ -19,6 +19,7 @@ import dev.sluice.server.audit.AccessLog;
 import dev.sluice.server.proxy.backend.ProxyRoute;
 import dev.sluice.server.proxy.backend.ProxyRoutes;
 import dev.sluice.server.proxy.body.RequestBody;
+import dev.sluice.server.proxy.head.RequestHeaders;
 import dev.sluice.server.transport.CutOff;
 import dev.sluice.server.transport.EventLoops;
 import dev.sluice.support.text.BadInputException;

@@ -6,6 +6,8 @@ import dev.sluice.http.CorsHeaders;
 import dev.sluice.http.Problem;
 import dev.sluice.http.vertx.Answers;
 import dev.sluice.server.decision.DecisionJson;
+import dev.sluice.server.proxy.head.HeadChecks;
+import dev.sluice.server.proxy.head.ResponseHeaders;
 import io.netty.buffer.Unpooled;
 import io.netty.handler.codec.http.DefaultFullHttpResponse;
 import io.netty.handler.codec.http.DefaultHttpHeaders;

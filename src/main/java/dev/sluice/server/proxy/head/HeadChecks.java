@@ -1,4 +1,4 @@
-package dev.sluice.server.proxy;
+package dev.sluice.server.proxy.head;
 
 import dev.sluice.http.Problem;
 import dev.sluice.http.vertx.Answers;
@@ -17,8 +17,8 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Checks that the head of a message is well formed, so that the proxy and its peers read it in the same way. */
-final class HeadChecks {
-    static final String ALLOWED = "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS";
+public final class HeadChecks {
+    public static final String ALLOWED = "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS";
     private static final Pattern ABSOLUTE = Pattern.compile("(?i)https?://([^/?#@]+)(.*)", Pattern.DOTALL);
 
     private HeadChecks() {}
@@ -27,7 +27,7 @@ final class HeadChecks {
      * Returns what is wrong with the request, or null if it is valid. A valid request's target is rewritten as an ASCII
      * path and query.
      */
-    static @Nullable Problem check(HttpRequest request, boolean addsSecrets) {
+    public static @Nullable Problem check(HttpRequest request, boolean addsSecrets) {
         Throwable cause = request.decoderResult().cause();
         if (cause != null) {
             return Answers.problem(
@@ -89,14 +89,14 @@ final class HeadChecks {
      * Whether the message has no transfer encoding, or just {@code chunked} in HTTP/1.1. Servers disagree on where any
      * other message ends, which allows request smuggling.
      */
-    static boolean isFramedPlainly(HttpMessage message) {
+    public static boolean isFramedPlainly(HttpMessage message) {
         HttpHeaders headers = message.headers();
         return !headers.contains(HttpHeaderNames.TRANSFER_ENCODING)
                 || ("chunked".equalsIgnoreCase(String.join(",", headers.getAll(HttpHeaderNames.TRANSFER_ENCODING)))
                         && message.protocolVersion().minorVersion() > 0);
     }
 
-    static boolean hasBody(HttpRequest request) {
+    public static boolean hasBody(HttpRequest request) {
         return request.headers().contains(HttpHeaderNames.TRANSFER_ENCODING)
                 || HttpUtil.getContentLength(request, 0L) > 0;
     }

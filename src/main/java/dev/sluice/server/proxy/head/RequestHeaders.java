@@ -1,10 +1,9 @@
-package dev.sluice.server.proxy;
+package dev.sluice.server.proxy.head;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.rules.Attributes;
-import dev.sluice.rules.HeaderSource;
 import dev.sluice.rules.Identity;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.proxy.backend.ProxyRoute;
@@ -16,16 +15,13 @@ import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.util.AsciiString;
-import java.util.ArrayList;
-import java.util.Iterator;
-import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Decides which of a request's headers pass the proxy, and adds those that tell the backend who the client is. */
-final class RequestHeaders {
+public final class RequestHeaders {
     static final AsciiString PROTO = AsciiString.cached("X-Forwarded-Proto");
 
     private static final AsciiString CLIENT_ID = AsciiString.cached("X-Client-Id");
@@ -33,22 +29,22 @@ final class RequestHeaders {
     private static final AsciiString HOST = AsciiString.cached("X-Forwarded-Host");
     private static final AsciiString HTTP2_SETTINGS = AsciiString.cached("http2-settings");
 
-    /** Backends trust these headers, so only a trusted proxy may send them. */
-    private static final Set<String> FORWARDING = Set.of("forwarded", "x-real-ip", "x-original-url", "x-rewrite-url");
-
-    /**
-     * These are forwarded even if Sluice does not accept them as the client's identity, because the backend needs them.
-     */
-    private static final Set<String> CREDENTIALS = Set.of("authorization", "cookie", "x-api-key");
-
     private static final Set<HttpMethod> USUALLY_BODILESS =
             Set.of(HttpMethod.GET, HttpMethod.HEAD, HttpMethod.OPTIONS, HttpMethod.TRACE);
+
+    /** The other end of a client's connection: its address as text, whether it is a trusted proxy, and whether it uses TLS. */
+    public record Peer(String address, boolean trusted, boolean secure) {}
 
     private RequestHeaders() {}
 
     /** Rewrites the client's headers for the backend, and returns whether they ask for a protocol upgrade. */
-    static boolean prepare(
-            HttpRequest request, Client client, ProxyRoute route, @Nullable String clientsName, boolean canUpgrade) {
+    public static boolean prepare(
+            HttpRequest request,
+            Peer peer,
+            Attributes attributes,
+            ProxyRoute route,
+            @Nullable String clientsName,
+            boolean canUpgrade) {
         HttpHeaders headers = request.headers();
         String upgrade = canUpgrade ? upgrade(headers) : null;
         boolean chunked = headers.contains(HttpHeaderNames.TRANSFER_ENCODING);
@@ -56,8 +52,7 @@ final class RequestHeaders {
         String host = headers.get(HttpHeaderNames.HOST);
         ResponseHeaders.removeHopByHop(headers);
         headers.remove(HttpHeaderNames.EXPECT).remove(HTTP2_SETTINGS);
-        Attributes attributes = client.proxy().parts.limiter().rules().attributes();
-        removeUnfit(headers, attributes, client.trusted());
+        ForgedHeaders.remove(headers, attributes, peer.trusted());
         Identity.ApiKeys keys = attributes.identity().apiKeys();
         if (keys != null && route.headers().keySet().stream().anyMatch(keys::comeIn)) {
             // The backend is sent a configured key, so it is a third party that must not see the client's key.
@@ -78,10 +73,10 @@ final class RequestHeaders {
         headers.set(
                 FOR,
                 headers.contains(FOR)
-                        ? String.join(", ", headers.getAll(FOR)) + ", " + client.address()
-                        : client.address());
+                        ? String.join(", ", headers.getAll(FOR)) + ", " + peer.address()
+                        : peer.address());
         if (!headers.contains(PROTO)) {
-            headers.add(PROTO, client.proxy().tls.servesClients() ? "https" : "http");
+            headers.add(PROTO, peer.secure() ? "https" : "http");
         }
         if (host != null && !headers.contains(HOST)) {
             headers.add(HOST, host);
@@ -101,7 +96,7 @@ final class RequestHeaders {
      * Returns the protocols to upgrade to, or null. An upgrade to {@code h2c} is ignored, because the client could then
      * tunnel requests past the proxy.
      */
-    static @Nullable String upgrade(HttpHeaders headers) {
+    public static @Nullable String upgrade(HttpHeaders headers) {
         if (!headers.contains(HttpHeaderNames.UPGRADE)
                 || !headers.containsValue(HttpHeaderNames.CONNECTION, HttpHeaderValues.UPGRADE, true)) {
             return null;
@@ -111,7 +106,7 @@ final class RequestHeaders {
     }
 
     /** Sets the headers that depend on the chosen backend, or come from the settings. */
-    static void address(
+    public static void address(
             HttpHeaders headers, Upstream upstream, @Nullable String clientsHost, Map<String, String> fixed) {
         String host = clientsHost != null && upstream.hostHeader() == Upstream.HostHeader.CLIENT
                 ? clientsHost
@@ -120,67 +115,5 @@ final class RequestHeaders {
             headers.set("Host", host);
         }
         fixed.forEach(headers::set);
-    }
-
-    /** Removes the headers or trailers that a backend could mistake for ones set by Sluice or a trusted proxy. */
-    static void removeUnfit(HttpHeaders headers, Attributes attributes, boolean trusted) {
-        List<CharSequence> unfit = new ArrayList<>();
-        for (Iterator<Map.Entry<CharSequence, CharSequence>> all = headers.iteratorCharSequence(); all.hasNext(); ) {
-            CharSequence name = all.next().getKey();
-            if (mayMislead(name, attributes)
-                    && isUnfit(name.toString().toLowerCase(Locale.ROOT), attributes, trusted)) {
-                unfit.add(name);
-            }
-        }
-        unfit.forEach(headers::remove);
-    }
-
-    /** A cheap pre-check that lets most headers skip the full test. */
-    private static boolean mayMislead(CharSequence name, Attributes attributes) {
-        int first = name.charAt(0) | 0x20;
-        boolean may = first == 'x' || first == 'f';
-        for (int i = 0; !may && i < attributes.claimedHeaders().size(); i++) {
-            may = attributes.claimedHeaders().get(i).header().length() == name.length();
-        }
-        return may;
-    }
-
-    private static boolean isUnfit(String name, Attributes attributes, boolean trusted) {
-        String seen = asBackendsSeeIt(name);
-        boolean forwarding = seen.startsWith("x-forwarded-") || FORWARDING.contains(seen);
-        return seen.equals("x-client-id")
-                || (forwarding && !(trusted && seen.equals(name)))
-                || isForged(name, seen, attributes, trusted);
-    }
-
-    /** Normalizes a header name as CGI-style servers do, which treat all punctuation alike. */
-    private static String asBackendsSeeIt(String name) {
-        char[] seen = name.toLowerCase(Locale.ROOT).toCharArray();
-        for (int i = 0; i < seen.length; i++) {
-            seen[i] = Character.isLetterOrDigit(seen[i]) ? seen[i] : '-';
-        }
-        return new String(seen);
-    }
-
-    /**
-     * Whether the backend could mistake this header for one that the rules name and Sluice has trusted, although Sluice
-     * has not trusted it.
-     */
-    private static boolean isForged(String name, String seen, Attributes attributes, boolean trusted) {
-        for (HeaderSource source : attributes.claimedHeaders()) {
-            if (asBackendsSeeIt(source.header()).equals(seen)) {
-                return !HeaderSource.isDescriptive(name)
-                        && !isCredential(name, attributes)
-                        && attributes.headers().stream()
-                                .noneMatch(believed ->
-                                        believed.header().equalsIgnoreCase(name) && believed.isBelieved(trusted));
-            }
-        }
-        return false;
-    }
-
-    private static boolean isCredential(String name, Attributes attributes) {
-        Identity.ApiKeys keys = attributes.identity().apiKeys();
-        return CREDENTIALS.contains(name) || (keys != null && keys.comeIn(name));
     }
 }

@@ -1,4 +1,4 @@
-package dev.sluice.server.proxy;
+package dev.sluice.server.proxy.head;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
@@ -20,8 +20,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns the headers of a backend's response into those that the client gets. */
-final class ResponseHeaders {
-    static final AsciiString KEEP_ALIVE = AsciiString.cached("keep-alive");
+public final class ResponseHeaders {
+    public static final AsciiString KEEP_ALIVE = AsciiString.cached("keep-alive");
 
     /** These describe one connection, so they do not go on to the next. */
     private static final List<AsciiString> HOP_BY_HOP = Stream.of(
@@ -45,7 +45,7 @@ final class ResponseHeaders {
 
     private ResponseHeaders() {}
 
-    static void removeHopByHop(HttpHeaders headers) {
+    public static void removeHopByHop(HttpHeaders headers) {
         for (String line : headers.getAll(HttpHeaderNames.CONNECTION)) {
             for (String option : line.equalsIgnoreCase("keep-alive") ? new String[0] : line.split(",", -1)) {
                 // Never remove Content-* headers. Without its length, a body would be read as the next message. Without
@@ -65,7 +65,7 @@ final class ResponseHeaders {
      * allowed, which would be mistaken for the next response, so a {@code shared} connection is closed after
      * {@code HEAD}.
      */
-    static boolean allowsReuse(HttpRequest request, HttpResponse response, boolean shared) {
+    public static boolean allowsReuse(HttpRequest request, HttpResponse response, boolean shared) {
         boolean chunked = HttpUtil.isTransferEncodingChunked(response);
         long length = HttpUtil.getContentLength(response, -1L);
         boolean toHead = request.method().equals(HttpMethod.HEAD);
@@ -77,7 +77,8 @@ final class ResponseHeaders {
     }
 
     /** {@code forwarded} is the request as the backend got it. */
-    static void prepare(HttpResponse response, HttpRequest forwarded, Upstream upstream, @Nullable String clientsHost) {
+    public static void prepare(
+            HttpResponse response, HttpRequest forwarded, Upstream upstream, @Nullable String clientsHost) {
         HttpHeaders headers = response.headers();
         String upgrade = response.status().code() == 101 ? headers.get(HttpHeaderNames.UPGRADE) : null;
         removeHopByHop(headers);
@@ -105,7 +106,7 @@ final class ResponseHeaders {
      * Adds Sluice's rate limit headers to the backend's. The IETF draft headers are lists, so Sluice appends its items.
      * For the legacy headers, the set with fewer requests remaining wins.
      */
-    static void addLimits(HttpHeaders headers, Decision decision, LimitHeaders limits) {
+    public static void addLimits(HttpHeaders headers, Decision decision, LimitHeaders limits) {
         String backendsLeft = headers.get(LEGACY_REMAINING);
         Charge tightest = backendsLeft == null ? null : decision.tightest();
         boolean backendWins = tightest != null
@@ -126,7 +127,7 @@ final class ResponseHeaders {
 
     /** Returns the current time, formatted for the {@code Date} header of Sluice's own responses. */
     @SuppressWarnings("JavaUtilDate") // Netty's formatter takes nothing else.
-    static AsciiString date() {
+    public static AsciiString date() {
         long millis = System.currentTimeMillis();
         Second known = second;
         if (known.epochSecond() != millis / 1_000) {
