@@ -9,6 +9,7 @@ import dev.sluice.engine.Explanation.Hit;
 import dev.sluice.engine.Explanation.Miss;
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.http.Problem;
 import dev.sluice.rules.Overridable;
@@ -63,16 +64,20 @@ public final class ExplanationJson {
                 .put("queues", charge.hasQueue())
                 .put("unreadable", hit.readings().isEmpty() && !charge.limits().isEmpty());
         ArrayNode limits = json.putArray("limits");
-        hit.readings()
-                .forEach(reading -> limits.addObject()
-                        .put("limit", rule.describe(reading.limit()))
-                        .put("count", reading.limit().count())
-                        .put("burst", reading.limit().burst())
-                        .put("windowMs", reading.limit().windowMicros() / Micros.MILLI)
-                        .put("month", reading.limit().windowMicros() == Limit.MONTH)
-                        .put("remaining", reading.remaining())
-                        .put("used", reading.used())
-                        .put("resetMs", Micros.ceilMillis(reading.resetMicros())));
+        for (Reading reading : hit.readings()) {
+            Limit limit = reading.limit();
+            // An automatic limit that is open has no count, and so no remainder either.
+            boolean open = rule.metering().auto() && limit.count() == Limit.MAX_COUNT;
+            limits.addObject()
+                    .put("limit", rule.describe(limit))
+                    .put("count", open ? null : limit.count())
+                    .put("burst", open ? null : limit.burst())
+                    .put("windowMs", limit.windowMicros() / Micros.MILLI)
+                    .put("month", limit.windowMicros() == Limit.MONTH)
+                    .put("remaining", open ? null : reading.remaining())
+                    .put("used", reading.used())
+                    .put("resetMs", Micros.ceilMillis(reading.resetMicros()));
+        }
         ArrayNode overrides = json.putArray("overrides");
         addOverride(overrides, "limits", rule.terms().limits(), hit);
         addOverride(overrides, "cost", rule.terms().cost(), hit);

@@ -3,6 +3,7 @@ package dev.sluice.engine.auto;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.sluice.engine.Asking;
 import dev.sluice.engine.Explainer;
 import dev.sluice.engine.Limiter;
@@ -22,6 +23,7 @@ import dev.sluice.rules.limit.CounterSpec;
 import dev.sluice.rules.limit.Limit;
 import dev.sluice.rules.limit.Mode;
 import dev.sluice.rules.request.Request;
+import dev.sluice.server.explain.ExplanationJson;
 import dev.sluice.server.explain.ExplanationText;
 import dev.sluice.store.memory.MemoryStore;
 import dev.sluice.support.time.ManualClock;
@@ -203,6 +205,17 @@ class AutoLimitTest {
                 .contains("  limits: auto, now " + limit + " at once", "Refused by auto with 503: Busy");
         clock.advance(2 * Micros.HOUR);
         assertThat(auto().inFlight()).isZero();
+    }
+
+    @Test
+    void anOpenLimitHasNoCountInAnExplanation() {
+        start(rules("", ""));
+        JsonNode limit = ExplanationJson.of(
+                        new Explainer(limiter).explain(Request.EMPTY).join())
+                .at("/rules/0/limits/0");
+        assertThat(limit.get("limit").asText()).isEqualTo("auto, now open");
+        assertThat(List.of(limit.get("count"), limit.get("burst"), limit.get("remaining")))
+                .allMatch(JsonNode::isNull);
     }
 
     @Test
