@@ -115,6 +115,13 @@ class BansTest {
                 .isEqualTo(1);
     }
 
+    @Test
+    void unknownRulesAreNamedInTheOrderOfTheFile() {
+        assertThatThrownBy(() -> RuleSetReader.parse(
+                        "rules: [{name: ban, limits: 1/h, count-when: {refused-by: [e, b, d, a, c]}}]"))
+                .hasMessageMatching("(?s).*\"e\".*\"b\".*\"d\".*\"a\".*\"c\".*");
+    }
+
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             count-when: {refused-by: nobody}            | no rule is named "nobody"

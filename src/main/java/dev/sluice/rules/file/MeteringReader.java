@@ -123,12 +123,12 @@ final class MeteringReader {
     }
 
     private Set<String> refusedBy(String ban, YamlValue refusers) {
-        Set<String> rules = Set.copyOf(refusers.texts());
+        List<String> rules = refusers.texts();
         rules.forEach(rule -> named.putIfAbsent(rule, refusers));
         if (rules.contains(ban)) {
             refusers.mistake("a rule cannot count its own refusals");
         }
-        return rules;
+        return Set.copyOf(rules);
     }
 
     /** Call this once all the rules have been read. */
