@@ -35,7 +35,7 @@ public final class Node implements AutoCloseable {
     /** {@code wrapper} is a command that runs the program, which follows as its arguments. */
     public Node(List<String> wrapper, Map<String, String> environment, String... settings) {
         this(
-                options -> Stream.concat(wrapper.stream(), program(options).stream())
+                options -> Stream.concat(wrapper.stream(), program(ClassArchive.addTo(options)).stream())
                         .toList(),
                 environment,
                 settings);
