@@ -21,7 +21,7 @@
     <!-- The profile "long" runs these too. It runs one test at a time, because floods would starve the others. -->
     <excludedGroups>long</excludedGroups>
     <surefire.forks>2</surefire.forks>
-    <failsafe.forks>3</failsafe.forks>
+    <failsafe.forks>4</failsafe.forks>
     <!-- Short tests end before the optimizing compiler has paid for itself. -->
     <compiler.tier>1</compiler.tier>
     <skipUnitTests>${skipTests}</skipUnitTests>

@@ -21,10 +21,12 @@ import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Holds each login example, as it is shipped, to the recipe's five promises, in front of the real program that it is for. */
+@Tag("long")
 class LoginsIT extends StartsServers {
     private static final String FORM = "Content-Type: application/x-www-form-urlencoded";
     private static final String RIGHT = Django.PASSWORD;

@@ -27,10 +27,12 @@ import java.util.function.IntFunction;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Two nodes, so that each has a share of half. A node may not have heard of the other's last few charges. */
+@Tag("long")
 class OutageIT extends StartsServers {
 
     private Nodes nodesOn(RedisServer redis) {
