@@ -439,7 +439,8 @@
             <exclude>**/*$*</exclude>
           </excludes>
           <systemPropertyVariables>
-            <fork>${surefire.forkNumber}</fork>
+            <!-- The doubled dollar keeps Maven from replacing the name before the fork has its number. -->
+            <fork>$${surefire.forkNumber}</fork>
             <java.util.logging.manager>org.jboss.logmanager.LogManager</java.util.logging.manager>
             <vertx.disableURIValidation>true</vertx.disableURIValidation>
             <jqwik.reporting.onlyfailures>true</jqwik.reporting.onlyfailures>
@@ -454,7 +455,8 @@
           <forkCount>${failsafe.forks}</forkCount>
           <systemPropertyVariables>
             <maven.repo.local>${settings.localRepository}</maven.repo.local>
-            <fork>${surefire.forkNumber}</fork>
+            <!-- The doubled dollar keeps Maven from replacing the name before the fork has its number. -->
+            <fork>$${surefire.forkNumber}</fork>
             <java.util.logging.manager>org.jboss.logmanager.LogManager</java.util.logging.manager>
           </systemPropertyVariables>
         </configuration>
