@@ -7,7 +7,6 @@ import dev.sluice.rules.request.Request;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.Words;
 import java.net.URI;
-import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;

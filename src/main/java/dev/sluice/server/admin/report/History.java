@@ -14,8 +14,8 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /**
- * Each rule's decisions per second on this node, for the last few minutes. The counts are kept by {@link RuleStats}, so
- * an edited rule starts afresh.
+ * Each rule's decisions per second on this node, for the last few minutes. The history is keyed by the rule's
+ * {@link RuleStats}, which an edit replaces, so an edited rule starts afresh.
  */
 final class History {
     static final int SECONDS = 300;

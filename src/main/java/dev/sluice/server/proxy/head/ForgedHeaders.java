@@ -11,7 +11,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 
-/** Finds the headers with which a client could pose as Sluice or as a trusted proxy. */
+/** Removes the headers with which a client could pose as Sluice or as a trusted proxy. */
 public final class ForgedHeaders {
     /** Backends trust these headers, so only a trusted proxy may send them. */
     private static final Set<String> FORWARDING = Set.of("forwarded", "x-real-ip", "x-original-url", "x-rewrite-url");
