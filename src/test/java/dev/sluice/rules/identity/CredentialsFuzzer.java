@@ -171,7 +171,9 @@ public final class CredentialsFuzzer implements Fuzzer {
                     "{identity: {api-keys: {header: Authorization, file: '" + keysFile
                             + "'}}, tiers: [{name: pro, match: {client: bo}}], rules: [{name: r, match: {tier: pro}, limits: 1/s}]}");
             ofKeys.follow(rules);
-            assertThat(client(ofKeys, rules, "Bearer another-key")).isNull();
+            // The fuzzer can learn the hash of a fixed key, but no file holds a hash that depends on its own text.
+            assertThat(client(ofKeys, rules, "Bearer " + HexFormat.of().formatHex(Hashes.sha256(text.getBytes(UTF_8)))))
+                    .isNull();
             String client = client(ofKeys, rules, "Bearer " + KEY);
             Matcher plain = PLAIN_KEY.matcher(text);
             if (plain.matches()) {

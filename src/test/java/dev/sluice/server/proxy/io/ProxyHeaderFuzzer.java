@@ -25,6 +25,7 @@ import java.util.stream.Stream;
  */
 public final class ProxyHeaderFuzzer implements Fuzzer {
     private static final String SIGNATURE = "\r\n\r\n\0\r\nQUIT\n";
+    private static final int MAX_LINE_BYTES = 107;
     private static final String PORTS = "\1\2\0\120";
     private static final String IPV4 = "\300\0\2\1" + "\300\0\2\2" + PORTS;
     private static final Address BALANCER = Address.parse("192.0.2.99");
@@ -44,7 +45,11 @@ public final class ProxyHeaderFuzzer implements Fuzzer {
     public List<String> seeds() {
         return Stream.concat(
                         WELL_FORMED.stream(),
-                        Stream.of("PROXY UNKNOWN\r\nPROXY UNKNOWN\r\n", "PROX", "GET / HTTP/1.1\r\n\r\n"))
+                        Stream.of(
+                                "PROXY UNKNOWN " + "x".repeat(94) + "\r\nPING",
+                                "PROXY UNKNOWN\r\nPROXY UNKNOWN\r\n",
+                                "PROX",
+                                "GET / HTTP/1.1\r\n\r\n"))
                 .toList();
     }
 
@@ -55,7 +60,9 @@ public final class ProxyHeaderFuzzer implements Fuzzer {
         assertThat(connect(false, input, piece)).isEqualTo(isHeader(text) ? null : new Served(BALANCER, text));
 
         Served served = connect(true, input, input.length);
-        assertThat(connect(true, input, piece)).isEqualTo(served);
+        // Netty lets a line be a few bytes longer than the protocol allows, but only if its end comes in one piece.
+        boolean tooLong = text.startsWith("PROXY ") && text.indexOf("\r\n") + 2 > MAX_LINE_BYTES;
+        assertThat(connect(true, input, piece)).isIn(served, tooLong ? null : served);
         if (served != null || WELL_FORMED.contains(text)) {
             assertThat(served).isEqualTo(text.startsWith(SIGNATURE) ? version2(input) : version1(text));
             assertThat(isHeader(served.bytes())).isFalse();
