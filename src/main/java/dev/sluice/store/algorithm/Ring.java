@@ -30,6 +30,9 @@ public final class Ring extends SlidingLog {
 
     private long atEnd;
 
+    @SuppressWarnings("UnusedVariable") // Storing what a prefetch has read keeps the compiler from dropping the read.
+    private long prefetched;
+
     public Ring() {
         super(NONE, 0, -1, Long.MIN_VALUE);
     }
@@ -54,6 +57,16 @@ public final class Ring extends SlidingLog {
             places[i] = (log.time(log.first + i) << TIME_SHIFT) | LAP;
         }
         return places;
+    }
+
+    /**
+     * Starts to load the places that a decision will probably need. They are rarely in the processor's cache, and plain
+     * reads wait for memory together, where the ordered reads of {@link #read} would wait in turn.
+     */
+    public void prefetch(long[] places, int firstHint, int endHint) {
+        if (firstHint < places.length && endHint < places.length) {
+            prefetched = places[firstHint] ^ places[endHint];
+        }
     }
 
     /** Points the cursor at a ring and finds its end, starting the search at a recent position of the end. */
@@ -136,6 +149,16 @@ public final class Ring extends SlidingLog {
         long reserved = reserved(found, token);
         long seen = (long) PLACES.compareAndExchange(places, place, found, reserved);
         return seen == found || seen == reserved;
+    }
+
+    /** Whether a commit had reserved the next place when the cursor read it. */
+    public boolean isReserved() {
+        return atEnd < 0;
+    }
+
+    /** The low bits of that commit's token. */
+    public long token() {
+        return atEnd >> TIME_SHIFT;
     }
 
     /** Stops the ring from changing. Returns false if it has changed since it was read. */

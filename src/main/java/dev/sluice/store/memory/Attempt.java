@@ -1,7 +1,6 @@
 package dev.sluice.store.memory;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
@@ -77,8 +76,9 @@ final class Attempt {
         }
 
         Commit.Part asPartBefore(Commit.@Nullable Part next) {
-            Object after = requireNonNullElse(replacement, content());
-            return new Commit.Part(requireNonNull(cell), content(), after, ring.endPlace(), ring.atEnd(), next);
+            return replacement == null
+                    ? new Commit.Addition(ring.places(), ring.endPlace(), ring.atEnd(), next)
+                    : new Commit.Replacement(requireNonNull(cell), content(), replacement, next);
         }
 
         @Override
@@ -114,6 +114,8 @@ final class Attempt {
         }
         for (int i = 0; i < charges.size(); i++) {
             cursors[i].find(tables.of(charges.get(i).plan()), charges.get(i));
+        }
+        for (int i = 0; i < charges.size(); i++) {
             if (!cursors[i].read()) {
                 return null;
             }
@@ -217,7 +219,7 @@ final class Attempt {
         for (int i = writes - 1; i >= 0; i--) {
             parts = cursors[writers[i]].asPartBefore(parts);
         }
-        return new Commit(requireNonNull(parts), nowMicros).finish();
+        return new Commit(requireNonNull(parts), nowMicros).run();
     }
 
     /**

@@ -49,16 +49,19 @@ final class Cell extends CounterKey {
         return CONTENT.compareAndSet(this, expected, next);
     }
 
-    /**
-     * Returns the content, after helping any commit to finish. For a ring, it also points the cursor at it, and then
-     * re-reads the content to make sure that the cursor did not see a place reserved by an open commit.
-     */
+    /** Returns the content, after helping any commit to finish. For a ring, it also points the cursor at it. */
     Object read(Ring cursor) {
         while (true) {
             Object seen = content;
             if (seen instanceof long[] ring) {
+                cursor.prefetch(ring, firstHint, endHint);
                 cursor.read(ring, endHint);
-                if (content == ring) {
+                if (!cursor.isReserved()) {
+                    return ring;
+                }
+                // A reservation that outlasts its commit is that of a failed one, and stands for an unused place.
+                Commit.finishOwnerOf(cursor.token());
+                if (cursor.isCurrent()) {
                     return ring;
                 }
             } else if (seen instanceof Commit commit) {

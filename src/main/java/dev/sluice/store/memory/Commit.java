@@ -2,21 +2,21 @@ package dev.sluice.store.memory;
 
 import dev.sluice.store.algorithm.Ring;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Changes several counters atomically, using a lock-free multi-word CAS.
  *
- * <p>The commit installs itself as a descriptor in each cell, decides its outcome with one CAS, and then replaces
- * itself with the new states or the old ones. Any thread that finds it helps to finish it, so a stalled owner blocks
- * nobody. All commits acquire cells in the same order, so helping cannot form a cycle. A late helper can reinstall a
- * decided commit only in a cell that still has the old state. That means that the commit failed, so it is simply rolled
- * back again.
+ * <p>The commit marks each counter, decides its outcome with one CAS, and then writes the changes or leaves the old
+ * states. Any thread that finds a mark helps to finish the commit, so a stalled owner blocks nobody. All commits mark
+ * counters in the same order, so helping cannot form a cycle. A late helper can mark a counter again only if that still
+ * has its old state. That means that the commit failed, so the mark is simply ignored or removed.
  *
- * <p>A {@link Ring} that is updated in place is both the old content and the new. A thread that read it before the
- * commit began could still write to it, so the commit also reserves the ring's next place, and writes the time there
- * once it has succeeded. Each of those steps can take effect only once, so a late helper does no harm there either.
+ * <p>To replace a cell's content, the commit marks the cell with itself. To add a time to a {@link Ring}, it marks the
+ * ring's next place with its token, by which a helper finds it in {@link #UNDER_WAY}. Marking that cell too would store
+ * a young object in an old one, and the garbage collector's work for that costs more than the rest of the commit.
  */
 final class Commit {
     private enum Outcome {
@@ -25,26 +25,34 @@ final class Commit {
         FAILED
     }
 
-    /**
-     * One counter's change. For a ring that is updated in place, {@code place} is the index to write and {@code found}
-     * is the value expected there.
-     */
-    record Part(
+    /** One counter's change. */
+    sealed interface Part {
+        @Nullable
+        Part next();
+    }
+
+    record Replacement(
             Cell cell,
             Object before,
             Object after,
-            int place,
-            long found,
-            @Nullable Part next) {
-        long @Nullable [] ringInPlace() {
-            return before == after ? (long[]) before : null;
-        }
-    }
+            @Nullable Part next) implements Part {}
+
+    /** The commit's time is written at this place of a ring, if the place still has the value that was found there. */
+    @SuppressWarnings("ArrayRecordComponent") // Parts are never compared.
+    record Addition(
+            long[] ring, int place, long found, @Nullable Part next) implements Part {}
 
     private static final AtomicReferenceFieldUpdater<Commit, Outcome> OUTCOME =
             AtomicReferenceFieldUpdater.newUpdater(Commit.class, Outcome.class, "outcome");
 
-    private final long token = ThreadLocalRandom.current().nextLong();
+    private static final int INDEX_BITS = 10;
+
+    /** Each commit is here, at the index in its token's low bits, from before its first mark until it has finished. */
+    private static final AtomicReferenceArray<@Nullable Commit> UNDER_WAY = new AtomicReferenceArray<>(1 << INDEX_BITS);
+
+    // Each thread keeps to one index, a cache line away from the next, so that threads rarely meet there.
+    private final long token = ThreadLocalRandom.current().nextLong() << INDEX_BITS
+            | indexOf(16 * Thread.currentThread().getId());
     private final Part parts;
     private final long nowMicros;
     private volatile Outcome outcome = Outcome.OPEN;
@@ -54,34 +62,55 @@ final class Commit {
         this.nowMicros = nowMicros;
     }
 
-    /** Drives the commit to its end, and says whether it took effect. */
+    private static int indexOf(long token) {
+        return (int) token & ((1 << INDEX_BITS) - 1);
+    }
+
+    /** Makes all the changes or none, and says which. */
+    boolean run() {
+        while (!UNDER_WAY.compareAndSet(indexOf(token), null, this)) {
+            finishOwnerOf(token);
+        }
+        return finish();
+    }
+
+    /** Returns once the commit that has this token has finished. */
+    static void finishOwnerOf(long token) {
+        Commit commit = UNDER_WAY.get(indexOf(token));
+        if (commit != null) {
+            commit.finish();
+        }
+    }
+
+    /** Drives a commit that has begun to its end, and says whether it took effect. */
     boolean finish() {
-        boolean occupied = true;
-        for (Part part = parts; occupied && part != null; part = part.next) {
-            long[] ring = part.ringInPlace();
-            occupied = occupy(part.cell, part.before)
-                    && (ring == null || Ring.reserve(ring, part.place, part.found, token));
+        boolean marked = true;
+        for (Part part = parts; marked && part != null; part = part.next()) {
+            marked = part instanceof Addition added
+                    ? Ring.reserve(added.ring, added.place, added.found, token)
+                    : occupy((Replacement) part);
         }
-        OUTCOME.compareAndSet(this, Outcome.OPEN, occupied ? Outcome.DONE : Outcome.FAILED);
+        OUTCOME.compareAndSet(this, Outcome.OPEN, marked ? Outcome.DONE : Outcome.FAILED);
         boolean done = outcome == Outcome.DONE;
-        for (Part part = parts; part != null; part = part.next) {
-            long[] ring = part.ringInPlace();
-            if (done && ring != null) {
-                Ring.write(ring, part.place, Ring.reserved(part.found, token), nowMicros);
+        for (Part part = parts; part != null; part = part.next()) {
+            if (part instanceof Replacement replaced) {
+                replaced.cell.replace(this, done ? replaced.after : replaced.before);
+            } else if (done && part instanceof Addition added) {
+                Ring.write(added.ring, added.place, Ring.reserved(added.found, token), nowMicros);
             }
-            part.cell.replace(this, done ? part.after : part.before);
         }
+        UNDER_WAY.compareAndSet(indexOf(token), this, null);
         return done;
     }
 
-    private boolean occupy(Cell cell, Object expected) {
+    private boolean occupy(Replacement part) {
         while (outcome == Outcome.OPEN) {
-            Object seen = cell.content();
-            if (seen == this || (seen == expected && cell.replace(expected, this))) {
+            Object seen = part.cell.content();
+            if (seen == this || (seen == part.before && part.cell.replace(seen, this))) {
                 return true;
             } else if (seen instanceof Commit other) {
                 other.finish();
-            } else if (seen != expected) {
+            } else if (seen != part.before) {
                 return false;
             }
         }
