@@ -108,13 +108,14 @@ public record Address(long high, long low) {
     /** Appends the same text. */
     public StringBuilder appendTo(StringBuilder text) {
         if (isIpv4()) {
-            return text.append(low >> 24 & 255)
+            int bits = (int) low;
+            return text.append(bits >>> 24)
                     .append('.')
-                    .append(low >> 16 & 255)
+                    .append(bits >> 16 & 255)
                     .append('.')
-                    .append(low >> 8 & 255)
+                    .append(bits >> 8 & 255)
                     .append('.')
-                    .append(low & 255);
+                    .append(bits & 255);
         }
         int runStart = 8;
         int runLength = 1;

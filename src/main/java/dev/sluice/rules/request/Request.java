@@ -61,6 +61,8 @@ public final class Request implements Cloneable {
     /** Why the request's token was not accepted. Only the decision log uses it. */
     public static final String TOKEN_REJECTED = "token rejected";
 
+    private static final String IGNORES_PATH_CASE = "ignores path case";
+
     /** Has no attributes, and consumes a cost of 1. It is shared, so it must not be filled in. */
     public static final Request EMPTY = new Request();
 
@@ -81,14 +83,12 @@ public final class Request implements Cloneable {
     private @Nullable String method;
     private @Nullable String target;
     private @Nullable String authority;
-    private @Nullable String tier;
     private @Nullable Other others;
     private @Nullable Set<String> onlyRules;
     private int cost = 1;
     private int estimate = -1;
     private @Nullable Tokens tokens;
     private Mode mode = Mode.CONSUME;
-    private boolean ignoresPathCase;
 
     /** The normal form of the target, worked out only if a rule asks. Threads that race all store the same value. */
     private @Nullable String path;
@@ -128,7 +128,6 @@ public final class Request implements Cloneable {
                 foldedPath = null;
             }
             case HOST -> authority = value;
-            case TIER -> tier = value;
             default -> others = new Other(attribute, value, others);
         }
         return this;
@@ -185,7 +184,6 @@ public final class Request implements Cloneable {
             case METHOD -> method == null ? null : normalMethod(method);
             case PATH -> foldedPath();
             case HOST -> authority == null ? null : normalHost(authority);
-            case TIER -> tier;
             default -> other(attribute);
         };
     }
@@ -223,13 +221,11 @@ public final class Request implements Cloneable {
 
     /** Whether this is the request as such a server reads it. */
     public boolean ignoresPathCase() {
-        return ignoresPathCase;
+        return given(IGNORES_PATH_CASE) != null;
     }
 
     public Request ignoringPathCase() {
-        Request twin = copy();
-        twin.ignoresPathCase = true;
-        return twin;
+        return with(IGNORES_PATH_CASE, "true");
     }
 
     public boolean isPreflight() {
