@@ -19,7 +19,7 @@ build() { [ "${BUILD:-}" = no ] || ./mvnw -q -B -Pbench -DskipTests package "$@"
 bench_classpath() { echo "target/bench/test-classes:target/bench/classes:$(cat target/bench/classpath)"; }
 bench_java() { java -cp "$(bench_classpath)" "$@"; }
 
-jmh() { bench_java org.openjdk.jmh.Main -t 2 -f "${FORKS:-2}" -wi 3 -w 1s -i 4 -r 1s -tu us -foe true '-jvmArgsAppend=-Xms8g -Xmx8g -XX:+AlwaysPreTouch' "$@"; }
+jmh() { bench_java org.openjdk.jmh.Main -t "${THREADS:-2}" -f "${FORKS:-2}" -wi 3 -w 1s -i 4 -r 1s -tu us -foe true '-jvmArgsAppend=-Xms8g -Xmx8g -XX:+AlwaysPreTouch' "$@"; }
 
 # start PORT COMMAND...: runs a server until stop_all, and waits for its port.
 start() {
