@@ -10,8 +10,9 @@ import dev.sluice.support.time.Clock;
 import dev.sluice.support.time.Micros;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicIntegerArray;
-import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -20,14 +21,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * Caches refusals for up to a second, so that a client who keeps retrying does not load the shared store.
  *
- * <p>Only identical charges get a cache hit, because a different cost or rule would have a different wait. The table is
- * set-associative and has a fixed size. A new refusal evicts the entry in its set that expires first.
+ * <p>Only identical charges get a cache hit, because a different cost or rule would have a different wait. While the cache is full, further refusals are left out of it.
  */
 final class RefusalCache {
     private static final int SIZE = 1 << 14;
-
-    /** The entries per set. With only one, half of 10,000 refused clients would keep evicting each other. */
-    private static final int WAYS = 8;
 
     /**
      * A cached refusal. The store decided at some moment between the call and the reply, so to be safe the expiry is
@@ -35,9 +32,7 @@ final class RefusalCache {
      */
     private record Refusal(List<Charge> receipts, long untilMicros, long heardMicros, int revision) {}
 
-    private final AtomicReferenceArray<@Nullable Refusal> table = new AtomicReferenceArray<>(SIZE);
-    /** The hash of each entry's charges, so that a lookup need not load the other entries. It is only a hint. */
-    private final int[] hashes = new int[SIZE];
+    private final Map<Integer, Refusal> byHash = new ConcurrentHashMap<>();
 
     private final AtomicIntegerArray revisions = new AtomicIntegerArray(SIZE);
     private final LongAdder hits = new LongAdder();
@@ -50,8 +45,7 @@ final class RefusalCache {
     /** Returns the cached refusal of these charges, with its waits brought up to date, or null if there is none. */
     @Nullable
     Decision find(List<Charge> charges) {
-        int index = indexOf(hash(charges));
-        Refusal cached = index < 0 ? null : table.get(index);
+        Refusal cached = byHash.get(hash(charges));
         if (cached == null) {
             return null;
         }
@@ -81,37 +75,12 @@ final class RefusalCache {
         return refusal -> {
             long until = askedMicros + Math.min(refusal.waitMicros(), Micros.SECOND);
             int hash = hash(charges);
-            int known = indexOf(hash);
-            int index = known >= 0 ? known : soonestToEnd(hash);
-            hashes[index] = hash;
-            List<Charge> receipts =
-                    refusal.receipts().stream().map(Charge::withoutRequest).toList();
-            table.set(index, new Refusal(receipts, until, clock.nowMicros(), revision));
-        };
-    }
-
-    private int indexOf(int hash) {
-        int first = spread(hash) & -WAYS;
-        for (int index = first; index < first + WAYS; index++) {
-            if (hashes[index] == hash) {
-                return index;
+            if (byHash.size() < SIZE || byHash.containsKey(hash)) {
+                List<Charge> receipts =
+                        refusal.receipts().stream().map(Charge::withoutRequest).toList();
+                byHash.put(hash, new Refusal(receipts, until, clock.nowMicros(), revision));
             }
-        }
-        return -1;
-    }
-
-    private int soonestToEnd(int hash) {
-        int first = spread(hash) & -WAYS;
-        int soonest = first;
-        for (int index = first + 1; index < first + WAYS; index++) {
-            soonest = endOf(index) < endOf(soonest) ? index : soonest;
-        }
-        return soonest;
-    }
-
-    private long endOf(int index) {
-        Refusal cached = table.get(index);
-        return cached == null ? 0 : cached.untilMicros();
+        };
     }
 
     /** Invalidates every refusal that involves the counter, including one whose call is still in flight. */
@@ -119,15 +88,10 @@ final class RefusalCache {
         revisions.incrementAndGet(spread(hash(spec, key)));
     }
 
-    /** Removes expired refusals, which would otherwise keep old rules in memory long after an edit. */
+    /** Removes expired refusals, to make room for others. */
     void sweep() {
         long nowMicros = clock.nowMicros();
-        for (int index = 0; index < SIZE; index++) {
-            Refusal cached = table.get(index);
-            if (cached != null && nowMicros >= cached.untilMicros()) {
-                table.compareAndSet(index, cached, null);
-            }
-        }
+        byHash.values().removeIf(cached -> nowMicros >= cached.untilMicros());
     }
 
     long hits() {

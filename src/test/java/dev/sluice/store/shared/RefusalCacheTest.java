@@ -11,6 +11,7 @@ import dev.sluice.support.time.ManualClock;
 import dev.sluice.support.time.Micros;
 import java.lang.ref.WeakReference;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class RefusalCacheTest {
@@ -27,6 +28,22 @@ class RefusalCacheTest {
         store.decide(charges, Mode.CONSUME).join();
         cache.prepare(charges).accept(store.decide(charges, Mode.CONSUME).join());
         return new WeakReference<>(charges.get(0));
+    }
+
+    @Test
+    void aFullCacheKeepsItsRefusalsAndTakesOthersAfterASweep() {
+        refuse("ana");
+        IntStream.range(0, 20_000).forEach(i -> refuse("client-" + i));
+        refuse("ben");
+        assertThat(cache.find(question("ana"))).isNotNull();
+        assertThat(cache.find(question("ben"))).isNull();
+
+        clock.advance(Micros.SECOND);
+        refuse("ana");
+        assertThat(cache.find(question("ana"))).isNotNull();
+        cache.sweep();
+        refuse("ben");
+        assertThat(cache.find(question("ben"))).isNotNull();
     }
 
     @Test
