@@ -63,12 +63,7 @@ record StorageSettings(Settings settings, RedisSettings redis, Vertx vertx, int 
             return Setting.checked(
                     "sluice.memcached.hosts",
                     () -> new MemcachedBackend(
-                            hosts,
-                            namespace(),
-                            EventLoops.next(vertx),
-                            EventLoops.resolver(vertx),
-                            settings.storeTimeout(),
-                            clock));
+                            hosts, namespace(), EventLoops.next(vertx), settings.storeTimeout(), clock));
         }
         return redis.options()
                 .map(options -> new RedisBackend(

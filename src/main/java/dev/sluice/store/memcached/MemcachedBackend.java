@@ -12,11 +12,7 @@ import dev.sluice.store.shared.StoreHealth;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.time.Clock;
-import io.netty.bootstrap.Bootstrap;
-import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
-import io.netty.channel.socket.nio.NioSocketChannel;
-import io.netty.resolver.AddressResolverGroup;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
@@ -32,7 +28,6 @@ public final class MemcachedBackend implements SharedBackend {
     private static final String NODES = "nodes";
     private static final String NODE = "node:";
     private static final int USUAL_PORT = 11_211;
-    private static final int CONNECT_MILLIS = 1_000;
 
     private final StoreHealth health = new StoreHealth("Memcached");
     private final Namespace namespace;
@@ -41,21 +36,11 @@ public final class MemcachedBackend implements SharedBackend {
     private final SharedValues values;
 
     /** Each host is {@code host:port}. Throws {@link BadInputException} for one that is not. */
-    public MemcachedBackend(
-            List<String> hosts,
-            Namespace namespace,
-            EventLoop loop,
-            AddressResolverGroup<?> resolver,
-            Duration timeout,
-            Clock clock) {
-        Bootstrap bootstrap = new Bootstrap()
-                .channelFactory(NioSocketChannel::new)
-                .resolver(resolver)
-                .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, CONNECT_MILLIS);
+    public MemcachedBackend(List<String> hosts, Namespace namespace, EventLoop loop, Duration timeout, Clock clock) {
         servers = new ServerChoice(hosts.stream()
                 .map(MemcachedBackend::address)
                 .distinct()
-                .map(address -> new MemcachedServer(address, bootstrap, loop, timeout.toMillis(), health, clock))
+                .map(address -> new MemcachedServer(address, loop, timeout.toMillis(), health, clock))
                 .toList());
         this.namespace = namespace;
         counters = new MemcachedCounters(servers, namespace.prefix());

@@ -14,8 +14,10 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
 import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.handler.codec.memcache.binary.BinaryMemcacheClientCodec;
 import io.netty.handler.codec.memcache.binary.BinaryMemcacheObjectAggregator;
 import io.netty.handler.codec.memcache.binary.BinaryMemcacheOpcodes;
@@ -38,6 +40,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class MemcachedConnection extends SimpleChannelInboundHandler<FullBinaryMemcacheResponse> {
     private static final int MAX_VALUE_BYTES = 2 << 20;
+    private static final int CONNECT_MILLIS = 1_000;
 
     private final Deque<CompletableFuture<MemcachedReply>> calls = new ArrayDeque<>();
     private final Map<String, String> statistics = new HashMap<>();
@@ -49,13 +52,14 @@ final class MemcachedConnection extends SimpleChannelInboundHandler<FullBinaryMe
     private boolean closed;
 
     /** Starts to connect. {@code onFault} is called with the reason when the connection ends. */
-    MemcachedConnection(
-            Bootstrap bootstrap, EventLoop loop, SocketAddress address, long timeoutMillis, Consumer<String> onFault) {
+    MemcachedConnection(EventLoop loop, SocketAddress address, long timeoutMillis, Consumer<String> onFault) {
         this.loop = loop;
         this.timeoutMillis = timeoutMillis;
         this.onFault = onFault;
-        connected = bootstrap
-                .clone(loop)
+        connected = new Bootstrap()
+                .group(loop)
+                .channelFactory(NioSocketChannel::new)
+                .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, CONNECT_MILLIS)
                 .handler(new ChannelInitializer<Channel>() {
                     @Override
                     protected void initChannel(Channel channel) {

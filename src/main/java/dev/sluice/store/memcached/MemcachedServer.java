@@ -8,7 +8,6 @@ import dev.sluice.store.shared.StoreHealth;
 import dev.sluice.store.shared.StoreUnavailableException;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Clock;
-import io.netty.bootstrap.Bootstrap;
 import io.netty.channel.EventLoop;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CompletableFuture;
@@ -30,23 +29,15 @@ final class MemcachedServer {
     final StoreHealth health;
     final Rounds rounds;
     private final InetSocketAddress address;
-    private final Bootstrap bootstrap;
     private final CompletableFuture<Void> tried = new CompletableFuture<>();
     private @Nullable MemcachedConnection connection;
     private volatile boolean up;
     private boolean stopped;
 
-    MemcachedServer(
-            InetSocketAddress address,
-            Bootstrap bootstrap,
-            EventLoop loop,
-            long timeoutMillis,
-            StoreHealth health,
-            Clock clock) {
+    MemcachedServer(InetSocketAddress address, EventLoop loop, long timeoutMillis, StoreHealth health, Clock clock) {
         this.name = address.getHostString() + ":" + address.getPort();
         this.seed = CounterKey.of(name).high();
         this.address = address;
-        this.bootstrap = bootstrap;
         this.loop = loop;
         this.timeoutMillis = timeoutMillis;
         this.health = health;
@@ -55,13 +46,18 @@ final class MemcachedServer {
 
     /** Connects. The future completes after the first attempt, whether or not it succeeded. */
     CompletableFuture<Void> start() {
-        loop.execute(this::connect);
+        // The name is looked up on another thread, because Netty would block the event loop with that.
+        var unused = CompletableFuture.supplyAsync(
+                        () -> new InetSocketAddress(address.getHostString(), address.getPort()))
+                .thenAccept(found -> loop.execute(() -> connect(found)));
         return tried;
     }
 
-    private void connect() {
-        if (!stopped) {
-            MemcachedConnection fresh = new MemcachedConnection(bootstrap, loop, address, timeoutMillis, this::onFault);
+    private void connect(InetSocketAddress found) {
+        if (found.isUnresolved()) {
+            onFault("its name cannot be resolved");
+        } else if (!stopped) {
+            MemcachedConnection fresh = new MemcachedConnection(loop, found, timeoutMillis, this::onFault);
             connection = fresh;
             fresh.whenOpen(() -> check(fresh));
         }
@@ -93,7 +89,7 @@ final class MemcachedServer {
         up = false;
         if (!stopped) {
             health.down(name, Words.printable(cause), false);
-            var unused = loop.schedule(this::connect, PROBE_MILLIS, TimeUnit.MILLISECONDS);
+            var unused = loop.schedule(this::start, PROBE_MILLIS, TimeUnit.MILLISECONDS);
         }
         tried.complete(null);
     }

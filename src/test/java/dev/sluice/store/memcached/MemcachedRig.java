@@ -6,7 +6,6 @@ import dev.sluice.engine.decision.Store;
 import dev.sluice.store.shared.Namespace;
 import dev.sluice.support.time.Clock;
 import io.netty.channel.nio.NioEventLoopGroup;
-import io.netty.resolver.DefaultAddressResolverGroup;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,12 +23,7 @@ final class MemcachedRig implements AutoCloseable {
 
     MemcachedCounters counters(Clock clock) {
         MemcachedBackend backend = new MemcachedBackend(
-                List.of(memcached.host()),
-                Namespace.DEFAULT,
-                loops.next(),
-                DefaultAddressResolverGroup.INSTANCE,
-                Duration.ofSeconds(30),
-                clock);
+                List.of(memcached.host()), Namespace.DEFAULT, loops.next(), Duration.ofSeconds(30), clock);
         backend.start().join();
         backends.add(backend);
         return (MemcachedCounters) backend.counters();
