@@ -96,30 +96,24 @@ public final class EmbeddedBuilder {
      * redis://localhost:6379}. This and the next two methods need the dependency {@code io.vertx:vertx-redis-client}.
      */
     public EmbeddedBuilder redis(String uri) {
-        if (!HAS_REDIS_CLIENT) {
-            throw noRedisClient();
-        }
-        redis = clock -> RedisLink.standalone(uri, namespace, storeTimeout, clock);
-        return this;
+        return redis("STANDALONE", "", List.of(uri));
     }
 
     /** The same for a Redis Cluster, given one or more of its nodes. */
     public EmbeddedBuilder redisCluster(String... uris) {
-        if (!HAS_REDIS_CLIENT) {
-            throw noRedisClient();
-        }
-        List<String> nodes = List.of(uris);
-        redis = clock -> RedisLink.cluster(nodes, namespace, storeTimeout, clock);
-        return this;
+        return redis("CLUSTER", "", List.of(uris));
     }
 
     /** The same for the primary that these Sentinels know by this name. */
     public EmbeddedBuilder redisSentinel(String name, String... uris) {
+        return redis("SENTINEL", name, List.of(uris));
+    }
+
+    private EmbeddedBuilder redis(String type, String primary, List<String> uris) {
         if (!HAS_REDIS_CLIENT) {
-            throw noRedisClient();
+            throw new IllegalStateException("To use Redis, add the dependency io.vertx:vertx-redis-client");
         }
-        List<String> sentinels = List.of(uris);
-        redis = clock -> RedisLink.sentinel(name, sentinels, namespace, storeTimeout, clock);
+        redis = clock -> new RedisLink(type, primary, uris, namespace, storeTimeout, clock);
         return this;
     }
 
@@ -217,10 +211,6 @@ public final class EmbeddedBuilder {
             throw new IllegalArgumentException(
                     "Of the dialects in sluice.headers or headers(...), " + e.getMessage(), e);
         }
-    }
-
-    private static IllegalStateException noRedisClient() {
-        return new IllegalStateException("To use Redis, add the dependency io.vertx:vertx-redis-client");
     }
 
     private RuleSet fixedRules() {

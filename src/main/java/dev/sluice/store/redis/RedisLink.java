@@ -25,35 +25,21 @@ public final class RedisLink {
     private final Vertx vertx;
     private final SharedBackend backend;
 
-    private RedisLink(RedisOptions options, List<String> uris, Namespace namespace, Duration timeout, Clock clock) {
+    /** {@code type} is the name of a {@link RedisClientType}, and {@code primary} is the name that Sentinels know. */
+    public RedisLink(
+            String type, String primary, List<String> uris, Namespace namespace, Duration timeout, Clock clock) {
         if (uris.isEmpty() || !uris.stream().allMatch(RedisBackend::isUsable)) {
             throw new IllegalArgumentException("Redis needs " + RedisBackend.USABLE);
         }
         HANDSHAKES.setLevel(Level.OFF);
+        RedisOptions options =
+                new RedisOptions().setType(RedisClientType.valueOf(type)).setMasterName(primary);
         options.setEndpoints(new ArrayList<>(uris)).getNetClientOptions().setHostnameVerificationAlgorithm("HTTPS");
         vertx = Vertx.vertx(new VertxOptions()
                 .setEventLoopPoolSize(1)
                 .setUseDaemonThread(true)
                 .setFileSystemOptions(new FileSystemOptions().setClassPathResolvingEnabled(false)));
         backend = new RedisBackend(vertx, options, namespace, timeout, 1, clock);
-    }
-
-    public static RedisLink standalone(String uri, Namespace namespace, Duration timeout, Clock clock) {
-        return new RedisLink(new RedisOptions(), List.of(uri), namespace, timeout, clock);
-    }
-
-    public static RedisLink cluster(List<String> uris, Namespace namespace, Duration timeout, Clock clock) {
-        return new RedisLink(new RedisOptions().setType(RedisClientType.CLUSTER), uris, namespace, timeout, clock);
-    }
-
-    public static RedisLink sentinel(
-            String name, List<String> uris, Namespace namespace, Duration timeout, Clock clock) {
-        return new RedisLink(
-                new RedisOptions().setType(RedisClientType.SENTINEL).setMasterName(name),
-                uris,
-                namespace,
-                timeout,
-                clock);
     }
 
     public SharedBackend backend() {
