@@ -110,12 +110,13 @@ public final class Limiter {
             return null;
         }
         List<Charge> enforced = enforced(charges);
-        Decision decision =
-                (enforced.isEmpty() ? Decision.UNLIMITED : store.decideNow(local, enforced, mode)).answering(charges);
+        // A local store's futures are already complete.
+        Decision decision = enforced.isEmpty() || Charge.any(enforced, Charge::isAuto)
+                ? ask(charges, mode).join()
+                : local.decideNow(enforced, mode).answering(charges);
         if (mayWait && decision.verdict() == Verdict.REFUSED) {
             return null;
         }
-        // A local store's futures are already complete.
         return conclude(mayBan(decision, mode) ? bans.count(decision).join() : decision, mode);
     }
 

@@ -4,7 +4,6 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
 import dev.sluice.engine.decision.Decision;
-import dev.sluice.engine.decision.LocalStore;
 import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.engine.decision.Verdict;
@@ -50,20 +49,6 @@ public final class AutoStore implements Store {
     /** Returns the limit of a rule with {@code limits: auto}. It is the same one after an edit of the rule. */
     public AutoLimit of(Plan plan) {
         return limits.of(plan);
-    }
-
-    /** Like {@link #decide}, when the real store is this local one. */
-    public Decision decideNow(LocalStore local, List<Charge> charges, Mode mode) {
-        if (!Charge.any(charges, Charge::isAuto)) {
-            return local.decideNow(charges, mode);
-        }
-        Split split = new Split(charges, mode);
-        try {
-            return split.join(split.others.isEmpty() ? Decision.UNLIMITED : local.decideNow(split.others, split.mode));
-        } catch (RuntimeException | Error e) {
-            split.cancel();
-            throw e;
-        }
     }
 
     @Override
@@ -134,7 +119,7 @@ public final class AutoStore implements Store {
     }
 
     /** Gives back the slot of a request that never reached the backend. */
-    public void cancel(Charge receipt) {
+    private void cancel(Charge receipt) {
         of(receipt.plan()).cancel();
         onFreed.accept(receipt);
     }
@@ -147,7 +132,11 @@ public final class AutoStore implements Store {
 
     @Override
     public CompletableFuture<Boolean> settle(Charge receipt, long cost) {
-        return store.settle(receipt, cost);
+        if (!receipt.isAuto()) {
+            return store.settle(receipt, cost);
+        }
+        cancel(receipt);
+        return completedFuture(true);
     }
 
     @Override

@@ -117,19 +117,18 @@ public final class Hold {
 
     /** Gives back only the automatic slots. Without a response, the request does not count in what they measure. */
     public void releaseAuto(@Nullable Response response) {
-        for (Open slot : take(charge -> charge.receipt().isAuto())) {
-            if (response == null) {
-                var unused = holds.correct(slot.receipt(), 0);
-            } else {
-                holds.endAuto(slot.receipt(), response);
-            }
-        }
+        Predicate<Open> automatic = charge -> charge.receipt().isAuto();
+        var unused = response == null ? cancel(automatic) : settle(automatic, receipt -> null, response);
     }
 
     /** Takes back every charge that is still open. */
     public CompletableFuture<Void> cancel() {
+        return cancel(charge -> true);
+    }
+
+    private CompletableFuture<Void> cancel(Predicate<Open> which) {
         CompletableFuture<Void> done =
-                Futures.all(take(charge -> true).stream().map(charge -> holds.correct(charge.receipt(), 0)));
+                Futures.all(take(which).stream().map(charge -> holds.correct(charge.receipt(), 0)));
         LOG.watch(done, "A charge could not be cancelled");
         return done;
     }
@@ -174,20 +173,11 @@ public final class Hold {
                 i++;
             }
         }
-        if (renewal != null && !hasStoredSlot()) {
+        if (renewal != null && open.stream().noneMatch(Open::isStoredSlot)) {
             renewal.cancel();
             holds.withSlots.remove(handle);
         }
         return taken;
-    }
-
-    private boolean hasStoredSlot() {
-        for (Open charge : open) {
-            if (charge.isStoredSlot()) {
-                return true;
-            }
-        }
-        return false;
     }
 
     synchronized List<Open> slots() {
@@ -196,7 +186,7 @@ public final class Hold {
 
     /** Schedules the next renewal, if there are slots. */
     synchronized void keepSlots() {
-        pacedByMicros = hasStoredSlot() ? timeoutMicros() : 0;
+        pacedByMicros = open.stream().anyMatch(Open::isStoredSlot) ? timeoutMicros() : 0;
         if (pacedByMicros > 0 && !holds.closed) {
             if (renewal != null) {
                 renewal.cancel();

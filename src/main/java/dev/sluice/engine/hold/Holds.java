@@ -11,7 +11,6 @@ import dev.sluice.rules.Response;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.time.Clock;
 import java.lang.ref.WeakReference;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -101,11 +100,12 @@ public final class Holds {
 
     /**
      * Binds the charge to the current version of its rule. A store drops any history older than the windows of the rule
-     * that it is given, so an outdated rule could lose charges that still count.
+     * that it is given, so an outdated rule could lose charges that still count. An automatic slot stays with the limit that gave it.
      */
     Charge inForce(Charge charge) {
         Plan plan = plans.apply(charge.rule().name());
         boolean sameCounter = plan != null
+                && !charge.isAuto()
                 && plan.spec().id().equals(charge.spec().id())
                 && plan.spec().retentionMicros() > 0;
         return sameCounter ? charge.withPlan(requireNonNull(plan)) : charge;
@@ -142,11 +142,7 @@ public final class Holds {
     }
 
     private static List<Hold.Open> charges(Decision decision) {
-        List<Hold.Open> open = new ArrayList<>(decision.receipts().size());
-        for (Charge receipt : decision.charged()) {
-            open.add(Hold.Open.of(receipt));
-        }
-        return open;
+        return decision.charged().stream().map(Hold.Open::of).toList();
     }
 
     /** Settles a permit. The cost and the status are null if the caller does not know them. */
@@ -175,12 +171,6 @@ public final class Holds {
     }
 
     CompletableFuture<Boolean> correct(Charge receipt, long cost) {
-        if (receipt.isAuto()) {
-            // The slot belongs to the limit that gave it, so it must not be bound to an edited rule.
-            holders.remove(receipt);
-            store.cancel(receipt);
-            return completedFuture(true);
-        }
         return announcing(receipt, cost, store::settle);
     }
 
