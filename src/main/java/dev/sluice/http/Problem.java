@@ -8,11 +8,13 @@ import dev.sluice.engine.decision.Plan;
 import dev.sluice.rules.ErrorFormat;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
-import dev.sluice.rules.identity.CannotVerifyException;
+import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.ProblemException;
 import java.util.HexFormat;
 import java.util.concurrent.CancellationException;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** An answer other than success: a status, and the cause as JSON. */
@@ -96,8 +98,6 @@ public final class Problem {
             return new Problem(400, mistake.getMessage());
         } else if (failure instanceof ProblemException chosen) {
             return new Problem(chosen.status, chosen.getMessage());
-        } else if (failure instanceof CannotVerifyException fault) {
-            return new Problem(503, fault.getMessage());
         }
         // A cancelled request is one whose client has hung up.
         if (!(failure instanceof CancellationException)) {
@@ -127,15 +127,10 @@ public final class Problem {
     /** The same JSON, fit for a header. */
     public String asciiJson() {
         String text = new String(json(), UTF_8);
-        StringBuilder ascii = new StringBuilder(text.length());
-        for (int i = 0; i < text.length(); i++) {
-            char c = text.charAt(i);
-            if (c > '~') {
-                ascii.append("\\u").append(HexFormat.of().toHexDigits(c));
-            } else {
-                ascii.append(c);
-            }
-        }
-        return ascii.toString();
+        return CaseFolding.isAscii(text)
+                ? text
+                : text.chars()
+                        .mapToObj(c -> c > '~' ? "\\u" + HexFormat.of().toHexDigits((char) c) : Character.toString(c))
+                        .collect(Collectors.joining());
     }
 }

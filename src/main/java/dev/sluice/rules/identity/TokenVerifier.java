@@ -8,6 +8,7 @@ import dev.sluice.rules.Identity;
 import dev.sluice.support.io.Hashes;
 import dev.sluice.support.io.Heap;
 import dev.sluice.support.tasks.FairQueue;
+import dev.sluice.support.text.ProblemException;
 import dev.sluice.support.time.Clock;
 import java.nio.ByteBuffer;
 import java.util.Map;
@@ -50,7 +51,7 @@ final class TokenVerifier {
         return source;
     }
 
-    /** The future can fail with {@link CannotVerifyException}. */
+    /** The future can fail with {@link ProblemException}, if the token cannot be judged just now. */
     CompletableFuture<Judgement> verify(String token, long origin) {
         if (token.length() > MAX_TOKEN_CHARS) {
             return completedFuture(Judgement.rejected(Rejection.MALFORMED, "it is longer than 16 KiB"));
@@ -65,7 +66,7 @@ final class TokenVerifier {
             return source.refreshBriefly()
                     .thenCompose(waited -> source.keys().isEmpty()
                             ? failedFuture(
-                                    new CannotVerifyException("The keys for verifying tokens have not arrived yet"))
+                                    new ProblemException(503, "The keys for verifying tokens have not arrived yet"))
                             : enqueue(token, hash, origin));
         }
         return enqueue(token, hash, origin)
@@ -89,7 +90,7 @@ final class TokenVerifier {
                     }
                 },
                 () -> answer.completeExceptionally(
-                        new CannotVerifyException("Too many tokens are waiting to be verified")));
+                        new ProblemException(503, "Too many tokens are waiting to be verified")));
         return answer;
     }
 

@@ -2,8 +2,8 @@ package dev.sluice.server.proxy.body;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.http.ProblemException;
 import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.ProblemException;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;

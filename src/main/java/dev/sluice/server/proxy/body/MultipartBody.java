@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.http.ProblemException;
 import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.ProblemException;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;

@@ -5,11 +5,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.engine.BodyNeeds;
-import dev.sluice.http.ProblemException;
 import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.proxy.llm.LlmCall;
 import dev.sluice.support.text.BadInputException;
+import dev.sluice.support.text.ProblemException;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import java.nio.charset.StandardCharsets;

@@ -1,6 +1,6 @@
 package dev.sluice.server.proxy.body;
 
-import dev.sluice.http.ProblemException;
+import dev.sluice.support.text.ProblemException;
 import io.airlift.compress.MalformedInputException;
 import io.airlift.compress.zstd.ZstdDecompressor;
 import java.io.ByteArrayInputStream;
