@@ -31,12 +31,8 @@ public final class Plans {
     private final @Nullable Plan preflights;
     private final BodyPlans body;
 
-    public Plans(RuleSet rules) {
-        this(rules, 1, null);
-    }
-
     /** Makes a plan for each rule. See {@link Plan} for the meaning of the share and of the earlier plans. */
-    Plans(RuleSet rules, double share, @Nullable Plans earlier) {
+    public Plans(RuleSet rules, double share, @Nullable Plans earlier) {
         this.rules = rules;
         this.all = rules.rules().stream()
                 .map(rule -> new Plan(rule, share, earlier == null ? null : earlier.find(rule.name())))

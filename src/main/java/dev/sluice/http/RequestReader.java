@@ -26,7 +26,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Draws a request's attributes from HTTP. Throws {@link BadInputException} where they are unclear. */
-public final class RequestReader {
+public record RequestReader(TrustedProxies proxies, Credentials credentials) {
     /** The key under which a guarded resource finds the client's name or address in its routing context. */
     public static final String CLIENT = "sluice.client";
 
@@ -41,14 +41,6 @@ public final class RequestReader {
     private static final Pattern URL = Pattern.compile("[a-z]+://(\\[[^/]*]|[^/:]*)[^/]*(/.*)", Pattern.DOTALL);
 
     private static final Pattern BASIC = Pattern.compile("(?i)basic ++([a-z0-9+/]++)={0,2}");
-
-    private final TrustedProxies proxies;
-    private final Credentials credentials;
-
-    public RequestReader(TrustedProxies proxies, Credentials credentials) {
-        this.proxies = proxies;
-        this.credentials = credentials;
-    }
 
     /** Adds what the request's credentials prove, and then decides it. Cancel the future if the client hangs up. */
     public CompletableFuture<Decision> identifyAnd(
@@ -167,10 +159,6 @@ public final class RequestReader {
 
     private @Nullable Address forwardedClient(RequestHead head) {
         return head.headers().get(FOR) != null ? proxies.client(head.headers().getAll(FOR), head.peer()) : head.peer();
-    }
-
-    public TrustedProxies proxies() {
-        return proxies;
     }
 
     private static String strict(String header, String bytes) {

@@ -5,7 +5,6 @@ import dev.sluice.rules.request.Request;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** The rules file's {@code prices}, which weigh the tokens of a call. Money is counted in millionths of a dollar. */
 public final class Prices {
@@ -77,17 +76,5 @@ public final class Prices {
     public static String format(long millionths) {
         BigDecimal dollars = BigDecimal.valueOf(Math.abs(millionths), 6).stripTrailingZeros();
         return (millionths < 0 ? "-$" : "$") + (dollars.scale() == 1 ? dollars.setScale(2) : dollars).toPlainString();
-    }
-
-    /** Nodes compare their rules by a hash, so this must not depend on the object's identity. */
-    @Override
-    public int hashCode() {
-        return describe().toList().hashCode();
-    }
-
-    @Override
-    public boolean equals(@Nullable Object other) {
-        return other instanceof Prices prices
-                && describe().toList().equals(prices.describe().toList());
     }
 }

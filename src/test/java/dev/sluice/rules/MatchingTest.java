@@ -45,7 +45,7 @@ class MatchingTest {
     }
 
     private static List<String> matching(RuleSet rules, Request request) {
-        return new Plans(rules)
+        return new Plans(rules, 1, null)
                 .charges(request).stream().map(charge -> charge.rule().name()).toList();
     }
 
@@ -150,7 +150,8 @@ class MatchingTest {
                       - {match: {path: /export}, cost: 10, limits: 1/s}
                       - {match: {region: asia}, limits: 5/s}
                 """);
-        Charge charge = new Plans(rules).charge("r", request(attributes).copy().costing(2));
+        Charge charge =
+                new Plans(rules, 1, null).charge("r", request(attributes).copy().costing(2));
         assertThat(charge.limits()).hasToString(limits);
         assertThat(charge.cost()).isEqualTo(cost);
     }
@@ -160,7 +161,7 @@ class MatchingTest {
         RuleSet rules = RuleSetReader.parse(
                 "rules: [{name: r, limits: 1/s, overrides: [{match: {path: /free/**}, limits: unlimited}]}]");
         assertThat(Stream.of("/free//../paid", "/paid//../free", "/paid/../free")
-                        .map(path -> new Plans(rules)
+                        .map(path -> new Plans(rules, 1, null)
                                 .charges(Request.EMPTY.with("path", path))
                                 .get(0)
                                 .limits()
@@ -260,7 +261,7 @@ class MatchingTest {
     void twoRequestsShareACounterAndAThirdHasItsOwn(String keys, String one, String same, String other) {
         RuleSet rules = RuleSetReader.parse("rules: [{name: r, limits: 1/s, " + keys + "}]");
         Function<String, CounterKey> key = attributes ->
-                new Plans(rules).charges(request(attributes)).get(0).key();
+                new Plans(rules, 1, null).charges(request(attributes)).get(0).key();
         assertThat(key.apply(one)).isEqualTo(key.apply(same)).isNotEqualTo(key.apply(other));
         assertThat(rules.warnings()).isEmpty();
     }
@@ -298,7 +299,7 @@ class MatchingTest {
                 .get(random.nextInt(4));
         String client = List.of("", " ", "\u00a0", "\u200b").get(random.nextInt(4))
                 + inAnyCase(List.of("zoë@x", "zoe\u0308@x", "ｚoë@x").get(random.nextInt(3)), random);
-        List<Charge> charges = new Plans(rules)
+        List<Charge> charges = new Plans(rules, 1, null)
                 .charges(Request.EMPTY.with("path", spelled).with("client", client)).stream()
                         .filter(Charge::isEnforced)
                         .toList();

@@ -12,10 +12,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the head of a request that came through Vert.x's server. */
 public final class VertxHeads {
-    private record Peer(String text, @Nullable Address address) {}
-
-    /** Recent peers, parsed. Behind a gateway they are always the same few, and threads that race here do no harm. */
-    private static final @Nullable Peer[] PEERS = new Peer[64];
 
     private VertxHeads() {}
 
@@ -38,15 +34,6 @@ public final class VertxHeads {
     private static @Nullable Address peer(HttpServerRequest http) {
         SocketAddress socket = http.connection().remoteAddress();
         String text = socket == null ? null : socket.hostAddress();
-        if (text == null) {
-            return null;
-        }
-        int place = text.hashCode() & (PEERS.length - 1);
-        Peer known = PEERS[place];
-        if (known == null || !known.text().equals(text)) {
-            known = new Peer(text, Address.parse(text));
-            PEERS[place] = known;
-        }
-        return known.address();
+        return text == null ? null : Address.parse(text);
     }
 }

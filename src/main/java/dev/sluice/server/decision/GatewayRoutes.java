@@ -16,18 +16,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 
 /** The routes that a load balancer asks before it forwards a request. */
-final class GatewayRoutes {
+record GatewayRoutes(Limiter limiter, RequestReader reader, LimitHeaders headers) {
     private static final byte[] EMPTY = {};
-
-    private final Limiter limiter;
-    private final RequestReader reader;
-    private final LimitHeaders headers;
-
-    GatewayRoutes(Limiter limiter, RequestReader reader, LimitHeaders headers) {
-        this.limiter = limiter;
-        this.reader = reader;
-        this.headers = headers;
-    }
 
     /** The route for Caddy and Traefik, which pass a refusal on to the client unchanged. */
     Route forwardAuth() {

@@ -25,22 +25,8 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /** Proxies the connections of one TCP listener. The rules see each new connection as one request. */
-public final class TcpProxy {
+public record TcpProxy(String name, Backends backends, Limiter limiter, Sockets sockets, Traffic traffic) {
     private static final ThrottledLog LOG = new ThrottledLog(TcpProxy.class);
-
-    private final String name;
-    private final Backends backends;
-    private final Limiter limiter;
-    private final Sockets sockets;
-    private final Traffic traffic;
-
-    public TcpProxy(String name, Backends backends, Limiter limiter, Sockets sockets, Traffic traffic) {
-        this.name = name;
-        this.backends = backends;
-        this.limiter = limiter;
-        this.sockets = sockets;
-        this.traffic = traffic;
-    }
 
     public void accept(Channel channel, Account account) {
         if (traffic.begin()) {

@@ -119,10 +119,6 @@ final class CounterTables {
     }
 
     private long yieldingBytes() {
-        long bytes = 0;
-        for (CounterTable table : yielding) {
-            bytes += table.bytes();
-        }
-        return bytes;
+        return yielding.stream().mapToLong(CounterTable::bytes).sum();
     }
 }

@@ -72,10 +72,6 @@ public final class StoreHealth {
         }
     }
 
-    public double memoryUsed(String address) {
-        return server(address).memoryUsed();
-    }
-
     public void forget(String address) {
         servers.remove(address);
     }

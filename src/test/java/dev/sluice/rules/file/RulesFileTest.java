@@ -77,7 +77,7 @@ class RulesFileTest {
     void aFileMeansTheSameHoweverItIsSaved(byte[] saved) throws IOException {
         RuleSet rules = load(saved);
         assertThat(Stream.of("zoë", "007", "no", "1e3", "7", "false", "1000")
-                        .map(client -> new Plans(rules)
+                        .map(client -> new Plans(rules, 1, null)
                                 .charge("búsqueda", Request.EMPTY.with("client", client))
                                 .limits()
                                 .get(0)

@@ -120,7 +120,7 @@ class MemoryStoreTest extends StoreContract {
         MemoryStore store = new MemoryStore(clock, 20 << 20);
         Limit daily = limit(1_000, 86_400);
         CounterSpec spec = Charges.spec("r", Algorithm.SLIDING_WINDOW, daily);
-        Plans plans = new Plans(RuleSetReader.parse("rules: [{name: r, limits: 1000/day}]"));
+        Plans plans = new Plans(RuleSetReader.parse("rules: [{name: r, limits: 1000/day}]"), 1, null);
         Plan plan = new Plan(spec);
         BiFunction<String, Integer, Decision> ask = (client, address) -> Charges.decide(
                 store,

@@ -107,7 +107,7 @@ class RedisStoreTest extends StoreContract {
             for (long cost = 1; cost <= 2; cost++) {
                 admits(
                         store,
-                        new Plans(rules)
+                        new Plans(rules, 1, null)
                                 .charge(
                                         "search",
                                         new Request().set("client", "ana").costing(cost)));
@@ -134,7 +134,8 @@ class RedisStoreTest extends StoreContract {
                         .map(algorithm -> RuleSetReader.parse(
                                 "rules: [{name: search, limits: 3/10s, algorithm: " + algorithm + "}]"))
                         .map(rules -> Charges.peek(
-                                        store, new Plans(rules).charge("search", Request.EMPTY.with("client", "ana")))
+                                        store,
+                                        new Plans(rules, 1, null).charge("search", Request.EMPTY.with("client", "ana")))
                                 .used()))
                 .containsExactly(3L, 3L, 3L);
         assertThat(Charges.peek(store, sliding("long", "ana", limit(100, 10))).used())

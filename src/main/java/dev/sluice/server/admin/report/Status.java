@@ -128,7 +128,7 @@ final class Status {
                         .put("fault", server.fault())
                         .put("evictionPolicy", server.evictionPolicy())
                         .put("evicts", server.evicts())
-                        .put("memoryUsed", health.memoryUsed(server.address())))
+                        .put("memoryUsed", server.memoryUsed()))
                 .toList();
         return JsonObject.of(
                 "product", health.product(), "nodes", fleet.nodes(), "share", fleet.share(), "servers", servers);
