@@ -46,11 +46,15 @@ final class MemcachedServer {
 
     /** Connects. The future completes after the first attempt, whether or not it succeeded. */
     CompletableFuture<Void> start() {
-        // The name is looked up on another thread, because Netty would block the event loop with that.
+        lookUp();
+        return tried;
+    }
+
+    /** The name is looked up on another thread, because Netty would block the event loop with that. */
+    private void lookUp() {
         var unused = CompletableFuture.supplyAsync(
                         () -> new InetSocketAddress(address.getHostString(), address.getPort()))
                 .thenAccept(found -> loop.execute(() -> connect(found)));
-        return tried;
     }
 
     private void connect(InetSocketAddress found) {
@@ -89,7 +93,7 @@ final class MemcachedServer {
         up = false;
         if (!stopped) {
             health.down(name, Words.printable(cause), false);
-            var unused = loop.schedule(this::start, PROBE_MILLIS, TimeUnit.MILLISECONDS);
+            var unused = loop.schedule(this::lookUp, PROBE_MILLIS, TimeUnit.MILLISECONDS);
         }
         tried.complete(null);
     }
