@@ -316,6 +316,17 @@ class MatchingTest {
     }
 
     @Test
+    void noAttributeLetsAPathInAnotherCaseEarnAHigherLimit() {
+        RuleSet rules = RuleSetReader.parse(
+                "rules: [{name: r, limits: 1/s, overrides: [{match: {path: /free}, limits: 9/s}]}]");
+        Request request = request("client=ana path=/FREE").with("ignores path case", "true");
+        assertThat(new Plans(rules, 1, null).charges(request))
+                .flatExtracting(charge -> charge.limits())
+                .extracting(Limit::count)
+                .contains(1L);
+    }
+
+    @Test
     void theShippedLoginRulesCountAnAccountInAnyCaseAndWithAnyAccents() {
         ManualClock clock = new ManualClock(0);
         Limiter limiter = new Limiter(

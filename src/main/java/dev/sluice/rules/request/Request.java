@@ -61,8 +61,6 @@ public final class Request implements Cloneable {
     /** Why the request's token was not accepted. Only the decision log uses it. */
     public static final String TOKEN_REJECTED = "token rejected";
 
-    private static final String IGNORES_PATH_CASE = "ignores path case";
-
     /** Has no attributes, and consumes a cost of 1. It is shared, so it must not be filled in. */
     public static final Request EMPTY = new Request();
 
@@ -89,6 +87,9 @@ public final class Request implements Cloneable {
     private int estimate = -1;
     private @Nullable Tokens tokens;
     private Mode mode = Mode.CONSUME;
+
+    /** This is no attribute, because a caller can set those by name. */
+    private boolean ignoresPathCase;
 
     /** The normal form of the target, worked out only if a rule asks. Threads that race all store the same value. */
     private @Nullable String path;
@@ -221,11 +222,13 @@ public final class Request implements Cloneable {
 
     /** Whether this is the request as such a server reads it. */
     public boolean ignoresPathCase() {
-        return given(IGNORES_PATH_CASE) != null;
+        return ignoresPathCase;
     }
 
     public Request ignoringPathCase() {
-        return with(IGNORES_PATH_CASE, "true");
+        Request twin = copy();
+        twin.ignoresPathCase = true;
+        return twin;
     }
 
     public boolean isPreflight() {
