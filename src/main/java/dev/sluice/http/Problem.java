@@ -8,7 +8,6 @@ import dev.sluice.engine.decision.Plan;
 import dev.sluice.rules.ErrorFormat;
 import dev.sluice.rules.Rule;
 import dev.sluice.rules.RuleSet;
-import dev.sluice.rules.request.CaseFolding;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.BadInputException;
 import dev.sluice.support.text.ProblemException;
@@ -127,7 +126,7 @@ public final class Problem {
     /** The same JSON, fit for a header. */
     public String asciiJson() {
         String text = new String(json(), UTF_8);
-        return CaseFolding.isAscii(text)
+        return text.chars().allMatch(c -> c <= '~')
                 ? text
                 : text.chars()
                         .mapToObj(c -> c > '~' ? "\\u" + HexFormat.of().toHexDigits((char) c) : Character.toString(c))

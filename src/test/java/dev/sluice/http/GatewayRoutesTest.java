@@ -41,6 +41,12 @@ class GatewayRoutesTest extends ServiceTest {
     }
 
     @Test
+    void authRequestEscapesADeleteCharacterInAMessage() {
+        rules("rules: [{name: r, limits: 0/m, message: \"a\\x7fb\"}]");
+        assertThat(raw("/v1/auth-request", URI).headers()).containsEntry("x-sluice-body", "{\"error\":\"a\\u007fb\"}");
+    }
+
+    @Test
     void authRequestPutsEveryRefusalInHeadersOfA403() {
         rules("rules: [{name: r, limits: 1/m, status: 402, message: Zoë pays, max-counters: 1}]");
         assertThat(raw("/v1/auth-request", URI).status()).isEqualTo(200);
