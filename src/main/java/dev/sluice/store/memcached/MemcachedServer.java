@@ -6,6 +6,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 import dev.sluice.rules.limit.CounterKey;
 import dev.sluice.store.shared.StoreHealth;
 import dev.sluice.store.shared.StoreUnavailableException;
+import dev.sluice.support.tasks.Worker;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Clock;
 import io.netty.channel.EventLoop;
@@ -16,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One server, and its circuit breaker. After a fault, calls fail at once until a probe is answered. The probe also asks
- * whether the server evicts. Everything but {@link #call} and {@link #isUp} runs on the loop.
+ * whether the server evicts. Everything but {@link #call}, {@link #isUp} and the look-up of its name runs on the loop.
  */
 final class MemcachedServer {
     private static final long PROBE_MILLIS = 250;
@@ -30,6 +31,9 @@ final class MemcachedServer {
     final Rounds rounds;
     private final InetSocketAddress address;
     private final CompletableFuture<Void> tried = new CompletableFuture<>();
+    /** Looks the server's name up, because Netty would block the event loop with that. */
+    private final Worker lookUps = new Worker("sluice-memcached-dns");
+
     private @Nullable MemcachedConnection connection;
     private volatile boolean up;
     private boolean stopped;
@@ -50,11 +54,11 @@ final class MemcachedServer {
         return tried;
     }
 
-    /** The name is looked up on another thread, because Netty would block the event loop with that. */
     private void lookUp() {
-        var unused = CompletableFuture.supplyAsync(
-                        () -> new InetSocketAddress(address.getHostString(), address.getPort()))
-                .thenAccept(found -> loop.execute(() -> connect(found)));
+        lookUps.execute(() -> {
+            InetSocketAddress found = new InetSocketAddress(address.getHostString(), address.getPort());
+            loop.execute(() -> connect(found));
+        });
     }
 
     private void connect(InetSocketAddress found) {
@@ -123,6 +127,8 @@ final class MemcachedServer {
     }
 
     CompletableFuture<Void> stop() {
+        // The worker closes itself, so that the caller does not wait for a look-up.
+        lookUps.execute(lookUps::close);
         return CompletableFuture.runAsync(
                 () -> {
                     stopped = true;
