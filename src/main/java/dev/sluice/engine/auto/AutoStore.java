@@ -130,6 +130,7 @@ public final class AutoStore implements Store {
         onFreed.accept(receipt);
     }
 
+    /** An automatic slot has no cost, so it is settled only to cancel it. One that was used goes to {@link #end}. */
     @Override
     public CompletableFuture<Boolean> settle(Charge receipt, long cost) {
         if (!receipt.isAuto()) {

@@ -100,7 +100,8 @@ public final class Holds {
 
     /**
      * Binds the charge to the current version of its rule. A store drops any history older than the windows of the rule
-     * that it is given, so an outdated rule could lose charges that still count. An automatic slot stays with the limit that gave it.
+     * that it is given, so an outdated rule could lose charges that still count. An automatic slot stays with the limit
+     * that gave it.
      */
     Charge inForce(Charge charge) {
         Plan plan = plans.apply(charge.rule().name());

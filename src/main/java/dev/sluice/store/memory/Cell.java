@@ -59,8 +59,9 @@ final class Cell extends CounterKey {
                 if (!cursor.isReserved()) {
                     return ring;
                 }
-                // A reservation that outlasts its commit is that of a failed one, and stands for an unused place.
-                Commit.finishOwnerOf(cursor.token());
+                // If the place is still reserved after its commit has finished, that commit failed, and the place
+                // counts as unused.
+                Commit.finishAtIndexOf(cursor.token());
                 if (cursor.isCurrent()) {
                     return ring;
                 }

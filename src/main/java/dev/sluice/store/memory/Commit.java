@@ -47,12 +47,18 @@ final class Commit {
 
     private static final int INDEX_BITS = 10;
 
-    /** Each commit is here, at the index in its token's low bits, from before its first mark until it has finished. */
+    /** This many references fill a cache line. */
+    private static final int SPACING = 16;
+
+    /**
+     * Each commit is here, at the index in its token's low bits, from before its first mark until it has finished. If its
+     * owner dies, it stays until another thread meets a mark or needs the index, so at most one is left at each index.
+     */
     private static final AtomicReferenceArray<@Nullable Commit> UNDER_WAY = new AtomicReferenceArray<>(1 << INDEX_BITS);
 
-    // Each thread keeps to one index, a cache line away from the next, so that threads rarely meet there.
+    // The index follows from the thread's id, so that threads rarely share a cache line of the table.
     private final long token = ThreadLocalRandom.current().nextLong() << INDEX_BITS
-            | indexOf(16 * Thread.currentThread().getId());
+            | indexOf(SPACING * Thread.currentThread().getId());
     private final Part parts;
     private final long nowMicros;
     private volatile Outcome outcome = Outcome.OPEN;
@@ -69,13 +75,13 @@ final class Commit {
     /** Makes all the changes or none, and says which. */
     boolean run() {
         while (!UNDER_WAY.compareAndSet(indexOf(token), null, this)) {
-            finishOwnerOf(token);
+            finishAtIndexOf(token);
         }
         return finish();
     }
 
-    /** Returns once the commit that has this token has finished. */
-    static void finishOwnerOf(long token) {
+    /** Finishes whichever commit has the token's index. If that is not the token's owner, the owner is not under way. */
+    static void finishAtIndexOf(long token) {
         Commit commit = UNDER_WAY.get(indexOf(token));
         if (commit != null) {
             commit.finish();

@@ -21,7 +21,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Caches refusals for up to a second, so that a client who keeps retrying does not load the shared store.
  *
- * <p>Only identical charges get a cache hit, because a different cost or rule would have a different wait. While the cache is full, further refusals are left out of it.
+ * <p>Only identical charges get a cache hit, because a different cost or rule would have a different wait. While the cache
+ * is full, further refusals are left out of it.
  */
 final class RefusalCache {
     private static final int SIZE = 1 << 14;
@@ -88,7 +89,7 @@ final class RefusalCache {
         revisions.incrementAndGet(spread(hash(spec, key)));
     }
 
-    /** Removes expired refusals, to make room for others. */
+    /** Removes expired refusals, which take the room of others and keep old rules in memory after an edit. */
     void sweep() {
         long nowMicros = clock.nowMicros();
         byHash.values().removeIf(cached -> nowMicros >= cached.untilMicros());
