@@ -11,6 +11,7 @@ import dev.sluice.rules.request.AddressFuzzer;
 import dev.sluice.rules.request.PathFuzzer;
 import dev.sluice.server.cli.log.LogLineFuzzer;
 import dev.sluice.server.proxy.body.BodyFuzzer;
+import dev.sluice.server.proxy.head.HeadFuzzer;
 import dev.sluice.server.proxy.io.ProxyHeaderFuzzer;
 import dev.sluice.server.proxy.llm.UsageFuzzer;
 import dev.sluice.store.memcached.StoredCounterFuzzer;
@@ -29,6 +30,7 @@ class FindingsTest {
                 new AddressFuzzer(),
                 new RulesFuzzer(),
                 new LogLineFuzzer(),
+                new HeadFuzzer(),
                 new BodyFuzzer(),
                 new UsageFuzzer(),
                 new CredentialsFuzzer(),
