@@ -18,9 +18,8 @@
     <surefire.version>3.5.4</surefire.version>
     <quarkus.native.enabled>false</quarkus.native.enabled>
     <skipTests>false</skipTests>
-    <!-- The profile "long" runs these too. It runs one test at a time, because floods would starve the others. -->
+    <!-- The profile "long" runs these too. -->
     <excludedGroups>long</excludedGroups>
-    <surefire.forks>2</surefire.forks>
     <failsafe.forks>4</failsafe.forks>
     <!-- Short tests end before the optimizing compiler has paid for itself. -->
     <compiler.tier>1</compiler.tier>
@@ -57,7 +56,11 @@
   <dependencies>
     <dependency>
       <groupId>io.quarkus</groupId>
-      <artifactId>quarkus-rest-jackson</artifactId>
+      <artifactId>quarkus-rest</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.quarkus</groupId>
+      <artifactId>quarkus-jackson</artifactId>
     </dependency>
     <dependency>
       <groupId>io.quarkus</groupId>
@@ -70,10 +73,6 @@
     <dependency>
       <groupId>io.quarkus</groupId>
       <artifactId>quarkus-micrometer-registry-prometheus</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.quarkus</groupId>
-      <artifactId>quarkus-smallrye-openapi</artifactId>
     </dependency>
     <dependency>
       <groupId>io.quarkus</groupId>
@@ -433,7 +432,7 @@
         <version>${surefire.version}</version>
         <configuration>
           <skipTests>${skipUnitTests}</skipTests>
-          <forkCount>${surefire.forks}</forkCount>
+          <forkCount>2</forkCount>
           <excludes>
             <exclude>**/*LincheckTest</exclude>
             <exclude>**/*$*</exclude>
@@ -453,6 +452,7 @@
         <version>${surefire.version}</version>
         <configuration>
           <forkCount>${failsafe.forks}</forkCount>
+          <excludedGroups>long</excludedGroups>
           <systemPropertyVariables>
             <maven.repo.local>${settings.localRepository}</maven.repo.local>
             <!-- The doubled dollar keeps Maven from replacing the name before the fork has its number. -->
@@ -506,10 +506,31 @@
       </activation>
       <properties>
         <excludedGroups></excludedGroups>
-        <surefire.forks>1</surefire.forks>
-        <failsafe.forks>1</failsafe.forks>
+        <failsafe.forks>2</failsafe.forks>
         <compiler.tier>4</compiler.tier>
       </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-failsafe-plugin</artifactId>
+            <executions>
+              <execution>
+                <!-- These run one at a time, because a flood would starve any other test. -->
+                <id>long</id>
+                <goals>
+                  <goal>integration-test</goal>
+                </goals>
+                <configuration>
+                  <groups>long</groups>
+                  <excludedGroups>none()</excludedGroups>
+                  <forkCount>1</forkCount>
+                  <reportNameSuffix>long</reportNameSuffix>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
     <profile>
       <!-- Lincheck rewrites loaded classes, so it gets a JVM of its own. Under -Dtest that would repeat the chosen tests. -->
@@ -530,7 +551,6 @@
                   <goal>test</goal>
                 </goals>
                 <configuration>
-                  <forkCount>2</forkCount>
                   <excludes combine.self="override"/>
                   <includes>
                     <include>**/*LincheckTest</include>

@@ -12,6 +12,7 @@ import dev.sluice.server.admin.metrics.Scrapers;
 import dev.sluice.server.admin.report.Reports;
 import dev.sluice.server.admin.report.RulesView;
 import dev.sluice.store.shared.Fleet;
+import dev.sluice.support.io.Resources;
 import dev.sluice.support.tasks.Worker;
 import dev.sluice.support.text.Words;
 import dev.sluice.support.time.Micros;
@@ -49,6 +50,16 @@ class AdminBeans {
     @Singleton
     Scrapers scrapers(Settings settings) {
         return new Scrapers(Setting.ranges("sluice.scrapers", settings.scrapers()));
+    }
+
+    /** Quarkus's extension for OpenAPI would serve the same file, and add megabytes to the executable. */
+    void describeRoutes(@Observes Router router) {
+        String description = Resources.text("/openapi.yaml");
+        router.get("/q/openapi").handler(http -> {
+            var unused = http.response()
+                    .putHeader("Content-Type", "application/yaml")
+                    .end(description);
+        });
     }
 
     /** Without a token nothing is mounted, so all of {@code /admin} is 404. A node still reports to the rest of its fleet. */

@@ -20,6 +20,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntSupplier;
 import java.util.function.Supplier;
@@ -30,6 +31,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.yaml.snakeyaml.Yaml;
 
 class AdminIT {
 
@@ -193,7 +195,9 @@ class AdminIT {
     @Test
     void openApiDescribesRoutesThatExistWithExamplesThatWork() {
         try (Node node = new Node(TOKEN).ready()) {
-            JsonObject paths = new JsonObject(node.get("/q/openapi?format=json").body()).getJsonObject("paths");
+            JsonObject paths = new JsonObject(new Yaml()
+                            .<Map<String, Object>>load(node.get("/q/openapi").body()))
+                    .getJsonObject("paths");
             assertThat(paths.fieldNames())
                     .contains(
                             "/data",
