@@ -15,7 +15,6 @@ import dev.sluice.support.time.ManualClock;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -119,10 +118,11 @@ class PricesTest {
     }
 
     @Test
-    void nodesWithTheSamePricesHaveEqualRules() {
-        Supplier<Metering> read =
-                () -> rules("cost: price, limits: $1/day").rule("budget").metering();
+    void nodesHaveTheSameDigestOnlyIfTheyHaveTheSamePrices() {
+        String file = PRICES + "rules: [{name: budget, cost: price, limits: $1/day}]";
 
-        assertThat(read.get()).isEqualTo(read.get()).hasSameHashCodeAs(read.get());
+        assertThat(RuleSetReader.parse(file).digest())
+                .isEqualTo(RuleSetReader.parse(file).digest())
+                .isNotEqualTo(RuleSetReader.parse(file.replace("$15", "$16")).digest());
     }
 }
