@@ -41,12 +41,13 @@ class FuzzIT {
                 "com.code_intelligence.jazzer.Jazzer",
                 "--target_class=" + Target.class.getName(),
                 "--target_args=" + fuzzer.getClass().getName(),
-                // These two libraries parse a peer's bytes for Sluice, so their branches guide the search too.
+                // These libraries parse a peer's bytes for Sluice, so their branches guide the search too.
                 "--instrumentation_includes="
                         + String.join(
                                 File.pathSeparator,
                                 "dev.sluice.**",
                                 "io.airlift.compress.zstd.**",
+                                "io.netty.handler.codec.http.**",
                                 "io.netty.handler.codec.haproxy.**"),
                 "--custom_hook_includes=dev.sluice.**",
                 "--reproducer_path=" + findings,

@@ -54,14 +54,24 @@ public final class HeadFuzzer implements Fuzzer {
 
     @Override
     public void accept(byte[] input) {
+        var unused = forwards(input);
+    }
+
+    /** Netty's own decoder stands in for the proxy's, which parses alike and has its own limits. */
+    boolean forwards(byte[] input) {
         EmbeddedChannel channel = new EmbeddedChannel(
                 new HttpRequestDecoder(new HttpDecoderConfig().setHeadersFactory(HeaderChecks.FACTORY)));
         channel.writeInbound(Unpooled.wrappedBuffer(input));
-        if (channel.inboundMessages().peek() instanceof HttpRequest request
-                && HeadChecks.check(request, false) == null) {
-            reachesTheBackendPlainly(request);
+        try {
+            if (channel.inboundMessages().peek() instanceof HttpRequest request
+                    && HeadChecks.check(request, false) == null) {
+                reachesTheBackendPlainly(request);
+                return true;
+            }
+            return false;
+        } finally {
+            channel.finishAndReleaseAll();
         }
-        channel.finishAndReleaseAll();
     }
 
     private void reachesTheBackendPlainly(HttpRequest request) {
