@@ -18,7 +18,7 @@
     <surefire.version>3.5.4</surefire.version>
     <quarkus.native.enabled>false</quarkus.native.enabled>
     <skipTests>false</skipTests>
-    <!-- The profile "long" runs these too. -->
+    <!-- The unit tests to leave out. The profile "long" runs them, and the integration tests with that tag. -->
     <excludedGroups>long</excludedGroups>
     <failsafe.forks>4</failsafe.forks>
     <!-- Short tests end before the optimizing compiler has paid for itself. -->
@@ -512,6 +512,24 @@
       <build>
         <plugins>
           <plugin>
+            <artifactId>maven-antrun-plugin</artifactId>
+            <executions>
+              <execution>
+                <!-- If only long tests are chosen, Failsafe would add their results to those of the previous build. -->
+                <id>forget-results</id>
+                <phase>pre-integration-test</phase>
+                <goals>
+                  <goal>run</goal>
+                </goals>
+                <configuration>
+                  <target>
+                    <delete file="${project.build.directory}/failsafe-reports/failsafe-summary.xml"/>
+                  </target>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
             <artifactId>maven-failsafe-plugin</artifactId>
             <executions>
               <execution>
@@ -522,6 +540,7 @@
                 </goals>
                 <configuration>
                   <groups>long</groups>
+                  <!-- An empty value would inherit "long". This one excludes only the tests that have no tag. -->
                   <excludedGroups>none()</excludedGroups>
                   <forkCount>1</forkCount>
                   <reportNameSuffix>long</reportNameSuffix>
