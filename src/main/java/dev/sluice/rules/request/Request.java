@@ -88,7 +88,7 @@ public final class Request implements Cloneable {
     private @Nullable Tokens tokens;
     private Mode mode = Mode.CONSUME;
 
-    /** This is no attribute, because a caller can set those by name. */
+    /** This is a field, because a caller could set an attribute by its name. */
     private boolean ignoresPathCase;
 
     /** The normal form of the target, worked out only if a rule asks. Threads that race all store the same value. */

@@ -80,7 +80,7 @@ final class Commit {
         return finish();
     }
 
-    /** Finishes whichever commit has the token's index. If that is not the token's owner, the owner is not under way. */
+    /** Finishes the commit at the token's index. If it is another one, the token's own has finished or not yet begun. */
     static void finishAtIndexOf(long token) {
         Commit commit = UNDER_WAY.get(indexOf(token));
         if (commit != null) {
