@@ -1,6 +1,5 @@
 package dev.sluice.server.proxy;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.Child;
@@ -10,7 +9,6 @@ import dev.sluice.StartsServers;
 import dev.sluice.Wire;
 import dev.sluice.server.transport.Http2Wire;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -93,13 +91,12 @@ class UploadsIT extends StartsServers {
         Wire.get(port, "/");
         Wire wire = run(new Wire(port)).send(Http2Wire.preface(65_535) + Http2Wire.head(1, false, "POST", "/"));
         Child.eventually(() -> node.metric("sluice_queue_waiters") == 1);
-        for (long window = 65_535, sent = 0; sent < 128_000; sent += 8_000, window -= 8_000) {
-            if (window < 8_000) {
-                window += ByteBuffer.wrap(Http2Wire.await(wire, 8, 1).payload().getBytes(ISO_8859_1))
-                        .getInt();
-            }
-            wire.send(Http2Wire.frame(Http2Wire.DATA, 0, 1, "x".repeat(8_000)));
-        }
+        // The stream is paused after 44 of these frames, so only the first WINDOW_UPDATE is certain to come. That one
+        // returns over half of the window, which is room for 17 more frames.
+        String frame = Http2Wire.frame(Http2Wire.DATA, 0, 1, "x".repeat(2_000));
+        wire.send(frame.repeat(32));
+        Http2Wire.await(wire, 8, 1);
+        wire.send(frame.repeat(17));
 
         wire.halfClose();
 
