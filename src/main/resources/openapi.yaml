@@ -161,6 +161,20 @@ paths:
           description: Its shape follows the dashboard, and may change in any release.
         "401": {$ref: "#/components/responses/NoToken"}
 
+  /admin/api/explain:
+    post:
+      summary: Explains what each rule would make of a request, and charges nothing
+      security: [{adminToken: []}]
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Check"}
+            example: {client: ana, path: /}
+      responses:
+        "200": {description: "The verdict as `/v1/check` gives it, and an entry in `rules` for each rule."}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/NoToken"}
+
   /admin/api/refusals:
     get:
       summary: Finds refused requests on all nodes, whose waits have not passed

@@ -19,6 +19,7 @@ import io.vertx.core.json.JsonObject;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -192,20 +193,27 @@ class AdminIT {
         }
     }
 
+    /** The routes that the guides show. Those of an LLM provider also begin with /v1, so ours are named. */
+    private static List<String> routesInTheManual() throws IOException {
+        Pattern route = Pattern.compile("/admin/api/\\w+|/v1/(check|settle|forward-auth|auth-request)");
+        List<String> routes = new ArrayList<>();
+        for (String page : List.of("guides/dashboard.md", "guides/gateways.md", "guides/permits.md")) {
+            route.matcher(Files.readString(Path.of("docs", page)))
+                    .results()
+                    .forEach(found -> routes.add(found.group()));
+        }
+        return routes;
+    }
+
     @Test
-    void openApiDescribesRoutesThatExistWithExamplesThatWork() {
+    void openApiDescribesRoutesThatExistWithExamplesThatWork() throws IOException {
         try (Node node = new Node(TOKEN).ready()) {
             JsonObject paths = new JsonObject(new Yaml()
                             .<Map<String, Object>>load(node.get("/q/openapi").body()))
                     .getJsonObject("paths");
             assertThat(paths.fieldNames())
-                    .contains(
-                            "/data",
-                            "/v1/check",
-                            "/v1/forward-auth",
-                            "/v1/auth-request",
-                            "/admin/api/rules",
-                            "/admin/api/counters")
+                    .contains("/data", "/admin/api/rules")
+                    .containsAll(routesInTheManual())
                     .allSatisfy(path -> assertThat(
                                     node.get(path.replaceAll("[{}]", ""), "Authorization: Bearer open-sesame")
                                             .status())
