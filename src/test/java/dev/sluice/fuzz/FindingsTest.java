@@ -9,6 +9,7 @@ import dev.sluice.rules.file.RulesFuzzer;
 import dev.sluice.rules.identity.CredentialsFuzzer;
 import dev.sluice.rules.request.AddressFuzzer;
 import dev.sluice.rules.request.PathFuzzer;
+import dev.sluice.server.admin.report.RefusalFuzzer;
 import dev.sluice.server.cli.log.LogLineFuzzer;
 import dev.sluice.server.proxy.body.BodyFuzzer;
 import dev.sluice.server.proxy.head.HeadFuzzer;
@@ -36,6 +37,7 @@ class FindingsTest {
                 new CredentialsFuzzer(),
                 new ProxyHeaderFuzzer(),
                 new PermitFuzzer(),
+                new RefusalFuzzer(),
                 new StoredCounterFuzzer());
     }
 

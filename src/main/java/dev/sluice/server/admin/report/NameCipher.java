@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** Encrypts the client names in a report with a key derived from the admin token, to hide them from the store. */
 final class NameCipher {
     private static final int NONCE_BYTES = 12;
+    private static final int TAG_BYTES = 16;
 
     /** Slows down anyone who reads the store and tries to guess the token. */
     private static final int ITERATIONS = 50_000;
@@ -43,16 +44,16 @@ final class NameCipher {
         }
     }
 
-    /** The result is empty if the text is empty, or was encrypted by a node with a different token. */
+    /** The result is empty if the text is empty or damaged, or was encrypted by a node with a different token. */
     Optional<String> decrypt(String text) {
-        byte[] bytes = Base64.getDecoder().decode(text);
-        if (bytes.length == 0) {
-            return Optional.empty();
-        }
         try {
+            byte[] bytes = Base64.getDecoder().decode(text);
+            if (bytes.length < NONCE_BYTES + TAG_BYTES) {
+                return Optional.empty();
+            }
             byte[] plain = cipher(Cipher.DECRYPT_MODE, bytes).doFinal(bytes, NONCE_BYTES, bytes.length - NONCE_BYTES);
             return Optional.of(new String(plain, UTF_8));
-        } catch (GeneralSecurityException otherToken) {
+        } catch (GeneralSecurityException | IllegalArgumentException unreadable) {
             return Optional.empty();
         }
     }
@@ -66,7 +67,7 @@ final class NameCipher {
             key = new SecretKeySpec(derived.getEncoded(), "AES");
         }
         Cipher cipher = Cipher.getInstance("AES/GCM/NoPadding");
-        cipher.init(mode, key, new GCMParameterSpec(128, nonce, 0, NONCE_BYTES));
+        cipher.init(mode, key, new GCMParameterSpec(TAG_BYTES * Byte.SIZE, nonce, 0, NONCE_BYTES));
         return cipher;
     }
 }
