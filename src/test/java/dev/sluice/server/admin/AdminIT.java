@@ -212,7 +212,14 @@ class AdminIT {
                             .<Map<String, Object>>load(node.get("/q/openapi").body()))
                     .getJsonObject("paths");
             assertThat(paths.fieldNames())
-                    .contains("/data", "/admin/api/rules")
+                    .contains(
+                            "/data",
+                            "/v1/check",
+                            "/v1/forward-auth",
+                            "/v1/auth-request",
+                            "/admin/api/rules",
+                            "/admin/api/explain",
+                            "/admin/api/counters")
                     .containsAll(routesInTheManual())
                     .allSatisfy(path -> assertThat(
                                     node.get(path.replaceAll("[{}]", ""), "Authorization: Bearer open-sesame")
