@@ -119,7 +119,7 @@ final class Bill {
             uploadWatch = exchange.loop()
                     .schedule(
                             () -> {
-                                if (!exchange.isUploaded()) {
+                                if (!exchange.upload.isComplete()) {
                                     hold.releaseAuto(null);
                                 }
                             },

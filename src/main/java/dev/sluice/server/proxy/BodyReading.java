@@ -69,7 +69,7 @@ final class BodyReading {
         Limiter limiter = exchange.client.proxy().parts.limiter();
         BodyReading reading = new BodyReading(exchange, request, needs);
         if (HttpUtil.getContentLength(exchange.request, 0L) <= reading.proxy.options.maxBodyBytes()) {
-            exchange.leaveBodyToRules();
+            exchange.upload.leaveToRules();
         }
         return Futures.then(
                 limiter.beforeBody().refuse(request),
@@ -87,11 +87,11 @@ final class BodyReading {
             giveUp(declared);
             return;
         }
-        exchange.stopReadingAhead();
+        exchange.upload.stopReadingAhead();
         if (declared > MAX_UNCLAIMED) {
             claimRoom(declared);
         } else {
-            exchange.gatherBody(this);
+            exchange.upload.gatherFor(this);
         }
     }
 
@@ -102,10 +102,10 @@ final class BodyReading {
                 .claim(
                         origin(),
                         bytes,
-                        () -> loop.execute(() -> exchange.gatherBody(this)),
+                        () -> loop.execute(() -> exchange.upload.gatherFor(this)),
                         () -> loop.execute(this::onNoRoom));
         claim = made;
-        exchange.upload.cover(made);
+        exchange.upload.flow.cover(made);
         if (made.bytes() == 0 && onlyObserved) {
             made.close();
             onNoRoom();
@@ -127,7 +127,7 @@ final class BodyReading {
         BodyRoom.Claim made = room.claim(origin(), bytes, () -> {}, () -> {});
         boolean taken = made.bytes() > 0;
         if (taken) {
-            exchange.upload.cover(made);
+            exchange.upload.flow.cover(made);
         } else {
             made.close();
         }
@@ -137,7 +137,7 @@ final class BodyReading {
     /** Refuses the request, unless only shadow rules want its body: they must never refuse or delay a request. */
     private void onNoRoom() {
         if (onlyObserved) {
-            exchange.stopGathering();
+            exchange.upload.stopGathering();
             giveUp(0);
         } else {
             exchange.turnAway();
@@ -169,7 +169,7 @@ final class BodyReading {
             return false;
         } else if (!ended
                 && claim == null
-                && bytes > MAX_UNCLAIMED + exchange.upload.coveredBytes()
+                && bytes > MAX_UNCLAIMED + exchange.upload.flow.coveredBytes()
                 && !takeStep(bytes)) {
             claimRoom(proxy.options.maxBodyBytes());
             return false;
@@ -177,7 +177,7 @@ final class BodyReading {
             if (claim != null) {
                 claim.shrinkTo(bytes);
             }
-            AtomicReference<@Nullable ByteBuf> gathered = new AtomicReference<>(exchange.upload.gathered());
+            AtomicReference<@Nullable ByteBuf> gathered = new AtomicReference<>(exchange.upload.flow.gathered());
             // Free the body at once if the client disconnects, because it would otherwise wait for the parser without
             // being counted against any memory limit.
             Runnable free = () -> ReferenceCountUtil.release(gathered.getAndSet(null));
@@ -236,7 +236,7 @@ final class BodyReading {
 
     /** Returns false, and turns the request away, if the body was compressed and there is no room for it unpacked. */
     private boolean forwardInstead(byte[] changed) {
-        long uncovered = changed.length - exchange.upload.coveredBytes();
+        long uncovered = changed.length - exchange.upload.flow.coveredBytes();
         if (body.isCompressed() && uncovered > MAX_UNCLAIMED && !claimAtOnce(proxy.parts.bodiesForRules(), uncovered)) {
             exchange.turnAway();
             return false;
@@ -248,7 +248,7 @@ final class BodyReading {
                 .remove(HttpHeaderNames.TRANSFER_ENCODING)
                 .remove(HttpHeaderNames.TRAILER)
                 .setInt(HttpHeaderNames.CONTENT_LENGTH, changed.length);
-        exchange.upload.replaceWaiting(new DefaultLastHttpContent(Unpooled.wrappedBuffer(changed)));
+        exchange.upload.flow.replaceWaiting(new DefaultLastHttpContent(Unpooled.wrappedBuffer(changed)));
         return true;
     }
 }

@@ -11,7 +11,6 @@ import dev.sluice.http.Requester;
 import dev.sluice.http.vertx.Answers;
 import dev.sluice.server.proxy.backend.BackendConnection;
 import dev.sluice.server.proxy.backend.ResponseDecoder;
-import dev.sluice.server.proxy.head.ForgedHeaders;
 import dev.sluice.server.proxy.head.HeadChecks;
 import dev.sluice.server.proxy.head.ResponseHeaders;
 import dev.sluice.server.proxy.io.Flow;
@@ -25,7 +24,6 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
 import io.netty.handler.codec.http.DefaultFullHttpResponse;
 import io.netty.handler.codec.http.DefaultHttpContent;
-import io.netty.handler.codec.http.DefaultHttpResponse;
 import io.netty.handler.codec.http.EmptyHttpHeaders;
 import io.netty.handler.codec.http.FullHttpResponse;
 import io.netty.handler.codec.http.HttpContent;
@@ -36,7 +34,6 @@ import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpObject;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponse;
-import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
@@ -49,7 +46,7 @@ import org.jspecify.annotations.Nullable;
  * One request and its response, as the client sees them. HTTP/1 and HTTP/2 share this class, and all of it runs on one
  * event loop.
  *
- * <p>The request is validated, and an {@link Inquiry} gets a decision for it while its body waits in a {@link Flow}.
+ * <p>The request is validated, and an {@link Inquiry} gets a decision for it while its body waits in an {@link Upload}.
  * Then either Sluice answers, or a {@link Forwarding} sends the request to a backend and relays the response. The
  * exchange is over once the response has been written and the request has been fully read, in either order, or when the
  * client disconnects. A forwarding can outlive it.
@@ -57,8 +54,7 @@ import org.jspecify.annotations.Nullable;
 final class Exchange implements Requester {
     private enum Stage {
         DECIDING,
-        /** The rules need the body, which is still arriving. */
-        READING,
+
         FORWARDING,
         /** The response's head is on its way to the client. */
         RESPONDING,
@@ -69,7 +65,7 @@ final class Exchange implements Requester {
 
     final Client client;
     final HttpRequest request;
-    final Flow upload;
+    final Upload upload;
     final Flow download;
     final Inquiry inquiry;
 
@@ -80,20 +76,15 @@ final class Exchange implements Requester {
     private final HttpProxy.Parts parts;
 
     private final @Nullable String origin;
-    private final boolean hasBody;
 
     private Stage stage = Stage.DECIDING;
     private Runnable onHangUp = () -> {};
     private @Nullable CompletableFuture<Decision> deciding;
     private @Nullable Decision decision;
     private @Nullable Forwarding forwarding;
-    private @Nullable BodyReading reading;
-    private @Nullable ReadAhead readAhead;
-    private long bodyBytes;
-    private boolean requestEnded;
-    private boolean awaitsContinue;
+
     private boolean reusable;
-    private volatile boolean rulesReadBody;
+
     private int suspensions;
     private long stageNanos;
 
@@ -103,14 +94,13 @@ final class Exchange implements Requester {
         this.parts = client.proxy().parts;
         this.request = request;
         this.origin = request.headers().get(HttpHeaderNames.ORIGIN);
-        this.hasBody = request.decoderResult().isSuccess() && HeadChecks.hasBody(request);
-        this.awaitsContinue = hasBody && HttpUtil.is100ContinueExpected(request);
+
         this.reusable = HttpUtil.isKeepAlive(request);
         this.inquiry = new Inquiry(this, parts);
         this.stageNanos = client.nowNanos();
-        this.upload = new Flow(side.channel, client.account(), stageNanos);
+        this.upload = new Upload(this, side, stageNanos);
         this.download = new Flow(side.channel, client.account(), stageNanos);
-        upload.from(side.channel);
+
         download.to(side.channel, client.account());
     }
 
@@ -132,34 +122,19 @@ final class Exchange implements Requester {
     void turnAway() {
         if (requireNonNull(deciding)
                 .completeExceptionally(new ProblemException(503, "The rate limiter has no room for the body now"))) {
-            upload.discard();
+            upload.flow.discard();
             onHangUp.run();
         }
     }
 
-    /** Buffers the body before the decision, for as long as the {@link BodyReading} wants more. */
-    void gatherBody(BodyReading wanted) {
-        if (stage == Stage.DECIDING && !requireNonNull(deciding).isDone()) {
-            stage = Stage.READING;
-            reading = wanted;
-            inviteBody();
-            upload.setGathering(true);
-            onBodyProgress();
-        }
+    /** Whether the request has yet to be answered or forwarded. */
+    boolean isDeciding() {
+        return stage == Stage.DECIDING;
     }
 
-    private void onBodyProgress() {
-        stageNanos = client.nowNanos();
-        if (!requireNonNull(reading).onProgress(bodyBytes, requestEnded)) {
-            stopGathering();
-        }
-    }
-
-    void stopGathering() {
-        if (stage == Stage.READING) {
-            stage = Stage.DECIDING;
-            upload.setGathering(false);
-        }
+    /** The same, unless a decision has been made on another thread and is about to arrive. */
+    boolean lacksDecision() {
+        return isDeciding() && !requireNonNull(deciding).isDone();
     }
 
     /** Adds an action to run if the client disconnects before the decision. */
@@ -171,19 +146,8 @@ final class Exchange implements Requester {
         };
     }
 
-    /** Keeps {@link ReadAhead} from claiming room for a body that the rules will read. Any thread may call this. */
-    void leaveBodyToRules() {
-        rulesReadBody = true;
-    }
-
-    void stopReadingAhead() {
-        if (readAhead != null) {
-            readAhead.stop();
-        }
-    }
-
     private void onDecision(Decision made) {
-        stopReadingAhead();
+        upload.stopReadingAhead();
         if (inquiry.showsUsage(made)) {
             client.proxy().traffic.end();
             answer(answers -> answers.usage(made));
@@ -218,58 +182,14 @@ final class Exchange implements Requester {
             reusable = false;
             return;
         }
-        awaitsContinue = false;
-        boolean last = part instanceof LastHttpContent;
-        if (!hasBody) {
-            part.release();
-        } else {
-            if (part instanceof LastHttpContent end && !end.trailingHeaders().isEmpty()) {
-                ForgedHeaders.remove(
-                        end.trailingHeaders(), parts.limiter().rules().attributes(), false);
-            }
-            bodyBytes += part.content().readableBytes();
-            var unused = upload.send(part);
-        }
-        if (last) {
-            requestEnded = true;
-            upload.from(null);
-            if (stage == Stage.RESPONDED) {
-                end();
-            }
-        }
-        if (stage == Stage.READING) {
-            onBodyProgress();
-        } else if (readAhead != null) {
-            readAhead.onProgress(bodyBytes, last);
-        } else if (stage == Stage.DECIDING
-                && upload.isPaused()
-                && side.isWholeConnection()
-                && !rulesReadBody
-                && ReadAhead.canHelp(request)) {
-            readAhead = new ReadAhead(this);
-        }
-    }
-
-    boolean hasBody() {
-        return hasBody;
-    }
-
-    /** Whether the whole request has been read, and none of it is waiting to be written. */
-    boolean isUploaded() {
-        return !hasBody || (requestEnded && !upload.isWaiting());
-    }
-
-    /** Sends {@code 100 Continue} if the client is waiting for it before sending the body. */
-    void inviteBody() {
-        if (awaitsContinue) {
-            awaitsContinue = false;
-            stageNanos = client.nowNanos();
-            relayInterim(new DefaultHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.CONTINUE));
+        upload.add(part);
+        if (upload.hasEnded() && stage == Stage.RESPONDED) {
+            end();
         }
     }
 
     void relayInterim(HttpResponse interim) {
-        if ((stage == Stage.READING || stage == Stage.FORWARDING)
+        if ((upload.isGathering() || stage == Stage.FORWARDING)
                 && request.protocolVersion().minorVersion() > 0) {
             ResponseHeaders.removeHopByHop(interim.headers());
             interim.headers().remove(ReportedCost.HEADER);
@@ -298,7 +218,7 @@ final class Exchange implements Requester {
     }
 
     private void answer(Function<OwnAnswers, FullHttpResponse> choice) {
-        upload.discard();
+        upload.flow.discard();
         if (stage == Stage.OVER) {
             return;
         }
@@ -329,7 +249,7 @@ final class Exchange implements Requester {
         stageNanos = client.nowNanos();
         inquiry.onResponse(response.status().code());
         // A client that never got 100 Continue may or may not send its body, so its connection cannot be reused.
-        reusable &= !awaitsContinue && !(client.proxy().traffic.isDraining() && side.isWholeConnection());
+        reusable &= !upload.awaitsInvitation() && !(client.proxy().traffic.isDraining() && side.isWholeConnection());
         if (response.status().code() != 101
                 && (!reusable || request.protocolVersion().minorVersion() == 0)) {
             response.headers()
@@ -367,19 +287,21 @@ final class Exchange implements Requester {
         }
         stage = Stage.RESPONDED;
         stageNanos = download.movedNanos();
-        upload.discard();
-        if (requestEnded || !reusable) {
+        upload.flow.discard();
+        if (upload.hasEnded() || !reusable) {
             end();
         }
     }
 
     private void end() {
         stage = Stage.OVER;
-        side.onExchangeOver(requestEnded && (reusable || !side.isWholeConnection()), stageNanos);
+        side.onExchangeOver(upload.hasEnded() && (reusable || !side.isWholeConnection()), stageNanos);
     }
 
     boolean canUpgrade() {
-        return side.isWholeConnection() && !hasBody && request.protocolVersion().minorVersion() > 0;
+        return side.isWholeConnection()
+                && !upload.hasBody
+                && request.protocolVersion().minorVersion() > 0;
     }
 
     /** Sends the response that switches protocols, and then joins the two connections. */
@@ -397,29 +319,33 @@ final class Exchange implements Requester {
         Stage before = stage;
         stage = Stage.OVER;
         download.discard();
-        if (before == Stage.DECIDING || before == Stage.READING) {
-            upload.discard();
+        if (before == Stage.DECIDING) {
+            upload.flow.discard();
             onHangUp.run();
         } else if (forwarding != null) {
             forwarding.abandon();
         }
     }
 
+    void restartDeadline() {
+        stageNanos = client.nowNanos();
+    }
+
     /** Aborts whatever has timed out, and returns the time of the next check. Time spent in a queue does not count. */
     long enforceDeadlines(long nowNanos) {
-        long moved = Math.max(stageNanos, Math.max(upload.movedNanos(), download.movedNanos()));
+        long moved = Math.max(stageNanos, Math.max(upload.flow.movedNanos(), download.movedNanos()));
         long deadline;
         if (stage == Stage.RESPONDED) {
             deadline = stageNanos + PeerLimits.BODY_NANOS;
         } else if (download.isWaiting()) {
             deadline = Math.max(stageNanos, download.movedNanos()) + PeerLimits.IDLE_NANOS;
-        } else if (stage == Stage.READING) {
+        } else if (upload.isGathering()) {
             deadline = stageNanos + PeerLimits.BODY_NANOS;
         } else if (stage == Stage.DECIDING) {
             stageNanos = nowNanos;
             deadline = nowNanos + PeerLimits.IDLE_NANOS;
         } else {
-            boolean awaitsClient = !requestEnded && !upload.isWaiting() && !awaitsContinue;
+            boolean awaitsClient = !upload.hasEnded() && !upload.flow.isWaiting() && !upload.awaitsInvitation();
             deadline = moved + (awaitsClient ? PeerLimits.BODY_NANOS : Tunnel.IDLE_NANOS);
         }
         if (deadline - nowNanos <= 0) {

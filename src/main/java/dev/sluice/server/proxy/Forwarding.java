@@ -111,16 +111,11 @@ final class Forwarding implements BackendConnection.User {
     void start(@Nullable String clientsName) {
         clientsHost = request.headers().get(HttpHeaderNames.HOST);
         upgrading = RequestHeaders.prepare(
-                request,
-                exchange.client.peer(),
-                proxy.parts.limiter().rules().attributes(),
-                route,
-                clientsName,
-                exchange.canUpgrade());
+                request, exchange.client.peer(), proxy.attributes(), route, clientsName, exchange.canUpgrade());
         if (bill.readsUsage()) {
             request.headers().set(HttpHeaderNames.ACCEPT_ENCODING, HttpHeaderValues.IDENTITY);
         }
-        if (!exchange.isUploaded()) {
+        if (!exchange.upload.isComplete()) {
             bill.watchUpload(exchange);
         }
         connect(admittedNanos, "it has no address");
@@ -161,12 +156,12 @@ final class Forwarding implements BackendConnection.User {
         exchange.download.from(backend.channel());
         // Write failures are ignored here. They surface as a closed connection, after any response from the backend has
         // been read.
-        if (exchange.hasBody()) {
+        if (exchange.upload.hasBody) {
             var unused = backend.channel()
                     .writeAndFlush(new DefaultHttpRequest(
                             HttpVersion.HTTP_1_1, request.method(), request.uri(), request.headers()));
-            exchange.upload.to(backend.channel(), backend.account());
-            exchange.inviteBody();
+            exchange.upload.flow.to(backend.channel(), backend.account());
+            exchange.upload.invite();
         } else {
             var unused = backend.channel()
                     .writeAndFlush(new DefaultFullHttpRequest(
@@ -191,7 +186,7 @@ final class Forwarding implements BackendConnection.User {
             connect(exchange.client.nowNanos(), cause);
         } else if (stale
                 && !abandoned
-                && !exchange.hasBody()
+                && !exchange.upload.hasBody
                 && IDEMPOTENT.contains(request.method())
                 && choice.repeat()) {
             connect(exchange.client.nowNanos(), cause);
@@ -243,7 +238,7 @@ final class Forwarding implements BackendConnection.User {
         }
         mayHaveTrailers = HttpUtil.isTransferEncodingChunked(response);
         keepAlive = headers.get(ResponseHeaders.KEEP_ALIVE);
-        reusable = exchange.isUploaded() && ResponseHeaders.allowsReuse(request, response, pool.isShared());
+        reusable = exchange.upload.isComplete() && ResponseHeaders.allowsReuse(request, response, pool.isShared());
         CompletableFuture<Void> settled = bill.report(status, headers);
         suspendUntil(status == 101 ? null : settled);
         if (abandoned) {
@@ -316,7 +311,7 @@ final class Forwarding implements BackendConnection.User {
      * the next check. Connecting has a timeout of its own.
      */
     long enforceTimeout(long nowNanos) {
-        long deadline = Math.max(sentNanos, exchange.upload.movedNanos())
+        long deadline = Math.max(sentNanos, exchange.upload.flow.movedNanos())
                 + route.backends().timeout().toNanos();
         if (abandoned || stage != Stage.AWAITING_HEADERS) {
             return nowNanos + PeerLimits.IDLE_NANOS;
@@ -349,7 +344,7 @@ final class Forwarding implements BackendConnection.User {
         boolean mayWait = stage != Stage.CONNECTING && !proxy.traffic.isClosed() && switching == null;
         if (mayWait
                 && bill.awaitsCost()
-                && (stage == Stage.AWAITING_HEADERS ? exchange.isUploaded() : mayHaveTrailers)) {
+                && (stage == Stage.AWAITING_HEADERS ? exchange.upload.isComplete() : mayHaveTrailers)) {
             waitAtMost(route.backends().timeout().toNanos());
         } else if (mayWait && bill.slotMicros() > 0 && !bill.readsUsage() && stage == Stage.AWAITING_HEADERS) {
             var unused = Sockets.endOutput(requireNonNull(connection).channel());
@@ -380,7 +375,7 @@ final class Forwarding implements BackendConnection.User {
 
     /** A backend that still waits for the client's body is not at fault, or any client could have it left out. */
     private boolean isBackendsTurn() {
-        return stage == Stage.AWAITING_HEADERS && (exchange.isUploaded() || exchange.upload.isWaiting());
+        return stage == Stage.AWAITING_HEADERS && (exchange.upload.isComplete() || exchange.upload.flow.isWaiting());
     }
 
     private void blameBackend(Problem problem) {
@@ -395,7 +390,7 @@ final class Forwarding implements BackendConnection.User {
         }
         boolean reached = stage != Stage.CONNECTING;
         stage = Stage.ENDED;
-        exchange.upload.discard();
+        exchange.upload.flow.discard();
         if (connection != null) {
             connection.close();
         }

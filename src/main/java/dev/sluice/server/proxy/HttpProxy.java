@@ -3,6 +3,7 @@ package dev.sluice.server.proxy;
 import dev.sluice.engine.Limiter;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.RequestReader;
+import dev.sluice.rules.Attributes;
 import dev.sluice.rules.request.Request;
 import dev.sluice.server.audit.AccessLog;
 import dev.sluice.server.proxy.backend.Pool;
@@ -82,6 +83,10 @@ public final class HttpProxy {
         return options.usagePath() != null
                 && options.usagePath().equals(request.path())
                 && !"OPTIONS".equals(request.get(Request.METHOD));
+    }
+
+    Attributes attributes() {
+        return parts.limiter().rules().attributes();
     }
 
     public void accept(Channel channel, Account account) {

@@ -91,7 +91,8 @@ final class Inquiry {
 
     private CompletableFuture<Decision> decideRouted(Request request) {
         boolean upgrades = exchange.canUpgrade() && RequestHeaders.upgrade(exchange.request.headers()) != null;
-        boolean mayHaveFields = exchange.hasBody() || exchange.request.uri().indexOf('?') >= 0;
+        boolean mayHaveFields =
+                exchange.upload.hasBody || exchange.request.uri().indexOf('?') >= 0;
         BodyNeeds needs = mayHaveFields || upgrades ? limiter.beforeBody().needs(request) : null;
         if (upgrades && needs != null && needs.tokens()) {
             return limiter.beforeBody()
@@ -102,7 +103,7 @@ final class Inquiry {
         }
         if (needs == null) {
             return limiter.decide(request, Asking.IN_TURN);
-        } else if (exchange.hasBody() && !upgrades) {
+        } else if (exchange.upload.hasBody && !upgrades) {
             return BodyReading.decide(exchange, request, needs);
         }
         Request withQuery;

@@ -27,7 +27,7 @@ final class ReadAhead {
 
     /** Call this once the exchange's upload has been paused. */
     ReadAhead(Exchange exchange) {
-        this.upload = exchange.upload;
+        this.upload = exchange.upload.flow;
         long bytes = HttpUtil.getContentLength(exchange.request, MAX_BYTES);
         this.claim = exchange.client
                 .proxy()
