@@ -127,6 +127,15 @@ public final class Limiter {
         return decide(matching.match(plans, inRegion(request), how), request.mode(), matchAgain, how.waitMicros());
     }
 
+    /** Asks again for the automatic slots that an admitted request has given back early. Cancel the future if it ends. */
+    public CompletableFuture<Decision> retakeAuto(Decision admission) {
+        List<Charge> slots = admission.receipts().stream()
+                .filter(Charge::isAuto)
+                .map(Charge::withoutAnswer)
+                .toList();
+        return decide(slots, Mode.CONSUME, () -> slots, 0);
+    }
+
     /** Decides several requests from a gateway as one, all or nothing, and charges each counter once. */
     public CompletableFuture<BatchDecision> decideTogether(List<Request> requests) {
         return BatchDecision.decide(

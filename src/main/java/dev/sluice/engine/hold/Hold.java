@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElseGet;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.rules.Metering;
 import dev.sluice.rules.Response;
 import dev.sluice.rules.limit.Limit;
@@ -119,6 +120,14 @@ public final class Hold {
     public void releaseAuto(@Nullable Response response) {
         Predicate<Open> automatic = charge -> charge.receipt().isAuto();
         var unused = response == null ? cancel(automatic) : settle(automatic, receipt -> null, response);
+    }
+
+    /** Adds the automatic slots that the request has taken again. */
+    public synchronized void add(Decision retaken) {
+        for (Charge receipt : retaken.charged()) {
+            open.add(Open.of(receipt));
+            holds.onTaken(receipt);
+        }
     }
 
     /** Takes back every charge that is still open. */

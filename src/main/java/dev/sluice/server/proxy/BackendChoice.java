@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Chooses the backend for each attempt of one request, and tracks whether the request may still be retried. */
+/** Chooses the backend for each attempt of one request, and tells that backend's health how the attempt went. */
 final class BackendChoice {
     private final Pool pool;
     private final Backends backends;

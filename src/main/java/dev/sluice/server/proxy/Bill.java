@@ -14,10 +14,8 @@ import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.AsciiString;
-import io.netty.util.concurrent.ScheduledFuture;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Works out an admitted request's final cost as its response streams through, and settles its charges. */
@@ -33,7 +31,7 @@ final class Bill {
     private final boolean askedForUsage;
     private @Nullable UsageMeter meter;
     private @Nullable Response response;
-    private @Nullable ScheduledFuture<?> uploadWatch;
+
     private boolean failed;
     private boolean usageReported;
 
@@ -110,22 +108,12 @@ final class Bill {
         return hold == null ? null : hold.report(begun, cost);
     }
 
-    /**
-     * Gives back an automatic slot if the client is still sending its body after a second. The backend is then waiting
-     * and not working, and slow uploads could otherwise take every slot.
-     */
-    void watchUpload(Exchange exchange) {
-        if (hold != null && Charge.any(decision.receipts(), Charge::isAuto)) {
-            uploadWatch = exchange.loop()
-                    .schedule(
-                            () -> {
-                                if (!exchange.upload.isComplete()) {
-                                    hold.releaseAuto(null);
-                                }
-                            },
-                            1,
-                            TimeUnit.SECONDS);
-        }
+    /** Starts to watch the request's upload, or returns null if it has no automatic slot. */
+    @Nullable
+    SlowUpload watchUpload(Exchange exchange, Forwarding forwarding) {
+        return hold != null && Charge.any(decision.receipts(), Charge::isAuto)
+                ? new SlowUpload(exchange, forwarding, decision, hold)
+                : null;
     }
 
     /** Whether the backend has yet to report the cost. */
@@ -141,9 +129,7 @@ final class Bill {
     /** Settles what is left. A request that never reached a backend is charged nothing. */
     @Nullable
     CompletableFuture<Void> close(boolean reached) {
-        if (uploadWatch != null) {
-            uploadWatch.cancel(false);
-        }
+
         if (!reached) {
             reported = 0L;
             Optional.ofNullable(tokens).ifPresent(TokenBill::onFailure);

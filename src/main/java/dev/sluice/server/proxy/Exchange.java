@@ -217,7 +217,8 @@ final class Exchange implements Requester {
         }
     }
 
-    private void answer(Function<OwnAnswers, FullHttpResponse> choice) {
+    /** Sends a response of Sluice's own. */
+    void answer(Function<OwnAnswers, FullHttpResponse> choice) {
         upload.flow.discard();
         if (stage == Stage.OVER) {
             return;

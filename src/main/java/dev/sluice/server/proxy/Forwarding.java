@@ -84,6 +84,8 @@ final class Forwarding implements BackendConnection.User {
     private @Nullable String keepAlive;
 
     private @Nullable ScheduledFuture<?> lastWait;
+    private @Nullable SlowUpload slowUpload;
+    private @Nullable Decision refusal;
     private Stage stage = Stage.CONNECTING;
     private final long admittedNanos;
     private long sentNanos;
@@ -115,9 +117,7 @@ final class Forwarding implements BackendConnection.User {
         if (bill.readsUsage()) {
             request.headers().set(HttpHeaderNames.ACCEPT_ENCODING, HttpHeaderValues.IDENTITY);
         }
-        if (!exchange.upload.isComplete()) {
-            bill.watchUpload(exchange);
-        }
+
         connect(admittedNanos, "it has no address");
     }
 
@@ -160,8 +160,8 @@ final class Forwarding implements BackendConnection.User {
             var unused = backend.channel()
                     .writeAndFlush(new DefaultHttpRequest(
                             HttpVersion.HTTP_1_1, request.method(), request.uri(), request.headers()));
-            exchange.upload.flow.to(backend.channel(), backend.account());
-            exchange.upload.invite();
+            exchange.upload.sendTo(backend);
+            slowUpload = exchange.upload.hasEnded() ? null : bill.watchUpload(exchange, this);
         } else {
             var unused = backend.channel()
                     .writeAndFlush(new DefaultFullHttpRequest(
@@ -171,6 +171,26 @@ final class Forwarding implements BackendConnection.User {
                             Unpooled.EMPTY_BUFFER,
                             request.headers(),
                             EmptyHttpHeaders.INSTANCE));
+        }
+    }
+
+    /** Sends the end of a body that was held back. The backend's time starts again. */
+    void finishUpload() {
+        sentNanos = exchange.client.nowNanos();
+        exchange.upload.sendTo(requireNonNull(connection));
+    }
+
+    /** Ends a request whose body was held back. Its other charges stay, because the backend has seen a part of it. */
+    void refuse(Problem problem, @Nullable Decision decision) {
+        refusal = decision;
+        bill.onFailure();
+        exchange.answer(answers -> answers.refusal(problem, decision));
+        end();
+    }
+
+    private void stopWatchingUpload() {
+        if (slowUpload != null) {
+            slowUpload.stop();
         }
     }
 
@@ -239,6 +259,10 @@ final class Forwarding implements BackendConnection.User {
         mayHaveTrailers = HttpUtil.isTransferEncodingChunked(response);
         keepAlive = headers.get(ResponseHeaders.KEEP_ALIVE);
         reusable = exchange.upload.isComplete() && ResponseHeaders.allowsReuse(request, response, pool.isShared());
+        stopWatchingUpload();
+        if (exchange.upload.isHeldBack() && !abandoned) {
+            finishUpload();
+        }
         CompletableFuture<Void> settled = bill.report(status, headers);
         suspendUntil(status == 101 ? null : settled);
         if (abandoned) {
@@ -313,7 +337,7 @@ final class Forwarding implements BackendConnection.User {
     long enforceTimeout(long nowNanos) {
         long deadline = Math.max(sentNanos, exchange.upload.flow.movedNanos())
                 + route.backends().timeout().toNanos();
-        if (abandoned || stage != Stage.AWAITING_HEADERS) {
+        if (abandoned || stage != Stage.AWAITING_HEADERS || exchange.upload.isHeldBack()) {
             return nowNanos + PeerLimits.IDLE_NANOS;
         } else if (deadline - nowNanos <= 0) {
             TIMEOUTS.warn(() -> "The backend" + choice.where() + " did not answer within sluice.upstream-timeout");
@@ -338,6 +362,7 @@ final class Forwarding implements BackendConnection.User {
             choice.onGivenUp(sentNanos);
         }
         abandoned = true;
+        stopWatchingUpload();
         if (stage == Stage.ENDED) {
             return;
         }
@@ -375,7 +400,7 @@ final class Forwarding implements BackendConnection.User {
 
     /** A backend that still waits for the client's body is not at fault, or any client could have it left out. */
     private boolean isBackendsTurn() {
-        return stage == Stage.AWAITING_HEADERS && (exchange.upload.isComplete() || exchange.upload.flow.isWaiting());
+        return stage == Stage.AWAITING_HEADERS && exchange.upload.awaitsBackend();
     }
 
     private void blameBackend(Problem problem) {
@@ -390,6 +415,7 @@ final class Forwarding implements BackendConnection.User {
         }
         boolean reached = stage != Stage.CONNECTING;
         stage = Stage.ENDED;
+        stopWatchingUpload();
         exchange.upload.flow.discard();
         if (connection != null) {
             connection.close();
@@ -404,7 +430,7 @@ final class Forwarding implements BackendConnection.User {
         proxy.traffic.end(bill.close(reached));
         if (proxy.parts.accessLog() != null) {
             exchange.inquiry.onMetered(bill.metered());
-            exchange.inquiry.log(null, bill.total());
+            exchange.inquiry.log(refusal, bill.total());
         }
     }
 }

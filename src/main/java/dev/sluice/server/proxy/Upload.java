@@ -2,6 +2,7 @@ package dev.sluice.server.proxy;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.server.proxy.backend.BackendConnection;
 import dev.sluice.server.proxy.head.ForgedHeaders;
 import dev.sluice.server.proxy.head.HeadChecks;
 import dev.sluice.server.proxy.io.Flow;
@@ -25,6 +26,8 @@ final class Upload {
     private final ClientSide side;
     private @Nullable BodyReading reading;
     private @Nullable ReadAhead readAhead;
+    private @Nullable Runnable onEndHeldBack;
+    private boolean heldBack;
     private long bytes;
     private boolean ended;
     private boolean awaitsInvitation;
@@ -49,6 +52,13 @@ final class Upload {
                 ForgedHeaders.remove(end.trailingHeaders(), side.client.proxy().attributes(), false);
             }
             bytes += part.content().readableBytes();
+            Runnable onEnd = onEndHeldBack;
+            if (onEnd != null && (last || hasDeclaredLength())) {
+                onEndHeldBack = null;
+                heldBack = true;
+                flow.suspend();
+                onEnd.run();
+            }
             var unused = flow.send(part);
         }
         if (last) {
@@ -68,8 +78,37 @@ final class Upload {
         }
     }
 
+    /** In HTTP/2, a client can send its whole body without ending its stream. */
+    private boolean hasDeclaredLength() {
+        return bytes >= HttpUtil.getContentLength(exchange.request, Long.MAX_VALUE);
+    }
+
+    /** Writes what has arrived, and all that follows, to the backend. */
+    void sendTo(BackendConnection backend) {
+        heldBack = false;
+        flow.to(backend.channel(), backend.account());
+        invite();
+    }
+
+    /**
+     * Keeps the body's last part from the backend until the next {@link #sendTo}, and runs the action when that part
+     * arrives. Returns false if it has arrived already.
+     */
+    boolean holdBackEnd(Runnable action) {
+        onEndHeldBack = ended || hasDeclaredLength() ? null : action;
+        return onEndHeldBack != null;
+    }
+
+    void stopWatchingForEnd() {
+        onEndHeldBack = null;
+    }
+
+    boolean isHeldBack() {
+        return heldBack;
+    }
+
     /** Sends {@code 100 Continue} if the client is waiting for it before sending the body. */
-    void invite() {
+    private void invite() {
         if (awaitsInvitation) {
             awaitsInvitation = false;
             exchange.restartDeadline();
@@ -125,6 +164,11 @@ final class Upload {
     /** Whether the whole request has been read, and none of it is waiting to be written. */
     boolean isComplete() {
         return !hasBody || (ended && !flow.isWaiting());
+    }
+
+    /** Whether the backend has the whole request, or has yet to take what it was sent. */
+    boolean awaitsBackend() {
+        return isComplete() || (flow.isWaiting() && !heldBack);
     }
 
     /** Whether the client is waiting for {@code 100 Continue}. */

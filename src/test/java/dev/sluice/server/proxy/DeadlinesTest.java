@@ -4,13 +4,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.Child;
 import dev.sluice.Wire;
+import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
+import dev.sluice.engine.auto.AutoLimit;
+import dev.sluice.engine.decision.Decision;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.vertx.Answers;
 import dev.sluice.rules.file.RuleSetReader;
 import dev.sluice.rules.identity.Credentials;
 import dev.sluice.rules.request.AddressRanges;
+import dev.sluice.rules.request.Request;
 import dev.sluice.rules.request.TrustedProxies;
 import dev.sluice.server.proxy.backend.Backends;
 import dev.sluice.server.proxy.backend.ProxyRoute;
@@ -29,6 +33,7 @@ import io.vertx.core.Vertx;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
@@ -47,6 +52,7 @@ class DeadlinesTest {
     private final int port = Child.freePort();
     private final Connections connections = Connections.sizedFor(1 << 28, 4_096, peer -> false, this::nowNanos);
     private final Sockets sockets = new Sockets(vertx, connections, new AddressRanges(List.of()));
+    private Limiter limiter;
     private Backend backend;
     private Wire wire;
 
@@ -59,11 +65,12 @@ class DeadlinesTest {
     @BeforeEach
     void start() throws Exception {
         backend = new Backend();
-        Limiter limiter = new Limiter(
+        limiter = new Limiter(
                 RuleSetReader.parse("""
                         rules:
                           - {name: names, match: {path: /form}, per: body.name, limits: 9/h}
                           - {name: hourly, match: {path: /slow}, per: global, limits: 1/20m, queue: {wait: 30m}}
+                          - {name: auto, match: {path: /upload}, per: global, algorithm: in-flight, limits: auto, queue: {wait: 500ms}}
                         """), new MemoryStore(clock, 1 << 20), clock, new Limiter.Options(null, 10, 10));
         Backends backends =
                 new Backends(List.of(Upstream.parse(backend.url())), InetAddress::getAllByName, UPSTREAM_TIMEOUT, null);
@@ -170,6 +177,55 @@ class DeadlinesTest {
         pass(UPSTREAM_TIMEOUT);
 
         assertThat(wire.read().status()).isEqualTo(504);
+    }
+
+    /** Sends all but the last byte of a body. Then a pile of other requests closes the limit, and that byte follows. */
+    private List<Decision> finishUploadDuringAnOverload() {
+        AutoLimit auto = limiter.autoLimits().get("auto");
+        clock.advance(Micros.SECOND);
+        wire.send(Wire.request("POST", "/upload", "Content-Length: 2") + "a");
+        Child.eventually(() -> backend.requests.get() == 1 && auto.inFlight() == 0);
+        List<Decision> pile = new ArrayList<>();
+        while (auto.limit() > auto.inFlight() && pile.size() < 1_000) {
+            pile.add(limiter.decide(new Request().set(Request.PATH, "/upload"), Asking.IN_TURN)
+                    .join());
+        }
+        wire.send("b");
+        Child.eventually(() -> limiter.waiting() == 1);
+        return pile;
+    }
+
+    @Test
+    void theWaitOfADelayedUploadForASlotIsNotTheBackendsTime() {
+        List<Decision> pile = finishUploadDuringAnOverload();
+        passJustUnder(UPSTREAM_TIMEOUT.multipliedBy(3));
+
+        limiter.holds().cancel(pile.get(0));
+
+        assertThat(wire.read().body()).startsWith("/upload 2 ");
+    }
+
+    @Test
+    void aDelayedUploadThatGetsNoSlotInTimeIsRefused() {
+        List<Decision> pile = finishUploadDuringAnOverload();
+
+        pass(Duration.ofMillis(600));
+
+        Wire.Answer answer = wire.read();
+        assertThat(answer.status()).isEqualTo(503);
+        assertThat(answer.headers()).containsEntry("retry-after", "1");
+        assertThat(limiter.autoLimits().get("auto").inFlight()).isEqualTo(pile.size());
+    }
+
+    @Test
+    void aDelayedUploadLeavesTheQueueWhenItsClientHangsUp() {
+        List<Decision> pile = finishUploadDuringAnOverload();
+
+        wire.close();
+
+        Child.eventually(() -> limiter.waiting() == 0);
+        limiter.holds().cancel(pile.get(0));
+        assertThat(limiter.autoLimits().get("auto").inFlight()).isEqualTo(pile.size() - 1);
     }
 
     @Test

@@ -6,7 +6,9 @@ import dev.sluice.Child;
 import dev.sluice.Node;
 import dev.sluice.StartsServers;
 import dev.sluice.Wire;
+import dev.sluice.server.transport.Http2Wire;
 import java.io.IOException;
+import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
@@ -14,6 +16,8 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** {@code --limit auto} before a real backend with four workers. */
 class OverloadIT extends StartsServers {
@@ -86,6 +90,36 @@ class OverloadIT extends StartsServers {
                 .as("while the backend still works for a client that has gone")
                 .isEqualTo(1);
         backend.go.release(9);
+        Child.eventually(() -> node.metric(inFlight) == 0);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"length", "chunks", "HTTP/2 without the end of the stream"})
+    void aDelayedEndOfABodyTakesASlotAgain(String framing) throws IOException {
+        String inFlight = "sluice_auto_in_flight{rule=\"auto\",}";
+        Backend backend = run(new Backend());
+        Node node = start(backend.url());
+        List<String> halves =
+                switch (framing) {
+                    case "length" -> List.of(Wire.request("POST", "/hold", "Content-Length: 2") + "a", "b");
+                    case "chunks" ->
+                        List.of(
+                                Wire.request("POST", "/hold", "Transfer-Encoding: chunked") + "1\r\na\r\n",
+                                "0\r\n\r\n");
+                    default ->
+                        List.of(
+                                Http2Wire.preface(65_535)
+                                        + Http2Wire.head(1, false, "POST", "/hold", "content-length", "1"),
+                                Http2Wire.frame(Http2Wire.DATA, 0, 1, "a"));
+                };
+        Wire wire = run(new Wire(port)).send(halves.get(0));
+        Child.eventually(() -> backend.requests.get() == 1 && node.metric(inFlight) == 0);
+
+        wire.send(halves.get(1));
+
+        Child.eventually(() -> backend.working.get() == 1);
+        assertThat(node.metric(inFlight)).isEqualTo(1);
+        backend.go.release();
         Child.eventually(() -> node.metric(inFlight) == 0);
     }
 }

@@ -1,0 +1,68 @@
+package dev.sluice.server.proxy;
+
+import dev.sluice.engine.Limiter;
+import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.hold.Hold;
+import dev.sluice.http.Problem;
+import dev.sluice.support.tasks.Futures;
+import io.netty.util.concurrent.ScheduledFuture;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives back an automatic slot while a client is slow to send its body, because such clients could otherwise take every
+ * slot. The end of the body then waits for a new slot, or a client could escape the limit by delaying its last byte.
+ */
+final class SlowUpload {
+    private final Exchange exchange;
+    private final Forwarding forwarding;
+    private final Limiter limiter;
+    private final Decision admission;
+    private final Hold hold;
+    private final ScheduledFuture<?> timer;
+    private @Nullable CompletableFuture<Decision> asking;
+    private boolean stopped;
+
+    SlowUpload(Exchange exchange, Forwarding forwarding, Decision admission, Hold hold) {
+        this.exchange = exchange;
+        this.forwarding = forwarding;
+        this.limiter = exchange.client.proxy().parts.limiter();
+        this.admission = admission;
+        this.hold = hold;
+        this.timer = exchange.loop().schedule(this::giveBackIfUnsent, 1, TimeUnit.SECONDS);
+    }
+
+    private void giveBackIfUnsent() {
+        if (exchange.upload.holdBackEnd(this::askAgain)) {
+            hold.releaseAuto(null);
+        }
+    }
+
+    private void askAgain() {
+        asking = Futures.start(() -> limiter.retakeAuto(admission));
+        var unused = asking.whenCompleteAsync(this::onAnswer, exchange.loop());
+    }
+
+    private void onAnswer(Decision decision, @Nullable Throwable failure) {
+        boolean admitted = failure == null && decision.allowed();
+        if (admitted && stopped) {
+            limiter.holds().cancel(decision);
+        } else if (admitted) {
+            hold.add(decision);
+            forwarding.finishUpload();
+        } else if (!stopped) {
+            forwarding.refuse(failure == null ? Problem.of(decision) : Problem.of(Futures.cause(failure)), decision);
+        }
+    }
+
+    /** Call this once the request needs no slot any more, because its response has begun or nobody wants one. */
+    void stop() {
+        stopped = true;
+        timer.cancel(false);
+        exchange.upload.stopWatchingForEnd();
+        if (asking != null) {
+            asking.cancel(false);
+        }
+    }
+}
