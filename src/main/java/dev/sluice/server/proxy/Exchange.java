@@ -6,14 +6,12 @@ import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.http.CorsHeaders;
 import dev.sluice.http.Problem;
-import dev.sluice.http.ReportedCost;
 import dev.sluice.http.Requester;
 import dev.sluice.http.vertx.Answers;
 import dev.sluice.server.proxy.backend.BackendConnection;
 import dev.sluice.server.proxy.backend.ResponseDecoder;
 import dev.sluice.server.proxy.head.HeadChecks;
 import dev.sluice.server.proxy.head.ResponseHeaders;
-import dev.sluice.server.proxy.io.Flow;
 import dev.sluice.server.proxy.io.Tunnel;
 import dev.sluice.server.transport.CutOff;
 import dev.sluice.server.transport.PeerLimits;
@@ -22,22 +20,17 @@ import dev.sluice.support.text.ProblemException;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
-import io.netty.handler.codec.http.DefaultFullHttpResponse;
 import io.netty.handler.codec.http.DefaultHttpContent;
-import io.netty.handler.codec.http.EmptyHttpHeaders;
 import io.netty.handler.codec.http.FullHttpResponse;
 import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpMethod;
-import io.netty.handler.codec.http.HttpObject;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
-import io.netty.handler.codec.http.LastHttpContent;
-import io.netty.util.concurrent.Future;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -47,7 +40,7 @@ import org.jspecify.annotations.Nullable;
  * event loop.
  *
  * <p>The request is validated, and an {@link Inquiry} gets a decision for it while its body waits in an {@link Upload}.
- * Then either Sluice answers, or a {@link Forwarding} sends the request to a backend and relays the response. The
+ * Then either Sluice answers, or a {@link Forwarding} sends the request to a backend and relays the response to a {@link Download}. The
  * exchange is over once the response has been written and the request has been fully read, in either order, or when the
  * client disconnects. A forwarding can outlive it.
  */
@@ -66,7 +59,7 @@ final class Exchange implements Requester {
     final Client client;
     final HttpRequest request;
     final Upload upload;
-    final Flow download;
+    final Download download;
     final Inquiry inquiry;
 
     /** Whether Sluice has changed the body so that the answer reports its usage. */
@@ -85,7 +78,6 @@ final class Exchange implements Requester {
 
     private boolean reusable;
 
-    private int suspensions;
     private long stageNanos;
 
     Exchange(ClientSide side, HttpRequest request) {
@@ -99,9 +91,7 @@ final class Exchange implements Requester {
         this.inquiry = new Inquiry(this, parts);
         this.stageNanos = client.nowNanos();
         this.upload = new Upload(this, side, stageNanos);
-        this.download = new Flow(side.channel, client.account(), stageNanos);
-
-        download.to(side.channel, client.account());
+        this.download = new Download(this, side, stageNanos);
     }
 
     void start() {
@@ -188,20 +178,6 @@ final class Exchange implements Requester {
         }
     }
 
-    void relayInterim(HttpResponse interim) {
-        if ((upload.isGathering() || stage == Stage.FORWARDING)
-                && request.protocolVersion().minorVersion() > 0) {
-            ResponseHeaders.removeHopByHop(interim.headers());
-            interim.headers().remove(ReportedCost.HEADER);
-            var unused = download.send(new DefaultFullHttpResponse(
-                    HttpVersion.HTTP_1_1,
-                    interim.status(),
-                    Unpooled.EMPTY_BUFFER,
-                    interim.headers(),
-                    EmptyHttpHeaders.INSTANCE));
-        }
-    }
-
     /** Sends an error in place of the backend's response, or aborts the response if it has already begun. */
     void fail(Problem problem, boolean staysCharged) {
         if (stage == Stage.FORWARDING) {
@@ -212,7 +188,8 @@ final class Exchange implements Requester {
             if (request.protocolVersion().minorVersion() == 0) {
                 side.channel.config().setOption(ChannelOption.SO_LINGER, 0);
             }
-            var unused = download.send(new DefaultHttpContent(Unpooled.EMPTY_BUFFER))
+            var unused = download.flow
+                    .send(new DefaultHttpContent(Unpooled.EMPTY_BUFFER))
                     .addListener(written -> side.breakOff());
         }
     }
@@ -226,10 +203,10 @@ final class Exchange implements Requester {
 
         FullHttpResponse response = choice.apply(new OwnAnswers(parts, request, origin));
         beginResponse(response);
-        relay(response);
+        download.send(response);
     }
 
-    /** Prepares the backend's response head for the client. Follow it with {@link #relay} or {@link #becomeTunnel}. */
+    /** Prepares the backend's response head for the client. Give it to the download next, or to {@link #becomeTunnel}. */
     void adopt(HttpResponse response) {
         HttpHeaders headers = response.setProtocolVersion(HttpVersion.HTTP_1_1).headers();
         ResponseHeaders.addLimits(headers, requireNonNull(decision), parts.limitHeaders());
@@ -258,28 +235,7 @@ final class Exchange implements Requester {
         }
     }
 
-    /** Holds back the rest of the response until the future completes. */
-    void suspendUntil(CompletableFuture<?> settled) {
-        suspensions++;
-        download.suspend();
-        var unused = settled.whenCompleteAsync(
-                (done, failure) -> {
-                    if (--suspensions == 0) {
-                        download.to(side.channel, client.account());
-                    }
-                },
-                loop());
-    }
-
-    /** Sends one part of the response. */
-    void relay(HttpObject part) {
-        Future<Void> written = download.send(part);
-        if (part instanceof LastHttpContent) {
-            var unused = written.addListener(done -> onResponded(done.isSuccess()));
-        }
-    }
-
-    private void onResponded(boolean written) {
+    void onResponded(boolean written) {
         if (stage == Stage.OVER) {
             return;
         } else if (!written) {
@@ -287,7 +243,7 @@ final class Exchange implements Requester {
             return;
         }
         stage = Stage.RESPONDED;
-        stageNanos = download.movedNanos();
+        stageNanos = download.flow.movedNanos();
         upload.flow.discard();
         if (upload.hasEnded() || !reusable) {
             end();
@@ -307,7 +263,7 @@ final class Exchange implements Requester {
 
     /** Sends the response that switches protocols, and then joins the two connections. */
     void becomeTunnel(HttpResponse response, BackendConnection backend, Runnable whenOver) {
-        var unused = download.send(response);
+        download.send(response);
         stage = Stage.OVER;
         new Tunnel(side.channel, client.account(), whenOver).join(backend.channel(), backend.account(), whenOver);
         Runnable passOnBackendsBytes = backend.leaveHttp();
@@ -319,7 +275,7 @@ final class Exchange implements Requester {
         inquiry.onCutOff(client.account().cutOff());
         Stage before = stage;
         stage = Stage.OVER;
-        download.discard();
+        download.flow.discard();
         if (before == Stage.DECIDING) {
             upload.flow.discard();
             onHangUp.run();
@@ -334,12 +290,12 @@ final class Exchange implements Requester {
 
     /** Aborts whatever has timed out, and returns the time of the next check. Time spent in a queue does not count. */
     long enforceDeadlines(long nowNanos) {
-        long moved = Math.max(stageNanos, Math.max(upload.flow.movedNanos(), download.movedNanos()));
+        long moved = Math.max(stageNanos, Math.max(upload.flow.movedNanos(), download.flow.movedNanos()));
         long deadline;
         if (stage == Stage.RESPONDED) {
             deadline = stageNanos + PeerLimits.BODY_NANOS;
-        } else if (download.isWaiting()) {
-            deadline = Math.max(stageNanos, download.movedNanos()) + PeerLimits.IDLE_NANOS;
+        } else if (download.flow.isWaiting()) {
+            deadline = Math.max(stageNanos, download.flow.movedNanos()) + PeerLimits.IDLE_NANOS;
         } else if (upload.isGathering()) {
             deadline = stageNanos + PeerLimits.BODY_NANOS;
         } else if (stage == Stage.DECIDING) {

@@ -19,7 +19,6 @@ import dev.sluice.support.text.Words;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelException;
 import io.netty.handler.codec.http.DefaultFullHttpRequest;
-import io.netty.handler.codec.http.DefaultFullHttpResponse;
 import io.netty.handler.codec.http.DefaultHttpRequest;
 import io.netty.handler.codec.http.EmptyHttpHeaders;
 import io.netty.handler.codec.http.HttpContent;
@@ -73,12 +72,6 @@ final class Forwarding implements BackendConnection.User {
     private final BackendChoice choice;
     private @Nullable BackendConnection connection;
     private @Nullable HttpResponse switching;
-
-    /**
-     * The response head, held until the current read ends because a small response is much cheaper to send in one
-     * write.
-     */
-    private @Nullable HttpResponse heldHead;
 
     private @Nullable String clientsHost;
     private @Nullable String keepAlive;
@@ -153,7 +146,7 @@ final class Forwarding implements BackendConnection.User {
         stage = Stage.AWAITING_HEADERS;
         RequestHeaders.address(request.headers(), choice.upstream(), clientsHost, route.headers());
         backend.awaitResponse(request.method().equals(HttpMethod.HEAD));
-        exchange.download.from(backend.channel());
+        exchange.download.flow.from(backend.channel());
         // Write failures are ignored here. They surface as a closed connection, after any response from the backend has
         // been read.
         if (exchange.upload.hasBody) {
@@ -240,7 +233,9 @@ final class Forwarding implements BackendConnection.User {
         HttpHeaders headers = response.headers();
         interim = status < 200 && status != 101;
         if (interim) {
-            exchange.relayInterim(response);
+            if (!abandoned) {
+                exchange.download.sendInterim(response);
+            }
             return;
         } else if (status == 101 ? !upgrading : !HeadChecks.isFramedPlainly(response)) {
             fail(
@@ -274,17 +269,13 @@ final class Forwarding implements BackendConnection.User {
         if (status == 101) {
             switching = response;
         } else {
-            heldHead = response;
+            exchange.download.holdHead(response);
         }
     }
 
     @Override
     public void onReadComplete() {
-        HttpResponse head = heldHead;
-        heldHead = null;
-        if (head != null) {
-            relay(head);
-        }
+        exchange.download.flushHead();
     }
 
     /**
@@ -292,27 +283,16 @@ final class Forwarding implements BackendConnection.User {
      */
     private void suspendUntil(@Nullable CompletableFuture<Void> settled) {
         if (settled != null && !settled.isDone() && !abandoned) {
-            exchange.suspendUntil(settled);
+            exchange.download.suspendUntil(settled);
         }
     }
 
     private void relay(HttpObject part) {
-        if (heldHead != null
-                && part instanceof LastHttpContent last
-                && heldHead.headers().contains(HttpHeaderNames.CONTENT_LENGTH)) {
-            part = new DefaultFullHttpResponse(
-                    HttpVersion.HTTP_1_1,
-                    heldHead.status(),
-                    last.content(),
-                    heldHead.headers(),
-                    EmptyHttpHeaders.INSTANCE);
-            heldHead = null;
-        }
-        onReadComplete();
+
         if (abandoned) {
             ReferenceCountUtil.release(part);
         } else {
-            exchange.relay(part);
+            exchange.download.send(part);
         }
     }
 
@@ -321,7 +301,7 @@ final class Forwarding implements BackendConnection.User {
             suspendUntil(bill.report(null, last.trailingHeaders()));
         }
         suspendUntil(bill.reportUsage(true));
-        exchange.download.from(null);
+        exchange.download.flow.from(null);
         if (reusable && !abandoned) {
             requireNonNull(connection).release(keepAlive, exchange.client.nowNanos());
             connection = null;

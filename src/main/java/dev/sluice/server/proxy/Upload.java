@@ -112,7 +112,7 @@ final class Upload {
         if (awaitsInvitation) {
             awaitsInvitation = false;
             exchange.restartDeadline();
-            exchange.relayInterim(new DefaultHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.CONTINUE));
+            exchange.download.sendInterim(new DefaultHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.CONTINUE));
         }
     }
 
