@@ -10,8 +10,8 @@ import dev.sluice.rules.limit.Mode;
 import dev.sluice.support.tasks.Futures;
 import dev.sluice.support.tasks.ThrottledLog;
 import dev.sluice.support.text.Words;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 
 /** Charges ban rules, which count the refusals of other rules. In every other way, a ban is an ordinary counter. */
 record Bans(Store store) {
@@ -24,14 +24,11 @@ record Bans(Store store) {
                 LOG.watch(store.decideAlone(shadow.withCost(1), Mode.CONSUME), "A shadow rule could not be decided");
             }
         }
-        List<CompletableFuture<Charge>> receipts = refusal.receipts().stream()
+        Stream<CompletableFuture<Charge>> receipts = refusal.receipts().stream()
                 .map(receipt -> receipt.waitMicros() == 0 && counts(receipt, refusal)
                         ? charge(receipt)
-                        : completedFuture(receipt))
-                .toList();
-        return Futures.all(receipts.stream())
-                .thenApply(done -> refusal.withReceipts(
-                        receipts.stream().map(CompletableFuture::join).toList()));
+                        : completedFuture(receipt));
+        return Futures.results(receipts).thenApply(refusal::withReceipts);
     }
 
     static boolean counts(Charge ban, Decision refusal) {

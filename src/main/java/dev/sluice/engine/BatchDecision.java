@@ -3,6 +3,7 @@ package dev.sluice.engine;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.ChargeLists;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.CounterId;
@@ -39,7 +40,7 @@ public record BatchDecision(Decision overall, List<Decision> each) {
                 }
             }
             if (!ofMode.isEmpty()) {
-                List<Charge> merged = charges.size() == 1 ? ofMode : Charge.oncePerCounter(ofMode.stream());
+                List<Charge> merged = charges.size() == 1 ? ofMode : ChargeLists.oncePerCounter(ofMode.stream());
                 overall = overall.thenCompose(before -> before.failed()
                         ? completedFuture(before)
                         : decider.apply(merged, before.allowed() ? mode : Mode.PEEK)

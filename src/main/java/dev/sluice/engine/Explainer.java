@@ -64,13 +64,11 @@ public record Explainer(Limiter limiter) {
     private CompletableFuture<Explanation> explain(
             Plans plans, List<Charge> charges, UnaryOperator<Hit> complete, Function<Rule, Stream<Finding>> ifNotMet) {
         CompletableFuture<Decision> peek = limiter.inspector().peek(charges);
-        List<CompletableFuture<Hit>> hits = charges.stream()
+        Stream<CompletableFuture<Finding>> asked = charges.stream()
                 .map(charge -> (charge.spec().shadow() ? limiter.inspector().read(charge) : peek)
-                        .thenApply(decision -> complete.apply(Hit.of(charge, decision))))
-                .toList();
-        return Futures.all(hits.stream()).thenCombine(peek, (done, decision) -> {
+                        .thenApply(decision -> complete.apply(Hit.of(charge, decision))));
+        return Futures.results(asked).thenCombine(peek, (hits, decision) -> {
             Map<String, List<Finding>> byRule = hits.stream()
-                    .<Finding>map(CompletableFuture::join)
                     .collect(Collectors.groupingBy(hit -> hit.rule().name()));
             return new Explanation(
                     decision,

@@ -5,6 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import dev.sluice.engine.auto.AutoLimit;
 import dev.sluice.engine.auto.AutoStore;
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.ChargeLists;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.LocalStore;
 import dev.sluice.engine.decision.Plan;
@@ -105,13 +106,13 @@ public final class Limiter {
     }
 
     private @Nullable Decision decideNow(List<Charge> charges, Mode mode) {
-        boolean mayWait = mode == Mode.CONSUME && Charge.any(charges, Charge::hasQueue);
+        boolean mayWait = mode == Mode.CONSUME && ChargeLists.any(charges, Charge::hasQueue);
         if (local == null || (mayWait && queues.hasWaitersFor(charges))) {
             return null;
         }
         List<Charge> enforced = enforced(charges);
         // A local store's futures are already complete.
-        Decision decision = enforced.isEmpty() || Charge.any(enforced, Charge::isAuto)
+        Decision decision = enforced.isEmpty() || ChargeLists.any(enforced, Charge::isAuto)
                 ? ask(charges, mode).join()
                 : local.decideNow(enforced, mode).answering(charges);
         if (mayWait && decision.verdict() == Verdict.REFUSED) {
@@ -198,7 +199,7 @@ public final class Limiter {
     }
 
     private static List<Charge> enforced(List<Charge> charges) {
-        return Charge.any(charges, charge -> !charge.isEnforced())
+        return ChargeLists.any(charges, charge -> !charge.isEnforced())
                 ? charges.stream().filter(Charge::isEnforced).toList()
                 : charges;
     }

@@ -1,6 +1,7 @@
 package dev.sluice.engine;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.ChargeLists;
 import dev.sluice.engine.stats.Statistics;
 import dev.sluice.rules.limit.Sharing;
 import dev.sluice.rules.request.Request;
@@ -20,7 +21,7 @@ record Matching(Statistics statistics) {
             return forGateway(plans, charges);
         }
         boolean getsPermit = how.outcome() == Asking.Outcome.BY_PERMIT
-                || (how.outcome() == Asking.Outcome.BY_PERMIT_IF_NEEDED && Charge.any(charges, Charge::settlesLater));
+                || (how.outcome() == Asking.Outcome.BY_PERMIT_IF_NEEDED && ChargeLists.any(charges, Charge::settlesLater));
         return getsPermit && request.mode().charges()
                 ? charges.stream()
                         .map(charge -> canChange(charge) ? charge.held() : charge)
@@ -42,7 +43,7 @@ record Matching(Statistics statistics) {
 
     /** An automatic slot has no timeout, so it is given only to an HTTP request that is sure to end in this process. */
     List<Charge> withoutAuto(List<Charge> charges) {
-        if (!Charge.any(charges, Charge::isAuto)) {
+        if (!ChargeLists.any(charges, Charge::isAuto)) {
             return charges;
         }
         charges.stream().filter(Charge::isAuto).forEach(charge -> statistics.recordLeftOut(charge.plan()));

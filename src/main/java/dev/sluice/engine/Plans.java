@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.ChargeLists;
 import dev.sluice.engine.decision.Plan;
 import dev.sluice.rules.Cors;
 import dev.sluice.rules.CounterAttributes;
@@ -68,7 +69,7 @@ public final class Plans {
         if (twins.isEmpty() && !rules.caseMatters(request)) {
             return chargesAsRead(request);
         }
-        return Charge.oncePerCounter(readings(request, twins).flatMap(reading -> chargesAsRead(reading).stream()));
+        return ChargeLists.oncePerCounter(readings(request, twins).flatMap(reading -> chargesAsRead(reading).stream()));
     }
 
     private Stream<Request> readings(Request request, List<Request> twins) {

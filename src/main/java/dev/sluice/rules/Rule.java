@@ -175,7 +175,7 @@ public record Rule(
 
     public String describe(Limit limit) {
         if (metering.auto()) {
-            return limit.count() == Limit.MAX_COUNT ? "auto, now open" : "auto, now " + limit.count() + " at once";
+            return limit.count() == Limit.OPEN ? "auto, now open" : "auto, now " + limit.count() + " at once";
         }
         return metering.inFlight() ? limit.count() + " at once" : limit.describe(this::describe);
     }

@@ -29,7 +29,7 @@ public final class AutoLimit {
             finder.onQueue(now, waiting, requireNonNull(charge.rule().refusal().queue()));
         }
         boolean taken = takes && finder.tryStart(now);
-        open = finder.limit() == Limit.MAX_COUNT;
+        open = finder.limit() == Limit.OPEN;
         if (taken && waiting == 0) {
             return charge.answered(List.of(), Stamp.at(now));
         }
@@ -53,7 +53,7 @@ public final class AutoLimit {
         return open;
     }
 
-    /** Returns how many requests are allowed at once, or {@link Limit#MAX_COUNT} while there is no limit. */
+    /** Returns how many requests are allowed at once, or {@link Limit#OPEN} while there is no limit. */
     public synchronized int limit() {
         return finder.limit();
     }

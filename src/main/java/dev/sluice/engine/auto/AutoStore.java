@@ -3,6 +3,7 @@ package dev.sluice.engine.auto;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.ChargeLists;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Plan;
 import dev.sluice.engine.decision.Store;
@@ -53,7 +54,7 @@ public final class AutoStore implements Store {
 
     @Override
     public CompletableFuture<Decision> decide(List<Charge> charges, Mode mode) {
-        if (!Charge.any(charges, Charge::isAuto)) {
+        if (!ChargeLists.any(charges, Charge::isAuto)) {
             return store.decide(charges, mode);
         }
         Split split = new Split(charges, mode);
@@ -93,7 +94,7 @@ public final class AutoStore implements Store {
 
         Decision join(Decision ofOthers) {
             boolean admitted =
-                    ofOthers.allowed() && !Charge.any(all, charge -> charge.isAuto() && charge.waitMicros() > 0);
+                    ofOthers.allowed() && !ChargeLists.any(all, charge -> charge.isAuto() && charge.waitMicros() > 0);
             if (!admitted) {
                 cancel();
             }

@@ -32,7 +32,7 @@ import java.util.function.LongSupplier;
  * more. So probes start at round times of the clock, which all nodes reach together.
  */
 final class CapacityFinder {
-    private static final int NO_LIMIT = (int) Limit.MAX_COUNT;
+
     private static final int SAMPLES_BETWEEN_PROBES = 6;
     private static final int QUIET_SAMPLES_TO_OPEN = 3;
     private static final int QUICK_ANSWERS_TO_OPEN = 10;
@@ -68,9 +68,9 @@ final class CapacityFinder {
     private int inFlight;
 
     /** The limit rises to its target at once, but falls to it step by step. */
-    private double limit = NO_LIMIT;
+    private double limit = Limit.OPEN;
 
-    private double target = NO_LIMIT;
+    private double target = Limit.OPEN;
 
     private Doubt doubt = Doubt.NONE;
 
@@ -263,12 +263,12 @@ final class CapacityFinder {
         if (doubt.remains()) {
             watch.acceptAsUsual(knee.typicalLatency());
         }
-        enter(Phase.OPEN, nowMicros, NO_LIMIT);
+        enter(Phase.OPEN, nowMicros, Limit.OPEN);
     }
 
     private void enter(Phase next, long nowMicros, double allowed) {
         phase = next;
-        target = Math.max(1, Math.min(Math.rint(allowed), NO_LIMIT));
+        target = Math.max(1, Math.min(Math.rint(allowed), Limit.OPEN));
         limit = Math.max(limit, target);
         sample = new Sample(nowMicros);
     }

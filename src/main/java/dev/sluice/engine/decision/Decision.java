@@ -70,7 +70,7 @@ public record Decision(
      * release their slot much sooner.
      */
     Decision withSlotWaits() {
-        boolean hasSlots = Charge.any(receipts, receipt -> receipt.isSlot() && receipt.readingCount() > 0);
+        boolean hasSlots = ChargeLists.any(receipts, receipt -> receipt.isSlot() && receipt.readingCount() > 0);
         return hasSlots ? withEachReceipt(Decision::withSlotWait) : this;
     }
 
@@ -119,12 +119,12 @@ public record Decision(
 
     /** Whether the request was charged under a rule that settles later. */
     public boolean settlesLater() {
-        return allowed() && Charge.any(receipts, Charge::settlesLater);
+        return allowed() && ChargeLists.any(receipts, Charge::settlesLater);
     }
 
     /** The receipts of the charges that were made. */
     public List<Charge> charged() {
-        return Charge.any(receipts, receipt -> !receipt.isCharged())
+        return ChargeLists.any(receipts, receipt -> !receipt.isCharged())
                 ? receipts.stream().filter(Charge::isCharged).toList()
                 : receipts;
     }
@@ -147,7 +147,7 @@ public record Decision(
         for (int i = 0; i < receipts.size(); i++) {
             Charge receipt = receipts.get(i);
             boolean hides =
-                    receipt.isSlot() && receipt.waitMicros() == 0 && Charge.any(receipts, Decision::showsBudget);
+                    receipt.isSlot() && receipt.waitMicros() == 0 && ChargeLists.any(receipts, Decision::showsBudget);
             if (receipt.readingCount() > 0 && !hides && (tightest == null || receipt.isTighterThan(tightest))) {
                 tightest = receipt;
             }

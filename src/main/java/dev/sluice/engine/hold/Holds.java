@@ -153,15 +153,14 @@ public final class Holds {
             return completedFuture(Settled.NO);
         }
         Response response = Response.of(status);
-        List<CompletableFuture<Optional<Boolean>>> answers = charges.stream()
-                .map(charge -> announcing(charge.receipt(), charge.finalCost(cost, response), store::settleAtOnce))
-                .toList();
-        return Futures.all(answers.stream()).thenApply(done -> {
+        Stream<CompletableFuture<Optional<Boolean>>> asked = charges.stream()
+                .map(charge -> announcing(charge.receipt(), charge.finalCost(cost, response), store::settleAtOnce));
+        return Futures.results(asked).thenApply(answers -> {
             // If the settlement changes any cost, at least one of those changes must have taken effect.
             boolean anyChanges = charges.stream().anyMatch(charge -> charge.changes(cost, response));
             boolean settled = false;
             for (int i = 0; i < answers.size(); i++) {
-                Optional<Boolean> answer = answers.get(i).join();
+                Optional<Boolean> answer = answers.get(i);
                 if (answer.isEmpty()) {
                     return Settled.UNAVAILABLE;
                 }

@@ -3,6 +3,7 @@ package dev.sluice.engine.queue;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.ChargeLists;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Verdict;
@@ -76,7 +77,7 @@ public final class Queues {
      * have to be given back if they are granted after the caller has hung up.
      */
     public static boolean appliesTo(List<Charge> charges) {
-        return Charge.any(charges, charge -> charge.hasQueue() || charge.isSlot() || charge.holdId() != 0);
+        return ChargeLists.any(charges, charge -> charge.hasQueue() || charge.isSlot() || charge.holdId() != 0);
     }
 
     /**
@@ -112,7 +113,7 @@ public final class Queues {
     }
 
     public boolean hasWaitersFor(List<Charge> charges) {
-        return Charge.any(charges, charge -> lineOf(charge) != null);
+        return ChargeLists.any(charges, charge -> lineOf(charge) != null);
     }
 
     private @Nullable WaitingLine lineOf(Charge charge) {
@@ -361,7 +362,7 @@ public final class Queues {
             waiter.priority = priorityOf(charges);
             line.add(waiter);
         }
-        if (!Charge.any(charges, charge -> waiter.mayWaitFor(charge) && line.counter.equals(charge.counter()))) {
+        if (!ChargeLists.any(charges, charge -> waiter.mayWaitFor(charge) && line.counter.equals(charge.counter()))) {
             leave(waiter);
             attempt(waiter, false);
         }

@@ -1,6 +1,7 @@
 package dev.sluice.engine.stats;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.ChargeLists;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.rules.Attributes;
 import dev.sluice.rules.Rule;
@@ -81,7 +82,7 @@ public record RefusedRequest(
             return Fingerprint.of(Attributes.hint(value), value);
         }
         boolean counted =
-                Charge.any(met, charge -> charge.rule().per().attributes().contains(name));
+                ChargeLists.any(met, charge -> charge.rule().per().attributes().contains(name));
         return Fingerprint.of(Attributes.hint(""), counted ? value : "");
     }
 

@@ -82,7 +82,7 @@ record TermsReader(
             return List.of();
         } else if (metering.inFlight()) {
             long slots = metering.auto()
-                    ? Limit.MAX_COUNT
+                    ? Limit.OPEN
                     : limits.named("an in-flight limit").number(0, 0, Limit.MAX_COUNT);
             return List.of(new Limit(slots, metering.slotMicros()));
         }

@@ -13,6 +13,9 @@ public record Limit(long count, long windowMicros, long burst) {
     /** A fixed window that counts money may have this count, which is a million dollars. */
     public static final long MAX_BUDGET = 1_000 * MAX_COUNT;
 
+    /** The count of an automatic limit while it holds nobody back. */
+    public static final int OPEN = (int) MAX_COUNT;
+
     public static final long MAX_WINDOW = 366 * Micros.DAY;
 
     /**

@@ -41,7 +41,7 @@ record Counters(Limiter limiter, Clock clock) {
 
     /** An automatic limit that is open has no count, and so no remainder either. */
     private static void markIfOpen(JsonObject limit) {
-        if (limit.getLong("limit") == Limit.MAX_COUNT) {
+        if (limit.getLong("limit") == Limit.OPEN) {
             limit.putNull("limit").putNull("remaining");
         }
     }

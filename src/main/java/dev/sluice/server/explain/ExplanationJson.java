@@ -67,7 +67,7 @@ public final class ExplanationJson {
         for (Reading reading : hit.readings()) {
             Limit limit = reading.limit();
             // An automatic limit that is open has no count, and so no remainder either.
-            boolean open = rule.metering().auto() && limit.count() == Limit.MAX_COUNT;
+            boolean open = rule.metering().auto() && limit.count() == Limit.OPEN;
             limits.addObject()
                     .put("limit", rule.describe(limit))
                     .put("count", open ? null : limit.count())

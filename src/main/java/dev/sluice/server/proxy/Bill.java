@@ -2,6 +2,7 @@ package dev.sluice.server.proxy;
 
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.ChargeLists;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.hold.Hold;
 import dev.sluice.http.ReportedCost;
@@ -111,7 +112,7 @@ final class Bill {
     /** Starts to watch the request's upload, or returns null if it has no automatic slot. */
     @Nullable
     SlowUpload watchUpload(Exchange exchange, Forwarding forwarding) {
-        return hold != null && Charge.any(decision.receipts(), Charge::isAuto)
+        return hold != null && ChargeLists.any(decision.receipts(), Charge::isAuto)
                 ? new SlowUpload(exchange, forwarding, decision, hold)
                 : null;
     }

@@ -222,14 +222,8 @@ final class BodyReading {
                             described.complete(known.request());
                         }
                     } else {
-                        var unusedCount = proxy.parts
-                                .limiter()
-                                .beforeBody()
-                                .countAndFail(request, failure)
-                                .exceptionally(fault -> {
-                                    described.completeExceptionally(Futures.cause(fault));
-                                    return null;
-                                });
+                        Futures.forwardFailure(
+                                proxy.parts.limiter().beforeBody().countAndFail(request, failure), described);
                     }
                 }));
     }

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.server.proxy.io.Sockets;
 import dev.sluice.server.transport.CutOff;
-import dev.sluice.support.tasks.ThrottledLog;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -19,7 +18,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A channel on which a client sends requests: an HTTP/1 connection, or one stream of HTTP/2. It runs one {@link Exchange} at a time. */
 abstract class ClientSide extends ChannelInboundHandlerAdapter {
-    private static final ThrottledLog LOG = new ThrottledLog(ClientSide.class);
 
     final Client client;
     final Channel channel;
@@ -96,9 +94,7 @@ abstract class ClientSide extends ChannelInboundHandlerAdapter {
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
-        if (!Sockets.isPeersFault(failure)) {
-            LOG.error("A request to the proxy failed", failure);
-        }
+        Sockets.logOwnFault("A request to the proxy failed", failure);
         if (exchange != null && !(failure instanceof IOException)) {
             exchange.inquiry.onCutOff(Sockets.isPeersFault(failure) ? CutOff.MALFORMED : CutOff.FAILED);
         }

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.server.proxy.io.Sockets;
 import dev.sluice.server.transport.PeerLimits;
-import dev.sluice.server.transport.wire.HeaderChecks;
 import dev.sluice.server.transport.wire.HeaderLines;
 import dev.sluice.server.transport.wire.LineBuffer;
 import io.netty.buffer.ByteBuf;
@@ -13,7 +12,6 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelPipeline;
 import io.netty.handler.codec.http.HttpContent;
-import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpMessage;
 import io.netty.handler.codec.http.HttpMethod;
@@ -141,11 +139,7 @@ final class Http1Connection extends ClientSide {
         private int headers;
 
         Decoder() {
-            super(new HttpDecoderConfig()
-                    .setHeadersFactory(HeaderChecks.FACTORY)
-                    .setMaxInitialLineLength(PeerLimits.MAX_LINE_BYTES)
-                    .setMaxHeaderSize(PeerLimits.MAX_HEADER_BYTES)
-                    .setMaxChunkSize(Integer.MAX_VALUE));
+            super(PeerLimits.forDecoders());
         }
 
         int unread() {

@@ -7,7 +7,6 @@ import dev.sluice.server.proxy.io.Sockets;
 import dev.sluice.server.transport.CutOff;
 import dev.sluice.server.transport.Http2Frames;
 import dev.sluice.server.transport.PeerLimits;
-import dev.sluice.support.tasks.ThrottledLog;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
@@ -39,7 +38,6 @@ import io.netty.handler.codec.http2.Http2WindowUpdateFrame;
 import io.netty.handler.codec.http2.HttpConversionUtil;
 import io.netty.util.ReferenceCountUtil;
 import java.util.HashMap;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ScheduledFuture;
@@ -48,7 +46,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Enforces the limits on a client's HTTP/2 connection, and turns each stream into a channel of HTTP/1 objects. */
 final class Http2Connection extends ChannelInboundHandlerAdapter {
-    private static final ThrottledLog LOG = new ThrottledLog(Http2Connection.class);
 
     /** The estimated memory of an open stream and its exchange. */
     private static final int STREAM_BYTES = 6 * 1024;
@@ -190,9 +187,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
 
         @Override
         public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
-            if (!Sockets.isPeersFault(failure)) {
-                LOG.error("An HTTP/2 connection failed", failure);
-            }
+            Sockets.logOwnFault("An HTTP/2 connection failed", failure);
             if (Http2CodecUtil.getEmbeddedHttp2Exception(failure) == null
                     && !(failure instanceof Http2FrameStreamException)) {
                 client.account().drop();
@@ -233,14 +228,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter {
                 if (headers.contains(HttpHeaderNames.TRAILER) && !(request instanceof FullHttpRequest)) {
                     HttpUtil.setTransferEncodingChunked(request, true);
                 }
-                long bytes = 0;
-                for (Iterator<Map.Entry<CharSequence, CharSequence>> all = headers.iteratorCharSequence();
-                        all.hasNext(); ) {
-                    Map.Entry<CharSequence, CharSequence> header = all.next();
-                    bytes += PeerLimits.HEADER_OVERHEAD
-                            + header.getKey().length()
-                            + header.getValue().length();
-                }
+                long bytes = PeerLimits.bytesOf(headers.iteratorCharSequence());
                 bufferedBytes += bytes;
                 client.account().addBytes(bytes);
                 // One read can carry hundreds of streams, and the connection may have been dropped for an earlier one.

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.server.proxy.io.Sockets;
 import dev.sluice.server.transport.LateFlush;
 import dev.sluice.server.transport.PeerLimits;
-import dev.sluice.support.tasks.ThrottledLog;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelPipeline;
@@ -19,7 +18,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Takes a new connection through its TLS handshake, if there is one, and then chooses HTTP/1 or HTTP/2 by its first bytes. */
 final class Opening extends ByteToMessageDecoder {
-    private static final ThrottledLog LOG = new ThrottledLog(Opening.class);
 
     /** About what the JDK and Netty hold for a handshake that is under way. */
     private static final int HANDSHAKE_BYTES = 48 * 1024;
@@ -86,9 +84,7 @@ final class Opening extends ByteToMessageDecoder {
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
-        if (!Sockets.isPeersFault(failure)) {
-            LOG.error("A connection could not be opened", failure);
-        }
+        Sockets.logOwnFault("A connection could not be opened", failure);
         client.account().drop();
     }
 }

@@ -3,6 +3,7 @@ package dev.sluice.server.proxy;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.ChargeLists;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.rules.Response;
 import dev.sluice.rules.TokenUsage;
@@ -44,7 +45,7 @@ final class TokenBill {
     /** Returns null unless one of the decision's rules counts tokens or their price. */
     static @Nullable TokenBill of(Decision decision, BackendFigures figures) {
         Predicate<Charge> countsTokens = receipt -> receipt.rule().metering().tokens();
-        return Charge.any(decision.receipts(), countsTokens)
+        return ChargeLists.any(decision.receipts(), countsTokens)
                 ? new TokenBill(
                         decision.receipts().stream().filter(countsTokens).toList(), figures)
                 : null;
@@ -60,7 +61,7 @@ final class TokenBill {
         Request.Tokens size = requireNonNullElse(request.tokens(), new Request.Tokens(0, 0, false));
         // An estimate of the input is as rough here as it was at admission, so it is capped in the same way. A budget
         // in money pays for all of it, because hanging up just before the usage would otherwise be a discount.
-        long input = Charge.any(receipts, receipt -> receipt.rule().metering().isMoney())
+        long input = ChargeLists.any(receipts, receipt -> receipt.rule().metering().isMoney())
                 ? size.input()
                 : receipts.stream().mapToLong(Charge::cost).reduce(size.input(), Math::min);
         UsageMeter.Measured measured = meter.finish(input, ended);

@@ -185,12 +185,7 @@ final class Http2Bounds extends ChannelInboundHandlerAdapter implements Protocol
                 codec.connection().stream(id).close();
                 return;
             }
-            long bytes = STREAM_OVERHEAD;
-            for (Map.Entry<CharSequence, CharSequence> header : headers) {
-                bytes += PeerLimits.HEADER_OVERHEAD
-                        + header.getKey().length()
-                        + header.getValue().length();
-            }
+            long bytes = STREAM_OVERHEAD + PeerLimits.bytesOf(headers.iterator());
             OpenStream open = streams.computeIfAbsent(codec.connection().stream(id), stream -> new OpenStream());
             open.sinceNanos = bounds.account.nowNanos();
             bounds.account.touch(true, open.sinceNanos);

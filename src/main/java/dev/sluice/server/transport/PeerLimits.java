@@ -1,5 +1,9 @@
 package dev.sluice.server.transport;
 
+import dev.sluice.server.transport.wire.HeaderChecks;
+import io.netty.handler.codec.http.HttpDecoderConfig;
+import java.util.Iterator;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 
 /** The caps on what one peer can make Sluice hold. docs/reference/connections.md lists them for users. */
@@ -28,4 +32,25 @@ public final class PeerLimits {
     public static final int MAX_BODY_HELD = 128 * 1024;
 
     private PeerLimits() {}
+
+    /** The caps and the checks of the proxy's HTTP/1 decoders. */
+    public static HttpDecoderConfig forDecoders() {
+        return new HttpDecoderConfig()
+                .setHeadersFactory(HeaderChecks.FACTORY)
+                .setMaxInitialLineLength(MAX_LINE_BYTES)
+                .setMaxHeaderSize(MAX_HEADER_BYTES)
+                .setMaxChunkSize(Integer.MAX_VALUE);
+    }
+
+    /** The heap that these parsed headers take. */
+    public static long bytesOf(Iterator<Map.Entry<CharSequence, CharSequence>> headers) {
+        long bytes = 0;
+        while (headers.hasNext()) {
+            Map.Entry<CharSequence, CharSequence> header = headers.next();
+            bytes += HEADER_OVERHEAD
+                    + header.getKey().length()
+                    + header.getValue().length();
+        }
+        return bytes;
+    }
 }

@@ -3,6 +3,7 @@ package dev.sluice.store.lease;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.ChargeLists;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Stamp;
 import dev.sluice.rules.limit.CounterId;
@@ -24,7 +25,7 @@ import java.util.stream.Stream;
 public record LeasingCounters(SharedCounters exact, Leases leases) implements SharedCounters {
     @Override
     public List<Participant> participants(List<Charge> charges, Mode mode) {
-        if (!Charge.any(charges, LeasingCounters::isLeased)) {
+        if (!ChargeLists.any(charges, LeasingCounters::isLeased)) {
             return exact.participants(charges, mode);
         } else if (!mode.canRefuse()) {
             return exact.participants(charges, mode).stream()

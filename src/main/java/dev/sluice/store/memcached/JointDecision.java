@@ -99,13 +99,7 @@ final class JointDecision extends ItemOperation<Decision> {
                 receipts[i] = receipts[i].takenBack();
             }
         }
-        var unused = StoreUnavailableException.tolerate(Futures.all(undone.stream()))
-                .whenComplete((reached, failure) -> {
-                    if (failure == null) {
-                        then.accept(reached);
-                    } else {
-                        result.completeExceptionally(failure);
-                    }
-                });
+        CompletableFuture<Boolean> reached = StoreUnavailableException.tolerate(Futures.all(undone.stream()));
+        Futures.forwardFailure(reached.thenAccept(then), result);
     }
 }

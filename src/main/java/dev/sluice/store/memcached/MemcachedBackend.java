@@ -95,14 +95,12 @@ public final class MemcachedBackend implements SharedBackend {
     /** Returns those of the listed nodes, and this one, whose items have not expired. */
     private CompletableFuture<List<Member>> members(SharedValues.Value list, Member self) {
         Stream<String> listed = list.text().lines().filter(id -> id.matches("[\\w-]{1,64}"));
-        List<CompletableFuture<Stream<Member>>> members = Stream.concat(listed, Stream.of(self.id()))
+        Stream<CompletableFuture<Stream<Member>>> members = Stream.concat(listed, Stream.of(self.id()))
                 .distinct()
                 .map(id -> values.read(NODE + id, SharedValues.Value.ABSENT)
-                        .thenApply(value -> Member.parse(id, value.text())))
-                .toList();
-        return Futures.all(members.stream())
-                .thenApply(read ->
-                        members.stream().flatMap(CompletableFuture::join).toList());
+                        .thenApply(value -> Member.parse(id, value.text())));
+        return Futures.results(members)
+                .thenApply(read -> read.stream().flatMap(alive -> alive).toList());
     }
 
     @Override

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.ChargeLists;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.LocalStore;
 import dev.sluice.engine.decision.Plan;
@@ -70,10 +71,10 @@ public final class MemoryStore implements LocalStore {
 
     @Override
     public Decision decideNow(List<Charge> asked, Mode mode) {
-        List<Charge> charges = Charge.any(asked, charge -> charge.isCharged() || charge.readingCount() > 0)
+        List<Charge> charges = ChargeLists.any(asked, charge -> charge.isCharged() || charge.readingCount() > 0)
                 ? asked.stream().map(Charge::withoutAnswer).toList()
                 : asked;
-        if (!mode.charges() || !Charge.any(charges, charge -> charge.holdId() != 0)) {
+        if (!mode.charges() || !ChargeLists.any(charges, charge -> charge.holdId() != 0)) {
             return decideAll(charges, mode);
         }
         Stream<Charge> markers =

@@ -1,6 +1,7 @@
 package dev.sluice.store.redis;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.ChargeLists;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Stamp;
@@ -46,10 +47,10 @@ final class DecideOperation extends Operation<Decision> {
         long used = memory.usedBytes();
         long max = memory.maxBytes();
         if (!FloodControl.isShort(used, max)
-                || !Charge.any(charges, charge -> charge.spec().shadow() || !floods.mayCreate(charge, used, max))) {
+                || !ChargeLists.any(charges, charge -> charge.spec().shadow() || !floods.mayCreate(charge, used, max))) {
             return 0;
         }
-        boolean fits = used < max && !Charge.any(charges, DecideOperation::isPermit);
+        boolean fits = used < max && !ChargeLists.any(charges, DecideOperation::isPermit);
         return fits || floods.mayGrow(charges.get(0), used, max) ? NO_NEW_COUNTERS : NO_GROWTH;
     }
 
@@ -67,7 +68,7 @@ final class DecideOperation extends Operation<Decision> {
                 && code == other.code
                 && !held
                 && !other.held
-                && Charge.askTheSame(charges, other.charges);
+                && ChargeLists.askTheSame(charges, other.charges);
     }
 
     @Override

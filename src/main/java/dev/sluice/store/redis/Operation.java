@@ -1,6 +1,7 @@
 package dev.sluice.store.redis;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.ChargeLists;
 import dev.sluice.engine.decision.Reading;
 import dev.sluice.support.time.Micros;
 import io.vertx.core.buffer.Buffer;
@@ -32,7 +33,7 @@ abstract class Operation<T> {
     Operation(int code, List<Charge> charges, List<String> keys, boolean usesHolds) {
         this.code = code;
         this.charges = charges;
-        this.held = usesHolds && Charge.any(charges, charge -> charge.holdId() != 0);
+        this.held = usesHolds && ChargeLists.any(charges, charge -> charge.holdId() != 0);
         this.keys = held ? new ArrayList<>(keys) : keys;
         for (int i = 0; held && i < charges.size(); i++) {
             this.keys.add(Keys.marker(keys.get(i), charges.get(i).storedId()));

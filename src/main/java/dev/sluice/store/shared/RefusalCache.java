@@ -1,6 +1,7 @@
 package dev.sluice.store.shared;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.ChargeLists;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Reading;
 import dev.sluice.engine.decision.Verdict;
@@ -53,7 +54,7 @@ final class RefusalCache {
         long nowMicros = clock.nowMicros();
         if (nowMicros >= cached.untilMicros()
                 || cached.revision() != revision(charges)
-                || !Charge.askTheSame(charges, cached.receipts())) {
+                || !ChargeLists.askTheSame(charges, cached.receipts())) {
             return null;
         }
         hits.increment();

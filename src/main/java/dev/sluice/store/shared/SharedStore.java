@@ -3,6 +3,7 @@ package dev.sluice.store.shared;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.ChargeLists;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Store;
 import dev.sluice.rules.limit.CounterKey;
@@ -33,7 +34,7 @@ public final class SharedStore implements Store {
     @Override
     public CompletableFuture<Decision> decide(List<Charge> asked, Mode mode) {
         // Every slot gets an id, so that it can be released even if a call about it is lost.
-        List<Charge> charges = mode.charges() && Charge.any(asked, Charge::isSlot)
+        List<Charge> charges = mode.charges() && ChargeLists.any(asked, Charge::isSlot)
                 ? asked.stream()
                         .map(charge -> charge.isSlot() && charge.holdId() == 0 ? charge.held() : charge)
                         .toList()

@@ -1,6 +1,7 @@
 package dev.sluice.store.shared;
 
 import dev.sluice.engine.decision.Charge;
+import dev.sluice.engine.decision.ChargeLists;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.decision.Verdict;
 import dev.sluice.rules.limit.Mode;
@@ -127,10 +128,7 @@ final class Transaction {
         if (outcome.allowed() || charged.isEmpty()) {
             complete();
         } else {
-            var unused = rollBack().thenRun(this::complete).exceptionally(failure -> {
-                result.completeExceptionally(Futures.cause(failure));
-                return null;
-            });
+            Futures.forwardFailure(rollBack().thenRun(this::complete), result);
         }
     }
 
@@ -162,7 +160,7 @@ final class Transaction {
         } else if (answer.verdict() == Verdict.REFUSED
                 && remote
                 && stranded.isEmpty()
-                && !Charge.any(charges, Charge::isSlot)) {
+                && !ChargeLists.any(charges, Charge::isSlot)) {
             cacheRefusal.accept(answer);
         }
     }

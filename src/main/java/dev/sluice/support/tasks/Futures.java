@@ -2,6 +2,7 @@ package dev.sluice.support.tasks;
 
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -35,6 +36,21 @@ public final class Futures {
         return CompletableFuture.allOf(futures.toArray(CompletableFuture<?>[]::new));
     }
 
+    /** The results of all the futures, in their order. */
+    public static <T> CompletableFuture<List<T>> results(Stream<CompletableFuture<T>> futures) {
+        List<CompletableFuture<T>> started = futures.toList();
+        return all(started.stream())
+                .thenApply(done -> started.stream().map(CompletableFuture::join).toList());
+    }
+
+    /** Fails the result if the work fails. */
+    public static void forwardFailure(CompletableFuture<?> work, CompletableFuture<?> result) {
+        var unused = work.exceptionally(failure -> {
+            result.completeExceptionally(cause(failure));
+            return null;
+        });
+    }
+
     /**
      * Like {@code thenCompose}, except that cancelling the result also cancels the second step. If it is too late for
      * that, the result is not cancelled either, so that its caller learns of whatever that step has acquired.
@@ -53,19 +69,13 @@ public final class Futures {
             }
         };
         var unusedEnd = result.whenComplete((answer, failure) -> unwanted.complete(true));
-        var unused = first.thenCompose(value -> {
-                    CompletableFuture<R> second =
-                            claimed.compareAndSet(false, true) && !result.isDone() ? next.apply(value) : result;
-                    var unusedWatch = unwanted.thenRun(() -> second.cancel(false));
-                    return second;
-                })
-                .whenComplete((answer, failure) -> {
-                    if (failure == null) {
-                        result.complete(answer);
-                    } else {
-                        result.completeExceptionally(cause(failure));
-                    }
-                });
+        CompletableFuture<R> both = first.thenCompose(value -> {
+            CompletableFuture<R> second =
+                    claimed.compareAndSet(false, true) && !result.isDone() ? next.apply(value) : result;
+            var unusedWatch = unwanted.thenRun(() -> second.cancel(false));
+            return second;
+        });
+        forwardFailure(both.thenAccept(result::complete), result);
         return result;
     }
 }

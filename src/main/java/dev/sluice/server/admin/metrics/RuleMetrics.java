@@ -40,7 +40,7 @@ final class RuleMetrics extends Collector {
                 "sluice_auto_in_flight", "Requests that hold a slot of an automatic limit", List.of("rule"));
         limiter.autoLimits().forEach((rule, auto) -> {
             int limit = auto.limit();
-            limits.addMetric(List.of(rule), limit == Limit.MAX_COUNT ? Double.POSITIVE_INFINITY : limit);
+            limits.addMetric(List.of(rule), limit == Limit.OPEN ? Double.POSITIVE_INFINITY : limit);
             inFlight.addMetric(List.of(rule), auto.inFlight());
         });
         return List.of(decisions, limits, inFlight);

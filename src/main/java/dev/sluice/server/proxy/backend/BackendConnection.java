@@ -154,9 +154,7 @@ public final class BackendConnection extends ChannelInboundHandlerAdapter {
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
         reset |= failure instanceof SocketException;
-        if (!Sockets.isPeersFault(failure)) {
-            LOG.error("A connection to the backend failed", failure);
-        }
+        Sockets.logOwnFault("A connection to the backend failed", failure);
         fail(String.valueOf(failure.getMessage()));
     }
 

@@ -1,10 +1,8 @@
 package dev.sluice.server.proxy.backend;
 
 import dev.sluice.server.transport.PeerLimits;
-import dev.sluice.server.transport.wire.HeaderChecks;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
-import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpMessage;
 import io.netty.handler.codec.http.HttpResponse;
@@ -25,11 +23,7 @@ public final class ResponseDecoder extends HttpResponseDecoder {
     private boolean strayChunks;
 
     ResponseDecoder() {
-        super(new HttpDecoderConfig()
-                .setHeadersFactory(HeaderChecks.FACTORY)
-                .setMaxInitialLineLength(PeerLimits.MAX_LINE_BYTES)
-                .setMaxHeaderSize(PeerLimits.MAX_HEADER_BYTES)
-                .setMaxChunkSize(Integer.MAX_VALUE));
+        super(PeerLimits.forDecoders());
     }
 
     /** Whether the response ends with its head, whatever its headers say. */

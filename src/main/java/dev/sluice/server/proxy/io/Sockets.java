@@ -5,6 +5,7 @@ import dev.sluice.rules.request.AddressRanges;
 import dev.sluice.server.transport.Account;
 import dev.sluice.server.transport.Connections;
 import dev.sluice.server.transport.EventLoops;
+import dev.sluice.support.tasks.ThrottledLog;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.PooledByteBufAllocator;
@@ -34,6 +35,8 @@ import java.util.function.BiConsumer;
 
 /** Opens the proxy's listeners and sockets, counts each under the shared caps, and closes them all at shutdown. */
 public final class Sockets {
+    private static final ThrottledLog LOG = new ThrottledLog(Sockets.class);
+
     /** While memory is short, a socket is read in pieces of this size, and paused once more than this is waiting. */
     static final int TIGHT_BYTES = 4 * 1024;
 
@@ -143,6 +146,13 @@ public final class Sockets {
                 || failure instanceof DecoderException
                 || failure instanceof Http2Exception
                 || failure instanceof Http2FrameStreamException;
+    }
+
+    /** Logs the failure unless it is a peer's fault. */
+    public static void logOwnFault(String message, Throwable failure) {
+        if (!isPeersFault(failure)) {
+            LOG.error(message, failure);
+        }
     }
 
     /** Whether {@link #closeAll} has been called, so that sockets are now closing because of the shutdown. */

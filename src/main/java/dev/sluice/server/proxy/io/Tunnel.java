@@ -3,7 +3,6 @@ package dev.sluice.server.proxy.io;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.server.transport.Account;
-import dev.sluice.support.tasks.ThrottledLog;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -19,7 +18,6 @@ import org.jspecify.annotations.Nullable;
  * closes when both have ended.
  */
 public final class Tunnel {
-    private static final ThrottledLog LOG = new ThrottledLog(Tunnel.class);
 
     /** How long a tunnel, or a response that has begun, stays open without traffic. */
     public static final long IDLE_NANOS = TimeUnit.HOURS.toNanos(1);
@@ -69,9 +67,7 @@ public final class Tunnel {
 
         @Override
         public void exceptionCaught(ChannelHandlerContext context, Throwable failure) {
-            if (!Sockets.isPeersFault(failure)) {
-                LOG.error("A tunnel failed", failure);
-            }
+            Sockets.logOwnFault("A tunnel failed", failure);
             account.drop();
         }
     }
