@@ -8,6 +8,8 @@ import dev.sluice.Programs;
 import dev.sluice.RedisServer;
 import dev.sluice.StartsServers;
 import dev.sluice.Wire;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,6 +17,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
@@ -163,6 +166,25 @@ class AnnotationIT extends StartsServers {
                 .as("a rule of the file on the forward's target")
                 .contains(402);
         assertThat(Wire.get(port, "/v1/partner").body()).isEqualTo("76");
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"BOOT_3", "BOOT_4"})
+    void springsStreamsGiveBackAnAutomaticSlotWhenTheyBegin(Framework framework, @TempDir Path folder)
+            throws IOException {
+        Path rules = Files.writeString(
+                folder.resolve("rules.yaml"), "rules: [{name: auto, per: global, algorithm: in-flight, limits: auto}]");
+        int port = start(framework, "sluice.rules=" + rules);
+        for (String path : List.of("/v1/emitted", "/v1/download", "/v1/written")) {
+            Wire stream = run(new Wire(port)).send(Wire.request("GET", path));
+            Child.eventually(() -> Wire.get(port, "/v1/in-flight").body().equals("1"));
+
+            Wire.get(port, "/v1/proceed");
+
+            assertThat(stream.bytes(12)).as(path).asString().isEqualTo("HTTP/1.1 200");
+            Child.eventually(() -> Wire.get(port, "/v1/in-flight").body().equals("0"));
+            Wire.get(port, "/v1/proceed");
+        }
     }
 
     @ParameterizedTest

@@ -5,10 +5,12 @@ import jakarta.servlet.AsyncEvent;
 import jakarta.servlet.AsyncListener;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
+import jakarta.servlet.ServletOutputStream;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import jakarta.servlet.http.HttpServletResponseWrapper;
 import java.io.IOException;
+import java.io.PrintWriter;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
@@ -55,6 +57,7 @@ final class SettlingFilter extends OncePerRequestFilter {
     private static final class WatchedResponse extends HttpServletResponseWrapper implements AsyncListener {
         private final List<Admission> open = new CopyOnWriteArrayList<>();
         private volatile @Nullable String cost;
+        private volatile boolean begun;
 
         WatchedResponse(HttpServletResponse response) {
             super(response);
@@ -67,11 +70,27 @@ final class SettlingFilter extends OncePerRequestFilter {
             }
         }
 
-        /** Spring calls this for each event of a stream. */
+        private void onSent() {
+            if (!begun && isCommitted()) {
+                begun = true;
+                open.forEach(admission -> admission.onResponseBegun(getStatus()));
+            }
+        }
+
         @Override
         public void flushBuffer() throws IOException {
-            open.forEach(admission -> admission.onResponseBegun(getStatus()));
             super.flushBuffer();
+            onSent();
+        }
+
+        @Override
+        public ServletOutputStream getOutputStream() throws IOException {
+            return open.isEmpty() ? super.getOutputStream() : new WatchedOutput(super.getOutputStream(), this::onSent);
+        }
+
+        @Override
+        public PrintWriter getWriter() throws IOException {
+            return open.isEmpty() ? super.getWriter() : WatchedOutput.of(super.getWriter(), this::onSent);
         }
 
         private boolean takesCost(String name, String value) {
