@@ -20,6 +20,9 @@ final class Examples {
     static final String JAVA =
             Path.of(System.getProperty("java.home"), "bin", "java").toString();
 
+    /** The benchmarks that are projects of their own. They are built here too, because one needs the libraries. */
+    static final List<String> PEERS = List.of("peers", "gateway-peer");
+
     /** The libraries are installed under this version, so that the tests never replace those that you installed. */
     private static final String VERSION = "0-examples";
 
@@ -34,6 +37,9 @@ final class Examples {
             Runtime.getRuntime().addShutdownHook(new Thread(() -> org.assertj.core.util.Files.delete(folder.toFile())));
             copy(Path.of("src/examples"), folder);
             copy(Path.of("src/test/resources/spring"), folder.resolve("spring/src/main/java/example"));
+            for (String peer : PEERS) {
+                copy(Path.of("src/bench", peer), folder.resolve(peer));
+            }
             Path checkout = folder.resolve("checkout");
             for (String part : List.of("pom.xml", ".mvn", "src/main", "src/spring-boot-starter")) {
                 copy(Path.of(part), checkout.resolve(part));

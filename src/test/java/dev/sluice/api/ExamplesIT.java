@@ -120,4 +120,12 @@ class ExamplesIT extends StartsServers {
                 .hasSizeGreaterThan(4)
                 .allSatisfy(snippet -> assertThat(sources).contains(bare.apply(snippet.group(1))));
     }
+
+    @Test
+    void theBenchmarksOfPeersCompile() {
+        for (String peer : Examples.PEERS) {
+            assertThat(Examples.built(peer, "compile").resolve("target/classes/peers"))
+                    .isNotEmptyDirectory();
+        }
+    }
 }
