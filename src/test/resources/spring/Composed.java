@@ -82,7 +82,8 @@ public class Composed {
     public StreamingResponseBody download() {
         return out -> {
             finish.acquireUninterruptibly();
-            out.write(new byte[100_000]);
+            // The client does not read this much, so the write blocks.
+            out.write(new byte[30_000_000]);
             finish.acquireUninterruptibly();
         };
     }

@@ -175,7 +175,7 @@ class AnnotationIT extends StartsServers {
         Path rules = Files.writeString(
                 folder.resolve("rules.yaml"), "rules: [{name: auto, per: global, algorithm: in-flight, limits: auto}]");
         int port = start(framework, "sluice.rules=" + rules);
-        for (String path : List.of("/v1/emitted", "/v1/download", "/v1/written")) {
+        for (String path : List.of("/v1/emitted", "/v1/written", "/v1/download")) {
             Wire stream = run(new Wire(port)).send(Wire.request("GET", path));
             Child.eventually(() -> Wire.get(port, "/v1/in-flight").body().equals("1"));
 

@@ -70,8 +70,8 @@ final class SettlingFilter extends OncePerRequestFilter {
             }
         }
 
-        private void onSent() {
-            if (!begun && isCommitted()) {
+        private void onBegun() {
+            if (!begun) {
                 begun = true;
                 open.forEach(admission -> admission.onResponseBegun(getStatus()));
             }
@@ -79,18 +79,18 @@ final class SettlingFilter extends OncePerRequestFilter {
 
         @Override
         public void flushBuffer() throws IOException {
+            onBegun();
             super.flushBuffer();
-            onSent();
         }
 
         @Override
         public ServletOutputStream getOutputStream() throws IOException {
-            return open.isEmpty() ? super.getOutputStream() : new WatchedOutput(super.getOutputStream(), this::onSent);
+            return open.isEmpty() ? super.getOutputStream() : new WatchedOutput(super.getOutputStream(), this::onBegun);
         }
 
         @Override
         public PrintWriter getWriter() throws IOException {
-            return open.isEmpty() ? super.getWriter() : WatchedOutput.of(super.getWriter(), this::onSent);
+            return open.isEmpty() ? super.getWriter() : WatchedOutput.of(super.getWriter(), this::onBegun);
         }
 
         private boolean takesCost(String name, String value) {

@@ -5,59 +5,73 @@ import jakarta.servlet.WriteListener;
 import java.io.IOException;
 import java.io.PrintWriter;
 
-/** Runs an action after each write and flush, because the container does not tell when it begins to send a response. */
+/** Tells when an application begins to write its response. The action runs first, because a write can block on a slow client. */
 final class WatchedOutput extends ServletOutputStream {
     private final ServletOutputStream target;
-    private final Runnable afterEach;
+    private final Runnable beforeEach;
 
-    WatchedOutput(ServletOutputStream target, Runnable afterEach) {
+    WatchedOutput(ServletOutputStream target, Runnable beforeEach) {
         this.target = target;
-        this.afterEach = afterEach;
+        this.beforeEach = beforeEach;
     }
 
-    /** The same for a response that is written as text. */
-    static PrintWriter of(PrintWriter target, Runnable afterEach) {
+    /** Watches a response that is written as text. */
+    static PrintWriter of(PrintWriter target, Runnable beforeEach) {
         return new PrintWriter(target) {
             @Override
             public void write(String text, int offset, int length) {
+                beforeEach.run();
                 super.write(text, offset, length);
-                afterEach.run();
             }
 
             @Override
             public void write(char[] text, int offset, int length) {
+                beforeEach.run();
                 super.write(text, offset, length);
-                afterEach.run();
+            }
+
+            @Override
+            public void write(int character) {
+                beforeEach.run();
+                super.write(character);
             }
 
             @Override
             public void flush() {
+                beforeEach.run();
                 super.flush();
-                afterEach.run();
             }
         };
     }
 
     @Override
     public void write(int oneByte) throws IOException {
+        beforeEach.run();
         target.write(oneByte);
-        afterEach.run();
     }
 
     @Override
     public void write(byte[] bytes, int offset, int length) throws IOException {
+        beforeEach.run();
         target.write(bytes, offset, length);
-        afterEach.run();
     }
 
     @Override
     public void flush() throws IOException {
+        beforeEach.run();
         target.flush();
-        afterEach.run();
+    }
+
+    /** Some containers encode this text in the response's charset. */
+    @Override
+    public void print(String text) throws IOException {
+        beforeEach.run();
+        target.print(text);
     }
 
     @Override
     public void close() throws IOException {
+        beforeEach.run();
         target.close();
     }
 
