@@ -31,7 +31,6 @@ import java.util.stream.Stream;
  * charged or recorded.
  */
 public record Explainer(Limiter limiter) {
-
     /**
      * Explains a request, which may name a region other than this node's. Throws {@link BadInputException} if the
      * limiter would reject the request as invalid.

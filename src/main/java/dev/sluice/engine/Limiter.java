@@ -128,13 +128,16 @@ public final class Limiter {
         return decide(matching.match(plans, inRegion(request), how), request.mode(), matchAgain, how.waitMicros());
     }
 
-    /** Asks again for the automatic slots that an admitted request has given back early. Cancel the future if it ends. */
-    public CompletableFuture<Decision> retakeAuto(Decision admission) {
-        List<Charge> slots = admission.receipts().stream()
-                .filter(Charge::isAuto)
-                .map(Charge::withoutAnswer)
-                .toList();
-        return decide(slots, Mode.CONSUME, () -> slots, 0);
+    /**
+     * Asks again for the automatic slots that an admitted request has given back early. Only a refusal is recorded,
+     * because the request has been counted once. Cancel the future if the request ends.
+     */
+    public CompletableFuture<Decision> retakeAuto(Request request) {
+        Supplier<List<Charge>> slots =
+                () -> plans.charges(request).stream().filter(Charge::isAuto).toList();
+        CompletableFuture<Decision> answer = queues.admit(slots.get(), slots, 0);
+        var unused = answer.thenApply(made -> made.verdict() == Verdict.REFUSED ? conclude(made, Mode.CONSUME) : made);
+        return answer;
     }
 
     /** Decides several requests from a gateway as one, all or nothing, and charges each counter once. */

@@ -32,7 +32,6 @@ import java.util.function.LongSupplier;
  * more. So probes start at round times of the clock, which all nodes reach together.
  */
 final class CapacityFinder {
-
     private static final int SAMPLES_BETWEEN_PROBES = 6;
     private static final int QUIET_SAMPLES_TO_OPEN = 3;
     private static final int QUICK_ANSWERS_TO_OPEN = 10;

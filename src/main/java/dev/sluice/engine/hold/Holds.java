@@ -28,7 +28,6 @@ import org.jspecify.annotations.Nullable;
  * elsewhere.
  */
 public final class Holds {
-
     /** What became of a settlement. */
     public enum Settled {
         YES,

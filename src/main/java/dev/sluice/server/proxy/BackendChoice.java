@@ -24,7 +24,6 @@ final class BackendChoice {
 
     /** The backend to try, or null if none is left. */
     Backends.@Nullable Target next(long nowNanos) {
-
         // On a retry, prefer another backend, because one that has just closed a connection may be shutting down.
         Backends.Target other =
                 current == null ? pool.ownersBackend(backends) : backends.choose(withCurrent(), nowNanos);

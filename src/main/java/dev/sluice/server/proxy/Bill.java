@@ -2,7 +2,6 @@ package dev.sluice.server.proxy;
 
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Charge;
-import dev.sluice.engine.decision.ChargeLists;
 import dev.sluice.engine.decision.Decision;
 import dev.sluice.engine.hold.Hold;
 import dev.sluice.http.ReportedCost;
@@ -112,9 +111,12 @@ final class Bill {
     /** Starts to watch the request's upload, or returns null if it has no automatic slot. */
     @Nullable
     SlowUpload watchUpload(Exchange exchange, Forwarding forwarding) {
-        return hold != null && ChargeLists.any(decision.receipts(), Charge::isAuto)
-                ? new SlowUpload(exchange, forwarding, decision, hold)
-                : null;
+        for (Charge receipt : decision.receipts()) {
+            if (hold != null && receipt.isAuto()) {
+                return new SlowUpload(exchange, forwarding, receipt.request(), hold);
+            }
+        }
+        return null;
     }
 
     /** Whether the backend has yet to report the cost. */
@@ -130,7 +132,6 @@ final class Bill {
     /** Settles what is left. A request that never reached a backend is charged nothing. */
     @Nullable
     CompletableFuture<Void> close(boolean reached) {
-
         if (!reached) {
             reported = 0L;
             Optional.ofNullable(tokens).ifPresent(TokenBill::onFailure);

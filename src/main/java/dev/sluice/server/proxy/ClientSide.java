@@ -18,7 +18,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A channel on which a client sends requests: an HTTP/1 connection, or one stream of HTTP/2. It runs one {@link Exchange} at a time. */
 abstract class ClientSide extends ChannelInboundHandlerAdapter {
-
     final Client client;
     final Channel channel;
     private @Nullable Exchange exchange;

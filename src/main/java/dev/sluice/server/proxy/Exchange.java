@@ -47,7 +47,6 @@ import org.jspecify.annotations.Nullable;
 final class Exchange implements Requester {
     private enum Stage {
         DECIDING,
-
         FORWARDING,
         /** The response's head is on its way to the client. */
         RESPONDING,
@@ -67,7 +66,6 @@ final class Exchange implements Requester {
 
     private final ClientSide side;
     private final HttpProxy.Parts parts;
-
     private final @Nullable String origin;
 
     private Stage stage = Stage.DECIDING;
@@ -75,9 +73,7 @@ final class Exchange implements Requester {
     private @Nullable CompletableFuture<Decision> deciding;
     private @Nullable Decision decision;
     private @Nullable Forwarding forwarding;
-
     private boolean reusable;
-
     private long stageNanos;
 
     Exchange(ClientSide side, HttpRequest request) {
@@ -86,7 +82,6 @@ final class Exchange implements Requester {
         this.parts = client.proxy().parts;
         this.request = request;
         this.origin = request.headers().get(HttpHeaderNames.ORIGIN);
-
         this.reusable = HttpUtil.isKeepAlive(request);
         this.inquiry = new Inquiry(this, parts);
         this.stageNanos = client.nowNanos();
@@ -122,7 +117,7 @@ final class Exchange implements Requester {
         return stage == Stage.DECIDING;
     }
 
-    /** The same, unless a decision has been made on another thread and is about to arrive. */
+    /** Whether no decision has been made, not even one that has yet to arrive from another thread. */
     boolean lacksDecision() {
         return isDeciding() && !requireNonNull(deciding).isDone();
     }
@@ -206,7 +201,7 @@ final class Exchange implements Requester {
         download.send(response);
     }
 
-    /** Prepares the backend's response head for the client. Give it to the download next, or to {@link #becomeTunnel}. */
+    /** Prepares the backend's response head for the client. Pass it on to {@link Download#holdHead} or {@link #becomeTunnel}. */
     void adopt(HttpResponse response) {
         HttpHeaders headers = response.setProtocolVersion(HttpVersion.HTTP_1_1).headers();
         ResponseHeaders.addLimits(headers, requireNonNull(decision), parts.limitHeaders());

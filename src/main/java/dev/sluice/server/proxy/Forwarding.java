@@ -173,7 +173,7 @@ final class Forwarding implements BackendConnection.User {
         exchange.upload.sendTo(requireNonNull(connection));
     }
 
-    /** Ends a request whose body was held back. Its other charges stay, because the backend has seen a part of it. */
+    /** Ends a request that got no slot for the end of its body. It is charged like one whose backend has failed. */
     void refuse(Problem problem, @Nullable Decision decision) {
         refusal = decision;
         bill.onFailure();
@@ -288,7 +288,6 @@ final class Forwarding implements BackendConnection.User {
     }
 
     private void relay(HttpObject part) {
-
         if (abandoned) {
             ReferenceCountUtil.release(part);
         } else {

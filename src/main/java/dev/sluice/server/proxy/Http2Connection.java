@@ -46,7 +46,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Enforces the limits on a client's HTTP/2 connection, and turns each stream into a channel of HTTP/1 objects. */
 final class Http2Connection extends ChannelInboundHandlerAdapter {
-
     /** The estimated memory of an open stream and its exchange. */
     private static final int STREAM_BYTES = 6 * 1024;
 

@@ -18,7 +18,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Takes a new connection through its TLS handshake, if there is one, and then chooses HTTP/1 or HTTP/2 by its first bytes. */
 final class Opening extends ByteToMessageDecoder {
-
     /** About what the JDK and Netty hold for a handshake that is under way. */
     private static final int HANDSHAKE_BYTES = 48 * 1024;
 

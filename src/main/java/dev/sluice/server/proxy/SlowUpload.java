@@ -2,8 +2,10 @@ package dev.sluice.server.proxy;
 
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.decision.Verdict;
 import dev.sluice.engine.hold.Hold;
 import dev.sluice.http.Problem;
+import dev.sluice.rules.request.Request;
 import dev.sluice.support.tasks.Futures;
 import io.netty.util.concurrent.ScheduledFuture;
 import java.util.concurrent.CompletableFuture;
@@ -12,23 +14,23 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Gives back an automatic slot while a client is slow to send its body, because such clients could otherwise take every
- * slot. The end of the body then waits for a new slot, or a client could escape the limit by delaying its last byte.
+ * slot. The end of the body then waits for a new slot, because that is when most backends start their work.
  */
 final class SlowUpload {
     private final Exchange exchange;
     private final Forwarding forwarding;
     private final Limiter limiter;
-    private final Decision admission;
+    private final Request request;
     private final Hold hold;
     private final ScheduledFuture<?> timer;
     private @Nullable CompletableFuture<Decision> asking;
     private boolean stopped;
 
-    SlowUpload(Exchange exchange, Forwarding forwarding, Decision admission, Hold hold) {
+    SlowUpload(Exchange exchange, Forwarding forwarding, Request request, Hold hold) {
         this.exchange = exchange;
         this.forwarding = forwarding;
         this.limiter = exchange.client.proxy().parts.limiter();
-        this.admission = admission;
+        this.request = request;
         this.hold = hold;
         this.timer = exchange.loop().schedule(this::giveBackIfUnsent, 1, TimeUnit.SECONDS);
     }
@@ -40,7 +42,7 @@ final class SlowUpload {
     }
 
     private void askAgain() {
-        asking = Futures.start(() -> limiter.retakeAuto(admission));
+        asking = Futures.start(() -> limiter.retakeAuto(request));
         var unused = asking.whenCompleteAsync(this::onAnswer, exchange.loop());
     }
 
@@ -50,6 +52,9 @@ final class SlowUpload {
             limiter.holds().cancel(decision);
         } else if (admitted) {
             hold.add(decision);
+            forwarding.finishUpload();
+        } else if (!stopped && failure == null && decision.verdict() == Verdict.DRAINING) {
+            // A shutdown empties the queues, but lets the requests that are under way finish.
             forwarding.finishUpload();
         } else if (!stopped) {
             forwarding.refuse(failure == null ? Problem.of(decision) : Problem.of(Futures.cause(failure)), decision);

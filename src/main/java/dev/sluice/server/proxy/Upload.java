@@ -53,7 +53,7 @@ final class Upload {
             }
             bytes += part.content().readableBytes();
             Runnable onEnd = onEndHeldBack;
-            if (onEnd != null && (last || hasDeclaredLength())) {
+            if (onEnd != null && (last || hasAllDeclaredBytes())) {
                 onEndHeldBack = null;
                 heldBack = true;
                 flow.suspend();
@@ -78,9 +78,9 @@ final class Upload {
         }
     }
 
-    /** In HTTP/2, a client can send its whole body without ending its stream. */
-    private boolean hasDeclaredLength() {
-        return bytes >= HttpUtil.getContentLength(exchange.request, Long.MAX_VALUE);
+    /** Whether all that {@code Content-Length} announces has come. In HTTP/2, the stream may still be open then. */
+    private boolean hasAllDeclaredBytes() {
+        return HttpUtil.isContentLengthSet(exchange.request) && bytes >= HttpUtil.getContentLength(exchange.request);
     }
 
     /** Writes what has arrived, and all that follows, to the backend. */
@@ -95,7 +95,7 @@ final class Upload {
      * arrives. Returns false if it has arrived already.
      */
     boolean holdBackEnd(Runnable action) {
-        onEndHeldBack = ended || hasDeclaredLength() ? null : action;
+        onEndHeldBack = ended || hasAllDeclaredBytes() ? null : action;
         return onEndHeldBack != null;
     }
 
@@ -166,7 +166,7 @@ final class Upload {
         return !hasBody || (ended && !flow.isWaiting());
     }
 
-    /** Whether the backend has the whole request, or has yet to take what it was sent. */
+    /** Whether any delay is the backend's: it has the whole request, or is not reading what was sent. */
     boolean awaitsBackend() {
         return isComplete() || (flow.isWaiting() && !heldBack);
     }

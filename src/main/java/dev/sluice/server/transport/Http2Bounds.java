@@ -218,7 +218,6 @@ final class Http2Bounds extends ChannelInboundHandlerAdapter implements Protocol
         @Override
         public int onDataRead(ChannelHandlerContext ctx, int id, ByteBuf data, int padding, boolean last)
                 throws Http2Exception {
-
             OpenStream open = streams.get(codec.connection().stream(id));
             if (open != null) {
                 // Each frame becomes a buffer of its own, however few bytes it has.

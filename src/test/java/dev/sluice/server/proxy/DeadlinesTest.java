@@ -8,6 +8,7 @@ import dev.sluice.engine.Asking;
 import dev.sluice.engine.Limiter;
 import dev.sluice.engine.auto.AutoLimit;
 import dev.sluice.engine.decision.Decision;
+import dev.sluice.engine.stats.Outcome;
 import dev.sluice.http.LimitHeaders;
 import dev.sluice.http.RequestReader;
 import dev.sluice.http.vertx.Answers;
@@ -203,6 +204,26 @@ class DeadlinesTest {
         limiter.holds().cancel(pile.get(0));
 
         assertThat(wire.read().body()).startsWith("/upload 2 ");
+        assertThat(limiter.statistics().byRule().get("auto").count(Outcome.ALLOWED))
+                .isEqualTo(pile.size() + 1);
+    }
+
+    @Test
+    void aDelayedUploadFinishesDuringAShutdown() {
+        finishUploadDuringAnOverload();
+
+        limiter.drain();
+
+        assertThat(wire.read().body()).startsWith("/upload 2 ");
+    }
+
+    @Test
+    void aDelayedUploadStopsWaitingForARuleThatIsRemoved() {
+        finishUploadDuringAnOverload();
+
+        limiter.reload(RuleSetReader.parse("rules: [{name: other, limits: 9/h}]"));
+
+        assertThat(wire.read().body()).startsWith("/upload 2 ");
     }
 
     @Test
@@ -214,6 +235,8 @@ class DeadlinesTest {
         Wire.Answer answer = wire.read();
         assertThat(answer.status()).isEqualTo(503);
         assertThat(answer.headers()).containsEntry("retry-after", "1");
+        assertThat(limiter.statistics().byRule().get("auto").count(Outcome.REFUSED))
+                .isEqualTo(1);
         assertThat(limiter.autoLimits().get("auto").inFlight()).isEqualTo(pile.size());
     }
 

@@ -94,7 +94,13 @@ class OverloadIT extends StartsServers {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"length", "chunks", "HTTP/2 without the end of the stream"})
+    @ValueSource(
+            strings = {
+                "length",
+                "chunks",
+                "chunks that Netty takes for eight bytes",
+                "HTTP/2 without the end of the stream"
+            })
     void aDelayedEndOfABodyTakesASlotAgain(String framing) throws IOException {
         String inFlight = "sluice_auto_in_flight{rule=\"auto\",}";
         Backend backend = run(new Backend());
@@ -105,6 +111,16 @@ class OverloadIT extends StartsServers {
                     case "chunks" ->
                         List.of(
                                 Wire.request("POST", "/hold", "Transfer-Encoding: chunked") + "1\r\na\r\n",
+                                "0\r\n\r\n");
+                    case "chunks that Netty takes for eight bytes" ->
+                        List.of(
+                                Wire.request(
+                                                "GET",
+                                                "/hold",
+                                                "Transfer-Encoding: chunked",
+                                                "Sec-WebSocket-Key1: a",
+                                                "Sec-WebSocket-Key2: b")
+                                        + "8\r\n12345678\r\n",
                                 "0\r\n\r\n");
                     default ->
                         List.of(

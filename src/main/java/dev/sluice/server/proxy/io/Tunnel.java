@@ -18,7 +18,6 @@ import org.jspecify.annotations.Nullable;
  * closes when both have ended.
  */
 public final class Tunnel {
-
     /** How long a tunnel, or a response that has begun, stays open without traffic. */
     public static final long IDLE_NANOS = TimeUnit.HOURS.toNanos(1);
 
