@@ -21,7 +21,8 @@ record Matching(Statistics statistics) {
             return forGateway(plans, charges);
         }
         boolean getsPermit = how.outcome() == Asking.Outcome.BY_PERMIT
-                || (how.outcome() == Asking.Outcome.BY_PERMIT_IF_NEEDED && ChargeLists.any(charges, Charge::settlesLater));
+                || (how.outcome() == Asking.Outcome.BY_PERMIT_IF_NEEDED
+                        && ChargeLists.any(charges, Charge::settlesLater));
         return getsPermit && request.mode().charges()
                 ? charges.stream()
                         .map(charge -> canChange(charge) ? charge.held() : charge)

@@ -61,9 +61,10 @@ final class TokenBill {
         Request.Tokens size = requireNonNullElse(request.tokens(), new Request.Tokens(0, 0, false));
         // An estimate of the input is as rough here as it was at admission, so it is capped in the same way. A budget
         // in money pays for all of it, because hanging up just before the usage would otherwise be a discount.
-        long input = ChargeLists.any(receipts, receipt -> receipt.rule().metering().isMoney())
-                ? size.input()
-                : receipts.stream().mapToLong(Charge::cost).reduce(size.input(), Math::min);
+        long input =
+                ChargeLists.any(receipts, receipt -> receipt.rule().metering().isMoney())
+                        ? size.input()
+                        : receipts.stream().mapToLong(Charge::cost).reduce(size.input(), Math::min);
         UsageMeter.Measured measured = meter.finish(input, ended);
         boolean free = measured.empty() && generatesNothing();
         usage = free ? TokenUsage.NONE : measured.tokens();

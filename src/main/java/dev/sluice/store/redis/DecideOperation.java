@@ -47,7 +47,8 @@ final class DecideOperation extends Operation<Decision> {
         long used = memory.usedBytes();
         long max = memory.maxBytes();
         if (!FloodControl.isShort(used, max)
-                || !ChargeLists.any(charges, charge -> charge.spec().shadow() || !floods.mayCreate(charge, used, max))) {
+                || !ChargeLists.any(
+                        charges, charge -> charge.spec().shadow() || !floods.mayCreate(charge, used, max))) {
             return 0;
         }
         boolean fits = used < max && !ChargeLists.any(charges, DecideOperation::isPermit);
