@@ -13,16 +13,20 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gives back an automatic slot while a client is slow to send its body, because such clients could otherwise take every
- * slot. The end of the body then waits for a new slot, because that is when most backends start their work.
+ * Gives back an automatic slot once the backend has to wait for the client's body. Slow clients could otherwise take
+ * every slot, and their delays would pass for the backend's own. The end of the body then waits for a new slot, because
+ * that is when most backends start their work.
  */
 final class SlowUpload {
+    /** The body of a usual request follows its head sooner than this. */
+    private static final long CHECK_MILLIS = 10;
+
     private final Exchange exchange;
     private final Forwarding forwarding;
     private final Limiter limiter;
     private final Request request;
     private final Hold hold;
-    private final ScheduledFuture<?> timer;
+    private ScheduledFuture<?> timer;
     private @Nullable CompletableFuture<Decision> asking;
     private boolean stopped;
 
@@ -32,11 +36,18 @@ final class SlowUpload {
         this.limiter = exchange.client.proxy().parts.limiter();
         this.request = request;
         this.hold = hold;
-        this.timer = exchange.loop().schedule(this::giveBackIfUnsent, 1, TimeUnit.SECONDS);
+        this.timer = checkLater();
     }
 
-    private void giveBackIfUnsent() {
-        if (exchange.upload.holdBackEnd(this::askAgain)) {
+    private ScheduledFuture<?> checkLater() {
+        return exchange.loop().schedule(this::check, CHECK_MILLIS, TimeUnit.MILLISECONDS);
+    }
+
+    private void check() {
+        if (exchange.upload.flow.isWaiting() && !exchange.upload.hasEnded()) {
+            // The backend has not taken what the client has sent, so it is the backend that is busy.
+            timer = checkLater();
+        } else if (exchange.upload.holdBackEnd(this::askAgain)) {
             hold.releaseAuto(null);
         }
     }
