@@ -99,6 +99,17 @@ final class OverloadSimulation {
         }
     }
 
+    /** Has the greedy client open this many connections over a span of time. Each pauses that long between requests. */
+    void connectSlowly(int connections, long spanMicros) {
+        for (int i = 0; i < connections; i++) {
+            clock.schedule(random.nextLong(spanMicros), () -> sendAndPause(spanMicros));
+        }
+    }
+
+    private void sendAndPause(long micros) {
+        clock.schedule(micros, () -> send(0, () -> sendAndPause(micros)));
+    }
+
     private void send(int client, Runnable afterwards) {
         Limiter node = nodes.get(random.nextInt(nodes.size()));
         double length = slowness * lengths.least * Math.pow(lengths.most / lengths.least, random.nextDouble());

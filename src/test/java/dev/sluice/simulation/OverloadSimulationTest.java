@@ -93,6 +93,28 @@ class OverloadSimulationTest {
         assertThat(result.slowdown()).isLessThanOrEqualTo(3);
     }
 
+    static Stream<Arguments> slowFloods() {
+        return Stream.of(200, 350, 400, 600)
+                .flatMap(connections ->
+                        LongStream.rangeClosed(1, SEEDS).mapToObj(seed -> Arguments.of(connections, seed)));
+    }
+
+    /** Sluice has seen no healthy time to compare with, and such a flood soon sends only as fast as it is answered. */
+    @ParameterizedTest
+    @MethodSource("slowFloods")
+    void aFloodThatBuildsUpFromTheStartIsHeldBack(int connections, long seed) {
+        var world = new OverloadSimulation(seed, ModelBackend.Kind.WORKERS, OverloadSimulation.Lengths.EVEN, 4, 1);
+        world.politeRate /= 5;
+        world.connectSlowly(connections, 1_500 * Micros.MILLI);
+        world.settle();
+
+        OverloadSimulation.Result result = world.measure(() -> world.runAtLeast(5 * Micros.SECOND, 4_000));
+
+        assertThat(result.utilization()).isGreaterThanOrEqualTo(0.85);
+        assertThat(result.served()).isGreaterThanOrEqualTo(0.99);
+        assertThat(result.slowdown()).isLessThanOrEqualTo(3);
+    }
+
     @ParameterizedTest
     @MethodSource("changes")
     void aBackendWithRoomLosesHardlyAnyRequests(

@@ -94,8 +94,16 @@ final class OverloadWatch {
         }
         // A backend that has only become slower keeps up with its requests, and gets no more of them than before.
         boolean fallsBehind = sample.started > 2 * sample.ended;
-        boolean swamped = calmLatency > 0 && latency > 2.5 * calmLatency && surged;
+        boolean swamped = calmLatency > 0 ? latency > 2.5 * calmLatency && surged : showsGrowingQueue(sample, earlier);
         return fallsBehind ? Finding.OVERLOAD : swamped ? Finding.SLOW_AFTER_A_SURGE : Finding.SLOW;
+    }
+
+    /**
+     * Whether latency has climbed as it does in a growing queue, which needs no healthy time to compare with. It also
+     * climbs while the first long requests end, but then the typical request is far quicker than the mean.
+     */
+    private static boolean showsGrowingQueue(Sample sample, Sample earlier) {
+        return sample.typicalLatency() > Math.max(1.5 * earlier.typicalLatency(), sample.meanLatency() / 2);
     }
 
     private void learn(Sample sample, double latency) {
